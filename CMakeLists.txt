@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.25)
+project(unsmear VERSION 0.1.0 LANGUAGES C CXX)
+
+set(UNSMEAR_PARTS all CACHE STRING
+    "all, learn (needs no ROOT or HDF5) or runtime (needs only Highway and nlohmann_json)")
+set_property(CACHE UNSMEAR_PARTS PROPERTY STRINGS all learn runtime)
+option(UNSMEAR_TESTS "Build the tests" OFF)
+option(UNSMEAR_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    $<$<BOOL:${UNSMEAR_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+include(cmake/Layers.cmake)
+
+# Layers in rising order. Each links only layers that come before it.
+set(layers base spec events kernels runtime)
+if(NOT UNSMEAR_PARTS STREQUAL runtime)
+  list(APPEND layers learn)
+endif()
+if(UNSMEAR_PARTS STREQUAL all)
+  list(APPEND layers card io stats validate report unfold jobs cli)
+endif()
+
+find_package(nlohmann_json 3.11 REQUIRED)
+if(UNSMEAR_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+endif()
+
+foreach(layer IN LISTS layers)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()

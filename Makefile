@@ -1,0 +1,56 @@
+# The only prerequisites are make and one of micromamba, mamba or conda.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unsmear
+ENV ?= $(CACHE)/env
+PEERS ?= $(CACHE)/peers
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
+IN_ENV := env PATH="$(ENV)/bin:$$PATH" CCACHE_DIR="$(CACHE)/ccache" CCACHE_BASEDIR="$(CURDIR)"
+
+.PHONY: all configure test demo bench lint format clean
+.NOTPARALLEL:
+
+all: configure
+	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS) --target unsmear
+
+test: configure
+	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS)
+	@$(IN_ENV) ctest --test-dir $(BUILD) --output-on-failure
+
+demo: all
+	@mkdir -p $(BUILD)/demo
+	$(BUILD)/bin/unsmear train examples/zw.toml -o $(BUILD)/demo/zw.safetensors
+	$(BUILD)/bin/unsmear unfold $(BUILD)/demo/zw.safetensors examples/data/zw_demo_test.h5 -n 20 -o $(BUILD)/demo/unfolded.h5
+	$(BUILD)/bin/unsmear report $(BUILD)/demo/zw.safetensors examples/data/zw_demo_test.h5 -o $(BUILD)/demo/report.html
+	@echo "Report: $(abspath $(BUILD))/demo/report.html"
+
+bench: all $(PEERS)/.environment.yml
+	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS) --target unsmear_bench
+	@env PATH="$(PEERS)/bin:$$PATH" python benchmarks/compare.py $(BUILD) $(BENCH_FLAGS)
+
+lint: configure
+	@$(IN_ENV) .ci/lint $(BUILD) $(JOBS) $(FILES)
+
+format: $(ENV)/.environment.yml
+	@git ls-files -coz --exclude-standard '*.cpp' '*.hpp' | $(IN_ENV) xargs -0 clang-format -i
+	@$(IN_ENV) ruff format --quiet .
+
+clean:
+	rm -rf $(BUILD)
+
+configure: $(ENV)/.environment.yml
+	@$(IN_ENV) cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DUNSMEAR_TESTS=ON \
+	  -DCMAKE_PREFIX_PATH="$(ENV)" -DCMAKE_C_COMPILER="$(ENV)/bin/gcc" \
+	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
+
+# An environment keeps a copy of its description, and is made anew when the two differ.
+$(ENV)/.environment.yml: environment.yml
+$(PEERS)/.environment.yml: benchmarks/environment.yml
+$(ENV)/.environment.yml $(PEERS)/.environment.yml:
+	@if ! cmp -s $< $@; then \
+	  test -n "$(CONDA)" || { echo 'unsmear needs micromamba, mamba or conda: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html' >&2; exit 1; }; \
+	  if test -e $@; then rm -rf "$(@D)"; fi; \
+	  "$(CONDA)" env create --yes --prefix "$(@D)" --file $<; \
+	fi && cp $< $@

@@ -1,0 +1,24 @@
+# Everything that builds, tests and lints unsmear. `make` creates it.
+name: unsmear
+channels:
+  - conda-forge
+dependencies:
+  - cxx-compiler=1.11.0
+  - gxx=14.4
+  - cmake=4.4
+  - ninja=1.13
+  - ccache=4.14
+  - libtorch=2.14.1=cpu*
+  - root_base=6.38.00
+  - hdf5=2.1
+  - highfive=3.3.0
+  - libhwy=1.4.0
+  - cli11=2.7
+  - tomlplusplus=3.3.0
+  - nlohmann_json=3.12.0
+  - indicators=2.3
+  - gtest=1.17.0
+  - clang-tools=22.1
+  - python=3.11
+  - ruff=0.16
+  - mypy=2.3

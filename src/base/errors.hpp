@@ -1,0 +1,23 @@
+#pragma once
+
+#include <format>
+#include <stdexcept>
+#include <utility>
+
+namespace unsmear {
+
+/// Bad usage or input. The message names the cause and, where there is one, what would work.
+class InputError : public std::runtime_error {
+ public:
+  template <class... Args>
+  explicit InputError(std::format_string<Args...> message, Args&&... args)
+      : std::runtime_error(std::format(message, std::forward<Args>(args)...)) {}
+};
+
+/// The caller asked a running job to stop.
+class Cancelled : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace unsmear

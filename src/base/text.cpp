@@ -1,0 +1,67 @@
+#include "unsmear/base/text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <format>
+#include <vector>
+
+namespace unsmear {
+namespace {
+
+/// Insertions, deletions, substitutions and swaps of neighbours, ignoring letter case.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  const auto same = [&](std::size_t i, std::size_t j) {
+    return std::tolower(static_cast<unsigned char>(a[i - 1])) ==
+           std::tolower(static_cast<unsigned char>(b[j - 1]));
+  };
+  std::vector d(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
+  for (std::size_t i = 0; i <= a.size(); ++i) {
+    for (std::size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        d[i][j] = i + j;
+        continue;
+      }
+      d[i][j] =
+          std::min({d[i - 1][j] + 1, d[i][j - 1] + 1, d[i - 1][j - 1] + (same(i, j) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) {
+        d[i][j] = std::min(d[i][j], d[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return d[a.size()][b.size()];
+}
+
+}  // namespace
+
+std::string join(std::span<const std::string> words, std::string_view separator) {
+  std::string text;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (i > 0) text += separator;
+    text += words[i];
+  }
+  return text;
+}
+
+std::string suggest(std::string_view name, std::span<const std::string> known) {
+  constexpr std::size_t longest_compared = 100;
+  constexpr std::size_t most_listed = 12;
+  if (known.empty()) return "there are none";
+
+  name = name.substr(0, longest_compared);
+  std::size_t best = std::max<std::size_t>(1, name.size() / 3) + 1;
+  const std::string* nearest = nullptr;
+  for (const auto& candidate : known) {
+    const auto distance =
+        edit_distance(name, std::string_view(candidate).substr(0, longest_compared));
+    if (distance < best) {
+      best = distance;
+      nearest = &candidate;
+    }
+  }
+  if (nearest != nullptr) return std::format("did you mean '{}'?", *nearest);
+  if (known.size() <= most_listed) return "choose from " + join(known);
+  return std::format("choose from {} and {} more", join(known.first(most_listed)),
+                     known.size() - most_listed);
+}
+
+}  // namespace unsmear

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace unsmear {
+
+std::string join(std::span<const std::string> words, std::string_view separator = ", ");
+
+/// What to tell a user who wrote the unknown `name`: "did you mean 'x'?" where one of `known` is
+/// near, and otherwise a list of the first few.
+std::string suggest(std::string_view name, std::span<const std::string> known);
+
+}  // namespace unsmear

@@ -1,0 +1,7 @@
+#include "unsmear/base/version.hpp"
+
+namespace unsmear {
+
+const char* version() { return UNSMEAR_VERSION; }
+
+}  // namespace unsmear

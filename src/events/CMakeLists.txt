@@ -1,0 +1,1 @@
+unsmear_layer(events PUBLIC unsmear::base)

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace unsmear {
+
+/// One observable on N test events with K posterior samples each. NaN marks an undefined value.
+struct ObservableValues {
+  std::string name;        ///< The card's name, such as "m_W".
+  std::string expression;  ///< Such as "mass(W)".
+  std::string unit;        ///< "GeV", or empty for a pure number or an unknown unit.
+  /// Whether the card asks for it. Otherwise it is one of the basic ones that are always checked.
+  bool from_card = false;
+  std::vector<double> truth;    ///< N values.
+  std::vector<double> reco;     ///< N values, or none where it has no reco-level counterpart.
+  std::vector<double> samples;  ///< N × K values, event after event.
+};
+
+/// A region of reco-level phase space.
+struct SliceMask {
+  std::string name;
+  std::string expression;
+  std::vector<std::uint8_t> inside;  ///< N values.
+};
+
+/// A classifier's scores for (truth, reco) and (sample, reco) pairs of events that it has not seen.
+struct ClassifierScores {
+  std::vector<double> truth;    ///< Larger means more like the truth.
+  std::vector<double> sample;   ///< Of the same events.
+  std::vector<double> weights;  ///< Of the same events.
+};
+
+/// Everything by which an unfolding is judged.
+struct UnfoldedSample {
+  std::size_t samples_per_event = 0;
+  std::vector<double> weights;  ///< N event weights, of either sign.
+  std::vector<ObservableValues> observables;
+  std::vector<SliceMask> slices;  ///< Besides the full phase space.
+  std::optional<ClassifierScores> classifier;
+
+  /// A few events with many more samples, to draw their posteriors. Here N counts these events.
+  std::vector<std::int64_t> example_rows;  ///< Their rows in the file.
+  std::vector<ObservableValues> examples;  ///< The same observables as above.
+};
+
+}  // namespace unsmear
