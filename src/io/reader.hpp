@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "unsmear/events/column.hpp"
+
+namespace unsmear {
+
+/// A column that a file holds but that cannot be read as numbers.
+struct SkippedColumn {
+  std::string name;
+  std::string holds;  ///< Such as "text".
+};
+
+enum class MomentumUnit { gev, mev };
+
+/// The events of one or more files, read once from first to last. Whatever is wrong with a file or
+/// a request is an InputError. Use all readers and writers from one thread at a time.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// For messages: the first file as the user wrote it, and how many follow.
+  [[nodiscard]] virtual std::string name() const = 0;
+
+  /// The first file's columns. The other files need only those that are read.
+  [[nodiscard]] virtual const Schema& schema() const = 0;
+  [[nodiscard]] virtual const std::vector<SkippedColumn>& skipped() const = 0;
+
+  /// The column that `name` means, or null. In CSV and TSV, letter case and outer spaces do not
+  /// count. A member of a ROOT object also answers to the name that uproot gives it.
+  [[nodiscard]] virtual const ColumnInfo* find(std::string_view name) const = 0;
+
+  /// As `find`, but throws an InputError that suggests a name or says that it is not numbers.
+  [[nodiscard]] virtual const ColumnInfo& column(std::string_view name) const = 0;
+
+  /// The unit of the momenta, where the format states one. Values are never converted.
+  [[nodiscard]] virtual std::optional<MomentumUnit> unit() const = 0;
+
+  /// The number of events, where it is known without reading them. The datasets of an HDF5 file
+  /// may differ in length: then `columns` must agree, and with no `columns` it is not known.
+  [[nodiscard]] virtual std::optional<std::int64_t> events(
+      std::span<const std::string> columns = {}) = 0;
+
+  /// The next `most_events` events, keyed by the names asked for. Only the last batch is shorter,
+  /// and after it come batches of no events. Only these columns are touched.
+  [[nodiscard]] virtual Batch read(std::span<const std::string> columns,
+                                   std::size_t most_events) = 0;
+};
+
+/// Opens sources that act as one sample. Each is `FILE` or `FILE:TREE`, where FILE may be a glob
+/// and TREE may be `folder/tree;cycle`. The format follows from the content, else the extension.
+std::unique_ptr<Reader> open_events(std::span<const std::string> sources);
+
+/// The files that `sources` name, in the order in which they are read.
+std::vector<std::filesystem::path> files_of(std::span<const std::string> sources);
+
+/// The trees and RNTuples of a ROOT file, as `FILE:TREE` takes them. Other formats have none.
+std::vector<std::string> trees_of(const std::filesystem::path& file);
+
+}  // namespace unsmear

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "unsmear/events/column.hpp"
+
+namespace unsmear {
+
+/// What an output holds. With `per_sample` empty it is a plain table of events.
+///
+/// HDF5 stores per-event columns as (N, ...) and per-sample ones as (N, K, ...). ROOT, Parquet and
+/// CSV have one row per sample, which repeats the per-event columns, and the indices `event` and
+/// `sample`. Where the layout has a column of such a name, the index is `event_index` or
+/// `sample_index`.
+struct OutputLayout {
+  Schema per_event;
+  Schema per_sample;
+  std::size_t samples = 1;  ///< K, the samples of each event.
+  std::map<std::string, std::string> provenance;
+};
+
+/// Writes a file that appears only on `finish`. A write that fails, as on a full disk, throws a
+/// std::runtime_error that is not an InputError, and leaves an earlier file of that name as it was.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  /// Adds `events.events` events. `samples` has K rows for each, event after event. A column of
+  /// fixed shape needs that many numbers in each row, whatever its width and lists.
+  virtual void write(const Batch& events, const Batch& samples) = 0;
+
+  virtual void finish() = 0;
+};
+
+/// The format follows from the extension. Throws InputError for an unknown one, a path that cannot
+/// be written or a layout that the format cannot hold.
+std::unique_ptr<Writer> create_writer(const std::filesystem::path& path, OutputLayout layout);
+
+}  // namespace unsmear
