@@ -1,0 +1,1 @@
+unsmear_layer(stats PRIVATE unsmear::base TEST unsmear::base)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "unsmear/stats/ranked_samples.hpp"
+#include "unsmear/stats/weighted.hpp"
+
+namespace unsmear {
+
+/// How often the truth lies below each quantile of its event's posterior.
+struct Calibration {
+  std::vector<double> quantiles;    ///< Evenly spaced from 0 to 1.
+  std::vector<Estimate> fractions;  ///< Equal to the quantiles for an exact posterior.
+  Estimate distance;                ///< The largest |fraction − quantile|.
+  double p_value = 1;               ///< Kolmogorov's, which errs on the high side on a grid.
+};
+
+/// The rows with a defined truth and at least `samples` defined samples.
+std::vector<WeightedRow> rankable_rows(const RankedSamples& posterior, WeightedRows rows,
+                                       std::size_t samples = 1);
+
+/// A truth above b of K samples and equal to t of them is spread evenly over the quantiles from
+/// b / (K + 1) to (b + t + 1) / (K + 1). For an exact posterior the expected curve is then the
+/// diagonal, for any K and with any ties. Needs rankable rows and Σw > 0.
+Calibration calibration(const RankedSamples& posterior, WeightedRows rows);
+
+/// The mean continuous ranked probability score, E|x − truth| − E|x − x′| / 2. The second term
+/// runs over distinct pairs of samples, which makes it unbiased for any K ≥ 2. None where the
+/// events that have two samples have no positive weight.
+std::optional<Estimate> crps(const RankedSamples& posterior, WeightedRows rows);
+
+}  // namespace unsmear

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace unsmear {
+
+/// An event that takes part in a statistic.
+struct WeightedRow {
+  std::size_t row = 0;
+  double weight = 1;  ///< Finite, of either sign.
+};
+
+using WeightedRows = std::span<const WeightedRow>;
+
+struct Estimate {
+  double value = 0;
+  double error = 0;  ///< One standard deviation.
+};
+
+double sum_of_weights(WeightedRows rows);
+
+/// (Σw)² / Σw², the number of unweighted events that are worth as much; 0 unless Σw > 0.
+double effective_events(WeightedRows rows);
+
+/// The rows whose value is finite.
+std::vector<WeightedRow> defined_rows(std::span<const double> values, WeightedRows rows);
+
+/// Σwx / Σw, with the error √(Σw²(x − mean)²) / Σw. Needs finite values and Σw > 0.
+Estimate weighted_mean(std::span<const double> values, WeightedRows rows);
+
+/// The distribution function of the finite values. Each counts with |w|, which keeps it monotone.
+class EmpiricalDistribution {
+ public:
+  EmpiricalDistribution(std::span<const double> values, WeightedRows rows);
+
+  /// The distinct values, in rising order.
+  [[nodiscard]] const std::vector<double>& values() const { return values_; }
+  /// The share of the weight at or below each of them.
+  [[nodiscard]] const std::vector<double>& cumulative() const { return cumulative_; }
+  [[nodiscard]] bool empty() const { return values_.empty(); }
+
+  /// The smallest value whose cumulative share reaches `share`. Needs a value.
+  [[nodiscard]] double quantile(double share) const;
+
+ private:
+  std::vector<double> values_;
+  std::vector<double> cumulative_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "unsmear/stats/calibration.hpp"
+#include "unsmear/stats/closure.hpp"
+#include "unsmear/stats/histogram.hpp"
+#include "unsmear/stats/roc.hpp"
+#include "unsmear/validate/unfolded_sample.hpp"
+#include "unsmear/validate/verdict.hpp"
+
+namespace unsmear {
+
+struct ObservableInfo {
+  std::string name;
+  std::string expression;
+  std::string unit;
+  bool from_card = false;
+};
+
+/// One observable in one region. A statistic is absent where events were too few.
+struct ObservableResult {
+  std::vector<double> edges;  ///< Of the three histograms.
+  Histogram truth;
+  std::optional<Histogram> reco;
+  UnfoldedHistogram unfolded;
+
+  std::optional<Closure> closure;
+  std::optional<Calibration> calibration;
+  std::optional<Estimate> crps;
+  CheckOutcome closure_outcome = CheckOutcome::not_enough_events;
+  CheckOutcome calibration_outcome = CheckOutcome::not_enough_events;
+};
+
+/// The full phase space or a slice.
+struct RegionResult {
+  std::string name;  ///< Empty for the full phase space.
+  std::string expression;
+  std::size_t events = 0;  ///< With a finite weight other than 0.
+  double sum_of_weights = 0;
+  double effective_events = 0;
+  std::vector<ObservableResult> observables;  ///< In the order of Validation::observables.
+};
+
+/// The joint distribution of two observables, given by their indices.
+struct ObservablePair {
+  std::size_t x = 0;
+  std::size_t y = 0;
+  Histogram2D truth;
+  Histogram2D unfolded;
+};
+
+/// An observable's posterior samples (y) against its truth (x).
+struct TruthAgainstPosterior {
+  std::size_t observable = 0;
+  Histogram2D histogram;
+};
+
+/// The posterior of one observable in one event.
+struct ExamplePosterior {
+  std::int64_t row = 0;
+  std::size_t observable = 0;
+  std::optional<double> truth;
+  std::optional<double> reco;
+  std::vector<double> edges;
+  Histogram samples;  ///< Shares of the event's samples.
+};
+
+struct ClassifierResult {
+  std::size_t events = 0;  ///< With finite scores and a finite weight other than 0.
+  std::optional<RocCurve> roc;
+  CheckOutcome outcome = CheckOutcome::not_enough_events;
+};
+
+/// Every number by which an unfolding is judged.
+struct Validation {
+  Verdict verdict;
+  VerdictRules rules;
+  std::size_t samples_per_event = 0;
+  std::size_t invalid_weights = 0;  ///< Events left out since their weight is not finite.
+  std::vector<ObservableInfo> observables;
+  /// The few observables that are shown in most detail: the card's first, or else the first ones.
+  std::vector<std::size_t> featured;
+  std::vector<RegionResult> regions;  ///< The full phase space, then the slices.
+  std::vector<ObservablePair> pairs;
+  std::vector<TruthAgainstPosterior> responses;
+  std::vector<ExamplePosterior> examples;
+  std::optional<ClassifierResult> classifier;
+};
+
+/// Throws std::invalid_argument where the lengths in `sample` do not agree.
+Validation validate(const UnfoldedSample& sample, const VerdictRules& rules = {});
+
+/// The keys are those of docs/report.md. Names are as given, and so may not be valid UTF-8.
+nlohmann::ordered_json validation_json(const Validation& validation);
+
+}  // namespace unsmear
