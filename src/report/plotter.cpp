@@ -1,0 +1,87 @@
+#include "unsmear/report/plotter.hpp"
+
+#include <TCanvas.h>
+#include <TError.h>
+#include <TROOT.h>
+#include <TStyle.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+#include <system_error>
+
+#include "unsmear/report/paint.hpp"
+
+namespace unsmear {
+namespace {
+
+/// ROOT measures text in whole pixels, so a large canvas spaces it more evenly.
+constexpr int canvas_pixels = 2000;
+
+std::filesystem::path make_folder() {
+  std::string name = std::filesystem::temp_directory_path() / "unsmear-plots-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw std::system_error(errno, std::generic_category(), "cannot make the folder " + name);
+  }
+  return name;
+}
+
+/// ROOT does not report a failed write, so a file is whole only if it holds its last words.
+std::string print(TCanvas& canvas, const std::filesystem::path& path, const char* format,
+                  std::string_view last_words) {
+  canvas.Print(path.c_str(), format);
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  std::filesystem::remove(path);
+  if (bytes.view().rfind(last_words) == std::string_view::npos) {
+    throw std::runtime_error("cannot write a plot to " + path.string() + "; is the disk full?");
+  }
+  return std::move(bytes).str();
+}
+
+/// Drops the XML prologue, the fixed size, and the temporary file's name and date.
+std::string inline_svg(const std::string& file) {
+  const auto box = file.find("viewBox=\"");
+  const auto box_end = file.find('"', box + 9);
+  const auto body = file.find("</desc>");
+  if (box == std::string::npos || body == std::string::npos) {
+    throw std::runtime_error("ROOT wrote an SVG file of an unknown form");
+  }
+  return "<svg " + file.substr(box, box_end + 1 - box) + ">" + file.substr(body + 7);
+}
+
+}  // namespace
+
+Plotter::Plotter()
+    : folder_(make_folder()),
+      previous_message_level_(gErrorIgnoreLevel),
+      previous_batch_(gROOT->IsBatch()),
+      previous_style_(gStyle),
+      style_(std::make_unique<TStyle>("unsmear", "")) {
+  gErrorIgnoreLevel = kError;
+  gROOT->SetBatch(true);
+  style_->cd();
+  set_plot_style(*style_);
+}
+
+Plotter::~Plotter() {
+  style_.reset();
+  gStyle = previous_style_;
+  gROOT->SetBatch(previous_batch_);
+  gErrorIgnoreLevel = previous_message_level_;
+  std::error_code ignored;
+  std::filesystem::remove_all(folder_, ignored);
+}
+
+DrawnFigure Plotter::draw(const Figure& figure, bool with_pdf) const {
+  TCanvas canvas("unsmear", "", canvas_pixels, canvas_pixels);
+  canvas.SetCanvasSize(canvas_pixels, canvas_pixels);
+  paint(figure, canvas);
+  DrawnFigure drawn{.svg = inline_svg(print(canvas, folder_ / "plot.svg", "svg", "</svg>"))};
+  if (with_pdf) drawn.pdf = print(canvas, folder_ / "plot.pdf", "pdf", "%%EOF");
+  return drawn;
+}
+
+}  // namespace unsmear

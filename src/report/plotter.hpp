@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "unsmear/report/figure.hpp"
+
+class TStyle;
+
+namespace unsmear {
+
+struct DrawnFigure {
+  std::string svg;  ///< One <svg> element, to be placed in a page.
+  std::string pdf;  ///< Empty unless asked for.
+};
+
+/// Draws figures with ROOT's batch graphics. While it lives, it sets ROOT's style and silences
+/// ROOT's notices; and it keeps a temporary folder, since ROOT prints only to files.
+class Plotter {
+ public:
+  Plotter();
+  ~Plotter();
+  Plotter(const Plotter&) = delete;
+  Plotter& operator=(const Plotter&) = delete;
+
+  [[nodiscard]] DrawnFigure draw(const Figure& figure, bool with_pdf) const;
+
+ private:
+  std::filesystem::path folder_;
+  int previous_message_level_;
+  bool previous_batch_;
+  TStyle* previous_style_;
+  std::unique_ptr<TStyle> style_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,201 @@
+#include "unsmear/report/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "unsmear/base/version.hpp"
+#include "unsmear/report/page.hpp"
+#include "unsmear/report/tables.hpp"
+#include "unsmear/report/unfolding_figures.hpp"
+
+namespace unsmear {
+namespace {
+
+// The tables and the JSON hold everything; these bound the number of plots.
+constexpr std::size_t most_observables = 40;
+constexpr std::size_t most_slices = 12;
+constexpr std::size_t most_extra_failures = 4;
+constexpr std::size_t most_examples = 48;
+
+using OutcomeOf = CheckOutcome ObservableResult::*;
+
+/// `first`, then up to `extra` others that failed a check, then up to `total` with the rest.
+std::vector<std::size_t> choose(const RegionResult& region, OutcomeOf outcome,
+                                std::vector<std::size_t> first, std::size_t total) {
+  const auto add = [&](bool only_failed, std::size_t limit) {
+    for (std::size_t i = 0; i < region.observables.size() && first.size() < limit; ++i) {
+      if (only_failed && region.observables[i].*outcome != CheckOutcome::failed) continue;
+      if (std::ranges::find(first, i) == first.end()) first.push_back(i);
+    }
+  };
+  add(true, std::max(total, first.size() + most_extra_failures));
+  add(false, total);
+  return first;
+}
+
+void add_heading(ReportPage& page, const std::string& id, const std::string& title,
+                 const std::string& explanation) {
+  page.add_html("<h2 id=\"" + id + "\">" + title + "</h2><p>" + explanation + "</p>");
+}
+
+void add_or_excuse(ReportPage& page, std::vector<PagePlot> plots) {
+  if (plots.empty()) return page.add_html("<p><i>Not enough events.</i></p>");
+  page.add_plots(std::move(plots));
+}
+
+std::vector<PagePlot> histograms(const Validation& validation, std::size_t r) {
+  const auto& region = validation.regions[r];
+  std::vector<PagePlot> plots;
+  if (region.events == 0) return plots;
+  for (const std::size_t i : choose(region, &ObservableResult::closure_outcome, validation.featured,
+                                    r == 0 ? most_observables : 0)) {
+    plots.push_back({histogram_figure(validation, r, i),
+                     region.observables[i].closure_outcome == CheckOutcome::failed});
+  }
+  return plots;
+}
+
+/// Every observable in the full phase space; in a slice, only failures.
+std::vector<PagePlot> calibrations(const Validation& validation, std::size_t r) {
+  const auto& region = validation.regions[r];
+  constexpr auto outcome = &ObservableResult::calibration_outcome;
+  std::vector<PagePlot> plots;
+  for (const std::size_t i : r == 0 ? choose(region, outcome, validation.featured, most_observables)
+                                    : choose(region, outcome, {}, 0)) {
+    if (!region.observables[i].calibration) continue;
+    plots.push_back({calibration_figure(validation, r, i),
+                     region.observables[i].*outcome == CheckOutcome::failed});
+  }
+  return plots;
+}
+
+void add_distributions(ReportPage& page, const Validation& validation) {
+  add_heading(page, "distributions", "Distributions",
+              "Each event spreads its weight over its posterior samples. Unfolded and truth count "
+              "the same events, and the errors of their ratio allow for that. An arrowhead stands "
+              "for a point beyond the panel.");
+  add_or_excuse(page, histograms(validation, 0));
+  if (validation.observables.size() > most_observables) {
+    page.add_html("<p>The other observables are in the tables and the JSON.</p>");
+  }
+
+  add_heading(page, "slices", "Slices",
+              validation.regions.size() == 1
+                  ? "The card has no slices."
+                  : "Slices select on reco-level quantities. A posterior that ignores the "
+                    "measurement closes in the full phase space, but not here.");
+  for (std::size_t r = 1; r < std::min(validation.regions.size(), most_slices + 1); ++r) {
+    const auto& region = validation.regions[r];
+    page.add_html("<h3>" + escape_html(region.name, 100) + " <small>" +
+                  escape_html(region.expression, 400) + " · " + std::to_string(region.events) +
+                  " events</small></h3>");
+    add_or_excuse(page, histograms(validation, r));
+    if (auto failed = calibrations(validation, r); !failed.empty())
+      page.add_plots(std::move(failed));
+  }
+  if (validation.regions.size() > most_slices + 1) {
+    page.add_html("<p>The other slices are in the tables and the JSON.</p>");
+  }
+
+  add_heading(page, "calibration", "Calibration",
+              "How often the truth lies below each quantile of its event's posterior. A posterior "
+              "that is too narrow starts above the diagonal and ends below it. The lower panels "
+              "show the difference, its standard error and the tolerance.");
+  add_or_excuse(page, calibrations(validation, 0));
+}
+
+void add_correlations(ReportPage& page, const Validation& validation) {
+  add_heading(page, "correlations", "Correlations",
+              "ρ is the correlation coefficient of the bins shown.");
+  std::vector<PagePlot> plots;
+  for (const auto& pair : validation.pairs) {
+    for (auto& figure : pair_figures(validation, pair)) plots.push_back({std::move(figure)});
+  }
+  if (!plots.empty()) {
+    page.add_html("<h3>Pairs of observables</h3>");
+    page.add_plots(std::exchange(plots, {}));
+  }
+  page.add_html("<h3>Posterior samples against the truth</h3>");
+  for (const auto& response : validation.responses) {
+    plots.push_back({response_figure(validation, response)});
+  }
+  add_or_excuse(page, std::move(plots));
+}
+
+void add_examples(ReportPage& page, const Validation& validation) {
+  const auto& examples = validation.examples;
+  add_heading(page, "events", "Single events",
+              examples.empty()
+                  ? "No event was sampled for this."
+                  : "The posteriors of a few events, numbered by their row in the file.");
+  std::vector<PagePlot> plots;
+  for (std::size_t i = 0; i < std::min(examples.size(), most_examples); ++i) {
+    if (i > 0 && examples[i].row != examples[i - 1].row) page.add_plots(std::exchange(plots, {}));
+    plots.push_back({example_figure(validation, examples[i])});
+  }
+  page.add_plots(std::move(plots));
+}
+
+void add_classifier_and_loss(ReportPage& page, const Validation& validation,
+                             const ReportContext& context) {
+  std::vector<PagePlot> plots;
+  std::string text = "No classifier test was made.";
+  if (const auto& classifier = validation.classifier) {
+    text = "A classifier tries to tell (truth, reco) from (sample, reco) in " +
+           std::to_string(classifier->events) +
+           " events that it has not seen; for an exact posterior its AUC is 0.5. Outcome: <b>" +
+           std::string(outcome_name(classifier->outcome)) + "</b>.";
+    if (classifier->roc) {
+      plots.push_back({roc_figure(*classifier->roc), classifier->outcome == CheckOutcome::failed});
+    }
+  }
+  if (!context.losses.empty()) plots.push_back({loss_figure(context.losses, context.best_step)});
+  add_heading(page, "classifier", "Classifier test and training", text);
+  page.add_plots(std::move(plots));
+}
+
+std::string report_json(const Validation& validation, const ReportContext& context) {
+  using Json = nlohmann::ordered_json;
+  Json json = validation_json(validation);
+  Json facts = Json::array();
+  for (const auto& [name, value] : context.facts)
+    facts.push_back({{"name", name}, {"value", value}});
+  Json losses = Json::array();
+  for (const auto& point : context.losses) {
+    losses.push_back(
+        {{"step", point.step}, {"training", point.training}, {"validation", point.validation}});
+  }
+  json["title"] = context.title;
+  json["version"] = version();
+  json["facts"] = std::move(facts);
+  json["warnings"] = context.warnings;
+  json["losses"] = std::move(losses);
+  json["best_step"] = context.best_step;
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+RenderedReport render_report(const Validation& validation, const ReportContext& context,
+                             bool with_pdfs, const Monitor& monitor) {
+  ReportPage page(context.title);
+  page.add_html(verdict_html(validation));
+  page.add_html(context_html(context));
+  page.add_html(R"(<nav><a href="#distributions">Distributions</a> <a href="#slices">Slices</a>
+<a href="#calibration">Calibration</a> <a href="#correlations">Correlations</a>
+<a href="#events">Single events</a> <a href="#classifier">Classifier test and training</a>
+<a href="#checks">All checks</a></nav>)");
+  add_distributions(page, validation);
+  add_correlations(page, validation);
+  add_examples(page, validation);
+  add_classifier_and_loss(page, validation, context);
+  page.add_html("<h2 id=\"checks\">All checks</h2>" + checks_html(validation));
+  page.add_html(std::string("<p><small>unsmear ") + version() + "</small></p>");
+
+  RenderedReport report = page.render(with_pdfs, monitor);
+  report.json = report_json(validation, context);
+  return report;
+}
+
+}  // namespace unsmear

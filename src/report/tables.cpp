@@ -1,0 +1,147 @@
+#include "unsmear/report/tables.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "unsmear/report/page.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t longest_name = 60;
+constexpr std::size_t failures_shown = 4;  ///< Of each kind.
+
+/// A cell with a number and its details. Signs repeat what the colours say.
+std::string cell(CheckOutcome outcome, const std::string& number, const std::string& details) {
+  const bool failed = outcome == CheckOutcome::failed;
+  const bool marked = failed || outcome == CheckOutcome::tolerated;
+  return std::format("<td class=\"{}\">{}{} <small>{}</small></td>",
+                     marked ? outcome_name(outcome) : "",
+                     failed   ? "✗ "
+                     : marked ? "~ "
+                              : "",
+                     number, details);
+}
+
+constexpr const char* empty_cell = "<td><small>not enough events</small></td>";
+
+std::string closure_cell(const ObservableResult& result) {
+  if (!result.closure) return empty_cell;
+  if (result.closure->degrees_of_freedom == 0) return cell(result.closure_outcome, "exact", "");
+  const auto [deviation, error] = result.closure->deviations[result.closure->worst_bin];
+  return cell(result.closure_outcome, std::format("{:.2f}", result.closure->chi2_per_bin()),
+              std::format("({:+.1f} ± {:.1f})%", 100 * deviation, 100 * error));
+}
+
+std::string calibration_cell(const ObservableResult& result) {
+  if (!result.calibration) return empty_cell;
+  const auto [distance, error] = result.calibration->distance;
+  return cell(result.calibration_outcome, std::format("{:.3f}", distance),
+              std::format("± {:.3f}", error));
+}
+
+std::string crps_cell(const ObservableResult& result) {
+  if (!result.crps) return result.calibration ? "<td><small>not defined</small></td>" : empty_cell;
+  return cell(CheckOutcome::passed, std::format("{:.4g}", result.crps->value),
+              std::format("± {:.2g}", result.crps->error));
+}
+
+std::string table(const Validation& validation, std::string (*cell_of)(const ObservableResult&),
+                  bool with_units = false) {
+  std::string html = R"(<div class="scroll"><table class="numbers"><thead><tr><th>Observable</th>)";
+  for (const auto& region : validation.regions) {
+    const bool full = &region == &validation.regions.front();
+    html += std::format("<th>{}<br><small>{} events",
+                        full ? "Full phase space" : escape_html(region.name, longest_name),
+                        region.events);
+    if (std::abs(region.effective_events - static_cast<double>(region.events)) >= 1) {
+      html += std::format(", {:.0f} effective", region.effective_events);
+    }
+    html += "</small></th>";
+  }
+  html += "</tr></thead><tbody>\n";
+  for (std::size_t i = 0; i < validation.observables.size(); ++i) {
+    const auto& info = validation.observables[i];
+    html += "<tr><th>" + escape_html(info.name, longest_name);
+    if (with_units && !info.unit.empty()) html += " [" + escape_html(info.unit, longest_name) + "]";
+    if (info.expression != info.name) {
+      html += " <small>" + escape_html(info.expression, longest_name) + "</small>";
+    }
+    html += "</th>";
+    for (const auto& region : validation.regions) html += cell_of(region.observables[i]);
+    html += "</tr>\n";
+  }
+  return html + "</tbody></table></div>";
+}
+
+}  // namespace
+
+std::string verdict_html(const Validation& validation) {
+  const auto& verdict = validation.verdict;
+  const bool failed = !verdict.failures.empty();
+  std::string html = std::format("<div class=\"box {}\"><strong>{}</strong><p>{}.</p>",
+                                 failed           ? "failed"
+                                 : verdict.passed ? "passed"
+                                                  : "tolerated",
+                                 failed           ? "FAIL"
+                                 : verdict.passed ? "PASS"
+                                                  : "NO VERDICT",
+                                 escape_html(verdict.summary));
+  if (verdict.failures.size() > 1) {
+    html += "<ul>";
+    for (const std::string_view check : {"classifier", "closure", "calibration"}) {
+      std::size_t count = 0;
+      for (const auto& failure : verdict.failures) {
+        if (failure.check == check && ++count <= failures_shown) {
+          html += "<li>" + escape_html(failure.message) + "</li>";
+        }
+      }
+      if (count > failures_shown) {
+        html += std::format("<li><a href=\"#checks\">{} more of {}</a></li>",
+                            count - failures_shown, check);
+      }
+    }
+    html += "</ul>";
+  }
+  if (validation.invalid_weights > 0) {
+    html += std::format("<p>Events left out since their weight is not finite: {}.</p>",
+                        validation.invalid_weights);
+  }
+  return html + "</div>";
+}
+
+std::string context_html(const ReportContext& context) {
+  std::string html;
+  for (const auto& warning : context.warnings) {
+    html += "<div class=\"box tolerated\"><b>Warning:</b> " + escape_html(warning) + "</div>\n";
+  }
+  html += "<table>";
+  for (const auto& [name, value] : context.facts) {
+    html += "<tr><th style=\"min-width: 11em\">" + escape_html(name, longest_name) + "</th><td>" +
+            escape_html(value) + "</td></tr>\n";
+  }
+  return html + "</table>";
+}
+
+std::string checks_html(const Validation& validation) {
+  const auto& rules = validation.rules;
+  return std::format(
+      R"(<p>A check is significant where its p-value is below {:.2g}: {:g} shared among {} checks.
+It <span class="failed">✗ fails</span> where it is significant and also beyond its tolerance: an
+AUC of {:g}, or more than {:g} standard errors beyond {:g}% in a closure bin or beyond {:g} in
+calibration. Otherwise a significant deviation is <span class="tolerated">~ tolerated</span>.
+A check needs {:g} effective events.</p>
+<h3>Closure</h3><p>χ² per bin of unfolded against truth, about 1 for an exact posterior, and the
+largest relative deviation, in up to {} bins of equal population.</p>{}
+<h3>Calibration</h3><p>The largest distance of the calibration curve from the diagonal.</p>{}
+<h3>CRPS</h3><p>The continuous ranked probability score. It is smaller for a posterior that is
+sharper and still right, so it compares models; it does not enter the verdict.</p>{})",
+      validation.verdict.p_threshold, rules.false_alarm_rate, validation.verdict.checks,
+      rules.auc_tolerance, rules.noise_margin, 100 * rules.closure_tolerance,
+      rules.calibration_tolerance, rules.minimum_events, rules.closure_bins,
+      table(validation, closure_cell), table(validation, calibration_cell),
+      table(validation, crps_cell, true));
+}
+
+}  // namespace unsmear

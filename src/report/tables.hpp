@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "unsmear/report/report.hpp"
+
+namespace unsmear {
+
+/// The verdict, with the worst failures of each kind of check.
+std::string verdict_html(const Validation& validation);
+
+/// The warnings and the facts.
+std::string context_html(const ReportContext& context);
+
+/// The rules, then closure, calibration and CRPS of every observable in every region.
+std::string checks_html(const Validation& validation);
+
+}  // namespace unsmear

@@ -1,0 +1,276 @@
+#include "unsmear/report/unfolding_figures.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+namespace unsmear {
+namespace {
+
+using Style = PlotSeries::Style;
+
+PlotText quantity(const ObservableInfo& info) { return quantity_text(info.name, info.expression); }
+
+PlotAxis observable_axis(const ObservableInfo& info, const std::vector<double>& edges,
+                         std::string_view prefix = "") {
+  return {plain_text(prefix) + with_unit(quantity(info), info.unit), edges.front(), edges.back()};
+}
+
+/// Such as "Events / 2 GeV".
+PlotText per_bin(std::string_view what, const std::vector<double>& edges, const std::string& unit) {
+  return plain_text(
+      std::format("{} / {:.3g}{}{}", what, edges[1] - edges[0], unit.empty() ? "" : " ", unit));
+}
+
+Figure in_region(std::string_view kind, const Validation& validation, std::size_t region,
+                 std::size_t observable) {
+  const auto& slice = validation.regions[region];
+  const auto& name = validation.observables[observable].name;
+  if (region == 0) {
+    return {std::format("{}-{}", kind, name), name, plain_text("Full phase space")};
+  }
+  const bool fits = !slice.expression.empty() && slice.name.size() + slice.expression.size() < 48;
+  return {std::format("{}-{}-{}", kind, name, slice.name), name + " in " + slice.name,
+          fits ? plain_text(slice.name + ": ") + expression_text(slice.expression)
+               : plain_text("Slice " + slice.name)};
+}
+
+PlotSeries level(const PlotAxis& x, double y) {
+  return {Style::dashed_line, Ink::grey, {}, {x.low, x.high}, {y, y}};
+}
+
+/// Logarithmic where most bins are far below the highest, unless that would hide a negative one.
+PlotAxis count_axis(const ObservableResult& result) {
+  double low = 0, high = 0;
+  const auto include = [&](const Histogram& histogram) {
+    for (std::size_t i = 0; i < histogram.contents.size(); ++i) {
+      if (histogram.contents[i] < 0)
+        low = std::min(low, histogram.contents[i] - histogram.errors[i]);
+      high = std::max(high, histogram.contents[i] + histogram.errors[i]);
+    }
+  };
+  include(result.truth);
+  include(result.unfolded.histogram);
+  if (result.reco) include(*result.reco);
+  if (!(high > 0)) high = low < 0 ? -low : 1;
+
+  auto filled = result.truth.contents;
+  std::erase_if(filled, [](double content) { return content <= 0; });
+  std::ranges::sort(filled);
+  if (low == 0 && filled.size() >= 6 && filled[filled.size() / 2] < 0.15 * filled.back()) {
+    return {{}, std::max(filled.front() / 2, 1e-4 * high), 1.5 * high, true};
+  }
+  return {{}, 1.1 * low, 1.08 * high};
+}
+
+PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x) {
+  PlotSeries ratio{Style::points, Ink::blue};
+  std::vector<double> reaches{0};
+  for (std::size_t i = 0; i < result.unfolded.ratio.size(); ++i) {
+    const auto& bin = result.unfolded.ratio[i];
+    if (!bin) continue;
+    ratio.x.push_back((result.edges[i] + result.edges[i + 1]) / 2);
+    ratio.y.push_back(bin->value);
+    ratio.errors.push_back(bin->error);
+    reaches.push_back(std::abs(bin->value - 1) + bin->error);
+  }
+  std::ranges::sort(reaches);
+  const double reach = reaches[reaches.size() * 9 / 10];
+  const double half = reach < 0.13 ? 0.15 : reach < 0.27 ? 0.3 : reach < 0.7 ? 0.75 : 1.25;
+  return {{plain_text("Unf. / truth"), 1 - half, 1 + half}, {level(x, 1), ratio}};
+}
+
+Figure map_figure(const Histogram2D& histogram, double peak) {
+  if (!(peak > 0)) peak = 1;
+  Figure figure;
+  figure.map = {{plain_text("Events"), peak / 1000, peak, true},
+                histogram.x_edges.size() - 1,
+                histogram.contents};
+  if (const auto correlation = histogram.correlation()) {
+    figure.note = plain_text(std::format("ρ = {:.3f}", *correlation));
+  }
+  return figure;
+}
+
+}  // namespace
+
+Figure histogram_figure(const Validation& validation, std::size_t region, std::size_t observable) {
+  const auto& info = validation.observables[observable];
+  const auto& result = validation.regions[region].observables[observable];
+  const auto& edges = result.edges;
+  Figure figure = in_region("histogram", validation, region, observable);
+  figure.x = observable_axis(info, edges);
+  figure.main.y = count_axis(result);
+  figure.main.y.title = per_bin("Events", edges, info.unit);
+
+  auto& series = figure.main.series;
+  series.push_back(
+      {Style::shaded_steps, Ink::black, plain_text("Truth"), edges, result.truth.contents});
+  if (result.reco) {
+    series.push_back({Style::steps, Ink::red, plain_text("Reco"), edges, result.reco->contents});
+  }
+  const auto& unfolded = result.unfolded.histogram;
+  series.push_back(
+      {Style::points, Ink::blue, plain_text("Unfolded"), {}, unfolded.contents, unfolded.errors});
+  for (std::size_t i = 1; i < edges.size(); ++i) {
+    series.back().x.push_back((edges[i - 1] + edges[i]) / 2);
+  }
+  if (result.closure && result.closure->degrees_of_freedom > 0) {
+    figure.note = plain_text("χ") + PlotText{{.text = "2", .script = TextRun::Script::super}} +
+                  plain_text(std::format("/bin = {:.2f}", result.closure->chi2_per_bin()));
+  }
+  figure.lower = ratio_panel(result, figure.x);
+  return figure;
+}
+
+Figure calibration_figure(const Validation& validation, std::size_t region,
+                          std::size_t observable) {
+  const auto& calibration = *validation.regions[region].observables[observable].calibration;
+  Figure figure = in_region("calibration", validation, region, observable);
+  figure.x.title =
+      plain_text("Posterior quantile of ") + quantity(validation.observables[observable]);
+  figure.main.y.title = plain_text("Fraction of truths below");
+
+  PlotSeries curve{Style::line, Ink::blue, plain_text("Unfolded"), calibration.quantiles};
+  PlotSeries offset{Style::line, Ink::blue, {}, calibration.quantiles};
+  PlotSeries band{Style::band, Ink::sky, {}, calibration.quantiles};
+  const double tolerance = validation.rules.calibration_tolerance;
+  double reach = 1.3 * tolerance;
+  for (std::size_t j = 0; j < calibration.quantiles.size(); ++j) {
+    const auto [fraction, error] = calibration.fractions[j];
+    curve.y.push_back(fraction);
+    offset.y.push_back(fraction - calibration.quantiles[j]);
+    band.errors.push_back(error);
+    reach = std::max(reach, std::abs(offset.y.back()) + error);
+  }
+  band.y = offset.y;
+  figure.main.series = {curve,
+                        {Style::dashed_line, Ink::black, plain_text("Exact"), {0, 1}, {0, 1}}};
+  figure.note = plain_text(std::format("Distance {:.3f}", calibration.distance.value));
+  figure.lower = {{plain_text("Difference"), -1.15 * reach, 1.15 * reach},
+                  {band,
+                   level(figure.x, -tolerance),
+                   level(figure.x, tolerance),
+                   {Style::dashed_line, Ink::black, {}, {0, 1}, {0, 0}},
+                   offset}};
+  return figure;
+}
+
+std::vector<Figure> pair_figures(const Validation& validation, const ObservablePair& pair) {
+  const auto& x = validation.observables[pair.x];
+  const auto& y = validation.observables[pair.y];
+  const double peak =
+      std::max(std::ranges::max(pair.truth.contents), std::ranges::max(pair.unfolded.contents));
+  std::vector<Figure> figures;
+  for (const bool truth : {true, false}) {
+    const auto& histogram = truth ? pair.truth : pair.unfolded;
+    const std::string_view side = truth ? "truth" : "unfolded";
+    Figure& figure = figures.emplace_back(map_figure(histogram, peak));
+    figure.name = std::format("correlation-{}-{}-{}", x.name, y.name, side);
+    figure.caption = std::format("{} against {}, {}", y.name, x.name, side);
+    figure.heading = plain_text(truth ? "Truth" : "Unfolded");
+    figure.x = observable_axis(x, histogram.x_edges);
+    figure.main.y = observable_axis(y, histogram.y_edges);
+  }
+  return figures;
+}
+
+Figure response_figure(const Validation& validation, const TruthAgainstPosterior& response) {
+  const auto& info = validation.observables[response.observable];
+  const auto& edges = response.histogram.x_edges;
+  Figure figure = map_figure(response.histogram, std::ranges::max(response.histogram.contents));
+  figure.name = "response-" + info.name;
+  figure.caption = info.name;
+  figure.x = observable_axis(info, edges, "True ");
+  figure.main.y = observable_axis(info, edges, "Unfolded ");
+  return figure;
+}
+
+Figure example_figure(const Validation& validation, const ExamplePosterior& example) {
+  const auto& info = validation.observables[example.observable];
+  Figure figure{std::format("event-{}-{}", example.row, info.name),
+                std::format("{} in event {}", info.name, example.row),
+                plain_text(std::format("Event {}", example.row))};
+  figure.x = observable_axis(info, example.edges);
+  const double highest = std::ranges::max(example.samples.contents);
+  const double top = highest > 0 ? 1.05 * highest : 1;
+  figure.main.y = {per_bin("Probability", example.edges, info.unit), 0, 1.05 * top};
+  figure.main.series = {{Style::shaded_steps, Ink::blue, plain_text("Posterior"), example.edges,
+                         example.samples.contents}};
+
+  // A little more room keeps a mark at the end of the range off the frame.
+  const double margin = 0.03 * (figure.x.high - figure.x.low);
+  figure.x.low -= margin;
+  figure.x.high += margin;
+  const auto mark = [&](std::string_view what, double value, Style style, Ink ink) {
+    const bool shown = value > figure.x.low && value < figure.x.high;
+    PlotSeries line{
+        style, ink,
+        plain_text(shown ? std::string(what) : std::format("{} at {:.4g}", what, value))};
+    if (shown) {
+      line.x = {value, value};
+      line.y = {0, top};
+    }
+    figure.main.series.push_back(line);
+  };
+  if (example.truth) mark("Truth", *example.truth, Style::line, Ink::black);
+  if (example.reco) mark("Reco", *example.reco, Style::dashed_line, Ink::red);
+  return figure;
+}
+
+Figure roc_figure(const RocCurve& roc) {
+  Figure figure{"classifier", "The classifier's ROC curve",
+                plain_text("Classifier two-sample test"),
+                plain_text(std::format("AUC = {:.3f} ± {:.3f}", roc.auc.value, roc.auc.error))};
+  figure.x.title = plain_text("Fraction of samples accepted");
+  figure.main = {{plain_text("Fraction of truths accepted")},
+                 {{Style::line, Ink::blue, plain_text("Classifier"), roc.false_positive_rate,
+                   roc.true_positive_rate},
+                  {Style::dashed_line, Ink::black, plain_text("Chance"), {0, 1}, {0, 1}}}};
+  return figure;
+}
+
+Figure loss_figure(const LossCurve& losses, std::int64_t best_step) {
+  PlotSeries training{Style::line, Ink::blue, plain_text("Training")};
+  PlotSeries validation{Style::line, Ink::red, plain_text("Validation")};
+  std::vector<double> values;
+  auto last_step = static_cast<double>(std::max<std::int64_t>(best_step, 1));
+  const auto add = [&](PlotSeries& series, double step, double loss) {
+    last_step = std::max(last_step, step);
+    if (!(std::abs(loss) < 1e30)) return;
+    series.x.push_back(step);
+    series.y.push_back(loss);
+    values.push_back(loss);
+  };
+  for (const auto& point : losses) {
+    add(training, static_cast<double>(point.step), point.training);
+    add(validation, static_cast<double>(point.step), point.validation);
+  }
+  for (auto* series : {&training, &validation}) {
+    if (series->x.size() >= 3) continue;
+    series->style = Style::points;
+    series->errors.resize(series->x.size());
+  }
+
+  // The first losses may be huge, and would flatten the part that matters.
+  if (values.empty()) values.push_back(0);
+  std::ranges::sort(values);
+  const double low = values.front();
+  const double high = std::min(values.back(), low + 3 * (values[values.size() * 9 / 10] - low));
+  const double span = std::max(high - low, 1e-3 * std::max(std::abs(low), 1.0));
+  const auto best = static_cast<double>(best_step);
+
+  Figure figure{"loss", "The loss curve", plain_text("Training")};
+  figure.x = {plain_text("Step"), 0, 1.04 * last_step};
+  figure.main = {{plain_text("Loss"), low - 0.1 * span, low + 1.1 * span},
+                 {training,
+                  validation,
+                  {Style::dashed_line,
+                   Ink::grey,
+                   plain_text("Model kept"),
+                   {best, best},
+                   {low - 0.1 * span, low + 0.5 * span}}}};
+  return figure;
+}
+
+}  // namespace unsmear

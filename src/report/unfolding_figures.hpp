@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "unsmear/base/loss_curve.hpp"
+#include "unsmear/report/figure.hpp"
+#include "unsmear/validate/validation.hpp"
+
+namespace unsmear {
+
+/// Truth, reco and unfolded, over the ratio of unfolded to truth.
+Figure histogram_figure(const Validation& validation, std::size_t region, std::size_t observable);
+
+/// Needs the observable's calibration in that region.
+Figure calibration_figure(const Validation& validation, std::size_t region, std::size_t observable);
+
+/// Truth and unfolded, on one colour scale.
+std::vector<Figure> pair_figures(const Validation& validation, const ObservablePair& pair);
+
+Figure response_figure(const Validation& validation, const TruthAgainstPosterior& response);
+
+Figure example_figure(const Validation& validation, const ExamplePosterior& example);
+
+Figure roc_figure(const RocCurve& roc);
+
+/// Leaves out losses that are not finite.
+Figure loss_figure(const LossCurve& losses, std::int64_t best_step);
+
+}  // namespace unsmear

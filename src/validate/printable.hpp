@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace unsmear {
+
+/// Any bytes as one line of valid UTF-8. Control characters become spaces, and invalid bytes and
+/// marks that reverse the text's direction become U+FFFD. An ellipsis follows `limit` characters.
+std::string printable(std::string_view text, std::size_t limit);
+
+}  // namespace unsmear

@@ -1,0 +1,172 @@
+#include "unsmear/validate/validation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <stdexcept>
+
+#include "unsmear/stats/binning.hpp"
+#include "unsmear/validate/correlations.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t most_featured = 12;
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::invalid_argument(std::string("validate needs ") + what);
+}
+
+void check_lengths(const UnfoldedSample& sample) {
+  const auto fits = [](const ObservableValues& values, std::size_t events, std::size_t samples) {
+    return values.truth.size() == events && values.samples.size() == events * samples &&
+           (values.reco.empty() || values.reco.size() == events);
+  };
+  const std::size_t events = sample.weights.size();
+  require(sample.samples_per_event > 0 || events == 0, "at least one sample for each event");
+  for (const auto& values : sample.observables) {
+    require(fits(values, events, sample.samples_per_event), "every observable in every event");
+  }
+  for (const auto& slice : sample.slices) {
+    require(slice.inside.size() == events, "every slice's mask for every event");
+  }
+  if (const auto& scores = sample.classifier) {
+    require(scores->truth.size() == scores->weights.size() &&
+                scores->sample.size() == scores->weights.size(),
+            "two classifier scores for each weight");
+  }
+  if (const std::size_t examples = sample.example_rows.size(); examples > 0) {
+    require(sample.examples.size() == sample.observables.size(), "every observable's examples");
+    for (const auto& values : sample.examples) {
+      require(fits(values, examples, values.samples.size() / examples), "whole example events");
+    }
+  }
+}
+
+std::vector<WeightedRow> usable_rows(const std::vector<double>& weights) {
+  std::vector<WeightedRow> rows;
+  for (std::size_t row = 0; row < weights.size(); ++row) {
+    if (std::isfinite(weights[row]) && weights[row] != 0) rows.push_back({row, weights[row]});
+  }
+  return rows;
+}
+
+bool enough(WeightedRows rows, const VerdictRules& rules) {
+  const double events = effective_events(rows);
+  return events > 0 && events >= rules.minimum_events;
+}
+
+std::vector<std::size_t> featured_observables(const std::vector<ObservableValues>& observables) {
+  const bool any_from_card = std::ranges::any_of(observables, &ObservableValues::from_card);
+  std::vector<std::size_t> featured;
+  for (std::size_t i = 0; i < observables.size() && featured.size() < most_featured; ++i) {
+    if (observables[i].from_card || !any_from_card) featured.push_back(i);
+  }
+  return featured;
+}
+
+ObservableResult examine(const ObservableValues& values, const RankedSamples& posterior,
+                         WeightedRows rows, const VerdictRules& rules) {
+  const auto defined = defined_rows(posterior.truth(), rows);
+  const double events = effective_events(defined);
+  const EmpiricalDistribution truth(posterior.truth(), defined);
+
+  std::vector<double> first_samples(values.truth.size());
+  for (const auto& event : rows) {
+    first_samples[event.row] = values.samples[event.row * posterior.per_event()];
+  }
+  std::vector<EmpiricalDistribution> others{{first_samples, rows}};
+  if (!values.reco.empty()) others.emplace_back(values.reco, rows);
+
+  ObservableResult result;
+  const double shown_bins = std::clamp(std::sqrt(events) / 3, 8.0, 36.0);
+  result.edges = display_edges(truth, others, static_cast<std::size_t>(shown_bins));
+  result.truth = histogram(posterior.truth(), rows, result.edges);
+  if (!values.reco.empty()) result.reco = histogram(values.reco, rows, result.edges);
+  result.unfolded = unfolded_histogram(posterior, rows, result.edges);
+
+  // Closure keeps the events whose truth is undefined: a selection on truth would bias it.
+  if (enough(defined, rules) && enough(rows, rules)) {
+    const double bins = std::min(events / rules.events_per_bin, 1.0 * rules.closure_bins);
+    const auto cuts = equal_population_cuts(truth, static_cast<std::size_t>(std::max(bins, 2.0)));
+    result.closure = closure(posterior, rows, cuts);
+  }
+  if (const auto rankable = rankable_rows(posterior, rows); enough(rankable, rules)) {
+    result.calibration = calibration(posterior, rankable);
+    result.crps = crps(posterior, rankable);
+  }
+  return result;
+}
+
+ExamplePosterior example(const UnfoldedSample& sample, std::size_t event, std::size_t observable) {
+  const auto& values = sample.examples[observable];
+  const std::size_t count = values.samples.size() / sample.example_rows.size();
+  const auto samples = std::span(values.samples).subspan(event * count, count);
+  std::vector<WeightedRow> draws;
+  for (std::size_t k = 0; k < count; ++k) draws.push_back({k, 1 / static_cast<double>(count)});
+
+  ExamplePosterior result{.row = sample.example_rows[event], .observable = observable};
+  if (std::isfinite(values.truth[event])) result.truth = values.truth[event];
+  if (!values.reco.empty() && std::isfinite(values.reco[event])) result.reco = values.reco[event];
+  const WeightedRow only[] = {{event, 1}};
+  std::vector<EmpiricalDistribution> marks{{values.truth, only}};
+  if (result.reco) marks.emplace_back(values.reco, only);
+  result.edges = display_edges(EmpiricalDistribution(samples, draws), marks, 30);
+  result.samples = histogram(samples, draws, result.edges);
+  return result;
+}
+
+ClassifierResult two_sample_test(const ClassifierScores& scores, const VerdictRules& rules) {
+  const auto rows =
+      defined_rows(scores.sample, defined_rows(scores.truth, usable_rows(scores.weights)));
+  ClassifierResult result{.events = rows.size()};
+  if (enough(rows, rules)) result.roc = paired_roc(scores.truth, scores.sample, rows);
+  return result;
+}
+
+}  // namespace
+
+Validation validate(const UnfoldedSample& sample, const VerdictRules& rules) {
+  check_lengths(sample);
+  Validation result{.rules = rules, .samples_per_event = sample.samples_per_event};
+  result.invalid_weights =
+      std::ranges::count_if(sample.weights, [](double weight) { return !std::isfinite(weight); });
+  result.featured = featured_observables(sample.observables);
+
+  std::vector<std::vector<WeightedRow>> rows{usable_rows(sample.weights)};
+  result.regions.emplace_back();
+  for (const auto& slice : sample.slices) {
+    auto inside = rows.front();
+    std::erase_if(inside, [&](WeightedRow event) { return slice.inside[event.row] == 0; });
+    rows.push_back(std::move(inside));
+    result.regions.push_back({.name = slice.name, .expression = slice.expression});
+  }
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    result.regions[r].events = rows[r].size();
+    result.regions[r].sum_of_weights = sum_of_weights(rows[r]);
+    result.regions[r].effective_events = effective_events(rows[r]);
+  }
+
+  for (const auto& values : sample.observables) {
+    result.observables.push_back({values.name, values.expression, values.unit, values.from_card});
+    const RankedSamples posterior(values.truth, values.samples, sample.samples_per_event);
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      result.regions[r].observables.push_back(examine(values, posterior, rows[r], rules));
+    }
+  }
+
+  if (enough(rows.front(), rules)) {
+    result.pairs = informative_pairs(sample, rows.front(), result.featured);
+    for (const std::size_t i : result.featured) {
+      result.responses.push_back(truth_against_posterior(sample, rows.front(), i));
+    }
+  }
+  for (std::size_t event = 0; event < sample.example_rows.size(); ++event) {
+    for (const std::size_t i : result.featured)
+      result.examples.push_back(example(sample, event, i));
+  }
+  if (sample.classifier) result.classifier = two_sample_test(*sample.classifier, rules);
+  judge(result);
+  return result;
+}
+
+}  // namespace unsmear
