@@ -54,7 +54,8 @@ double width(const PlotText& label, double size) {
     set_font(text, run, size);
     UInt_t pixels = 0;
     text.GetTextAdvance(pixels, run.text.c_str(), false);
-    sum += pixels;
+    // Browsers set text a little wider than ROOT measures it.
+    sum += 1.02 * pixels;
   }
   return sum / gPad->GetWw();
 }
@@ -175,10 +176,10 @@ void paint_panel(TPad& canvas, const Frame& frame, const PlotAxis& x, const Plot
   up.SetTickLength(tick_length / (frame.top - frame.bottom));
   const bool long_labels =
       magnitude(x) >= 1e4 || x.high - x.low < 0.02 * std::max(magnitude(x), 1.0);
-  across.SetNdivisions(long_labels ? 504 : 507);
-  across.SetNoExponent(magnitude(x) > 1e-3 && magnitude(x) < 1e7);
+  across.SetNdivisions(long_labels ? 505 : 507);
+  across.SetNoExponent(magnitude(x) > 1e-3 && magnitude(x) < 1e5);
   if (!x_labels) across.SetLabelSize(0);
-  up.SetNdivisions(frame.top - frame.bottom < 0.3 ? 204 : 507);
+  up.SetNdivisions(frame.top - frame.bottom < 0.3 ? 205 : 507);
   up.SetMaxDigits(4);
   if (panel.y.log && panel.y.high < 30 * panel.y.low) {
     up.SetMoreLogLabels();
@@ -229,8 +230,7 @@ void set_plot_style(TStyle& style) {
   style.SetLabelFont(helvetica, "xyz");
   style.SetLabelSize(label_size, "xyz");
   style.SetLabelOffset(0.01F, "xy");
-  style.SetExponentOffset(-0.09F, 0.005F, "y");
-  style.SetExponentOffset(-0.8F, -0.11F, "x");
+  style.SetExponentOffset(-0.115F, 0.012F, "y");
   style.SetPaperSize(18, 18);
   style.SetNumberContours(colour_levels);
   TColor::InitializeColors();
@@ -240,7 +240,7 @@ void set_plot_style(TStyle& style) {
 void paint(Figure figure, TPad& canvas) {
   canvas.cd();
   Frame frame;
-  if (figure.map) frame.right = 0.79;
+  if (figure.map) frame.right = 0.8;
   Frame lower = frame;
   if (figure.lower) {
     lower.top = 0.33;
@@ -248,6 +248,8 @@ void paint(Figure figure, TPad& canvas) {
   }
   const double wide = frame.right - frame.left;
   const double tall = frame.top - frame.bottom;
+  // A power of ten goes below the left end of the x axis, where there is room.
+  gStyle->SetExponentOffset(-0.02 - wide, -0.11F, "x");
 
   constexpr double line = 1.25 * label_size;
   std::vector<PlotSeries> entries;

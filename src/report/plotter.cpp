@@ -52,6 +52,23 @@ std::string inline_svg(const std::string& file) {
   return "<svg " + file.substr(box, box_end + 1 - box) + ">" + file.substr(body + 7);
 }
 
+/// ROOT puts the plot on an A4 page with a crop box, which not every reader honours, and titles it
+/// with the temporary file's name. The edits keep every length, since a PDF lists byte offsets.
+std::string tidy_pdf(std::string pdf) {
+  const auto media = pdf.find("/MediaBox");
+  const auto crop = pdf.find("/CropBox");
+  if (media < crop && crop != std::string::npos) {
+    const auto length = pdf.find(']', media) + 1 - media;
+    pdf.replace(crop - 1, 9, "/MediaBox");
+    pdf.replace(media, length, length, ' ');
+  }
+  if (const auto title = pdf.find("/Title ("); title != std::string::npos) {
+    const auto length = pdf.find('\n', title) - title;
+    pdf.replace(title, length, length, ' ');
+  }
+  return pdf;
+}
+
 }  // namespace
 
 Plotter::Plotter()
@@ -80,7 +97,7 @@ DrawnFigure Plotter::draw(const Figure& figure, bool with_pdf) const {
   canvas.SetCanvasSize(canvas_pixels, canvas_pixels);
   paint(figure, canvas);
   DrawnFigure drawn{.svg = inline_svg(print(canvas, folder_ / "plot.svg", "svg", "</svg>"))};
-  if (with_pdf) drawn.pdf = print(canvas, folder_ / "plot.pdf", "pdf", "%%EOF");
+  if (with_pdf) drawn.pdf = tidy_pdf(print(canvas, folder_ / "plot.pdf", "pdf", "%%EOF"));
   return drawn;
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <utility>
 
 #include "unsmear/base/version.hpp"
 #include "unsmear/report/page.hpp"
@@ -20,7 +21,7 @@ constexpr std::size_t most_examples = 48;
 
 using OutcomeOf = CheckOutcome ObservableResult::*;
 
-/// `first`, then up to `extra` others that failed a check, then up to `total` with the rest.
+/// `first`, then a few others that failed the check, then the rest until there are `total`.
 std::vector<std::size_t> choose(const RegionResult& region, OutcomeOf outcome,
                                 std::vector<std::size_t> first, std::size_t total) {
   const auto add = [&](bool only_failed, std::size_t limit) {
@@ -87,7 +88,7 @@ void add_distributions(ReportPage& page, const Validation& validation) {
                     "measurement closes in the full phase space, but not here.");
   for (std::size_t r = 1; r < std::min(validation.regions.size(), most_slices + 1); ++r) {
     const auto& region = validation.regions[r];
-    page.add_html("<h3>" + escape_html(region.name, 100) + " <small>" +
+    page.add_html("<h3>Slice " + escape_html(region.name, 100) + " <small>" +
                   escape_html(region.expression, 400) + " · " + std::to_string(region.events) +
                   " events</small></h3>");
     add_or_excuse(page, histograms(validation, r));
@@ -107,7 +108,8 @@ void add_distributions(ReportPage& page, const Validation& validation) {
 
 void add_correlations(ReportPage& page, const Validation& validation) {
   add_heading(page, "correlations", "Correlations",
-              "ρ is the correlation coefficient of the bins shown.");
+              "ρ is the correlation coefficient of the bins shown. Bins below a thousandth of the "
+              "peak are white.");
   std::vector<PagePlot> plots;
   for (const auto& pair : validation.pairs) {
     for (auto& figure : pair_figures(validation, pair)) plots.push_back({std::move(figure)});

@@ -18,8 +18,10 @@ PlotAxis observable_axis(const ObservableInfo& info, const std::vector<double>& 
 
 /// Such as "Events / 2 GeV".
 PlotText per_bin(std::string_view what, const std::vector<double>& edges, const std::string& unit) {
-  return plain_text(
-      std::format("{} / {:.3g}{}{}", what, edges[1] - edges[0], unit.empty() ? "" : " ", unit));
+  const double width = edges[1] - edges[0];
+  const auto number =
+      width >= 100 && width < 1e6 ? std::format("{:.0f}", width) : std::format("{:.3g}", width);
+  return plain_text(std::format("{} / {}{}{}", what, number, unit.empty() ? "" : " ", unit));
 }
 
 Figure in_region(std::string_view kind, const Validation& validation, std::size_t region,
@@ -63,6 +65,15 @@ PlotAxis count_axis(const ObservableResult& result) {
   return {{}, 1.1 * low, 1.08 * high};
 }
 
+/// Half the range of a lower panel that covers ± `reach`, and whose outer ticks are round numbers
+/// well inside the frame.
+double half_range(double reach) {
+  for (const double half : {0.03, 0.07, 0.15, 0.3, 0.7}) {
+    if (reach < 0.95 * half) return half;
+  }
+  return 1.4;
+}
+
 PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x) {
   PlotSeries ratio{Style::points, Ink::blue};
   std::vector<double> reaches{0};
@@ -76,7 +87,7 @@ PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x) {
   }
   std::ranges::sort(reaches);
   const double reach = reaches[reaches.size() * 9 / 10];
-  const double half = reach < 0.13 ? 0.15 : reach < 0.27 ? 0.3 : reach < 0.7 ? 0.75 : 1.25;
+  const double half = half_range(std::clamp(reach, 0.1, 1.0));
   return {{plain_text("Unf. / truth"), 1 - half, 1 + half}, {level(x, 1), ratio}};
 }
 
@@ -119,6 +130,7 @@ Figure histogram_figure(const Validation& validation, std::size_t region, std::s
     figure.note = plain_text("χ") + PlotText{{.text = "2", .script = TextRun::Script::super}} +
                   plain_text(std::format("/bin = {:.2f}", result.closure->chi2_per_bin()));
   }
+  if (!result.closure) figure.note = plain_text("Too few to check");
   figure.lower = ratio_panel(result, figure.x);
   return figure;
 }
@@ -135,7 +147,7 @@ Figure calibration_figure(const Validation& validation, std::size_t region,
   PlotSeries offset{Style::line, Ink::blue, {}, calibration.quantiles};
   PlotSeries band{Style::band, Ink::sky, {}, calibration.quantiles};
   const double tolerance = validation.rules.calibration_tolerance;
-  double reach = 1.3 * tolerance;
+  double reach = tolerance;
   for (std::size_t j = 0; j < calibration.quantiles.size(); ++j) {
     const auto [fraction, error] = calibration.fractions[j];
     curve.y.push_back(fraction);
@@ -147,7 +159,7 @@ Figure calibration_figure(const Validation& validation, std::size_t region,
   figure.main.series = {curve,
                         {Style::dashed_line, Ink::black, plain_text("Exact"), {0, 1}, {0, 1}}};
   figure.note = plain_text(std::format("Distance {:.3f}", calibration.distance.value));
-  figure.lower = {{plain_text("Difference"), -1.15 * reach, 1.15 * reach},
+  figure.lower = {{plain_text("Difference"), -half_range(reach), half_range(reach)},
                   {band,
                    level(figure.x, -tolerance),
                    level(figure.x, tolerance),
@@ -219,8 +231,7 @@ Figure example_figure(const Validation& validation, const ExamplePosterior& exam
 }
 
 Figure roc_figure(const RocCurve& roc) {
-  Figure figure{"classifier", "The classifier's ROC curve",
-                plain_text("Classifier two-sample test"),
+  Figure figure{"classifier", "Classifier test", plain_text("Classifier two-sample test"),
                 plain_text(std::format("AUC = {:.3f} ± {:.3f}", roc.auc.value, roc.auc.error))};
   figure.x.title = plain_text("Fraction of samples accepted");
   figure.main = {{plain_text("Fraction of truths accepted")},
@@ -260,7 +271,7 @@ Figure loss_figure(const LossCurve& losses, std::int64_t best_step) {
   const double span = std::max(high - low, 1e-3 * std::max(std::abs(low), 1.0));
   const auto best = static_cast<double>(best_step);
 
-  Figure figure{"loss", "The loss curve", plain_text("Training")};
+  Figure figure{"loss", "Loss curve", plain_text("Training")};
   figure.x = {plain_text("Step"), 0, 1.04 * last_step};
   figure.main = {{plain_text("Loss"), low - 0.1 * span, low + 1.1 * span},
                  {training,

@@ -81,11 +81,14 @@ std::vector<double> display_edges(const EmpiricalDistribution& main,
     return edges_through(low - width / 2, width, low - 2 * width, low + 2 * width);
   }
 
+  double width = round_width((high - low) / count);
+  if (main_low == main_high)
+    return edges_through(main_low - width / 2, width, low - width, high + width);
+
   // Where the last 0.5% of the weight takes up almost no room, the distribution ends at a cut.
   const double room = 0.03 * (main_high - main_low);
   const bool cut_below = main_low - values.front() <= room && low <= main_low;
   const bool cut_above = values.back() - main_high <= room && high >= main_high;
-  double width = round_width((high - low) / count);
   // The slack keeps the extreme values inside bins that are open above.
   const double slack = 1e-4 * width;
   if (cut_below) low = std::min(low, values.front());

@@ -62,8 +62,8 @@ UnfoldedHistogram unfolded_histogram(const RankedSamples& posterior, WeightedRow
   for (std::size_t bin = 1; bin < edges.size(); ++bin) {
     if (!(truth[bin] > 0)) continue;
     const double ratio = sums[bin] / truth[bin];
-    const double variance =
-        squares[bin] - 2 * ratio * products[bin] + ratio * ratio * truth_squares[bin];
+    const double r = std::max(ratio, 1.0);
+    const double variance = squares[bin] - 2 * r * products[bin] + r * r * truth_squares[bin];
     result.ratio[bin - 1] = Estimate{ratio, std::sqrt(std::max(variance, 0.0)) / truth[bin]};
   }
   return result;

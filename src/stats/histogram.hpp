@@ -27,7 +27,8 @@ struct UnfoldedHistogram {
   /// the samples of one are not, so the errors are √(Σw²s²).
   Histogram histogram;
   /// R = unfolded / truth, where the truth T is positive. Both count the same events, so the error
-  /// is √(Σw²(s − R·t)²) / T, with t = 1 where the event's truth lies in the bin and otherwise 0.
+  /// is √(Σw²(s − r·t)²) / T, with t = 1 where the event's truth lies in the bin and otherwise 0.
+  /// Error propagation has r = R, but then a bin with one event gets no error; so r = max(R, 1).
   std::vector<std::optional<Estimate>> ratio;
 };
 

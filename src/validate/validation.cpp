@@ -78,7 +78,7 @@ ObservableResult examine(const ObservableValues& values, const RankedSamples& po
   if (!values.reco.empty()) others.emplace_back(values.reco, rows);
 
   ObservableResult result;
-  const double shown_bins = std::clamp(std::sqrt(events) / 3, 8.0, 36.0);
+  const double shown_bins = std::clamp(std::sqrt(events) / 2, 10.0, 36.0);
   result.edges = display_edges(truth, others, static_cast<std::size_t>(shown_bins));
   result.truth = histogram(posterior.truth(), rows, result.edges);
   if (!values.reco.empty()) result.reco = histogram(values.reco, rows, result.edges);

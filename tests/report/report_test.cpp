@@ -48,6 +48,8 @@ RenderedReport render(const UnfoldedSample& sample, const ReportContext& context
   std::set<std::string> names;
   for (auto [name, bytes] : report.pdfs) {
     EXPECT_TRUE(bytes.starts_with("%PDF"));
+    EXPECT_EQ(count(bytes, "/MediaBox"), 1U);
+    EXPECT_EQ(count(bytes, "/CropBox") + count(bytes, "unsmear-plots"), 0U);
     EXPECT_LT(name.size(), 120U);
     for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     EXPECT_EQ(name.substr(name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-")),
