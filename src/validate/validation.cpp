@@ -102,6 +102,7 @@ ExamplePosterior example(const UnfoldedSample& sample, std::size_t event, std::s
   const std::size_t count = values.samples.size() / sample.example_rows.size();
   const auto samples = std::span(values.samples).subspan(event * count, count);
   std::vector<WeightedRow> draws;
+  draws.reserve(count);
   for (std::size_t k = 0; k < count; ++k) draws.push_back({k, 1 / static_cast<double>(count)});
 
   ExamplePosterior result{.row = sample.example_rows[event], .observable = observable};
