@@ -30,6 +30,7 @@ if(UNSMEAR_PARTS STREQUAL all)
 endif()
 
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(hwy 1.2 REQUIRED)
 if(UNSMEAR_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)

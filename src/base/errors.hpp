@@ -2,6 +2,7 @@
 
 #include <format>
 #include <stdexcept>
+#include <string_view>
 #include <utility>
 
 namespace unsmear {
@@ -13,6 +14,16 @@ class InputError : public std::runtime_error {
   explicit InputError(std::format_string<Args...> message, Args&&... args)
       : std::runtime_error(std::format(message, std::forward<Args>(args)...)) {}
 };
+
+/// Calls `work`, and puts `where` before the message of any InputError.
+template <class Work>
+auto in_context(std::string_view where, const Work& work) {
+  try {
+    return work();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", where, error.what());
+  }
+}
 
 /// The caller asked a running job to stop.
 class Cancelled : public std::runtime_error {

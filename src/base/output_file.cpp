@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <fstream>
 #include <random>
@@ -13,6 +14,10 @@
 namespace unsmear {
 namespace fs = std::filesystem;
 namespace {
+
+const std::string process_prefix =
+    std::format(".unsmear-{:08x}{:08x}-", std::random_device()(), std::random_device()());
+std::atomic<int> files_opened = 0;
 
 [[noreturn]] void fail_to_write(const fs::path& path, int cause) {
   throw std::system_error(cause, std::generic_category(),
@@ -28,7 +33,7 @@ OutputFile::OutputFile(const fs::path& path) {
   if (!path_.has_filename() || (fs::exists(path_, error) && !fs::is_regular_file(path_, error))) {
     throw InputError("cannot write '{}': it is a folder or a device; name a file", path.string());
   }
-  temporary_ = path_.parent_path() / std::format(".unsmear-{:08x}.partial", std::random_device()());
+  temporary_ = path_.parent_path() / std::format("{}{}.partial", process_prefix, ++files_opened);
   const int descriptor = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666);
   if (descriptor < 0) {
     const int cause = errno;
@@ -43,6 +48,13 @@ OutputFile::OutputFile(const fs::path& path) {
 OutputFile::~OutputFile() {
   std::error_code ignored;
   fs::remove(temporary_, ignored);
+}
+
+void OutputFile::sweep(const fs::path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().string().starts_with(process_prefix)) fs::remove(entry, ignored);
+  }
 }
 
 void OutputFile::write(std::string_view bytes) const {

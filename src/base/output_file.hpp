@@ -19,6 +19,9 @@ class OutputFile {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
 
+  /// Removes this process's temporary files from `folder`, for when it has been killed.
+  static void sweep(const std::filesystem::path& folder);
+
   /// Replaces the temporary file's content.
   void write(std::string_view bytes) const;
 

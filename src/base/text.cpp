@@ -8,12 +8,9 @@
 namespace unsmear {
 namespace {
 
-/// Insertions, deletions, substitutions and swaps of neighbours, ignoring letter case.
+/// Insertions, deletions, substitutions and swaps of neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
-  const auto same = [&](std::size_t i, std::size_t j) {
-    return std::tolower(static_cast<unsigned char>(a[i - 1])) ==
-           std::tolower(static_cast<unsigned char>(b[j - 1]));
-  };
+  const auto same = [&](std::size_t i, std::size_t j) { return a[i - 1] == b[j - 1]; };
   std::vector d(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   for (std::size_t i = 0; i <= a.size(); ++i) {
     for (std::size_t j = 0; j <= b.size(); ++j) {
@@ -42,23 +39,31 @@ std::string join(std::span<const std::string> words, std::string_view separator)
   return text;
 }
 
-std::string suggest(std::string_view name, std::span<const std::string> known) {
-  constexpr std::size_t longest_compared = 100;
-  constexpr std::size_t most_listed = 12;
-  if (known.empty()) return "there are none";
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
 
-  name = name.substr(0, longest_compared);
-  std::size_t best = std::max<std::size_t>(1, name.size() / 3) + 1;
-  const std::string* nearest = nullptr;
+std::optional<std::string> nearest(std::string_view name, std::span<const std::string> known) {
+  constexpr std::size_t longest_compared = 100;
+  const auto wanted = lower_case(name.substr(0, longest_compared));
+  std::size_t best = std::max<std::size_t>(1, wanted.size() / 3) + 1;
+  std::optional<std::string> found;
   for (const auto& candidate : known) {
-    const auto distance =
-        edit_distance(name, std::string_view(candidate).substr(0, longest_compared));
+    const auto distance = edit_distance(wanted, lower_case(candidate.substr(0, longest_compared)));
     if (distance < best) {
       best = distance;
-      nearest = &candidate;
+      found = candidate;
     }
   }
-  if (nearest != nullptr) return std::format("did you mean '{}'?", *nearest);
+  return found;
+}
+
+std::string suggest(std::string_view name, std::span<const std::string> known) {
+  constexpr std::size_t most_listed = 12;
+  if (known.empty()) return "there are none";
+  if (const auto near = nearest(name, known)) return std::format("did you mean '{}'?", *near);
   if (known.size() <= most_listed) return "choose from " + join(known);
   return std::format("choose from {} and {} more", join(known.first(most_listed)),
                      known.size() - most_listed);

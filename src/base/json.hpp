@@ -1,0 +1,18 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+namespace unsmear {
+
+/// Keeps its keys in the order in which they were written.
+using Json = nlohmann::ordered_json;
+
+/// Throws Json::exception on bad syntax, and InputError on nesting deeper than 32 levels.
+Json parse_json(std::string_view text);
+
+/// Bytes that are not UTF-8, as in some file names, become the replacement character.
+std::string json_text(const Json& json, int indent = -1);
+
+}  // namespace unsmear

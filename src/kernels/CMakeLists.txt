@@ -1,0 +1,9 @@
+unsmear_layer(kernels PUBLIC unsmear::spec PRIVATE hwy::hwy TEST hwy::hwy)
+
+# Kernels keep vectors in arrays, which scalable vector types forbid, so Arm runs on NEON. The other
+# targets left out add nothing for float32 arithmetic.
+set(left_out "HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_NEON_BF16|HWY_ALL_SVE|HWY_RVV")
+if(hwy_VERSION VERSION_GREATER_EQUAL 1.3)
+  string(APPEND left_out "|HWY_AVX10_2")
+endif()
+target_compile_definitions(unsmear_kernels PUBLIC "$<BUILD_INTERFACE:HWY_DISABLED_TARGETS=(${left_out})>")

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+
+#include "unsmear/kernels/panel.hpp"
+
+namespace unsmear {
+
+/// A matrix, row after row.
+struct Matrix {
+  const float* data;
+  std::size_t rows;
+  std::size_t columns;
+  std::size_t stride;
+};
+
+/// What a product is added to: a number for each row, a panel, or with neither zero.
+struct Start {
+  const float* bias = nullptr;
+  const float* panel = nullptr;
+};
+
+/// out = start + weights × in, for panels. Terms are added in the order of the columns.
+void multiply_panel(const Matrix& weights, const float* in, Start start, float* out);
+
+/// out += transposedᵀ × in, for one event, with the same rounding as `multiply_panel`. Rows of
+/// `transposed` and `out` are padded to a multiple of `lanes`. Zeros in `in` cost nothing.
+void multiply_event(const Matrix& transposed, const float* in, float* out);
+
+/// The gradient of a dense layer, summed over the events of `panels` consecutive panels:
+/// gradient[o × inputs + i] += Σ delta[o] in[i], followed by gradient[outputs × inputs + o] +=
+/// Σ delta[o]. It adds zeros to at most `lanes` floats beyond. `scratch` has room for
+/// panels × lanes × lanes floats.
+void accumulate_gradient(const float* delta, std::size_t outputs, const float* in,
+                         std::size_t inputs, std::size_t panels, float* scratch, float* gradient);
+
+/// out[c × out_stride + r] = the matrix's element (r, c).
+void transpose(const Matrix& matrix, float* out, std::size_t out_stride);
+
+}  // namespace unsmear

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+
+#include "unsmear/spec/network.hpp"
+
+// Every `count` here is a multiple of `lanes`.
+
+namespace unsmear {
+
+/// Applies the activation in place. SiLU also writes its derivative to `slopes`, if not null.
+void activate(Activation activation, float* values, std::size_t count, float* slopes = nullptr);
+
+/// Replaces the outputs of `activate` in `values` by `delta` times the activation's derivative.
+void activate_backward(Activation activation, const float* delta, const float* slopes,
+                       float* values, std::size_t count);
+
+/// Turns pairs of uniform numbers in (0, 1] into pairs of standard normal ones, in place.
+void box_muller(float* first, float* second, std::size_t count);
+
+/// The name of the SIMD target that the kernels run on, such as "AVX2".
+const char* simd_target();
+
+}  // namespace unsmear

@@ -1,0 +1,78 @@
+#include "unsmear/kernels/packed_mlp.hpp"
+
+#include <algorithm>
+
+#include "unsmear/kernels/elementwise.hpp"
+
+namespace unsmear {
+
+PackedMlp::PackedMlp(MlpLayout layers) : layers_(std::move(layers)) {
+  for (const auto& layer : layers_) {
+    widest_ = std::max(widest_, layer.outputs);
+    transposed_.emplace_back(layer.inputs * round_up(layer.outputs));
+  }
+}
+
+void PackedMlp::pack(const float* parameters) {
+  parameters_ = parameters;
+  for (std::size_t i = 0; i < layers_.size(); ++i) {
+    transpose(weights(i), transposed_[i].data(), round_up(layers_[i].outputs));
+  }
+}
+
+Matrix PackedMlp::weights(std::size_t layer) const {
+  const auto& shape = layers_[layer];
+  return {parameters_ + shape.offset, shape.outputs, shape.inputs, shape.inputs};
+}
+
+Matrix PackedMlp::transposed(std::size_t layer) const {
+  const auto& shape = layers_[layer];
+  return {transposed_[layer].data(), shape.inputs, shape.outputs, round_up(shape.outputs)};
+}
+
+const float* PackedMlp::run(const float* in, float* scratch) const {
+  multiply_panel(weights(0), in, {.bias = bias(0)}, scratch);
+  return later_layers(scratch);
+}
+
+void PackedMlp::begin(const float* in, std::size_t shared, float* partial) const {
+  Matrix part = weights(0);
+  part.columns = shared;
+  multiply_panel(part, in, {.bias = bias(0)}, partial);
+}
+
+const float* PackedMlp::finish(const float* partial, std::size_t shared, const float* in,
+                               float* scratch) const {
+  Matrix part = weights(0);
+  part.data += shared;
+  part.columns -= shared;
+  multiply_panel(part, in, {.panel = partial}, scratch);
+  return later_layers(scratch);
+}
+
+const float* PackedMlp::later_layers(float* scratch) const {
+  float* current = scratch;
+  float* next = scratch + widest_ * lanes;
+  for (std::size_t i = 0; i < layers_.size(); ++i) {
+    if (i > 0) {
+      multiply_panel(weights(i), current, {.bias = bias(i)}, next);
+      std::swap(current, next);
+    }
+    activate(layers_[i].activation, current, layers_[i].outputs * lanes);
+  }
+  return current;
+}
+
+const float* PackedMlp::run_event(const float* in, float* scratch) const {
+  for (std::size_t i = 0; i < layers_.size(); ++i) {
+    const std::size_t outputs = layers_[i].outputs;
+    float* out = scratch + (i % 2) * widest_ * lanes;
+    std::fill(std::copy_n(bias(i), outputs, out), out + round_up(outputs), 0.0F);
+    multiply_event(transposed(i), in, out);
+    activate(layers_[i].activation, out, round_up(outputs));
+    in = out;
+  }
+  return in;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "unsmear/kernels/dense.hpp"
+#include "unsmear/spec/layout.hpp"
+
+namespace unsmear {
+
+/// A multi-layer perceptron as the kernels need it: a view of its parameters, and a copy of each
+/// weight matrix transposed, for single events and for back-propagation.
+class PackedMlp {
+ public:
+  explicit PackedMlp(MlpLayout layers);
+
+  /// Call whenever the parameters have changed. They must outlive their use here.
+  void pack(const float* parameters);
+
+  [[nodiscard]] const MlpLayout& layers() const { return layers_; }
+  [[nodiscard]] Matrix weights(std::size_t layer) const;
+  [[nodiscard]] Matrix transposed(std::size_t layer) const;
+  [[nodiscard]] const float* bias(std::size_t layer) const {
+    return parameters_ + layers_[layer].bias_offset();
+  }
+  /// The floats of scratch that `run` and `finish` need.
+  [[nodiscard]] std::size_t scratch_size() const { return 2 * widest_ * lanes; }
+
+  /// Evaluates a panel. The result lies in `scratch`.
+  const float* run(const float* in, float* scratch) const;
+
+  /// The same in two steps, for inputs of which the first `shared` are common to many panels.
+  /// `begin` writes their share of the first layer to `partial`; `finish` takes the other inputs.
+  void begin(const float* in, std::size_t shared, float* partial) const;
+  const float* finish(const float* partial, std::size_t shared, const float* in,
+                      float* scratch) const;
+
+  /// Evaluates one event, with the same rounding as in a panel. The result lies in `scratch`.
+  const float* run_event(const float* in, float* scratch) const;
+
+ private:
+  const float* later_layers(float* scratch) const;
+
+  MlpLayout layers_;
+  std::size_t widest_ = 0;
+  const float* parameters_ = nullptr;
+  std::vector<Floats> transposed_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+
+#include "unsmear/spec/layout.hpp"
+
+// The fused maps of `Transform`, on `count` values at once. Parameter j of value i is
+// parameters[j × stride + i]. Whole vectors are read and written, so leave room up to the next
+// multiple of `lanes`.
+
+namespace unsmear {
+
+enum class Direction { to_latent, to_data };
+
+/// Maps `values` in place. Unless it is null, writes log |d latent / d data| to `log_slopes`.
+void transform_values(const Transform& transform, Direction direction, const float* parameters,
+                      std::size_t stride, float* values, float* log_slopes, std::size_t count);
+
+/// Back-propagates through the map towards the latent space. `gradients` holds ∂L/∂output and
+/// becomes ∂L/∂input, and the parameters are replaced by ∂L/∂parameter.
+void transform_backward(const Transform& transform, float* parameters, std::size_t stride,
+                        const float* inputs, float* gradients, const float* log_slope_gradients,
+                        std::size_t count);
+
+}  // namespace unsmear

@@ -1,0 +1,67 @@
+#include "unsmear/learn/batches.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear {
+
+Batches::Batches(std::span<const double> weights, std::size_t rows_per_event,
+                 double validation_fraction, std::uint64_t seed)
+    : weights_(weights), random_(seed) {
+  assert(std::ranges::all_of(weights, [](double weight) { return weight >= 0; }));
+  std::vector<std::size_t> events;
+  for (std::size_t first = 0; first < weights.size(); first += rows_per_event) {
+    const auto own = weights.subspan(first, rows_per_event);
+    if (std::ranges::max(own) > 0) events.push_back(first);
+  }
+  if (events.size() < 2)
+    throw InputError("training needs at least two events with a weight above 0");
+  random_.shuffle(events);
+  const auto held_out = std::clamp<std::size_t>(
+      std::llround(validation_fraction * static_cast<double>(events.size())), 1, events.size() - 1);
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    for (std::size_t row = events[i]; row < events[i] + rows_per_event; ++row) {
+      (i < held_out ? validation_ : training_).push_back(static_cast<std::int64_t>(row));
+    }
+  }
+  validation_ = resample(validation_, random_);
+}
+
+std::vector<std::int64_t> Batches::resample(std::span<const std::int64_t> rows,
+                                            Random random) const {
+  double total = 0;
+  for (const auto row : rows) total += weights_[row];
+  const double spacing = total / static_cast<double>(rows.size());
+  const double phase = random.uniform();
+
+  std::vector<std::int64_t> chosen(rows.size());
+  std::size_t current = 0;
+  double reached = weights_[rows[0]];
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    while (reached < (static_cast<double>(i) + phase) * spacing && current + 1 < rows.size()) {
+      reached += weights_[rows[++current]];
+    }
+    chosen[i] = rows[current];
+  }
+  random.shuffle(chosen);
+  return chosen;
+}
+
+std::span<const std::int64_t> Batches::batch(std::int64_t step, std::size_t size) {
+  batch_.resize(size);
+  for (std::size_t i = 0; i < size; ++i) {
+    const std::size_t position = static_cast<std::size_t>(step) * size + i;
+    const auto epoch = static_cast<std::int64_t>(position / training_.size());
+    if (epoch != epoch_) {
+      epoch_ = epoch;
+      epoch_rows_ = resample(training_, random_.keyed(epoch));
+    }
+    batch_[i] = epoch_rows_[position % training_.size()];
+  }
+  return batch_;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "unsmear/spec/layout.hpp"
+
+// The settings that a card leaves open. They depend on the data's size alone and not on the
+// machine, so that a training can be repeated.
+
+namespace unsmear {
+
+/// (Σ w)² / Σ w²: as many unweighted events have the same statistical power.
+double effective_events(std::span<const double> weights);
+
+NetworkSpec flow_network(NetworkSpec given, double events, std::size_t features);
+TrainingSpec flow_training(TrainingSpec given, double events, std::size_t features);
+
+MlpLayout classifier_network(std::size_t inputs);
+TrainingSpec classifier_training(double events, std::uint64_t seed);
+
+}  // namespace unsmear

@@ -1,0 +1,74 @@
+#include "unsmear/learn/fit.hpp"
+
+#include <ATen/Parallel.h>
+#include <ATen/ops/zeros.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/base/random.hpp"
+#include "unsmear/learn/trainer.hpp"
+
+namespace unsmear {
+namespace {
+
+/// Weights with the variance 1 / inputs, and zero biases.
+std::vector<float> starting_parameters(const MlpLayout& layers, std::uint64_t seed) {
+  Random random = Random(seed).keyed(~0ULL);
+  std::vector<float> parameters(layers.back().end());
+  for (const auto& layer : layers) {
+    for (std::size_t i = layer.offset; i < layer.bias_offset(); ++i) {
+      parameters[i] =
+          static_cast<float>(random.normal() / std::sqrt(static_cast<double>(layer.inputs)));
+    }
+  }
+  return parameters;
+}
+
+}  // namespace
+
+Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
+             std::span<const float> conditions, std::span<const double> weights,
+             const FitOptions& options) {
+  const auto layers = layout.layers();
+  auto start = starting_parameters(layers, options.training.seed);
+  // The flow starts as the identity, which already has the right marginals.
+  for (const auto& block : layout.blocks) {
+    const auto& last = block.subnet.back();
+    std::fill_n(&start[last.offset], last.end() - last.offset, 0.0F);
+  }
+  const at::Device device(options.device);
+  return train(device.is_cpu() ? fused_flow_objective(layout, points, conditions)
+                               : tensor_flow_objective(layout, points, conditions, device),
+               layers, start, weights, options);
+}
+
+Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
+                   std::span<const float> labels, std::span<const double> weights,
+                   const FitOptions& options) {
+  return train(classifier_objective(layout, inputs, labels, at::Device(options.device)), layout,
+               starting_parameters(layout, options.training.seed), weights, options);
+}
+
+void check_device(const std::string& device) {
+  if (device == "cpu") return;
+  if (device != "cuda" && !device.starts_with("cuda:")) {
+    throw InputError("the device '{}' is unknown; choose cpu, cuda or cuda:N", device);
+  }
+  try {
+    at::zeros({1}, at::Device(device));
+  } catch (const c10::Error&) {
+    throw InputError(
+        "the device '{}' is absent: this machine has no such GPU, or this build's LibTorch has no "
+        "CUDA (see docs/install.md); use --device cpu",
+        device);
+  }
+}
+
+void use_threads(int threads) {
+  static const int all = omp_get_max_threads();
+  at::set_num_threads(threads > 0 ? threads : all);
+}
+
+}  // namespace unsmear

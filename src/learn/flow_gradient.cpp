@@ -1,0 +1,203 @@
+#include "unsmear/learn/flow_gradient.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include "unsmear/kernels/mlp_tape.hpp"
+#include "unsmear/kernels/transform.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t tile_panels = 4;
+
+void add_rows(const float* from, std::size_t rows, float* to) {
+  for (std::size_t i = 0; i < rows * lanes; ++i) to[i] += from[i];
+}
+
+/// Copies events into the lanes of a panel, and fills the other lanes with zeros.
+void gather(std::span<const float> array, std::size_t width, std::span<const std::int64_t> rows,
+            float* panel) {
+  if (rows.size() < lanes) std::fill_n(panel, width * lanes, 0.0F);
+  for (std::size_t l = 0; l < rows.size(); ++l) {
+    const float* row = array.data() + static_cast<std::size_t>(rows[l]) * width;
+    for (std::size_t i = 0; i < width; ++i) panel[i * lanes + l] = row[i];
+  }
+}
+
+}  // namespace
+
+class FlowGradient::Worker {
+ public:
+  explicit Worker(const FlowGradient& owner)
+      : gradient(owner.layout_.parameters() + lanes),
+        owner_(owner),
+        flow_(owner.layout_),
+        points_(tile_panels * flow_.features * lanes),
+        earlier_points_(flow_.blocks.size() * points_.size()),
+        contexts_(tile_panels * flow_.context() * lanes),
+        log_slope_gradients_(tile_panels * lanes) {
+    for (const auto& network : owner.networks_) tapes_.emplace_back(network, tile_panels);
+  }
+
+  /// Adds the rows' losses to `loss`, and with a nonzero `scale` that multiple of their gradients
+  /// to `gradient`.
+  void take_tile(std::span<const std::int64_t> rows, float scale) {
+    panels_ = round_up(rows.size()) / lanes;
+    load(rows);
+    std::array<float, tile_panels * lanes> log_slopes{};
+    for (std::size_t b = 0; b < flow_.blocks.size(); ++b) forward(b, log_slopes.data());
+
+    // The loss is z² / 2 − Σ log slope. From here on `points_` holds its gradient.
+    for (std::size_t event = 0; event < panels_ * lanes; ++event) {
+      const float share = event < rows.size() ? scale : 0;
+      float event_loss = -log_slopes[event];
+      for (std::size_t i = 0; i < flow_.features; ++i) {
+        float& z = point(event / lanes, i)[event % lanes];
+        event_loss += z * z / 2;
+        z *= share;
+      }
+      log_slope_gradients_[event] = -share;
+      if (event < rows.size()) loss += event_loss;
+    }
+    if (scale == 0) return;
+
+    if (conditioned())
+      std::fill_n(tapes_.back().output(0), panels_ * flow_.context() * lanes, 0.0F);
+    for (std::size_t b = flow_.blocks.size(); b-- > 0;) backward(b);
+    if (conditioned()) tapes_.back().backward(panels_, flow_.conditions, gradient.data(), scratch_);
+  }
+
+  Floats gradient;
+  double loss = 0;
+
+ private:
+  [[nodiscard]] bool conditioned() const { return !flow_.conditioner.empty(); }
+  float* point(std::size_t panel, std::size_t feature) {
+    return points_.data() + (panel * flow_.features + feature) * lanes;
+  }
+  float* point_before(std::size_t block, std::size_t panel, std::size_t feature) {
+    return earlier_points_.data() + block * points_.size() +
+           (panel * flow_.features + feature) * lanes;
+  }
+  float* context(std::size_t panel) { return contexts_.data() + panel * flow_.context() * lanes; }
+
+  void load(std::span<const std::int64_t> rows) {
+    for (std::size_t p = 0; p < panels_; ++p) {
+      const auto own = rows.subspan(p * lanes, std::min(lanes, rows.size() - p * lanes));
+      gather(owner_.points_, flow_.features, own, point(p, 0));
+      gather(owner_.conditions_, flow_.conditions, own,
+             conditioned() ? tapes_.back().input(p) : context(p));
+    }
+    if (conditioned()) {
+      tapes_.back().forward(panels_);
+      std::copy_n(tapes_.back().output(0), panels_ * flow_.context() * lanes, context(0));
+    }
+  }
+
+  void forward(std::size_t b, float* log_slopes) {
+    const auto& block = flow_.blocks[b];
+    auto& tape = tapes_[b];
+    for (std::size_t p = 0; p < panels_; ++p) {
+      float* input = std::copy_n(context(p), flow_.context() * lanes, tape.input(p));
+      for (const auto feature : block.kept) input = std::copy_n(point(p, feature), lanes, input);
+    }
+    tape.forward(panels_);
+    std::array<float, lanes> slopes{};
+    for (std::size_t p = 0; p < panels_; ++p) {
+      for (std::size_t i = 0; i < block.moved.size(); ++i) {
+        float* x = point(p, block.moved[i]);
+        std::copy_n(x, lanes, point_before(b, p, block.moved[i]));
+        transform_values(block.transform, Direction::to_latent, tape.output(p) + i * lanes,
+                         block.moved.size() * lanes, x, slopes.data(), lanes);
+        add_rows(slopes.data(), 1, log_slopes + p * lanes);
+      }
+    }
+  }
+
+  void backward(std::size_t b) {
+    const auto& block = flow_.blocks[b];
+    auto& tape = tapes_[b];
+    for (std::size_t p = 0; p < panels_; ++p) {
+      for (std::size_t i = 0; i < block.moved.size(); ++i) {
+        transform_backward(block.transform, tape.output(p) + i * lanes, block.moved.size() * lanes,
+                           point_before(b, p, block.moved[i]), point(p, block.moved[i]),
+                           &log_slope_gradients_[p * lanes], lanes);
+      }
+    }
+    tape.backward(panels_, conditioned() ? 0 : flow_.context(), gradient.data(), scratch_);
+    for (std::size_t p = 0; p < panels_; ++p) {
+      if (conditioned()) add_rows(tape.input(p), flow_.context(), tapes_.back().output(p));
+      for (std::size_t i = 0; i < block.kept.size(); ++i) {
+        add_rows(tape.input(p) + (flow_.context() + i) * lanes, 1, point(p, block.kept[i]));
+      }
+    }
+  }
+
+  const FlowGradient& owner_;
+  const FlowLayout& flow_;
+  std::vector<MlpTape> tapes_;
+  Floats points_, earlier_points_, contexts_, log_slope_gradients_, scratch_;
+  std::size_t panels_ = 0;
+};
+
+FlowGradient::FlowGradient(const FlowLayout& layout, std::span<const float> points,
+                           std::span<const float> conditions)
+    : layout_(layout), points_(points), conditions_(conditions) {
+  for (const auto& block : layout.blocks) networks_.emplace_back(block.subnet);
+  if (!layout.conditioner.empty()) networks_.emplace_back(layout.conditioner);
+}
+
+FlowGradient::~FlowGradient() = default;
+
+double FlowGradient::operator()(const float* parameters, std::span<const std::int64_t> rows,
+                                float* gradient) {
+  const std::size_t panels = round_up(rows.size()) / lanes;
+  const std::size_t shares = std::min<std::size_t>(omp_get_max_threads(), panels);
+  while (workers_.size() < shares) workers_.push_back(std::make_unique<Worker>(*this));
+  const float scale = gradient != nullptr ? 1.0F / static_cast<float>(rows.size()) : 0;
+  constexpr std::size_t stretch = 2048;
+  const std::size_t size = gradient != nullptr ? layout_.parameters() : 0;
+
+#pragma omp parallel
+  {
+#pragma omp for schedule(static)
+    for (auto& network : networks_) network.pack(parameters);
+
+#pragma omp for schedule(static)
+    for (std::size_t share = 0; share < shares; ++share) {
+      const std::size_t end = std::min(rows.size(), panels * (share + 1) / shares * lanes);
+      workers_[share]->loss = 0;
+      for (std::size_t row = panels * share / shares * lanes; row < end;
+           row += tile_panels * lanes) {
+        workers_[share]->take_tile(rows.subspan(row, std::min(tile_panels * lanes, end - row)),
+                                   scale);
+      }
+    }
+
+#pragma omp for schedule(static) nowait
+    for (std::size_t first = 0; first < size; first += stretch) {
+      const std::size_t count = std::min(stretch, size - first);
+      for (std::size_t share = 0; share < shares; ++share) {
+        float* part = workers_[share]->gradient.data() + first;
+        if (share == 0) {
+          std::copy_n(part, count, gradient + first);
+        } else {
+          for (std::size_t i = 0; i < count; ++i) gradient[first + i] += part[i];
+        }
+        std::fill_n(part, count, 0.0F);
+      }
+    }
+  }
+
+  double loss = 0;
+  for (std::size_t share = 0; share < shares; ++share) loss += workers_[share]->loss;
+  return loss / static_cast<double>(rows.size()) +
+         static_cast<double>(layout_.features) * std::log(2 * std::numbers::pi) / 2;
+}
+
+}  // namespace unsmear

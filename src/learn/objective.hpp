@@ -1,0 +1,30 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "unsmear/spec/layout.hpp"
+
+namespace unsmear {
+
+/// The mean loss of some rows of a data set, as a function of the flat parameters.
+using Objective =
+    std::function<at::Tensor(const at::Tensor& parameters, std::span<const std::int64_t> rows)>;
+
+// The layouts and arrays must outlive the objectives.
+
+/// −log p(points | conditions) on the CPU, as one autograd function over the fused kernels.
+Objective fused_flow_objective(const FlowLayout& layout, std::span<const float> points,
+                               std::span<const float> conditions);
+
+/// The same in plain tensor operations, on any device.
+Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
+                                std::span<const float> conditions, at::Device device);
+
+Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
+                               std::span<const float> labels, at::Device device);
+
+}  // namespace unsmear

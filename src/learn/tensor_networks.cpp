@@ -1,0 +1,185 @@
+#include "unsmear/learn/tensor_networks.hpp"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/silu.h>
+#include <ATen/ops/softplus.h>
+#include <ATen/ops/stack.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "unsmear/learn/objective.hpp"
+
+namespace unsmear {
+namespace {
+
+using at::Tensor;
+
+/// Each layer's weights and bias. One split costs one copy in the backward pass, where a slice for
+/// each would cost a whole array of zeros each.
+std::vector<Tensor> split_parameters(const MlpLayout& layers, const Tensor& parameters) {
+  std::vector<std::int64_t> sizes;
+  for (const auto& layer : layers) {
+    sizes.push_back(static_cast<std::int64_t>(layer.inputs * layer.outputs));
+    sizes.push_back(static_cast<std::int64_t>(layer.outputs));
+  }
+  return parameters.split_with_sizes(sizes);
+}
+
+Tensor run_layers(const MlpLayout& layers, const Tensor* pieces, Tensor values) {
+  for (const auto& layer : layers) {
+    values = at::linear(values, pieces[0].view({pieces[1].size(0), values.size(1)}), pieces[1]);
+    pieces += 2;
+    if (layer.activation == Activation::relu) values = values.relu();
+    if (layer.activation == Activation::silu) values = at::silu(values);
+  }
+  return values;
+}
+
+/// Values are (events, moved) and parameters (events, parameter, moved). The formulas are those in
+/// kernels/spline-inl.hpp. Returns the mapped values and adds to `log_slope`.
+Tensor run_spline(const Transform& t, const Tensor& parameters, bool inverse, const Tensor& values,
+                  Tensor& log_slope) {
+  const auto bins = static_cast<std::int64_t>(t.bins);
+  const auto knots = [&](std::int64_t first) {
+    const auto shares = parameters.narrow(1, first, bins).softmax(1) *
+                            (1 - static_cast<double>(bins) * Transform::smallest_bin) +
+                        Transform::smallest_bin;
+    return (at::constant_pad_nd(shares.cumsum(1), {0, 0, 1, 0}) * 2 - 1) * t.bound;
+  };
+  const auto xs = knots(0), ys = knots(bins);
+  const auto u = at::constant_pad_nd(parameters.narrow(1, 2 * bins, bins - 1), {0, 0, 1, 1});
+  const auto slopes = (u + (u * u + 4).sqrt()) * ((1.0 - Transform::smallest_slope) / 2) +
+                      Transform::smallest_slope;
+
+  const auto inside = values.abs() < t.bound;
+  const auto v = values.where(inside, 0);
+  const auto bin = (v.unsqueeze(1) >= (inverse ? ys : xs).narrow(1, 1, bins - 1)).sum(1, true);
+  const auto at_knot = [&](const Tensor& all, int next) {
+    return all.gather(1, bin + next).squeeze(1);
+  };
+  const auto x0 = at_knot(xs, 0), y0 = at_knot(ys, 0);
+  const auto w = at_knot(xs, 1) - x0, h = at_knot(ys, 1) - y0;
+  const auto d0 = at_knot(slopes, 0), d1 = at_knot(slopes, 1);
+  const auto s = h / w;
+  const auto bend = d0 + d1 - 2 * s;
+
+  Tensor xi;
+  if (inverse) {
+    const auto b = h * d0 - (v - y0) * bend;
+    const auto c = s * (v - y0);
+    xi = 2 * c / (b + (b * b + 4 * (h * s - b) * c).clamp_min(1e-30).sqrt());
+  } else {
+    xi = (v - x0) / w;
+  }
+  const auto q = xi * (1 - xi);
+  const auto d = s + bend * q;
+  const auto m = d1 * xi * xi + 2 * s * q + d0 * (1 - xi) * (1 - xi);
+  log_slope = log_slope + (s * s * m / (d * d)).log().where(inside, 0).sum(1);
+  return (inverse ? x0 + xi * w : y0 + h * (s * xi * xi + d0 * q) / d).where(inside, values);
+}
+
+Tensor run_transform(const Transform& t, const Tensor& parameters, bool inverse, Tensor values,
+                     Tensor& log_slope) {
+  Tensor log_scale;
+  if (t.has_affine()) {
+    log_scale = (parameters.select(1, 1) / t.clamp).tanh() * t.clamp;
+    log_slope = log_slope + log_scale.sum(1);
+    if (!inverse) values = (values - parameters.select(1, 0)) * log_scale.exp();
+  }
+  if (t.has_spline()) {
+    values = run_spline(t, parameters.slice(1, t.affine_parameters()), inverse, values, log_slope);
+  }
+  if (t.has_affine() && inverse) values = values * (-log_scale).exp() + parameters.select(1, 0);
+  return values;
+}
+
+/// An array as a matrix on the device.
+Tensor table(std::span<const float> values, std::size_t rows, std::size_t width,
+             at::Device device) {
+  return view_of(values)
+      .view({static_cast<std::int64_t>(rows), static_cast<std::int64_t>(width)})
+      .to(device);
+}
+
+Tensor indices(std::span<const std::int64_t> rows, at::Device device) {
+  return at::from_blob(const_cast<std::int64_t*>(rows.data()), {std::ssize(rows)}, at::kLong)
+      .to(device);
+}
+
+}  // namespace
+
+Tensor view_of(std::span<const float> values) {
+  return at::from_blob(const_cast<float*>(values.data()), {std::ssize(values)}, at::kFloat);
+}
+
+std::vector<float> to_vector(const Tensor& tensor) {
+  const auto flat = tensor.detach().to(at::kCPU, at::kFloat).contiguous();
+  return {flat.const_data_ptr<float>(), flat.const_data_ptr<float>() + flat.numel()};
+}
+
+Tensor run_mlp(const MlpLayout& layers, const Tensor& parameters, const Tensor& inputs) {
+  return run_layers(layers, split_parameters(layers, parameters).data(), inputs);
+}
+
+Mapped run_flow(const FlowLayout& flow, const Tensor& parameters, Direction direction,
+                const Tensor& points, const Tensor& conditions) {
+  const bool inverse = direction == Direction::to_data;
+  const auto pieces = split_parameters(flow.layers(), parameters);
+  const auto context = run_layers(flow.conditioner, pieces.data(), conditions);
+  std::vector<std::size_t> first_piece{2 * flow.conditioner.size()};
+  for (const auto& block : flow.blocks)
+    first_piece.push_back(first_piece.back() + 2 * block.subnet.size());
+
+  auto columns = points.unbind(1);
+  const auto stacked = [&](const std::vector<std::size_t>& features) {
+    std::vector<Tensor> chosen;
+    chosen.reserve(features.size());
+    for (const auto feature : features) chosen.push_back(columns[feature]);
+    return at::stack(chosen, 1);
+  };
+  auto log_slope = points.new_zeros({points.size(0)});
+  for (std::size_t step = 0; step < flow.blocks.size(); ++step) {
+    const std::size_t index = inverse ? flow.blocks.size() - 1 - step : step;
+    const auto& block = flow.blocks[index];
+    const auto inputs = block.kept.empty() ? context : at::cat({context, stacked(block.kept)}, 1);
+    const auto outputs = run_layers(block.subnet, &pieces[first_piece[index]], inputs)
+                             .view({points.size(0), -1, std::ssize(block.moved)});
+    const auto moved =
+        run_transform(block.transform, outputs, inverse, stacked(block.moved), log_slope).unbind(1);
+    for (std::size_t i = 0; i < moved.size(); ++i) columns[block.moved[i]] = moved[i];
+  }
+  const auto mapped = at::stack(columns, 1);
+  const auto& latent = inverse ? points : mapped;
+  return {mapped, log_slope - (latent * latent + std::log(2 * std::numbers::pi)).sum(1) / 2};
+}
+
+Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
+                                std::span<const float> conditions, at::Device device) {
+  const std::size_t events = points.size() / layout.features;
+  return [&layout, x = table(points, events, layout.features, device),
+          c = table(conditions, events, layout.conditions, device)](
+             const Tensor& parameters, std::span<const std::int64_t> rows) {
+    const auto chosen = indices(rows, x.device());
+    return -run_flow(layout, parameters, Direction::to_latent, x.index_select(0, chosen),
+                     c.index_select(0, chosen))
+                .log_density.mean();
+  };
+}
+
+Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
+                               std::span<const float> labels, at::Device device) {
+  return [&layout, x = table(inputs, labels.size(), layout.front().inputs, device),
+          y = table(labels, labels.size(), 1, device)](const Tensor& parameters,
+                                                       std::span<const std::int64_t> rows) {
+    const auto chosen = indices(rows, x.device());
+    const auto logits = run_mlp(layout, parameters, x.index_select(0, chosen));
+    return (at::softplus(logits) - logits * y.index_select(0, chosen)).mean();
+  };
+}
+
+}  // namespace unsmear

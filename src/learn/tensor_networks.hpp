@@ -1,0 +1,30 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <span>
+#include <vector>
+
+#include "unsmear/kernels/transform.hpp"
+
+// The networks in plain tensor operations, in any precision and on any device. They are the path
+// of the GPU, and what the fused kernels are tested against.
+
+namespace unsmear {
+
+/// A CPU tensor that looks at `values` without owning them. Do not write to it.
+at::Tensor view_of(std::span<const float> values);
+
+std::vector<float> to_vector(const at::Tensor& tensor);
+
+at::Tensor run_mlp(const MlpLayout& layers, const at::Tensor& parameters, const at::Tensor& inputs);
+
+struct Mapped {
+  at::Tensor points;
+  at::Tensor log_density;  ///< Of the point in data space, whichever way the map went.
+};
+
+Mapped run_flow(const FlowLayout& flow, const at::Tensor& parameters, Direction direction,
+                const at::Tensor& points, const at::Tensor& conditions);
+
+}  // namespace unsmear

@@ -1,0 +1,193 @@
+#include "unsmear/learn/trainer.hpp"
+
+#include <ATen/core/grad_mode.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <limits>
+
+#include "unsmear/learn/batches.hpp"
+#include "unsmear/learn/stepper.hpp"
+#include "unsmear/learn/tensor_networks.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::int64_t validations = 50;
+constexpr std::int64_t most_bad_steps = 20;
+constexpr std::chrono::seconds checkpoint_interval{20};
+
+/// What the loop carries from step to step, besides tensors.
+struct Counters {
+  std::int64_t step = 0;
+  std::int64_t best_step = 0;
+  std::int64_t stale = 0;      ///< Validations since the best.
+  std::int64_t bad_steps = 0;  ///< Steps in a row without a finite gradient.
+  std::int64_t summed = 0;     ///< Steps in `loss_sum`.
+  double loss_sum = 0;
+  double best_loss = std::numeric_limits<double>::infinity();
+};
+
+class Trainer {
+ public:
+  Trainer(const Objective& objective, const MlpLayout& layers, std::span<const float> start,
+          std::span<const double> weights, const FitOptions& options)
+      : objective_(objective),
+        options_(options),
+        spec_(options.training),
+        steps_(static_cast<std::int64_t>(spec_.steps.value())),
+        batches_(weights, options.rows_per_event, spec_.validation_fraction.value(), spec_.seed),
+        parameters_(view_of(start).to(at::Device(options.device)).clone()),
+        average_(parameters_.clone()),
+        best_(parameters_.clone()),
+        stepper_(spec_, layers, parameters_) {
+    if (options.resume) restore(*options.resume);
+  }
+
+  Fit run() {
+    const std::int64_t period = std::max<std::int64_t>(steps_ / validations, 20);
+    auto saved = std::chrono::steady_clock::now();
+    Fit::Stop stop = Fit::Stop::schedule_ended;
+    while (now_.step < steps_ && stop == Fit::Stop::schedule_ended) {
+      const bool cancelled = options_.monitor.cancelled();
+      if (options_.save_checkpoint &&
+          (cancelled || std::chrono::steady_clock::now() - saved > checkpoint_interval)) {
+        options_.save_checkpoint(checkpoint());
+        saved = std::chrono::steady_clock::now();
+        if (cancelled)
+          throw Cancelled("interrupted; the same command with --resume goes on from here");
+      }
+      if (cancelled) options_.monitor.stop_if_cancelled();
+
+      take_step();
+      if (now_.step % period == 0 || now_.step == steps_) validate();
+      if (spec_.patience > 0 && std::cmp_greater_equal(now_.stale, spec_.patience)) {
+        stop = Fit::Stop::no_improvement;
+      }
+      if (now_.bad_steps >= most_bad_steps) stop = Fit::Stop::diverged;
+      report();
+    }
+    if (now_.best_step == 0) {
+      throw InputError("the training diverged from the start; lower training.learning_rate");
+    }
+    return {to_vector(best_), losses_, now_.best_step, stop};
+  }
+
+ private:
+  [[nodiscard]] double learning_rate() const {
+    const auto step = static_cast<double>(now_.step), steps = static_cast<double>(steps_);
+    const double warm_up = std::min(steps / 10, 100.0);
+    return spec_.learning_rate.value() *
+           std::min(step / warm_up, (steps + 1 - step) / (steps + 1 - warm_up));
+  }
+
+  void take_step() {
+    const auto leaf = parameters_.detach().requires_grad_();
+    auto loss = objective_(leaf, batches_.batch(now_.step, spec_.batch_size.value()));
+    ++now_.step;
+    loss.backward();
+    const auto& gradient = leaf.grad();
+    const double norm = std::sqrt(gradient.dot(gradient).item<double>());
+    const auto value = loss.item<double>();
+    if (!std::isfinite(norm + value)) {
+      ++now_.bad_steps;
+      return;
+    }
+    now_.bad_steps = 0;
+    now_.loss_sum += value;
+    ++now_.summed;
+    if (norm > spec_.gradient_clip) gradient.mul_(spec_.gradient_clip / norm);
+    stepper_.step(gradient, learning_rate(), now_.step);
+    // The average spans the last 5% of the steps so far, and at most 500.
+    average_.lerp_(parameters_, std::clamp(20.0 / static_cast<double>(now_.step), 0.002, 1.0));
+  }
+
+  void validate() {
+    constexpr std::size_t stretch = 8192;
+    const at::NoGradGuard no_gradient;
+    const auto rows = batches_.validation();
+    double loss = 0;
+    for (std::size_t first = 0; first < rows.size(); first += stretch) {
+      const auto part = rows.subspan(first, std::min(stretch, rows.size() - first));
+      loss += objective_(average_, part).item<double>() * static_cast<double>(part.size());
+    }
+    loss /= static_cast<double>(rows.size());
+    const double training = now_.loss_sum / static_cast<double>(now_.summed);
+    if (std::isfinite(training + loss)) losses_.push_back({now_.step, training, loss});
+    now_.loss_sum = 0;
+    now_.summed = 0;
+    ++now_.stale;
+    if (std::isfinite(training + loss) && loss < now_.best_loss) {
+      now_.best_loss = loss;
+      now_.best_step = now_.step;
+      now_.stale = 0;
+      best_.copy_(average_);
+    }
+  }
+
+  void report() {
+    Progress progress{options_.stage, now_.step, steps_};
+    if (!losses_.empty()) {
+      progress.detail = std::format("loss {:.3f}, validation {:.3f}", losses_.back().training,
+                                    losses_.back().validation);
+    } else if (now_.summed > 0) {
+      progress.detail =
+          std::format("loss {:.3f}", now_.loss_sum / static_cast<double>(now_.summed));
+    }
+    options_.monitor.progress(progress);
+  }
+
+  [[nodiscard]] std::map<std::string, at::Tensor> tensors() const {
+    auto all = stepper_.state();
+    all.insert({{"parameters", parameters_}, {"average", average_}, {"best", best_}});
+    return all;
+  }
+
+  [[nodiscard]] TensorFile checkpoint() const {
+    TensorFile file;
+    for (const auto& [name, tensor] : tensors()) file.put(name, to_vector(tensor));
+    file.put<std::int64_t>("counters",
+                           {now_.step, now_.best_step, now_.stale, now_.bad_steps, now_.summed});
+    file.put<double>("sums", {now_.loss_sum, now_.best_loss});
+    std::vector<double> curve;
+    for (const auto& [step, training, validation] : losses_) {
+      curve.insert(curve.end(), {static_cast<double>(step), training, validation});
+    }
+    file.put("losses", curve);
+    return file;
+  }
+
+  void restore(const TensorFile& file) {
+    for (const auto& [name, tensor] : tensors()) {
+      tensor.copy_(view_of(file.get<float>(name)).view(tensor.sizes()));
+    }
+    const auto& counts = file.get<std::int64_t>("counters");
+    const auto& sums = file.get<double>("sums");
+    now_ = {counts.at(0), counts.at(1), counts.at(2), counts.at(3),
+            counts.at(4), sums.at(0),   sums.at(1)};
+    const auto& curve = file.get<double>("losses");
+    for (std::size_t i = 0; i + 2 < curve.size(); i += 3) {
+      losses_.push_back({static_cast<std::int64_t>(curve[i]), curve[i + 1], curve[i + 2]});
+    }
+  }
+
+  const Objective& objective_;
+  const FitOptions& options_;
+  const TrainingSpec& spec_;
+  std::int64_t steps_;
+  Batches batches_;
+  at::Tensor parameters_, average_, best_;
+  Stepper stepper_;
+  Counters now_;
+  LossCurve losses_;
+};
+
+}  // namespace
+
+Fit train(const Objective& objective, const MlpLayout& layers, std::span<const float> start,
+          std::span<const double> weights, const FitOptions& options) {
+  return Trainer(objective, layers, start, weights, options).run();
+}
+
+}  // namespace unsmear

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "unsmear/learn/fit.hpp"
+#include "unsmear/learn/objective.hpp"
+
+namespace unsmear {
+
+/// The one trainer: minimises any objective over the parameters of `layers`, from `start`.
+///
+/// The learning rate rises briefly and then falls linearly to zero. What is validated and returned
+/// is a running average of the parameters, which stays near the minimum while the rate is still
+/// high; so a training that stops early needs no annealing.
+Fit train(const Objective& objective, const MlpLayout& layers, std::span<const float> start,
+          std::span<const double> weights, const FitOptions& options);
+
+}  // namespace unsmear

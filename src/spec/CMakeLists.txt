@@ -1,0 +1,1 @@
+unsmear_layer(spec PUBLIC unsmear::base)

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "unsmear/spec/network.hpp"
+
+namespace unsmear {
+
+enum class Task { unfold };
+
+enum class Unit { gev, mev };
+
+/// A momentum in `unit`, times this, is in GeV.
+constexpr double in_gev(Unit unit) { return unit == Unit::mev ? 1e-3 : 1; }
+
+struct NamedExpression {
+  std::string name;
+  std::string text;
+};
+
+/// The card's [data].
+struct DataSpec {
+  std::vector<std::string> files;
+  std::optional<Unit> unit;  ///< Of the momenta in the files. Empty: as a file states, or else GeV.
+  std::string weight;        ///< An expression. Empty for unweighted events.
+  std::vector<std::string> keep;  ///< Columns that pass through to the output unchanged.
+  /// Files that hold the truth, where `files` do not, and the columns that identify an event in
+  /// both.
+  std::vector<std::string> truth_files;
+  std::vector<std::string> join;
+};
+
+/// An entry of [truth] or [reco]: a particle, a collection of particles, or plain numbers.
+struct ObjectSpec {
+  std::string name;
+  std::string from;                   ///< An expression in the file's columns.
+  std::vector<std::string> measures;  ///< Reco only: truth objects or resonances.
+  // Truth only: limits that every training event and every sample obeys.
+  std::optional<std::array<double, 2>> range;
+  std::optional<double> pt_min;  ///< [GeV]
+  std::optional<double> eta_max;
+};
+
+struct ResonanceSpec {
+  std::string name;
+  std::vector<std::string> daughters;  ///< Truth particles or other resonances.
+};
+
+/// A card.
+struct Analysis {
+  Task task = Task::unfold;
+  DataSpec data;
+  std::vector<NamedExpression> definitions;  ///< Shorthands for expressions in the file's columns.
+  std::vector<ObjectSpec> truth;
+  std::vector<ObjectSpec> reco;
+  std::vector<ResonanceSpec> resonances;
+  std::vector<NamedExpression> selection;    ///< Reco-level cuts, applied in this order.
+  std::vector<NamedExpression> observables;  ///< Of the truth objects and resonances.
+  std::vector<NamedExpression> slices;       ///< Conditions on the reco objects.
+  NetworkSpec network;
+  TrainingSpec training;
+};
+
+}  // namespace unsmear

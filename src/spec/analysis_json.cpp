@@ -1,0 +1,254 @@
+#include "unsmear/spec/analysis_json.hpp"
+
+#include <cctype>
+#include <map>
+
+#include "unsmear/spec/layout.hpp"
+#include "unsmear/spec/settings.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t most_entries = 200;
+
+std::vector<std::pair<std::string, Setting>> entries_of(const Setting& card,
+                                                        const std::string& key) {
+  const auto table = card.find(key);
+  if (!table) return {};
+  auto entries = table->entries();
+  if (entries.size() > most_entries) {
+    throw InputError("[{}] has {} entries; the limit is {}", key, entries.size(), most_entries);
+  }
+  return entries;
+}
+
+/// Names that expressions refer to.
+void check_name(const std::string& name, const Setting& setting) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
+      !std::ranges::all_of(name, allowed)) {
+    throw InputError(
+        "'{:.80}' cannot be used in expressions; make a name of letters, digits and _, with no "
+        "digit first",
+        setting.path());
+  }
+}
+
+std::vector<NamedExpression> read_expressions(const Setting& card, const std::string& key) {
+  std::vector<NamedExpression> all;
+  for (const auto& [name, value] : entries_of(card, key)) {
+    if (key == "define") check_name(name, value);
+    all.push_back({name, value.text()});
+  }
+  return all;
+}
+
+std::vector<ObjectSpec> read_objects(const Setting& card, const std::string& side,
+                                     const std::vector<std::string>& keys) {
+  std::vector<ObjectSpec> all;
+  for (const auto& [name, value] : entries_of(card, side)) {
+    check_name(name, value);
+    ObjectSpec& object = all.emplace_back(ObjectSpec{.name = name});
+    if (!value.is_table()) {
+      object.from = value.text();
+      continue;
+    }
+    value.allow(keys);
+    object.from = value["from"].text();
+    if (const auto s = value.find("measures")) object.measures = s->texts();
+    if (const auto s = value.find("range")) object.range = s->interval();
+    if (const auto s = value.find("pt_min")) object.pt_min = s->number(0, 1e6);
+    if (const auto s = value.find("eta_max")) object.eta_max = s->number(1e-3, 100);
+  }
+  if (all.empty())
+    throw InputError("[{}] is missing or empty; name at least one particle or column in it", side);
+  return all;
+}
+
+DataSpec read_data(const Setting& table) {
+  table.allow({"files", "unit", "weight", "keep", "truth_files", "join"});
+  DataSpec data;
+  if (const auto s = table.find("files")) data.files = s->texts();
+  if (const auto s = table.find("unit")) data.unit = s->choice<Unit>();
+  if (const auto s = table.find("weight")) data.weight = s->text();
+  if (const auto s = table.find("keep")) data.keep = s->texts();
+  if (const auto s = table.find("truth_files")) data.truth_files = s->texts();
+  if (const auto s = table.find("join")) data.join = s->texts();
+  if (!data.truth_files.empty() && data.join.empty()) {
+    throw InputError(
+        "data.truth_files needs data.join, the columns that identify an event, as in join = "
+        "[\"run\", \"event\"]");
+  }
+  return data;
+}
+
+NetworkSpec read_network(const Setting& table) {
+  table.allow({"blocks", "coupling", "bins", "hidden", "conditioning", "activation"});
+  const auto widths = [](const Setting& setting) {
+    auto all = setting.counts(1, 2048);
+    if (all.size() > 16) setting.refuse("at most 16 layers");
+    return all;
+  };
+  NetworkSpec network;
+  if (const auto s = table.find("blocks")) network.blocks = s->count(2, 64);
+  if (const auto s = table.find("coupling")) network.coupling = s->choice<Coupling>();
+  if (const auto s = table.find("bins")) network.bins = s->count(2, Transform::most_bins);
+  if (const auto s = table.find("hidden")) network.hidden = widths(*s);
+  if (const auto s = table.find("conditioning")) network.conditioning = widths(*s);
+  if (const auto s = table.find("activation")) network.activation = s->choice<Activation>();
+  return network;
+}
+
+TrainingSpec read_training(const Setting& table) {
+  table.allow({"optimiser", "steps", "batch_size", "learning_rate", "weight_decay",
+               "validation_fraction", "gradient_clip", "patience", "seed"});
+  TrainingSpec training;
+  if (const auto s = table.find("optimiser")) training.optimiser = s->choice<Optimiser>();
+  if (const auto s = table.find("steps")) training.steps = s->count(1, 1'000'000'000);
+  if (const auto s = table.find("batch_size")) training.batch_size = s->count(1, 1 << 20);
+  if (const auto s = table.find("learning_rate")) training.learning_rate = s->number(1e-9, 10);
+  if (const auto s = table.find("weight_decay")) training.weight_decay = s->number(0, 100);
+  if (const auto s = table.find("validation_fraction"))
+    training.validation_fraction = s->number(1e-6, 0.5);
+  if (const auto s = table.find("gradient_clip")) training.gradient_clip = s->number(1e-6, 1e30);
+  if (const auto s = table.find("patience")) training.patience = s->count(0, 1000);
+  if (const auto s = table.find("seed")) training.seed = s->count(0, 1ULL << 63);
+  return training;
+}
+
+void check_references(const Analysis& analysis) {
+  std::vector<std::string> names;
+  const auto known = [&](const std::string& name) {
+    return std::ranges::find(names, name) != names.end();
+  };
+  const auto declare = [&](const std::string& name) {
+    if (known(name))
+      throw InputError("'{}' is named twice among [truth], [resonances] and [reco]", name);
+    names.push_back(name);
+  };
+  for (const auto& object : analysis.truth) declare(object.name);
+  for (const auto& resonance : analysis.resonances) declare(resonance.name);
+
+  std::map<std::string, std::string> mothers;
+  for (const auto& [name, daughters] : analysis.resonances) {
+    if (daughters.size() < 2) throw InputError("resonances.{} needs at least two daughters", name);
+    for (const auto& daughter : daughters) {
+      if (!known(daughter)) {
+        throw InputError(
+            "resonances.{} names '{:.80}', which is neither in [truth] nor a resonance; {}", name,
+            daughter, suggest(daughter, names));
+      }
+      if (!mothers.emplace(daughter, name).second) {
+        throw InputError(
+            "'{}' is a daughter of both {} and {}; give each particle one mother, and name inner "
+            "resonances as daughters",
+            daughter, mothers[daughter], name);
+      }
+    }
+  }
+  for (const auto& resonance : analysis.resonances) {
+    auto mother = mothers.find(resonance.name);
+    for (std::size_t i = 0; i < mothers.size() && mother != mothers.end(); ++i) {
+      if (mother->second == resonance.name)
+        throw InputError("the resonance {} decays into itself", resonance.name);
+      mother = mothers.find(mother->second);
+    }
+  }
+  for (const auto& object : analysis.reco) {
+    for (const auto& name : object.measures) {
+      if (!known(name)) {
+        throw InputError(
+            "reco.{} measures '{:.80}', which is neither in [truth] nor a resonance; {}",
+            object.name, name, suggest(name, names));
+      }
+    }
+  }
+  for (const auto& object : analysis.reco) declare(object.name);
+}
+
+template <class T>
+void put(Json& table, const char* key, const std::optional<T>& value) {
+  if (value) table[key] = *value;
+}
+
+void put(Json& table, const char* key, const std::vector<std::string>& values) {
+  if (!values.empty()) table[key] = values;
+}
+
+void put(Json& card, const char* key, const std::vector<NamedExpression>& expressions) {
+  for (const auto& [name, text] : expressions) card[key][name] = text;
+}
+
+void put(Json& card, const char* key, const std::vector<ObjectSpec>& objects) {
+  for (const auto& object : objects) {
+    Json& entry = card[key][object.name] = {{"from", object.from}};
+    put(entry, "measures", object.measures);
+    if (object.range) entry["range"] = interval_json(*object.range);
+    put(entry, "pt_min", object.pt_min);
+    put(entry, "eta_max", object.eta_max);
+  }
+}
+
+}  // namespace
+
+Analysis analysis_from_json(const Json& json) {
+  const Setting card(json, "");
+  card.allow({"task", "data", "define", "truth", "reco", "resonances", "selection", "observables",
+              "slices", "network", "training"});
+  Analysis analysis;
+  if (const auto s = card.find("task")) analysis.task = s->choice<Task>();
+  if (const auto s = card.find("data")) analysis.data = read_data(*s);
+  analysis.definitions = read_expressions(card, "define");
+  analysis.truth = read_objects(card, "truth", {"from", "range", "pt_min", "eta_max"});
+  analysis.reco = read_objects(card, "reco", {"from", "measures"});
+  for (const auto& [name, value] : entries_of(card, "resonances")) {
+    check_name(name, value);
+    analysis.resonances.push_back({name, value.texts()});
+  }
+  analysis.selection = read_expressions(card, "selection");
+  analysis.observables = read_expressions(card, "observables");
+  analysis.slices = read_expressions(card, "slices");
+  if (const auto s = card.find("network")) analysis.network = read_network(*s);
+  if (const auto s = card.find("training")) analysis.training = read_training(*s);
+  check_references(analysis);
+  return analysis;
+}
+
+Json analysis_json(const Analysis& analysis) {
+  Json card{{"task", spelling(analysis.task)}};
+  Json& data = card["data"] = Json::object();
+  put(data, "files", analysis.data.files);
+  if (analysis.data.unit) data["unit"] = spelling(*analysis.data.unit);
+  if (!analysis.data.weight.empty()) data["weight"] = analysis.data.weight;
+  put(data, "keep", analysis.data.keep);
+  put(data, "truth_files", analysis.data.truth_files);
+  put(data, "join", analysis.data.join);
+
+  put(card, "define", analysis.definitions);
+  put(card, "truth", analysis.truth);
+  put(card, "reco", analysis.reco);
+  for (const auto& [name, daughters] : analysis.resonances) card["resonances"][name] = daughters;
+  put(card, "selection", analysis.selection);
+  put(card, "observables", analysis.observables);
+  put(card, "slices", analysis.slices);
+
+  Json& network = card["network"] = {{"coupling", spelling(analysis.network.coupling)},
+                                     {"bins", analysis.network.bins},
+                                     {"activation", spelling(analysis.network.activation)}};
+  put(network, "blocks", analysis.network.blocks);
+  put(network, "hidden", analysis.network.hidden);
+  put(network, "conditioning", analysis.network.conditioning);
+
+  Json& training = card["training"] = {{"optimiser", spelling(analysis.training.optimiser)},
+                                       {"gradient_clip", analysis.training.gradient_clip},
+                                       {"patience", analysis.training.patience},
+                                       {"seed", analysis.training.seed}};
+  put(training, "steps", analysis.training.steps);
+  put(training, "batch_size", analysis.training.batch_size);
+  put(training, "learning_rate", analysis.training.learning_rate);
+  put(training, "weight_decay", analysis.training.weight_decay);
+  put(training, "validation_fraction", analysis.training.validation_fraction);
+  return card;
+}
+
+}  // namespace unsmear

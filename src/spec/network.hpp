@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace unsmear {
+
+enum class Activation { none, relu, silu };
+
+/// How a coupling block moves a coordinate. `affine_spline` is the first, then the second.
+enum class Coupling { affine, spline, affine_spline };
+
+/// The card's [network]. Empty settings are chosen from the size of the training sample.
+struct NetworkSpec {
+  std::optional<std::size_t> blocks;
+  Coupling coupling = Coupling::affine_spline;
+  std::size_t bins = 8;
+  std::optional<std::vector<std::size_t>> hidden;        ///< Layer widths of each block's subnet.
+  std::optional<std::vector<std::size_t>> conditioning;  ///< Layer widths; [] for no such network.
+  Activation activation = Activation::silu;
+};
+
+enum class Optimiser { adam, soap };
+
+/// The card's [training]. Empty settings are chosen from the size of the training sample.
+struct TrainingSpec {
+  Optimiser optimiser = Optimiser::soap;
+  std::optional<std::size_t> steps;
+  std::optional<std::size_t> batch_size;
+  std::optional<double> learning_rate;  ///< The schedule's peak.
+  std::optional<double> weight_decay;
+  std::optional<double> validation_fraction;
+  double gradient_clip = 10;  ///< Largest norm of a step's gradient.
+  /// Validations without improvement, out of about 50 in all, before the schedule is cut short.
+  /// With 0 all steps are taken.
+  std::size_t patience = 6;
+  std::uint64_t seed = 1;
+};
+
+}  // namespace unsmear
