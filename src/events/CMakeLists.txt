@@ -1,1 +1,1 @@
-unsmear_layer(events PUBLIC unsmear::base)
+unsmear_layer(events PUBLIC unsmear::spec)

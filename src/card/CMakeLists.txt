@@ -1,0 +1,2 @@
+find_package(tomlplusplus REQUIRED)
+unsmear_layer(card PUBLIC unsmear::events PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,187 @@
+#include "unsmear/card/card.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <sstream>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/base/input_file.hpp"
+#include "unsmear/events/expression.hpp"
+#include "unsmear/spec/analysis_json.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::uintmax_t largest_card = 64 << 10;
+constexpr std::size_t deepest = 8;
+
+Json to_json(const toml::node& node, std::size_t depth = 0) {
+  if (depth > deepest) {
+    throw InputError("line {} is nested more than {} levels deep", node.source().begin.line,
+                     deepest);
+  }
+  if (const auto* table = node.as_table()) {
+    // toml++ sorts keys by name, but the order of particles and cuts has a meaning.
+    std::vector<std::pair<const toml::key*, const toml::node*>> entries;
+    for (const auto& [key, value] : *table) entries.emplace_back(&key, &value);
+    std::ranges::sort(entries, {}, [](const auto& entry) {
+      return std::pair(entry.first->source().begin.line, entry.first->source().begin.column);
+    });
+    Json json = Json::object();
+    for (const auto& [key, value] : entries)
+      json[std::string(key->str())] = to_json(*value, depth + 1);
+    return json;
+  }
+  if (const auto* array = node.as_array()) {
+    Json json = Json::array();
+    for (const auto& item : *array) json.push_back(to_json(item, depth + 1));
+    return json;
+  }
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return integer->get();
+  if (const auto* flag = node.as_boolean()) return flag->get();
+  if (const auto* real = node.as_floating_point()) {
+    // JSON has no infinity.
+    return std::isfinite(real->get()) ? Json(real->get()) : Json(std::format("{}", real->get()));
+  }
+  throw InputError("line {} holds a date or time, which no setting takes",
+                   node.source().begin.line);
+}
+
+Json parse_tables(const std::filesystem::path& path) {
+  const auto text = read_file(path, "card", largest_card);
+  // Each part of a dotted key costs the parser a level of recursion.
+  for (const auto line : std::views::split(text, '\n')) {
+    constexpr int most_dots = 1000;
+    if (std::ranges::count(line, '.') > most_dots) {
+      throw InputError("{}: a line has more than {} dots, which is the limit", path.string(),
+                       most_dots);
+    }
+  }
+  try {
+    return to_json(toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    throw InputError("{}, line {}: not valid TOML in UTF-8: {}", path.string(),
+                     error.source().begin.line, error.description());
+  }
+}
+
+/// Returns the parts of the key.
+std::vector<std::string> apply(const std::string& setting, Json& card) {
+  const auto equals = setting.find('=');
+  if (equals == std::string::npos) {
+    throw InputError("--set {} has no value; write it as in --set training.steps=1000", setting);
+  }
+  std::vector<std::string> keys;
+  Json* place = &card;
+  for (const auto part : std::views::split(setting.substr(0, equals), '.')) {
+    if (place->is_string()) *place = Json{{"from", *place}};  // An object in its short form.
+    if (!(place->is_object() || place->is_null()) || keys.size() == deepest) {
+      throw InputError("--set {:.80}: '{}' is not a table", setting, keys.back());
+    }
+    place = &(*place)[keys.emplace_back(part.begin(), part.end())];
+  }
+  if (keys.empty()) throw InputError("--set {} has no key", setting);
+  const auto text = setting.substr(equals + 1);
+  Json value = text;
+  try {
+    value = to_json(*toml::parse("value = " + text).get("value"));
+  } catch (const toml::parse_error&) {  // NOLINT(bugprone-empty-catch): the shell took the quotes.
+  }
+  // An expression may be a bare number, and a new source leaves an object's other keys alone.
+  const bool is_expression =
+      keys[0] == "selection" || keys[0] == "define" || keys.back() == "weight";
+  if (is_expression && value.is_number()) value = text;
+  (place->contains("from") && value.is_string() ? (*place)["from"] : *place) = value;
+  return keys;
+}
+
+Analysis checked(const Json& card) {
+  auto analysis = analysis_from_json(card);
+  for (const auto& [table, expressions] :
+       {std::pair{"observables", &analysis.observables}, {"slices", &analysis.slices}}) {
+    for (const auto& [name, text] : *expressions) {
+      in_context(std::format("{}.{}", table, name), [&] { parse_expression(text); });
+    }
+  }
+  return analysis;
+}
+
+std::string toml_key(const std::string& key) {
+  const auto bare = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !key.empty() && std::ranges::all_of(key, bare) ? key : json_text(key);
+}
+
+/// JSON's strings, numbers and lists are also TOML's.
+std::string toml_value(const Json& value) {
+  if (!value.is_object()) return json_text(value);
+  std::string text;
+  for (const auto& [key, item] : value.items()) {
+    text += std::format("{} {} = {}", text.empty() ? "{" : ",", key, toml_value(item));
+  }
+  return text + " }";
+}
+
+}  // namespace
+
+Json read_tables(const std::filesystem::path& path, std::span<const std::string> overrides) {
+  Json card = parse_tables(path);
+  for (const auto& setting : overrides) apply(setting, card);
+  return card;
+}
+
+Analysis read_card(const std::filesystem::path& path, std::span<const std::string> overrides) {
+  Json card = parse_tables(path);
+  for (const char* key : {"files", "truth_files"}) {
+    if (!card.contains("data") || !card["data"].contains(key)) continue;
+    for (auto& file : card["data"][key]) {
+      if (file.is_string() && !file.get<std::string>().starts_with(':'))
+        file = (path.parent_path() / file.get<std::string>()).string();
+    }
+  }
+  for (const auto& setting : overrides) apply(setting, card);
+  return in_context(path.string(), [&] { return checked(card); });
+}
+
+Analysis override_reading(const Analysis& analysis, std::span<const std::string> overrides) {
+  const Json before = analysis_json(analysis);
+  Json card = before;
+  for (const auto& setting : overrides) apply(setting, card);
+  auto changed = checked(card);
+
+  const auto trained_part = [](Json tables) {
+    for (const char* key : {"data", "define", "selection", "observables", "slices"})
+      tables.erase(key);
+    for (const char* side : {"truth", "reco"}) {
+      for (auto& object : tables[side]) object.erase("from");
+    }
+    return tables;
+  };
+  if (trained_part(analysis_json(changed)) != trained_part(before)) {
+    throw InputError(
+        "--set cannot change what the training has fixed; it takes data, define, selection, "
+        "observables, slices, and the source of an existing truth or reco object");
+  }
+  return changed;
+}
+
+std::string card_text(const Analysis& analysis) {
+  const Json card = analysis_json(analysis);
+  std::string text;
+  for (const auto& [name, table] : card.items()) {
+    if (!table.is_object()) {
+      text += std::format("{} = {}\n", name, toml_value(table));
+      continue;
+    }
+    text += std::format("\n[{}]\n", name);
+    for (const auto& [key, value] : table.items()) {
+      text += std::format("{} = {}\n", toml_key(key), toml_value(value));
+    }
+  }
+  return text;
+}
+
+}  // namespace unsmear

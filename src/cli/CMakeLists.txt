@@ -1,0 +1,24 @@
+find_package(CLI11 REQUIRED)
+find_package(indicators REQUIRED)
+
+# The library holds what both programs share, and takes only the option structs from the jobs.
+unsmear_layer(cli PUBLIC unsmear::card PRIVATE CLI11::CLI11 indicators::indicators TEST unsmear::io)
+target_include_directories(unsmear_cli PUBLIC ${PROJECT_BINARY_DIR}/include/jobs)
+
+add_executable(unsmear_run run_main.cpp)
+target_link_libraries(unsmear_run PRIVATE unsmear::cli unsmear::jobs)
+set_target_properties(unsmear_run PROPERTIES
+  OUTPUT_NAME unsmear-run RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+
+add_executable(unsmear launcher_main.cpp)
+target_link_libraries(unsmear PRIVATE unsmear::cli)
+get_filename_component(tools ${CMAKE_CXX_COMPILER} DIRECTORY)
+target_compile_definitions(unsmear PRIVATE UNSMEAR_TOOLS="${tools}")
+set_target_properties(unsmear PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_dependencies(unsmear unsmear_run)
+
+if(TARGET test_cli)
+  add_dependencies(test_cli unsmear)
+  target_compile_definitions(test_cli PRIVATE
+    UNSMEAR_PROGRAM="$<TARGET_FILE:unsmear>" UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}")
+endif()

@@ -1,0 +1,109 @@
+#include "unsmear/cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "unsmear/base/text.hpp"
+#include "unsmear/base/version.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr const char* sources_help = "Event files: FILE, FILE:TREE or a glob";
+constexpr const char* truth_help = "Files with the truth, where the card joins it from other files";
+
+CLI::Option* add_count(CLI::App& app, const char* name, std::size_t& count, const char* help) {
+  return app.add_option(name, count, help)
+      ->capture_default_str()
+      ->check(CLI::Range(1, 1'000'000'000).description(""));
+}
+
+void add_run_options(CLI::App& app, RunOptions& run, bool& quiet) {
+  app.add_option("--set", run.overrides, "Override the card, as in --set training.steps=1000")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--seed", run.seed, "Seed of the random numbers")
+      ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
+  app.add_option("--threads", run.threads, "Threads to use; all cores by default")
+      ->check(CLI::Range(1, 1024).description(""));
+  app.add_option("--device", run.device, "Where networks are trained: cpu, cuda or cuda:N")
+      ->capture_default_str();
+  app.add_flag("-q,--quiet", quiet, "Print only results, warnings and errors");
+}
+
+/// Adds a subcommand that fills in an `Options` and makes it the command's job.
+template <class Options>
+std::pair<CLI::App&, Options&> add_job(CLI::App& app, Command& command, const char* name,
+                                       const char* help) {
+  auto options = std::make_shared<Options>();
+  CLI::App& job = *app.add_subcommand(name, help);
+  job.callback([&command, options] { command.job = *options; });
+  return {job, *options};
+}
+
+void add_train(CLI::App& app, Command& command) {
+  auto [job, options] =
+      add_job<TrainOptions>(app, command, "train", "Train the model that a card describes");
+  job.add_option("CARD", options.card, "The analysis, in TOML")->required();
+  job.add_option("--data", options.data, "Event files, in place of the card's");
+  job.add_option("--truth", options.truth, truth_help);
+  job.add_option("-o,--output", options.output, "The model file")->required();
+  job.add_flag("--resume", options.resume, "Go on from the checkpoint of an interrupted training");
+  add_run_options(job, options.run, command.quiet);
+}
+
+void add_unfold(CLI::App& app, Command& command) {
+  auto [job, options] = add_job<UnfoldOptions>(app, command, "unfold",
+                                               "Sample each reco event's posterior over the truth");
+  job.add_option("MODEL", options.model, "A trained model")->required();
+  job.add_option("FILE", options.data, sources_help)->required();
+  add_count(job, "-n,--samples", options.samples, "Samples for each event");
+  job.add_option("-o,--output", options.output, "A .h5, .root, .parquet or .csv file")->required();
+  add_run_options(job, options.run, command.quiet);
+}
+
+void add_report(CLI::App& app, Command& command) {
+  auto [job, options] = add_job<ReportOptions>(
+      app, command, "report", "Judge a model on simulated events that it has not seen");
+  job.add_option("MODEL", options.model, "A trained model")->required();
+  job.add_option("FILE", options.data, sources_help)->required();
+  job.add_option("--truth", options.truth, truth_help);
+  job.add_option("-o,--output", options.output, "The HTML page")->required();
+  job.add_option("--json", options.json, "Also write every number to this file");
+  job.add_option("--pdf", options.pdf, "Also write every plot into this folder");
+  add_count(job, "-n,--samples", options.samples, "Samples for each event");
+  add_count(job, "--events", options.events, "Use at most this many events");
+  add_run_options(job, options.run, command.quiet);
+}
+
+}  // namespace
+
+std::optional<Command> parse_arguments(int argc, char** argv) {
+  Command command;
+  CLI::App app("Learned inference for LHC events: calibrated unfolding with conditional flows.",
+               "unsmear");
+  app.set_version_flag("--version", std::string("unsmear ") + version());
+  app.require_subcommand(1);
+  add_train(app, command);
+  add_unfold(app, command);
+  add_report(app, command);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    if (!app.get_subcommands().empty()) {
+      throw InputError("{}; see unsmear {} --help", error.what(),
+                       app.get_subcommands()[0]->get_name());
+    }
+    std::vector<std::string> names;
+    for (const auto* job : app.get_subcommands({})) names.push_back(job->get_name());
+    if (argc < 2)
+      throw InputError("no command is given; choose from {}, or see unsmear --help", join(names));
+    throw InputError("'{}' is not a command; {}", argv[1], suggest(argv[1], names));
+  }
+  return command;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,32 @@
+// The program that users call. LibTorch and ROOT take most of a second to load, so this one links
+// neither: it answers --help, checks the arguments and the card, and then becomes unsmear-run.
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <system_error>
+
+#include "unsmear/card/card.hpp"
+#include "unsmear/cli/arguments.hpp"
+#include "unsmear/cli/terminal.hpp"
+
+int main(int argc, char** argv) {
+  using namespace unsmear;
+  return exit_status_of([&] {
+    const auto command = parse_arguments(argc, argv);
+    if (!command) return;
+    if (const auto* training = std::get_if<TrainOptions>(&command->job))
+      read_card(training->card, training->run.overrides);
+
+    // ROOT's interpreter asks the compiler that it was built with for the standard headers.
+    const char* path = std::getenv("PATH");
+    setenv("PATH",
+           std::format("{}:{}", UNSMEAR_TOOLS, path != nullptr ? path : "/usr/bin:/bin").c_str(),
+           1);
+
+    const auto program =
+        std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../libexec/unsmear-run";
+    execv(program.c_str(), argv);
+    throw std::system_error(errno, std::generic_category(), "cannot start " + program.string());
+  });
+}

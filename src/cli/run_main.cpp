@@ -1,0 +1,71 @@
+// Runs a command's job. The launcher starts it.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <iostream>
+
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/cli/arguments.hpp"
+#include "unsmear/cli/terminal.hpp"
+
+namespace unsmear {
+namespace {
+
+/// A killed process cannot remove its temporary files, so a child waits for its end and does.
+void sweep_after_exit(const std::vector<std::filesystem::path>& outputs) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  if (fork() != 0) {
+    close(ends[0]);
+    return;
+  }
+  setsid();
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, ends[1]})
+    close(descriptor);
+  char none = 0;
+  if (read(ends[0], &none, 1) == 0) {
+    std::error_code ignored;
+    for (const auto& output : outputs) {
+      OutputFile::sweep(
+          std::filesystem::weakly_canonical(std::filesystem::absolute(output, ignored), ignored)
+              .parent_path());
+    }
+  }
+  _exit(0);
+}
+
+void run(const TrainOptions& options, const Monitor& monitor) { train(options, monitor); }
+void run(const UnfoldOptions& options, const Monitor& monitor) { unfold(options, monitor); }
+void run(const ReportOptions& options, const Monitor& monitor) {
+  std::cout << report(options, monitor) << '\n';
+}
+
+template <class Options>
+std::vector<std::filesystem::path> outputs_of(const Options& options) {
+  if constexpr (std::is_same_v<Options, ReportOptions>) {
+    return {options.output, options.json, options.pdf / "plot.pdf"};
+  } else if constexpr (requires { options.output; }) {
+    return {options.output};
+  } else {
+    return {};
+  }
+}
+
+}  // namespace
+}  // namespace unsmear
+
+int main(int argc, char** argv) {
+  using namespace unsmear;
+  return exit_status_of([&] {
+    const auto command = parse_arguments(argc, argv);
+    if (!command) return;
+    std::visit(
+        [&](const auto& options) {
+          sweep_after_exit(outputs_of(options));
+          run(options, terminal_monitor(command->quiet));
+        },
+        command->job);
+  });
+}

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "unsmear/events/column.hpp"
+#include "unsmear/events/expression.hpp"
+
+namespace unsmear {
+
+/// Columns whose names show that they make a particle, such as Jet_pt, Jet_eta, Jet_phi, Jet_mass.
+struct RecognisedParticle {
+  std::string name;        ///< What the names have in common, such as "Jet".
+  std::string expression;  ///< What builds it.
+  bool is_list = false;
+  /// Without a mass or energy the expression sets the mass to 0, and a card has to say so itself.
+  bool has_mass = true;
+};
+
+std::vector<RecognisedParticle> recognise_particles(const Schema& schema);
+
+/// Whether each of the column's items is a four-vector.
+bool holds_particles(const ColumnInfo& column);
+
+/// Rewrites a card's expressions in terms of one file's columns, with particles in GeV.
+class Binder {
+ public:
+  /// Gives the column that a name means, or null.
+  using Find = std::function<const ColumnInfo*(std::string_view)>;
+
+  /// `refuse` throws the InputError for a name that `find` does not know.
+  Binder(const Schema& schema, Find find, std::function<void(std::string_view)> refuse,
+         double in_gev);
+
+  /// Lets later expressions use `name`. Each of `group` sees what was defined before the group.
+  /// Nothing is looked up until it is used, since real data has no truth columns.
+  void define(const std::vector<std::pair<std::string, std::string>>& group);
+
+  [[nodiscard]] Expression bind(const std::string& text) const;
+
+ private:
+  struct Definition {
+    std::string name;
+    std::string text;
+    std::size_t visible;
+  };
+  struct Scope {
+    std::size_t visible;  ///< How many of the definitions it sees.
+    double scale;
+    std::size_t depth;
+    std::size_t* budget;
+  };
+
+  [[nodiscard]] Expression bind_text(const std::string& text, Scope scope) const;
+  [[nodiscard]] Expression bind_name(const std::string& name, Scope scope) const;
+  [[nodiscard]] Expression resolve(Expression expression, Scope scope) const;
+
+  std::vector<RecognisedParticle> particles_;
+  Find find_;
+  std::function<void(std::string_view)> refuse_;
+  double in_gev_;
+  std::vector<Definition> definitions_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,149 @@
+#include "unsmear/events/coordinates.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/events/derive_chart.hpp"
+
+namespace unsmear {
+namespace {
+
+/// A value on a bound goes to ± this, and anything as far out comes back as the bound itself.
+constexpr double edge = 36;
+/// "Far outside" is beyond the training range by more than this share of its width.
+constexpr double margin = 0.1;
+constexpr double largest_condition = 6;
+
+using Values = std::array<double, Side::most_numbers>;
+
+/// log(x − low) − log(high − x), without the term of an open side.
+double unbound(const Interval& range, double x, double* log_slope) {
+  double line = 0, slope = 0;
+  if (range == whole_line) return x;
+  for (const double gap : {x - range[0], -(range[1] - x)}) {
+    if (std::isinf(gap)) continue;
+    line += (std::signbit(gap) ? -1 : 1) * std::log(std::abs(gap));
+    slope += 1 / std::abs(gap);
+  }
+  if (log_slope != nullptr && std::isfinite(slope)) *log_slope += std::log(slope);
+  return std::clamp(line, -edge, edge);
+}
+
+double bound(const Interval& range, double line) {
+  if (range == whole_line) return line;
+  const double growth = line <= -edge ? 0 : line >= edge ? INFINITY : std::exp(line);
+  if (std::isinf(range[1])) return range[0] + growth;
+  if (std::isinf(range[0])) return range[1] - 1 / growth;
+  return std::max(range[0], range[1] - (range[1] - range[0]) / (1 + growth));
+}
+
+double relative(const Axis& axis, double value, double origin) {
+  return axis.periodic ? wrap(value - origin) : value - origin;
+}
+
+double interquartile_range(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  if (values.empty()) return INFINITY;
+  std::ranges::sort(values);
+  return values[3 * values.size() / 4] - values[values.size() / 4];
+}
+
+}  // namespace
+
+Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sample) {
+  const Process process(analysis, sample.truth_side, sample.reco_side);
+  Coordinates c{sample.truth_side, sample.reco_side, derive_chart(analysis, sample),
+                azimuth_reference(process, sample.reco_side)};
+  const std::size_t events = sample.events();
+  std::vector<double> values(events);
+
+  for (auto& feature : derive_features(process, c.reco)) {
+    for (std::size_t e = 0; e < events; ++e) values[e] = feature.value(sample.reco(e));
+    c.conditions.push_back(
+        {std::move(feature), std::ranges::any_of(values, [](double v) { return std::isnan(v); }),
+         QuantileMap::fit(values, sample.weights, QuantileMap::PointMasses::keep_continuous)});
+  }
+
+  for (const auto& axis : c.chart.axes()) c.targets.push_back({axis});
+  const std::size_t size = c.targets.size();
+  std::vector<double> charted(events * size), origins(events * size);
+  for (std::size_t e = 0; e < events; ++e) {
+    const auto row =
+        c.chart.labellings({sample.truth(e), sample.truth(e) + c.truth.width()}, sample.reco(e))[0];
+    c.chart.encode(row.data(), sample.reco(e), &charted[e * size]);
+    c.chart.expect(sample.reco(e), &origins[e * size]);
+  }
+  const auto column = [&](std::size_t i, bool from_origin) -> const std::vector<double>& {
+    for (std::size_t e = 0; e < events; ++e) {
+      const double origin = from_origin ? origins[e * size + i] : 0;
+      values[e] = relative(c.targets[i].axis, charted[e * size + i], origin);
+    }
+    return values;
+  };
+  // A residual helps only where it is the narrower: a W's mass is known better than a dijet's.
+  for (std::size_t i = 0; i < size; ++i) {
+    const auto& axis = c.targets[i].axis;
+    if (axis.range != whole_line && !axis.periodic) continue;
+    const double absolute = interquartile_range(column(i, false));
+    c.targets[i].residual = interquartile_range(column(i, true)) < absolute;
+  }
+
+  for (std::size_t e = 0; e < events; ++e) c.origins(sample.reco(e), &origins[e * size]);
+  for (std::size_t i = 0; i < size; ++i) {
+    column(i, true);
+    for (double& value : values) value = unbound(c.targets[i].axis.range, value, nullptr);
+    c.targets[i].map = QuantileMap::fit(values, sample.weights, QuantileMap::PointMasses::spread);
+  }
+  return c;
+}
+
+std::uint8_t Coordinates::condition(const double* reco_row, float* out) const {
+  std::uint8_t flags = reco.flags(reco_row);
+  if ((flags & flag::unusable) != 0) return flags;
+  for (const auto& [feature, may_be_missing, map] : conditions) {
+    const double value = feature.value(reco_row);
+    const double slack = margin * (map.x.back() - map.x.front()) + 1e-6 * std::abs(map.x.back());
+    const bool inside = std::isnan(value)
+                            ? may_be_missing
+                            : value >= map.x.front() - slack && value <= map.x.back() + slack;
+    if (!inside) flags |= flag::outside;
+    *out++ = std::isfinite(value)
+                 ? static_cast<float>(
+                       std::clamp(map.to_normal(value), -largest_condition, largest_condition))
+                 : 0;
+  }
+  return flags;
+}
+
+void Coordinates::origins(const double* reco_row, double* out) const {
+  chart.expect(reco_row, out);
+  const double zero = azimuth.empty() ? 0 : sum_at(azimuth, reco_row).phi();
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (!targets[i].residual || std::isnan(out[i])) out[i] = targets[i].axis.periodic ? zero : 0;
+  }
+}
+
+double Coordinates::encode(const double* truth_row, const double* reco_row, const double* origins,
+                           Random* random, float* point) const {
+  Values values;
+  double log_slope = -chart.encode(truth_row, reco_row, values.data());
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const auto& [axis, residual, map] = targets[i];
+    const double line = unbound(axis.range, relative(axis, values[i], origins[i]), &log_slope);
+    point[i] = static_cast<float>(
+        map.to_normal(line, random != nullptr ? random->uniform() : 0.5, &log_slope));
+  }
+  return log_slope;
+}
+
+bool Coordinates::decode(const float* point, const double* reco_row, const double* origins,
+                         double* truth_row) const {
+  Values values;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    values[i] = bound(targets[i].axis.range, targets[i].map.from_normal(point[i])) + origins[i];
+    if (!std::isfinite(values[i])) return false;
+  }
+  return chart.decode(values.data(), reco_row, truth_row);
+}
+
+}  // namespace unsmear

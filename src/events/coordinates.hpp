@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "unsmear/base/random.hpp"
+#include "unsmear/events/chart.hpp"
+#include "unsmear/events/features.hpp"
+#include "unsmear/events/paired_sample.hpp"
+#include "unsmear/events/quantile_map.hpp"
+
+namespace unsmear {
+
+/// All that stands between rows and the flow: the chart, then residuals to the reco event, then a
+/// map of any bounded range onto the whole line, then quantile maps. In double precision.
+struct Coordinates {
+  struct Target {
+    Axis axis;
+    bool residual = false;  ///< Taken relative to what the reco event suggests.
+    QuantileMap map;
+  };
+  struct Condition {
+    Feature feature;
+    bool may_be_missing = false;
+    QuantileMap map;
+  };
+
+  static Coordinates fit(const Analysis& analysis, const PairedSample& sample);
+
+  Side truth;
+  Side reco;
+  Chart chart;
+  Indices azimuth;  ///< Angles that are not residuals count from the azimuth of this sum.
+  std::vector<Target> targets;
+  std::vector<Condition> conditions;
+
+  /// Writes the flow's conditions, unless the event is unusable, and returns its flags.
+  std::uint8_t condition(const double* reco_row, float* out) const;
+
+  /// Writes what `encode` subtracts from each coordinate. It depends on the reco event alone.
+  void origins(const double* reco_row, double* out) const;
+
+  /// Writes the flow's point for one labelling of the truth, and returns log |d point / d volume|.
+  /// `random`, unless null, spreads point masses over their intervals.
+  double encode(const double* truth_row, const double* reco_row, const double* origins,
+                Random* random, float* point) const;
+
+  /// Returns false where the point is no physical event, or fails a cut.
+  bool decode(const float* point, const double* reco_row, const double* origins,
+              double* truth_row) const;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,243 @@
+#include "unsmear/events/derive_chart.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/events/process.hpp"
+
+namespace unsmear {
+namespace {
+
+using Kind = ChartStep::Kind;
+
+/// Enough to see whether a constraint holds.
+constexpr std::size_t most_examined = 20000;
+/// Quarks and leptons up to the b quark [GeV].
+constexpr double heaviest_flavour = 5.2;
+
+double median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+/// The mass of a particle that has one value, or one for each of a few light flavours, in which
+/// case it is the commonest. Rounding smears m² in proportion to E², so soft particles go first.
+std::optional<double> fixed_mass(std::vector<FourVector> vectors) {
+  constexpr int most_flavours = 12;
+  std::ranges::sort(vectors, {}, &FourVector::e);
+  const auto softest = std::span(vectors).first(std::min<std::size_t>(vectors.size(), 300));
+  const double commonest = std::ranges::max(softest, {}, [&](const FourVector& p) {
+                             return std::ranges::count_if(softest, [&](const FourVector& q) {
+                               return std::abs(p.mass2() - q.mass2()) < 1e-3;
+                             });
+                           }).mass();
+
+  const std::size_t allowed = vectors.size() / 100;
+  const int flavours = std::min<int>(most_flavours, 1 + static_cast<int>(vectors.size() / 20));
+  double mass = commonest;
+  for (int flavour = 0; flavour < flavours; ++flavour) {
+    std::erase_if(vectors, [&](const FourVector& p) {
+      return std::abs(p.mass2() - mass * mass) < 0.02 + 1e-5 * p.e * p.e;
+    });
+    if (vectors.size() <= allowed) return commonest;
+    mass = vectors.front().mass();
+    if (std::max(mass, commonest) > heaviest_flavour) break;
+  }
+  return std::nullopt;
+}
+
+class Builder {
+ public:
+  Builder(const Analysis& analysis, const PairedSample& sample)
+      : sample_(sample),
+        process_(analysis, sample.truth_side, sample.reco_side),
+        chart_(chart_of_limits(analysis, sample.truth_side, sample.reco_side)),
+        stride_(sample.events() / most_examined + 1) {}
+
+  Chart build() && {
+    for (std::size_t i = 0; i < process_.nodes.size(); ++i)
+      masses_.push_back(fixed_mass(vectors(i)));
+    find_identical(process_.roots);
+    for (const auto& node : process_.nodes) find_identical(node.daughters);
+
+    // The worst measured tree takes its pT from the others, which know it better.
+    Indices free = process_.roots;
+    if (!free.empty() && conserves_pt()) {
+      const std::size_t recoil = worst_measured(free);
+      std::erase(free, recoil);
+      for (const auto root : free) place(root);
+      placing_.push_back(
+          {.kind = Kind::recoil, .node = recoil, .others = free, .measured_by = measured(recoil)});
+      decay(recoil);
+    } else {
+      for (const auto root : free) place(root);
+    }
+
+    for (std::size_t i = 0; i < process_.nodes.size(); ++i) {
+      if (i >= chart_.particles.size()) chart_.sums.push_back(process_.nodes[i].particles);
+      chart_.steps.push_back({.kind = masses_[i] ? Kind::fixed_mass : Kind::mass,
+                              .node = i,
+                              .measured_by = measured(i),
+                              .value = masses_[i].value_or(0)});
+    }
+    chart_.steps.insert(chart_.steps.end(), placing_.begin(), placing_.end());
+    return std::move(chart_);
+  }
+
+ private:
+  [[nodiscard]] const Indices& measured(std::size_t node) const {
+    return process_.nodes[node].measured_by;
+  }
+  [[nodiscard]] bool is_particle(std::size_t node) const { return node < chart_.particles.size(); }
+
+  [[nodiscard]] std::vector<FourVector> vectors(std::size_t node) const {
+    Indices offsets;
+    for (const auto particle : process_.nodes[node].particles)
+      offsets.push_back(chart_.particles[particle]);
+    std::vector<FourVector> all;
+    for (std::size_t i = 0; i < sample_.events(); i += stride_)
+      all.push_back(sum_at(offsets, sample_.truth(i)));
+    return all;
+  }
+
+  [[nodiscard]] bool conserves_pt() const {
+    std::size_t broken = 0;
+    for (std::size_t i = 0; i < sample_.events(); ++i) {
+      const auto total = sum_at(chart_.particles, sample_.truth(i));
+      broken += total.pt() > 1e-3 + 3e-5 * total.e ? 1 : 0;
+    }
+    return broken <= sample_.events() / 1000;
+  }
+
+  /// By the median error of the pT vector. An unmeasured node is the worst.
+  [[nodiscard]] std::size_t worst_measured(const Indices& nodes) const {
+    return std::ranges::max(nodes, {}, [&](std::size_t node) -> double {
+      if (measured(node).empty()) return INFINITY;
+      std::vector<double> errors;
+      for (const auto& p : vectors(node)) {
+        errors.push_back((p - sum_at(measured(node), sample_.reco(errors.size() * stride_))).pt());
+      }
+      return median(errors);
+    });
+  }
+
+  /// Sisters of the same kind that the sample always holds by falling pT.
+  void find_identical(const Indices& sisters) {
+    const auto precedes = [&](std::size_t a, std::size_t b) {
+      if (!is_particle(a) || !is_particle(b) || masses_[a].has_value() != masses_[b].has_value())
+        return false;
+      if (masses_[a] && std::abs(*masses_[a] - *masses_[b]) > 0.01 &&
+          std::max(*masses_[a], *masses_[b]) > 2)
+        return false;
+      const auto first = vectors(a), second = vectors(b);
+      std::size_t ties = 0;
+      for (std::size_t i = 0; i < first.size(); ++i) {
+        if (first[i].pt() < second[i].pt() * (1 - 1e-4)) return false;
+        ties += first[i].pt() < second[i].pt() * (1 + 1e-4) ? 1 : 0;
+      }
+      return 10 * ties < first.size();
+    };
+    Indices rest = sisters;
+    std::ranges::stable_sort(rest, std::greater(), [&](std::size_t a) {
+      return std::ranges::count_if(sisters, [&](std::size_t b) { return precedes(a, b); });
+    });
+    while (!rest.empty()) {
+      Indices group{rest.front()};
+      for (const auto node : rest) {
+        if (precedes(group.back(), node)) group.push_back(node);
+      }
+      for (const auto node : group) {
+        std::erase(rest, node);
+        masses_[node] = masses_[group.front()];
+      }
+      if (group.size() > 1) chart_.sorted.push_back(group);
+      if (chart_.most_labellings() > Chart::labelling_limit) {
+        throw InputError(
+            "the truth particles that are sorted by pT, such as {}, have more than {} orderings, "
+            "which is the limit; group them in [resonances], or unfold fewer",
+            process_.nodes[group.front()].name, Chart::labelling_limit);
+      }
+    }
+  }
+
+  /// Gives a node its momentum. Daughters that are measured one by one keep their own coordinates,
+  /// in which the detector's errors are nearly independent, and the mother's mass replaces one
+  /// energy.
+  void place(std::size_t node) {
+    const Indices daughters = process_.nodes[node].daughters;
+    Indices light;
+    std::ranges::copy_if(daughters, std::back_inserter(light), [&](std::size_t daughter) {
+      std::vector<double> mother_masses;
+      for (const auto& p : vectors(node)) mother_masses.push_back(p.mass());
+      return is_particle(daughter) && masses_[daughter] &&
+             *masses_[daughter] < 0.03 * median(mother_masses);
+    });
+    const bool one_by_one =
+        std::ranges::any_of(daughters, [&](std::size_t d) { return process_.nodes[d].paired; });
+    if (!one_by_one || light.empty()) {
+      placing_.push_back({.kind = is_particle(node) ? Kind::particle : Kind::system,
+                          .node = node,
+                          .measured_by = measured(node)});
+      decay(node);
+      return;
+    }
+    const std::size_t last = worst_measured(light);
+    Indices others{node};
+    for (const auto daughter : daughters) {
+      if (daughter == last) continue;
+      place(daughter);
+      others.push_back(daughter);
+    }
+    placing_.push_back(
+        {.kind = Kind::closing, .node = last, .others = others, .measured_by = measured(last)});
+  }
+
+  /// Splits a placed node in its rest frame, two bodies at a time.
+  void decay(std::size_t node) {
+    Indices daughters = process_.nodes[node].daughters;
+    if (daughters.empty()) return;
+    if (daughters.size() > 2)
+      daughters = {daughters[0], add_sum({daughters.begin() + 1, daughters.end()})};
+    const auto pair = std::ranges::find_if(chart_.sorted, [&](const Indices& group) {
+      return std::ranges::is_permutation(group, daughters);
+    });
+    const bool unordered = pair != chart_.sorted.end() && masses_[daughters[0]].has_value();
+    if (unordered) daughters = *pair;
+    placing_.push_back({.kind = Kind::decay,
+                        .node = node,
+                        .others = daughters,
+                        .measured_by = measured(daughters[0]),
+                        .sister_measured_by = measured(daughters[1]),
+                        .unordered = unordered});
+    for (const auto daughter : daughters) decay(daughter);
+  }
+
+  std::size_t add_sum(const Indices& daughters) {
+    Process::Node sum{.daughters = daughters};
+    for (const auto daughter : daughters) {
+      std::ranges::copy(process_.nodes[daughter].particles, std::back_inserter(sum.particles));
+      std::ranges::copy(measured(daughter), std::back_inserter(sum.measured_by));
+    }
+    process_.nodes.push_back(sum);
+    masses_.push_back(fixed_mass(vectors(process_.nodes.size() - 1)));
+    return process_.nodes.size() - 1;
+  }
+
+  const PairedSample& sample_;
+  Process process_;
+  Chart chart_;
+  std::size_t stride_;
+  std::vector<std::optional<double>> masses_;
+  std::vector<ChartStep> placing_;
+};
+
+}  // namespace
+
+Chart derive_chart(const Analysis& analysis, const PairedSample& sample) {
+  return Builder(analysis, sample).build();
+}
+
+}  // namespace unsmear

@@ -1,0 +1,126 @@
+#include "unsmear/events/features.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <map>
+
+#include "unsmear/base/text.hpp"
+
+namespace unsmear {
+
+double Feature::value(const double* reco) const {
+  if (kind == Kind::number) return reco[first[0]];
+  const auto a = sum_at(first, reco);
+  const auto b = second.empty() ? FourVector{1, 1, 0, 0} : sum_at(second, reco);
+  if (a.is_absent() || b.is_absent()) return std::nan("");
+  switch (kind) {
+    case Kind::log_pt:
+      return std::log(a.pt() + 1);
+    case Kind::eta:
+      return a.eta();
+    case Kind::rapidity:
+      return a.rapidity();
+    case Kind::cos_phi:
+      return (a.px * b.px + a.py * b.py) / std::max(a.pt() * b.pt(), 1e-18);
+    case Kind::sin_phi:
+      return (a.py * b.px - a.px * b.py) / std::max(a.pt() * b.pt(), 1e-18);
+    case Kind::own_mass:
+      // So small a mass is mostly rounding, which depends on how the file stores four-vectors.
+      if (a.mass2() < 0.09 + 1e-6 * a.e * a.e) return a.mass2() < 0.0056 ? 0 : 0.1;
+      return std::log(a.mass() + 1);
+    case Kind::delta_eta:
+      return a.eta() - b.eta();
+    case Kind::log_delta_r:
+      return std::log(delta_r(a, b) + 0.01);
+    default:
+      return std::log(a.mass() + 1);
+  }
+}
+
+Indices azimuth_reference(const Process& process, const Side& reco) {
+  for (const auto root : process.roots) {
+    if (!process.nodes[root].measured_by.empty()) return process.nodes[root].measured_by;
+  }
+  const auto slot = std::ranges::find_if(reco.slots(), &Slot::has_particles);
+  return slot != reco.slots().end() ? Indices{slot->offset} : Indices{};
+}
+
+std::vector<Feature> derive_features(const Process& process, const Side& reco) {
+  using Kind = Feature::Kind;
+  const Indices zero = azimuth_reference(process, reco);
+  std::vector<Feature> features;
+  std::map<std::size_t, std::string> names;
+
+  const auto add = [&](const char* function, Kind kind, const Indices& first,
+                       const Indices& second = {}) {
+    if (std::ranges::any_of(features, [&](const Feature& f) {
+          return f.kind == kind && f.first == first && f.second == second;
+        }))
+      return;
+    const auto label = [&](const Indices& offsets) {
+      std::vector<std::string> parts;
+      for (const auto offset : offsets) parts.push_back(names[offset]);
+      return join(parts, " + ");
+    };
+    features.push_back({std::format("{}({}{}{})", function, label(first),
+                                    second.empty() ? "" : ", ", label(second)),
+                        kind, first, second});
+  };
+  const auto add_azimuth = [&](const Indices& offsets, const Indices& origin) {
+    // The detector need not be symmetric in azimuth, so the reference keeps its own.
+    const bool absolute = offsets == origin;
+    add(absolute ? "phi" : "delta_phi", Kind::cos_phi, offsets, absolute ? Indices{} : origin);
+    add(absolute ? "phi" : "delta_phi", Kind::sin_phi, offsets, absolute ? Indices{} : origin);
+  };
+  const auto add_sum = [&](const Indices& offsets) {
+    if (offsets.size() < 2) return;
+    add("mass", Kind::log_mass, offsets);
+    add("pt", Kind::log_pt, offsets);
+    add("rapidity", Kind::rapidity, offsets);
+    add_azimuth(offsets, zero);
+    if (offsets.size() > 2) return;
+    add("delta_eta", Kind::delta_eta, {offsets[0]}, {offsets[1]});
+    add("delta_r", Kind::log_delta_r, {offsets[0]}, {offsets[1]});
+  };
+
+  for (const auto& slot : reco.slots()) {
+    const bool single = slot.kind == Slot::Kind::particle || slot.kind == Slot::Kind::number;
+    for (std::size_t i = 0; i < slot.size; ++i) {
+      const auto name = single ? slot.name : std::format("{}[{}]", slot.name, i);
+      if (slot.has_particles()) {
+        names[slot.offset + 4 * i] = name;
+      } else {
+        features.push_back({name, Kind::number, {slot.offset + i}});
+      }
+    }
+    if (slot.kind == Slot::Kind::collection) {
+      features.push_back(
+          {std::format("count({})", slot.name), Kind::number, {slot.offset + 4 * slot.size}});
+    }
+  }
+  for (const auto& [offset, name] : std::map(names)) {
+    add("pt", Kind::log_pt, {offset});
+    add("eta", Kind::eta, {offset});
+    add("mass", Kind::own_mass, {offset});
+    add_azimuth({offset}, zero);
+  }
+
+  Indices event;
+  for (const auto& node : process.nodes) add_sum(node.measured_by);
+  for (const auto root : process.roots)
+    std::ranges::copy(process.nodes[root].measured_by, std::back_inserter(event));
+  add_sum(event);
+  // Any two of the leading jets may be the ones from a decay.
+  for (const auto& slot : reco.slots()) {
+    const std::size_t leading =
+        slot.kind == Slot::Kind::collection ? std::min<std::size_t>(slot.size, 4) : 0;
+    for (std::size_t j = 1; j < leading; ++j) {
+      for (std::size_t i = 0; i < j; ++i)
+        add("mass", Kind::log_mass, {slot.offset + 4 * i, slot.offset + 4 * j});
+    }
+  }
+  return features;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "unsmear/events/chart.hpp"
+#include "unsmear/events/process.hpp"
+
+namespace unsmear {
+
+/// One number about a reco event, on which the flow is conditioned.
+struct Feature {
+  enum class Kind {
+    number,
+    log_pt,
+    eta,
+    rapidity,
+    cos_phi,  ///< Of the azimuth less that of `second`.
+    sin_phi,
+    log_mass,
+    own_mass,  ///< A single particle's. Below 0.3 GeV it only tells electrons from muons.
+    delta_eta,
+    log_delta_r,
+  };
+
+  std::string name;  ///< For messages, such as "pt(jets[0])".
+  Kind kind = Kind::number;
+  Indices first;  ///< Offsets in the reco row: of a number, or of four-vectors to be summed.
+  Indices second;
+
+  /// NaN where a collection lacks the member.
+  [[nodiscard]] double value(const double* reco) const;
+};
+
+/// What sets an event's zero of azimuth: the first measured tree, or else the first reco particle.
+Indices azimuth_reference(const Process& process, const Side& reco);
+
+/// Each reco object's own variables, and those of the sums that measure a resonance or the event.
+std::vector<Feature> derive_features(const Process& process, const Side& reco);
+
+}  // namespace unsmear

@@ -1,0 +1,146 @@
+#include "unsmear/events/process.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear {
+namespace {
+
+std::size_t node_named(const Process& process, const std::string& name, const std::string& user) {
+  const auto found = std::ranges::find(process.nodes, name, &Process::Node::name);
+  if (found == process.nodes.end()) {
+    throw InputError(
+        "{} needs '{}' to be a particle, but it is plain numbers; epxpypz() or ptetaphim() make a "
+        "particle of four numbers",
+        user, name);
+  }
+  return found - process.nodes.begin();
+}
+
+void find_particles(Process& process, std::size_t index) {
+  auto& node = process.nodes[index];
+  for (const auto daughter : node.daughters) {
+    find_particles(process, daughter);
+    const auto& theirs = process.nodes[daughter].particles;
+    node.particles.insert(node.particles.end(), theirs.begin(), theirs.end());
+  }
+}
+
+/// Deals several four-vectors that measure one node to those of its particles that have none.
+void spread_measurements(Process& process, std::size_t index) {
+  auto& node = process.nodes[index];
+  if (node.measured_by.size() < 2) return;
+  const Indices members = std::exchange(node.measured_by, {});
+  auto next = members.begin();
+  for (const auto particle : node.particles) {
+    auto& own = process.nodes[particle].measured_by;
+    if (own.empty() && next != members.end()) own = {*next++};
+  }
+}
+
+/// Gives each resonance the sum of its daughters' measurements.
+void sum_measurements(Process& process, std::size_t index) {
+  auto& node = process.nodes[index];
+  Indices all;
+  bool complete = true;
+  for (const auto daughter : node.daughters) {
+    sum_measurements(process, daughter);
+    const auto& theirs = process.nodes[daughter].measured_by;
+    all.insert(all.end(), theirs.begin(), theirs.end());
+    complete = complete && !theirs.empty();
+  }
+  if (node.measured_by.empty() && complete) node.measured_by = all;
+}
+
+}  // namespace
+
+Process::Process(const Analysis& analysis, const Side& truth, const Side& reco) {
+  for (const auto& slot : truth.slots()) {
+    if (slot.kind == Slot::Kind::collection) {
+      throw InputError("truth.{} is a list of particles; name each one, as in {}[0]", slot.name,
+                       slot.name);
+    }
+    if (slot.kind != Slot::Kind::particle) continue;
+    nodes.push_back({.name = slot.name, .particles = {nodes.size()}});
+    offsets.push_back(slot.offset);
+  }
+  if (nodes.size() > Chart::most_particles) {
+    throw InputError("[truth] has {} particles; the limit is {}", nodes.size(),
+                     Chart::most_particles);
+  }
+  for (const auto& resonance : analysis.resonances) nodes.push_back({.name = resonance.name});
+  std::vector<bool> has_mother(nodes.size());
+  for (const auto& [name, daughters] : analysis.resonances) {
+    for (const auto& daughter : daughters) {
+      const auto index = node_named(*this, daughter, "resonances." + name);
+      nodes[node_named(*this, name, "")].daughters.push_back(index);
+      has_mother[index] = true;
+    }
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (has_mother[i]) continue;
+    roots.push_back(i);
+    find_particles(*this, i);
+  }
+
+  for (const auto& object : analysis.reco) {
+    const auto& slot = reco.slot(object.name);
+    if (!slot.has_particles()) continue;
+    if (slot.kind == Slot::Kind::particle && object.measures.size() > 1) {
+      throw InputError(
+          "reco.{} is one particle, so it measures one thing; for a sum, name a resonance",
+          object.name);
+    }
+    // A collection's members go to the names in order, and the last name gets the rest.
+    for (std::size_t member = 0; member < slot.size && !object.measures.empty(); ++member) {
+      const auto& name = object.measures[std::min(member, object.measures.size() - 1)];
+      auto& node = nodes[node_named(*this, name, "reco." + object.name)];
+      node.measured_by.push_back(slot.offset + 4 * member);
+      node.paired = true;
+    }
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) spread_measurements(*this, i);
+  for (const auto root : roots) sum_measurements(*this, root);
+}
+
+Chart chart_of_limits(const Analysis& analysis, const Side& truth, const Side& reco) {
+  Chart chart;
+  for (const auto& object : analysis.truth) {
+    const auto& slot = truth.slot(object.name);
+    const bool has_cuts = object.pt_min || object.eta_max;
+    if (slot.has_particles() ? object.range.has_value() : has_cuts) {
+      throw InputError(
+          "truth.{}: pt_min and eta_max are for particles, and range is for plain numbers",
+          object.name);
+    }
+    if (has_cuts) chart.cuts.push_back(ParticleCut::of(object, chart.particles.size()));
+    if (slot.has_particles()) {
+      chart.particles.push_back(slot.offset);
+      continue;
+    }
+    for (std::size_t i = 0; i < slot.size; ++i) {
+      chart.steps.push_back({.node = slot.offset + i, .range = object.range.value_or(whole_line)});
+    }
+  }
+
+  for (const auto& object : analysis.reco) {
+    const auto& slot = reco.slot(object.name);
+    if (slot.has_particles() || object.measures.empty()) continue;
+    const auto* measured = truth.find(object.measures[0]);
+    if (object.measures.size() > 1 || measured == nullptr || measured->has_particles() ||
+        measured->size != slot.size) {
+      throw InputError(
+          "reco.{} is {} plain number(s), so it can measure only one truth object of as many",
+          object.name, slot.size);
+    }
+    for (std::size_t i = 0; i < slot.size; ++i) {
+      std::ranges::find(chart.steps, measured->offset + i, &ChartStep::node)->measured_by = {
+          slot.offset + i};
+    }
+  }
+  return chart;
+}
+
+}  // namespace unsmear

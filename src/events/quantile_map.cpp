@@ -1,0 +1,185 @@
+#include "unsmear/events/quantile_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "unsmear/base/normal.hpp"
+
+namespace unsmear {
+namespace {
+
+struct Distinct {
+  double value;
+  double weight;
+  std::size_t count;
+};
+
+std::vector<Distinct> distinct_values(std::span<const double> values,
+                                      std::span<const double> weights) {
+  std::vector<Distinct> all;
+  all.reserve(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (std::isfinite(values[i]) && weights[i] != 0)
+      all.push_back({values[i], std::abs(weights[i]), 1});
+  }
+  std::ranges::sort(all, {}, &Distinct::value);
+  std::size_t size = 0;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (size > 0 && all[size - 1].value == all[i].value) {
+      all[size - 1].weight += all[i].weight;
+      ++all[size - 1].count;
+    } else {
+      all[size++] = all[i];
+    }
+  }
+  all.resize(size);
+  return all;
+}
+
+/// The harmonic mean of the secants beside each knot keeps the spline close to them.
+std::vector<double> knot_slopes(const std::vector<double>& x, const std::vector<double>& z) {
+  const std::size_t last = x.size() - 1;
+  std::vector<double> slopes(x.size());
+  for (std::size_t k = 0; k <= last; ++k) {
+    double inverse = 0, sides = 0;
+    for (const std::size_t left : {k - 1, k}) {
+      if (left >= last || x[left + 1] == x[left] || z[left + 1] == z[left]) continue;
+      inverse += (z[left + 1] - z[left]) / (x[left + 1] - x[left]);
+      ++sides;
+    }
+    slopes[k] = sides > 0 ? sides / inverse : 0;
+  }
+  return slopes;
+}
+
+/// With ξ = (z − z0) / w and q = ξ (1 − ξ): x = x0 + h (s ξ² + d0 q) / (s + bend q).
+struct Segment {
+  double x0, z0, h, w, s, d0, d1, bend;
+
+  Segment(const QuantileMap& map, std::size_t k)
+      : x0(map.x[k]),
+        z0(map.z[k]),
+        h(map.x[k + 1] - x0),
+        w(map.z[k + 1] - z0),
+        s(h / w),
+        d0(map.slopes[k]),
+        d1(map.slopes[k + 1]),
+        bend(d0 + d1 - 2 * s) {}
+
+  [[nodiscard]] double value(double xi) const {
+    const double q = xi * (1 - xi);
+    return x0 + h * (s * xi * xi + d0 * q) / (s + bend * q);
+  }
+  [[nodiscard]] double slope(double xi) const {
+    const double q = xi * (1 - xi), ratio = s / (s + bend * q);
+    return ratio * ratio * (d1 * xi * xi + 2 * s * q + d0 * (1 - xi) * (1 - xi));
+  }
+  [[nodiscard]] double solve(double x) const {
+    const double b = h * d0 - (x - x0) * bend, a = h * s - b, c = s * (x - x0);
+    const double sum = std::abs(b) + std::sqrt(std::max(b * b + 4 * a * c, 0.0));
+    return b >= 0 ? 2 * c / sum : sum / (2 * a);
+  }
+};
+
+/// The number of knots at or below `value`. It has no branch to mispredict.
+std::size_t knots_up_to(const std::vector<double>& knots, double value) {
+  std::size_t first = 0;
+  for (std::size_t count = knots.size(); count > 1; count -= count / 2) {
+    first += knots[first + count / 2 - 1] <= value ? count / 2 : 0;
+  }
+  return first + (knots[first] <= value ? 1 : 0);
+}
+
+}  // namespace
+
+QuantileMap QuantileMap::fit(std::span<const double> values, std::span<const double> weights,
+                             PointMasses point_masses) {
+  const auto all = distinct_values(values, weights);
+  if (all.empty()) return {{0}, {0}, {0}};
+  double total = 0, events = 0;
+  for (const auto& entry : all) {
+    total += entry.weight;
+    events += static_cast<double>(entry.count);
+  }
+  const bool spread = point_masses == PointMasses::spread;
+  // Closer knots would print the sample's fluctuations onto the density.
+  const double spacing = std::clamp((spread ? 5 : 8) / std::pow(events, 0.25), 0.2, 1.0);
+  const auto is_point_mass = [&](std::size_t j) {
+    if (j >= all.size()) return false;
+    const bool discrete = all.size() <= 256 && 20 * static_cast<double>(all.size()) <= events;
+    return discrete || all.size() == 1 || (all[j].count >= 5 && all[j].weight >= 0.002 * total);
+  };
+
+  QuantileMap map;
+  const auto add = [&](double value, double share) {
+    map.x.push_back(value);
+    const double normal = normal_quantile(std::clamp(share, 1e-9, 1 - 1e-9));
+    map.z.push_back(map.z.empty() ? normal : std::max(normal, map.z.back()));
+  };
+  double below = 0, next = 0;
+  for (std::size_t j = 0; j < all.size(); ++j) {
+    const double low = below / total, high = (below += all[j].weight) / total,
+                 middle = (low + high) / 2;
+    const bool is_end = j == 0 || j + 1 == all.size();
+    // No knot stands within a few events of an end, where it would set the tail's slope by chance.
+    const bool is_due = middle >= next && std::min(middle, 1 - middle) * events >= 8;
+    if (spread && is_point_mass(j)) {
+      add(all[j].value, low);
+      add(all[j].value, high);
+    } else if (is_end || is_due || is_point_mass(j) ||
+               (spread && (is_point_mass(j - 1) || is_point_mass(j + 1)))) {
+      add(all[j].value, middle);
+    } else {
+      continue;
+    }
+    next = normal_cdf(normal_quantile(std::clamp(high, 1e-9, 1 - 1e-9)) + spacing);
+  }
+  map.slopes = knot_slopes(map.x, map.z);
+  return map;
+}
+
+double QuantileMap::to_normal(double value, double uniform, double* log_slope) const {
+  const std::size_t k = knots_up_to(x, value);
+  double normal = 0, slope = 0;
+  if (k >= 2 && x[k - 2] == value) {
+    const double low = normal_cdf(z[k - 2]), share = normal_cdf(z[k - 1]) - low;
+    normal = normal_quantile(low + uniform * share);
+    slope = std::exp(-normal * normal / 2) / std::sqrt(2 * std::numbers::pi) / share;
+  } else if (k == 0 || k == x.size()) {
+    const std::size_t end = k == 0 ? 0 : k - 1;
+    slope = slopes[end] > 0 ? slopes[end] : INFINITY;
+    normal = z[end] + (value - x[end]) / slope;
+  } else if (z[k] == z[k - 1]) {
+    slope = INFINITY;  // Between two point masses.
+    normal = z[k];
+  } else {
+    const Segment segment(*this, k - 1);
+    const double xi = segment.solve(value);
+    normal = segment.z0 + xi * segment.w;
+    if (log_slope != nullptr) slope = segment.slope(xi);
+  }
+  if (log_slope != nullptr) *log_slope -= std::log(slope);
+  return normal;
+}
+
+double QuantileMap::from_normal(double normal) const {
+  const std::size_t k = knots_up_to(z, normal);
+  if (k == 0 || k == z.size()) {
+    const std::size_t end = k == 0 ? 0 : k - 1;
+    return x[end] + (normal - z[end]) * slopes[end];
+  }
+  if (x[k] == x[k - 1]) return x[k];
+  const Segment segment(*this, k - 1);
+  return segment.value((normal - segment.z0) / segment.w);
+}
+
+bool QuantileMap::is_well_formed() const {
+  const auto finite = [](double value) { return std::isfinite(value); };
+  return !x.empty() && z.size() == x.size() && slopes.size() == x.size() &&
+         std::ranges::all_of(x, finite) && std::ranges::all_of(z, finite) &&
+         std::ranges::all_of(slopes, [](double s) { return s >= 0 && std::isfinite(s); }) &&
+         std::ranges::is_sorted(x) && std::ranges::is_sorted(z);
+}
+
+}  // namespace unsmear

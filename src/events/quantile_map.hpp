@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+namespace unsmear {
+
+/// A smooth, monotone map between a variable x and a standard normal z: a rational-quadratic spline
+/// through the sample's quantiles, with linear tails.
+///
+/// A value that the sample holds exactly and often (a zero, an integer, a fixed mass) is a point
+/// mass, which has no density. It may stand at two knots. Then a whole interval of z maps back to
+/// that very value, and the flow never has to learn a spike.
+struct QuantileMap {
+  std::vector<double> x;       ///< Rising or equal.
+  std::vector<double> z;       ///< Rising or equal.
+  std::vector<double> slopes;  ///< dx/dz.
+
+  enum class PointMasses { spread, keep_continuous };
+
+  /// Passes over values that are not finite. Weights count by their size.
+  static QuantileMap fit(std::span<const double> values, std::span<const double> weights,
+                         PointMasses point_masses);
+
+  /// `uniform` places a point mass within its interval. Unless null, `log_slope` grows by
+  /// log dz/dx, or for a point mass by the log of its interval's effective width.
+  double to_normal(double value, double uniform = 0.5, double* log_slope = nullptr) const;
+
+  [[nodiscard]] double from_normal(double normal) const;
+
+  [[nodiscard]] bool is_well_formed() const;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,133 @@
+#include "unsmear/events/side.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/base/text.hpp"
+#include "unsmear/events/four_vector.hpp"
+
+namespace unsmear {
+
+Side Side::fitting(std::span<const ObjectSpec> specs, const Batch& objects) {
+  Side side;
+  for (const auto& spec : specs) {
+    const auto& column = objects.columns.at(spec.name);
+    if (column.width != 4) {
+      side.add(spec.name,
+               column.is_list() || column.width > 1 ? Slot::Kind::numbers : Slot::Kind::number,
+               column.event(0).size());
+    } else if (!column.is_list()) {
+      side.add(spec.name, Slot::Kind::particle, 1);
+    } else {
+      std::size_t most = 1;
+      for (std::size_t event = 0; event < objects.events; ++event) {
+        std::size_t present = 0;
+        for (std::size_t item = column.first(event); item < column.first(event + 1); ++item) {
+          present += FourVector::load(&column.values[4 * item]).is_absent() ? 0 : 1;
+        }
+        most = std::max(most, present);
+      }
+      side.add(spec.name, Slot::Kind::collection, std::min(most, most_members));
+    }
+  }
+  return side;
+}
+
+void Side::add(std::string name, Slot::Kind kind, std::size_t size) {
+  const Slot& slot = slots_.emplace_back(std::move(name), kind, size, width_);
+  width_ += slot.width();
+  const bool single = kind == Slot::Kind::particle || kind == Slot::Kind::number;
+  if (size == 0 || (single && size != 1) || width_ > most_numbers) {
+    throw InputError(
+        "'{}' has {} values in an event; it needs at least one, and a side may have {} in all",
+        slot.name, size, most_numbers);
+  }
+}
+
+const Slot* Side::find(std::string_view name) const {
+  const auto found = std::ranges::find(slots_, name, &Slot::name);
+  return found != slots_.end() ? &*found : nullptr;
+}
+
+const Slot& Side::slot(std::string_view name) const {
+  if (const auto* found = find(name)) return *found;
+  std::vector<std::string> names;
+  names.reserve(slots_.size());
+  for (const auto& known : slots_) names.push_back(known.name);
+  throw InputError("the model has no object '{}' on this side; {}", name, suggest(name, names));
+}
+
+void Side::put(const Slot& slot, std::span<const double> values, double* row) {
+  double* place = row + slot.offset;
+  if (slot.kind != Slot::Kind::collection) {
+    if (values.size() != slot.width()) {
+      throw InputError(
+          "'{}' has {} values in one event where {} are expected; from a list of varying length, "
+          "take items as in [0], or a sum() or count()",
+          slot.name, values.size(), slot.width());
+    }
+    std::ranges::copy(values, place);
+    return;
+  }
+  std::fill_n(place, slot.width(), 0.0);
+  std::size_t count = 0;
+  for (std::size_t i = 0; i + 3 < values.size(); i += 4) {
+    const auto member = FourVector::load(&values[i]);
+    if (member.is_absent()) continue;
+    if (count < slot.size) member.store(place + 4 * count);
+    ++count;
+  }
+  place[4 * slot.size] = static_cast<double>(count);
+}
+
+std::vector<double> Side::pack(const Batch& objects) const {
+  std::vector<double> rows(objects.events * width_);
+  for (const auto& slot : slots_) {
+    const auto& column = objects.columns.at(slot.name);
+    if (slot.has_particles() != (column.width == 4)) {
+      throw InputError("'{}' must be {}, as it was in the training", slot.name,
+                       slot.has_particles() ? "four-vectors" : "plain numbers");
+    }
+    for (std::size_t event = 0; event < objects.events; ++event)
+      put(slot, column.event(event), &rows[event * width_]);
+  }
+  return rows;
+}
+
+Batch Side::unpack(std::span<const double> rows) const {
+  Batch objects{.events = rows.size() / width_};
+  for (const auto& slot : slots_) {
+    Column& column = objects.columns[slot.name];
+    column.width = slot.has_particles() ? 4 : 1;
+    if (slot.kind == Slot::Kind::collection || slot.kind == Slot::Kind::numbers)
+      column.offsets = {0};
+    column.values.reserve(objects.events * slot.size * column.width);
+    for (std::size_t event = 0; event < objects.events; ++event) {
+      const double* place = &rows[event * width_ + slot.offset];
+      const auto items = slot.kind == Slot::Kind::collection
+                             ? std::min(slot.size, static_cast<std::size_t>(place[4 * slot.size]))
+                             : slot.size;
+      column.values.insert(column.values.end(), place, place + items * column.width);
+      if (column.is_list()) column.offsets.push_back(column.items());
+    }
+  }
+  return objects;
+}
+
+std::uint8_t Side::flags(const double* row) const {
+  if (!std::all_of(row, row + width_, [](double value) { return std::isfinite(value); }))
+    return flag::invalid;
+  std::uint8_t flags = 0;
+  for (const auto& slot : slots_) {
+    const double* place = row + slot.offset;
+    if (slot.kind == Slot::Kind::particle && FourVector::load(place).is_absent())
+      return flag::unselected;
+    if (slot.kind == Slot::Kind::collection &&
+        place[4 * slot.size] > static_cast<double>(slot.size))
+      flags = flag::outside;
+  }
+  return flags;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "unsmear/events/column.hpp"
+#include "unsmear/spec/analysis.hpp"
+
+namespace unsmear {
+
+/// The bits of an event's flags.
+namespace flag {
+/// It holds NaN or infinity, or the model has no physical solution for it. Its samples are NaN.
+inline constexpr std::uint8_t invalid = 1;
+/// It lacks a particle or fails a cut. Its samples are NaN.
+inline constexpr std::uint8_t unselected = 2;
+/// It lies far outside the training sample. It has samples, but they are an extrapolation.
+inline constexpr std::uint8_t outside = 4;
+
+inline constexpr std::uint8_t unusable = invalid | unselected;
+}  // namespace flag
+
+/// The place of one of the card's objects in a row.
+struct Slot {
+  enum class Kind {
+    particle,    ///< E, px, py, pz [GeV].
+    collection,  ///< `size` particles, padded with zeros, then the number that the event has.
+    number,
+    numbers,  ///< A list of `size` numbers.
+  };
+
+  std::string name;
+  Kind kind = Kind::particle;
+  std::size_t size = 1;
+  std::size_t offset = 0;
+
+  [[nodiscard]] bool has_particles() const {
+    return kind == Kind::particle || kind == Kind::collection;
+  }
+  [[nodiscard]] std::size_t width() const {
+    return has_particles() ? 4 * size + (kind == Kind::collection ? 1 : 0) : size;
+  }
+};
+
+/// The truth or the reco side of an event as one row of numbers, in the card's order.
+class Side {
+ public:
+  static constexpr std::size_t most_members = 12;  ///< A longer collection is read up to here.
+  static constexpr std::size_t most_numbers = 1024;
+
+  /// The side that holds these events' objects.
+  static Side fitting(std::span<const ObjectSpec> specs, const Batch& objects);
+
+  void add(std::string name, Slot::Kind kind, std::size_t size);
+
+  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
+  [[nodiscard]] std::size_t width() const { return width_; }
+  [[nodiscard]] const Slot* find(std::string_view name) const;
+  /// Throws InputError for an unknown name.
+  [[nodiscard]] const Slot& slot(std::string_view name) const;
+
+  /// Throws InputError where an object is of another kind or length than its slot.
+  [[nodiscard]] std::vector<double> pack(const Batch& objects) const;
+  [[nodiscard]] Batch unpack(std::span<const double> rows) const;
+
+  /// Writes one object. Absent members of a collection are passed over.
+  static void put(const Slot& slot, std::span<const double> values, double* row);
+
+  /// What can be told from the row alone.
+  [[nodiscard]] std::uint8_t flags(const double* row) const;
+
+ private:
+  std::vector<Slot> slots_;
+  std::size_t width_ = 0;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,47 @@
+#include "unsmear/jobs/bound_reader.hpp"
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear {
+
+BoundReader::BoundReader(std::span<const std::string> sources, std::optional<Unit> unit,
+                         std::span<const NamedExpression> definitions)
+    : reader_(open_events(sources)),
+      unit_(unit.value_or(reader_->unit() == MomentumUnit::mev ? Unit::mev : Unit::gev)),
+      binder_(binder(in_gev(unit_), definitions)),
+      unscaled_(binder(1, definitions)) {
+  if (reader_->unit() && (reader_->unit() == MomentumUnit::mev) != (unit_ == Unit::mev)) {
+    throw InputError(
+        "'{0}' states that its momenta are in {1}, against data.unit; add --set data.unit={1}",
+        reader_->name(), unit_ == Unit::mev ? "GeV" : "MeV");
+  }
+}
+
+Binder BoundReader::binder(double scale, std::span<const NamedExpression> definitions) const {
+  const Reader* reader = reader_.get();
+  Binder result(
+      reader->schema(), [reader](std::string_view name) { return reader->find(name); },
+      [reader](std::string_view name) { std::ignore = reader->column(name); }, scale);
+  for (const auto& [name, text] : definitions) result.define({{name, text}});
+  return result;
+}
+
+void BoundReader::define(std::span<const ObjectSpec> objects) {
+  std::vector<std::pair<std::string, std::string>> group;
+  for (const auto& object : objects) group.emplace_back(object.name, object.from);
+  binder_.define(group);
+}
+
+Expression BoundReader::bind(const std::string& where, const std::string& text) {
+  auto expression = in_context(where, [&] { return binder_.bind(text); });
+  collect_names(expression, columns_);
+  return expression;
+}
+
+const ColumnInfo& BoundReader::use(const std::string& column) {
+  const ColumnInfo& info = reader_->column(column);
+  collect_names(Expression::variable(info.name), columns_);
+  return info;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/events/binding.hpp"
+#include "unsmear/io/reader.hpp"
+#include "unsmear/spec/analysis.hpp"
+
+namespace unsmear {
+
+/// Open files, and the columns that the expressions bound to them need.
+class BoundReader {
+ public:
+  /// Without a `unit` it is the one that the files state, or else GeV.
+  BoundReader(std::span<const std::string> sources, std::optional<Unit> unit,
+              std::span<const NamedExpression> definitions);
+
+  [[nodiscard]] Reader& reader() const { return *reader_; }
+  [[nodiscard]] Unit unit() const { return unit_; }
+
+  /// Lets later expressions use these objects by name.
+  void define(std::span<const ObjectSpec> objects);
+
+  /// With particles in GeV. `where` names the setting in messages.
+  Expression bind(const std::string& where, const std::string& text);
+  /// With particles as the files hold them. Its columns are not read.
+  [[nodiscard]] Expression bind_unscaled(const std::string& text) const {
+    return unscaled_.bind(text);
+  }
+  /// Reads a column as it is, under its name in the schema.
+  const ColumnInfo& use(const std::string& column);
+
+  [[nodiscard]] std::optional<std::int64_t> events() const { return reader_->events(columns_); }
+  [[nodiscard]] Batch read(std::size_t events) const { return reader_->read(columns_, events); }
+
+ private:
+  [[nodiscard]] Binder binder(double scale, std::span<const NamedExpression> definitions) const;
+
+  std::unique_ptr<Reader> reader_;
+  Unit unit_;
+  Binder binder_, unscaled_;
+  std::vector<std::string> columns_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,222 @@
+#include "unsmear/jobs/event_source.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace unsmear {
+namespace {
+
+const std::string finite_values = "finite values";
+
+bool is_finite(std::span<const double> values) {
+  return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+}
+
+/// An array in another order than (E, px, py, pz) would give plausible nonsense.
+void check_four_vectors(const std::string& where, const Column& column) {
+  if (column.width != 4) return;
+  std::size_t spacelike = 0;
+  for (std::size_t item = 0; item < column.items(); ++item) {
+    const auto p = FourVector::load(&column.values[4 * item]);
+    spacelike += p.e < 0.95 * p.momentum().norm() ? 1 : 0;
+  }
+  if (spacelike >= 3 && 10 * spacelike > column.items()) {
+    throw InputError(
+        "{}: {} of {} four-vectors have less energy than momentum, so they are not (E, px, py, "
+        "pz); "
+        "wrap the array in ptetaphim(), ptetaphie() or pxpypzm(), or in numbers() if it holds no "
+        "particles",
+        where, spacelike, column.items());
+  }
+}
+
+}  // namespace
+
+PairedSample Chunk::paired(const Side& truth, const Side& reco) const {
+  PairedSample sample{truth, reco, truth.pack(objects), reco.pack(objects)};
+  for (const auto event : usable) sample.weights.push_back(weights[event]);
+  return sample;
+}
+
+std::vector<std::string> truth_sources(const DataSpec& data) {
+  std::vector<std::string> sources;
+  for (const auto& source : data.truth_files) {
+    if (!source.starts_with(':')) {
+      sources.push_back(source);
+      continue;
+    }
+    for (const auto& file : files_of(data.files)) sources.push_back(file.string() + source);
+  }
+  return sources;
+}
+
+EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
+                         const Monitor& monitor)
+    : analysis_(analysis),
+      monitor_(monitor),
+      reco_(analysis.data.files, analysis.data.unit, analysis.definitions) {
+  const auto bind = [](BoundReader& reader, const std::string& table, const std::string& name,
+                       const std::string& text) {
+    return Bound{name, table + name, reader.bind(table + name, text)};
+  };
+  if (sides == Sides::both) {
+    if (!analysis.data.truth_files.empty())
+      joined_.emplace(truth_sources(analysis.data), analysis.data.unit, analysis.definitions);
+    for (const auto& object : analysis.truth)
+      truth_objects_.push_back(
+          bind(joined_ ? *joined_ : reco_, "truth.", object.name, object.from));
+  } else {
+    for (const auto& name : analysis.data.keep)
+      kept_.push_back(in_context("data.keep", [&] { return reco_.use(name); }));
+  }
+  for (const auto& object : analysis.reco)
+    reco_objects_.push_back(bind(reco_, "reco.", object.name, object.from));
+  if (!analysis.data.weight.empty()) {
+    try {
+      weight_ = reco_.bind("data.weight", analysis.data.weight);
+    } catch (const InputError&) {
+      if (weight == Weight::required) throw;
+      monitor.warn(std::format(
+          "'{}' lacks the training's weight, {}, so its events count equally, as real data does; "
+          "--set data.weight=COLUMN names another",
+          name(), analysis.data.weight));
+    }
+  }
+  reco_.define(analysis.reco);
+  for (const auto& [name, text] : analysis.selection)
+    cuts_.push_back(bind(reco_, "selection.", name, text));
+  if (joined_) read_joined_truth();
+  total_ = reco_.events().value_or(0);
+}
+
+void EventSource::build(std::span<const Bound> objects, const Batch& columns, Batch& into) const {
+  into.events = columns.events;
+  for (const auto& [name, where, expression] : objects) {
+    into.columns[name] = in_context(where, [&] { return evaluate(expression, columns); });
+    check_four_vectors(where, into.columns[name]);
+  }
+}
+
+void EventSource::read_joined_truth() {
+  index_.emplace(analysis_.data.join, *joined_, reco_);
+  for (Batch columns; (columns = joined_->read(1 << 15)).events > 0;) {
+    monitor_.stop_if_cancelled();
+    index_->add(columns);
+    Batch objects;
+    build(truth_objects_, columns, objects);
+    joined_truth_.append(objects);
+  }
+  if (joined_truth_.events == 0) throw InputError("'{}' holds no events", joined_->reader().name());
+}
+
+void EventSource::add_truth(const Batch& columns, Chunk& chunk) {
+  if (!joined_) {
+    build(truth_objects_, columns, chunk.objects);
+    return;
+  }
+  Indices rows(columns.events);
+  cut_flow_.apply("has a truth event", flag::unselected, chunk.flags, [&](std::size_t event) {
+    const auto row = index_->claim(columns, event);
+    rows[event] = row.value_or(0);
+    return row.has_value();
+  });
+  chunk.objects.columns.merge(joined_truth_.take(rows).columns);
+}
+
+void EventSource::select(const Batch& columns, Chunk& chunk) {
+  for (const auto& [name, where, expression] : cuts_) {
+    const auto values = in_context(where, [&] { return evaluate_numbers(expression, columns); });
+    std::vector<std::string> inputs;
+    collect_names(expression, inputs);
+    // An event that fails because it holds a NaN is invalid, and is reported as that.
+    cut_flow_.apply(
+        finite_values + " for " + where, flag::invalid, chunk.flags, [&](std::size_t event) {
+          return is_true(values[event]) || std::ranges::all_of(inputs, [&](const auto& input) {
+                   return is_finite(columns.columns.at(input).event(event));
+                 });
+        });
+    cut_flow_.apply(where, flag::unselected, chunk.flags,
+                    [&](std::size_t event) { return is_true(values[event]); });
+  }
+}
+
+void EventSource::check_objects(Chunk& chunk) {
+  const auto& objects = chunk.objects.columns;
+  cut_flow_.apply(finite_values, flag::invalid, chunk.flags, [&](std::size_t event) {
+    return std::isfinite(chunk.weights[event]) &&
+           std::ranges::all_of(
+               objects, [&](const auto& entry) { return is_finite(entry.second.event(event)); });
+  });
+  for (const auto* side : {&reco_objects_, &truth_objects_}) {
+    for (const auto& object : *side) {
+      const Column& column = objects.at(object.name);
+      if (column.width != 4 || column.is_list()) continue;
+      cut_flow_.apply("has " + object.where, flag::unselected, chunk.flags, [&](std::size_t event) {
+        return !FourVector::load(&column.values[4 * event]).is_absent();
+      });
+    }
+  }
+  for (std::size_t i = 0; i < truth_objects_.size(); ++i) {
+    const ObjectSpec& spec = analysis_.truth[i];
+    const Column& column = objects.at(spec.name);
+    const auto [low, high] = spec.range.value_or(whole_line);
+    if (!spec.range && !spec.pt_min && !spec.eta_max) continue;
+    cut_flow_.apply("within the limits of truth." + spec.name, flag::unselected, chunk.flags,
+                    [&](std::size_t event) {
+                      const auto values = column.event(event);
+                      if (column.width != 4 || column.is_list())
+                        return std::ranges::all_of(values,
+                                                   [&](double v) { return v >= low && v <= high; });
+                      return ParticleCut::of(spec).admits(FourVector::load(values.data()));
+                    });
+  }
+}
+
+std::optional<Chunk> EventSource::next(std::size_t events) {
+  monitor_.stop_if_cancelled();
+  const Batch columns = reco_.read(events);
+  if (columns.events == 0) {
+    cut_flow_.require_events(name());
+    return std::nullopt;
+  }
+  Chunk chunk{row_,
+              std::vector<std::uint8_t>(columns.events),
+              std::vector(columns.events, 1.0),
+              {.events = columns.events}};
+  row_ += columns.events;
+  if (weight_)
+    chunk.weights = in_context("data.weight", [&] { return evaluate_numbers(*weight_, columns); });
+  for (const auto& info : kept_) chunk.kept.columns[info.name] = columns.columns.at(info.name);
+
+  build(reco_objects_, columns, chunk.objects);
+  select(columns, chunk);
+  add_truth(columns, chunk);
+  check_objects(chunk);
+  for (std::size_t event = 0; event < columns.events; ++event) {
+    if (chunk.flags[event] == 0) chunk.usable.push_back(event);
+    invalid_ += chunk.flags[event] == flag::invalid ? 1 : 0;
+  }
+  if (chunk.usable.size() < columns.events) chunk.objects = chunk.objects.take(chunk.usable);
+  return chunk;
+}
+
+void EventSource::summarise() const {
+  if (cut_flow_.passed() < cut_flow_.events() || !cuts_.empty()) monitor_.note(cut_flow_.table());
+  if (invalid_ > 0) {
+    monitor_.warn(
+        std::format("{} of {} events hold NaN or infinite values, or lack a number that the card "
+                    "asks for; they are not used",
+                    invalid_, cut_flow_.events()));
+  }
+}
+
+std::vector<OutputColumn> EventSource::output_columns(const Side& truth) const {
+  const BoundReader& reader = joined_ ? *joined_ : reco_;
+  std::vector<Expression> sources;
+  sources.reserve(analysis_.truth.size());
+  for (const auto& object : analysis_.truth) sources.push_back(reader.bind_unscaled(object.from));
+  return derive_output_columns(
+      truth, sources, [&](const std::string& name) { return reader.reader().column(name); });
+}
+
+}  // namespace unsmear

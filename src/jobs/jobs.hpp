@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/monitor.hpp"
+
+// One function for each command. Each throws InputError for bad input and Cancelled when the
+// monitor asks, and then has changed no earlier file. Sources of events are FILE, FILE:TREE or
+// globs.
+
+namespace unsmear {
+
+struct RunOptions {
+  std::optional<std::uint64_t> seed;
+  int threads = 0;  ///< 0 for all cores.
+  std::string device = "cpu";
+  std::vector<std::string> overrides;  ///< Of the card, as "table.key=value".
+};
+
+struct TrainOptions {
+  std::filesystem::path card;
+  std::vector<std::string> data;   ///< In place of the card's files.
+  std::vector<std::string> truth;  ///< In place of the card's truth files.
+  std::filesystem::path output;
+  bool resume = false;
+  RunOptions run;
+};
+
+/// While it runs, it keeps a checkpoint under the output's name with ".checkpoint" added.
+void train(const TrainOptions& options, const Monitor& monitor);
+
+struct UnfoldOptions {
+  std::filesystem::path model;
+  std::vector<std::string> data;
+  std::size_t samples = 20;
+  std::filesystem::path output;
+  RunOptions run;
+};
+
+void unfold(const UnfoldOptions& options, const Monitor& monitor);
+
+struct ReportOptions {
+  std::filesystem::path model;
+  std::vector<std::string> data;
+  std::vector<std::string> truth;
+  std::size_t samples = 40;
+  std::size_t events = 50000;  ///< It uses the first so many usable events.
+  std::filesystem::path output;
+  std::filesystem::path json;  ///< Empty for none.
+  std::filesystem::path pdf;   ///< A folder; empty for none.
+  RunOptions run;
+};
+
+/// Returns the verdict, in one line.
+std::string report(const ReportOptions& options, const Monitor& monitor);
+
+}  // namespace unsmear

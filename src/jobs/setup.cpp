@@ -1,0 +1,69 @@
+#include "unsmear/jobs/setup.hpp"
+
+#include <algorithm>
+
+#include "unsmear/base/fingerprint.hpp"
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/jobs/event_source.hpp"
+#include "unsmear/learn/fit.hpp"
+
+namespace unsmear {
+
+void prepare(const RunOptions& run) {
+  check_device(run.device);
+  use_threads(run.threads);
+}
+
+void use_files(Analysis& analysis, const std::vector<std::string>& data,
+               const std::vector<std::string>& truth) {
+  auto& spec = analysis.data;
+  if (!data.empty()) {
+    spec.files = data;
+    if (truth.empty() && std::ranges::any_of(spec.truth_files, [](const auto& file) {
+          return !file.starts_with(':');
+        })) {
+      throw InputError(
+          "the card reads its truth from other files; give those that go with '{}' after --truth",
+          data[0]);
+    }
+  }
+  if (!truth.empty()) {
+    if (spec.join.empty())
+      throw InputError("--truth needs data.join, the columns that identify an event");
+    spec.truth_files = truth;
+  }
+  if (spec.files.empty())
+    throw InputError("no events are named; give --data FILE, or data.files in the card");
+}
+
+void check_outputs(std::span<const std::filesystem::path> outputs,
+                   const std::filesystem::path& recipe, const DataSpec& data) {
+  auto inputs = files_of(data.files);
+  if (!data.truth_files.empty())
+    std::ranges::copy(files_of(truth_sources(data)), std::back_inserter(inputs));
+  inputs.push_back(recipe);
+  std::vector<std::filesystem::path> seen;
+  for (const auto& output : outputs) {
+    if (output.empty()) continue;
+    refuse_to_replace(output, inputs);
+    const OutputFile trial(output);
+    seen.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(output)));
+    if (std::ranges::count(seen, seen.back()) > 1)
+      throw InputError("two outputs are named '{}'", output.string());
+  }
+}
+
+std::string provenance_of(const Model& model, const std::string& key) {
+  const auto found = model.content().provenance.find(key);
+  return found != model.content().provenance.end() ? found->second : "";
+}
+
+std::string leading_events_fingerprint(const PairedSample& events) {
+  constexpr std::size_t leading = 10;
+  return Fingerprint()
+      .add(std::span(events.truth_rows)
+               .first(std::min(leading, events.events()) * events.truth_side.width()))
+      .text();
+}
+
+}  // namespace unsmear

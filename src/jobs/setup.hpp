@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/events/paired_sample.hpp"
+#include "unsmear/jobs/jobs.hpp"
+#include "unsmear/runtime/model.hpp"
+
+// What several jobs do before their work.
+
+namespace unsmear {
+
+/// Checks the device and sets the threads.
+void prepare(const RunOptions& run);
+
+/// Points the analysis at other files. Truth files that went with the earlier ones cannot stay.
+void use_files(Analysis& analysis, const std::vector<std::string>& data,
+               const std::vector<std::string>& truth);
+
+/// Throws InputError where an output is the card or model `recipe`, an event file or another
+/// output, or cannot be written. Empty outputs are passed over.
+void check_outputs(std::span<const std::filesystem::path> outputs,
+                   const std::filesystem::path& recipe, const DataSpec& data);
+
+/// Empty where the model does not say.
+std::string provenance_of(const Model& model, const std::string& key);
+
+/// Recognises the events that a model was trained on, under any file name.
+std::string leading_events_fingerprint(const PairedSample& events);
+
+}  // namespace unsmear

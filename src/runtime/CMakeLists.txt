@@ -1,0 +1,1 @@
+unsmear_layer(runtime PUBLIC unsmear::events unsmear::kernels)

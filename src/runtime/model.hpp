@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "unsmear/base/loss_curve.hpp"
+#include "unsmear/events/coordinates.hpp"
+#include "unsmear/events/output_columns.hpp"
+#include "unsmear/events/reco_profile.hpp"
+#include "unsmear/runtime/event.hpp"
+#include "unsmear/runtime/networks.hpp"
+
+namespace unsmear {
+
+/// All that a model file holds.
+struct ModelContent {
+  Analysis analysis;  ///< With every default filled in.
+  Coordinates coordinates;
+  Flow flow;
+  std::vector<OutputColumn> outputs;
+  RecoProfile profile;  ///< Of the training events.
+  LossCurve losses;
+  std::int64_t best_step = 0;
+  std::map<std::string, std::string> provenance;
+};
+
+/// Which samples to draw. A sample depends on the model, the reco event, `seed`, the event's number
+/// and its own number, and on nothing else.
+struct Draw {
+  std::size_t samples = 1;
+  std::uint64_t seed = 1;
+  /// The number of the (first) event. Events with the same number get correlated samples.
+  std::uint64_t event = 0;
+};
+
+struct Posterior {
+  std::uint8_t flags = 0;      ///< See `flag`.
+  std::vector<Event> samples;  ///< None for an invalid or unselected event.
+};
+
+/// A trained unfolding, p(truth | reco). It is immutable and cheap to copy, starts no threads, and
+/// may be called from many at once.
+class Model {
+ public:
+  explicit Model(ModelContent content)
+      : content_(std::make_shared<ModelContent>(std::move(content))) {}
+
+  /// Throws InputError where the file is missing, damaged, or written by a newer release.
+  static Model load(const std::filesystem::path& path);
+  static Model parse(std::string_view bytes);
+  [[nodiscard]] std::string serialise() const;
+
+  [[nodiscard]] const ModelContent& content() const { return *content_; }
+  [[nodiscard]] const Side& truth_side() const { return content_->coordinates.truth; }
+  [[nodiscard]] const Side& reco_side() const { return content_->coordinates.reco; }
+
+  /// Empty events, to be filled.
+  [[nodiscard]] Event reco_event() const { return Event({content_, &reco_side()}); }
+  [[nodiscard]] Event truth_event() const { return Event({content_, &truth_side()}); }
+
+  [[nodiscard]] Posterior unfold(const Event& reco, const Draw& draw) const;
+
+  /// log p(truth | reco), in the measure that `Chart` states. NaN for an unusable event.
+  [[nodiscard]] double log_density(const Event& truth, const Event& reco) const;
+
+  /// The same for many events as rows, which is several times faster for each. `truth` has
+  /// `draw.samples` rows for each event. Flags are added to `flags`, and an event that comes
+  /// flagged as unusable is passed over. `profile`, unless null, takes in the usable events with
+  /// `weights`.
+  void sample_rows(std::span<const double> reco, const Draw& draw, std::span<double> truth,
+                   std::span<std::uint8_t> flags, RecoProfile* profile = nullptr,
+                   std::span<const double> weights = {}) const;
+
+  /// `truth` has the same number of rows for each event.
+  [[nodiscard]] std::vector<double> log_density_rows(std::span<const double> truth,
+                                                     std::span<const double> reco) const;
+
+ private:
+  std::shared_ptr<const ModelContent> content_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,244 @@
+#include "unsmear/runtime/networks.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <numbers>
+
+#include "unsmear/kernels/elementwise.hpp"
+
+namespace unsmear {
+namespace {
+
+/// A tile goes through one block after the other, so that a block's weights are fetched once for
+/// all its panels while these stay in the second-level cache.
+constexpr std::size_t panels_in_tile = 16;
+constexpr std::size_t most_rounds = 64;
+/// Up to here, points are faster one by one than in a mostly empty panel.
+constexpr std::size_t few_points = 8;
+
+struct Workspace {
+  Floats network, contexts, points, log_slopes, partial, rows, slopes;
+};
+thread_local Workspace workspace;
+
+/// The sum of this over the coordinates is the latent log density.
+float log_normal(float z) {
+  constexpr float log_root_two_pi = 0.918938533F;
+  return -0.5F * z * z - log_root_two_pi;
+}
+
+}  // namespace
+
+Mlp::Mlp(MlpLayout layout, std::vector<float> parameters)
+    : parameters_(std::make_shared<std::vector<float>>(std::move(parameters))),
+      packed_(std::move(layout)) {
+  packed_.pack(parameters_->data());
+}
+
+std::vector<float> Mlp::evaluate(std::span<const float> inputs) const {
+  const std::size_t in = packed_.layers().front().inputs;
+  const std::size_t out = packed_.layers().back().outputs;
+  const std::size_t events = inputs.size() / in;
+  std::vector<float> result(events * out);
+  float* panel = at_least(workspace.rows, in * lanes);
+  float* scratch = at_least(workspace.network, packed_.scratch_size());
+  for (std::size_t first = 0; first < events; first += lanes) {
+    const std::size_t count = std::min(lanes, events - first);
+    transpose({&inputs[first * in], count, in, in}, panel, lanes);
+    transpose({packed_.run(panel, scratch), out, count, lanes}, &result[first * out], out);
+  }
+  return result;
+}
+
+struct Flow::Call {
+  Direction direction;
+  const float* conditions;
+  std::size_t repeats;
+  float* points;
+  float* log_density;
+
+  [[nodiscard]] std::size_t block(std::size_t step, std::size_t blocks) const {
+    return direction == Direction::to_latent ? step : blocks - 1 - step;
+  }
+  /// Adds the latent density of a point, if `now` is when that is at hand.
+  void add_latent(Direction now, std::size_t point, std::size_t features) const {
+    if (log_density == nullptr || now != direction) return;
+    float sum = 0;
+    for (std::size_t i = 0; i < features; ++i) sum += log_normal(points[point * features + i]);
+    log_density[point] += sum;
+  }
+};
+
+Flow::Flow(FlowLayout layout, std::vector<float> parameters)
+    : layout_(std::move(layout)),
+      parameters_(std::make_shared<std::vector<float>>(std::move(parameters))),
+      conditioner_(layout_.conditioner),
+      scratch_size_(conditioner_.scratch_size()) {
+  assert(parameters_->size() == layout_.parameters());
+  conditioner_.pack(parameters_->data());
+  for (const auto& block : layout_.blocks) {
+    subnets_.emplace_back(block.subnet).pack(parameters_->data());
+    scratch_size_ = std::max(scratch_size_, subnets_.back().scratch_size() + lanes);
+  }
+}
+
+void Flow::map(Direction direction, std::span<const float> conditions, std::size_t repeats,
+               std::span<float> points, std::span<float> log_density) const {
+  if (points.empty()) return;
+  const std::size_t count = points.size() / layout_.features;
+  const std::size_t events = count / repeats;
+  assert(conditions.size() == events * layout_.conditions);
+  const Call call{direction, conditions.data(), repeats, points.data(),
+                  log_density.empty() ? nullptr : log_density.data()};
+
+  std::ranges::fill(log_density, 0.0F);
+  for (std::size_t i = 0; i < count; ++i) call.add_latent(Direction::to_data, i, layout_.features);
+  for (std::size_t event = 0; event < events;) {
+    // Whole groups of `lanes` events while they last; the rest makes a tile of its own.
+    const std::size_t groups =
+        std::min((events - event) / lanes, std::max<std::size_t>(1, panels_in_tile / repeats));
+    const std::size_t taken = groups > 0 ? groups * lanes : events - event;
+    if (taken * repeats <= few_points) {
+      for (std::size_t i = event * repeats; i < count; ++i) map_event(call, i);
+    } else {
+      const std::size_t stretch = most_rounds * (lanes / std::min(taken, lanes));
+      for (std::size_t first = 0; first < repeats; first += stretch) {
+        map_tile(call, event, taken, first, std::min(stretch, repeats - first));
+      }
+    }
+    event += taken;
+  }
+  for (std::size_t i = 0; i < count; ++i)
+    call.add_latent(Direction::to_latent, i, layout_.features);
+}
+
+void Flow::map_event(const Call& call, std::size_t point) const {
+  const std::size_t context = layout_.context();
+  const std::size_t room = round_up(layout_.features);
+  float* scratch = at_least(workspace.network, scratch_size_);
+  float* input = at_least(workspace.contexts, context + room);
+  float* moved = at_least(workspace.rows, room);
+  float* slopes = call.log_density != nullptr ? at_least(workspace.slopes, room) : nullptr;
+  float* x = call.points + point * layout_.features;
+
+  const float* conditions = call.conditions + point / call.repeats * layout_.conditions;
+  std::copy_n(conditioner_.run_event(conditions, scratch), context, input);
+  float log_slope = 0;
+  for (std::size_t step = 0; step < subnets_.size(); ++step) {
+    const std::size_t index = call.block(step, subnets_.size());
+    const auto& block = layout_.blocks[index];
+    const std::size_t count = block.moved.size();
+    for (std::size_t i = 0; i < block.kept.size(); ++i) input[context + i] = x[block.kept[i]];
+    std::fill_n(moved, room, 0.0F);
+    for (std::size_t i = 0; i < count; ++i) moved[i] = x[block.moved[i]];
+    transform_values(block.transform, call.direction, subnets_[index].run_event(input, scratch),
+                     count, moved, slopes, count);
+    for (std::size_t i = 0; i < count; ++i) {
+      x[block.moved[i]] = moved[i];
+      if (slopes != nullptr) log_slope += slopes[i];
+    }
+  }
+  if (slopes != nullptr) call.log_density[point] += log_slope;
+}
+
+// The lanes of a panel are the events of one group, and each round takes the next repeat of each.
+// A group of few events stands several times in the lanes, with different repeats.
+void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t events,
+                    std::size_t first_repeat, std::size_t repeats) const {
+  const std::size_t features = layout_.features;
+  const std::size_t context = layout_.context();
+  const std::size_t members = std::min(events, lanes);
+  const std::size_t copies = lanes / members;
+  const std::size_t groups = events / members;
+  const std::size_t rounds = round_up(repeats, copies) / copies;
+  const std::size_t panels = groups * rounds;
+
+  float* scratch = at_least(workspace.network, scratch_size_);
+  float* contexts = at_least(workspace.contexts, groups * context * lanes);
+  float* points = at_least(workspace.points, panels * features * lanes);
+  float* log_slopes = at_least(workspace.log_slopes, panels * lanes);
+  float* rows = at_least(workspace.rows, std::max(features, layout_.conditions) * lanes);
+  float* slopes = call.log_density != nullptr ? at_least(workspace.slopes, lanes) : nullptr;
+
+  // Calls visit(panel, first lane, first point); the members' points are `call.repeats` apart.
+  const auto for_each_run = [&](const auto& visit) {
+    for (std::size_t group = 0; group < groups; ++group) {
+      for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
+        visit(group * rounds + repeat / copies, repeat % copies * members,
+              (first_event + group * members) * call.repeats + first_repeat + repeat);
+      }
+    }
+  };
+  std::fill_n(points, panels * features * lanes, 0.0F);
+  std::fill_n(log_slopes, panels * lanes, 0.0F);
+  for_each_run([&](std::size_t panel, std::size_t lane, std::size_t point) {
+    transpose({call.points + point * features, members, features, call.repeats * features},
+              points + panel * features * lanes + lane, lanes);
+  });
+  for (std::size_t group = 0; group < groups; ++group) {
+    const std::size_t size = layout_.conditions;
+    std::fill_n(rows, size * lanes, 0.0F);
+    for (std::size_t copy = 0; copy < copies; ++copy) {
+      transpose({call.conditions + (first_event + group * members) * size, members, size, size},
+                rows + copy * members, lanes);
+    }
+    std::copy_n(layout_.conditioner.empty() ? rows : conditioner_.run(rows, scratch),
+                context * lanes, contexts + group * context * lanes);
+  }
+
+  for (std::size_t step = 0; step < subnets_.size(); ++step) {
+    const std::size_t index = call.block(step, subnets_.size());
+    const auto& block = layout_.blocks[index];
+    const auto& subnet = subnets_[index];
+    float* partial = at_least(workspace.partial, block.subnet.front().outputs * lanes);
+    for (std::size_t panel = 0; panel < panels; ++panel) {
+      if (panel % rounds == 0)
+        subnet.begin(contexts + panel / rounds * context * lanes, context, partial);
+      float* x = points + panel * features * lanes;
+      for (std::size_t i = 0; i < block.kept.size(); ++i) {
+        std::copy_n(x + block.kept[i] * lanes, lanes, rows + i * lanes);
+      }
+      const float* parameters = subnet.finish(partial, context, rows, scratch);
+      for (std::size_t i = 0; i < block.moved.size(); ++i) {
+        transform_values(block.transform, call.direction, parameters + i * lanes,
+                         block.moved.size() * lanes, x + block.moved[i] * lanes, slopes, lanes);
+        if (slopes == nullptr) continue;
+        for (std::size_t l = 0; l < lanes; ++l) log_slopes[panel * lanes + l] += slopes[l];
+      }
+    }
+  }
+
+  for_each_run([&](std::size_t panel, std::size_t lane, std::size_t point) {
+    transpose({points + panel * features * lanes + lane, features, members, lanes},
+              call.points + point * features, call.repeats * features);
+    if (slopes == nullptr) return;
+    for (std::size_t i = 0; i < members; ++i) {
+      call.log_density[point + i * call.repeats] += log_slopes[panel * lanes + lane + i];
+    }
+  });
+}
+
+void draw_normal(std::span<Random> streams, std::span<float> noise) {
+  if (streams.empty()) return;
+  const std::size_t features = noise.size() / streams.size();
+  const std::size_t pairs = (features + 1) / 2;
+  const std::size_t count = round_up(streams.size() * pairs);
+  float* first = at_least(workspace.points, 2 * count);
+  float* second = first + count;
+  std::fill_n(first, 2 * count, 1.0F);
+  for (std::size_t row = 0; row < streams.size(); ++row) {
+    for (std::size_t i = row * pairs; i < (row + 1) * pairs; ++i) {
+      // 40 bits for the radius reach 7.5σ.
+      const std::uint64_t bits = streams[row].bits();
+      first[i] = static_cast<float>(static_cast<std::int64_t>(bits >> 24) + 1) * 0x1p-40F;
+      second[i] = static_cast<float>(static_cast<std::int32_t>(bits & 0xffffff)) * 0x1p-24F;
+    }
+  }
+  box_muller(first, second, count);
+  for (std::size_t row = 0; row < streams.size(); ++row) {
+    std::copy_n(first + row * pairs, pairs, noise.data() + row * features);
+    std::copy_n(second + row * pairs, features - pairs, noise.data() + row * features + pairs);
+  }
+}
+
+}  // namespace unsmear

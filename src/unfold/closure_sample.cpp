@@ -1,0 +1,108 @@
+#include "unsmear/unfold/closure_sample.hpp"
+
+#include <algorithm>
+
+#include "unsmear/learn/defaults.hpp"
+#include "unsmear/unfold/observables.hpp"
+#include "unsmear/unfold/sampling.hpp"
+#include "unsmear/unfold/training_set.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t example_events = 3;
+constexpr std::size_t example_samples = 5000;
+
+/// A classifier learns to tell (truth, reco) from (sample, reco) on half of the events, and scores
+/// the others. It sees the flow's own coordinates, in which small faults are largest. `pairs` holds
+/// each event twice: with its truth, then with a sample.
+std::optional<ClassifierScores> two_sample_scores(const Coordinates& coordinates,
+                                                  const PairedSample& pairs, FitOptions options) {
+  constexpr std::size_t fewest_events = 200;
+  if (pairs.events() < 2 * fewest_events) return std::nullopt;
+  TrainingSet set(coordinates, pairs.events());
+  set.add(coordinates, pairs, options.training.seed);
+  const auto inputs = set.side_by_side();
+  const std::size_t width = inputs.size() / pairs.events();
+
+  // Even events train and odd ones test, so that an ordered file gives like halves. A pair with a
+  // negative weight counts as one with the labels exchanged, which has the same best classifier.
+  std::vector<float> training, testing, labels;
+  std::vector<double> weights;
+  ClassifierScores scores;
+  for (std::size_t row = 0; row < pairs.events(); ++row) {
+    const bool trains = row / 2 % 2 == 0, is_truth = row % 2 == 0;
+    std::copy_n(&inputs[row * width], width, std::back_inserter(trains ? training : testing));
+    if (trains) {
+      labels.push_back(is_truth == (pairs.weights[row] >= 0) ? 1 : 0);
+      weights.push_back(std::abs(pairs.weights[row]));
+    } else if (is_truth) {
+      scores.weights.push_back(pairs.weights[row]);
+    }
+  }
+  options.stage = "two-sample test";
+  options.rows_per_event = 2;
+  options.training = classifier_training(effective_events(weights), options.training.seed);
+  const auto layout = classifier_network(width);
+  const auto logits =
+      Mlp(layout, fit_classifier(layout, training, labels, weights, options).parameters)
+          .evaluate(testing);
+  for (std::size_t row = 0; row < logits.size(); ++row)
+    (row % 2 == 0 ? scores.truth : scores.sample).push_back(logits[row]);
+  return scores;
+}
+
+}  // namespace
+
+ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
+                                 const PairedSample& events, std::span<const std::int64_t> rows,
+                                 const Draw& draw, const FitOptions& options) {
+  const Coordinates& c = model.content().coordinates;
+  const Observables observables(analysis, c);
+  const std::size_t in = c.reco.width(), out = c.truth.width();
+  ClosureSample result{{.samples_per_event = draw.samples,
+                        .weights = events.weights,
+                        .observables = observables.blank(),
+                        .slices = observables.slices(events.reco_rows),
+                        .examples = observables.blank()},
+                       RecoProfile(c.conditions.size()),
+                       std::vector<std::uint8_t>(events.events())};
+  for (auto& observable : result.sample.observables)
+    observable.samples.reserve(events.events() * draw.samples);
+
+  PairedSample pairs{c.truth, c.reco};
+  const std::size_t stretch = round_up(65536 / draw.samples + 1);
+  for (std::size_t first = 0; first < events.events(); first += stretch) {
+    options.monitor.stop_if_cancelled();
+    const std::size_t count = std::min(stretch, events.events() - first);
+    const std::span reco(events.reco(first), count * in);
+    const auto samples =
+        sample_in_parallel(model, reco, std::span(events.weights).subspan(first, count),
+                           {draw.samples, draw.seed, first},
+                           std::span(result.flags).subspan(first, count), result.profile);
+    observables.append({events.truth(first), count * out}, reco, samples,
+                       result.sample.observables);
+    for (std::size_t e = first; e < first + count; ++e) {
+      if ((result.flags[e] & flag::unusable) != 0) continue;
+      pairs.add(events.truth(e), events.reco(e), events.weights[e]);
+      pairs.add(&samples[(e - first) * draw.samples * out], events.reco(e), events.weights[e]);
+    }
+    options.monitor.progress(
+        {"unfolding", static_cast<std::int64_t>(first + count), std::ssize(events.weights)});
+  }
+
+  for (std::size_t e = 0; e < events.events() && result.sample.example_rows.size() < example_events;
+       ++e) {
+    if (result.flags[e] != 0) continue;
+    std::vector<double> samples(example_samples * out);
+    std::uint8_t flags = 0;
+    model.sample_rows({events.reco(e), in}, {example_samples, draw.seed, e}, samples, {&flags, 1});
+    observables.append({events.truth(e), out}, {events.reco(e), in}, samples,
+                       result.sample.examples);
+    result.sample.example_rows.push_back(rows[e]);
+  }
+  result.sample.classifier = two_sample_scores(c, pairs, options);
+  return result;
+}
+
+}  // namespace unsmear

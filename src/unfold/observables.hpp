@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "unsmear/runtime/model.hpp"
+#include "unsmear/validate/unfolded_sample.hpp"
+
+namespace unsmear {
+
+/// The card's observables and slices, and the basic observables that are always checked.
+class Observables {
+ public:
+  /// Throws InputError for an expression that does not fit the objects.
+  Observables(const Analysis& analysis, const Coordinates& coordinates);
+
+  /// Named, but without values.
+  [[nodiscard]] const std::vector<ObservableValues>& blank() const { return blank_; }
+
+  /// Appends the values of some events. `samples` holds the same number of truth rows for each.
+  void append(std::span<const double> truth, std::span<const double> reco,
+              std::span<const double> samples, std::vector<ObservableValues>& values) const;
+
+  [[nodiscard]] std::vector<SliceMask> slices(std::span<const double> reco) const;
+
+ private:
+  void add(const std::string& name, const std::string& text, bool from_card);
+  void add_basic();
+  [[nodiscard]] Batch truth_objects(std::span<const double> rows) const;
+  /// Under the name of each truth object, what measures it.
+  [[nodiscard]] Batch reco_counterparts(std::span<const double> rows) const;
+
+  const Analysis& analysis_;
+  const Coordinates& coordinates_;
+  Process process_;
+  std::vector<ObservableValues> blank_;
+  std::vector<Expression> expressions_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,105 @@
+#include "unsmear/unfold/sampling.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/base/text.hpp"
+
+namespace unsmear {
+namespace {
+
+std::optional<std::string> prior_warning(const Model& model, const RecoProfile& events) {
+  // Chance passes the first limit once in 10⁴ files or less. The second spares large files a
+  // warning for a difference that does not matter.
+  constexpr double least_significance = 4.8, least_distance = 0.02;
+  const auto& conditions = model.content().coordinates.conditions;
+  std::vector<std::pair<double, std::string>> differing;
+  for (std::size_t i = 0; i < conditions.size(); ++i) {
+    const auto [significance, distance] = model.content().profile.difference(events, i);
+    // A lepton's mass is partly rounding, and differs between file formats.
+    const double allowance = conditions[i].feature.kind == Feature::Kind::own_mass ? 3 : 1;
+    if (significance > least_significance && distance > allowance * least_distance) {
+      differing.emplace_back(significance, conditions[i].feature.name);
+    }
+  }
+  if (differing.empty()) return std::nullopt;
+  std::ranges::sort(differing, std::greater());
+  std::vector<std::string> names;
+  for (const auto& [significance, name] : differing) {
+    if (names.size() < 3 && std::ranges::find(names, name) == names.end()) names.push_back(name);
+  }
+  return std::format(
+      "these events differ from the simulation at reco level, most in {} ({:.0f} sigma). The "
+      "result "
+      "leans on the simulation's prior, and is pulled towards the simulated truth",
+      join(names), differing[0].first);
+}
+
+}  // namespace
+
+std::vector<double> sample_in_parallel(const Model& model, std::span<const double> reco,
+                                       std::span<const double> weights, const Draw& draw,
+                                       std::span<std::uint8_t> flags, RecoProfile& profile) {
+  const std::size_t events = flags.size();
+  const std::size_t in = model.reco_side().width(), out = draw.samples * model.truth_side().width();
+  // Whole panels of events, or with very many samples single events, which then fill the panels.
+  const std::size_t tile = draw.samples > 256 ? 1 : round_up(1024 / draw.samples);
+  std::vector<double> truth(events * out);
+  std::vector profiles(round_up(events, tile) / tile,
+                       RecoProfile(model.content().coordinates.conditions.size()));
+
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t i = 0; i < profiles.size(); ++i) {
+    const std::size_t first = i * tile, count = std::min(tile, events - first);
+    model.sample_rows(reco.subspan(first * in, count * in),
+                      {draw.samples, draw.seed, draw.event + first},
+                      std::span(truth).subspan(first * out, count * out),
+                      flags.subspan(first, count), &profiles[i], weights.subspan(first, count));
+  }
+  for (const auto& part : profiles) profile.add(part);
+  return truth;
+}
+
+std::vector<std::string> sampling_warnings(const Model& model, const FlagCounts& counts,
+                                           const RecoProfile& events) {
+  std::vector<std::string> warnings;
+  if (counts.outside > 0) {
+    warnings.push_back(
+        std::format("{} of {} events lie far outside the training range; they have flag 4, and "
+                    "their samples are an extrapolation",
+                    counts.outside, counts.events));
+  }
+  if (counts.unsolved > 0) {
+    warnings.push_back(
+        std::format("for {} of {} events the model finds no physical truth; they have flag 1, and "
+                    "their samples are NaN",
+                    counts.unsolved, counts.events));
+  }
+  if (auto warning = prior_warning(model, events)) warnings.push_back(std::move(*warning));
+  return warnings;
+}
+
+void check_momentum_scale(const Model& model, std::span<const double> reco) {
+  const auto& c = model.content().coordinates;
+  const auto pt = std::ranges::find(c.conditions, Feature::Kind::log_pt,
+                                    [](const auto& condition) { return condition.feature.kind; });
+  if (pt == c.conditions.end()) return;
+  std::vector<double> values;
+  for (std::size_t first = 0; first < reco.size(); first += c.reco.width()) {
+    const double value = std::expm1(pt->feature.value(&reco[first]));
+    if (std::isfinite(value)) values.push_back(value);
+  }
+  if (values.empty()) return;
+  std::ranges::sort(values);
+  const double ours = values[values.size() / 2], trained = std::expm1(pt->map.from_normal(0));
+  if (ours > 200 * trained || 200 * ours < trained) {
+    throw InputError(
+        "{0} is typically {1:.3g} GeV here, but was {2:.3g} GeV in the training; if the file is in "
+        "{3}, add --set data.unit={3}",
+        pt->feature.name, ours, trained, ours > trained ? "MeV" : "GeV");
+  }
+}
+
+}  // namespace unsmear

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/runtime/model.hpp"
+
+namespace unsmear {
+
+/// `Model::sample_rows` on all threads. The result does not depend on their number.
+std::vector<double> sample_in_parallel(const Model& model, std::span<const double> reco,
+                                       std::span<const double> weights, const Draw& draw,
+                                       std::span<std::uint8_t> flags, RecoProfile& profile);
+
+/// What became of the events that were given to the model as usable.
+struct FlagCounts {
+  std::int64_t events = 0;
+  std::int64_t outside = 0;
+  std::int64_t unsolved = 0;
+
+  void add(std::uint8_t flags) {
+    ++events;
+    outside += (flags & flag::outside) != 0 ? 1 : 0;
+    unsolved += (flags & flag::invalid) != 0 ? 1 : 0;
+  }
+};
+
+/// Tells of flagged events, and where the events as a whole differ from the simulation at reco
+/// level.
+std::vector<std::string> sampling_warnings(const Model& model, const FlagCounts& counts,
+                                           const RecoProfile& events);
+
+/// Throws InputError where the momenta look a thousand times too large or too small for the model.
+void check_momentum_scale(const Model& model, std::span<const double> reco);
+
+}  // namespace unsmear

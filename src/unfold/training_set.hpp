@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "unsmear/learn/fit.hpp"
+#include "unsmear/runtime/model.hpp"
+
+namespace unsmear {
+
+/// Paired events as the flow sees them, gathered batch by batch.
+struct TrainingSet {
+  /// Makes room for `events`.
+  TrainingSet(const Coordinates& coordinates, std::size_t events);
+
+  void add(const Coordinates& coordinates, const PairedSample& batch, std::uint64_t seed);
+
+  /// Each event's point and conditions in one row, as a classifier takes them.
+  [[nodiscard]] std::vector<float> side_by_side() const;
+  [[nodiscard]] std::string fingerprint() const;
+
+  std::vector<float> points;
+  std::vector<float> conditions;
+  std::vector<double> weights;
+  RecoProfile profile;
+};
+
+/// Fills in the open settings of `analysis` and trains its flow. The model lacks its output columns
+/// and provenance.
+ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const TrainingSet& set,
+                             FitOptions options);
+
+}  // namespace unsmear
