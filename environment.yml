@@ -12,6 +12,10 @@ dependencies:
   - root_base=6.38.00
   - hdf5=2.1
   - highfive=3.3.0
+  - hepmc3=3.3.1
+  - libarrow=25.0
+  - libparquet=25.0
+  - zlib=1.3
   - libhwy=1.4.0
   - cli11=2.7
   - tomlplusplus=3.3.0

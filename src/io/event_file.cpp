@@ -1,0 +1,55 @@
+#include "unsmear/io/event_file.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/base/text.hpp"
+#include "unsmear/io/numbers.hpp"
+
+namespace unsmear::io {
+
+std::string_view trim(std::string_view text) {
+  const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
+  while (!text.empty() && blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string loose(std::string_view name) {
+  std::string lower(trim(name));
+  for (auto& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return lower;
+}
+
+const ColumnInfo* Contents::find(std::string_view name) const {
+  if (loose_names) name = trim(name);
+  const auto exact = std::ranges::find(schema, name, &ColumnInfo::name);
+  if (exact != schema.end()) return &*exact;
+  if (std::ranges::contains(skipped, name, &SkippedColumn::name)) return nullptr;
+
+  const auto key = loose_names ? loose(name) : std::string(name);
+  return aliases.count(key) == 1 ? &schema[aliases.find(key)->second] : nullptr;
+}
+
+const ColumnInfo& Contents::column(std::string_view name, std::string_view file) const {
+  if (const auto* found = find(name)) return *found;
+  for (const auto& other : skipped) {
+    if (loose_names ? loose(other.name) == loose(name) : other.name == name) {
+      throw InputError("column '{}' of '{}' cannot be read as numbers: it holds {}", other.name,
+                       file, other.holds);
+    }
+  }
+  std::vector<std::string> names;
+  names.reserve(schema.size());
+  for (const auto& info : schema) names.push_back(info.name);
+  throw InputError("'{}' has no column '{}'; {}", file, name, suggest(name, names));
+}
+
+Column empty_column(const ColumnInfo& info) {
+  if (info.jagged) return {.width = product(info.shape), .offsets = {0}};
+  if (info.four_vectors || info.shape.empty()) return {.width = product(info.shape)};
+  return {.width = product(std::span(info.shape).subspan(1))};
+}
+
+}  // namespace unsmear::io

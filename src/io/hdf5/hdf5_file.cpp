@@ -1,0 +1,273 @@
+#include <algorithm>
+#include <cstring>
+#include <highfive/H5File.hpp>
+
+#include "unsmear/io/event_file.hpp"
+#include "unsmear/io/hdf5/handle.hpp"
+#include "unsmear/io/numbers.hpp"
+
+namespace unsmear::io {
+namespace {
+
+/// Where a column's numbers lie among the elements of a dataset, once these are in memory.
+struct Place {
+  std::size_t dataset = 0;
+  Number type = Number::f64;
+  std::size_t offset = 0;  ///< In an element, or for jagged columns in an item of its list.
+  std::size_t stride = 0;  ///< The size of that element or item.
+  std::size_t run = 1;     ///< Numbers side by side at the offset.
+  std::optional<std::size_t> list_offset;  ///< Of the list in an element.
+};
+
+struct Dataset {
+  std::string name;
+  std::vector<std::size_t> shape;
+  std::optional<HighFive::DataSet> opened;
+};
+
+std::optional<Number> number_of(hid_t type) {
+  const auto size = H5Tget_size(type);
+  if (size > 8 || !std::has_single_bit(size)) return std::nullopt;
+  switch (H5Tget_class(type)) {
+    case H5T_INTEGER:
+      return integer_of(size, H5Tget_sign(type) != H5T_SGN_NONE);
+    // h5py writes booleans as enumerations, and PyTables as bit fields.
+    case H5T_ENUM:
+      return number_of(Handle(H5Tget_super(type)));
+    case H5T_BITFIELD:
+      return integer_of(size, false);
+    case H5T_FLOAT:
+      if (H5Tequal(type, H5T_NATIVE_DOUBLE) > 0) return Number::f64;
+      if (H5Tequal(type, H5T_NATIVE_FLOAT) > 0) return Number::f32;
+      if (H5Tequal(type, H5T_NATIVE_FLOAT16) > 0) return Number::f16;
+      return std::nullopt;
+    default:
+      return std::nullopt;
+  }
+}
+
+void append_items(Column& column, const Place& place, const void* items, std::size_t count) {
+  if (count == 0) return;
+  const auto* data = static_cast<const std::byte*>(items) + place.offset;
+  if (place.run * size_of(place.type) == place.stride) {
+    append(column, place.type, data, count * place.run);
+  } else if (place.run == 1) {
+    append_strided(column, place.type, data, count, place.stride);
+  } else {
+    for (std::size_t i = 0; i < count; ++i) {
+      append(column, place.type, data + i * place.stride, place.run);
+    }
+  }
+}
+
+class Hdf5File final : public EventFile {
+ public:
+  explicit Hdf5File(const std::filesystem::path& path)
+      : file_(path.string(), HighFive::File::ReadOnly) {
+    std::vector<std::pair<std::string, H5L_type_t>> links;
+    const auto note = [](hid_t, const char* name, const H5L_info2_t* link, void* list) -> herr_t {
+      static_cast<decltype(links)*>(list)->emplace_back(name, link->type);
+      return 0;
+    };
+    checked(H5Lvisit2(file_.getId(), H5_INDEX_NAME, H5_ITER_INC, note, &links));
+    for (const auto& [name, kind] : links) {
+      if (kind == H5L_TYPE_EXTERNAL) {
+        contents_.skipped.push_back({name, "a link to another file"});
+      } else if (kind == H5L_TYPE_SOFT &&
+                 H5Oexists_by_name(file_.getId(), name.c_str(), H5P_DEFAULT) <= 0) {
+        contents_.skipped.push_back({name, "a link to nothing"});
+      } else if (file_.getObjectType(name) == HighFive::ObjectType::Dataset) {
+        add_dataset(name);
+      }
+    }
+  }
+
+  std::optional<std::int64_t> events(std::span<const std::size_t> columns) const override {
+    if (columns.empty()) {
+      if (places_.empty()) return 0;
+      for (std::size_t i = 1; i < places_.size(); ++i) {
+        if (length(i) != length(0)) return std::nullopt;
+      }
+      return length(0);
+    }
+    for (const auto column : columns) {
+      if (length(column) != length(columns[0])) {
+        fail("its columns differ in length: '{}' has {} events and '{}' has {}",
+             contents_.schema[columns[0]].name, length(columns[0]), contents_.schema[column].name,
+             length(column));
+      }
+    }
+    return length(columns[0]);
+  }
+
+  std::size_t read(std::span<const std::size_t> columns, std::size_t most,
+                   std::span<Column> into) override {
+    const auto total = events(columns);
+    if (!total) fail("its datasets differ in length, so the events cannot be counted");
+    const auto count = std::min<std::size_t>(most, std::max<std::int64_t>(*total - next_, 0));
+    if (count == 0) return 0;
+
+    // The members of a compound dataset are read together.
+    std::map<std::size_t, std::vector<std::pair<const Place*, Column*>>> wanted;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const auto& place = places_[columns[i]];
+      wanted[place.dataset].emplace_back(&place, &into[i]);
+    }
+    for (const auto& [index, members] : wanted) {
+      try {
+        read_rows(datasets_[index], count, members);
+      } catch (const std::runtime_error& error) {
+        fail("its dataset '{}' is corrupt, or compressed by a filter that is not installed ({})",
+             datasets_[index].name, error.what());
+      }
+    }
+    next_ += static_cast<std::int64_t>(count);
+    return count;
+  }
+
+ private:
+  std::size_t length(std::size_t column) const {
+    return datasets_[places_[column].dataset].shape[0];
+  }
+
+  void add_dataset(const std::string& name) {
+    const auto dataset = file_.getDataSet(name);
+    const auto shape = dataset.getDimensions();
+    if (shape.empty() || product(std::span(shape).subspan(1)) == 0) {
+      contents_.skipped.push_back({name, "no value for each event"});
+      return;
+    }
+    datasets_.push_back({name, shape});
+    const Handle type(H5Tget_native_type(dataset.getDataType().getId(), H5T_DIR_ASCEND));
+    ColumnInfo info{.name = name, .shape = {shape.begin() + 1, shape.end()}};
+    if (dataset.hasAttribute(components_key)) {
+      const auto mark = dataset.getAttribute(components_key);
+      info.four_vectors = mark.getDataType().isVariableStr() &&
+                          mark.getSpace().getElementCount() == 1 &&
+                          mark.read<std::string>() == four_vector_components;
+    }
+    add_columns(type, info, {.dataset = datasets_.size() - 1, .stride = H5Tget_size(type)});
+  }
+
+  void add_columns(hid_t type, ColumnInfo info, Place place) {
+    const auto kind = H5Tget_class(type);
+    if (const auto number = number_of(type)) {
+      place.type = *number;
+      info.storage = storage_of(*number);
+      info.four_vectors = info.four_vectors && info.shape == std::vector<std::size_t>{4};
+      contents_.aliases.emplace("/" + info.name, places_.size());
+      places_.push_back(place);
+      contents_.schema.push_back(info);
+    } else if (kind == H5T_ARRAY) {
+      std::vector<hsize_t> shape(checked(H5Tget_array_ndims(type)));
+      checked(H5Tget_array_dims2(type, shape.data()));
+      for (const auto length : shape) {
+        info.shape.push_back(length);
+        place.run *= length;
+      }
+      add_columns(Handle(H5Tget_super(type)), info, place);
+    } else if (kind == H5T_VLEN && !info.jagged && info.shape.empty()) {
+      const Handle item(H5Tget_super(type));
+      info.jagged = true;
+      add_columns(
+          item, info,
+          {.dataset = place.dataset, .stride = H5Tget_size(item), .list_offset = place.offset});
+    } else if (kind == H5T_COMPOUND && place.run == 1) {
+      for (int i = 0; i < H5Tget_nmembers(type); ++i) {
+        const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, i),
+                                                                   H5free_memory);
+        auto member = info;
+        member.name += std::format(".{}", name.get());
+        auto inside = place;
+        inside.offset += H5Tget_member_offset(type, i);
+        const auto index = places_.size();
+        add_columns(Handle(H5Tget_member_type(type, i)), member, inside);
+        if (index < places_.size() && contents_.schema[index].name == member.name) {
+          contents_.aliases.emplace(std::format("{}/{}", info.name, name.get()), index);
+          contents_.aliases.emplace(name.get(), index);
+        }
+      }
+    } else {
+      contents_.skipped.push_back({info.name, kind == H5T_STRING ? "text"
+                                              : kind == H5T_VLEN ? "lists of lists"
+                                                                 : "values of an unusual type"});
+    }
+  }
+
+  /// Opens a dataset with a cache for one row of chunks, so that no chunk is unpacked twice.
+  HighFive::DataSet open(const Dataset& dataset) const {
+    std::size_t chunks = 1;
+    std::size_t bytes = 0;
+    {
+      const auto plain = file_.getDataSet(dataset.name);
+      const Handle properties(H5Dget_create_plist(plain.getId()));
+      if (H5Pget_layout(properties) != H5D_CHUNKED) return plain;
+      std::vector<hsize_t> chunk(dataset.shape.size());
+      checked(H5Pget_chunk(properties, static_cast<int>(chunk.size()), chunk.data()));
+      bytes = plain.getDataType().getSize() * chunk[0];
+      for (std::size_t i = 1; i < chunk.size(); ++i) {
+        chunks *= (dataset.shape[i] + chunk[i] - 1) / chunk[i];
+        bytes *= chunk[i];
+      }
+    }
+    HighFive::DataSetAccessProps access;
+    access.add(HighFive::Caching(16 * chunks + 1, 2 * chunks * bytes));
+    return file_.getDataSet(dataset.name, access);
+  }
+
+  void read_rows(Dataset& dataset, std::size_t count,
+                 std::span<const std::pair<const Place*, Column*>> members) {
+    if (!dataset.opened) dataset.opened = open(dataset);
+    const auto id = dataset.opened->getId();
+    std::vector<hsize_t> start(dataset.shape.size());
+    std::vector<hsize_t> shape(dataset.shape.begin(), dataset.shape.end());
+    start[0] = next_;
+    shape[0] = count;
+    const Handle rows(H5Dget_space(id));
+    checked(
+        H5Sselect_hyperslab(rows, H5S_SELECT_SET, start.data(), nullptr, shape.data(), nullptr));
+    const Handle memory(H5Screate_simple(static_cast<int>(shape.size()), shape.data(), nullptr));
+    const Handle type(H5Tget_native_type(Handle(H5Dget_type(id)), H5T_DIR_ASCEND));
+
+    const auto elements = static_cast<std::size_t>(checked(H5Sget_simple_extent_npoints(memory)));
+    const auto size = H5Tget_size(type);
+    if (elements > buffer_.max_size() / size) throw std::bad_alloc();
+    buffer_.resize(std::max(buffer_.size(), elements * size));
+    checked(H5Dread(id, type, memory, rows, H5P_DEFAULT, buffer_.data()));
+
+    for (const auto& [place, column] : members) {
+      if (!place->list_offset) {
+        append_items(*column, *place, buffer_.data(), elements);
+        continue;
+      }
+      for (std::size_t i = 0; i < elements; ++i) {
+        hvl_t list;
+        std::memcpy(&list, buffer_.data() + i * size + *place->list_offset, sizeof list);
+        append_items(*column, *place, list.p, list.len);
+        column->offsets.push_back(column->items());
+      }
+    }
+    if (H5Tdetect_class(type, H5T_VLEN) > 0 || H5Tdetect_class(type, H5T_STRING) > 0) {
+      checked(H5Treclaim(type, memory, H5P_DEFAULT, buffer_.data()));
+    }
+  }
+
+  HighFive::File file_;
+  std::vector<Dataset> datasets_;
+  std::vector<Place> places_;  ///< One for each column of the schema.
+  std::vector<std::byte> buffer_;
+  std::int64_t next_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<EventFile> open_hdf5(const std::filesystem::path& path) {
+  try {
+    return std::make_unique<Hdf5File>(path);
+  } catch (const std::exception& error) {
+    if (std::string_view(error.what()).contains("to lock")) fail("another program is writing it");
+    fail("it is truncated, corrupt or not HDF5");
+  }
+}
+
+}  // namespace unsmear::io

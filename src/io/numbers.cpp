@@ -1,0 +1,170 @@
+#include "unsmear/io/numbers.hpp"
+
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear::io {
+namespace {
+
+/// Calls the template `action` with the C++ type that `type` names.
+template <class Action>
+void with_type(Number type, const Action& action) {
+  switch (type) {
+    case Number::i8:
+      return action.template operator()<std::int8_t>();
+    case Number::u8:
+      return action.template operator()<std::uint8_t>();
+    case Number::i16:
+      return action.template operator()<std::int16_t>();
+    case Number::u16:
+      return action.template operator()<std::uint16_t>();
+    case Number::i32:
+      return action.template operator()<std::int32_t>();
+    case Number::u32:
+      return action.template operator()<std::uint32_t>();
+    case Number::i64:
+      return action.template operator()<std::int64_t>();
+    case Number::u64:
+      return action.template operator()<std::uint64_t>();
+    case Number::f16:
+      return action.template operator()<_Float16>();
+    case Number::f32:
+      return action.template operator()<float>();
+    case Number::f64:
+      return action.template operator()<double>();
+  }
+}
+
+template <class T, bool swapped>
+T load(const std::byte* data) {
+  using Bits = std::conditional_t<
+      sizeof(T) == 8, std::uint64_t,
+      std::conditional_t<sizeof(T) == 4, std::uint32_t,
+                         std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint8_t>>>;
+  Bits bits = 0;
+  std::memcpy(&bits, data, sizeof bits);
+  return std::bit_cast<T>(swapped ? std::byteswap(bits) : bits);
+}
+
+template <class T, bool swapped, class To>
+void extend(std::vector<To>& list, const std::byte* data, std::size_t count, std::size_t stride) {
+  list.resize(list.size() + count);
+  To* const to = list.data() + list.size() - count;
+  for (std::size_t i = 0; i < count; ++i) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): these bytes are numbers, not characters.
+    to[i] = static_cast<To>(load<T, swapped>(data + i * stride));
+  }
+}
+
+template <class T, bool swapped>
+void extend(Column& column, const void* data, std::size_t count, std::size_t stride) {
+  const auto* bytes = static_cast<const std::byte*>(data);
+  extend<T, swapped>(column.values, bytes, count, stride);
+  if constexpr (std::is_integral_v<T>) extend<T, swapped>(column.integers, bytes, count, stride);
+}
+
+template <class T>
+T exactly(const Column& column, std::size_t i, const ColumnInfo& info) {
+  const double value = column.values[i];
+  if (column.integers.empty()) {
+    const double beyond = std::ldexp(1.0, std::numeric_limits<T>::digits);
+    if (value == std::trunc(value) && value >= std::numeric_limits<T>::min() && value < beyond) {
+      return static_cast<T>(value);
+    }
+  } else if (value < 0 ? std::in_range<T>(column.integers[i])
+                       : std::in_range<T>(static_cast<std::uint64_t>(column.integers[i]))) {
+    return static_cast<T>(column.integers[i]);
+  }
+  throw InputError("column '{}' is stored as {}-bit integers, which cannot hold its value {}",
+                   info.name, 8 * sizeof(T), value);
+}
+
+template <class T>
+std::vector<std::byte> stored_as(const Column& column, const ColumnInfo& info) {
+  std::vector<std::byte> bytes(column.values.size() * sizeof(T));
+  auto* const to = reinterpret_cast<T*>(bytes.data());
+  for (std::size_t i = 0; i < column.values.size(); ++i) {
+    if constexpr (std::is_integral_v<T>) {
+      to[i] = exactly<T>(column, i, info);
+    } else {
+      to[i] = static_cast<T>(column.values[i]);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Number integer_of(std::size_t bytes, bool is_signed) {
+  return static_cast<Number>(2 * std::countr_zero(bytes) + (is_signed ? 0 : 1));
+}
+
+std::size_t size_of(Number type) {
+  std::size_t size = 0;
+  with_type(type, [&]<class T>() { size = sizeof(T); });
+  return size;
+}
+
+Storage storage_of(Number type) {
+  switch (type) {
+    case Number::u32:
+    case Number::i64:
+      return Storage::int64;
+    case Number::u64:
+      return Storage::uint64;
+    case Number::f16:
+    case Number::f32:
+      return Storage::float32;
+    case Number::f64:
+      return Storage::float64;
+    default:
+      return Storage::int32;
+  }
+}
+
+std::size_t size_of(Storage storage) {
+  return storage == Storage::float32 || storage == Storage::int32 ? 4 : 8;
+}
+
+std::size_t product(std::span<const std::size_t> shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
+}
+
+void append(Column& column, Number type, const void* data, std::size_t count, std::endian order) {
+  with_type(type, [&]<class T>() {
+    if (order == std::endian::native) {
+      extend<T, false>(column, data, count, sizeof(T));
+    } else {
+      extend<T, true>(column, data, count, sizeof(T));
+    }
+  });
+}
+
+void append_strided(Column& column, Number type, const void* data, std::size_t count,
+                    std::size_t stride) {
+  with_type(type, [&]<class T>() { extend<T, false>(column, data, count, stride); });
+}
+
+std::vector<std::byte> stored(const Column& column, const ColumnInfo& info) {
+  switch (info.storage) {
+    case Storage::float32:
+      return stored_as<float>(column, info);
+    case Storage::float64:
+      return stored_as<double>(column, info);
+    case Storage::int32:
+      return stored_as<std::int32_t>(column, info);
+    case Storage::int64:
+      return stored_as<std::int64_t>(column, info);
+    case Storage::uint64:
+      return stored_as<std::uint64_t>(column, info);
+  }
+  std::unreachable();
+}
+
+}  // namespace unsmear::io

@@ -1,0 +1,72 @@
+#include "unsmear/io/root/branch_reader.hpp"
+
+#include <TDataType.h>
+#include <TLeaf.h>
+#include <TROOT.h>
+
+#include <charconv>
+
+namespace unsmear::io {
+
+std::optional<Number> number_of_code(int code) {
+  switch (code) {
+    case kChar_t:
+      return Number::i8;
+    case kUChar_t:
+    case kBool_t:
+      return Number::u8;
+    case kShort_t:
+      return Number::i16;
+    case kUShort_t:
+      return Number::u16;
+    case kInt_t:
+    case kCounter:
+      return Number::i32;
+    case kUInt_t:
+      return Number::u32;
+    case kLong_t:
+    case kLong64_t:
+      return Number::i64;
+    case kULong_t:
+    case kULong64_t:
+      return Number::u64;
+    case kFloat_t:
+    case kFloat16_t:
+      return Number::f32;
+    case kDouble_t:
+    case kDouble32_t:
+      return Number::f64;
+    default:
+      return std::nullopt;
+  }
+}
+
+std::vector<std::size_t> fixed_lengths(std::string_view declaration) {
+  // The range of a truncated float follows a slash, also in brackets.
+  declaration = declaration.substr(0, declaration.find('/'));
+  std::vector<std::size_t> lengths;
+  for (auto at = declaration.find('['); at != std::string_view::npos;
+       at = declaration.find('[', at + 1)) {
+    std::size_t length = 0;
+    const auto [end, error] =
+        std::from_chars(declaration.begin() + at + 1, declaration.end(), length);
+    if (length > 0 && end != declaration.end() && *end == ']') lengths.push_back(length);
+  }
+  return lengths;
+}
+
+int leaf_code(const TLeaf& leaf) {
+  if (leaf.InheritsFrom("TLeafC")) return kCharStar;
+  const auto* type = gROOT->GetType(leaf.GetTypeName());
+  return type == nullptr ? kOther_t : type->GetType();
+}
+
+std::vector<std::size_t> leaf_shape(const TLeaf& leaf) {
+  if (leaf.GetLenStatic() < 1) fail("it is corrupt in leaf '{}'", leaf.GetName());
+  const auto numbers = static_cast<std::size_t>(leaf.GetLenStatic());
+  auto shape = fixed_lengths(leaf.GetTitle());
+  if (product(shape) == numbers) return shape;
+  return numbers == 1 ? std::vector<std::size_t>() : std::vector{numbers};
+}
+
+}  // namespace unsmear::io

@@ -1,0 +1,135 @@
+#include <Math/Vector4D.h>
+
+#include <array>
+
+#include "unsmear/io/root/root_file.hpp"
+
+namespace unsmear::io {
+namespace {
+
+using Four = std::array<double, 4>;
+
+/// ROOT's own classes know its conventions for negative masses and for vectors along the beam.
+template <class Vector>
+Four to_cartesian(const Four& members) {
+  const Vector vector(members[0], members[1], members[2], members[3]);
+  return {vector.E(), vector.Px(), vector.Py(), vector.Pz()};
+}
+
+struct Coordinates {
+  std::array<std::string_view, 4> members;
+  Four (*convert)(const Four&);
+};
+
+constexpr std::array<Coordinates, 5> known{{
+    {{".fP.fX", ".fP.fY", ".fP.fZ", ".fE"}, to_cartesian<ROOT::Math::PxPyPzEVector>},
+    {{".fCoordinates.fX", ".fCoordinates.fY", ".fCoordinates.fZ", ".fCoordinates.fT"},
+     to_cartesian<ROOT::Math::PxPyPzEVector>},
+    {{".fCoordinates.fX", ".fCoordinates.fY", ".fCoordinates.fZ", ".fCoordinates.fM"},
+     to_cartesian<ROOT::Math::PxPyPzMVector>},
+    {{".fCoordinates.fPt", ".fCoordinates.fEta", ".fCoordinates.fPhi", ".fCoordinates.fE"},
+     to_cartesian<ROOT::Math::PtEtaPhiEVector>},
+    {{".fCoordinates.fPt", ".fCoordinates.fEta", ".fCoordinates.fPhi", ".fCoordinates.fM"},
+     to_cartesian<ROOT::Math::PtEtaPhiMVector>},
+}};
+
+/// A column of four-vectors, and the file's columns that it is made of.
+struct Derived {
+  const Coordinates* coordinates;
+  std::vector<std::size_t> members;
+};
+
+class FourVectorFile final : public EventFile {
+ public:
+  explicit FourVectorFile(std::unique_ptr<EventFile> file)
+      : file_(std::move(file)), stored_(file_->contents().schema.size()) {
+    contents_ = file_->contents();
+    for (const auto& info : file_->contents().schema) {
+      for (const auto& coordinates : known) {
+        if (!info.name.ends_with(coordinates.members[0])) continue;
+        add(info.name.substr(0, info.name.size() - coordinates.members[0].size()), coordinates,
+            info.jagged);
+      }
+    }
+  }
+
+  std::optional<std::int64_t> events(std::span<const std::size_t>) const override {
+    return file_->events({});
+  }
+
+  std::size_t read(std::span<const std::size_t> columns, std::size_t most,
+                   std::span<Column> into) override {
+    std::vector<std::size_t> wanted;
+    std::vector<Column> parts;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i] < stored_) {
+        wanted.push_back(columns[i]);
+        parts.push_back(std::move(into[i]));
+        continue;
+      }
+      for (const auto member : derived_[columns[i] - stored_].members) {
+        wanted.push_back(member);
+        parts.push_back(empty_column(contents_.schema[member]));
+      }
+    }
+    const auto count = file_->read(wanted, most, parts);
+
+    auto part = parts.begin();
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i] < stored_) {
+        into[i] = std::move(*part++);
+      } else {
+        combine({part, 4}, *derived_[columns[i] - stored_].coordinates, into[i]);
+        part += 4;
+      }
+    }
+    return count;
+  }
+
+ private:
+  void add(const std::string& name, const Coordinates& coordinates, bool jagged) {
+    const auto& stored = file_->contents();
+    const auto* taken = stored.find(name);
+    if (taken != nullptr && taken->name == name) return;
+    Derived derived{&coordinates};
+    for (const auto member : coordinates.members) {
+      const auto* info = stored.find(name + std::string(member));
+      if (info == nullptr || info->jagged != jagged || !info->shape.empty()) return;
+      derived.members.push_back(info - stored.schema.data());
+    }
+    derived_.push_back(derived);
+    contents_.schema.push_back(
+        {.name = name, .jagged = jagged, .shape = {4}, .four_vectors = true});
+  }
+
+  static void combine(std::span<const Column> members, const Coordinates& coordinates,
+                      Column& column) {
+    for (const auto& member : members) {
+      if (member.offsets != members[0].offsets) {
+        fail("it is corrupt: the members of a four-vector differ in length");
+      }
+    }
+    const auto before = column.items();
+    for (std::size_t i = 1; i < members[0].offsets.size(); ++i) {
+      column.offsets.push_back(before + members[0].offsets[i]);
+    }
+    column.values.resize(4 * (before + members[0].items()));
+    for (std::size_t i = 0; i < members[0].items(); ++i) {
+      const auto vector = coordinates.convert(
+          {members[0].values[i], members[1].values[i], members[2].values[i], members[3].values[i]});
+      std::ranges::copy(vector, &column.values[4 * (before + i)]);
+    }
+  }
+
+  std::unique_ptr<EventFile> file_;
+  std::size_t stored_;  ///< The file's own columns come first in the schema.
+  std::vector<Derived> derived_;
+};
+
+}  // namespace
+
+std::unique_ptr<EventFile> with_four_vectors(std::unique_ptr<EventFile> file) {
+  return std::make_unique<FourVectorFile>(std::move(file));
+}
+
+}  // namespace unsmear::io

@@ -1,0 +1,31 @@
+#include "unsmear/io/root/root_scope.hpp"
+
+#include <string>
+#include <utility>
+
+#include "unsmear/io/event_file.hpp"
+
+namespace unsmear::io {
+namespace {
+
+thread_local std::string first_error;
+
+void note_error(int level, bool fatal, const char* /*location*/, const char* message) {
+  if (fatal) fail("it is corrupt ({})", message);
+  if (level >= kError && first_error.empty()) first_error = message;
+}
+
+}  // namespace
+
+RootScope::RootScope() : handler_(SetErrorHandler(note_error)) { forgive(); }
+
+RootScope::~RootScope() { SetErrorHandler(handler_); }
+
+void RootScope::check(const char* meaning) const {
+  const auto error = std::exchange(first_error, "");
+  if (!error.empty()) fail("{} ({})", meaning, trim(error.substr(0, error.find('\n'))));
+}
+
+void RootScope::forgive() const { first_error.clear(); }
+
+}  // namespace unsmear::io

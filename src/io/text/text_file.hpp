@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+struct gzFile_s;
+
+namespace unsmear::io {
+
+/// The bytes of a file, unpacked if it is gzipped. A damaged or cut gzip stream throws.
+class TextFile {
+ public:
+  /// No line, event or header of a sound file is longer. It bounds the memory for unsound ones.
+  static constexpr std::size_t longest_record = std::size_t{64} << 20;
+
+  explicit TextFile(const std::filesystem::path& path);
+
+  [[nodiscard]] bool gzipped() const;
+
+  /// Adds up to `count` bytes to `text`. Returns false at the end.
+  bool append(std::string& text, std::size_t count);
+
+  /// The next line, without outer white space, valid until the next call. Returns false at the end.
+  /// It reads ahead, so use either this or `append`.
+  bool next_line(std::string_view& line);
+
+  /// The number of the last line, from 1.
+  [[nodiscard]] std::int64_t line_number() const { return line_number_; }
+
+ private:
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::string ahead_;
+  std::size_t used_ = 0;
+  std::int64_t line_number_ = 0;
+};
+
+}  // namespace unsmear::io

@@ -1,0 +1,184 @@
+#include "unsmear/io/writer.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <set>
+#include <system_error>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/io/event_file.hpp"
+#include "unsmear/io/numbers.hpp"
+#include "unsmear/io/silence.hpp"
+#include "unsmear/io/sink.hpp"
+
+namespace unsmear {
+namespace io {
+namespace {
+
+using CreateSink = decltype(&create_hdf5);
+
+CreateSink sink_for(const std::filesystem::path& path) {
+  const auto extension = loose(path.extension().string());
+  if (extension == ".h5" || extension == ".hdf5") return create_hdf5;
+  if (extension == ".root") return create_root;
+  throw InputError("cannot write '{}': end its name with .h5, .root, .parquet or .csv",
+                   path.string());
+}
+
+/// The column `info` of a batch, checked against its declared shape.
+StoredColumn store(const Batch& batch, const ColumnInfo& info, std::size_t rows) {
+  const auto found = batch.columns.find(info.name);
+  if (found == batch.columns.end()) {
+    throw std::invalid_argument(std::format("the batch has no column '{}'", info.name));
+  }
+  const auto& column = found->second;
+  const auto numbers = product(info.shape);
+  bool fits = info.jagged ? column.events() == rows : column.values.size() == rows * numbers;
+  StoredColumn result{.bytes = stored(column, info)};
+  if (info.jagged) result.offsets.push_back(0);
+  for (std::size_t row = 0; row < rows && fits && column.events() == rows; ++row) {
+    const auto here = column.count(row) * column.width;
+    fits = info.jagged ? here % numbers == 0 : here == numbers;
+    if (info.jagged) result.offsets.push_back(result.offsets.back() + here / numbers);
+  }
+  if (!fits) {
+    throw std::invalid_argument(std::format("column '{}' is not of its shape", info.name));
+  }
+  return result;
+}
+
+/// Each row `times` over.
+StoredColumn repeat(const StoredColumn& column, const ColumnInfo& info, std::size_t rows,
+                    std::size_t times) {
+  const auto item = product(info.shape) * size_of(info.storage);
+  StoredColumn result;
+  result.bytes.reserve(column.bytes.size() * times);
+  if (info.jagged) result.offsets.push_back(0);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto* from = column.bytes.data() + item * (info.jagged ? column.offsets[row] : row);
+    const auto items = info.jagged ? column.offsets[row + 1] - column.offsets[row] : 1;
+    for (std::size_t i = 0; i < times; ++i) {
+      result.bytes.insert(result.bytes.end(), from, from + items * item);
+      if (info.jagged) result.offsets.push_back(result.offsets.back() + items);
+    }
+  }
+  return result;
+}
+
+class FileWriter final : public Writer {
+ public:
+  FileWriter(const std::filesystem::path& path, OutputLayout layout, CreateSink create)
+      : layout_(std::move(layout)),
+        row_per_sample_(create != create_hdf5 && !layout_.per_sample.empty()),
+        file_(path) {
+    const SinkLayout sink_layout{columns(), layout_.provenance};
+    writing([&] { sink_ = create(file_.temporary(), sink_layout); });
+  }
+
+  ~FileWriter() override {
+    const Silence silence;
+    sink_.reset();
+  }
+
+  void write(const Batch& events, const Batch& samples) override {
+    if (!sink_) throw std::logic_error("the output is closed");
+    if (events.events == 0) return;
+    const auto sample_rows = events.events * layout_.samples;
+    std::vector<StoredColumn> columns;
+    if (row_per_sample_) columns = indices(sample_rows);
+    for (const auto& info : layout_.per_event) {
+      auto column = store(events, info, events.events);
+      columns.push_back(row_per_sample_ ? repeat(column, info, events.events, layout_.samples)
+                                        : std::move(column));
+    }
+    for (const auto& info : layout_.per_sample) {
+      columns.push_back(store(samples, info, sample_rows));
+    }
+    writing([&] { sink_->write(row_per_sample_ ? sample_rows : events.events, columns); });
+    written_ += events.events;
+  }
+
+  void finish() override {
+    if (!sink_) throw std::logic_error("the output is closed");
+    writing([&] {
+      sink_->close();
+      sink_.reset();
+    });
+    file_.commit();
+  }
+
+ private:
+  std::vector<OutputColumn> columns() const {
+    if (layout_.samples == 0) throw InputError("an output needs at least one sample of each event");
+    std::vector<OutputColumn> columns;
+    for (const auto& info : layout_.per_event) columns.push_back({info});
+    for (const auto& info : layout_.per_sample) {
+      columns.push_back({info, row_per_sample_ ? 0 : layout_.samples});
+    }
+    std::set<std::string> names;
+    for (const auto& column : columns) {
+      if (!names.insert(column.info.name).second) {
+        throw InputError("cannot write '{}': it would have two columns named '{}'",
+                         file_.path().string(), column.info.name);
+      }
+    }
+    if (names.empty()) {
+      throw InputError("cannot write '{}': there are no columns", file_.path().string());
+    }
+    if (row_per_sample_) {
+      const auto index = [&](std::string name, Storage storage) {
+        while (names.contains(name)) name += "_index";
+        return OutputColumn{{.name = name, .storage = storage}};
+      };
+      columns.insert(columns.begin(),
+                     {index("event", Storage::int64), index("sample", Storage::int32)});
+    }
+    return columns;
+  }
+
+  std::vector<StoredColumn> indices(std::size_t rows) const {
+    Column event;
+    Column sample;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const auto number = written_ + row / layout_.samples;
+      event.values.push_back(static_cast<double>(number));
+      sample.values.push_back(static_cast<double>(row % layout_.samples));
+    }
+    return {{stored(event, {.storage = Storage::int64})},
+            {stored(sample, {.storage = Storage::int32})}};
+  }
+
+  /// After a failure the sink is gone, so that `finish` cannot publish a file with a hole.
+  void writing(const std::function<void()>& action) {
+    const Silence silence;
+    errno = 0;
+    try {
+      action();
+    } catch (const InputError& error) {
+      sink_.reset();
+      throw InputError("cannot write '{}': {}", file_.path().string(), error.what());
+    } catch (const std::exception& error) {
+      const int cause = errno;
+      sink_.reset();
+      const bool full = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
+      fail("cannot write '{}': {}", file_.path().string(),
+           full ? std::generic_category().message(cause) : error.what());
+    }
+  }
+
+  OutputLayout layout_;
+  bool row_per_sample_;
+  OutputFile file_;
+  std::unique_ptr<Sink> sink_;
+  std::size_t written_ = 0;
+};
+
+}  // namespace
+}  // namespace io
+
+std::unique_ptr<Writer> create_writer(const std::filesystem::path& path, OutputLayout layout) {
+  return std::make_unique<io::FileWriter>(path, std::move(layout), io::sink_for(path));
+}
+
+}  // namespace unsmear
