@@ -16,6 +16,18 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::string_view first_line(std::string_view text) { return trim(text.substr(0, text.find('\n'))); }
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 40;
+  text = trim(text);
+  std::string shown(text.substr(0, longest));
+  for (auto& c : shown) {
+    if (c < ' ' || c > '~') c = c == '\t' ? ' ' : '?';
+  }
+  return text.size() > longest ? shown + "..." : shown;
+}
+
 std::string loose(std::string_view name) {
   std::string lower(trim(name));
   for (auto& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));

@@ -32,6 +32,12 @@ struct Contents {
 /// Without outer white space.
 std::string_view trim(std::string_view text);
 
+/// The first line of a library's message.
+std::string_view first_line(std::string_view text);
+
+/// The beginning of a file's text, in printable ASCII, to quote in a message.
+std::string excerpt(std::string_view text);
+
 /// In lower case and without outer white space.
 std::string loose(std::string_view name);
 

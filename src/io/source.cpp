@@ -2,6 +2,8 @@
 
 #include <glob.h>
 
+#include <utility>
+
 #include "unsmear/base/errors.hpp"
 #include "unsmear/io/text/text_file.hpp"
 
@@ -103,9 +105,16 @@ std::unique_ptr<EventFile> open_source(const Source& source) {
       return open_root(source.path, source.tree);
     case Format::hdf5:
       return open_hdf5(source.path);
-    default:
-      fail("its format cannot be read yet");
+    case Format::parquet:
+      return open_parquet(source.path);
+    case Format::lhe:
+      return open_lhe(source.path);
+    case Format::hepmc:
+      return open_hepmc(source.path);
+    case Format::csv:
+      return open_csv(source.path);
   }
+  std::unreachable();
 }
 
 }  // namespace unsmear::io

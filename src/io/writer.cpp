@@ -22,6 +22,8 @@ CreateSink sink_for(const std::filesystem::path& path) {
   const auto extension = loose(path.extension().string());
   if (extension == ".h5" || extension == ".hdf5") return create_hdf5;
   if (extension == ".root") return create_root;
+  if (extension == ".parquet") return create_parquet;
+  if (extension == ".csv") return create_csv;
   throw InputError("cannot write '{}': end its name with .h5, .root, .parquet or .csv",
                    path.string());
 }

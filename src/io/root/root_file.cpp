@@ -90,8 +90,8 @@ std::unique_ptr<EventFile> open_root(const std::filesystem::path& path, const st
   list_tables(*file, "", tables);
   scope.check();
   auto& key = choose(tables, tree);
-  if (is_rntuple(key)) fail("an RNTuple cannot be read yet");
-  return with_four_vectors(open_tree(std::move(file), key));
+  const auto open = is_rntuple(key) ? open_rntuple : open_tree;
+  return with_four_vectors(open(std::move(file), key));
 }
 
 std::vector<std::string> list_root_trees(const std::filesystem::path& path) {

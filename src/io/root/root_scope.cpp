@@ -23,7 +23,7 @@ RootScope::~RootScope() { SetErrorHandler(handler_); }
 
 void RootScope::check(const char* meaning) const {
   const auto error = std::exchange(first_error, "");
-  if (!error.empty()) fail("{} ({})", meaning, trim(error.substr(0, error.find('\n'))));
+  if (!error.empty()) fail("{} ({})", meaning, first_line(error));
 }
 
 void RootScope::forgive() const { first_error.clear(); }

@@ -1,0 +1,124 @@
+#include <arrow/array.h>
+#include <arrow/io/file.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/writer.h>
+
+#include "unsmear/io/event_file.hpp"
+#include "unsmear/io/numbers.hpp"
+#include "unsmear/io/sink.hpp"
+
+namespace unsmear::io {
+namespace {
+
+void check(const arrow::Status& status) {
+  if (!status.ok()) fail("{}", status.message());
+}
+
+template <class T>
+T checked(arrow::Result<T> result) {
+  check(result.status());
+  return std::move(result).ValueUnsafe();
+}
+
+std::shared_ptr<arrow::DataType> number_type(Storage storage) {
+  switch (storage) {
+    case Storage::float32:
+      return arrow::float32();
+    case Storage::float64:
+      return arrow::float64();
+    case Storage::int32:
+      return arrow::int32();
+    case Storage::int64:
+      return arrow::int64();
+    case Storage::uint64:
+      return arrow::uint64();
+  }
+  std::unreachable();
+}
+
+/// Wraps the column's memory, and does not copy it.
+std::shared_ptr<arrow::Array> as_array(const StoredColumn& column, const ColumnInfo& info) {
+  const auto item = [](const arrow::ArrayData& data) {
+    return arrow::field("element", data.type, false);
+  };
+  const auto numbers = static_cast<std::int64_t>(column.bytes.size() / size_of(info.storage));
+  auto data = arrow::ArrayData::Make(number_type(info.storage), numbers,
+                                     {nullptr, arrow::Buffer::Wrap(column.bytes)}, 0);
+  for (auto length = info.shape.rbegin(); length != info.shape.rend(); ++length) {
+    const auto size = static_cast<std::int32_t>(*length);
+    data = arrow::ArrayData::Make(arrow::fixed_size_list(item(*data), size), data->length / size,
+                                  {nullptr}, {data}, 0);
+  }
+  if (info.jagged) {
+    static_assert(sizeof(std::size_t) == sizeof(arrow::LargeListType::offset_type));
+    data = arrow::ArrayData::Make(arrow::large_list(item(*data)), std::ssize(column.offsets) - 1,
+                                  {nullptr, arrow::Buffer::Wrap(column.offsets)}, {data}, 0);
+  }
+  return arrow::MakeArray(data);
+}
+
+class ParquetSink final : public Sink {
+ public:
+  ParquetSink(const std::filesystem::path& path, const SinkLayout& layout)
+      : columns_(layout.columns), file_(checked(arrow::io::FileOutputStream::Open(path.string()))) {
+    arrow::FieldVector fields;
+    for (const auto& [info, samples] : columns_) {
+      auto field = arrow::field(info.name, as_array({.offsets = {0}}, info)->type(), false);
+      if (info.four_vectors) {
+        field = field->WithMetadata(
+            arrow::key_value_metadata({components_key}, {four_vector_components}));
+      }
+      fields.push_back(field);
+    }
+    const auto provenance = std::make_shared<arrow::KeyValueMetadata>();
+    for (const auto& [key, value] : layout.provenance) provenance->Append(key, value);
+    schema_ = arrow::schema(fields, provenance);
+
+    // Dictionaries gain nothing on samples. The stored schema keeps the lists' fixed lengths.
+    const auto pages = parquet::WriterProperties::Builder()
+                           .compression(arrow::Compression::SNAPPY)
+                           ->disable_dictionary()
+                           ->enable_page_checksum()
+                           ->build();
+    writer_ = checked(parquet::arrow::FileWriter::Open(
+        *schema_, arrow::default_memory_pool(), file_, pages,
+        parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+  }
+
+  void write(std::size_t rows, std::span<const StoredColumn> columns) override {
+    // A row group stays in memory until it is whole.
+    constexpr std::size_t largest_group = std::size_t{32} << 20;
+    if (group_bytes_ > largest_group) {
+      check(writer_->NewBufferedRowGroup());
+      group_bytes_ = 0;
+    }
+    arrow::ArrayVector arrays;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      arrays.push_back(as_array(columns[i], columns_[i].info));
+      group_bytes_ += columns[i].bytes.size();
+    }
+    check(writer_->WriteRecordBatch(
+        *arrow::RecordBatch::Make(schema_, static_cast<std::int64_t>(rows), arrays)));
+  }
+
+  void close() override {
+    check(writer_->Close());
+    check(file_->Close());
+  }
+
+ private:
+  std::vector<OutputColumn> columns_;
+  std::shared_ptr<arrow::io::FileOutputStream> file_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::unique_ptr<parquet::arrow::FileWriter> writer_;
+  std::size_t group_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> create_parquet(const std::filesystem::path& path, const SinkLayout& layout) {
+  return std::make_unique<ParquetSink>(path, layout);
+}
+
+}  // namespace unsmear::io

@@ -1,0 +1,128 @@
+#include "unsmear/io/text/csv_rows.hpp"
+
+#include <arrow/csv/parser.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "unsmear/io/event_file.hpp"
+
+namespace unsmear::io {
+namespace {
+
+arrow::csv::ParseOptions options_for(char delimiter) {
+  auto options = arrow::csv::ParseOptions::Defaults();
+  options.delimiter = delimiter;
+  // They must be counted, for messages to name the right line.
+  options.ignore_empty_lines = false;
+  return options;
+}
+
+void check(const arrow::Status& status) {
+  if (!status.ok()) fail("{}", first_line(status.message()));
+}
+
+template <class Visit>
+void visit_column(const arrow::csv::BlockParser& block, std::size_t column, Visit visit) {
+  check(block.VisitColumn(static_cast<int>(column),
+                          [&](const std::uint8_t* data, std::uint32_t size, bool /*quoted*/) {
+                            visit(std::string_view(reinterpret_cast<const char*>(data), size));
+                            return arrow::Status::OK();
+                          }));
+}
+
+}  // namespace
+
+std::vector<std::string> split_line(std::string_view line, char delimiter) {
+  arrow::csv::BlockParser parser(options_for(delimiter), -1, -1, 1);
+  std::uint32_t used = 0;
+  check(parser.ParseFinal(line, &used));
+  std::vector<std::string> cells;
+  for (int i = 0; i < parser.num_cols(); ++i) {
+    visit_column(parser, i, [&](std::string_view cell) { cells.emplace_back(trim(cell)); });
+  }
+  return cells;
+}
+
+CsvRows::CsvRows(const std::filesystem::path& path, const CsvHeader& header)
+    : file_(path),
+      delimiter_(header.delimiter),
+      width_(static_cast<int>(header.names.size())),
+      next_line_(header.line + 1) {
+  file_.append(unparsed_, header.bytes);
+  unparsed_.clear();
+}
+
+CsvRows::~CsvRows() = default;
+
+bool CsvRows::next_block() {
+  do {
+    if (unparsed_.size() > TextFile::longest_record) {
+      fail("line {} never ends; a quote may be left open", next_line_);
+    }
+    const bool more = file_.append(unparsed_, std::max(std::size_t{1} << 18, unparsed_.size()));
+    if (unparsed_.empty()) return false;
+    if (unparsed_.contains('\0')) fail("it is corrupt after line {}", next_line_ - 1);
+    parse(!more);
+    drop_blank_rows();
+  } while (lines_.empty());
+  return true;
+}
+
+void CsvRows::parse(bool last) {
+  std::vector<std::int64_t> skipped;
+  std::string ragged;
+  auto options = options_for(delimiter_);
+  options.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
+    if (row.text.find_first_not_of(std::string{delimiter_, ' ', '\t', '\r', '\n'}) ==
+        std::string_view::npos) {
+      skipped.push_back(row.number);
+      return arrow::csv::InvalidRowResult::Skip;
+    }
+    ragged = std::format("line {} has {} cells, but the header has {}: '{}'", row.number,
+                         row.actual_columns, row.expected_columns, excerpt(row.text));
+    return arrow::csv::InvalidRowResult::Error;
+  };
+  block_ = std::make_unique<arrow::csv::BlockParser>(options, width_, next_line_,
+                                                     std::numeric_limits<std::int32_t>::max());
+  std::string_view text = unparsed_;
+  // Half of a CRLF would count as a line.
+  if (!last && text.ends_with('\r')) text.remove_suffix(1);
+  std::uint32_t used = 0;
+  const auto status = last ? block_->ParseFinal(text, &used) : block_->Parse(text, &used);
+  if (!ragged.empty()) fail("{}", ragged);
+  check(status);
+  if (last && used == 0) fail("line {} is incomplete", next_line_);
+  unparsed_.erase(0, used);
+
+  lines_.clear();
+  for (int i = 0; i < block_->total_num_rows(); ++i, ++next_line_) {
+    if (!std::ranges::binary_search(skipped, next_line_)) lines_.push_back(next_line_);
+  }
+}
+
+void CsvRows::drop_blank_rows() {
+  blank_.assign(lines_.size(), true);
+  for (int column = 0; column < width_ && std::ranges::contains(blank_, true); ++column) {
+    visit_column(*block_, column, [&, row = std::size_t{0}](std::string_view cell) mutable {
+      if (!trim(cell).empty()) blank_[row] = false;
+      ++row;
+    });
+  }
+  std::size_t kept = 0;
+  for (std::size_t row = 0; row < blank_.size(); ++row) {
+    if (!blank_[row]) lines_[kept++] = lines_[row];
+  }
+  lines_.resize(kept);
+}
+
+std::vector<std::string_view> CsvRows::column(std::size_t index) const {
+  std::vector<std::string_view> cells;
+  cells.reserve(lines_.size());
+  visit_column(*block_, index, [&, row = std::size_t{0}](std::string_view cell) mutable {
+    if (!blank_[row++]) cells.push_back(cell);
+  });
+  return cells;
+}
+
+}  // namespace unsmear::io

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/io/text/text_file.hpp"
+
+namespace arrow::csv {
+class BlockParser;
+}
+
+namespace unsmear::io {
+
+/// Where and how a file's table is written.
+struct CsvHeader {
+  char delimiter = ',';
+  std::vector<std::string> names;  ///< One for each cell of a row; some may be empty.
+  std::size_t bytes = 0;           ///< Up to the first row below it.
+  std::int64_t line = 0;           ///< From 1.
+};
+
+/// Picks the delimiter and the header row from the file's first lines, or throws.
+CsvHeader find_header(const std::filesystem::path& path);
+
+/// The cells of one line, without quotes and outer spaces.
+std::vector<std::string> split_line(std::string_view line, char delimiter);
+
+/// The rows below a header, a block at a time. Blank rows are left out, and a ragged one throws.
+class CsvRows {
+ public:
+  CsvRows(const std::filesystem::path& path, const CsvHeader& header);
+  ~CsvRows();
+
+  /// Returns false at the end.
+  bool next_block();
+
+  /// The line of each of the block's rows.
+  [[nodiscard]] std::span<const std::int64_t> lines() const { return lines_; }
+
+  /// The cells of one column of the block.
+  [[nodiscard]] std::vector<std::string_view> column(std::size_t index) const;
+
+ private:
+  void parse(bool last);
+  void drop_blank_rows();
+
+  TextFile file_;
+  char delimiter_;
+  int width_;
+  std::string unparsed_;
+  std::int64_t next_line_;
+  std::unique_ptr<arrow::csv::BlockParser> block_;
+  std::vector<std::int64_t> lines_;
+  std::vector<bool> blank_;  ///< For each row of `block_`.
+};
+
+}  // namespace unsmear::io

@@ -1,0 +1,121 @@
+#include <array>
+#include <charconv>
+#include <fstream>
+#include <set>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/io/event_file.hpp"
+#include "unsmear/io/numbers.hpp"
+#include "unsmear/io/sink.hpp"
+
+namespace unsmear::io {
+namespace {
+
+/// A name for each number of an entry: p_0_0, p_0_1 and so on.
+std::vector<std::string> cell_names(const ColumnInfo& info) {
+  std::vector names{info.name};
+  for (const auto length : info.shape) {
+    std::vector<std::string> longer;
+    for (const auto& name : names) {
+      for (std::size_t i = 0; i < length; ++i) longer.push_back(std::format("{}_{}", name, i));
+    }
+    names = std::move(longer);
+  }
+  return names;
+}
+
+/// A spreadsheet runs a cell that begins like a formula, even in quotes, but not after an
+/// apostrophe.
+std::string header_cell(std::string name) {
+  if (trim(name).find_first_of("=+-@") == 0) name.insert(0, "'");
+  if (name.find_first_of(",;|\t\r\n\"") == std::string::npos) return name;
+  std::string quoted = "\"";
+  for (const char c : name) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+/// With the fewest digits that give back the value when it is read as a `Shown`.
+template <class T, class Shown = T>
+void print(std::string& text, const StoredColumn& column, std::size_t index) {
+  const Shown value = reinterpret_cast<const T*>(column.bytes.data())[index];
+  std::array<char, 32> digits{};
+  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
+}
+
+auto printer(Storage storage) {
+  switch (storage) {
+    // Programs read text as doubles, and must get the very number that other formats hold.
+    case Storage::float32:
+      return &print<float, double>;
+    case Storage::float64:
+      return &print<double>;
+    case Storage::int32:
+      return &print<std::int32_t>;
+    case Storage::int64:
+      return &print<std::int64_t>;
+    case Storage::uint64:
+      return &print<std::uint64_t>;
+  }
+  std::unreachable();
+}
+
+class CsvSink final : public Sink {
+ public:
+  CsvSink(const std::filesystem::path& path, const SinkLayout& layout)
+      : columns_(layout.columns), file_(path, std::ios::binary) {
+    std::string header;
+    std::set<std::string> taken;
+    for (const auto& [info, samples] : columns_) {
+      if (info.jagged) {
+        throw InputError("CSV cannot hold the lists of '{}'; use .parquet, .root or .h5",
+                         info.name);
+      }
+      for (const auto& name : cell_names(info)) {
+        if (!taken.insert(name).second) {
+          throw InputError("it would have two columns named '{}'", name);
+        }
+        header += header_cell(name) + ',';
+      }
+    }
+    header.back() = '\n';
+    put(header);
+  }
+
+  void write(std::size_t rows, std::span<const StoredColumn> columns) override {
+    std::string line;
+    for (std::size_t row = 0; row < rows; ++row) {
+      line.clear();
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        const auto numbers = product(columns_[i].info.shape);
+        const auto print_number = printer(columns_[i].info.storage);
+        for (std::size_t j = 0; j < numbers; ++j) {
+          print_number(line, columns[i], row * numbers + j);
+          line += ',';
+        }
+      }
+      line.back() = '\n';
+      put(line);
+    }
+  }
+
+  void close() override {
+    file_.close();
+    if (!file_) fail("it could not be closed");
+  }
+
+ private:
+  void put(const std::string& text) {
+    if (!file_.write(text.data(), std::ssize(text))) fail("a write failed");
+  }
+
+  std::vector<OutputColumn> columns_;
+  std::ofstream file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> create_csv(const std::filesystem::path& path, const SinkLayout& layout) {
+  return std::make_unique<CsvSink>(path, layout);
+}
+
+}  // namespace unsmear::io
