@@ -72,7 +72,10 @@ class Sample final : public Reader {
     const auto wanted = distinct(columns);
     std::vector<Column> read;
     read.reserve(wanted.size());
-    for (const auto* info : wanted) read.push_back(empty_column(*info));
+    for (const auto* info : wanted) {
+      read.push_back(empty_column(*info));
+      read.back().values.reserve(room_[info]);
+    }
 
     Batch batch;
     while (batch.events < most_events && current_ < sources_.size()) {
@@ -91,6 +94,10 @@ class Sample final : public Reader {
       });
     }
 
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      const auto size = read[i].values.size();
+      room_[wanted[i]] = wanted[i]->jagged ? size + size / 8 : size;
+    }
     std::vector<const Column*> placed(wanted.size());
     for (const auto& name : columns) {
       const auto i = std::ranges::find(wanted, &column(name)) - wanted.begin();
@@ -144,6 +151,8 @@ class Sample final : public Reader {
 
   std::vector<Source> sources_;
   Contents first_;
+  /// How many numbers a column's next batch is likely to have. Growing would copy them.
+  std::map<const ColumnInfo*, std::size_t> room_;
   std::size_t current_ = 0;
   std::unique_ptr<EventFile> file_;
 };

@@ -104,6 +104,11 @@ class Hdf5File final : public EventFile {
                    std::span<Column> into) override {
     const auto total = events(columns);
     if (!total) fail("its datasets differ in length, so the events cannot be counted");
+    // Numbers are converted while they are still in the processor's cache.
+    constexpr std::size_t most_numbers = 1 << 15;
+    for (const auto column : columns) {
+      most = std::min(most, most_numbers / product(contents_.schema[column].shape) + 1);
+    }
     const auto count = std::min<std::size_t>(most, std::max<std::int64_t>(*total - next_, 0));
     if (count == 0) return 0;
 

@@ -4,7 +4,7 @@
 #include "unsmear/io/numbers.hpp"
 
 class TBranch;
-class TBranchElement;
+
 class TLeaf;
 
 namespace unsmear::io {
@@ -37,8 +37,9 @@ std::unique_ptr<BranchReader> read_baskets(TBranch& branch);
 /// Reads leaf lists and truncated floats an entry at a time.
 std::unique_ptr<BranchReader> read_leaves(TBranch& branch);
 
-/// Reads the numbers inside objects and collections of objects an entry at a time.
-std::unique_ptr<BranchReader> read_objects(TBranchElement& branch);
+/// Reads the numbers inside objects and collections of objects an entry at a time. Null for a
+/// branch that holds no object.
+std::unique_ptr<BranchReader> read_objects(TBranch& branch);
 
 /// The type that an EDataType, or the code of a plain streamer element, has in memory.
 std::optional<Number> number_of_code(int code);

@@ -1,6 +1,7 @@
 #include <TBranchElement.h>
 #include <TClass.h>
 #include <TClonesArray.h>
+#include <TLeafObject.h>
 #include <TStreamerElement.h>
 #include <TStreamerInfo.h>
 #include <TVirtualCollectionProxy.h>
@@ -26,7 +27,19 @@ struct Path {
 /// Lets ROOT build each entry's object, and finds the numbers in it by its class's description.
 class ObjectReader final : public BranchReader {
  public:
-  explicit ObjectReader(TBranchElement& branch) : branch_(branch) {
+  /// ROOT stores a TObject that streams itself, such as a TLorentzVector, in a leaf of its own
+  /// kind.
+  explicit ObjectReader(TLeafObject& leaf) : branch_(*leaf.GetBranch()), leaf_(&leaf) {
+    if (leaf.GetClass() != TClonesArray::Class()) {
+      add_class(leaf.GetClass(), "", {});
+      return;
+    }
+    // Only an entry says what the array holds.
+    auto* clones = branch_.GetEntry(0) > 0 ? static_cast<TClonesArray*>(leaf.GetObject()) : nullptr;
+    add_class(clones == nullptr ? nullptr : clones->GetClass(), "", {.clones = true});
+  }
+
+  explicit ObjectReader(TBranchElement& branch) : branch_(branch), element_(&branch) {
     if (branch.GetID() < 0) {
       auto* type = branch.GetClass();
       if (type == TClonesArray::Class()) {
@@ -41,6 +54,7 @@ class ObjectReader final : public BranchReader {
     if (branch.GetType() == TBranchElement::kSTLMemberNode) {
       path.collection = branch.GetCollectionProxy();
     }
+    split_collection_ = path.jagged();
     auto* info = branch.GetInfo();
     if (auto* element = info == nullptr ? nullptr : info->GetElement(branch.GetID())) {
       add_element(*element, "", path);
@@ -49,10 +63,8 @@ class ObjectReader final : public BranchReader {
 
   void read(std::int64_t first, std::int64_t end, std::span<const Request> requests) override {
     for (auto entry = first; entry < end; ++entry) {
-      char* object = branch_.GetEntry(entry) < 0 ? nullptr : branch_.GetObject();
-      if (object == nullptr || branch_.GetOffset() == TVirtualStreamerInfo::kMissing) {
-        fail("it is corrupt in branch '{}'", branch_.GetName());
-      }
+      char* object = branch_.GetEntry(entry) < 0 ? nullptr : this->object();
+      if (object == nullptr) fail("it is corrupt in branch '{}'", branch_.GetName());
       for (const auto& [member, column] : requests) {
         append_entry(*column, object, paths_[member], product(members_[member].shape));
       }
@@ -60,13 +72,17 @@ class ObjectReader final : public BranchReader {
   }
 
  private:
+  char* object() const {
+    if (leaf_ != nullptr) return reinterpret_cast<char*>(leaf_->GetObject());
+    return element_->GetOffset() == TVirtualStreamerInfo::kMissing ? nullptr
+                                                                   : element_->GetObject();
+  }
+
   void append_entry(Column& column, char* object, const Path& path, std::size_t run) const {
     object += path.outer;
     if (!path.jagged()) return append(column, path.type, object, run);
 
-    const bool split = branch_.GetType() == TBranchElement::kClonesMemberNode ||
-                       branch_.GetType() == TBranchElement::kSTLMemberNode;
-    const auto offset = path.inner + (split ? branch_.GetOffset() : 0);
+    const auto offset = path.inner + (split_collection_ ? element_->GetOffset() : 0);
     const auto append_item = [&](void* item) {
       if (item == nullptr) fail("its branch '{}' has a list with a gap", branch_.GetName());
       append(column, path.type, static_cast<char*>(item) + offset, run);
@@ -139,14 +155,21 @@ class ObjectReader final : public BranchReader {
     }
   }
 
-  TBranchElement& branch_;
+  TBranch& branch_;
+  TBranchElement* element_ = nullptr;
+  TLeafObject* leaf_ = nullptr;
+  bool split_collection_ = false;
   std::vector<Path> paths_;
 };
 
 }  // namespace
 
-std::unique_ptr<BranchReader> read_objects(TBranchElement& branch) {
-  return std::make_unique<ObjectReader>(branch);
+std::unique_ptr<BranchReader> read_objects(TBranch& branch) {
+  if (auto* element = dynamic_cast<TBranchElement*>(&branch)) {
+    return std::make_unique<ObjectReader>(*element);
+  }
+  auto* leaf = dynamic_cast<TLeafObject*>(branch.GetListOfLeaves()->First());
+  return leaf == nullptr ? nullptr : std::make_unique<ObjectReader>(*leaf);
 }
 
 }  // namespace unsmear::io

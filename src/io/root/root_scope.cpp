@@ -1,5 +1,7 @@
 #include "unsmear/io/root/root_scope.hpp"
 
+#include <TEnv.h>
+
 #include <string>
 #include <utility>
 
@@ -17,7 +19,11 @@ void note_error(int level, bool fatal, const char* /*location*/, const char* mes
 
 }  // namespace
 
-RootScope::RootScope() : handler_(SetErrorHandler(note_error)) { forgive(); }
+RootScope::RootScope() : handler_(SetErrorHandler(note_error)) {
+  // After a crash ROOT would attach a debugger, which can hang a batch job for ever.
+  [[maybe_unused]] static const bool once = (gEnv->SetValue("Root.Stacktrace", 0), true);
+  forgive();
+}
 
 RootScope::~RootScope() { SetErrorHandler(handler_); }
 

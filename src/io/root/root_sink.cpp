@@ -42,6 +42,9 @@ std::string free_name(std::string name, std::set<std::string>& taken) {
   return name;
 }
 
+/// ROOT stops at a short write, before the system would say why.
+[[noreturn]] void fail_short() { fail("a write was cut short; the disk may be full"); }
+
 struct Branch {
   TBranch* branch = nullptr;
   std::size_t item = 0;  ///< Bytes.
@@ -96,7 +99,7 @@ class RootSink final : public Sink {
         std::copy_n(bytes.data() + item * (offsets.empty() ? row : offsets[row]), item * count,
                     entry.data());
       }
-      if (tree_->Fill() < 0) fail("ROOT could not write a basket");
+      if (tree_->Fill() < 0) fail_short();
     }
     check(scope);
   }
@@ -111,8 +114,9 @@ class RootSink final : public Sink {
 
  private:
   void check(const RootScope& scope) const {
+    if (file_->TestBit(TFile::kWriteError)) fail_short();
     scope.check("ROOT reports an error");
-    if (file_->IsZombie() || file_->TestBit(TFile::kWriteError)) fail("ROOT reports an error");
+    if (file_->IsZombie()) fail("ROOT cannot create it");
   }
 
   void add_branch(const ColumnInfo& info, Branch& branch, std::set<std::string>& taken) {

@@ -99,7 +99,8 @@ class TreeFile final : public EventFile {
     }
 
     auto reader = read_baskets(branch);
-    if (!reader) reader = element != nullptr ? read_objects(*element) : read_leaves(branch);
+    if (!reader) reader = read_objects(branch);
+    if (!reader) reader = read_leaves(branch);
     for (const auto& [member, holds] : reader->skipped()) {
       contents_.skipped.push_back({name + member, holds});
     }

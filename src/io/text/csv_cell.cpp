@@ -18,6 +18,10 @@ bool parse_whole(std::string_view text, T& value) {
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 Cell parse_word(std::string_view text) {
+  constexpr std::string_view typeset_minus = "\xE2\x88\x92";
+  if (text.starts_with(typeset_minus)) {
+    return parse_cell("-" + std::string(text.substr(typeset_minus.size())));
+  }
   const auto word = loose(text);
   if (word == "true") return {.kind = Cell::Kind::integer, .value = 1, .integer = 1};
   if (word == "false") return {.kind = Cell::Kind::integer, .value = 0, .integer = 0};

@@ -79,6 +79,7 @@ CsvHeader find_header(const std::filesystem::path& path) {
   CsvHeader best;
   decltype(fit({}, {})) best_fit;
   std::optional<std::size_t> values_above;
+  bool second_header = false;
   for (const char delimiter : delimiters) {
     const auto rows = split(lines, delimiter);
     for (std::size_t i = 0; i + 1 < rows.size(); ++i) {
@@ -87,6 +88,9 @@ CsvHeader find_header(const std::filesystem::path& path) {
       best_fit = here;
       best = {delimiter, rows[i].cells, lines[rows[i].index].end,
               static_cast<std::int64_t>(rows[i].index + 1)};
+      second_header = i > 0 && rows[i].texts > 1 && rows[i - 1].numbers == 0 &&
+                      rows[i - 1].cells.size() == rows[i].cells.size() &&
+                      rows[i - 1].texts >= rows[i].texts;
       // What lies above the header is dropped as a title, which must not happen to events.
       values_above.reset();
       for (const auto& above : std::span(rows).first(i)) {
@@ -108,6 +112,10 @@ CsvHeader find_header(const std::filesystem::path& path) {
         "line {} looks like the header, but line {} above it holds values; keep one table with "
         "one header",
         best.line, *values_above);
+  }
+  if (second_header) {
+    fail("both line {} and the one above it look like the header; remove the row of units or notes",
+         best.line);
   }
   // NumPy writes its header as a comment.
   if (best.names[0].starts_with("# ")) best.names[0] = trim(best.names[0].substr(2));

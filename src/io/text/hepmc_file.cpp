@@ -4,8 +4,9 @@
 #include <HepMC3/ReaderAscii.h>
 #include <HepMC3/ReaderAsciiHepMC2.h>
 
+#include <algorithm>
+#include <ranges>
 #include <sstream>
-#include <utility>
 
 #include "unsmear/io/text/csv_cell.hpp"
 #include "unsmear/io/text/generator_file.hpp"
@@ -14,16 +15,76 @@
 namespace unsmear::io {
 namespace {
 
-/// How many numbers follow a line's letter, or nothing where anything else does.
-std::optional<std::size_t> count_numbers(std::string_view line) {
-  std::size_t count = 0;
-  for (line = trim(line.substr(1)); !line.empty(); ++count) {
-    const auto word = line.substr(0, line.find(' '));
+/// The numbers after a line's letter and before any position, or none where one is malformed.
+std::vector<double> numbers_of(std::string_view line) {
+  std::vector<double> numbers;
+  const auto* separators = line[0] == 'V' ? " [,]" : " ";
+  line = line.substr(1, line.find('@') - 1);
+  while (!line.empty()) {
+    const auto word = line.substr(0, line.find_first_of(separators));
+    line.remove_prefix(std::min(word.size() + 1, line.size()));
+    if (word.empty()) continue;
     const auto cell = parse_cell(word);
-    if (!cell.is_number() || cell.mark == ',') return std::nullopt;
-    line = trim(line.substr(word.size()));
+    if (!cell.is_number() || cell.mark == ',') return {};
+    numbers.push_back(cell.value);
   }
-  return count;
+  return numbers;
+}
+
+/// Follows the lines of one event. HepMC3 reads what is not a number as 0, fills in particles that
+/// are missing, and trusts every index.
+class EventCheck {
+ public:
+  explicit EventCheck(int version) : version_(version) {}
+
+  bool accepts(std::string_view line) {
+    if (line[0] == 'U') return line.starts_with("U GEV") || line.starts_with("U MEV");
+    if (!std::string_view("EWVP").contains(line[0])) return true;
+    const auto numbers = numbers_of(line);
+    if (line[0] == 'W') return !numbers.empty() || line.size() == 1;
+    particles_ += line[0] == 'P' ? 1 : 0;
+    return version_ == 2 ? accepts_2(line[0], numbers) : accepts_3(line[0], numbers);
+  }
+
+  [[nodiscard]] bool complete() const { return particles_ == announced_; }
+
+ private:
+  bool accepts_2(char kind, const std::vector<double>& numbers) {
+    if (numbers.size() < (kind == 'V' ? 9 : 12)) return false;
+    // A vertex counts the particles that enter it from nowhere, and those that leave it.
+    if (kind == 'V') announced_ += numbers[6] + numbers[7];
+    return particles_ <= announced_;
+  }
+
+  bool accepts_3(char kind, const std::vector<double>& numbers) {
+    if (numbers.size() < 2) return false;
+    if (kind == 'E') {
+      if (numbers.size() != 3) return false;
+      vertices_ = numbers[1];
+      announced_ = numbers[2];
+      return vertices_ >= 0 && vertices_ <= 2 * announced_ + 1;
+    }
+    const auto is_particle = [&](double index) { return index >= 1 && index <= announced_; };
+    const auto is_vertex = [&](double index) { return index < 0 && -index <= vertices_; };
+    if (kind == 'V') {
+      return is_vertex(numbers[0]) && std::all_of(numbers.begin() + 2, numbers.end(), is_particle);
+    }
+    return numbers.size() == 9 && numbers[0] == particles_ && is_particle(numbers[0]) &&
+           (numbers[1] == 0 || is_particle(numbers[1]) || is_vertex(numbers[1]));
+  }
+
+  int version_;
+  double particles_ = 0, announced_ = 0, vertices_ = 0;
+};
+
+/// HepMC3 writes names with \| between them, but its reader would also split them at spaces.
+std::vector<std::string> split_names(std::string_view line) {
+  const std::string_view separator = line.contains("\\|") ? "\\|" : " ";
+  std::vector<std::string> names;
+  for (const auto name : std::views::split(line, separator)) {
+    if (!name.empty()) names.emplace_back(name.begin(), name.end());
+  }
+  return names;
 }
 
 GeneratedParticle convert(const HepMC3::GenParticle& particle) {
@@ -40,8 +101,7 @@ GeneratedParticle convert(const HepMC3::GenParticle& particle) {
   return result;
 }
 
-/// Hands HepMC3 one event's lines at a time. Left to itself it ends quietly on a truncated file,
-/// and reads what is not a number as 0.
+/// Hands HepMC3 one event's lines at a time. Left to itself it ends quietly on a truncated file.
 class HepmcFile final : public GeneratorFile {
  public:
   explicit HepmcFile(const std::filesystem::path& path) : file_(path) {
@@ -61,28 +121,29 @@ class HepmcFile final : public GeneratorFile {
 
  private:
   std::optional<GeneratedEvent> next() override {
-    const auto start = gather_event();
-    if (!start) return std::nullopt;
+    if (!find_event()) return std::nullopt;
+    const auto start = file_.line_number();
+    gather_event();
     HepMC3::GenEvent record;
     try {
       if (!reader_->read_event(record) || reader_->failed()) {
         fail("it does not have the particles and vertices that it says");
       }
     } catch (const std::exception& error) {
-      fail("the event at line {} is corrupt: {}", *start, first_line(error.what()));
+      fail("the event at line {} is corrupt: {}", start, first_line(error.what()));
     }
 
     const auto unit =
         record.momentum_unit() == HepMC3::Units::MEV ? MomentumUnit::mev : MomentumUnit::gev;
     if (states_unit_) {
-      if (contents_.unit.value_or(unit) != unit) fail("its unit changes at line {}", *start);
+      if (contents_.unit.value_or(unit) != unit) fail("its unit changes at line {}", start);
       contents_.unit = unit;
     }
 
     const auto& weights = record.weights();
     GeneratedEvent event{.values = {{"event", static_cast<double>(record.event_number()), true},
                                     {"weight", weights.empty() ? 1 : weights[0]}}};
-    const auto& names = reader_->run_info()->weight_names();
+    const auto& names = version_ == 3 ? weight_names_ : reader_->run_info()->weight_names();
     for (std::size_t i = 0; i < weights.size(); ++i) {
       event.add_weight(names.size() == weights.size() ? names[i] : std::to_string(i), weights[i]);
     }
@@ -90,64 +151,53 @@ class HepmcFile final : public GeneratorFile {
     return event;
   }
 
-  /// Puts the next event into `lines_`, after any description of its run. Returns its first line.
-  std::optional<std::int64_t> gather_event() {
-    std::string text = std::exchange(ahead_, "");
-    std::optional<std::int64_t> first;
-    if (!text.empty()) first = file_.line_number();
-    for (std::string_view line;;) {
-      if (!file_.next_line(line)) {
-        if (!closed_) fail("it is truncated: the line END_EVENT_LISTING is missing");
-        return std::nullopt;
+  /// Reads up to the next event's first line, and notes what it passes of the run.
+  bool find_event() {
+    while (!line_.starts_with("E ")) {
+      if (line_.starts_with("HepMC::")) {
+        closed_ = line_.ends_with("-END_EVENT_LISTING");
+      } else if (line_.starts_with("W ")) {
+        weight_names_ = split_names(trim(line_.substr(1)));
+      } else if (line_.starts_with("P ")) {
+        fail("it is corrupt: the particle in line {} is in no event", file_.line_number());
       }
-      if (line.starts_with("HepMC::")) {
-        closed_ = line.ends_with("-END_EVENT_LISTING");
-        if (first) break;
-        continue;
-      }
-      if (line.empty()) continue;
-      if (line.starts_with("E ")) {
-        closed_ = false;
-        if (first) {
-          ahead_ = checked(line, true);
-          break;
-        }
-        first = file_.line_number();
-      }
-      if (!closed_) text += checked(line, first.has_value());
-      if (text.size() > TextFile::longest_record) {
-        fail("it is corrupt: the event before line {} never ends", file_.line_number());
-      }
+      if (file_.next_line(line_)) continue;
+      if (!closed_) fail_truncated();
+      line_ = {};
+      return false;
     }
+    return true;
+  }
+
+  /// Puts the lines of the event that `find_event` found into `lines_`.
+  void gather_event() {
+    const auto start = file_.line_number();
+    EventCheck check(version_);
+    std::string text;
+    do {
+      if (!line_.empty() && (!check.accepts(line_) || text.size() > TextFile::longest_record)) {
+        fail("line {} is truncated or corrupt: '{}'", file_.line_number(), excerpt(line_));
+      }
+      states_unit_ = states_unit_ || line_.starts_with('U');
+      text.append(line_).append("\n");
+      if (!file_.next_line(line_)) fail_truncated();
+    } while (!line_.starts_with("E ") && !line_.starts_with("HepMC::"));
+    if (!check.complete()) fail("the event at line {} is corrupt: it lacks particles", start);
     lines_.str(text + (version_ == 3 ? "HepMC::Asciiv3" : "HepMC::IO_GenEvent") +
                "-END_EVENT_LISTING\n");
     lines_.clear();
-    return first;
   }
 
-  /// The line with its end, once the numbers that become columns are found sound.
-  std::string checked(std::string_view line, bool in_event) {
-    bool sound = true;
-    if (line[0] == 'P') {
-      const auto count = count_numbers(line);
-      sound = in_event && (version_ == 3 ? count == 9 : count >= 12);
-    } else if (line[0] == 'E') {
-      sound = count_numbers(line.substr(0, line.find('@'))) >= 3;
-    } else if (line[0] == 'W' && in_event) {
-      sound = count_numbers(line).has_value();
-    } else if (line[0] == 'U') {
-      sound = line.starts_with("U GEV") || line.starts_with("U MEV");
-      states_unit_ = true;
-    }
-    if (!sound) fail("line {} is truncated or corrupt: '{}'", file_.line_number(), excerpt(line));
-    return std::string(line) + '\n';
+  [[noreturn]] static void fail_truncated() {
+    fail("it is truncated: the line END_EVENT_LISTING is missing");
   }
 
   TextFile file_;
   std::istringstream lines_;
   std::unique_ptr<HepMC3::Reader> reader_;
   int version_ = 3;
-  std::string ahead_;  ///< The first line of the next event, where it has been read.
+  std::string_view line_;                  ///< The first line that has not been used.
+  std::vector<std::string> weight_names_;  ///< In version 3.
   bool closed_ = false;
   bool states_unit_ = false;
 };

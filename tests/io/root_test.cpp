@@ -1,0 +1,214 @@
+#include <Math/Vector4D.h>
+#include <TClonesArray.h>
+#include <TFile.h>
+#include <TLorentzVector.h>
+#include <TParameter.h>
+#include <TTree.h>
+
+#include <ROOT/RNTupleModel.hxx>
+#include <ROOT/RNTupleWriter.hxx>
+
+#include "io/helpers.hpp"
+
+namespace unsmear::test {
+namespace {
+
+/// Writes one tree, whose branches and entries `fill` makes.
+std::string write_tree(const std::string& path, const std::function<void(TTree&)>& fill) {
+  TFile file(path.c_str(), "RECREATE");
+  auto* tree = new TTree("events", "");
+  fill(*tree);
+  file.Write();
+  return path;
+}
+
+void fill_counting(TTree& tree, int entries) {
+  int x = 0;
+  tree.Branch("x", &x);
+  for (; x < entries; ++x) tree.Fill();
+}
+
+TEST(Tree, ReadsNumbersArraysAndVectorsAcrossBaskets) {
+  const Scratch scratch;
+  Values expected;
+  Offsets offsets{0};
+  const auto path = write_tree(scratch / "a.root", [&](TTree& tree) {
+    ULong64_t id = 0;
+    int n = 0;
+    std::array<float, 3> pt{};
+    std::array<short, 6> grid{1, 2, 3, 4, 5, -6};
+    std::vector<float> list;
+    std::vector<bool> flags{true, false, true};
+    tree.Branch("id", &id);
+    tree.Branch("n", &n);
+    tree.Branch("pt", pt.data(), "pt[n]/F", 200);
+    tree.Branch("grid", grid.data(), "grid[2][3]/S");
+    tree.Branch("list", &list, 300);
+    tree.Branch("flags", &flags);
+    for (int i = 0; i < 301; ++i) {
+      id = ~0ULL - i;
+      n = i % 4;
+      for (int j = 0; j < n; ++j) pt[j] = static_cast<float>(i + 0.25 * j);
+      list.assign(pt.begin(), pt.begin() + n);
+      expected.insert(expected.end(), list.begin(), list.end());
+      offsets.push_back(expected.size());
+      tree.Fill();
+    }
+  });
+  const auto reader = open(path);
+  EXPECT_EQ(reader->events(), 301);
+  EXPECT_EQ(reader->column("id").storage, Storage::uint64);
+  EXPECT_EQ(reader->column("grid").shape, (Offsets{2, 3}));
+  auto batch = read_all(*reader, {"id", "pt", "list", "grid", "flags"}, 7);
+  for (const auto* name : {"pt", "list"}) {
+    EXPECT_EQ(batch.columns[name].values, expected);
+    EXPECT_EQ(batch.columns[name].offsets, offsets);
+  }
+  EXPECT_EQ(static_cast<std::uint64_t>(batch.columns["id"].integers[300]), ~0ULL - 300);
+  EXPECT_EQ(batch.columns["grid"].width, 3);
+  EXPECT_EQ(batch.columns["grid"].event(300)[5], -6);
+  EXPECT_EQ(batch.take(Offsets{300}).columns["flags"].values, (Values{1, 0, 1}));
+}
+
+TEST(Tree, ReadsLeafListsAndTruncatedFloatsAndNamesWhatItSkips) {
+  const Scratch scratch;
+  const auto path = write_tree(scratch / "a.root", [](TTree& tree) {
+    struct {
+      double x = 1.5;
+      int n = -7;
+    } pair;
+    std::array<double, 2> coarse{2.5, 3.5};
+    std::string label = "mu";
+    std::vector<std::string> labels{"e"};
+    tree.Branch("pair", &pair, "x/D:n/I");
+    tree.Branch("coarse", coarse.data(), "coarse[2]/d");
+    tree.Branch("label", label.data(), "label/C");
+    tree.Branch("labels", &labels);
+    tree.Fill();
+  });
+  EXPECT_EQ(read_column(path, "pair.x").values, Values{1.5});
+  EXPECT_EQ(read_column(path, "pair/n").integers, Integers{-7});
+  EXPECT_EQ(read_column(path, "coarse").values, (Values{2.5, 3.5}));
+  EXPECT_THAT(reading(path, {"label"}), refuses("it holds text"));
+  EXPECT_THAT(reading(path, {"labels"}), refuses("it holds text"));
+  EXPECT_THAT(reading(path, {"corse"}), refuses("did you mean 'coarse'?"));
+}
+
+TEST(Tree, ReadsFourVectorsSplitOrNot) {
+  const Scratch scratch;
+  const ROOT::Math::PtEtaPhiMVector muon(30, -1.25, 2, 5);
+  const Values components{muon.E(), muon.Px(), muon.Py(), muon.Pz()};
+  for (const int split : {0, 99}) {
+    const auto path = write_tree(scratch / "a.root", [&](TTree& tree) {
+      auto polar = muon;
+      TLorentzVector old(muon.Px(), muon.Py(), muon.Pz(), muon.E());
+      std::vector<ROOT::Math::XYZTVector> list;
+      TClonesArray clones("TLorentzVector");
+      tree.Branch("polar", &polar, 32000, split);
+      tree.Branch("dotted.", &polar, 32000, split);
+      tree.Branch("old", &old, 32000, split);
+      tree.Branch("list", &list, 32000, split);
+      tree.Branch("clones", &clones, 32000, 0);
+      tree.Fill();
+      list = {{1, 0, 0, 1}, ROOT::Math::XYZTVector(muon)};
+      new (clones[0]) TLorentzVector(1, 0, 0, 1);
+      new (clones[1]) TLorentzVector(old);
+      tree.Fill();
+      tree.ResetBranchAddresses();
+    });
+    for (const std::string name : {"polar", "dotted", "old", "list", "clones"}) {
+      SCOPED_TRACE(name + std::to_string(split));
+      EXPECT_TRUE(open(path)->column(name).four_vectors);
+      const auto column = read_column(path, name);
+      EXPECT_EQ(column.offsets,
+                (name == "list" || name == "clones" ? Offsets{0, 0, 2} : Offsets{}));
+      ASSERT_EQ(column.values.size(), 8);
+      for (int i = 0; i < 4; ++i) EXPECT_NEAR(column.values[4 + i], components[i], 1e-9);
+    }
+    EXPECT_EQ(read_column(path, "list.fCoordinates.fX").values, (Values{1, muon.Px()}));
+    EXPECT_EQ(read_column(path, "polar.fCoordinates.fM").values, (Values{5, 5}));
+  }
+  EXPECT_EQ(read_column(scratch / "a.root", "polar/fCoordinates/fCoordinates.fPt").values[0], 30);
+}
+
+TEST(Tree, KeepsApartSplitCollectionsOfOneName) {
+  const Scratch scratch;
+  const auto path = write_tree(scratch / "a.root", [](TTree& tree) {
+    TClonesArray first("TParameter<double>");
+    TClonesArray second("TParameter<double>");
+    tree.Branch("Jet", &first);
+    tree.Branch("Jet", &second);
+    new (first[0]) TParameter<double>("", 1);
+    new (first[1]) TParameter<double>("", 2);
+    new (second[0]) TParameter<double>("", 3);
+    tree.Fill();
+    tree.ResetBranchAddresses();
+  });
+  EXPECT_EQ(read_column(path, "Jet.fVal").values, (Values{1, 2}));
+  EXPECT_EQ(read_column(path, "Jet_2.fVal").values, Values{3});
+}
+
+TEST(RootFile, FindsTreesInFoldersAndCycles) {
+  const Scratch scratch;
+  const auto path = scratch / "a.root";
+  {
+    TFile file(path.c_str(), "RECREATE");
+    for (const int entries : {2, 3}) {
+      TTree tree("top", "");
+      fill_counting(tree, entries);
+      tree.Write();
+    }
+    file.mkdir("folder")->cd();
+    TTree tree("inner", "");
+    fill_counting(tree, 4);
+    tree.AutoSave();
+  }
+  EXPECT_EQ(trees_of(path), (Names{"top", "folder/inner"}));
+  EXPECT_EQ(open(path + ":top")->events(), 3);
+  EXPECT_EQ(open(path + ":top;1")->events(), 2);
+  // This tree's only basket is still inside it.
+  EXPECT_EQ(read_column(path + ":folder/inner", "x").values, (Values{0, 1, 2, 3}));
+  EXPECT_THAT(reading(path, {}), refuses("top, folder/inner"));
+  EXPECT_THAT(reading(path + ":tpo", {}), refuses("did you mean 'top'?"));
+  EXPECT_THAT(reading(path + ":top;7", {}), refuses("no cycle"));
+}
+
+TEST(RootFile, RefusesDamageWithoutPrinting) {
+  const Scratch scratch;
+  auto bytes =
+      load(write_tree(scratch / "a.root", [](TTree& tree) { fill_counting(tree, 50000); }));
+  const ExpectSilence silence;
+  for (const auto size : {std::size_t{40}, bytes.size() / 2, bytes.size() - 10}) {
+    EXPECT_THAT(reading(save(scratch / "b.root", bytes.substr(0, size)), {"x"}),
+                refuses("truncated"));
+  }
+  bytes.replace(2000, 50, 50, 'x');
+  EXPECT_THAT(reading(save(scratch / "b.root", bytes), {"x"}), refuses("corrupt"));
+}
+
+TEST(RNTuple, ReadsNumbersListsAndArraysAcrossClusters) {
+  const Scratch scratch;
+  const auto path = scratch / "a.root";
+  {
+    auto model = ROOT::RNTupleModel::Create();
+    const auto id = model->MakeField<std::int64_t>("id");
+    const auto pairs = model->MakeField<std::vector<std::array<float, 2>>>("pairs");
+    model->MakeField<std::string>("label");
+    const auto writer = ROOT::RNTupleWriter::Recreate(std::move(model), "events", path);
+    for (int i = 0; i < 5; ++i) {
+      *id = (1LL << 60) + i;
+      pairs->assign(i % 3, {static_cast<float>(i), 0.5});
+      writer->Fill();
+      if (i == 2) writer->CommitCluster();
+    }
+  }
+  EXPECT_EQ(open(path)->events(), 5);
+  EXPECT_EQ(read_column(path, "id").integers[4], (1LL << 60) + 4);
+  const auto pairs = read_column(path, "pairs");
+  EXPECT_EQ(pairs.offsets, (Offsets{0, 0, 1, 3, 3, 4}));
+  EXPECT_EQ(pairs.values, (Values{1, 0.5, 2, 0.5, 2, 0.5, 4, 0.5}));
+  EXPECT_THAT(reading(path, {"label"}), refuses("it holds text"));
+}
+
+}  // namespace
+}  // namespace unsmear::test

@@ -1,0 +1,213 @@
+#include <arrow/array.h>
+#include <arrow/io/file.h>
+#include <arrow/json/from_string.h>
+#include <arrow/table.h>
+#include <parquet/arrow/writer.h>
+#include <sys/resource.h>
+
+#include <cmath>
+#include <csignal>
+#include <highfive/H5File.hpp>
+
+#include "io/helpers.hpp"
+#include "unsmear/base/random.hpp"
+#include "unsmear/io/writer.hpp"
+
+namespace unsmear::test {
+namespace {
+
+constexpr std::int64_t large = (1LL << 62) + 1;
+
+std::string write_table(const std::string& path, const ColumnInfo& info, const Column& column) {
+  const auto writer = create_writer(path, {.per_event = {info}});
+  writer->write({column.events(), {{info.name, column}}}, {});
+  writer->finish();
+  return path;
+}
+
+/// Two batches of two events, with three samples of each.
+std::string write_samples(const std::string& path) {
+  const auto writer = create_writer(
+      path, {.per_event = {{.name = "event", .storage = Storage::int64}},
+             .per_sample = {{.name = "p", .storage = Storage::float32, .shape = {2, 2}}},
+             .samples = 3,
+             .provenance = {{"seed", "7"}}});
+  for (int batch = 0; batch < 2; ++batch) {
+    Values p(24);
+    for (int i = 0; i < 24; ++i) p[i] = 24 * batch + i;
+    const Column event{.values = {0x1p62, -1}, .integers = {large + batch, -1}};
+    writer->write({2, {{"event", event}}}, {6, {{"p", Column::lists(p, 2, 2)}}});
+  }
+  writer->finish();
+  return path;
+}
+
+TEST(Hdf5, ReadsGroupsCompoundsAndDatasetsOfOtherLengths) {
+  const Scratch scratch;
+  const auto path = scratch / "a.h5";
+  {
+    HighFive::File file(path, HighFive::File::Truncate);
+    file.createDataSet("reco/x", std::vector<std::vector<float>>{{1, 2}, {3, 4}, {5, 6}});
+    file.createDataSet("short", std::vector<int>{1, 2});
+    file.createDataSet("label", Names{"a", "b", "c"});
+    struct Row {
+      std::int64_t id;
+      float pt;
+    };
+    const HighFive::CompoundType type({{"id", HighFive::create_datatype<std::int64_t>(), 0},
+                                       {"pt", HighFive::create_datatype<float>(), 8}},
+                                      sizeof(Row));
+    const std::array<Row, 3> rows{{{large, 0.5}, {2, 1.5}, {3, 2.5}}};
+    file.createDataSet("jets", HighFive::DataSpace(3), type).write_raw(rows.data(), type);
+  }
+  const auto reader = open(path);
+  const Names columns{"reco/x", "jets.id", "jets/pt"};
+  EXPECT_EQ(reader->events(), std::nullopt);
+  EXPECT_EQ(reader->events(columns), 3);
+  auto batch = read_all(*reader, columns);
+  EXPECT_EQ(batch.columns["reco/x"].values, (Values{1, 2, 3, 4, 5, 6}));
+  EXPECT_EQ(batch.columns["reco/x"].offsets, (Offsets{0, 2, 4, 6}));
+  EXPECT_EQ(batch.columns["jets.id"].integers, (Integers{large, 2, 3}));
+  EXPECT_EQ(batch.columns["jets/pt"].values, (Values{0.5, 1.5, 2.5}));
+  EXPECT_THAT(reading(path, {"reco/x", "short"}), refuses("has 3 events and 'short' has 2"));
+  EXPECT_THAT(reading(path, {"label"}), refuses("it holds text"));
+}
+
+TEST(Parquet, ReadsListsOfStructsAndMissingValues) {
+  const Scratch scratch;
+  const auto path = scratch / "a.parquet";
+  const auto jet = arrow::struct_({{"name", arrow::utf8()}, {"pt", arrow::float32()}});
+  const auto jets = *arrow::json::ArrayFromJSONString(
+      arrow::list(jet), R"([[["a", 1], ["b", 2]], null, [], [["c", null], ["d", 4]]])");
+  const auto counts = *arrow::json::ArrayFromJSONString(arrow::int32(), "[1, null, 3, 4]");
+  const auto table = arrow::Table::Make(
+      arrow::schema({{"jets", jets->type()}, {"n", counts->type()}}), {jets, counts});
+  ASSERT_TRUE(parquet::arrow::WriteTable(*table, arrow::default_memory_pool(),
+                                         *arrow::io::FileOutputStream::Open(path), 3)
+                  .ok());
+  const auto pt = read_column(path, "jets.pt");
+  EXPECT_EQ(pt.offsets, (Offsets{0, 2, 2, 2, 4}));
+  EXPECT_THAT(pt.values, testing::ElementsAre(1, 2, testing::IsNan(), 4));
+  EXPECT_EQ(open(path)->column("n").storage, Storage::float64);
+  EXPECT_TRUE(std::isnan(read_column(path, "n").values[1]));
+  EXPECT_THAT(reading(path, {"jets.name"}), refuses("it holds text"));
+}
+
+TEST(Sample, JoinsFilesOfAnyFormatInOrder) {
+  const Scratch scratch;
+  write_table(scratch / "b.root", {.name = "x"}, {.values = {4, 5}});
+  write_table(scratch / "a.h5", {.name = "x"}, {.values = {1, 2, 3}});
+  const auto reader = open(scratch / "[ab].*");
+  EXPECT_EQ(reader->events(), 5);
+  EXPECT_EQ(reader->read(Names{"x"}, 4).columns["x"].values, (Values{1, 2, 3, 4}));
+  EXPECT_EQ(reader->read(Names{"x"}, 4).columns["x"].values, Values{5});
+  EXPECT_EQ(reader->read(Names{"x"}, 4).events, 0);
+  EXPECT_EQ(files_of(Names{scratch / "*.root:events"}).at(0), scratch / "b.root");
+
+  write_table(scratch / "c.h5", {.name = "x", .shape = {2}}, Column::lists({1, 2}, 2));
+  EXPECT_THAT(reading(scratch / "*.h5", {"x"}), refuses("shape (events, 2), but (events)"));
+}
+
+TEST(Sample, RefusesWhatIsNoEventFileWithoutPrinting) {
+  const Scratch scratch;
+  const ExpectSilence silence;
+  EXPECT_THAT(reading(scratch / "a.h5", {}), refuses("no such file"));
+  EXPECT_THAT(reading(scratch / "*.h5", {}), refuses("no file matches"));
+  EXPECT_THAT(reading(scratch.path(), {}), refuses("folder"));
+  EXPECT_THAT(reading(save(scratch / "a.h5", ""), {}), refuses("empty"));
+  EXPECT_THAT(reading(save(scratch / "a.root", "<html>"), {}), refuses("another format"));
+  EXPECT_THAT(reading(save(scratch / "a.root", "version https://git-lfs.github.com/spec/v1\n"), {}),
+              refuses("Git LFS"));
+  for (const auto* name : {"a.h5", "a.parquet"}) {
+    const auto bytes = load(write_samples(scratch / name));
+    EXPECT_EQ(read_column(save(scratch / "misnamed.csv", bytes), "p").values.size(), 48);
+    EXPECT_THAT(reading(save(scratch / name, bytes.substr(0, bytes.size() - 20)), {"p"}),
+                refuses("truncated"));
+  }
+}
+
+TEST(Writer, GivesHdf5AnAxisOfSamples) {
+  const Scratch scratch;
+  const HighFive::File file(write_samples(scratch / "a.h5"));
+  EXPECT_EQ(file.getDataSet("p").getDimensions(), (Offsets{4, 3, 2, 2}));
+  EXPECT_EQ(file.getDataSet("p").getDataType().getSize(), 4);
+  EXPECT_EQ(file.getDataSet("event").read<Integers>(), (Integers{large, -1, large + 1, -1}));
+  EXPECT_EQ(file.getAttribute("seed").read<std::string>(), "7");
+  EXPECT_EQ(read_column(scratch / "a.h5", "p").event(3)[11], 47);
+}
+
+TEST(Writer, GivesOtherFormatsARowForEachSample) {
+  const Scratch scratch;
+  for (const std::string name : {"a.root", "a.parquet", "a.csv"}) {
+    const auto path = write_samples(scratch / name);
+    EXPECT_EQ(read_column(path, "event_index").values,
+              (Values{0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3}));
+    EXPECT_EQ(read_column(path, "sample").values, (Values{0, 1, 2, 0, 1, 2, 0, 1, 2, 0, 1, 2}));
+    EXPECT_EQ(read_column(path, "event").integers[8], large + 1);
+    EXPECT_EQ(read_column(path, name == "a.csv" ? "p_1_1" : "p").event(11).back(), 47);
+  }
+}
+
+TEST(Writer, KeepsListsOfFourVectorsAndEmptyTables) {
+  const Scratch scratch;
+  const ColumnInfo info{.name = "jets", .jagged = true, .shape = {4}, .four_vectors = true};
+  const Column jets{.values = {1, 2, 3, 4, 5, 6, 7, 8.1}, .width = 4, .offsets = {0, 0, 2, 2}};
+  for (const auto* name : {"a.h5", "a.root", "a.parquet"}) {
+    const auto path = write_table(scratch / name, info, jets);
+    EXPECT_EQ(open(path)->column("jets"), info);
+    EXPECT_EQ(read_column(path, "jets").values, jets.values);
+    EXPECT_EQ(read_column(path, "jets").offsets, jets.offsets);
+    EXPECT_EQ(open(write_table(path, info, {}))->events(), 0);
+  }
+  EXPECT_THAT([&] { write_table(scratch / "a.csv", info, jets); },
+              refuses("cannot hold the lists"));
+}
+
+TEST(Writer, RefusesToChangeAValueOrToWriteAFormula) {
+  const Scratch scratch;
+  const auto path = scratch / "a.csv";
+  const ColumnInfo count{.name = "n", .storage = Storage::int32};
+  for (const double value : {0.5, 3e9, std::nan("")}) {
+    EXPECT_THAT([&] { write_table(path, count, {.values = {value}}); }, refuses("cannot hold"));
+  }
+  EXPECT_THAT([&] { write_table(scratch / "a.xlsx", count, {}); }, refuses(".h5, .root"));
+  EXPECT_EQ(scratch.files(), 0);
+  EXPECT_EQ(load(write_table(path, {.name = "=f(1,\"x\")"}, {.values = {0.1}})),
+            "\"'=f(1,\"\"x\"\")\"\n0.1\n");
+}
+
+TEST(Writer, KeepsTheEarlierFileWhenTheDiskIsFull) {
+  Column noise;
+  Random random(1);
+  for (int i = 0; i < 20000; ++i) noise.values.push_back(random.uniform());
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+
+  for (const auto* name : {"a.h5", "a.root", "a.parquet", "a.csv"}) {
+    const Scratch scratch;
+    const auto whole = load(write_table(scratch / name, {.name = "x"}, noise)).size();
+    const auto path = save(scratch / name, "earlier");
+    for (const rlim_t room : {std::size_t{10}, whole / 2, whole - 100}) {
+      const ExpectSilence silence;
+      const rlimit small{room, usual.rlim_max};
+      std::string outcome = "no error";
+      setrlimit(RLIMIT_FSIZE, &small);
+      try {
+        write_table(path, {.name = "x"}, noise);
+      } catch (const InputError&) {
+        outcome = "bad input";
+      } catch (const std::runtime_error& error) {
+        outcome = error.what();
+      }
+      setrlimit(RLIMIT_FSIZE, &usual);
+      EXPECT_THAT(outcome, testing::ContainsRegex("^cannot write .*(too large|may be full)"));
+      EXPECT_TRUE(load(path) == "earlier");
+      EXPECT_EQ(scratch.files(), 1);
+    }
+  }
+  std::signal(SIGXFSZ, handler);
+}
+
+}  // namespace
+}  // namespace unsmear::test
