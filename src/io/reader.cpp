@@ -102,7 +102,11 @@ class Sample final : public Reader {
     for (const auto& name : columns) {
       const auto i = std::ranges::find(wanted, &column(name)) - wanted.begin();
       auto& place = batch.columns[name];
-      place = placed[i] != nullptr ? *placed[i] : complete(std::move(read[i]), *wanted[i]);
+      if (placed[i] == nullptr) {
+        place = complete(std::move(read[i]), *wanted[i]);
+      } else {
+        place = *placed[i];
+      }
       placed[i] = &place;
     }
     return batch;

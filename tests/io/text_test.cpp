@@ -26,8 +26,7 @@ TEST(Csv, ReadsTablesAsPeopleSaveThem) {
            "id\tpt\r1\t+1.5\r2\t-2.025E+01",
            "Dimuons, run 7, selected\n\n ID , Pt \n1, 1.5\n  \n,\n\n2, -20.25\n\n",
            "Dimuons;;\nYear;2011;\nid;pt;type\n1;1,5;GG\n2;-20,25;\"G;T\"\n",
-           "id,pt\n1,\"1,5\"\n2,\"\xE2\x88\x92"
-           "20,25\"\n",
+           "id,pt\n1,\"1,5\"\n2,\"\u221220,25\"\n",
            ",id,pt,\n0,1,1.5,\n1,2,-20.25,\n",
            "# pt,id\n1.5,1\n-20.25,2\n",
        }) {

@@ -51,6 +51,7 @@ class EventCheck {
  private:
   bool accepts_2(char kind, const std::vector<double>& numbers) {
     if (numbers.size() < (kind == 'V' ? 9 : 12)) return false;
+    if (kind == 'P' && static_cast<double>(numbers.size()) != 12 + 2 * numbers[11]) return false;
     // A vertex counts the particles that enter it from nowhere, and those that leave it.
     if (kind == 'V') announced_ += numbers[6] + numbers[7];
     return particles_ <= announced_;
@@ -85,6 +86,17 @@ std::vector<std::string> split_names(std::string_view line) {
     if (!name.empty()) names.emplace_back(name.begin(), name.end());
   }
   return names;
+}
+
+/// A vertex of version 2. HepMC3 crashes on the weights of one that no particle enters.
+std::string without_weights(std::string_view vertex) {
+  constexpr int words_before_weights = 9;
+  std::string kept;
+  int count = 0;
+  for (const auto word : std::views::split(vertex, ' ')) {
+    if (!word.empty() && count++ < words_before_weights) kept.append(std::string_view(word)) += ' ';
+  }
+  return kept + '0';
 }
 
 GeneratedParticle convert(const HepMC3::GenParticle& particle) {
@@ -179,7 +191,9 @@ class HepmcFile final : public GeneratorFile {
         fail("line {} is truncated or corrupt: '{}'", file_.line_number(), excerpt(line_));
       }
       states_unit_ = states_unit_ || line_.starts_with('U');
-      text.append(line_).append("\n");
+      text +=
+          (version_ == 2 && line_.starts_with("V ") ? without_weights(line_) : std::string(line_)) +
+          '\n';
       if (!file_.next_line(line_)) fail_truncated();
     } while (!line_.starts_with("E ") && !line_.starts_with("HepMC::"));
     if (!check.complete()) fail("the event at line {} is corrupt: it lacks particles", start);
