@@ -9,3 +9,11 @@ unsmear_layer(io
   PUBLIC unsmear::events
   PRIVATE ${formats} HepMC3::HepMC3
   TEST ${formats} ROOT::Physics ROOT::GenVector)
+
+# Most files only call a library, and compile much faster with little optimisation. These few loop
+# over every number.
+target_compile_options(unsmear_io PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(
+  event_file.cpp numbers.cpp writer.cpp root/basket_reader.cpp root/four_vectors.cpp
+  text/csv_cell.cpp text/csv_rows.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

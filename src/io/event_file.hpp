@@ -8,10 +8,13 @@
 
 namespace unsmear::io {
 
+/// Compiled once, as std::vformat costs each file that uses it seconds.
+[[noreturn]] void fail_with(std::string_view message, std::format_args args);
+
 /// Says what is wrong with a file. The Reader or Writer that catches it adds the file's name.
 template <class... Args>
 [[noreturn]] void fail(std::format_string<Args...> message, Args&&... args) {
-  throw std::runtime_error(std::vformat(message.get(), std::make_format_args(args...)));
+  fail_with(message.get(), std::make_format_args(args...));
 }
 
 /// What a file says of itself before its events are read.

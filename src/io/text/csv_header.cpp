@@ -78,7 +78,7 @@ CsvHeader find_header(const std::filesystem::path& path) {
 
   CsvHeader best;
   decltype(fit({}, {})) best_fit;
-  std::optional<std::size_t> values_above;
+  std::size_t values_above = 0;  // A line, from 1.
   bool second_header = false;
   for (const char delimiter : delimiters) {
     const auto rows = split(lines, delimiter);
@@ -92,7 +92,7 @@ CsvHeader find_header(const std::filesystem::path& path) {
                       rows[i - 1].cells.size() == rows[i].cells.size() &&
                       rows[i - 1].texts >= rows[i].texts;
       // What lies above the header is dropped as a title, which must not happen to events.
-      values_above.reset();
+      values_above = 0;
       for (const auto& above : std::span(rows).first(i)) {
         if (above.numbers >= std::max<std::size_t>(rows[i + 1].numbers, 1) ||
             (above.numbers > 0 && above.texts == 0)) {
@@ -107,11 +107,11 @@ CsvHeader find_header(const std::filesystem::path& path) {
         "separated by commas, semicolons or tabs",
         most_lines);
   }
-  if (values_above) {
+  if (values_above > 0) {
     fail(
         "line {} looks like the header, but line {} above it holds values; keep one table with "
         "one header",
-        best.line, *values_above);
+        best.line, values_above);
   }
   if (second_header) {
     fail("both line {} and the one above it look like the header; remove the row of units or notes",
