@@ -30,11 +30,6 @@ void coordinates_at(Kind kind, const FourVector& p, double* out) {
   if (kind == Kind::particle || kind == Kind::system || kind == Kind::closing) *out = p.phi();
 }
 
-FourVector with_rapidity(double px, double py, double rapidity, double mass) {
-  return FourVector::on_shell(
-      {px, py, std::sqrt(mass * mass + px * px + py * py) * std::sinh(rapidity)}, mass);
-}
-
 /// The momentum of either daughter in the rest frame; NaN below threshold.
 double decay_momentum(double mother, double a, double b) {
   return std::sqrt((mother - a - b) * (mother + a + b)) *
@@ -48,16 +43,12 @@ class DecayAngles {
  public:
   DecayAngles(const ChartStep& step, const RestFrame& frame, const double* reco)
       : planar_(is_planar(step)), unordered_(step.unordered) {
-    // A jet's direction is measured much better than its energy, so only directions are used, and
-    // they are seen from the true rest frame.
-    const auto direction = [&](const Indices& offsets) {
-      const auto p = FourVector::on_shell(sum_at(offsets, reco).momentum(), 0);
-      return frame.into(p).momentum().unit({});
-    };
     if (!planar_) return;
-    axis_ = (direction(step.measured_by) - direction(step.sister_measured_by)).unit();
-    second_ = axis_.cross({0, 0, 1}).unit({0, 1, 0});
-    first_ = second_.cross(axis_);
+    const MeasuredDecay measured(frame, sum_at(step.measured_by, reco),
+                                 sum_at(step.sister_measured_by, reco));
+    axis_ = measured.axis;
+    first_ = measured.first;
+    second_ = measured.second;
   }
 
   static bool is_planar(const ChartStep& step) {
@@ -210,12 +201,12 @@ bool Chart::decode(const double* coordinates, const double* reco, double* truth)
     if (step.kind == Kind::particle)
       p = FourVector::from_pt_eta_phi_m(std::exp(in[0]), in[1], in[2], mass);
     if (step.kind == Kind::system) {
-      p = with_rapidity(std::exp(in[0]) * std::cos(in[2]), std::exp(in[0]) * std::sin(in[2]), in[1],
-                        mass);
+      p = FourVector::from_px_py_rapidity_m(std::exp(in[0]) * std::cos(in[2]),
+                                            std::exp(in[0]) * std::sin(in[2]), in[1], mass);
     }
     if (step.kind == Kind::recoil) {
       const auto others = nodes.sum(step.others);
-      p = with_rapidity(-others.px, -others.py, in[0], mass);
+      p = FourVector::from_px_py_rapidity_m(-others.px, -others.py, in[0], mass);
     }
     if (step.kind == Kind::closing && !close_mass(step, in, nodes)) return false;
     if (step.kind == Kind::decay) decay(step, in, reco, nodes);

@@ -23,14 +23,14 @@ FourVector sum_at(const Indices& offsets, const double* row);
 struct ChartStep {
   enum class Kind {
     number,      ///< 1 coordinate: the plain number at the offset `node` of the row.
-    mass,        ///< 1: log(m + 0.1 GeV).
+    mass,        ///< 1: log(m + 0.1 GeV). `value` is the median mass.
     fixed_mass,  ///< 0: the mass is `value`.
     particle,    ///< 3: log pT, η, φ.
     system,      ///< 3: log pT, rapidity, φ.
     recoil,      ///< 1: rapidity. Its pT balances that of `others`.
     closing,  ///< 2: η, φ. Its energy gives the mother others[0], with the sisters that follow, her
               ///< mass.
-    decay,  ///< 2: the direction of others[0] in the rest frame, with others[1] opposite.
+    decay,    ///< 2: the direction of others[0] in the rest frame, with others[1] opposite.
   };
 
   Kind kind = Kind::number;

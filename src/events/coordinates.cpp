@@ -57,7 +57,7 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
   const std::size_t events = sample.events();
   std::vector<double> values(events);
 
-  for (auto& feature : derive_features(process, c.reco)) {
+  for (auto& feature : derive_features(process, c.chart, c.reco)) {
     for (std::size_t e = 0; e < events; ++e) values[e] = feature.value(sample.reco(e));
     c.conditions.push_back(
         {std::move(feature), std::ranges::any_of(values, [](double v) { return std::isnan(v); }),
@@ -80,12 +80,15 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
     }
     return values;
   };
-  // A residual helps only where it is the narrower: a W's mass is known better than a dijet's.
+  // A residual helps only where it is the narrower: a W's mass is known better than a dijet's. It
+  // also leaves a resonance's peak for the flow to learn, so a small sample takes it only for a
+  // clear gain.
+  const double gain = events < 20000 ? 2 : 1;
   for (std::size_t i = 0; i < size; ++i) {
     const auto& axis = c.targets[i].axis;
     if (axis.range != whole_line && !axis.periodic) continue;
     const double absolute = interquartile_range(column(i, false));
-    c.targets[i].residual = interquartile_range(column(i, true)) < absolute;
+    c.targets[i].residual = interquartile_range(column(i, true)) < absolute / gain;
   }
 
   for (std::size_t e = 0; e < events; ++e) c.origins(sample.reco(e), &origins[e * size]);

@@ -81,7 +81,7 @@ class Builder {
       chart_.steps.push_back({.kind = masses_[i] ? Kind::fixed_mass : Kind::mass,
                               .node = i,
                               .measured_by = measured(i),
-                              .value = masses_[i].value_or(0)});
+                              .value = masses_[i].value_or(median_mass(i))});
     }
     chart_.steps.insert(chart_.steps.end(), placing_.begin(), placing_.end());
     return std::move(chart_);
@@ -101,6 +101,12 @@ class Builder {
     for (std::size_t i = 0; i < sample_.events(); i += stride_)
       all.push_back(sum_at(offsets, sample_.truth(i)));
     return all;
+  }
+
+  [[nodiscard]] double median_mass(std::size_t node) const {
+    std::vector<double> masses;
+    for (const auto& p : vectors(node)) masses.push_back(p.mass());
+    return median(masses);
   }
 
   [[nodiscard]] bool conserves_pt() const {
@@ -170,10 +176,8 @@ class Builder {
     const Indices daughters = process_.nodes[node].daughters;
     Indices light;
     std::ranges::copy_if(daughters, std::back_inserter(light), [&](std::size_t daughter) {
-      std::vector<double> mother_masses;
-      for (const auto& p : vectors(node)) mother_masses.push_back(p.mass());
       return is_particle(daughter) && masses_[daughter] &&
-             *masses_[daughter] < 0.03 * median(mother_masses);
+             *masses_[daughter] < 0.03 * median_mass(node);
     });
     const bool one_by_one =
         std::ranges::any_of(daughters, [&](std::size_t d) { return process_.nodes[d].paired; });

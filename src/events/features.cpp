@@ -6,8 +6,73 @@
 #include <map>
 
 #include "unsmear/base/text.hpp"
+#include "unsmear/events/rest_frame.hpp"
 
 namespace unsmear {
+
+namespace {
+
+double in_expected_frame(const Feature& feature, const FourVector& a, const FourVector& b,
+                         const double* reco) {
+  using Kind = Feature::Kind;
+  const auto pair = a + b;
+  const auto transverse =
+      feature.recoil.empty() ? pair : FourVector{} - sum_at(feature.recoil, reco);
+  const RestFrame frame(FourVector::from_px_py_rapidity_m(transverse.px, transverse.py,
+                                                          pair.rapidity(), feature.mass),
+                        feature.mass);
+  if (feature.kind == Kind::log_rest_energy) return std::log(std::abs(frame.into(a).e) + 1);
+  const MeasuredDecay decay(frame, a, b);
+  const auto flight = ThreeVector{transverse.px, transverse.py, 0}.unit({});
+  switch (feature.kind) {
+    case Kind::acollinearity_along:
+      return decay.acollinearity.dot(decay.first);
+    case Kind::acollinearity_across:
+      return decay.acollinearity.dot(decay.second);
+    case Kind::axis_along_beam:
+      return decay.axis.z;
+    case Kind::axis_along_flight:
+      return decay.axis.dot(flight);
+    default:
+      return decay.axis.cross(flight).z;
+  }
+}
+
+/// A network would need far more events to find these relations by itself, and they set the width
+/// of the posterior.
+void add_decay_features(const Process& process, const Chart& chart,
+                        std::vector<Feature>& features) {
+  using Step = ChartStep::Kind;
+  using Kind = Feature::Kind;
+  for (const auto& decay : chart.steps) {
+    if (decay.kind != Step::decay || decay.measured_by.empty() || decay.sister_measured_by.empty())
+      continue;
+    const auto name = decay.node < process.nodes.size() ? process.nodes[decay.node].name : "a pair";
+    Feature feature{"the decay kinematics of " + name, Kind::log_rest_energy,
+                    decay.sister_measured_by, decay.measured_by};
+    for (const auto& step : chart.steps) {
+      if (step.node != decay.node) continue;
+      if (step.kind == Step::mass || step.kind == Step::fixed_mass)
+        feature.mass = std::max(step.value, 0.1);
+      const auto is_measured = [&](std::size_t node) {
+        return !process.nodes[node].measured_by.empty();
+      };
+      if (step.kind != Step::recoil || !std::ranges::all_of(step.others, is_measured)) continue;
+      for (const auto node : step.others)
+        std::ranges::copy(process.nodes[node].measured_by, std::back_inserter(feature.recoil));
+    }
+    features.push_back(feature);
+    std::swap(feature.first, feature.second);
+    for (const auto kind :
+         {Kind::log_rest_energy, Kind::acollinearity_along, Kind::acollinearity_across,
+          Kind::axis_along_beam, Kind::axis_along_flight, Kind::axis_across_flight}) {
+      feature.kind = kind;
+      features.push_back(feature);
+    }
+  }
+}
+
+}  // namespace
 
 double Feature::value(const double* reco) const {
   if (kind == Kind::number) return reco[first[0]];
@@ -33,8 +98,10 @@ double Feature::value(const double* reco) const {
       return a.eta() - b.eta();
     case Kind::log_delta_r:
       return std::log(delta_r(a, b) + 0.01);
-    default:
+    case Kind::log_mass:
       return std::log(a.mass() + 1);
+    default:
+      return in_expected_frame(*this, a, b, reco);
   }
 }
 
@@ -46,7 +113,7 @@ Indices azimuth_reference(const Process& process, const Side& reco) {
   return slot != reco.slots().end() ? Indices{slot->offset} : Indices{};
 }
 
-std::vector<Feature> derive_features(const Process& process, const Side& reco) {
+std::vector<Feature> derive_features(const Process& process, const Chart& chart, const Side& reco) {
   using Kind = Feature::Kind;
   const Indices zero = azimuth_reference(process, reco);
   std::vector<Feature> features;
@@ -120,6 +187,7 @@ std::vector<Feature> derive_features(const Process& process, const Side& reco) {
         add("mass", Kind::log_mass, {slot.offset + 4 * i, slot.offset + 4 * j});
     }
   }
+  add_decay_features(process, chart, features);
   return features;
 }
 

@@ -21,12 +21,23 @@ struct Feature {
     own_mass,  ///< A single particle's. Below 0.3 GeV it only tells electrons from muons.
     delta_eta,
     log_delta_r,
+    // These see `first` and `second` from the rest frame that their mother is expected to have.
+    acollinearity_along,  ///< Towards the beam.
+    acollinearity_across,
+    axis_along_beam,
+    axis_along_flight,
+    axis_across_flight,
+    log_rest_energy,  ///< Of `first`.
   };
 
   std::string name;  ///< For messages, such as "pt(jets[0])".
   Kind kind = Kind::number;
   Indices first;  ///< Offsets in the reco row: of a number, or of four-vectors to be summed.
   Indices second;
+  /// The expected mother has this mass, the pair's rapidity, and the pT that balances `recoil`, or
+  /// without one the pair's own.
+  double mass = 0;
+  Indices recoil;
 
   /// NaN where a collection lacks the member.
   [[nodiscard]] double value(const double* reco) const;
@@ -35,7 +46,8 @@ struct Feature {
 /// What sets an event's zero of azimuth: the first measured tree, or else the first reco particle.
 Indices azimuth_reference(const Process& process, const Side& reco);
 
-/// Each reco object's own variables, and those of the sums that measure a resonance or the event.
-std::vector<Feature> derive_features(const Process& process, const Side& reco);
+/// Each reco object's own variables, those of the sums that measure a resonance or the event, and
+/// how well each measured decay fits the known masses and the balance of pT.
+std::vector<Feature> derive_features(const Process& process, const Chart& chart, const Side& reco);
 
 }  // namespace unsmear

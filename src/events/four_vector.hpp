@@ -41,6 +41,10 @@ struct FourVector {
   static FourVector from_pt_eta_phi_m(double pt, double eta, double phi, double mass) {
     return on_shell({pt * std::cos(phi), pt * std::sin(phi), pt * std::sinh(eta)}, mass);
   }
+  static FourVector from_px_py_rapidity_m(double px, double py, double rapidity, double mass) {
+    return on_shell({px, py, std::sqrt(mass * mass + px * px + py * py) * std::sinh(rapidity)},
+                    mass);
+  }
   void store(double* p) const {
     p[0] = e;
     p[1] = px;

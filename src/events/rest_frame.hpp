@@ -32,4 +32,23 @@ class RestFrame {
   double mass_, px_, py_, transverse_mass_, sinh_, cosh_;
 };
 
+/// What the measured daughters of a two-body decay say about its axis. A jet's direction is
+/// measured much better than its energy, so only directions are used. Either daughter may be
+/// absent.
+struct MeasuredDecay {
+  MeasuredDecay(const RestFrame& frame, const FourVector& a, const FourVector& b) {
+    const auto direction = [&](const FourVector& p) {
+      return frame.into(FourVector::on_shell(p.momentum(), 0)).momentum().unit({});
+    };
+    const auto one = direction(a), other = direction(b);
+    axis = (one - other).unit();
+    second = axis.cross({0, 0, 1}).unit({0, 1, 0});
+    first = second.cross(axis);
+    acollinearity = one + other;
+  }
+
+  ThreeVector axis, first, second;  ///< Orthonormal, with `first` towards the beam.
+  ThreeVector acollinearity;        ///< Zero where the two are back to back.
+};
+
 }  // namespace unsmear

@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "unsmear/base/errors.hpp"
+
 namespace unsmear {
 namespace {
 
@@ -24,18 +26,36 @@ double effective_events(std::span<const double> weights) {
 }
 
 NetworkSpec flow_network(NetworkSpec given, double events, std::size_t features) {
-  const std::size_t width = events < 1e5 || features < 4 ? 64 : 96;
-  fill(given.blocks, 6);
-  fill(given.hidden, {width, width});
-  fill(given.conditioning, {128, 128, 48});
+  // In a chain each coordinate has networks of its own, so that the sharp ones cannot crowd the
+  // others out. Its cost grows with the dimension, and that of halves does not.
+  constexpr std::size_t longest_chain = 32;
+  fill(given.split, given.blocks || features > longest_chain ? Split::halves : Split::chain);
+  const bool is_chain = given.split == Split::chain;
+  fill(given.blocks, is_chain ? features * (features <= 4 ? 3 : 2) : 8);
+  const std::size_t fewest = is_chain ? features : std::min<std::size_t>(features, 2);
+  if (*given.blocks < fewest) {
+    throw InputError("network.blocks is {}, but it takes {} to move all {} coordinates",
+                     *given.blocks, fewest, features);
+  }
+
+  // 16 for 5,000 events, 64 for 250,000 and 128 from two million on. Wider networks overfit.
+  const auto width =
+      16 * static_cast<std::size_t>(std::clamp(std::round(std::cbrt(events) / 16), 1.0, 8.0));
+  fill(given.hidden, std::vector(2, is_chain ? width : 2 * width));
+  fill(given.conditioning, {2 * width, 2 * width, 3 * width / 8});
   return given;
 }
 
-TrainingSpec flow_training(TrainingSpec given, double events, std::size_t) {
-  fill(given.batch_size, 1024);
-  fill(given.steps, 4000);
-  fill(given.learning_rate, 3e-3);
-  fill(given.weight_decay, 0.1);
+TrainingSpec flow_training(TrainingSpec given, double events, std::size_t features) {
+  const bool is_soap = given.optimiser == Optimiser::soap;
+  fill(given.batch_size,
+       std::size_t{1} << std::clamp(std::lround(std::log2(16 * std::cbrt(events))), 6L, 11L));
+  // Events of few dimensions are cheap and slow to overfit.
+  const double epochs = std::max(13.0, 100.0 / static_cast<double>(features)) * (is_soap ? 1 : 4);
+  fill(given.steps, static_cast<std::size_t>(std::clamp(
+                        epochs * events / static_cast<double>(*given.batch_size), 400.0, 1e5)));
+  fill(given.learning_rate, is_soap ? 6e-3 : 3e-3);
+  fill(given.weight_decay, std::min(4000 / events, 0.5));
   fill(given.validation_fraction, std::clamp(1e4 / events, 0.01, 0.1));
   return given;
 }

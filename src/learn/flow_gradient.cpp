@@ -66,8 +66,6 @@ class FlowGradient::Worker {
     }
     if (scale == 0) return;
 
-    if (conditioned())
-      std::fill_n(tapes_.back().output(0), panels_ * flow_.context() * lanes, 0.0F);
     for (std::size_t b = flow_.blocks.size(); b-- > 0;) backward(b);
     if (conditioned()) tapes_.back().backward(panels_, flow_.conditions, gradient.data(), scratch_);
   }
@@ -90,13 +88,17 @@ class FlowGradient::Worker {
     for (std::size_t p = 0; p < panels_; ++p) {
       const auto own = rows.subspan(p * lanes, std::min(lanes, rows.size() - p * lanes));
       gather(owner_.points_, flow_.features, own, point(p, 0));
-      gather(owner_.conditions_, flow_.conditions, own,
-             conditioned() ? tapes_.back().input(p) : context(p));
+      gather(owner_.conditions_, flow_.conditions, own, context(p));
     }
-    if (conditioned()) {
-      tapes_.back().forward(panels_);
-      std::copy_n(tapes_.back().output(0), panels_ * flow_.context() * lanes, context(0));
-    }
+    if (!conditioned()) return;
+    auto& tape = tapes_.back();
+    const std::size_t given = flow_.conditions * lanes, learned = flow_.learned_context() * lanes;
+    for (std::size_t p = 0; p < panels_; ++p) std::copy_n(context(p), given, tape.input(p));
+    tape.forward(panels_);
+    for (std::size_t p = 0; p < panels_; ++p)
+      std::copy_n(tape.output(p), learned, context(p) + given);
+    // The blocks add their gradients here.
+    std::fill_n(tape.output(0), panels_ * learned, 0.0F);
   }
 
   void forward(std::size_t b, float* log_slopes) {
@@ -129,9 +131,11 @@ class FlowGradient::Worker {
                            &log_slope_gradients_[p * lanes], lanes);
       }
     }
-    tape.backward(panels_, conditioned() ? 0 : flow_.context(), gradient.data(), scratch_);
+    tape.backward(panels_, flow_.conditions, gradient.data(), scratch_);
     for (std::size_t p = 0; p < panels_; ++p) {
-      if (conditioned()) add_rows(tape.input(p), flow_.context(), tapes_.back().output(p));
+      if (conditioned())
+        add_rows(tape.input(p) + flow_.conditions * lanes, flow_.learned_context(),
+                 tapes_.back().output(p));
       for (std::size_t i = 0; i < block.kept.size(); ++i) {
         add_rows(tape.input(p) + (flow_.context() + i) * lanes, 1, point(p, block.kept[i]));
       }

@@ -130,7 +130,10 @@ Mapped run_flow(const FlowLayout& flow, const Tensor& parameters, Direction dire
                 const Tensor& points, const Tensor& conditions) {
   const bool inverse = direction == Direction::to_data;
   const auto pieces = split_parameters(flow.layers(), parameters);
-  const auto context = run_layers(flow.conditioner, pieces.data(), conditions);
+  const auto context =
+      flow.conditioner.empty()
+          ? conditions
+          : at::cat({conditions, run_layers(flow.conditioner, pieces.data(), conditions)}, 1);
   std::vector<std::size_t> first_piece{2 * flow.conditioner.size()};
   for (const auto& block : flow.blocks)
     first_piece.push_back(first_piece.back() + 2 * block.subnet.size());

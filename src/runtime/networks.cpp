@@ -122,7 +122,8 @@ void Flow::map_event(const Call& call, std::size_t point) const {
   float* x = call.points + point * layout_.features;
 
   const float* conditions = call.conditions + point / call.repeats * layout_.conditions;
-  std::copy_n(conditioner_.run_event(conditions, scratch), context, input);
+  std::copy_n(conditioner_.run_event(conditions, scratch), layout_.learned_context(),
+              std::copy_n(conditions, layout_.conditions, input));
   float log_slope = 0;
   for (std::size_t step = 0; step < subnets_.size(); ++step) {
     const std::size_t index = call.block(step, subnets_.size());
@@ -157,7 +158,7 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
   float* contexts = at_least(workspace.contexts, groups * context * lanes);
   float* points = at_least(workspace.points, panels * features * lanes);
   float* log_slopes = at_least(workspace.log_slopes, panels * lanes);
-  float* rows = at_least(workspace.rows, std::max(features, layout_.conditions) * lanes);
+  float* rows = at_least(workspace.rows, features * lanes);
   float* slopes = call.log_density != nullptr ? at_least(workspace.slopes, lanes) : nullptr;
 
   // Calls visit(panel, first lane, first point); the members' points are `call.repeats` apart.
@@ -177,13 +178,15 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
   });
   for (std::size_t group = 0; group < groups; ++group) {
     const std::size_t size = layout_.conditions;
-    std::fill_n(rows, size * lanes, 0.0F);
+    float* own = contexts + group * context * lanes;
+    std::fill_n(own, size * lanes, 0.0F);
     for (std::size_t copy = 0; copy < copies; ++copy) {
       transpose({call.conditions + (first_event + group * members) * size, members, size, size},
-                rows + copy * members, lanes);
+                own + copy * members, lanes);
     }
-    std::copy_n(layout_.conditioner.empty() ? rows : conditioner_.run(rows, scratch),
-                context * lanes, contexts + group * context * lanes);
+    if (layout_.conditioner.empty()) continue;
+    std::copy_n(conditioner_.run(own, scratch), layout_.learned_context() * lanes,
+                own + size * lanes);
   }
 
   for (std::size_t step = 0; step < subnets_.size(); ++step) {

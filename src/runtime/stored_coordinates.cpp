@@ -9,9 +9,22 @@ namespace {
 const std::vector<std::string> slot_kinds{"particle", "collection", "number", "numbers"};
 const std::vector<std::string> step_kinds{"number", "mass",   "fixed_mass", "particle",
                                           "system", "recoil", "closing",    "decay"};
-const std::vector<std::string> feature_kinds{"number",    "log_pt",     "eta",      "rapidity",
-                                             "cos_phi",   "sin_phi",    "log_mass", "own_mass",
-                                             "delta_eta", "log_delta_r"};
+const std::vector<std::string> feature_kinds{"number",
+                                             "log_pt",
+                                             "eta",
+                                             "rapidity",
+                                             "cos_phi",
+                                             "sin_phi",
+                                             "log_mass",
+                                             "own_mass",
+                                             "delta_eta",
+                                             "log_delta_r",
+                                             "acollinearity_along",
+                                             "acollinearity_across",
+                                             "axis_along_beam",
+                                             "axis_along_flight",
+                                             "axis_across_flight",
+                                             "log_rest_energy"};
 
 Json store_side(const Side& side) {
   Json slots = Json::array();
@@ -123,6 +136,8 @@ Json store_coordinates(const Coordinates& c, const std::string& name, TensorFile
                           {"type", feature_kinds.at(static_cast<std::size_t>(feature.kind))},
                           {"first", feature.first},
                           {"second", feature.second},
+                          {"mass", feature.mass},
+                          {"recoil", feature.recoil},
                           {"may_be_missing", may_be_missing}});
   }
   return {
@@ -145,9 +160,12 @@ Coordinates restore_coordinates(const Setting& json, const std::string& name,
   }
   for (const auto& entry : json["conditions"].list()) {
     const auto kind = static_cast<Feature::Kind>(entry["type"].choice(feature_kinds));
-    Feature feature{entry["name"].text(), kind,
+    Feature feature{entry["name"].text(),
+                    kind,
                     places(entry["first"], c.reco.width(), kind == Feature::Kind::number ? 1 : 4),
-                    places(entry["second"], c.reco.width(), 4)};
+                    places(entry["second"], c.reco.width(), 4),
+                    entry["mass"].number(0),
+                    places(entry["recoil"], c.reco.width(), 4)};
     require_sound(!feature.first.empty(), entry.path());
     auto map = restore_map(std::format("{}.conditions.{}", name, c.conditions.size()), file);
     c.conditions.push_back({std::move(feature), entry["may_be_missing"].flag(), std::move(map)});

@@ -47,16 +47,14 @@ Json store_flow(const Flow& flow, const std::string& name, TensorFile& file) {
   Json layers = Json::array();
   for (const auto& block : layout.blocks) {
     const auto prefix = std::format("{}.layers.{}", name, layers.size());
-    std::vector<std::int64_t> permutation(block.kept.begin(), block.kept.end());
-    permutation.insert(permutation.end(), block.moved.begin(), block.moved.end());
-    file.put(prefix + ".permutation", permutation);
+    file.put(prefix + ".kept", std::vector<std::int64_t>(block.kept.begin(), block.kept.end()));
+    file.put(prefix + ".moved", std::vector<std::int64_t>(block.moved.begin(), block.moved.end()));
     layers.push_back(
         {{"type", "coupling"},
          {"transform", spelling(block.transform.kind)},
          {"bins", block.transform.bins},
          {"bound", block.transform.bound},
          {"clamp", block.transform.clamp},
-         {"kept", block.kept.size()},
          {"subnet", store_mlp(block.subnet, flow.parameters().data(), prefix + ".subnet", file)}});
   }
   return {{"type", "flow"},
@@ -83,15 +81,15 @@ Flow restore_flow(const Setting& json, const std::string& name, const TensorFile
                        static_cast<float>(entry["bound"].number(0.1, 100)),
                        static_cast<float>(entry["clamp"].number(0.01, 30))};
 
-    const auto& permutation = file.get<std::int64_t>(prefix + ".permutation");
-    require_sound(permutation.size() == layout.features, entry.path());
-    for (std::int64_t i = 0; i < std::ssize(permutation); ++i)
-      require_sound(std::ranges::count(permutation, i) == 1, entry.path());
-    const auto split = permutation.begin() +
-                       static_cast<std::ptrdiff_t>(entry["kept"].count(0, layout.features - 1));
-    block.kept.assign(permutation.begin(), split);
-    block.moved.assign(split, permutation.end());
-
+    std::vector<bool> used(layout.features);
+    for (const auto& [part, features] :
+         {std::pair{".kept", &block.kept}, {".moved", &block.moved}}) {
+      for (const std::size_t feature : file.get<std::int64_t>(prefix + part)) {
+        require_sound(feature < used.size() && !used[feature], entry.path());
+        used[feature] = true;
+        features->push_back(feature);
+      }
+    }
     block.subnet = restore_mlp(entry["subnet"], layout.context() + block.kept.size(),
                                prefix + ".subnet", file, parameters);
     require_sound(!block.subnet.empty() && block.subnet.back().outputs ==

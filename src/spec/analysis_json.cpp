@@ -83,14 +83,15 @@ DataSpec read_data(const Setting& table) {
 }
 
 NetworkSpec read_network(const Setting& table) {
-  table.allow({"blocks", "coupling", "bins", "hidden", "conditioning", "activation"});
+  table.allow({"blocks", "split", "coupling", "bins", "hidden", "conditioning", "activation"});
   const auto widths = [](const Setting& setting) {
     auto all = setting.counts(1, 2048);
     if (all.size() > 16) setting.refuse("at most 16 layers");
     return all;
   };
   NetworkSpec network;
-  if (const auto s = table.find("blocks")) network.blocks = s->count(2, 64);
+  if (const auto s = table.find("blocks")) network.blocks = s->count(1, 256);
+  if (const auto s = table.find("split")) network.split = s->choice<Split>();
   if (const auto s = table.find("coupling")) network.coupling = s->choice<Coupling>();
   if (const auto s = table.find("bins")) network.bins = s->count(2, Transform::most_bins);
   if (const auto s = table.find("hidden")) network.hidden = widths(*s);
@@ -235,6 +236,7 @@ Json analysis_json(const Analysis& analysis) {
   Json& network = card["network"] = {{"coupling", spelling(analysis.network.coupling)},
                                      {"bins", analysis.network.bins},
                                      {"activation", spelling(analysis.network.activation)}};
+  if (analysis.network.split) network["split"] = spelling(*analysis.network.split);
   put(network, "blocks", analysis.network.blocks);
   put(network, "hidden", analysis.network.hidden);
   put(network, "conditioning", analysis.network.conditioning);

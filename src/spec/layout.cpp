@@ -65,8 +65,13 @@ FlowLayout lay_out_flow(const NetworkSpec& network, std::size_t features, std::s
   std::vector parted(features, std::vector<int>(features));
   for (std::size_t i = 0; i < network.blocks.value(); ++i) {
     CouplingBlock block{.transform = {.kind = network.coupling, .bins = network.bins}};
-    // Blocks come in pairs with the halves exchanged, so that each pair moves every coordinate.
-    if (i % 2 == 1 && features > 1) {
+    if (network.split == Split::chain) {
+      // From the last coordinate down, so that those before it are still as in the data.
+      block.moved = {features - 1 - i % features};
+      block.kept.resize(block.moved[0]);
+      std::iota(block.kept.begin(), block.kept.end(), 0);
+    } else if (i % 2 == 1 && features > 1) {
+      // Blocks come in pairs with the halves exchanged, so that each pair moves every coordinate.
       block.kept = flow.blocks.back().moved;
       block.moved = flow.blocks.back().kept;
     } else {

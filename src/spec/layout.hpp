@@ -60,12 +60,14 @@ struct CouplingBlock {
 struct FlowLayout {
   std::size_t features = 0;
   std::size_t conditions = 0;
-  MlpLayout conditioner;  ///< Turns the conditions into the context; without layers they are it.
+  /// The context is the conditions followed by this network's outputs. It may have no layers.
+  MlpLayout conditioner;
   std::vector<CouplingBlock> blocks;
 
-  [[nodiscard]] std::size_t context() const {
-    return conditioner.empty() ? conditions : conditioner.back().outputs;
+  [[nodiscard]] std::size_t learned_context() const {
+    return conditioner.empty() ? 0 : conditioner.back().outputs;
   }
+  [[nodiscard]] std::size_t context() const { return conditions + learned_context(); }
   [[nodiscard]] std::size_t parameters() const { return blocks.back().subnet.back().end(); }
   /// The conditioner's layers, then those of each block.
   [[nodiscard]] MlpLayout layers() const;

@@ -12,6 +12,12 @@ enum class Activation { none, relu, silu };
 /// How a coupling block moves a coordinate. `affine_spline` is the first, then the second.
 enum class Coupling { affine, spline, affine_spline };
 
+/// Which coordinates a block moves, and which it sees.
+enum class Split {
+  halves,  ///< It moves one half and sees the other.
+  chain,   ///< It moves one coordinate and sees those before it, as in p(a) p(b | a) p(c | a, b).
+};
+
 /// The card's [network]. Empty settings are chosen from the size of the training sample.
 struct NetworkSpec {
   std::optional<std::size_t> blocks;
@@ -20,6 +26,7 @@ struct NetworkSpec {
   std::optional<std::vector<std::size_t>> hidden;        ///< Layer widths of each block's subnet.
   std::optional<std::vector<std::size_t>> conditioning;  ///< Layer widths; [] for no such network.
   Activation activation = Activation::silu;
+  std::optional<Split> split;
 };
 
 enum class Optimiser { adam, soap };
@@ -32,7 +39,7 @@ struct TrainingSpec {
   std::optional<double> learning_rate;  ///< The schedule's peak.
   std::optional<double> weight_decay;
   std::optional<double> validation_fraction;
-  double gradient_clip = 10;  ///< Largest norm of a step's gradient.
+  double gradient_clip = 1;  ///< Largest norm of a step's gradient.
   /// Validations without improvement, out of about 50 in all, before the schedule is cut short.
   /// With 0 all steps are taken.
   std::size_t patience = 6;

@@ -26,6 +26,11 @@ const std::vector<std::string>& spellings<Coupling>() {
   return names;
 }
 template <>
+const std::vector<std::string>& spellings<Split>() {
+  static const std::vector<std::string> names{"halves", "chain"};
+  return names;
+}
+template <>
 const std::vector<std::string>& spellings<Optimiser>() {
   static const std::vector<std::string> names{"adam", "soap"};
   return names;

@@ -1,0 +1,159 @@
+#include "unsmear/events/expression.hpp"
+
+#include <cmath>
+
+#include "support/scratch.hpp"
+#include "unsmear/base/random.hpp"
+#include "unsmear/events/binding.hpp"
+#include "unsmear/events/output_columns.hpp"
+
+namespace unsmear::test {
+namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::IsNan;
+
+/// Three events with two, no and one jet.
+class Language : public testing::Test {
+ protected:
+  Language() {
+    const std::vector<std::size_t> offsets{0, 2, 2, 3};
+    add("Jet_pt", {{30, 50, 20}, 1, offsets});
+    add("Jet_eta", {{0, 0, 1}, 1, offsets});
+    add("Jet_phi", {{3, -3, 0}, 1, offsets});
+    add("Jet_mass", {{0, 0, 4}, 1, offsets});
+    add("x", {{1, 2, 3}});
+    add("odd name", {{7, 8, 9}});
+    add("pt1", {{1, 1, 1}});
+    add("eta1", {{0, 0, 0}});
+    add("phi1", {{0, 0, 0}});
+    add("p4",
+        Column::lists({5, 3, 0, 4, 5, -3, 0, -4, 5, 3, 0, 4, 0, 0, 0, 0, 2, 0, 2, 0, 1, 1, 0, 0}, 2,
+                      4),
+        {2, 4});
+  }
+
+  void add(const std::string& name, Column column, std::vector<std::size_t> shape = {}) {
+    schema.push_back({name, Storage::float32, column.is_list() && shape.empty(), std::move(shape)});
+    batch.columns[name] = std::move(column);
+  }
+  [[nodiscard]] const ColumnInfo* find(std::string_view name) const {
+    const auto found = std::ranges::find(schema, name, &ColumnInfo::name);
+    return found != schema.end() ? &*found : nullptr;
+  }
+  [[nodiscard]] Binder binder(double scale = 1) const {
+    return {schema, [this](std::string_view name) { return find(name); }, [](std::string_view) {},
+            scale};
+  }
+  [[nodiscard]] std::vector<double> values(const std::string& text, double scale = 1) const {
+    return evaluate_numbers(binder(scale).bind(text), batch);
+  }
+  void expect_refused(const std::string& text, const std::string& words) const {
+    EXPECT_THAT([&] { return values(text); }, refuses(words)) << text;
+  }
+
+  Schema schema;
+  Batch batch{.events = 3};
+};
+
+auto near(double value) { return DoubleNear(value, 1e-9); }
+
+TEST_F(Language, FollowsTheUsualPrecedence) {
+  EXPECT_THAT(values("-x^2 + 2 * x ** 2 / 2 - 1 - 1"), ElementsAre(-2, -2, -2));
+  EXPECT_THAT(values("2^3^2 + 1e-1 * .5e1"), ElementsAre(512.5, 512.5, 512.5));
+  EXPECT_THAT(values("1 < x <= 2"), ElementsAre(0, 1, 0));
+  EXPECT_THAT(values("not x == 1 and x != 3 || x < 2"), ElementsAre(1, 1, 0));
+  EXPECT_THAT(values("`odd name` - max(x, 2)"), ElementsAre(5, 6, 6));
+  EXPECT_THAT(values("odd name"), ElementsAre(7, 8, 9));
+}
+
+TEST_F(Language, BuildsFiltersSortsAndMergesCollections) {
+  EXPECT_THAT(values("count(Jet[pt(Jet) > 25])"), ElementsAre(2, 0, 0));
+  EXPECT_THAT(values("pt(sort(Jet)[0])"), ElementsAre(near(50), IsNan(), near(20)));
+  EXPECT_THAT(values("sort(Jet_pt, -Jet_pt)[-1]"), ElementsAre(50, IsNan(), 20));
+  EXPECT_THAT(values("sum(Jet.Pt()[1:])"), ElementsAre(near(50), 0, 0));
+  EXPECT_THAT(values("count(merge(Jet, p4))"), ElementsAre(4, 1, 3));
+  EXPECT_THAT(values("any(Jet_pt > 10 * x + 30)"), ElementsAre(1, 0, 0));
+  EXPECT_THAT(values("delta_r(Jet[0], Jet[1])"), ElementsAre(near(2 * M_PI - 6), IsNan(), IsNan()));
+}
+
+TEST_F(Language, AMissingParticleNeverGivesANumber) {
+  EXPECT_THAT(values("mass(p4[0] + p4[1])"), ElementsAre(10, IsNan(), 2));
+  EXPECT_THAT(values("pt(p4[1]) < 100 or pt(p4[1]) != 0"), ElementsAre(1, 0, 1));
+}
+
+TEST_F(Language, ParticlesAreInGeVAndColumnsAsStored) {
+  EXPECT_THAT(values("pt(Jet[0]) + pt(p4[0]) + Jet_pt[0]", 1e-3),
+              ElementsAre(near(30.033), IsNan(), near(20.022)));
+  EXPECT_THAT(values("pt(ptetaphim(pt(p4[0]), 0, 0, 0))", 1e-3),
+              ElementsAre(near(3e-3), near(3e-3), near(2e-3)));
+  EXPECT_TRUE(has_momentum_unit(parse_expression("sqrt(pt(a) * mass(b)) - 5")));
+  EXPECT_FALSE(has_momentum_unit(parse_expression("pt(a) / pt(b)")));
+}
+
+TEST_F(Language, DefinitionsSeeOnlyEarlierOnes) {
+  auto own = binder();
+  own.define({{"x", "x + 1"}});
+  own.define({{"y", "2 * x"}, {"unused", "truth_only"}});
+  EXPECT_THAT(evaluate_numbers(own.bind("y"), batch), ElementsAre(4, 6, 8));
+  for (int i = 0; i < 60; ++i) own.define({{"y", "y + y"}});
+  EXPECT_THAT([&] { return own.bind("y"); }, refuses("past the limit"));
+}
+
+TEST_F(Language, NamesWhatIsWrong) {
+  expect_refused("masss(p4[0])", "did you mean 'mass'?");
+  expect_refused("pt(Jets[0])", "did you mean 'Jet'?");
+  expect_refused("x = 1", "'=='");
+  expect_refused("(x", "expected ')' at character 3");
+  expect_refused("pt(x)", "a particle is needed");
+  expect_refused("pt(Jet)", "it gives a list");
+  expect_refused("delta_r(Jet)", "at least 2");
+  expect_refused("Jet_pt + pt(p4)", "different lengths");
+  expect_refused("pt(p1)", "ptetaphim(pt1, eta1, phi1, 0)");
+  expect_refused(std::string(40, '(') + "x" + std::string(40, ')'), "nested more than 32");
+  expect_refused(std::string(2000, '1'), "the limit is 1000");
+}
+
+TEST_F(Language, RandomTextIsEvaluatedOrRefused) {
+  const std::vector<std::string> tokens{
+      "x",      "Jet",        "p4",       "Jet_pt", "(", ")",     "[", "]",   ":",
+      ",",      "-",          "*",        "<",      "1", "1e308", "0", "pt(", "sort(",
+      "merge(", "ptetaphim(", "numbers(", "sum(",   "`", "not ",  "."};
+  Random random(1);
+  int evaluated = 0;
+  for (int i = 0; i < 5000; ++i) {
+    std::string text;
+    for (auto n = random.below(7) + 1; n > 0; --n) text += tokens[random.below(tokens.size())];
+    try {
+      EXPECT_EQ(evaluate(binder().bind(text), batch).events(), 3) << text;
+      ++evaluated;
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+  EXPECT_GT(evaluated, 100);
+}
+
+TEST_F(Language, OutputsTakeTheFormOfTheInput) {
+  Side truth;
+  std::vector<Expression> sources;
+  for (const auto& [name, text] :
+       {std::pair{"a", "p4[1]"}, {"b", "Jet[0]"}, {"c", "sort(Jet)[0]"}}) {
+    truth.add(name, Slot::Kind::particle, 1);
+    sources.push_back(binder().bind(text));
+  }
+  const auto columns =
+      derive_output_columns(truth, sources, [&](const std::string& name) { return *find(name); });
+  const auto output = fill_output_columns(
+      columns, truth, std::vector{5.0, 3.0, 0.0, 4.0, 5.0, 0.0, 3.0, 0.0, 1.0, 1.0, 0.0, 0.0},
+      1e-3);
+  EXPECT_THAT(output.columns.at("p4").values,
+              ElementsAre(IsNan(), IsNan(), IsNan(), IsNan(), 5000, 3000, 0, 4000));
+  EXPECT_THAT(output.columns.at("Jet_pt").values, ElementsAre(3000));
+  EXPECT_THAT(output.columns.at("Jet_phi").values, ElementsAre(near(M_PI / 2)));
+  EXPECT_THAT(output.columns.at("Jet_mass").values, ElementsAre(4000));
+  EXPECT_THAT(output.columns.at("c").values, ElementsAre(1000, 1000, 0, 0));
+}
+
+}  // namespace
+}  // namespace unsmear::test

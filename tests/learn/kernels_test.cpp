@@ -1,0 +1,157 @@
+// The fused kernels and the runtime, against the same mathematics in LibTorch's double precision.
+
+#include <ATen/TensorOperators.h>
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include "support/jacobian.hpp"
+#include "support/random_flow.hpp"
+#include "unsmear/kernels/elementwise.hpp"
+#include "unsmear/learn/fit.hpp"
+#include "unsmear/learn/objective.hpp"
+#include "unsmear/learn/tensor_networks.hpp"
+#include "unsmear/runtime/networks.hpp"
+
+namespace unsmear::test {
+namespace {
+
+at::Tensor exact(const std::vector<float>& values, std::size_t width = 0) {
+  const auto flat = view_of(values).to(at::kDouble);
+  return width == 0 ? flat : flat.view({-1, static_cast<std::int64_t>(width)});
+}
+
+double distance(const at::Tensor& a, const at::Tensor& b) {
+  return (a.flatten() - b.flatten()).abs().max().item<double>();
+}
+
+class AnyFlow : public testing::TestWithParam<FlowLayout> {
+ protected:
+  static constexpr std::size_t events = 171;
+
+  /// Runs `check` on every SIMD target that this machine has.
+  static void on_every_target(const std::function<void()>& check) {
+    for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+      hwy::SetSupportedTargetsForTest(target);
+      SCOPED_TRACE(simd_target());
+      ASSERT_STREQ(simd_target(), hwy::TargetName(target));
+      check();
+    }
+    hwy::SetSupportedTargetsForTest(0);
+  }
+
+  [[nodiscard]] Mapped oracle(Direction direction, const at::Tensor& at) const {
+    return run_flow(layout, exact(parameters), direction, at,
+                    exact(conditions, layout.conditions).narrow(0, 0, at.size(0)));
+  }
+
+  const FlowLayout& layout = GetParam();
+  std::vector<float> parameters = random_parameters(layout, 1);
+  // Wide enough that some lie beyond the splines.
+  std::vector<float> points = normals(events * layout.features, 2, 2);
+  std::vector<float> conditions = normals(events * layout.conditions, 3);
+};
+
+TEST_P(AnyFlow, TensorMapInvertsAndHasTheRightJacobian) {
+  const auto data = exact(points, layout.features);
+  const auto there = oracle(Direction::to_latent, data);
+  const auto back = oracle(Direction::to_data, there.points);
+  EXPECT_GT(distance(there.points, data), 0.5);
+  EXPECT_LT(distance(back.points, data), 1e-9);
+  EXPECT_LT(distance(back.log_density, there.log_density), 1e-9);
+
+  const auto latent = [&](const Point& x) {
+    auto row = data.narrow(0, 0, 1).clone();
+    std::ranges::copy(x, row.data_ptr<double>());
+    const auto z = oracle(Direction::to_latent, row).points;
+    return Point(z.data_ptr<double>(), z.data_ptr<double>() + x.size());
+  };
+  const Point first(points.begin(), points.begin() + static_cast<std::ptrdiff_t>(layout.features));
+  double expected = numerical_log_det(latent, first, 1e-6);
+  for (const double z : latent(first)) expected -= (z * z + std::log(2 * M_PI)) / 2;
+  EXPECT_NEAR(there.log_density[0].item<double>(), expected, 1e-6);
+}
+
+TEST_P(AnyFlow, RuntimeMatchesLibTorch) {
+  on_every_target([&] {
+    for (const auto direction : {Direction::to_latent, Direction::to_data}) {
+      const auto expected = oracle(direction, exact(points, layout.features));
+      auto mapped = points;
+      std::vector<float> log_density(events);
+      Flow(layout, parameters).map(direction, conditions, 1, mapped, log_density);
+      EXPECT_LT(distance(exact(mapped) / (1 + expected.points.flatten().abs()),
+                         expected.points / (1 + expected.points.abs())),
+                2e-4);
+      EXPECT_LT(distance(exact(log_density) / (10 + expected.log_density.abs()),
+                         expected.log_density / (10 + expected.log_density.abs())),
+                2e-4);
+    }
+  });
+}
+
+TEST_P(AnyFlow, APointsResultDoesNotDependOnItsBatch) {
+  on_every_target([&] {
+    const Flow flow(layout, parameters);
+    for (const std::size_t repeats : {1, 3, 57, 171}) {
+      auto together = points;
+      std::vector<float> densities(events);
+      flow.map(Direction::to_data,
+               std::span(conditions).first(events / repeats * layout.conditions), repeats, together,
+               densities);
+      auto alone = points;
+      for (std::size_t i = 0; i < events; ++i) {
+        float density = 0;
+        flow.map(Direction::to_data,
+                 std::span(conditions).subspan(i / repeats * layout.conditions, layout.conditions),
+                 1, std::span(alone).subspan(i * layout.features, layout.features), {&density, 1});
+        ASSERT_EQ(density, densities[i]);
+      }
+      ASSERT_EQ(alone, together);
+    }
+  });
+}
+
+TEST_P(AnyFlow, FusedGradientMatchesAutograd) {
+  std::vector<std::int64_t> rows(events);
+  for (std::size_t i = 0; i < events; ++i) rows[i] = static_cast<std::int64_t>(events - 1 - i);
+  const auto leaf = exact(parameters).requires_grad_();
+  const auto expected =
+      -run_flow(layout, leaf, Direction::to_latent, exact(points, layout.features),
+                exact(conditions, layout.conditions))
+           .log_density.mean();
+  (3 * expected).backward();
+
+  on_every_target([&] {
+    const auto objective = fused_flow_objective(layout, points, conditions);
+    for (const int threads : {1, 3}) {
+      use_threads(threads);
+      const auto own = view_of(parameters).clone().requires_grad_();
+      const auto loss = objective(own, rows);
+      // A second call must not disturb the first one's gradient.
+      std::ignore = objective(own, std::span(rows).first(5));
+      (3 * loss).backward();
+      EXPECT_NEAR(loss.item<double>(), expected.item<double>(), 1e-5 * expected.item<double>());
+      EXPECT_LT(distance(own.grad(), leaf.grad()), 2e-4 * leaf.grad().abs().max().item<double>());
+    }
+  });
+  use_threads(0);
+  const auto plain =
+      tensor_flow_objective(layout, points, conditions, at::kCPU)(view_of(parameters), rows);
+  EXPECT_NEAR(plain.item<double>(), expected.item<double>(), 1e-5 * expected.item<double>());
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, AnyFlow,
+                         testing::Values(odd_flow(Coupling::affine_spline, 5, 3),
+                                         odd_flow(Coupling::spline, 12, 16, Activation::relu, {}),
+                                         odd_flow(Coupling::affine, 4, 37, Activation::relu),
+                                         odd_flow(Coupling::affine_spline, 1, 1)));
+
+TEST(Kernels, PerceptronMatchesLibTorch) {
+  const auto layout = lay_out_mlp(7, std::vector<std::size_t>{33, 2}, Activation::silu);
+  const auto parameters = normals(layout.back().end(), 1, 0.5), inputs = normals(7 * 45, 2);
+  EXPECT_LT(distance(exact(Mlp(layout, parameters).evaluate(inputs)),
+                     run_mlp(layout, exact(parameters), exact(inputs, 7))),
+            2e-5);
+}
+
+}  // namespace
+}  // namespace unsmear::test

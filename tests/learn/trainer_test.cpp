@@ -1,0 +1,147 @@
+#include <cmath>
+
+#include "support/random_flow.hpp"
+#include "support/scratch.hpp"
+#include "unsmear/learn/batches.hpp"
+#include "unsmear/learn/fit.hpp"
+#include "unsmear/learn/positive_weights.hpp"
+#include "unsmear/runtime/networks.hpp"
+
+namespace unsmear::test {
+namespace {
+
+/// x is normal with the mean c and the width 1/2, and y with the mean x and the same width.
+class Training : public testing::Test {
+ protected:
+  static constexpr std::size_t events = 8000;
+
+  Training() {
+    for (std::size_t e = 0; e < events; ++e) {
+      points[2 * e] += conditions[e];
+      points[2 * e + 1] += points[2 * e];
+    }
+    options.training = {.steps = 300,
+                        .batch_size = 128,
+                        .learning_rate = 5e-3,
+                        .weight_decay = 0,
+                        .validation_fraction = 0.2};
+  }
+  [[nodiscard]] Fit fit() const { return fit_flow(layout, points, conditions, weights, options); }
+
+  /// The mean and the width of x at c = 1.
+  [[nodiscard]] std::pair<double, double> posterior(const Fit& result) const {
+    constexpr std::size_t count = 10000;
+    auto samples = normals(2 * count, 9);
+    Flow(layout, result.parameters).map(Direction::to_data, std::vector{1.0F}, count, samples);
+    double mean = 0, square = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      mean += samples[2 * i] / count;
+      square += samples[2 * i] * samples[2 * i] / count;
+    }
+    return {mean, std::sqrt(square - mean * mean)};
+  }
+
+  FlowLayout layout = lay_out_flow(
+      {2, Coupling::affine_spline, 4, std::vector<std::size_t>{16}, std::vector<std::size_t>{}}, 2,
+      1);
+  std::vector<float> conditions = normals(events, 1), points = normals(2 * events, 2, 0.5);
+  std::vector<double> weights = std::vector(events, 1.0);
+  FitOptions options;
+};
+
+TEST_F(Training, ReachesTheEntropyOfTheTrueDensity) {
+  for (const auto optimiser : {Optimiser::soap, Optimiser::adam}) {
+    options.training.optimiser = optimiser;
+    const auto result = fit();
+    EXPECT_NEAR(result.losses.back().validation, std::log(2 * M_PI * M_E / 4), 0.07);
+    EXPECT_NEAR(posterior(result).first, 1, 0.05);
+    EXPECT_NEAR(posterior(result).second, 0.5, 0.04);
+  }
+}
+
+TEST_F(Training, WeightsTiltTheDensity) {
+  // exp(x − c) moves a normal's mean by its variance.
+  const double unweighted = posterior(fit()).first;
+  for (std::size_t e = 0; e < events; ++e)
+    weights[e] = 1e-6 * std::exp(points[2 * e] - conditions[e]);
+  EXPECT_NEAR(posterior(fit()).first - unweighted, 0.25, 0.05);
+}
+
+TEST_F(Training, ResumesBitForBit) {
+  const auto whole = fit();
+  int calls = 0;
+  std::string saved;
+  options.monitor.cancelled = [&] { return ++calls == 131; };
+  options.save_checkpoint = [&](const TensorFile& state) { saved = state.serialise(); };
+  EXPECT_THROW(std::ignore = fit(), Cancelled);
+
+  options.resume = TensorFile::parse(saved);
+  const auto resumed = fit();
+  EXPECT_EQ(calls, 131 + 170);
+  EXPECT_EQ(resumed.parameters, whole.parameters);
+  EXPECT_EQ(resumed.losses, whole.losses);
+}
+
+TEST_F(Training, StopsWhenItOverfitsAndKeepsTheBest) {
+  std::fill(weights.begin() + 60, weights.end(), 0);
+  options.training.steps = 2000;
+  const auto result = fit();
+  EXPECT_EQ(result.stop, Fit::Stop::no_improvement);
+  EXPECT_LT(result.losses.back().step, 2000);
+  EXPECT_EQ(result.best_step, std::ranges::min(result.losses, {}, &LossPoint::validation).step);
+}
+
+TEST_F(Training, NeverReturnsNaN) {
+  std::ranges::fill(points, NAN);
+  EXPECT_THAT([&] { return fit(); }, refuses("diverged"));
+}
+
+TEST_F(Training, AGpuGivesTheCpusResultOrIsRefused) {
+  EXPECT_THAT([] { check_device("cuda:99"); }, refuses("is absent"));
+  EXPECT_THAT([] { check_device("tpu"); }, refuses("is unknown"));
+  try {
+    check_device("cuda");
+  } catch (const InputError&) {
+    GTEST_SKIP() << "no GPU";
+  }
+  const auto on_cpu = fit();
+  options.device = "cuda";
+  EXPECT_NEAR(fit().losses.back().validation, on_cpu.losses.back().validation, 0.01);
+}
+
+TEST(Batches, DealEachRowAsOftenAsItsWeightSays) {
+  std::vector<double> weights(1000);
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = static_cast<double>(i % 3);
+  Batches batches(weights, 1, 0.1, 1);
+  std::vector<int> dealt(weights.size());
+  std::array<double, 3> by_weight{};
+  for (int step = 0; step < 600; ++step) {
+    for (const auto row : batches.batch(step, 100)) {
+      ++dealt[row];
+      ++by_weight.at(row % 3);
+    }
+  }
+  EXPECT_EQ(by_weight[0], 0);
+  EXPECT_NEAR(by_weight[2] / by_weight[1], 2, 0.12);
+  for (const auto row : batches.validation()) EXPECT_EQ(dealt[row], 0);
+}
+
+TEST(PositiveWeights, KeepTheNetDensityOrRefuse) {
+  constexpr std::size_t events = 20000;
+  const auto x = normals(events, 1);
+  Random random(2);
+  std::vector<double> weights;
+  // A share of 0.3 is negative above 0, and none below.
+  for (const float value : x) weights.push_back(value > 0 && random.uniform() < 0.3 ? -1 : 1);
+  const auto positive = positive_weights(x, weights, {});
+  std::array<double, 2> sums{};
+  for (std::size_t i = 0; i < events; ++i) sums.at(x[i] > 0 ? 1 : 0) += positive[i];
+  EXPECT_GE(std::ranges::min(positive), 0);
+  EXPECT_NEAR(sums[1] / sums[0], 0.4, 0.04);
+
+  for (std::size_t i = 0; i < events; ++i) weights[i] = x[i] > 1 ? -1 : 1;
+  EXPECT_THAT([&] { return positive_weights(x, weights, {}); }, refuses("negative density"));
+}
+
+}  // namespace
+}  // namespace unsmear::test
