@@ -20,5 +20,6 @@ add_dependencies(unsmear unsmear_run)
 if(TARGET test_cli)
   add_dependencies(test_cli unsmear)
   target_compile_definitions(test_cli PRIVATE
-    UNSMEAR_PROGRAM="$<TARGET_FILE:unsmear>" UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}")
+    UNSMEAR_PROGRAM="$<TARGET_FILE:unsmear>" UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}"
+    UNSMEAR_BUILD="${PROJECT_BINARY_DIR}" UNSMEAR_TOOLS="${tools}")
 endif()

@@ -9,6 +9,7 @@ namespace unsmear {
 namespace {
 
 constexpr const char* sources_help = "Event files: FILE, FILE:TREE or a glob";
+constexpr const char* output_help = "A .h5, .root, .parquet, .csv or .tsv file";
 constexpr const char* truth_help = "Files with the truth, where the card joins it from other files";
 
 CLI::Option* add_count(CLI::App& app, const char* name, std::size_t& count, const char* help) {
@@ -17,7 +18,11 @@ CLI::Option* add_count(CLI::App& app, const char* name, std::size_t& count, cons
       ->check(CLI::Range(1, 1'000'000'000).description(""));
 }
 
-void add_run_options(CLI::App& app, RunOptions& run, bool& quiet) {
+void add_quiet(CLI::App& app, Command& command) {
+  app.add_flag("-q,--quiet", command.quiet, "Print only results, warnings and errors");
+}
+
+void add_run_options(CLI::App& app, RunOptions& run, Command& command) {
   app.add_option("--set", run.overrides, "Override the card, as in --set training.steps=1000")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
@@ -27,7 +32,7 @@ void add_run_options(CLI::App& app, RunOptions& run, bool& quiet) {
       ->check(CLI::Range(1, 1024).description(""));
   app.add_option("--device", run.device, "Where networks are trained: cpu, cuda or cuda:N")
       ->capture_default_str();
-  app.add_flag("-q,--quiet", quiet, "Print only results, warnings and errors");
+  add_quiet(app, command);
 }
 
 /// Adds a subcommand that fills in an `Options` and makes it the command's job.
@@ -48,7 +53,7 @@ void add_train(CLI::App& app, Command& command) {
   job.add_option("--truth", options.truth, truth_help);
   job.add_option("-o,--output", options.output, "The model file")->required();
   job.add_flag("--resume", options.resume, "Go on from the checkpoint of an interrupted training");
-  add_run_options(job, options.run, command.quiet);
+  add_run_options(job, options.run, command);
 }
 
 void add_unfold(CLI::App& app, Command& command) {
@@ -57,8 +62,8 @@ void add_unfold(CLI::App& app, Command& command) {
   job.add_option("MODEL", options.model, "A trained model")->required();
   job.add_option("FILE", options.data, sources_help)->required();
   add_count(job, "-n,--samples", options.samples, "Samples for each event");
-  job.add_option("-o,--output", options.output, "A .h5, .root, .parquet or .csv file")->required();
-  add_run_options(job, options.run, command.quiet);
+  job.add_option("-o,--output", options.output, output_help)->required();
+  add_run_options(job, options.run, command);
 }
 
 void add_report(CLI::App& app, Command& command) {
@@ -72,7 +77,49 @@ void add_report(CLI::App& app, Command& command) {
   job.add_option("--pdf", options.pdf, "Also write every plot into this folder");
   add_count(job, "-n,--samples", options.samples, "Samples for each event");
   add_count(job, "--events", options.events, "Use at most this many events");
-  add_run_options(job, options.run, command.quiet);
+  add_run_options(job, options.run, command);
+}
+
+void add_inspect(CLI::App& app, Command& command) {
+  auto [job, options] =
+      add_job<InspectOptions>(app, command, "inspect", "Show what an event file or a model holds");
+  job.add_option("FILE", options.data, "A model, or event files: FILE, FILE:TREE or a glob")
+      ->required();
+  job.add_option("--column", options.columns,
+                 "Summarise this column or expression, in the file's own units")
+      ->type_name("EXPR")
+      ->allow_extra_args(false);
+  job.add_flag("--json", options.json, "Print JSON");
+  add_quiet(job, command);
+}
+
+void add_init(CLI::App& app, Command& command) {
+  auto [job, options] =
+      add_job<InitOptions>(app, command, "init", "Print a commented draft card for a file");
+  job.add_option("FILE", options.data, sources_help)->required();
+  add_quiet(job, command);
+}
+
+void add_convert(CLI::App& app, Command& command) {
+  auto [job, options] =
+      add_job<ConvertOptions>(app, command, "convert", "Write events in another format");
+  job.add_option("FILE", options.data, sources_help)->required();
+  job.add_option("-o,--output", options.output, output_help)->required();
+  job.add_option("--column", options.columns, "Write only this column, or NAME=EXPR")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  add_quiet(job, command);
+}
+
+void add_simulate(CLI::App& app, Command& command) {
+  auto [job, options] = add_job<SimulateOptions>(
+      app, command, "simulate", "Simulate paired truth and reco events with Pythia 8 and Delphes");
+  job.add_option("CARD", options.card, "The simulation, in TOML")->required();
+  add_count(job, "-n,--events", options.events, "Events to write")->required()->default_str("");
+  job.add_option("-o,--output", options.output, output_help)->required();
+  job.add_flag("--resume", options.resume, "Go on where an interrupted run stopped");
+  add_run_options(job, options.run, command);
+  job.remove_option(job.get_option("--device"));
 }
 
 }  // namespace
@@ -83,6 +130,10 @@ std::optional<Command> parse_arguments(int argc, char** argv) {
                "unsmear");
   app.set_version_flag("--version", std::string("unsmear ") + version());
   app.require_subcommand(1);
+  add_inspect(app, command);
+  add_init(app, command);
+  add_convert(app, command);
+  add_simulate(app, command);
   add_train(app, command);
   add_unfold(app, command);
   add_report(app, command);

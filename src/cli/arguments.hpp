@@ -8,7 +8,9 @@
 namespace unsmear {
 
 struct Command {
-  std::variant<TrainOptions, UnfoldOptions, ReportOptions> job;
+  std::variant<TrainOptions, UnfoldOptions, ReportOptions, InspectOptions, InitOptions,
+               ConvertOptions, SimulateOptions>
+      job;
   bool quiet = false;
 };
 

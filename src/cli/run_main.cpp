@@ -1,6 +1,7 @@
 // Runs a command's job. The launcher starts it.
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <array>
@@ -39,8 +40,17 @@ void sweep_after_exit(const std::vector<std::filesystem::path>& outputs) {
 void run(const TrainOptions& options, const Monitor& monitor) { train(options, monitor); }
 void run(const UnfoldOptions& options, const Monitor& monitor) { unfold(options, monitor); }
 void run(const ReportOptions& options, const Monitor& monitor) {
-  std::cout << report(options, monitor) << '\n';
+  std::cout << printable(report(options, monitor)) << '\n';
 }
+
+void run(const InspectOptions& options, const Monitor& monitor) {
+  std::cout << printable(inspect(options, monitor));
+}
+void run(const InitOptions& options, const Monitor& monitor) {
+  std::cout << init(options, monitor);
+}
+void run(const ConvertOptions& options, const Monitor& monitor) { convert(options, monitor); }
+void run(const SimulateOptions& options, const Monitor& monitor) { simulate(options, monitor); }
 
 template <class Options>
 std::vector<std::filesystem::path> outputs_of(const Options& options) {
@@ -58,6 +68,9 @@ std::vector<std::filesystem::path> outputs_of(const Options& options) {
 
 int main(int argc, char** argv) {
   using namespace unsmear;
+  // Batches come and go. Keeping their memory saves faulting it in again for each.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
   return exit_status_of([&] {
     const auto command = parse_arguments(argc, argv);
     if (!command) return;

@@ -21,12 +21,8 @@ void on_signal(int signal) {
   std::signal(signal, SIG_DFL);
 }
 
-/// Names from files must not steer the terminal.
-void print_line(const char* prefix, std::string text) {
-  for (char& c : text) {
-    if (c != '\n' && std::iscntrl(static_cast<unsigned char>(c)) != 0) c = '?';
-  }
-  std::cerr << prefix << text << '\n';
+void print_line(const char* prefix, const std::string& text) {
+  std::cerr << prefix << printable(text) << '\n';
 }
 
 class Display {
@@ -84,6 +80,13 @@ class Display {
 };
 
 }  // namespace
+
+std::string printable(std::string text) {
+  for (char& c : text) {
+    if (c != '\n' && std::iscntrl(static_cast<unsigned char>(c)) != 0) c = '?';
+  }
+  return text;
+}
 
 Monitor terminal_monitor(bool quiet) {
   for (const int signal : {SIGINT, SIGTERM}) std::signal(signal, on_signal);

@@ -6,6 +6,9 @@
 
 namespace unsmear {
 
+/// Replaces control characters, so that names from files cannot steer the terminal.
+std::string printable(std::string text);
+
 /// Shows progress and messages on standard error: a bar on a terminal, and now and then a line in a
 /// log. It asks the job to stop on Ctrl-C, SIGTERM or SIGHUP; a second such signal ends it at once.
 Monitor terminal_monitor(bool quiet);

@@ -32,8 +32,9 @@ void BoundReader::define(std::span<const ObjectSpec> objects) {
   binder_.define(group);
 }
 
-Expression BoundReader::bind(const std::string& where, const std::string& text) {
-  auto expression = in_context(where, [&] { return binder_.bind(text); });
+Expression BoundReader::bind_with(const Binder& binder, const std::string& where,
+                                  const std::string& text) {
+  auto expression = in_context(where, [&] { return binder.bind(text); });
   collect_names(expression, columns_);
   return expression;
 }

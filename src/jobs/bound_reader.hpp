@@ -26,8 +26,14 @@ class BoundReader {
   void define(std::span<const ObjectSpec> objects);
 
   /// With particles in GeV. `where` names the setting in messages.
-  Expression bind(const std::string& where, const std::string& text);
-  /// With particles as the files hold them. Its columns are not read.
+  Expression bind(const std::string& where, const std::string& text) {
+    return bind_with(binder_, where, text);
+  }
+  /// With particles in the files' own unit.
+  Expression bind_as_stored(const std::string& where, const std::string& text) {
+    return bind_with(unscaled_, where, text);
+  }
+  /// The same, but its columns are not read.
   [[nodiscard]] Expression bind_unscaled(const std::string& text) const {
     return unscaled_.bind(text);
   }
@@ -38,6 +44,7 @@ class BoundReader {
   [[nodiscard]] Batch read(std::size_t events) const { return reader_->read(columns_, events); }
 
  private:
+  Expression bind_with(const Binder& binder, const std::string& where, const std::string& text);
   [[nodiscard]] Binder binder(double scale, std::span<const NamedExpression> definitions) const;
 
   std::unique_ptr<Reader> reader_;

@@ -59,4 +59,39 @@ struct ReportOptions {
 /// Returns the verdict, in one line.
 std::string report(const ReportOptions& options, const Monitor& monitor);
 
+struct InspectOptions {
+  std::vector<std::string> data;     ///< Event files, or one model.
+  std::vector<std::string> columns;  ///< Expressions to summarise; all columns if there are none.
+  bool json = false;
+};
+
+/// Describes event files or a model.
+std::string inspect(const InspectOptions& options, const Monitor& monitor);
+
+struct InitOptions {
+  std::vector<std::string> data;
+};
+
+/// Drafts a commented card for the files.
+std::string init(const InitOptions& options, const Monitor& monitor);
+
+struct ConvertOptions {
+  std::vector<std::string> data;
+  std::vector<std::string> columns;  ///< Columns, or "name=expression"; all if there are none.
+  std::filesystem::path output;
+};
+
+void convert(const ConvertOptions& options, const Monitor& monitor);
+
+struct SimulateOptions {
+  std::filesystem::path card;
+  std::size_t events = 0;
+  std::filesystem::path output;
+  bool resume = false;
+  RunOptions run;  ///< `threads` is the number of worker processes.
+};
+
+/// Runs Pythia 8 and Delphes, and writes truth and reco paired.
+void simulate(const SimulateOptions& options, const Monitor& monitor);
+
 }  // namespace unsmear

@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/base/text.hpp"
+#include "unsmear/base/version.hpp"
+#include "unsmear/io/writer.hpp"
+#include "unsmear/jobs/bound_reader.hpp"
+#include "unsmear/jobs/jobs.hpp"
+
+namespace unsmear {
+
+void convert(const ConvertOptions& options, const Monitor& monitor) {
+  refuse_to_replace(options.output, files_of(options.data));
+  BoundReader reader(options.data, std::nullopt, {});
+  auto wanted = options.columns;
+  if (wanted.empty()) {
+    for (const auto& column : reader.reader().schema()) wanted.push_back(column.name);
+    std::vector<std::string> skipped;
+    for (const auto& [name, holds] : reader.reader().skipped())
+      skipped.push_back(std::format("{} ({})", name, holds));
+    if (!skipped.empty())
+      monitor.warn("these columns are not numbers, and are left out: " + join(skipped));
+    if (wanted.empty()) throw InputError("'{}' has no columns of numbers", reader.reader().name());
+  }
+
+  OutputLayout layout{.provenance = {{"unsmear_version", version()},
+                                     {"command", "convert"},
+                                     {"input", join(options.data)}}};
+  if (reader.reader().unit())
+    layout.provenance["unit"] = reader.unit() == Unit::mev ? "MeV" : "GeV";
+  std::vector<Expression> expressions;
+  for (const auto& text : wanted) {
+    const auto equals = reader.reader().find(text) != nullptr ? std::string::npos : text.find('=');
+    const bool is_named = equals != std::string::npos &&
+                          text.substr(0, equals).find_first_of("[(<>!") == std::string::npos;
+    expressions.push_back(
+        reader.bind_as_stored("--column " + text, is_named ? text.substr(equals + 1) : text));
+    const bool is_copy = expressions.back().kind == Expression::Kind::name;
+    auto& info = layout.per_event.emplace_back(
+        is_copy ? reader.reader().column(expressions.back().name) : ColumnInfo{text});
+    if (is_named) info.name = text.substr(0, equals);
+  }
+
+  // Wide files go in short batches, so that memory stays small.
+  const std::size_t batch_events = std::clamp<std::size_t>(500'000 / wanted.size(), 500, 16'384);
+  const std::int64_t total = reader.events().value_or(0);
+  std::unique_ptr<Writer> writer;
+  std::int64_t events = 0;
+  for (Batch batch; (batch = reader.read(batch_events)).events > 0 || !writer;) {
+    monitor.stop_if_cancelled();
+    Batch output{.events = batch.events};
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      auto& info = layout.per_event[i];
+      const Column& column = output.columns[info.name] =
+          in_context("--column " + wanted[i], [&] { return evaluate(expressions[i], batch); });
+      if (writer || expressions[i].kind == Expression::Kind::name) continue;
+      info.jagged = column.is_list();
+      if (column.width > 1) info.shape = {column.width};
+    }
+    if (!writer) writer = create_writer(options.output, layout);
+    writer->write(output, {});
+    monitor.progress({"converting", events += static_cast<std::int64_t>(batch.events), total});
+  }
+  writer->finish();
+  monitor.note(std::format("wrote {} columns of {} events to '{}'", wanted.size(), events,
+                           options.output.string()));
+}
+
+}  // namespace unsmear

@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <limits>
+
+#include "unsmear/base/text.hpp"
+#include "unsmear/card/card.hpp"
+#include "unsmear/jobs/bound_reader.hpp"
+#include "unsmear/jobs/jobs.hpp"
+#include "unsmear/runtime/model.hpp"
+#include "unsmear/spec/analysis_json.hpp"
+
+namespace unsmear {
+namespace {
+
+/// An overview of all columns takes its ranges from this many events.
+constexpr std::int64_t overview_events = 100'000;
+
+struct Summary {
+  std::int64_t count = 0, not_finite = 0;
+  long double sum = 0;
+  double least = std::numeric_limits<double>::infinity(), most = -least;
+
+  void add(const Column& column) {
+    for (const double value : column.values) {
+      if (!std::isfinite(value)) {
+        ++not_finite;
+        continue;
+      }
+      ++count;
+      sum += value;
+      least = std::min(least, value);
+      most = std::max(most, value);
+    }
+  }
+};
+
+std::string type_of(const ColumnInfo& info) {
+  constexpr std::array names{"float32", "float64", "int32", "int64", "uint64"};
+  std::string type =
+      info.four_vectors ? "four-vector" : names.at(static_cast<std::size_t>(info.storage));
+  if (info.jagged) type += "[]";
+  for (std::size_t i = 0; i < info.shape.size() && !info.four_vectors; ++i)
+    type += std::format("[{}]", info.shape[i]);
+  return type;
+}
+
+/// Adds the expressions' summaries to `result`, and returns the number of events.
+std::int64_t summarise(std::span<const std::string> sources, std::span<const std::string> texts,
+                       bool whole, const Monitor& monitor, Json& result) {
+  BoundReader reader(sources, std::nullopt, {});
+  std::vector<Expression> expressions;
+  for (const auto& text : texts)
+    expressions.push_back(reader.bind_as_stored("--column " + text, text));
+  const auto total = reader.events();
+  std::vector<Summary> summaries(texts.size());
+  std::int64_t events = 0;
+  for (Batch batch; (whole || !total || events < overview_events) &&
+                    (batch = reader.read(whole ? 10'000 : 1000)).events > 0;) {
+    monitor.stop_if_cancelled();
+    for (std::size_t i = 0; i < texts.size(); ++i) {
+      summaries[i].add(
+          in_context("--column " + texts[i], [&] { return evaluate(expressions[i], batch); }));
+    }
+    events += static_cast<std::int64_t>(batch.events);
+    monitor.progress({"reading", events, total.value_or(0)});
+  }
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    const auto* info = reader.reader().find(texts[i]);
+    const auto& s = summaries[i];
+    result[texts[i]] = {{"type", info != nullptr ? type_of(*info) : "expression"},
+                        {"events_read", events},
+                        {"count", s.count},
+                        {"not_finite", s.not_finite},
+                        {"sum", static_cast<double>(s.sum)},
+                        {"min", s.least},
+                        {"max", s.most}};
+  }
+  return total.value_or(events);
+}
+
+Json describe_events(std::span<const std::string> sources, const InspectOptions& options,
+                     const Monitor& monitor) {
+  const auto reader = open_events(sources);
+  Json result{{"source", reader->name()},
+              {"events", 0},
+              {"columns", Json::object()},
+              {"particles", Json::object()},
+              {"not_numbers", Json::object()}};
+  if (reader->unit()) result["unit"] = reader->unit() == MomentumUnit::mev ? "MeV" : "GeV";
+  if (!options.columns.empty()) {
+    result["events"] = summarise(sources, options.columns, true, monitor, result["columns"]);
+    return result;
+  }
+
+  // The datasets of an HDF5 file may differ in length, and are read in groups that do not.
+  const bool is_one_table = reader->events().has_value();
+  std::map<std::optional<std::int64_t>, std::vector<std::string>> groups;
+  for (const auto& column : reader->schema()) {
+    groups[is_one_table ? std::nullopt : reader->events({&column.name, 1})].push_back(column.name);
+    if (holds_particles(column)) result["particles"][column.name] = "(E, px, py, pz)";
+  }
+  for (const auto& [length, names] : groups)
+    result["events"] = summarise(sources, names, false, monitor, result["columns"]);
+  for (const auto& particle : recognise_particles(reader->schema()))
+    result["particles"][particle.name] = particle.expression;
+  for (const auto& [name, holds] : reader->skipped()) result["not_numbers"][name] = holds;
+  return result;
+}
+
+std::string events_text(const Json& events) {
+  std::string text =
+      std::format("{}: {} events", events["source"].get<std::string>(), events["events"].dump());
+  if (events.contains("unit")) text += ", in " + events["unit"].get<std::string>();
+  std::size_t width = 6;
+  for (const auto& [name, column] : events["columns"].items())
+    width = std::max(width, std::min<std::size_t>(name.size(), 50));
+  text += std::format("\n\n{:<{}}  {:<16} {:>10} {:>12} {:>12} {:>12}\n", "column", width, "type",
+                      "values", "min", "mean", "max");
+  for (const auto& [name, column] : events["columns"].items()) {
+    const auto count = column["count"].get<std::int64_t>();
+    text +=
+        std::format("{:<{}}  {:<16} {:>10}", name, width, column["type"].get<std::string>(), count);
+    if (count > 0) {
+      text += std::format(" {:>12.6g} {:>12.6g} {:>12.6g}", column["min"].get<double>(),
+                          column["sum"].get<double>() / static_cast<double>(count),
+                          column["max"].get<double>());
+    }
+    if (column["not_finite"] != 0)
+      text += std::format("  and {} NaN or infinite", column["not_finite"].dump());
+    if (column["events_read"] != events["events"])
+      text += std::format("  (in {} events)", column["events_read"].dump());
+    text += '\n';
+  }
+  for (const auto& [key, title] :
+       {std::pair{"particles", "Particles:"}, {"not_numbers", "Not read as numbers:"}}) {
+    if (!events[key].empty()) text += std::format("\n{}\n", title);
+    for (const auto& [name, value] : events[key].items())
+      text += std::format("  {}: {}\n", name, value.get<std::string>());
+  }
+  return text;
+}
+
+std::string describe_model(const std::filesystem::path& path, bool as_json) {
+  const Model model = Model::load(path);
+  const auto& content = model.content();
+  Json facts = content.provenance;
+  facts["coordinates"] = content.coordinates.targets.size();
+  facts["conditions"] = content.coordinates.conditions.size();
+  facts["weights"] = content.flow.parameters().size();
+  facts["best_step"] = content.best_step;
+  if (as_json)
+    return json_text({{"provenance", facts}, {"card", analysis_json(content.analysis)}}, 1) + '\n';
+  std::string text;
+  for (const auto& [key, value] : facts.items())
+    text += std::format("# {}: {}\n", key, json_text(value));
+  return text + card_text(content.analysis);
+}
+
+/// A safetensors file starts with the 64-bit length of its JSON header.
+bool is_model(const std::string& source) {
+  std::array<char, 9> start{};
+  return std::filesystem::is_regular_file(source) &&
+         std::ifstream(source, std::ios::binary).read(start.data(), start.size()) &&
+         std::string_view(&start[4], 5) == std::string_view("\0\0\0\0{", 5);
+}
+
+}  // namespace
+
+std::string inspect(const InspectOptions& options, const Monitor& monitor) {
+  const bool is_one_file =
+      options.data.size() == 1 && std::filesystem::is_regular_file(options.data[0]);
+  if (is_one_file && is_model(options.data[0])) {
+    if (!options.columns.empty())
+      throw InputError("'{}' is a model, which has no columns", options.data[0]);
+    return describe_model(options.data[0], options.json);
+  }
+  const auto trees = is_one_file ? trees_of(options.data[0]) : std::vector<std::string>();
+  if (trees.size() < 2 || !options.columns.empty()) {
+    auto events = describe_events(options.data, options, monitor);
+    if (trees.size() == 1) events["source"] = options.data[0] + ":" + trees[0];
+    return options.json ? json_text(events, 1) + '\n' : events_text(events);
+  }
+  Json all;
+  std::vector<std::string> texts;
+  for (const auto& tree : trees) {
+    texts.push_back(events_text(all["trees"][tree] = describe_events(
+                                    std::array{options.data[0] + ":" + tree}, options, monitor)));
+  }
+  return options.json ? json_text(all, 1) + '\n' : join(texts, "\n");
+}
+
+}  // namespace unsmear
