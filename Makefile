@@ -9,7 +9,7 @@ CMAKE_FLAGS ?=
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
 IN_ENV := env PATH="$(ENV)/bin:$$PATH" CCACHE_DIR="$(CACHE)/ccache" CCACHE_BASEDIR="$(CURDIR)"
 
-.PHONY: all configure test demo bench lint format clean
+.PHONY: all configure test demo bench fuzz lint format clean
 .NOTPARALLEL:
 
 all: configure
@@ -29,6 +29,13 @@ demo: all
 bench: all $(PEERS)/.environment.yml
 	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS) --target unsmear_bench
 	@env PATH="$(PEERS)/bin:$$PATH" python benchmarks/compare.py $(BUILD) $(BENCH_FLAGS)
+
+# Builds the runtime alone, with the sanitizers.
+fuzz:
+	@$(MAKE) --no-print-directory configure BUILD=$(BUILD)/fuzz CMAKE_FLAGS="-DUNSMEAR_PARTS=runtime -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS='-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'"
+	@$(IN_ENV) cmake --build $(BUILD)/fuzz -j $(JOBS) --target unsmear_fuzz
+	$(BUILD)/fuzz/tests/fuzz/unsmear_fuzz $(or $(ROUNDS),2000) $(or $(SEED),1)
 
 lint: configure
 	@$(IN_ENV) .ci/lint $(BUILD) $(JOBS) $(FILES)

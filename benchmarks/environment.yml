@@ -8,7 +8,6 @@ dependencies:
   - zuko=1.6
   - cxx-compiler=1.11.0
   - gperftools
-  - h5py
   - scipy
   - pip
   - pip:
