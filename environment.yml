@@ -13,6 +13,8 @@ dependencies:
   - hdf5=2.1
   - highfive=3.3.0
   - hepmc3=3.3.1
+  - pythia8=8.312
+  - delphes=3.5.1
   - libarrow=25.0
   - libparquet=25.0
   - zlib=1.3

@@ -2,3 +2,8 @@ unsmear_layer(jobs
   PUBLIC unsmear::base
   PRIVATE unsmear::card unsmear::io unsmear::unfold unsmear::report
   TEST unsmear::io unsmear::runtime)
+
+if(UNSMEAR_SIMULATE)
+  target_link_libraries(unsmear_jobs PRIVATE unsmear::simulate)
+  set_source_files_properties(simulate.cpp PROPERTIES COMPILE_DEFINITIONS UNSMEAR_SIMULATE)
+endif()

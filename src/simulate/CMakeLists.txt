@@ -1,0 +1,28 @@
+find_package(ROOT 6.36 CONFIG REQUIRED COMPONENTS Physics)
+find_package(ZLIB REQUIRED)
+# Neither has a CMake package, and the flags of pythia8-config would force C++11.
+find_library(PYTHIA_LIBRARY pythia8 REQUIRED)
+find_path(PYTHIA_INCLUDE Pythia8/Pythia.h REQUIRED)
+find_path(PYTHIA_DATA Index.xml PATH_SUFFIXES share/Pythia8/xmldoc REQUIRED)
+find_library(DELPHES_LIBRARY Delphes REQUIRED)
+find_path(DELPHES_INCLUDE classes/DelphesModule.h REQUIRED)
+find_path(DELPHES_CARDS delphes_card_ATLAS.tcl PATH_SUFFIXES cards REQUIRED)
+
+# The library is compiled against Pythia and Delphes but does not link them, so that a program
+# which uses only the job's side of it does not load them.
+unsmear_layer(simulate
+  PUBLIC unsmear::events
+  PRIVATE unsmear::card ROOT::Core ZLIB::ZLIB
+  TEST ${PYTHIA_LIBRARY})
+target_include_directories(unsmear_simulate SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${DELPHES_INCLUDE})
+# GZIP changes Pythia's classes, and must be as in its own build.
+target_compile_definitions(unsmear_simulate PRIVATE
+  GZIP UNSMEAR_PYTHIA_DATA="${PYTHIA_DATA}" UNSMEAR_DELPHES_CARDS="${DELPHES_CARDS}")
+# The time is spent in the libraries.
+target_compile_options(unsmear_simulate PRIVATE -O1)
+
+add_executable(unsmear_worker worker_main.cpp)
+target_link_libraries(unsmear_worker PRIVATE
+  unsmear::simulate ${DELPHES_LIBRARY} ${PYTHIA_LIBRARY} ROOT::Physics)
+set_target_properties(unsmear_worker PROPERTIES
+  OUTPUT_NAME unsmear-simulate RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

@@ -1,0 +1,267 @@
+#include "unsmear/simulate/generator.hpp"
+
+#include <Pythia8/Pythia.h>
+
+#include <cstdlib>
+#include <optional>
+#include <sstream>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/simulate/lhe_text.hpp"
+#include "unsmear/simulate/pythia_settings.hpp"
+
+namespace unsmear {
+namespace {
+
+using Pythia8::Particle;
+
+constexpr double pb_in_mb = 1e9;
+
+/// Pythia's own engine has only 9e8 seeds, so that chunks of different runs would share some.
+struct KeyedEngine final : Pythia8::RndmEngine {
+  double flat() override { return random.uniform(); }
+
+  Random random{0};
+};
+
+struct Veto final : Pythia8::UserHooks {
+  bool canVetoProcessLevel() override { return true; }
+  bool doVetoProcessLevel(Pythia8::Event&) override {
+    vetoed = keep && !keep();
+    return vetoed;
+  }
+
+  std::function<bool()> keep;
+  bool vetoed = false;
+};
+
+/// Pythia sees one event at a time, so that it cannot pass over one uncounted.
+struct LheFeed {
+  explicit LheFeed(const std::filesystem::path& path)
+      : file(path), header(file.header()), stream(file.header()) {}
+
+  LheText file;
+  std::istringstream header, stream;
+  std::vector<std::string> events;
+  std::size_t used = 0;
+  double weights = 0, squared_weights = 0;
+  std::shared_ptr<Pythia8::LHAupLHEF> reader;
+};
+
+FourVector four_vector(const Pythia8::Vec4& p) { return {p.e(), p.px(), p.py(), p.pz()}; }
+
+/// As in LHE: −1 for incoming, 2 for decayed and 1 for outgoing particles.
+int hard_status(const Particle& particle) {
+  if (particle.isFinal()) return 1;
+  return particle.statusAbs() == 21 ? -1 : 2;
+}
+
+/// Pythia counts a vetoed event as lost cross section: each process has σ = σ₀ a / s, where a of s
+/// events were accepted, and its error includes the binomial term (s − a) / (a s). This undoes
+/// both. Processes with no accepted event yet enter by their share of the events.
+CrossSection before_vetoes(const Pythia8::Info& info) {
+  double sum = 0, variance = 0, covered = 0;
+  for (const int code : const_cast<Pythia8::Info&>(info).codesHard()) {
+    const auto a = static_cast<double>(info.nAccepted(code));
+    const auto s = static_cast<double>(info.nSelected(code));
+    if (a == 0 || info.sigmaGen(code) == 0) continue;
+    const double value = pb_in_mb * info.sigmaGen(code) * s / a;
+    const double relative = info.sigmaErr(code) / info.sigmaGen(code);
+    sum += value;
+    variance += value * value * std::max(0.0, relative * relative - (s - a) / (a * s));
+    covered += s;
+  }
+  if (covered == 0) return {};
+  const double scale = static_cast<double>(info.nSelected()) / covered;
+  return {sum * scale, std::sqrt(variance) * scale};
+}
+
+const char* data_folder() {
+  // The variable would take precedence, and may belong to another release.
+  ::unsetenv("PYTHIA8DATA");
+  return UNSMEAR_PYTHIA_DATA;
+}
+
+}  // namespace
+
+struct Generator::State {
+  std::optional<LheFeed> lhe;
+  Pythia8::Pythia pythia{data_folder(), false};
+  std::shared_ptr<KeyedEngine> engine = std::make_shared<KeyedEngine>();
+  std::shared_ptr<Veto> veto = std::make_shared<Veto>();
+  bool beams_are_equal = false;
+  CrossSection estimate;
+};
+
+Generator::Generator(const Simulation& simulation) : state_(std::make_unique<State>()) {
+  auto& pythia = state_->pythia;
+  pythia.readString("Print:quiet = on");
+  const ReadLine read = [&](const std::string& line) { return pythia.readString(line, false); };
+  for (const auto& [key, value] : simulation.pythia) {
+    in_context(std::format("pythia.{:.80}", key),
+               [&] { apply_pythia_setting(key, value, pythia.settings, read); });
+  }
+  pythia.settings.flag("Check:abortIfVeto", true);
+  pythia.setRndmEnginePtr(state_->engine);
+  pythia.setUserHooksPtr(state_->veto);
+  if (simulation.lhe.empty()) return;
+
+  // Pythia would mix its own processes in.
+  if (pythia.settings.hasHardProc() || pythia.flag("SoftQCD:all"))
+    throw InputError("the card has an LHE file, but also turns on one of Pythia's processes");
+  auto& lhe = state_->lhe.emplace(simulation.lhe);
+  lhe.reader = std::make_shared<Pythia8::LHAupLHEF>(
+      const_cast<Pythia8::Info*>(&pythia.info), &lhe.stream, &lhe.header,
+      pythia.flag("Beams:readLHEFheaders"), pythia.flag("Beams:setProductionScalesFromLHEF"));
+  pythia.settings.mode("Beams:frameType", 5);
+  pythia.setLHAupPtr(lhe.reader);
+}
+
+Generator::~Generator() = default;
+
+void Generator::initialise() {
+  auto& pythia = state_->pythia;
+  const auto& lhe = state_->lhe;
+  if (!pythia.init()) throw InputError("Pythia cannot start: {}", complaint());
+  if (lhe && std::abs(lhe->reader->strategy()) < 3) {
+    throw InputError("the LHE file has IDWTUP = {}, which asks for unweighting; ±3 and ±4 work",
+                     lhe->reader->strategy());
+  }
+  state_->beams_are_equal =
+      !pythia.flag("Beams:allowMomentumSpread") &&
+      (lhe ? lhe->reader->eBeamA() == lhe->reader->eBeamB() : pythia.mode("Beams:frameType") == 1);
+}
+
+void Generator::load(std::size_t first, std::size_t count) {
+  if (state_->lhe) state_->lhe->events = state_->lhe->file.events(first, count);
+}
+
+Generator::Outcome Generator::next(Random random, const std::function<bool()>& keep) {
+  auto& lhe = state_->lhe;
+  if (lhe) {
+    lhe->stream.clear();
+    lhe->stream.str(lhe->events.at(lhe->used++));
+  }
+  state_->engine->random = random;
+  state_->veto->keep = state_->beams_are_equal ? keep : nullptr;
+  state_->veto->vetoed = false;
+  const bool complete = state_->pythia.next();
+  if (lhe) {
+    lhe->weights += weight();
+    lhe->squared_weights += weight() * weight();
+  } else if (complete) {
+    // Only now are Pythia's counts and its estimate of the same events.
+    state_->estimate = before_vetoes(state_->pythia.info);
+  }
+  if (complete) return Outcome::complete;
+  return state_->veto->vetoed ? Outcome::vetoed : Outcome::abandoned;
+}
+
+double Generator::weight() const {
+  // Pythia would make it ±1 in a file that calls itself unweighted, also where that is untrue.
+  return state_->lhe ? state_->lhe->reader->weight() : state_->pythia.info.weight();
+}
+
+double Generator::stated_error() const {
+  // Some generators write −1 for both.
+  const auto& lhe = state_->lhe;
+  return lhe && lhe->reader->xSecSum() > 0 ? lhe->reader->xErrSum() : 0;
+}
+
+CrossSection Generator::cross_section() const {
+  const auto& lhe = state_->lhe;
+  if (!lhe) return state_->estimate;
+  if (std::abs(lhe->reader->strategy()) == 3) return {lhe->reader->xSecSum(), 0};
+  // With IDWTUP = ±4 it is the mean weight.
+  const auto count = static_cast<double>(lhe->used);
+  const double mean = lhe->weights / count;
+  return {mean, std::sqrt(std::max(0.0, lhe->squared_weights / count - mean * mean) / count)};
+}
+
+std::string Generator::complaint() const {
+  // Aborts are listed first, but only name the part that failed. The errors give the cause.
+  std::string text = "it gives no reason";
+  for (const auto& [message, count] : state_->pythia.logger) {
+    if (message.starts_with("Error")) return message;
+    if (message.starts_with("Abort")) text = message;
+  }
+  return text;
+}
+
+const std::vector<std::string>& Generator::sources() {
+  static const auto names = [] {
+    std::vector<std::string> all{"process", "record.last"};
+    for (const std::string list : {"hard", "stable", "record"}) {
+      for (const char* field : {"", ".pid", ".charge", ".status", ".mother"})
+        all.push_back(list + field);
+    }
+    return all;
+  }();
+  return names;
+}
+
+bool Generator::is_known_before_shower(const std::string& source) {
+  return source == "process" || source == "hard" || source.starts_with("hard.");
+}
+
+Column Generator::column(const std::string& source) const {
+  const auto& pythia = state_->pythia;
+  if (source == "process") {
+    const int code = state_->lhe ? state_->lhe->reader->idProcess() : pythia.info.code();
+    return {.values = {static_cast<double>(code)}};
+  }
+  const bool is_hard = source.starts_with("hard"), only_stable = source.starts_with("stable");
+  const auto& record = is_hard ? pythia.process : pythia.event;
+  Column column;
+  const auto fill = [&](const auto& field) {
+    constexpr bool is_vector = std::is_same_v<decltype(field(Particle())), Pythia8::Vec4>;
+    column.width = is_vector ? 4 : 1;
+    for (int i = 1; i < record.size(); ++i) {
+      const Particle& particle = record[i];
+      if (only_stable ? !particle.isFinal() : is_hard && particle.statusAbs() < 20) continue;
+      const auto value = field(particle);
+      if constexpr (is_vector) {
+        column.values.insert(column.values.end(), {value.e(), value.px(), value.py(), value.pz()});
+      } else {
+        column.values.push_back(value);
+      }
+    }
+  };
+  if (source.ends_with(".pid")) {
+    fill([](const Particle& p) { return p.id(); });
+  } else if (source.ends_with(".charge")) {
+    fill([](const Particle& p) { return p.charge(); });
+  } else if (source.ends_with(".status")) {
+    fill([&](const Particle& p) { return is_hard ? hard_status(p) : p.status(); });
+  } else if (source.ends_with(".mother")) {
+    fill([&](const Particle& p) { return p.mother1() > 0 ? record[p.mother1()].id() : 0; });
+  } else if (source.ends_with(".last")) {
+    fill([&](const Particle& p) { return record[p.iBotCopyId()].p(); });
+  } else {
+    fill([](const Particle& p) { return p.p(); });
+  }
+  column.offsets = {0, column.items()};
+  return column;
+}
+
+std::vector<RecordEntry> Generator::record(bool only_stable) const {
+  const auto& event = state_->pythia.event;
+  std::vector<RecordEntry> entries;
+  // Entry 0 stands for the whole event.
+  for (int i = 1; i < event.size(); ++i) {
+    const Particle& p = event[i];
+    if (only_stable && !p.isFinal()) continue;
+    entries.push_back({.pid = p.id(),
+                       .status = p.statusHepMC(),
+                       .mothers = {p.mother1() - 1, p.mother2() - 1},
+                       .daughters = {p.daughter1() - 1, p.daughter2() - 1},
+                       .charge = p.chargeType() / 3,
+                       .mass = p.m(),
+                       .momentum = four_vector(p.p()),
+                       .origin = four_vector(p.vProd()),
+                       .decay = four_vector(p.vDec())});
+  }
+  return entries;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/random.hpp"
+#include "unsmear/events/four_vector.hpp"
+#include "unsmear/simulate/chunk.hpp"
+#include "unsmear/simulate/simulation.hpp"
+
+namespace unsmear {
+
+/// An entry of the event record, as Delphes takes it.
+struct RecordEntry {
+  int pid = 0;
+  int status = 0;                         ///< HepMC's: 1 is stable.
+  std::array<int, 2> mothers, daughters;  ///< Positions in the whole record, or −1.
+  int charge = 0;
+  double mass = 0;
+  FourVector momentum;
+  FourVector origin, decay;  ///< (ct, x, y, z) [mm].
+};
+
+/// Pythia 8, one hard process at a time.
+class Generator {
+ public:
+  enum class Outcome { complete, vetoed, abandoned };
+
+  /// Throws InputError for a bad setting.
+  explicit Generator(const Simulation& simulation);
+  ~Generator();
+
+  /// The slow part of the start. Throws InputError where Pythia refuses the settings as a whole.
+  void initialise();
+
+  /// Reads these events of the LHE file, if there is one, for the next calls of `next`.
+  void load(std::size_t first, std::size_t count);
+
+  /// `keep` sees the hard process and may veto it before it is showered. With unequal beams it is
+  /// not called, as the hard process is then in another frame.
+  Outcome next(Random random, const std::function<bool()>& keep);
+
+  [[nodiscard]] double weight() const;
+  /// From the events since `initialise`, vetoed ones included.
+  [[nodiscard]] CrossSection cross_section() const;
+  /// The error that an LHE file gives for its cross section, or 0 [pb].
+  [[nodiscard]] double stated_error() const;
+  /// Pythia's gravest complaint so far.
+  [[nodiscard]] std::string complaint() const;
+
+  /// The names that `column` takes.
+  static const std::vector<std::string>& sources();
+  static bool is_known_before_shower(const std::string& source);
+  [[nodiscard]] Column column(const std::string& source) const;
+
+  [[nodiscard]] std::vector<RecordEntry> record(bool only_stable) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace unsmear

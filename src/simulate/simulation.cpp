@@ -1,0 +1,209 @@
+#include "unsmear/simulate/simulation.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "unsmear/card/card.hpp"
+#include "unsmear/spec/settings.hpp"
+
+namespace unsmear {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_extended = 8;
+constexpr std::size_t deepest_definition = 64;
+
+bool is_word(std::string_view text, std::string_view signs = "_") {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || signs.find(c) != signs.npos;
+  });
+}
+
+/// The card laid over the one that it extends. `cards` receives the paths of all.
+Json merged_tables(const fs::path& path, std::span<const std::string> overrides,
+                   std::vector<fs::path>& cards) {
+  if (cards.size() > most_extended)
+    throw InputError("'{}': cards extend each other in a circle", path.string());
+  cards.push_back(path);
+  const Json written = read_tables(path, {});
+  Json card = read_tables(path, overrides);
+  for (const char* key : {"/extends", "/lhe", "/delphes/card"}) {
+    const Json::json_pointer place(key);
+    if (!written.contains(place) || !card.contains(place) || card[place] != written[place] ||
+        !card[place].is_string())
+      continue;
+    const auto file = card[place].get<std::string>();
+    if (place.back() != "card" || file.ends_with(".tcl"))
+      card[place] = (path.parent_path() / file).string();
+  }
+  if (!card.contains("extends")) return card;
+  Json base = merged_tables(Setting(card, "")["extends"].text(), {}, cards);
+  card.erase("extends");
+  base.merge_patch(card);
+  return base;
+}
+
+std::string scalar_text(const Json& value, const std::string& where) {
+  if (value.is_boolean()) return value.get<bool>() ? "on" : "off";
+  if (value.is_number()) return json_text(value);
+  return Setting(value, where).text();
+}
+
+void read_pythia(const Json& card, Simulation& simulation) {
+  for (const auto& [key, setting] : Setting(card, "")["pythia"].entries()) {
+    const Json& value = card["pythia"][key];
+    for (const auto& item : value.is_array() ? value : Json::array({value}))
+      simulation.pythia.emplace_back(key, scalar_text(item, setting.path()));
+  }
+}
+
+fs::path delphes_card(const Setting& setting) {
+  const auto name = setting.text();
+  if (name.ends_with(".tcl")) return name;
+  constexpr std::string_view prefix = "delphes_card_";
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator(UNSMEAR_DELPHES_CARDS)) {
+    const auto stem = entry.path().stem().string();
+    if (stem.starts_with(prefix)) names.push_back(stem.substr(prefix.size()));
+  }
+  std::ranges::sort(names);
+  return std::format("{}/{}{}.tcl", UNSMEAR_DELPHES_CARDS, prefix, names[setting.choice(names)]);
+}
+
+void read_delphes(const Json& card, Simulation& simulation) {
+  const auto table = Setting(card, "")["delphes"];
+  simulation.delphes_card = delphes_card(table["card"]);
+  if (const auto limit = table.find("eta_max")) simulation.eta_max = limit->number(0, 100);
+  for (const auto& [module, parameters] : table.entries()) {
+    if (module == "card" || module == "eta_max") continue;
+    if (!parameters.is_table()) {
+      throw InputError("the key '{:.80}' is unknown; give card, eta_max or Module.Parameter",
+                       parameters.path());
+    }
+    for (const auto& [name, setting] : parameters.entries()) {
+      const Json& value = card["delphes"][module][name];
+      const auto text = scalar_text(value, setting.path());
+      // Delphes hands its formulae to ROOT's interpreter, so no free text may reach it.
+      if (value.is_string() && !(name.ends_with("InputArray") && is_word(text, "_/")))
+        setting.refuse("a number, true or false, or for an input an array as \"Module/array\"");
+      simulation.delphes.emplace_back(module + "::" + name, text);
+    }
+  }
+}
+
+Formula formula(const Setting& setting) {
+  const auto text = setting.text();
+  Formula result{setting.path(),
+                 in_context(setting.path(), [&] { return parse_expression(text); })};
+  collect_names(result.expression, result.names);
+  return result;
+}
+
+SimulatedColumn column(const std::string& name, const Setting& setting, bool is_reco) {
+  if (!is_word(name) || name == "flags" || name == "weight") {
+    throw InputError(
+        "{:.80}: name a column with letters, digits and _; 'flags' and 'weight' are taken",
+        setting.path());
+  }
+  if (!setting.is_table()) return {name, formula(setting), is_reco};
+  setting.allow({"from", "length", "integer"});
+  SimulatedColumn result{name, formula(setting["from"]), is_reco};
+  result.from.where = setting.path();
+  if (const auto length = setting.find("length")) result.length = length->count(1, 10000);
+  if (const auto integer = setting.find("integer")) result.is_integer = integer->flag();
+  return result;
+}
+
+void add_once(std::span<const std::string> names, std::vector<std::string>& list) {
+  for (const auto& name : names) {
+    if (std::ranges::find(list, name) == list.end()) list.push_back(name);
+  }
+}
+
+void find_sources(Formula& formula, Simulation& simulation, std::vector<const Formula*>& traced,
+                  std::size_t depth = 0) {
+  if (std::ranges::find(traced, &formula) != traced.end()) return;
+  if (depth > deepest_definition) {
+    throw InputError("{} depends on itself, or on a chain of more than {} definitions",
+                     formula.where, deepest_definition);
+  }
+  for (const auto& name : formula.names) {
+    const auto defined = simulation.definitions.find(name);
+    if (defined == simulation.definitions.end()) {
+      add_once({&name, 1}, formula.sources);
+      continue;
+    }
+    find_sources(defined->second, simulation, traced, depth + 1);
+    add_once(defined->second.sources, formula.sources);
+  }
+  traced.push_back(&formula);
+  add_once(formula.sources, simulation.sources);
+}
+
+void read_expressions(const Json& card, Simulation& simulation) {
+  const Setting root(card, "");
+  // With false, a card takes back an entry of the one that it extends.
+  const auto entries = [&](const std::string& key) {
+    std::vector<std::pair<std::string, Setting>> all;
+    if (const auto table = root.find(key)) all = table->entries();
+    std::erase_if(all, [&](const auto& entry) { return card[key][entry.first] == false; });
+    return all;
+  };
+  for (const auto& [name, setting] : entries("define"))
+    simulation.definitions[name] = formula(setting);
+  for (const auto& [name, setting] : entries("precuts")) {
+    auto cut = formula(setting);
+    if (!simulation.keep_failed) simulation.cuts.push_back(std::move(cut));
+  }
+  for (const auto& [name, setting] : entries("selection"))
+    simulation.cuts.push_back(formula(setting));
+  for (const std::string side : {"truth", "reco"}) {
+    for (const auto& [name, setting] : entries(side)) {
+      if (std::ranges::count(simulation.columns, name, &SimulatedColumn::name) > 0)
+        throw InputError("truth and reco both have a column '{}'", name);
+      simulation.columns.push_back(column(name, setting, side == "reco"));
+    }
+  }
+  if (simulation.columns.empty()) throw InputError("nothing is written; add [truth] or [reco]");
+  if (const auto each = root.find("row_for_each")) {
+    if (simulation.keep_failed) throw InputError("row_for_each needs keep_failed = false");
+    simulation.row_for_each = formula(*each);
+  }
+
+  std::vector<const Formula*> traced;
+  for (auto& [name, definition] : simulation.definitions)
+    find_sources(definition, simulation, traced);
+  for (auto& cut : simulation.cuts) find_sources(cut, simulation, traced);
+  for (auto& own : simulation.columns) find_sources(own.from, simulation, traced);
+  if (simulation.row_for_each) find_sources(*simulation.row_for_each, simulation, traced);
+}
+
+}  // namespace
+
+Simulation parse_simulation(const std::string& text) {
+  const Json card = parse_json(text);
+  const Setting root(card, "");
+  if (card.contains("task")) throw InputError("it has a task, so it is a card for 'train'");
+  root.allow({"extends", "keep_failed", "row_for_each", "lhe", "pythia", "delphes", "define",
+              "precuts", "selection", "truth", "reco"});
+  Simulation simulation{.text = text};
+  if (const auto keep = root.find("keep_failed")) simulation.keep_failed = keep->flag();
+  if (const auto lhe = root.find("lhe")) simulation.lhe = lhe->text();
+  if (simulation.lhe.empty() || root.find("pythia")) read_pythia(card, simulation);
+  read_delphes(card, simulation);
+  read_expressions(card, simulation);
+  simulation.inputs = {simulation.delphes_card};
+  if (!simulation.lhe.empty()) simulation.inputs.push_back(simulation.lhe);
+  return simulation;
+}
+
+Simulation read_simulation(const fs::path& card, std::span<const std::string> overrides) {
+  std::vector<fs::path> cards;
+  const auto text = json_text(merged_tables(card, overrides, cards));
+  auto simulation = in_context(card.string(), [&] { return parse_simulation(text); });
+  simulation.inputs.insert(simulation.inputs.end(), cards.begin(), cards.end());
+  return simulation;
+}
+
+}  // namespace unsmear

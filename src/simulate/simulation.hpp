@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "unsmear/events/expression.hpp"
+
+namespace unsmear {
+
+/// One of a card's expressions.
+struct Formula {
+  std::string where;  ///< Such as "selection.jets".
+  Expression expression;
+  std::vector<std::string> names;  ///< The definitions and sources that it names.
+  /// What it needs of Pythia and Delphes, also through definitions.
+  std::vector<std::string> sources;
+};
+
+struct SimulatedColumn {
+  std::string name;
+  Formula from;
+  bool is_reco = false;    ///< Then it is zero in events that fail the selection.
+  std::size_t length = 0;  ///< Lists are cut or padded with zeros to this length, unless it is 0.
+  bool is_integer = false;
+};
+
+/// What a simulation card says.
+struct Simulation {
+  using Settings = std::vector<std::pair<std::string, std::string>>;
+
+  /// The card as JSON, with its overrides and all that it extends.
+  std::string text;
+  std::vector<std::filesystem::path> inputs;  ///< The cards, the Delphes card and the LHE file.
+
+  Settings pythia;
+  std::filesystem::path lhe;  ///< Empty where Pythia makes the hard process.
+
+  std::filesystem::path delphes_card;
+  Settings delphes;       ///< Named as in Tcl, "Module::Parameter".
+  double eta_max = 1e30;  ///< Particles beyond it are not given to Delphes.
+
+  bool keep_failed = true;
+  std::map<std::string, Formula> definitions;
+  /// The pre-cuts, unless failed events are kept, and then the selection.
+  std::vector<Formula> cuts;
+  /// A list of conditions. Each true one gives a row.
+  std::optional<Formula> row_for_each;
+  std::vector<SimulatedColumn> columns;
+
+  /// What any of the expressions needs of Pythia and Delphes.
+  std::vector<std::string> sources;
+};
+
+/// The files that a card names lie relative to it, and those in overrides relative to the working
+/// folder. Whatever is wrong is an InputError.
+Simulation read_simulation(const std::filesystem::path& card,
+                           std::span<const std::string> overrides = {});
+
+/// The simulation whose `text` this is.
+Simulation parse_simulation(const std::string& text);
+
+}  // namespace unsmear

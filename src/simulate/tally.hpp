@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+
+#include "unsmear/simulate/chunk.hpp"
+
+namespace unsmear {
+
+/// The counts and the normalisation of a run.
+class Tally {
+ public:
+  void add(const SimulatedChunk& chunk);
+
+  /// Of all generated events: the mean of the chunks' estimates, each counted by its events.
+  [[nodiscard]] CrossSection cross_section() const;
+  /// Of the events that pass all cuts.
+  [[nodiscard]] CrossSection selected_cross_section() const;
+
+  std::size_t chunks = 0;
+  std::size_t rows = 0;
+  std::size_t generated = 0;
+  std::size_t abandoned = 0;  ///< By Pythia.
+  std::size_t selected = 0;
+  double sum_of_weights = 0;  ///< Of the generated events.
+  bool is_weighted = false;   ///< Some row's weight is not 1.
+
+ private:
+  double squared_weights_ = 0;
+  double selected_weights_ = 0;
+  double selected_squared_weights_ = 0;
+  double estimated_events_ = 0;
+  double sum_of_estimates_ = 0;
+  double variance_of_sum_ = 0;
+  double stated_error_ = 0;
+};
+
+}  // namespace unsmear
