@@ -38,8 +38,9 @@ PairedSample toy_sample() {
   Random random(1);
   std::array<double, conditions> x{}, c{};
   for (std::size_t e = 0; e < events; ++e) {
-    for (std::size_t i = 0; i < conditions; ++i)
+    for (std::size_t i = 0; i < conditions; ++i) {
       x.at(i) = 0.6 * (c.at(i) = random.normal()) + 0.8 * random.normal();
+    }
     sample.add(x.data(), c.data(), 1);
   }
   return sample;
@@ -116,10 +117,12 @@ void serve(Analysis card, const std::string& device) {
   // The products of the backward pass are twice those of the forward pass, less the gradient with
   // respect to the conditions.
   double products = 0, unneeded = 0;
-  for (const auto& layer : flow.layout().layers())
+  for (const auto& layer : flow.layout().layers()) {
     products += static_cast<double>(layer.inputs * layer.outputs);
-  for (const auto& block : flow.layout().blocks)
+  }
+  for (const auto& block : flow.layout().blocks) {
     unneeded += static_cast<double>(conditions * block.subnet[0].outputs);
+  }
   std::cout << json_text({{"weights", flow.layout().parameters()},
                           {"simd", simd_target()},
                           {"flop_per_sample", 2 * products},

@@ -63,6 +63,9 @@ def measure(card: str, threads: int, options: argparse.Namespace) -> tuple[Rates
     tuned = {
         "LD_PRELOAD": str(Path(sys.prefix) / "lib" / "libtcmalloc_minimal.so"),
         "OMP_NUM_THREADS": str(threads),
+        # nflows makes the compiler explain each of its graph breaks.
+        "TORCH_LOGS": "-dynamo",
+        "PYTHONWARNINGS": "ignore",
         "TORCHINDUCTOR_CACHE_DIR": str(options.build.resolve() / "benchmarks" / "inductor"),
     }
     for library in libraries:

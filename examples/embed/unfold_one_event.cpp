@@ -21,8 +21,9 @@ int main(int argc, char** argv) try {
   const auto posterior = model.unfold(reco, {.samples = 1000, .seed = 1, .event = 42});
   if (posterior.flags != 0) throw std::runtime_error("the event is flagged");
   double mean = 0;
-  for (const auto& truth : posterior.samples)
+  for (const auto& truth : posterior.samples) {
     mean += (truth.particle("q1") + truth.particle("q2")).mass() / 1000;
+  }
   std::cout << "dijet mass " << (jets[0] + jets[1]).mass() << " GeV, unfolded W mass " << mean
             << " GeV\n";
 } catch (const std::exception& error) {

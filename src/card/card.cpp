@@ -31,8 +31,9 @@ Json to_json(const toml::node& node, std::size_t depth = 0) {
       return std::pair(entry.first->source().begin.line, entry.first->source().begin.column);
     });
     Json json = Json::object();
-    for (const auto& [key, value] : entries)
+    for (const auto& [key, value] : entries) {
       json[std::string(key->str())] = to_json(*value, depth + 1);
+    }
     return json;
   }
   if (const auto* array = node.as_array()) {
@@ -138,8 +139,9 @@ Analysis read_card(const std::filesystem::path& path, std::span<const std::strin
   for (const char* key : {"files", "truth_files"}) {
     if (!card.contains("data") || !card["data"].contains(key)) continue;
     for (auto& file : card["data"][key]) {
-      if (file.is_string() && !file.get<std::string>().starts_with(':'))
+      if (file.is_string() && !file.get<std::string>().starts_with(':')) {
         file = (path.parent_path() / file.get<std::string>()).string();
+      }
     }
   }
   for (const auto& setting : overrides) apply(setting, card);
@@ -153,8 +155,9 @@ Analysis override_reading(const Analysis& analysis, std::span<const std::string>
   auto changed = checked(card);
 
   const auto trained_part = [](Json tables) {
-    for (const char* key : {"data", "define", "selection", "observables", "slices"})
+    for (const char* key : {"data", "define", "selection", "observables", "slices"}) {
       tables.erase(key);
+    }
     for (const char* side : {"truth", "reco"}) {
       for (auto& object : tables[side]) object.erase("from");
     }

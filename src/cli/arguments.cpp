@@ -150,8 +150,9 @@ std::optional<Command> parse_arguments(int argc, char** argv) {
     }
     std::vector<std::string> names;
     for (const auto* job : app.get_subcommands({})) names.push_back(job->get_name());
-    if (argc < 2)
+    if (argc < 2) {
       throw InputError("no command is given; choose from {}, or see unsmear --help", join(names));
+    }
     throw InputError("'{}' is not a command; {}", argv[1], suggest(argv[1], names));
   }
   return command;

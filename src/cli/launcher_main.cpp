@@ -15,8 +15,9 @@ int main(int argc, char** argv) {
   return exit_status_of([&] {
     const auto command = parse_arguments(argc, argv);
     if (!command) return;
-    if (const auto* training = std::get_if<TrainOptions>(&command->job))
+    if (const auto* training = std::get_if<TrainOptions>(&command->job)) {
       read_card(training->card, training->run.overrides);
+    }
 
     // ROOT's interpreter asks the compiler that it was built with for the standard headers.
     const char* path = std::getenv("PATH");

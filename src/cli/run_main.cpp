@@ -23,8 +23,9 @@ void sweep_after_exit(const std::vector<std::filesystem::path>& outputs) {
     return;
   }
   setsid();
-  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, ends[1]})
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, ends[1]}) {
     close(descriptor);
+  }
   char none = 0;
   if (read(ends[0], &none, 1) == 0) {
     std::error_code ignored;

@@ -37,8 +37,9 @@ class Display {
       started_ = shown_ = now;
       first_ = progress.done;
     }
-    if (Seconds(now - shown_).count() < (on_terminal_ ? 0.2 : 10) || progress.done == first_)
+    if (Seconds(now - shown_).count() < (on_terminal_ ? 0.2 : 10) || progress.done == first_) {
       return;
+    }
     shown_ = now;
 
     std::string text = std::to_string(progress.done);

@@ -77,8 +77,10 @@ std::vector<RecognisedParticle> recognise_particles(const Schema& schema) {
           }
         }
         const auto name = stem(column.name.substr(0, at), column.name.substr(at + key.size()));
-        if (arguments.size() < 4 || std::ranges::count(found, name, &RecognisedParticle::name) > 0)
+        if (arguments.size() < 4 ||
+            std::ranges::count(found, name, &RecognisedParticle::name) > 0) {
           continue;
+        }
         found.push_back({name, std::format("{}({})", constructor, join(arguments)),
                          column.jagged || !column.shape.empty(), !parts[3].empty()});
       }

@@ -135,8 +135,9 @@ std::vector<Axis> Chart::axes() const {
   for (const auto& step : steps) {
     all.resize(all.size() + coordinates_of(step.kind));
     if (step.kind == Kind::number) all.back().range = step.range;
-    if (step.kind == Kind::particle || step.kind == Kind::system || step.kind == Kind::closing)
+    if (step.kind == Kind::particle || step.kind == Kind::system || step.kind == Kind::closing) {
       all.back() = azimuth;
+    }
     if (step.kind == Kind::decay && !DecayAngles::is_planar(step)) {
       all[all.size() - 2].range = {step.unordered ? 0.0 : -1.0, 1};
       all.back() = azimuth;
@@ -147,8 +148,9 @@ std::vector<Axis> Chart::axes() const {
 
 double Chart::encode(const double* truth, const double* reco, double* coordinates) const {
   Nodes nodes;
-  for (std::size_t i = 0; i < particles.size(); ++i)
+  for (std::size_t i = 0; i < particles.size(); ++i) {
     nodes.p[i] = FourVector::load(truth + particles[i]);
+  }
   for (std::size_t i = 0; i < sums.size(); ++i) nodes.p[particles.size() + i] = nodes.sum(sums[i]);
 
   double log_volume = 0;
@@ -198,8 +200,9 @@ bool Chart::decode(const double* coordinates, const double* reco, double* truth)
     if (step.kind == Kind::fixed_mass) mass = step.value;
     if (step.kind == Kind::mass) mass = std::exp(in[0]) - mass_offset;
     if (mass < -tiny) return false;
-    if (step.kind == Kind::particle)
+    if (step.kind == Kind::particle) {
       p = FourVector::from_pt_eta_phi_m(std::exp(in[0]), in[1], in[2], mass);
+    }
     if (step.kind == Kind::system) {
       p = FourVector::from_px_py_rapidity_m(std::exp(in[0]) * std::cos(in[2]),
                                             std::exp(in[0]) * std::sin(in[2]), in[1], mass);
@@ -215,8 +218,9 @@ bool Chart::decode(const double* coordinates, const double* reco, double* truth)
   for (const auto& group : sorted) {
     for (std::size_t i = 0; i < group.size(); ++i) {
       for (std::size_t j = i + 1; j < group.size(); ++j) {
-        if (nodes.p[group[i]].pt() < nodes.p[group[j]].pt())
+        if (nodes.p[group[i]].pt() < nodes.p[group[j]].pt()) {
           std::swap(nodes.p[group[i]], nodes.p[group[j]]);
+        }
       }
     }
   }
@@ -262,16 +266,18 @@ std::vector<std::vector<double>> Chart::labellings(std::vector<double> truth,
   std::vector<std::vector<double>> rows{std::move(truth)};
   for (const auto& group : sorted) {
     if (std::ranges::any_of(
-            steps, [&](const auto& step) { return step.unordered && step.others == group; }))
+            steps, [&](const auto& step) { return step.unordered && step.others == group; })) {
       continue;
+    }
     std::vector<std::vector<double>> exchanged;
     Indices order = group;
     std::ranges::sort(order);
     do {
       for (const auto& row : rows) {
         auto& copy = exchanged.emplace_back(row);
-        for (std::size_t i = 0; i < group.size(); ++i)
+        for (std::size_t i = 0; i < group.size(); ++i) {
           std::copy_n(&row[particles[order[i]]], 4, &copy[particles[group[i]]]);
+        }
       }
     } while (std::ranges::next_permutation(order).found);
     rows = std::move(exchanged);
@@ -283,11 +289,13 @@ std::vector<std::vector<double>> Chart::labellings(std::vector<double> truth,
     double total = 0;
     for (const auto& step : steps) {
       if ((step.kind != Kind::mass && step.kind != Kind::fixed_mass) ||
-          step.node >= particles.size())
+          step.node >= particles.size()) {
         continue;
+      }
       const auto measured = sum_at(step.measured_by, reco);
-      if (!measured.is_absent())
+      if (!measured.is_absent()) {
         total += delta_r(FourVector::load(&row[particles[step.node]]), measured);
+      }
     }
     return total;
   };

@@ -33,8 +33,9 @@ void Column::append(const Column& other) {
   }
   assert(width == other.width && is_list() == other.is_list());
   const auto before = items();
-  for (std::size_t i = 1; i < other.offsets.size(); ++i)
+  for (std::size_t i = 1; i < other.offsets.size(); ++i) {
     offsets.push_back(before + other.offsets[i]);
+  }
   values.insert(values.end(), other.values.begin(), other.values.end());
   integers.insert(integers.end(), other.integers.begin(), other.integers.end());
   if (integers.size() != values.size()) integers.clear();

@@ -88,7 +88,11 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
     const auto& axis = c.targets[i].axis;
     if (axis.range != whole_line && !axis.periodic) continue;
     const double absolute = interquartile_range(column(i, false));
-    c.targets[i].residual = interquartile_range(column(i, true)) < absolute / gain;
+    c.targets[i].residual =
+        interquartile_range(column(i, true)) < absolute / gain &&
+        // A residual would smear exact zeros and integers.
+        !QuantileMap::fit(column(i, false), sample.weights, QuantileMap::PointMasses::spread)
+             .has_point_masses();
   }
 
   for (std::size_t e = 0; e < events; ++e) c.origins(sample.reco(e), &origins[e * size]);

@@ -16,6 +16,7 @@ using Kind = ChartStep::Kind;
 constexpr std::size_t most_examined = 20000;
 /// Quarks and leptons up to the b quark [GeV].
 constexpr double heaviest_flavour = 5.2;
+constexpr int most_flavours = 6;
 
 double median(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -23,30 +24,34 @@ double median(std::vector<double> values) {
   return *middle;
 }
 
-/// The mass of a particle that has one value, or one for each of a few light flavours, in which
-/// case it is the commonest. Rounding smears m² in proportion to E², so soft particles go first.
-std::optional<double> fixed_mass(std::vector<FourVector> vectors) {
-  constexpr int most_flavours = 12;
-  std::ranges::sort(vectors, {}, &FourVector::e);
-  const auto softest = std::span(vectors).first(std::min<std::size_t>(vectors.size(), 300));
-  const double commonest = std::ranges::max(softest, {}, [&](const FourVector& p) {
-                             return std::ranges::count_if(softest, [&](const FourVector& q) {
-                               return std::abs(p.mass2() - q.mass2()) < 1e-3;
-                             });
-                           }).mass();
+/// How far rounding to float32, or to four decimals, can move m² [GeV²].
+double rounding(const FourVector& p) { return 1e-3 + 3e-4 * p.e + 1e-6 * p.e * p.e; }
 
-  const std::size_t allowed = vectors.size() / 100;
-  const int flavours = std::min<int>(most_flavours, 1 + static_cast<int>(vectors.size() / 20));
-  double mass = commonest;
-  for (int flavour = 0; flavour < flavours; ++flavour) {
+/// The mass of what has only one, or with `flavours` above 1 the commonest of a few light ones.
+/// Soft particles are rounded least, so they go first.
+std::optional<double> fixed_mass(std::vector<FourVector> vectors, int flavours) {
+  std::ranges::sort(vectors, {}, &FourVector::e);
+  const std::size_t events = vectors.size();
+  std::optional<double> commonest;
+  std::size_t sharp = 0;
+  for (int flavour = 0; flavour < flavours && 100 * vectors.size() > events; ++flavour) {
+    const auto softest = std::span(vectors).first(std::min<std::size_t>(vectors.size(), 300));
+    const double mass = std::ranges::max(softest, {}, [&](const FourVector& p) {
+                          return std::ranges::count_if(softest, [&](const FourVector& q) {
+                            return std::abs(p.mass2() - q.mass2()) < 1e-3;
+                          });
+                        }).mass();
+    if (!commonest) commonest = mass;
+    if (flavour > 0 && std::max(mass, *commonest) > heaviest_flavour) return std::nullopt;
     std::erase_if(vectors, [&](const FourVector& p) {
-      return std::abs(p.mass2() - mass * mass) < 0.02 + 1e-5 * p.e * p.e;
+      // Electrons and muons lie so close that they count as one flavour.
+      const double distance = (std::abs(p.mass2() - mass * mass) - 0.012) / rounding(p);
+      sharp += distance < 0.3 ? 1 : 0;
+      return distance < 1;
     });
-    if (vectors.size() <= allowed) return commonest;
-    mass = vectors.front().mass();
-    if (std::max(mass, commonest) > heaviest_flavour) break;
   }
-  return std::nullopt;
+  // Windows around a few values can also cover a narrow continuum, but that fills them evenly.
+  return 100 * vectors.size() <= events && 10 * sharp >= 8 * events ? commonest : std::nullopt;
 }
 
 class Builder {
@@ -58,8 +63,9 @@ class Builder {
         stride_(sample.events() / most_examined + 1) {}
 
   Chart build() && {
-    for (std::size_t i = 0; i < process_.nodes.size(); ++i)
-      masses_.push_back(fixed_mass(vectors(i)));
+    for (std::size_t i = 0; i < process_.nodes.size(); ++i) {
+      masses_.push_back(fixed_mass(vectors(i), is_particle(i) ? most_flavours : 1));
+    }
     find_identical(process_.roots);
     for (const auto& node : process_.nodes) find_identical(node.daughters);
 
@@ -95,11 +101,13 @@ class Builder {
 
   [[nodiscard]] std::vector<FourVector> vectors(std::size_t node) const {
     Indices offsets;
-    for (const auto particle : process_.nodes[node].particles)
+    for (const auto particle : process_.nodes[node].particles) {
       offsets.push_back(chart_.particles[particle]);
+    }
     std::vector<FourVector> all;
-    for (std::size_t i = 0; i < sample_.events(); i += stride_)
+    for (std::size_t i = 0; i < sample_.events(); i += stride_) {
       all.push_back(sum_at(offsets, sample_.truth(i)));
+    }
     return all;
   }
 
@@ -133,11 +141,13 @@ class Builder {
   /// Sisters of the same kind that the sample always holds by falling pT.
   void find_identical(const Indices& sisters) {
     const auto precedes = [&](std::size_t a, std::size_t b) {
-      if (!is_particle(a) || !is_particle(b) || masses_[a].has_value() != masses_[b].has_value())
+      if (!is_particle(a) || !is_particle(b) || masses_[a].has_value() != masses_[b].has_value()) {
         return false;
+      }
       if (masses_[a] && std::abs(*masses_[a] - *masses_[b]) > 0.01 &&
-          std::max(*masses_[a], *masses_[b]) > 2)
+          std::max(*masses_[a], *masses_[b]) > 2) {
         return false;
+      }
       const auto first = vectors(a), second = vectors(b);
       std::size_t ties = 0;
       for (std::size_t i = 0; i < first.size(); ++i) {
@@ -203,8 +213,9 @@ class Builder {
   void decay(std::size_t node) {
     Indices daughters = process_.nodes[node].daughters;
     if (daughters.empty()) return;
-    if (daughters.size() > 2)
+    if (daughters.size() > 2) {
       daughters = {daughters[0], add_sum({daughters.begin() + 1, daughters.end()})};
+    }
     const auto pair = std::ranges::find_if(chart_.sorted, [&](const Indices& group) {
       return std::ranges::is_permutation(group, daughters);
     });
@@ -226,7 +237,7 @@ class Builder {
       std::ranges::copy(measured(daughter), std::back_inserter(sum.measured_by));
     }
     process_.nodes.push_back(sum);
-    masses_.push_back(fixed_mass(vectors(process_.nodes.size() - 1)));
+    masses_.push_back(fixed_mass(vectors(process_.nodes.size() - 1), 1));
     return process_.nodes.size() - 1;
   }
 

@@ -41,8 +41,9 @@ std::optional<double> dimension(const Expression& e) {
   }
   if (!first) return std::nullopt;
   if (e.name == "sqrt") return *first / 2;
-  if (e.name == "^" && e.arguments[1].kind == Expression::Kind::number)
+  if (e.name == "^" && e.arguments[1].kind == Expression::Kind::number) {
     return *first * e.arguments[1].number;
+  }
   if (e.name != "*" && e.name != "/") return std::nullopt;
   const auto second = dimension(e.arguments[1]);
   return second ? std::optional(e.name == "*" ? *first + *second : *first - *second) : std::nullopt;
@@ -69,8 +70,9 @@ const Function& find_function(std::string_view name, std::size_t arguments) {
 
 void require_width(const Column& column, std::size_t width) {
   if (column.width == width) return;
-  if (width == 4)
+  if (width == 4) {
     throw InputError("a particle is needed, not plain numbers; ptetaphim() and epxpypz() make one");
+  }
   throw InputError(
       "a number is needed, not a particle or an array; take a property such as pt(), or an index");
 }

@@ -45,21 +45,25 @@ void add_decay_features(const Process& process, const Chart& chart,
   using Step = ChartStep::Kind;
   using Kind = Feature::Kind;
   for (const auto& decay : chart.steps) {
-    if (decay.kind != Step::decay || decay.measured_by.empty() || decay.sister_measured_by.empty())
+    if (decay.kind != Step::decay || decay.measured_by.empty() ||
+        decay.sister_measured_by.empty()) {
       continue;
+    }
     const auto name = decay.node < process.nodes.size() ? process.nodes[decay.node].name : "a pair";
     Feature feature{"the decay kinematics of " + name, Kind::log_rest_energy,
                     decay.sister_measured_by, decay.measured_by};
     for (const auto& step : chart.steps) {
       if (step.node != decay.node) continue;
-      if (step.kind == Step::mass || step.kind == Step::fixed_mass)
+      if (step.kind == Step::mass || step.kind == Step::fixed_mass) {
         feature.mass = std::max(step.value, 0.1);
+      }
       const auto is_measured = [&](std::size_t node) {
         return !process.nodes[node].measured_by.empty();
       };
       if (step.kind != Step::recoil || !std::ranges::all_of(step.others, is_measured)) continue;
-      for (const auto node : step.others)
+      for (const auto node : step.others) {
         std::ranges::copy(process.nodes[node].measured_by, std::back_inserter(feature.recoil));
+      }
     }
     features.push_back(feature);
     std::swap(feature.first, feature.second);
@@ -91,8 +95,11 @@ double Feature::value(const double* reco) const {
     case Kind::sin_phi:
       return (a.py * b.px - a.px * b.py) / std::max(a.pt() * b.pt(), 1e-18);
     case Kind::own_mass:
-      // So small a mass is mostly rounding, which depends on how the file stores four-vectors.
-      if (a.mass2() < 0.09 + 1e-6 * a.e * a.e) return a.mass2() < 0.0056 ? 0 : 0.1;
+      // So small a mass is mostly rounding, which depends on how the file stores four-vectors. Up
+      // to 120 GeV even float32 tells an electron from a muon.
+      if (a.mass2() < 0.09 + 1e-6 * a.e * a.e) {
+        return a.e > 120 ? 0.05 : a.mass2() < 0.0056 ? 0 : 0.1;
+      }
       return std::log(a.mass() + 1);
     case Kind::delta_eta:
       return a.eta() - b.eta();
@@ -123,8 +130,9 @@ std::vector<Feature> derive_features(const Process& process, const Chart& chart,
                        const Indices& second = {}) {
     if (std::ranges::any_of(features, [&](const Feature& f) {
           return f.kind == kind && f.first == first && f.second == second;
-        }))
+        })) {
       return;
+    }
     const auto label = [&](const Indices& offsets) {
       std::vector<std::string> parts;
       for (const auto offset : offsets) parts.push_back(names[offset]);
@@ -175,16 +183,18 @@ std::vector<Feature> derive_features(const Process& process, const Chart& chart,
 
   Indices event;
   for (const auto& node : process.nodes) add_sum(node.measured_by);
-  for (const auto root : process.roots)
+  for (const auto root : process.roots) {
     std::ranges::copy(process.nodes[root].measured_by, std::back_inserter(event));
+  }
   add_sum(event);
   // Any two of the leading jets may be the ones from a decay.
   for (const auto& slot : reco.slots()) {
     const std::size_t leading =
         slot.kind == Slot::Kind::collection ? std::min<std::size_t>(slot.size, 4) : 0;
     for (std::size_t j = 1; j < leading; ++j) {
-      for (std::size_t i = 0; i < j; ++i)
+      for (std::size_t i = 0; i < j; ++i) {
         add("mass", Kind::log_mass, {slot.offset + 4 * i, slot.offset + 4 * j});
+      }
     }
   }
   add_decay_features(process, chart, features);

@@ -39,7 +39,9 @@ struct FourVector {
     return {std::sqrt(p.dot(p) + mass * mass), p.x, p.y, p.z};
   }
   static FourVector from_pt_eta_phi_m(double pt, double eta, double phi, double mass) {
-    return on_shell({pt * std::cos(phi), pt * std::sin(phi), pt * std::sinh(eta)}, mass);
+    return on_shell({pt * std::cos(phi), pt * std::sin(phi),
+                     pt * std::sinh(std::isfinite(eta) ? std::clamp(eta, -50.0, 50.0) : eta)},
+                    mass);
   }
   static FourVector from_px_py_rapidity_m(double px, double py, double rapidity, double mass) {
     return on_shell({px, py, std::sqrt(mass * mass + px * px + py * py) * std::sinh(rapidity)},
@@ -61,8 +63,8 @@ struct FourVector {
   FourVector& operator+=(const FourVector& o) { return *this = *this + o; }
   bool operator==(const FourVector&) const = default;
 
-  /// Files pad their lists with zeros.
-  [[nodiscard]] bool is_absent() const { return *this == FourVector{}; }
+  /// Files pad their lists with zeros, or with a negative number such as −999.
+  [[nodiscard]] bool is_absent() const { return e <= 0 && px == e && py == e && pz == e; }
   [[nodiscard]] bool is_finite() const { return std::isfinite(e + px + py + pz); }
   [[nodiscard]] ThreeVector momentum() const { return {px, py, pz}; }
   [[nodiscard]] double pt() const { return std::sqrt(px * px + py * py); }

@@ -86,15 +86,22 @@ Function addition(const char* name, double sign) {
             require_all(arguments, width);
             return item_by_item(arguments, width, [&](const Items& in, double* out) {
               if (width == 4 &&
-                  (FourVector::load(in[0]).is_absent() || FourVector::load(in[1]).is_absent()))
+                  (FourVector::load(in[0]).is_absent() || FourVector::load(in[1]).is_absent())) {
                 return;
+              }
               for (std::size_t i = 0; i < width; ++i) out[i] = in[0][i] + sign * in[1][i];
             });
           }};
 }
 
-/// Particles from four numbers, or from one array whose last axis holds the four.
-Function constructor(const char* name, FourVector (*build)(double, double, double, double)) {
+/// Particles from four numbers, or from one array whose last axis holds the four. Padding stays
+/// padding.
+Function constructor(const char* name, FourVector (*from)(double, double, double, double)) {
+  const bool starts_with_pt = std::string_view(name).starts_with("pt");
+  const auto build = [=](double a, double b, double c, double d) {
+    return FourVector{a, b, c, d}.is_absent() || (starts_with_pt && a < 0) ? FourVector{}
+                                                                           : from(a, b, c, d);
+  };
   return {name, 1, 4, Gives::particles_in_file_unit, [=](Arguments arguments) {
             if (arguments.size() == 4) {
               require_all(arguments, 1);
@@ -110,8 +117,9 @@ Function constructor(const char* name, FourVector (*build)(double, double, doubl
               }
               packed = {.values = std::move(packed.values), .width = 4};
             }
-            if (!fits)
+            if (!fits) {
               throw InputError("give four numbers, or one array whose last axis has length 4");
+            }
             return item_by_item({&packed, 1}, 4, [&](const Items& in, double* out) {
               build(in[0][0], in[0][1], in[0][2], in[0][3]).store(out);
             });

@@ -16,14 +16,16 @@ using Arguments = std::span<const Column>;
 const double missing = std::nan("");
 
 void require_list(const Column& column) {
-  if (!column.is_list())
+  if (!column.is_list()) {
     throw InputError("a list is needed, but there is one value for each event");
+  }
 }
 
 void require_parallel(const Column& list, const Column& numbers) {
   require_width(numbers, 1);
-  if (numbers.offsets != list.offsets)
+  if (numbers.offsets != list.offsets) {
     throw InputError("the lists have different lengths in some event");
+  }
 }
 
 bool is_absent(const Column& column, std::size_t item) {
@@ -33,6 +35,19 @@ bool is_absent(const Column& column, std::size_t item) {
 void add_item(const Column& from, std::size_t item, Column& to) {
   const double* first = &from.values[item * from.width];
   to.values.insert(to.values.end(), first, first + from.width);
+  if (from.integers.empty() || to.integers.size() + from.width != to.values.size()) return;
+  to.integers.insert(to.integers.end(), &from.integers[item * from.width],
+                     &from.integers[item * from.width] + from.width);
+}
+
+/// The item at `place` in an event's list, or a missing one.
+void add_item_at(const Column& list, std::size_t event, double place, Column& to) {
+  if (place >= 0 && place < static_cast<double>(list.count(event))) {
+    add_item(list, list.first(event) + static_cast<std::size_t>(place), to);
+    return;
+  }
+  to.values.insert(to.values.end(), list.width, list.width == 4 ? 0 : missing);
+  to.integers.clear();
 }
 
 /// New lists of the items that choose(event, items) leaves in `items`.
@@ -54,8 +69,9 @@ Column rearrange(const Column& list, const Choose& choose) {
 /// A negative position counts from the end.
 double position(const Column& index, std::size_t event, std::size_t count) {
   const double value = index.values[event];
-  if (std::abs(value - std::round(value)) > 0)
+  if (std::abs(value - std::round(value)) > 0) {
     throw InputError("the index {} is not a whole number", value);
+  }
   return value < 0 ? value + static_cast<double>(count) : value;
 }
 
@@ -74,16 +90,31 @@ Column index(Arguments a) {
   require_width(a[1], 1);
   Column result{.width = list.width};
   for (std::size_t event = 0; event < list.events(); ++event) {
-    const double place = position(a[1], event, list.count(event));
-    if (place >= 0 && place < static_cast<double>(list.count(event))) {
-      add_item(list, list.first(event) + static_cast<std::size_t>(place), result);
-    } else {
-      result.values.insert(result.values.end(), list.width, list.width == 4 ? 0 : missing);
-    }
+    add_item_at(list, event, position(a[1], event, list.count(event)), result);
   }
   // The row of a matrix is a list of numbers.
   return list.width == 1 || list.width == 4 ? result
                                             : Column::lists(std::move(result.values), list.width);
+}
+
+/// Follows indices that a file stores, in which a negative one means none.
+Column take(Arguments a) {
+  require_list(a[0]);
+  require_width(a[1], 1);
+  Column result{.width = a[0].width, .offsets = a[1].offsets};
+  for (std::size_t event = 0; event < a[0].events(); ++event) {
+    for (const double place : a[1].event(event)) add_item_at(a[0], event, place, result);
+  }
+  return result;
+}
+
+Column finite(Arguments a) {
+  return rearrange(a[0], [&](std::size_t, auto& items) {
+    std::erase_if(items, [&](std::size_t item) {
+      return !std::ranges::all_of(std::span(a[0].values).subspan(item * a[0].width, a[0].width),
+                                  [](double v) { return std::isfinite(v); });
+    });
+  });
 }
 
 Column slice(Arguments a) {
@@ -138,9 +169,11 @@ Column sum(Arguments a) {
   const Column& list = a[0];
   Column result{.values = std::vector<double>(list.events() * list.width), .width = list.width};
   for (std::size_t event = 0; event < list.events(); ++event) {
-    const auto own = list.event(event);
-    for (std::size_t i = 0; i < own.size(); ++i)
-      result.values[event * list.width + i % list.width] += own[i];
+    for (std::size_t item = list.first(event); item < list.first(event + 1); ++item) {
+      for (std::size_t i = 0; i < list.width && !is_absent(list, item); ++i) {
+        result.values[event * list.width + i] += list.values[item * list.width + i];
+      }
+    }
   }
   return result;
 }
@@ -157,8 +190,9 @@ Column count(Arguments a) {
 
 Column numbers(Arguments a) {
   Column result{.values = a[0].values};
-  for (std::size_t event = 0; event <= a[0].events(); ++event)
+  for (std::size_t event = 0; event <= a[0].events(); ++event) {
     result.offsets.push_back(a[0].first(event) * a[0].width);
+  }
   return result;
 }
 
@@ -173,8 +207,9 @@ Function reduction(const char* name, Gives gives, double start, double (*combine
                     "give one list or several numbers; minimum() and maximum() work item by item");
               }
               for (std::size_t event = 0; event < list.events(); ++event) {
-                for (const double value : list.event(event))
+                for (const double value : list.event(event)) {
                   result.values[event] = combine(result.values[event], value);
+                }
               }
             }
             return result;
@@ -188,6 +223,8 @@ std::vector<Function> list_functions() {
   return {
       {"[]", 2, 2, same, index},
       {"[:]", 3, 3, same, slice},
+      {"take", 2, 2, same, take},
+      {"finite", 1, 1, same, finite},
       {"sort", 1, 2, same, sort},
       {"merge", 1, 16, same, merge},
       {"sum", 1, 1, same, sum},

@@ -12,6 +12,9 @@
 namespace unsmear {
 namespace {
 
+/// In output expressions, the name of 1 GeV in the output's unit.
+const std::string one_gev = "1 GeV";
+
 /// Values that go to a whole column, or to one item of its lists.
 struct Place {
   std::string column;
@@ -23,8 +26,9 @@ struct Place {
 std::optional<std::size_t> literal_index(const Expression& e) {
   constexpr double largest = 100;
   if (!e.calls("[]") || e.arguments[1].kind != Expression::Kind::number ||
-      e.arguments[1].number > largest)
+      e.arguments[1].number > largest) {
     return std::nullopt;
+  }
   return static_cast<std::size_t>(e.arguments[1].number);
 }
 
@@ -45,16 +49,19 @@ bool trace(const Expression& e, Place value, std::vector<Place>& places) {
     return trace(e.arguments[0], value, places);
   }
   const auto form = components.find(e.name);
-  if (e.kind != Expression::Kind::call || form == components.end() || value.parts.size() != 1)
+  if (e.kind != Expression::Kind::call || form == components.end() || value.parts.size() != 1) {
     return false;
+  }
   std::vector<std::string> parts;
-  for (const char* component : form->second)
+  for (const char* component : form->second) {
     parts.push_back(std::format("{}({})", component, value.parts[0]));
+  }
   if (e.arguments.size() == 1) return trace(e.arguments[0], {"", value.item, parts, 4}, places);
   for (std::size_t i = 0; i < 4; ++i) {
     const bool is_given_mass = i == 3 && e.arguments[i].kind == Expression::Kind::number;
-    if (!is_given_mass && !trace(e.arguments[i], {"", value.item, {parts[i]}, 1}, places))
+    if (!is_given_mass && !trace(e.arguments[i], {"", value.item, {parts[i]}, 1}, places)) {
       return false;
+    }
   }
   return true;
 }
@@ -107,7 +114,9 @@ std::vector<OutputColumn> derive_output_columns(
     if (fits) {
       for (auto& place : places) by_column[place.column].push_back(std::move(place));
     } else {
-      own.push_back({{slot.name}, {quote_name(slot.name)}});
+      const bool scales = !slot.has_particles() && has_momentum_unit(sources[i]);
+      own.push_back({ColumnInfo{slot.name},
+                     {quote_name(slot.name) + (scales ? " * " + quote_name(one_gev) : "")}});
       if (slot.kind != Slot::Kind::number) own.back().info.shape = {slot.width()};
     }
   }
@@ -129,6 +138,7 @@ Batch fill_output_columns(std::span<const OutputColumn> columns, const Side& tru
     if (!slot.has_particles() || in_gev == 1) continue;
     for (double& value : objects.columns[slot.name].values) value /= in_gev;
   }
+  objects.columns[one_gev].values.assign(objects.events, 1 / in_gev);
   Batch output{.events = objects.events};
   for (const auto& [info, parts] : columns) {
     const auto width =
@@ -139,8 +149,9 @@ Batch fill_output_columns(std::span<const OutputColumn> columns, const Side& tru
     for (const auto& text : parts) {
       const Column part = evaluate(parse_expression(text), objects);
       const std::size_t size = part.values.size() / output.events;
-      if (filled + size > width)
+      if (filled + size > width) {
         throw InputError("the model's output '{}' does not fit its shape", info.name);
+      }
       for (std::size_t row = 0; row < output.events; ++row) {
         std::copy_n(&part.values[row * size], size, &column.values[row * width + filled]);
       }

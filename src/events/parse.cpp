@@ -37,8 +37,9 @@ class Parser {
 
   char peek() {
     while (position_ < text_.size() &&
-           std::isspace(static_cast<unsigned char>(text_[position_])) != 0)
+           std::isspace(static_cast<unsigned char>(text_[position_])) != 0) {
       ++position_;
+    }
     return position_ < text_.size() ? text_[position_] : '\0';
   }
 

@@ -20,8 +20,9 @@ std::vector<Distinct> distinct_values(std::span<const double> values,
   std::vector<Distinct> all;
   all.reserve(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (std::isfinite(values[i]) && weights[i] != 0)
+    if (std::isfinite(values[i]) && weights[i] != 0) {
       all.push_back({values[i], std::abs(weights[i]), 1});
+    }
   }
   std::ranges::sort(all, {}, &Distinct::value);
   std::size_t size = 0;
@@ -173,6 +174,8 @@ double QuantileMap::from_normal(double normal) const {
   const Segment segment(*this, k - 1);
   return segment.value((normal - segment.z0) / segment.w);
 }
+
+bool QuantileMap::has_point_masses() const { return std::ranges::adjacent_find(x) != x.end(); }
 
 bool QuantileMap::is_well_formed() const {
   const auto finite = [](double value) { return std::isfinite(value); };

@@ -28,6 +28,7 @@ struct QuantileMap {
 
   [[nodiscard]] double from_normal(double normal) const;
 
+  [[nodiscard]] bool has_point_masses() const;
   [[nodiscard]] bool is_well_formed() const;
 };
 

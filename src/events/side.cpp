@@ -89,8 +89,9 @@ std::vector<double> Side::pack(const Batch& objects) const {
       throw InputError("'{}' must be {}, as it was in the training", slot.name,
                        slot.has_particles() ? "four-vectors" : "plain numbers");
     }
-    for (std::size_t event = 0; event < objects.events; ++event)
+    for (std::size_t event = 0; event < objects.events; ++event) {
       put(slot, column.event(event), &rows[event * width_]);
+    }
   }
   return rows;
 }
@@ -100,8 +101,9 @@ Batch Side::unpack(std::span<const double> rows) const {
   for (const auto& slot : slots_) {
     Column& column = objects.columns[slot.name];
     column.width = slot.has_particles() ? 4 : 1;
-    if (slot.kind == Slot::Kind::collection || slot.kind == Slot::Kind::numbers)
+    if (slot.kind == Slot::Kind::collection || slot.kind == Slot::Kind::numbers) {
       column.offsets = {0};
+    }
     column.values.reserve(objects.events * slot.size * column.width);
     for (std::size_t event = 0; event < objects.events; ++event) {
       const double* place = &rows[event * width_ + slot.offset];
@@ -116,16 +118,19 @@ Batch Side::unpack(std::span<const double> rows) const {
 }
 
 std::uint8_t Side::flags(const double* row) const {
-  if (!std::all_of(row, row + width_, [](double value) { return std::isfinite(value); }))
+  if (!std::all_of(row, row + width_, [](double value) { return std::isfinite(value); })) {
     return flag::invalid;
+  }
   std::uint8_t flags = 0;
   for (const auto& slot : slots_) {
     const double* place = row + slot.offset;
-    if (slot.kind == Slot::Kind::particle && FourVector::load(place).is_absent())
+    if (slot.kind == Slot::Kind::particle && FourVector::load(place).is_absent()) {
       return flag::unselected;
+    }
     if (slot.kind == Slot::Kind::collection &&
-        place[4 * slot.size] > static_cast<double>(slot.size))
+        place[4 * slot.size] > static_cast<double>(slot.size)) {
       flags = flag::outside;
+    }
   }
   return flags;
 }

@@ -175,6 +175,12 @@ std::vector<std::filesystem::path> files_of(std::span<const std::string> sources
   return files;
 }
 
+std::vector<std::string> expand_sources(std::span<const std::string> sources) {
+  std::vector<std::string> names;
+  for (const auto& source : io::resolve(sources)) names.push_back(source.name());
+  return names;
+}
+
 std::vector<std::string> trees_of(const std::filesystem::path& file) {
   return io::reading({.path = file}, [&] {
     return io::format_of(file) == io::Format::root ? io::list_root_trees(file)

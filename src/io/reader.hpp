@@ -63,6 +63,9 @@ std::unique_ptr<Reader> open_events(std::span<const std::string> sources);
 /// The files that `sources` name, in the order in which they are read.
 std::vector<std::filesystem::path> files_of(std::span<const std::string> sources);
 
+/// One source for each of those files, with its tree where one is named.
+std::vector<std::string> expand_sources(std::span<const std::string> sources);
+
 /// The trees and RNTuples of a ROOT file, as `FILE:TREE` takes them. Other formats have none.
 std::vector<std::string> trees_of(const std::filesystem::path& file);
 

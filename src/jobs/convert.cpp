@@ -16,22 +16,25 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
   if (wanted.empty()) {
     for (const auto& column : reader.reader().schema()) wanted.push_back(column.name);
     std::vector<std::string> skipped;
-    for (const auto& [name, holds] : reader.reader().skipped())
+    for (const auto& [name, holds] : reader.reader().skipped()) {
       skipped.push_back(std::format("{} ({})", name, holds));
-    if (!skipped.empty())
+    }
+    if (!skipped.empty()) {
       monitor.warn("these columns are not numbers, and are left out: " + join(skipped));
+    }
     if (wanted.empty()) throw InputError("'{}' has no columns of numbers", reader.reader().name());
   }
 
   OutputLayout layout{.provenance = {{"unsmear_version", version()},
                                      {"command", "convert"},
                                      {"input", join(options.data)}}};
-  if (reader.reader().unit())
+  if (reader.reader().unit()) {
     layout.provenance["unit"] = reader.unit() == Unit::mev ? "MeV" : "GeV";
+  }
   std::vector<Expression> expressions;
   for (const auto& text : wanted) {
     const auto equals = reader.reader().find(text) != nullptr ? std::string::npos : text.find('=');
-    const bool is_named = equals != std::string::npos &&
+    const bool is_named = equals != std::string::npos && text[equals + 1] != '=' &&
                           text.substr(0, equals).find_first_of("[(<>!") == std::string::npos;
     expressions.push_back(
         reader.bind_as_stored("--column " + text, is_named ? text.substr(equals + 1) : text));
@@ -55,6 +58,7 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
           in_context("--column " + wanted[i], [&] { return evaluate(expressions[i], batch); });
       if (writer || expressions[i].kind == Expression::Kind::name) continue;
       info.jagged = column.is_list();
+      if (!column.integers.empty()) info.storage = Storage::int64;
       if (column.width > 1) info.shape = {column.width};
     }
     if (!writer) writer = create_writer(options.output, layout);

@@ -11,8 +11,8 @@ CutFlow::Line& CutFlow::line(const std::string& name) {
   return found != lines_.end() ? *found : lines_.emplace_back(name);
 }
 
-std::string CutFlow::table() const {
-  std::string text = std::format("cut flow:\n{:>12}  100.0%  read", events());
+std::string CutFlow::table(std::string_view start) const {
+  std::string text = std::format("cut flow:\n{:>12}  100.0%  {}", events(), start);
   for (const auto& [name, passed, failed] : lines_) {
     if (failed == 0 && !name.starts_with("selection.")) continue;
     text += std::format("\n{:>12}  {:>5.1f}%  {}", passed,

@@ -28,7 +28,7 @@ class CutFlow {
   [[nodiscard]] std::int64_t passed() const { return lines_.empty() ? 0 : lines_.back().passed; }
 
   /// Lists the requirements that remove events, and all of the card's own cuts.
-  [[nodiscard]] std::string table() const;
+  [[nodiscard]] std::string table(std::string_view start = "read") const;
 
   /// Throws an InputError that names the requirement which left no event, if one did.
   void require_events(const std::string& source) const;

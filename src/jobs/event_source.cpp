@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/jobs/input_checks.hpp"
+
 namespace unsmear {
 namespace {
 
@@ -12,21 +14,17 @@ bool is_finite(std::span<const double> values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
 }
 
-/// An array in another order than (E, px, py, pz) would give plausible nonsense.
-void check_four_vectors(const std::string& where, const Column& column) {
-  if (column.width != 4) return;
-  std::size_t spacelike = 0;
-  for (std::size_t item = 0; item < column.items(); ++item) {
-    const auto p = FourVector::load(&column.values[4 * item]);
-    spacelike += p.e < 0.95 * p.momentum().norm() ? 1 : 0;
-  }
-  if (spacelike >= 3 && 10 * spacelike > column.items()) {
-    throw InputError(
-        "{}: {} of {} four-vectors have less energy than momentum, so they are not (E, px, py, "
-        "pz); "
-        "wrap the array in ptetaphim(), ptetaphie() or pxpypzm(), or in numbers() if it holds no "
-        "particles",
-        where, spacelike, column.items());
+bool is_finite(const Batch& batch, std::span<const std::string> columns, std::size_t event) {
+  return std::ranges::all_of(
+      columns, [&](const auto& name) { return is_finite(batch.columns.at(name).event(event)); });
+}
+
+/// A bound such as 0.1 is not a float32, so a value stored on it may lie just beyond.
+void snap_to(const Interval& range, Column& column) {
+  for (double& value : column.values) {
+    for (const double bound : range) {
+      if (static_cast<float>(value) == static_cast<float>(bound)) value = bound;
+    }
   }
 }
 
@@ -57,20 +55,26 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
       reco_(analysis.data.files, analysis.data.unit, analysis.definitions) {
   const auto bind = [](BoundReader& reader, const std::string& table, const std::string& name,
                        const std::string& text) {
-    return Bound{name, table + name, reader.bind(table + name, text)};
+    Bound bound{name, table + name, reader.bind(table + name, text)};
+    collect_filter_inputs(bound.expression, bound.filter_inputs);
+    return bound;
   };
   if (sides == Sides::both) {
-    if (!analysis.data.truth_files.empty())
+    if (!analysis.data.truth_files.empty()) {
       joined_.emplace(truth_sources(analysis.data), analysis.data.unit, analysis.definitions);
-    for (const auto& object : analysis.truth)
+    }
+    for (const auto& object : analysis.truth) {
       truth_objects_.push_back(
           bind(joined_ ? *joined_ : reco_, "truth.", object.name, object.from));
+    }
   } else {
-    for (const auto& name : analysis.data.keep)
+    for (const auto& name : analysis.data.keep) {
       kept_.push_back(in_context("data.keep", [&] { return reco_.use(name); }));
+    }
   }
-  for (const auto& object : analysis.reco)
+  for (const auto& object : analysis.reco) {
     reco_objects_.push_back(bind(reco_, "reco.", object.name, object.from));
+  }
   if (!analysis.data.weight.empty()) {
     try {
       weight_ = reco_.bind("data.weight", analysis.data.weight);
@@ -83,17 +87,26 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
     }
   }
   reco_.define(analysis.reco);
-  for (const auto& [name, text] : analysis.selection)
+  for (const auto& [name, text] : analysis.selection) {
     cuts_.push_back(bind(reco_, "selection.", name, text));
+  }
   if (joined_) read_joined_truth();
   total_ = reco_.events().value_or(0);
 }
 
 void EventSource::build(std::span<const Bound> objects, const Batch& columns, Batch& into) const {
   into.events = columns.events;
-  for (const auto& [name, where, expression] : objects) {
+  for (const auto& [name, where, expression, filter_inputs] : objects) {
     into.columns[name] = in_context(where, [&] { return evaluate(expression, columns); });
-    check_four_vectors(where, into.columns[name]);
+    Column& column = into.columns[name];
+    check_four_vectors(where, column);
+    // The NaN that a filter hid goes back in. An empty list has no room for it; `select` sees to
+    // those.
+    for (std::size_t event = 0; event < columns.events && !filter_inputs.empty(); ++event) {
+      if (column.count(event) > 0 && !is_finite(columns, filter_inputs, event)) {
+        column.values[column.first(event) * column.width] = NAN;
+      }
+    }
   }
 }
 
@@ -124,24 +137,30 @@ void EventSource::add_truth(const Batch& columns, Chunk& chunk) {
 }
 
 void EventSource::select(const Batch& columns, Chunk& chunk) {
-  for (const auto& [name, where, expression] : cuts_) {
+  for (const auto* group : {&reco_objects_, &cuts_}) {
+    for (const auto& bound : *group) {
+      if (bound.filter_inputs.empty()) continue;
+      cut_flow_.apply(
+          finite_values + " behind " + bound.where, flag::invalid, chunk.flags,
+          [&](std::size_t event) { return is_finite(columns, bound.filter_inputs, event); });
+    }
+  }
+  for (const auto& [name, where, expression, filter_inputs] : cuts_) {
     const auto values = in_context(where, [&] { return evaluate_numbers(expression, columns); });
     std::vector<std::string> inputs;
     collect_names(expression, inputs);
     // An event that fails because it holds a NaN is invalid, and is reported as that.
-    cut_flow_.apply(
-        finite_values + " for " + where, flag::invalid, chunk.flags, [&](std::size_t event) {
-          return is_true(values[event]) || std::ranges::all_of(inputs, [&](const auto& input) {
-                   return is_finite(columns.columns.at(input).event(event));
-                 });
-        });
+    cut_flow_.apply(finite_values + " for " + where, flag::invalid, chunk.flags,
+                    [&](std::size_t event) {
+                      return is_true(values[event]) || is_finite(columns, inputs, event);
+                    });
     cut_flow_.apply(where, flag::unselected, chunk.flags,
                     [&](std::size_t event) { return is_true(values[event]); });
   }
 }
 
 void EventSource::check_objects(Chunk& chunk) {
-  const auto& objects = chunk.objects.columns;
+  auto& objects = chunk.objects.columns;
   cut_flow_.apply(finite_values, flag::invalid, chunk.flags, [&](std::size_t event) {
     return std::isfinite(chunk.weights[event]) &&
            std::ranges::all_of(
@@ -158,15 +177,17 @@ void EventSource::check_objects(Chunk& chunk) {
   }
   for (std::size_t i = 0; i < truth_objects_.size(); ++i) {
     const ObjectSpec& spec = analysis_.truth[i];
-    const Column& column = objects.at(spec.name);
+    Column& column = objects.at(spec.name);
+    if (spec.range) snap_to(*spec.range, column);
     const auto [low, high] = spec.range.value_or(whole_line);
     if (!spec.range && !spec.pt_min && !spec.eta_max) continue;
     cut_flow_.apply("within the limits of truth." + spec.name, flag::unselected, chunk.flags,
                     [&](std::size_t event) {
                       const auto values = column.event(event);
-                      if (column.width != 4 || column.is_list())
+                      if (column.width != 4 || column.is_list()) {
                         return std::ranges::all_of(values,
                                                    [&](double v) { return v >= low && v <= high; });
+                      }
                       return ParticleCut::of(spec).admits(FourVector::load(values.data()));
                     });
   }
@@ -184,8 +205,9 @@ std::optional<Chunk> EventSource::next(std::size_t events) {
               std::vector(columns.events, 1.0),
               {.events = columns.events}};
   row_ += columns.events;
-  if (weight_)
+  if (weight_) {
     chunk.weights = in_context("data.weight", [&] { return evaluate_numbers(*weight_, columns); });
+  }
   for (const auto& info : kept_) chunk.kept.columns[info.name] = columns.columns.at(info.name);
 
   build(reco_objects_, columns, chunk.objects);

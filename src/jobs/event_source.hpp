@@ -54,6 +54,7 @@ class EventSource {
     std::string name;
     std::string where;  ///< The card's key.
     Expression expression;
+    std::vector<std::string> filter_inputs;
   };
 
   void build(std::span<const Bound> objects, const Batch& columns, Batch& into) const;

@@ -68,8 +68,9 @@ class Draft {
     }
     const bool has_particles = !truth_.empty() || !reco_.empty();
     for (const auto& column : schema) {
-      if (!column.jagged || lower_case(column.name) == "event.weight")
+      if (!column.jagged || lower_case(column.name) == "event.weight") {
         add_plain(column, has_particles);
+      }
     }
     if (!has_particles && truth_.empty() && reco_.size() > 1) {
       truth_.push_back(reco_.back());
@@ -87,8 +88,9 @@ class Draft {
     text += std::format("unit = \"{}\"  # of the momenta in the files\n", in_mev_ ? "MeV" : "GeV");
     text += weight_.empty() ? "# weight = \"COLUMN\"\n"
                             : std::format("weight = {}\n", json_text(weight_));
-    if (!identifiers_.empty())
+    if (!identifiers_.empty()) {
       text += std::format("keep = {}  # copied to the output\n", json_text(identifiers_));
+    }
     text += "\n# What to infer: single particles or plain columns.\n[truth]\n";
     if (truth_.empty()) text += "# This file seems to hold no truth, which a training needs.\n";
     for (const auto& entry : truth_) text += line(entry);
@@ -96,8 +98,9 @@ class Draft {
         "\n# What is observed: particles, collections or plain columns. `measures` names the truth "
         "particle\n"
         "# or resonance that an object is the detector's view of.\n[reco]\n";
-    if (reco_.empty())
+    if (reco_.empty()) {
       text += "# This file seems to hold no reco objects; unsmear simulate can add a detector.\n";
+    }
     for (const auto& entry : reco_) text += line(entry);
     return text +
            "\n# Naming the resonances makes their mass peaks come out right.\n[resonances]\n# Z = "
@@ -122,8 +125,9 @@ class Draft {
 
   void add(std::vector<Entry>& side, Entry entry) {
     std::ranges::replace_if(entry.name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-    if (entry.name.empty() || std::isdigit(static_cast<unsigned char>(entry.name[0])) != 0)
+    if (entry.name.empty() || std::isdigit(static_cast<unsigned char>(entry.name[0])) != 0) {
       entry.name.insert(0, "x");
+    }
     while (!names_.insert(entry.name).second) entry.name += '_';
     entry.active = entry.active && std::cmp_less(std::ranges::count(side, true, &Entry::active),
                                                  entry.is_particle ? most_active : 50);
@@ -133,8 +137,9 @@ class Draft {
   [[nodiscard]] std::string first_column(const std::string& name,
                                          std::initializer_list<const char*> endings) const {
     for (const char* ending : endings) {
-      if (const auto* column = reader_.reader().find(name + ending))
+      if (const auto* column = reader_.reader().find(name + ending)) {
         return quote_name(column->name);
+      }
     }
     return "";
   }
@@ -153,8 +158,9 @@ class Draft {
     } else if (!is_truth) {
       add(reco_, {name, from, true, true, is_usual || length > 0 || reco_.empty()});
     } else if (length > 0) {
-      for (std::size_t i = 0; i < length; ++i)
+      for (std::size_t i = 0; i < length; ++i) {
         add(truth_, {std::format("{}_{}", name, i), std::format("{}[{}]", from, i), true});
+      }
     } else if (!id.empty() && !status.empty()) {
       const bool is_first = std::ranges::count(truth_, true, &Entry::active) == 0;
       for (const auto& [lepton, sign] : {std::pair{"lm", ""}, {"lp", "-"}}) {
@@ -196,8 +202,9 @@ class Draft {
     };
     std::vector<Candidate> truth, reco;
     for (auto& entry : truth_) {
-      if (entry.active && entry.is_particle)
+      if (entry.active && entry.is_particle) {
         truth.push_back({&entry, 0, reader_.bind_as_stored(entry.name, entry.from)});
+      }
     }
     for (auto& entry : reco_) {
       for (std::size_t i = 0;

@@ -40,8 +40,9 @@ std::string type_of(const ColumnInfo& info) {
   std::string type =
       info.four_vectors ? "four-vector" : names.at(static_cast<std::size_t>(info.storage));
   if (info.jagged) type += "[]";
-  for (std::size_t i = 0; i < info.shape.size() && !info.four_vectors; ++i)
+  for (std::size_t i = 0; i < info.shape.size() && !info.four_vectors; ++i) {
     type += std::format("[{}]", info.shape[i]);
+  }
   return type;
 }
 
@@ -50,8 +51,9 @@ std::int64_t summarise(std::span<const std::string> sources, std::span<const std
                        bool whole, const Monitor& monitor, Json& result) {
   BoundReader reader(sources, std::nullopt, {});
   std::vector<Expression> expressions;
-  for (const auto& text : texts)
+  for (const auto& text : texts) {
     expressions.push_back(reader.bind_as_stored("--column " + text, text));
+  }
   const auto total = reader.events();
   std::vector<Summary> summaries(texts.size());
   std::int64_t events = 0;
@@ -100,10 +102,12 @@ Json describe_events(std::span<const std::string> sources, const InspectOptions&
     groups[is_one_table ? std::nullopt : reader->events({&column.name, 1})].push_back(column.name);
     if (holds_particles(column)) result["particles"][column.name] = "(E, px, py, pz)";
   }
-  for (const auto& [length, names] : groups)
+  for (const auto& [length, names] : groups) {
     result["events"] = summarise(sources, names, false, monitor, result["columns"]);
-  for (const auto& particle : recognise_particles(reader->schema()))
+  }
+  for (const auto& particle : recognise_particles(reader->schema())) {
     result["particles"][particle.name] = particle.expression;
+  }
   for (const auto& [name, holds] : reader->skipped()) result["not_numbers"][name] = holds;
   return result;
 }
@@ -113,8 +117,9 @@ std::string events_text(const Json& events) {
       std::format("{}: {} events", events["source"].get<std::string>(), events["events"].dump());
   if (events.contains("unit")) text += ", in " + events["unit"].get<std::string>();
   std::size_t width = 6;
-  for (const auto& [name, column] : events["columns"].items())
+  for (const auto& [name, column] : events["columns"].items()) {
     width = std::max(width, std::min<std::size_t>(name.size(), 50));
+  }
   text += std::format("\n\n{:<{}}  {:<16} {:>10} {:>12} {:>12} {:>12}\n", "column", width, "type",
                       "values", "min", "mean", "max");
   for (const auto& [name, column] : events["columns"].items()) {
@@ -126,17 +131,20 @@ std::string events_text(const Json& events) {
                           column["sum"].get<double>() / static_cast<double>(count),
                           column["max"].get<double>());
     }
-    if (column["not_finite"] != 0)
+    if (column["not_finite"] != 0) {
       text += std::format("  and {} NaN or infinite", column["not_finite"].dump());
-    if (column["events_read"] != events["events"])
+    }
+    if (column["events_read"] != events["events"]) {
       text += std::format("  (in {} events)", column["events_read"].dump());
+    }
     text += '\n';
   }
   for (const auto& [key, title] :
        {std::pair{"particles", "Particles:"}, {"not_numbers", "Not read as numbers:"}}) {
     if (!events[key].empty()) text += std::format("\n{}\n", title);
-    for (const auto& [name, value] : events[key].items())
+    for (const auto& [name, value] : events[key].items()) {
       text += std::format("  {}: {}\n", name, value.get<std::string>());
+    }
   }
   return text;
 }
@@ -149,11 +157,13 @@ std::string describe_model(const std::filesystem::path& path, bool as_json) {
   facts["conditions"] = content.coordinates.conditions.size();
   facts["weights"] = content.flow.parameters().size();
   facts["best_step"] = content.best_step;
-  if (as_json)
+  if (as_json) {
     return json_text({{"provenance", facts}, {"card", analysis_json(content.analysis)}}, 1) + '\n';
+  }
   std::string text;
-  for (const auto& [key, value] : facts.items())
+  for (const auto& [key, value] : facts.items()) {
     text += std::format("# {}: {}\n", key, json_text(value));
+  }
   return text + card_text(content.analysis);
 }
 
@@ -171,8 +181,9 @@ std::string inspect(const InspectOptions& options, const Monitor& monitor) {
   const bool is_one_file =
       options.data.size() == 1 && std::filesystem::is_regular_file(options.data[0]);
   if (is_one_file && is_model(options.data[0])) {
-    if (!options.columns.empty())
+    if (!options.columns.empty()) {
       throw InputError("'{}' is a model, which has no columns", options.data[0]);
+    }
     return describe_model(options.data[0], options.json);
   }
   const auto trees = is_one_file ? trees_of(options.data[0]) : std::vector<std::string>();

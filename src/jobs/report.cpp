@@ -64,8 +64,9 @@ std::string report(const ReportOptions& options, const Monitor& monitor) {
     throw InputError("--pdf needs a folder, but '{}' is a file", options.pdf.string());
   }
   constexpr double most_samples = 2e7;
-  if (options.samples < 2 || options.events == 0)
+  if (options.samples < 2 || options.events == 0) {
     throw InputError("a report needs at least one event and two samples");
+  }
 
   ReportContext context{.title = "Unfolding with " + options.model.filename().string(),
                         .losses = model.content().losses,
@@ -97,8 +98,9 @@ std::string report(const ReportOptions& options, const Monitor& monitor) {
       {.training = {.seed = draw.seed}, .device = options.run.device, .monitor = monitor});
   FlagCounts counts;
   for (const auto flags : closure.flags) counts.add(flags);
-  for (const auto& warning : sampling_warnings(model, counts, closure.profile))
+  for (const auto& warning : sampling_warnings(model, counts, closure.profile)) {
     recorded.warn(warning);
+  }
 
   context.facts = {
       {"Model", options.model.string()},

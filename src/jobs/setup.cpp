@@ -5,6 +5,7 @@
 #include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/input_checks.hpp"
 #include "unsmear/learn/fit.hpp"
 
 namespace unsmear {
@@ -28,19 +29,23 @@ void use_files(Analysis& analysis, const std::vector<std::string>& data,
     }
   }
   if (!truth.empty()) {
-    if (spec.join.empty())
+    if (spec.join.empty()) {
       throw InputError("--truth needs data.join, the columns that identify an event");
+    }
     spec.truth_files = truth;
   }
-  if (spec.files.empty())
+  if (spec.files.empty()) {
     throw InputError("no events are named; give --data FILE, or data.files in the card");
+  }
+  check_files_share_unit(analysis);
 }
 
 void check_outputs(std::span<const std::filesystem::path> outputs,
                    const std::filesystem::path& recipe, const DataSpec& data) {
   auto inputs = files_of(data.files);
-  if (!data.truth_files.empty())
+  if (!data.truth_files.empty()) {
     std::ranges::copy(files_of(truth_sources(data)), std::back_inserter(inputs));
+  }
   inputs.push_back(recipe);
   std::vector<std::filesystem::path> seen;
   for (const auto& output : outputs) {
@@ -48,8 +53,9 @@ void check_outputs(std::span<const std::filesystem::path> outputs,
     refuse_to_replace(output, inputs);
     const OutputFile trial(output);
     seen.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(output)));
-    if (std::ranges::count(seen, seen.back()) > 1)
+    if (std::ranges::count(seen, seen.back()) > 1) {
       throw InputError("two outputs are named '{}'", output.string());
+    }
   }
 }
 

@@ -63,8 +63,9 @@ void survey_lhe(Run& run, const Monitor& monitor) {
   const std::array source{run.simulation.lhe.string()};
   const std::array<std::string, 2> columns{"weight", "particles"};
   const auto reader = open_events(source);
-  if (reader->find("scale") == nullptr || files_of(source) != std::vector{run.simulation.lhe})
+  if (reader->find("scale") == nullptr || files_of(source) != std::vector{run.simulation.lhe}) {
     throw InputError("lhe is '{}'; give one LHE file", source[0]);
+  }
   run.most_events = 0;
   for (Batch batch; (batch = reader->read(columns, 1 << 12)).events > 0;) {
     monitor.stop_if_cancelled();
@@ -131,7 +132,7 @@ void write_output(const Run& run, const Result& result, Checkpoint& checkpoint,
           {"cross_section_error_pb", text(tally.cross_section().error)},
           {"selected_cross_section_pb", text(tally.selected_cross_section().value)},
           {"selected_cross_section_error_pb", text(tally.selected_cross_section().error)},
-          {"cut_flow", result.cut_flow.table()}}};
+          {"cut_flow", result.cut_flow.table("generated")}}};
   if (run.simulation.keep_failed) layout.provenance["flags"] = "2: unselected";
   std::erase_if(layout.per_event, [&](const ColumnInfo& info) {
     return (info.name == "flags" && !run.simulation.keep_failed) ||
@@ -155,7 +156,7 @@ void write_output(const Run& run, const Result& result, Checkpoint& checkpoint,
 void summarise(const Run& run, const Result& result, const SimulateOptions& options,
                const Monitor& monitor) {
   const Tally& tally = result.tally;
-  monitor.note(result.cut_flow.table());
+  monitor.note(result.cut_flow.table("generated"));
   const auto all = tally.cross_section(), selected = tally.selected_cross_section();
   monitor.note(
       std::format("cross section: {:.4g} ± {:.2g} pb generated, {:.4g} ± {:.2g} pb selected",

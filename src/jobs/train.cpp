@@ -7,6 +7,7 @@
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/input_checks.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/unfold/observables.hpp"
@@ -16,7 +17,8 @@ namespace unsmear {
 namespace {
 
 constexpr std::size_t chunk_events = 1 << 15;
-constexpr double fewest_events = 100;
+constexpr double fewest_events = 10;
+constexpr double few_events = 2000;
 
 /// The coordinates are fitted to a random part of the events, with at most about this many values.
 constexpr std::size_t most_surveyed = 10'000'000;
@@ -50,26 +52,36 @@ PairedSample survey(const Analysis& analysis, EventSource& source, const Monitor
     kept.objects = kept.objects.take(rows);
   }
   source.summarise();
+  const double effective = effective_events(kept.weights) / share;
+  if (std::round(effective) < fewest_events) {
+    throw InputError(
+        "the {} usable events are worth {:.0f} unweighted ones; training needs at least {}",
+        source.cut_flow().passed(), effective, fewest_events);
+  }
+  if (effective < few_events) {
+    monitor.warn(std::format(
+        "the events are worth only {:.0f} unweighted ones; a model needs thousands to be trusted",
+        effective));
+  }
   const auto truth = Side::fitting(analysis.truth, kept.objects),
              reco = Side::fitting(analysis.reco, kept.objects);
   return {truth, reco, truth.pack(kept.objects), reco.pack(kept.objects), std::move(kept.weights)};
 }
 
-/// No collider gives most particles a pT of several TeV.
-void check_unit(const PairedSample& sample) {
-  for (const auto* side : {&sample.reco_side, &sample.truth_side}) {
-    const auto slot = std::ranges::find_if(side->slots(), &Slot::has_particles);
-    if (slot == side->slots().end()) continue;
-    std::size_t hard = 0;
-    for (std::size_t e = 0; e < sample.events(); ++e) {
-      const double* row = side == &sample.reco_side ? sample.reco(e) : sample.truth(e);
-      hard += FourVector::load(row + slot->offset).pt() > 5000 ? 1 : 0;
-    }
-    if (2 * hard > sample.events()) {
-      throw InputError(
-          "'{}' mostly has a pT above 5000, which looks like MeV; set unit = \"MeV\" under [data], "
-          "or \"GeV\" if it is that",
-          slot->name);
+/// What `unfold` would refuse is better refused before the training.
+void check_kept_columns(const Analysis& analysis, std::span<const OutputColumn> outputs,
+                        const Monitor& monitor) {
+  if (analysis.data.keep.empty()) return;
+  const EventSource source(analysis, EventSource::Sides::reco, EventSource::Weight::required,
+                           monitor);
+  for (const auto& kept : source.kept()) {
+    const bool taken = kept.name == "flags" || (kept.name == "weight" && source.is_weighted()) ||
+                       std::ranges::any_of(outputs, [&](const auto& output) {
+                         return output.info.name == kept.name;
+                       });
+    if (taken) {
+      throw InputError("data.keep names '{}', but the output has a column of that name already",
+                       kept.name);
     }
   }
 }
@@ -125,15 +137,12 @@ void train(const TrainOptions& options, const Monitor& monitor) {
                          monitor);
   const auto coordinates = [&] {
     const auto sample = survey(analysis, first_pass, monitor);
-    if (sample.events() < static_cast<std::size_t>(fewest_events)) {
-      throw InputError("only {} events are usable; training needs at least {}", sample.events(),
-                       fewest_events);
-    }
     if (!analysis.data.unit) check_unit(sample);
     return Coordinates::fit(analysis, sample);
   }();
   const Observables checked_before_training(analysis, coordinates);
   auto outputs = first_pass.output_columns(coordinates.truth);
+  check_kept_columns(analysis, outputs, monitor);
 
   TrainingSet set(coordinates, first_pass.cut_flow().passed());
   std::string leading_events;

@@ -12,8 +12,9 @@ std::vector<std::int64_t> identifier(std::span<const std::string> names, const B
   std::vector<std::int64_t> key;
   for (const auto& name : names) {
     const Column& column = batch.columns.at(name);
-    if (column.event(event).size() != 1)
+    if (column.event(event).size() != 1) {
       throw InputError("data.join: '{}' is not one number for each event", name);
+    }
     const double value = column.event(event)[0];
     if (column.integers.empty() && !(value == std::floor(value) && std::abs(value) < 0x1p53)) {
       throw InputError("data.join: '{}' holds {}, which is not an exact whole number", name, value);
@@ -27,8 +28,9 @@ std::vector<std::int64_t> identifier(std::span<const std::string> names, const B
 [[noreturn]] void refuse_twin(const char* side, std::span<const std::string> names,
                               std::span<const std::int64_t> key) {
   std::vector<std::string> parts;
-  for (std::size_t i = 0; i < key.size(); ++i)
+  for (std::size_t i = 0; i < key.size(); ++i) {
     parts.push_back(std::format("{} = {}", names[i], key[i]));
+  }
   throw InputError(
       "data.join: two {} events have {}; add a column that tells them apart, such as the run "
       "number",

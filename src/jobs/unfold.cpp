@@ -82,8 +82,9 @@ void unfold(const UnfoldOptions& options, const Monitor& monitor) {
                                         in_gev(source.unit()));
     if (source.is_weighted()) {
       auto& weights = samples.columns["weight"].values;
-      for (const double weight : chunk->weights)
+      for (const double weight : chunk->weights) {
         weights.insert(weights.end(), draw.samples, weight);
+      }
     }
     chunk->kept.columns["flags"] = {.values = {chunk->flags.begin(), chunk->flags.end()}};
     writer->write(chunk->kept, samples);

@@ -5,6 +5,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "unsmear/kernels/dense.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -30,8 +31,9 @@ HWY_INLINE void add_products(V (&sum)[Rows][Vectors], const float* HWY_RESTRICT 
     HWY_UNROLL(6)
     for (std::size_t r = 0; r < Rows; ++r) {
       const V factor = hn::Set(d, a[r * a_stride + k]);
-      for (std::size_t v = 0; v < Vectors; ++v)
+      for (std::size_t v = 0; v < Vectors; ++v) {
         sum[r][v] = hn::MulAdd(factor, column[v], sum[r][v]);
+      }
     }
   }
 }
@@ -121,6 +123,9 @@ struct GradientProduct {
   }
 };
 
+constexpr std::size_t rows_ahead = 6;
+
+/// `used` lists the rows to add, and has `rows_ahead` further valid entries.
 template <std::size_t Vectors>
 HWY_INLINE void add_rows(const float* HWY_RESTRICT rows, std::size_t stride, const float* in,
                          const std::uint32_t* used, std::size_t count, float* HWY_RESTRICT out) {
@@ -131,6 +136,9 @@ HWY_INLINE void add_rows(const float* HWY_RESTRICT rows, std::size_t stride, con
   for (std::size_t i = 0; i < count; ++i) {
     const V factor = hn::Set(d, in[used[i]]);
     const float* row = rows + used[i] * stride;
+    // The hardware cannot guess which rows come next.
+    const float* later = rows + used[i + rows_ahead] * stride;
+    for (std::size_t at = 0; at < Vectors * width; at += 16) hwy::Prefetch(later + at);
     HWY_UNROLL(12)
     for (std::size_t v = 0; v < Vectors; ++v) {
       sum[v] = hn::MulAdd(hn::LoadU(d, row + v * width), factor, sum[v]);
@@ -148,21 +156,25 @@ void MultiplyPanel(const Matrix& weights, const float* in, Start start, float* o
 
 void MultiplyEvent(const Matrix& transposed, const float* in, float* out) {
   constexpr std::size_t stretch = 256;
-  const std::size_t columns = round_up(transposed.columns);
+  const std::size_t columns = round_up(transposed.columns, 2 * width);
   for (std::size_t first = 0; first < transposed.rows; first += stretch) {
     // One event is bound by fetching the weights, and after a ReLU half of them are not needed.
-    std::uint32_t used[stretch];
+    std::uint32_t used[stretch + rows_ahead];
     std::size_t count = 0;
     for (std::size_t k = first; k < std::min(first + stretch, transposed.rows); ++k) {
       used[count] = static_cast<std::uint32_t>(k);
       count += in[k] != 0 ? 1 : 0;
     }
+    std::fill_n(used + count, rows_ahead, 0);
     for (std::size_t c = 0; c < columns;) {
       const std::size_t left = (columns - c) / width;
       const float* rows = transposed.data + c;
       if (left >= 12 && left != 16) {
         add_rows<12>(rows, transposed.stride, in, used, count, out + c);
         c += 12 * width;
+      } else if (left == 10) {
+        add_rows<10>(rows, transposed.stride, in, used, count, out + c);
+        c += 10 * width;
       } else if (left >= 8) {
         add_rows<8>(rows, transposed.stride, in, used, count, out + c);
         c += 8 * width;
@@ -185,18 +197,21 @@ void Transpose(const Matrix& matrix, float* HWY_RESTRICT out, std::size_t out_st
   const hn::FixedTag<float, 4> d;
   whole_rows = rows / 4 * 4;
   whole_columns = columns / 4 * 4;
-  for (std::size_t r = 0; r < whole_rows; r += 4) {
+  // Sixteen rows at a time fill whole cache lines of the result.
+  for (std::size_t band = 0; band < whole_rows; band += 16) {
     for (std::size_t c = 0; c < whole_columns; c += 4) {
-      const float* from = in + r * stride + c;
-      const auto r0 = hn::LoadU(d, from), r1 = hn::LoadU(d, from + stride);
-      const auto r2 = hn::LoadU(d, from + 2 * stride), r3 = hn::LoadU(d, from + 3 * stride);
-      const auto a = hn::InterleaveLower(d, r0, r2), b = hn::InterleaveLower(d, r1, r3);
-      const auto e = hn::InterleaveUpper(d, r0, r2), f = hn::InterleaveUpper(d, r1, r3);
-      float* to = out + c * out_stride + r;
-      hn::StoreU(hn::InterleaveLower(d, a, b), d, to);
-      hn::StoreU(hn::InterleaveUpper(d, a, b), d, to + out_stride);
-      hn::StoreU(hn::InterleaveLower(d, e, f), d, to + 2 * out_stride);
-      hn::StoreU(hn::InterleaveUpper(d, e, f), d, to + 3 * out_stride);
+      for (std::size_t r = band; r < std::min(band + 16, whole_rows); r += 4) {
+        const float* from = in + r * stride + c;
+        const auto r0 = hn::LoadU(d, from), r1 = hn::LoadU(d, from + stride);
+        const auto r2 = hn::LoadU(d, from + 2 * stride), r3 = hn::LoadU(d, from + 3 * stride);
+        const auto a = hn::InterleaveLower(d, r0, r2), b = hn::InterleaveLower(d, r1, r3);
+        const auto e = hn::InterleaveUpper(d, r0, r2), f = hn::InterleaveUpper(d, r1, r3);
+        float* to = out + c * out_stride + r;
+        hn::StoreU(hn::InterleaveLower(d, a, b), d, to);
+        hn::StoreU(hn::InterleaveUpper(d, a, b), d, to + out_stride);
+        hn::StoreU(hn::InterleaveLower(d, e, f), d, to + 2 * out_stride);
+        hn::StoreU(hn::InterleaveUpper(d, e, f), d, to + 3 * out_stride);
+      }
     }
   }
 #endif

@@ -15,8 +15,9 @@ namespace unsmear::HWY_NAMESPACE {
 void Activate(Activation activation, float* values, std::size_t count, float* slopes) {
   if (activation == Activation::relu) {
     HWY_UNROLL(4)
-    for (std::size_t i = 0; i < count; i += width)
+    for (std::size_t i = 0; i < count; i += width) {
       store(hn::Max(load(values + i), all(0)), values + i);
+    }
   } else if (activation == Activation::silu) {
     HWY_UNROLL(2)
     for (std::size_t i = 0; i < count; i += width) {
@@ -36,8 +37,9 @@ void ActivateBackward(Activation activation, const float* delta, const float* sl
       store(hn::IfThenElseZero(load(values + i) > all(0), load(delta + i)), values + i);
     }
   } else if (activation == Activation::silu) {
-    for (std::size_t i = 0; i < count; i += width)
+    for (std::size_t i = 0; i < count; i += width) {
       store(load(delta + i) * load(slopes + i), values + i);
+    }
   } else {
     std::copy_n(delta, count, values);
   }

@@ -24,8 +24,9 @@ struct Sizes {
         spare(2 * t.bound - static_cast<float>(t.bins) * least) {
     HWY_ASSUME(t.bins >= 2);
     V largest = load(parameters);
-    for (std::size_t j = 1; j < t.bins; ++j)
+    for (std::size_t j = 1; j < t.bins; ++j) {
       largest = hn::Max(largest, load(parameters + j * stride));
+    }
     V total = all(0);
     for (std::size_t j = 0; j < t.bins; ++j) {
       excess[j] = bounded_exp(load(parameters + j * stride) - largest);

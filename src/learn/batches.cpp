@@ -17,8 +17,9 @@ Batches::Batches(std::span<const double> weights, std::size_t rows_per_event,
     const auto own = weights.subspan(first, rows_per_event);
     if (std::ranges::max(own) > 0) events.push_back(first);
   }
-  if (events.size() < 2)
+  if (events.size() < 2) {
     throw InputError("training needs at least two events with a weight above 0");
+  }
   random_.shuffle(events);
   const auto held_out = std::clamp<std::size_t>(
       std::llround(validation_fraction * static_cast<double>(events.size())), 1, events.size() - 1);

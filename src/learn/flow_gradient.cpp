@@ -95,8 +95,9 @@ class FlowGradient::Worker {
     const std::size_t given = flow_.conditions * lanes, learned = flow_.learned_context() * lanes;
     for (std::size_t p = 0; p < panels_; ++p) std::copy_n(context(p), given, tape.input(p));
     tape.forward(panels_);
-    for (std::size_t p = 0; p < panels_; ++p)
+    for (std::size_t p = 0; p < panels_; ++p) {
       std::copy_n(tape.output(p), learned, context(p) + given);
+    }
     // The blocks add their gradients here.
     std::fill_n(tape.output(0), panels_ * learned, 0.0F);
   }
@@ -133,9 +134,10 @@ class FlowGradient::Worker {
     }
     tape.backward(panels_, flow_.conditions, gradient.data(), scratch_);
     for (std::size_t p = 0; p < panels_; ++p) {
-      if (conditioned())
+      if (conditioned()) {
         add_rows(tape.input(p) + flow_.conditions * lanes, flow_.learned_context(),
                  tapes_.back().output(p));
+      }
       for (std::size_t i = 0; i < block.kept.size(); ++i) {
         add_rows(tape.input(p) + (flow_.context() + i) * lanes, 1, point(p, block.kept[i]));
       }

@@ -39,7 +39,8 @@ struct FusedLoss : torch::autograd::Function<FusedLoss> {
 
   static variable_list backward(AutogradContext* context, variable_list outer) {
     const auto gradient = context->saved_data["gradient"].toTensor();
-    return {outer[0].item<float>() == 1 ? gradient : gradient.mul(outer[0]), {}, {}, {}};
+    // Autograd takes over a tensor that nothing else refers to, and would copy this one itself.
+    return {outer[0].item<float>() == 1 ? gradient.alias() : gradient.mul(outer[0]), {}, {}, {}};
   }
 };
 

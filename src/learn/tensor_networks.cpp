@@ -135,8 +135,9 @@ Mapped run_flow(const FlowLayout& flow, const Tensor& parameters, Direction dire
           ? conditions
           : at::cat({conditions, run_layers(flow.conditioner, pieces.data(), conditions)}, 1);
   std::vector<std::size_t> first_piece{2 * flow.conditioner.size()};
-  for (const auto& block : flow.blocks)
+  for (const auto& block : flow.blocks) {
     first_piece.push_back(first_piece.back() + 2 * block.subnet.size());
+  }
 
   auto columns = points.unbind(1);
   const auto stacked = [&](const std::vector<std::size_t>& features) {

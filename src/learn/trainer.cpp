@@ -55,8 +55,9 @@ class Trainer {
           (cancelled || std::chrono::steady_clock::now() - saved > checkpoint_interval)) {
         options_.save_checkpoint(checkpoint());
         saved = std::chrono::steady_clock::now();
-        if (cancelled)
+        if (cancelled) {
           throw Cancelled("interrupted; the same command with --resume goes on from here");
+        }
       }
       if (cancelled) options_.monitor.stop_if_cancelled();
 

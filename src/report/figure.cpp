@@ -23,8 +23,9 @@ bool covers_data(const PlotAxis& x, const PlotPanel& panel, PlotPoint corner, Pl
   for (const auto& series : panel.series) {
     for (std::size_t i = 0; i < series.errors.size(); ++i) {
       const double error = series.errors[i];
-      if (meets({series.x[i], series.y[i] - error}, {series.x[i], series.y[i] + error}))
+      if (meets({series.x[i], series.y[i] - error}, {series.x[i], series.y[i] + error})) {
         return true;
+      }
     }
     if (series.style == Style::points) continue;
     const auto points = outline(series);

@@ -146,8 +146,9 @@ void paint_map(const ColourMap& map, const PlotAxis& x, const PlotAxis& y) {
   auto* cells = new TH2D("cells", "", columns, x.low, x.high, rows, y.low, y.high);
   cells->SetDirectory(nullptr);
   for (int i = 0; i < columns * rows; ++i) {
-    if (map.values[i] >= map.z.low)
+    if (map.values[i] >= map.z.low) {
       cells->SetBinContent(i % columns + 1, i / columns + 1, map.values[i]);
+    }
   }
   cells->SetMinimum(map.z.low);
   cells->SetMaximum(map.z.high);

@@ -92,8 +92,9 @@ void add_distributions(ReportPage& page, const Validation& validation) {
                   escape_html(region.expression, 400) + " · " + std::to_string(region.events) +
                   " events</small></h3>");
     add_or_excuse(page, histograms(validation, r));
-    if (auto failed = calibrations(validation, r); !failed.empty())
+    if (auto failed = calibrations(validation, r); !failed.empty()) {
       page.add_plots(std::move(failed));
+    }
   }
   if (validation.regions.size() > most_slices + 1) {
     page.add_html("<p>The other slices are in the tables and the JSON.</p>");
@@ -161,8 +162,9 @@ std::string report_json(const Validation& validation, const ReportContext& conte
   using Json = nlohmann::ordered_json;
   Json json = validation_json(validation);
   Json facts = Json::array();
-  for (const auto& [name, value] : context.facts)
+  for (const auto& [name, value] : context.facts) {
     facts.push_back({{"name", name}, {"value", value}});
+  }
   Json losses = Json::array();
   for (const auto& point : context.losses) {
     losses.push_back(

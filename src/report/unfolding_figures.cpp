@@ -46,8 +46,9 @@ PlotAxis count_axis(const ObservableResult& result) {
   double low = 0, high = 0;
   const auto include = [&](const Histogram& histogram) {
     for (std::size_t i = 0; i < histogram.contents.size(); ++i) {
-      if (histogram.contents[i] < 0)
+      if (histogram.contents[i] < 0) {
         low = std::min(low, histogram.contents[i] - histogram.errors[i]);
+      }
       high = std::max(high, histogram.contents[i] + histogram.errors[i]);
     }
   };

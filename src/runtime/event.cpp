@@ -14,8 +14,9 @@ Event::Event(std::shared_ptr<const Side> side) : side_(std::move(side)), row_(si
 
 Event::Event(std::shared_ptr<const Side> side, std::span<const double> row)
     : side_(std::move(side)), row_(row.begin(), row.end()) {
-  if (row.size() != side_->width())
+  if (row.size() != side_->width()) {
     throw InputError("a row has {} values, but needs {}", row.size(), side_->width());
+  }
 }
 
 const Slot& Event::slot(std::string_view name, bool particles) const {
@@ -50,8 +51,9 @@ Event& Event::set(std::string_view name, std::span<const double> numbers) {
 
 FourVector Event::particle(std::string_view name) const {
   const Slot& own = slot(name, true);
-  if (own.kind != Slot::Kind::particle)
+  if (own.kind != Slot::Kind::particle) {
     throw InputError("'{}' is a collection, not one particle", name);
+  }
   return FourVector::load(&row_[own.offset]);
 }
 

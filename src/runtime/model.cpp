@@ -83,8 +83,9 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
 
   for (const auto failed : pending) flags[usable.events[failed / k]] |= flag::invalid;
   for (std::size_t event = 0; event < flags.size(); ++event) {
-    if ((flags[event] & flag::unusable) != 0)
+    if ((flags[event] & flag::unusable) != 0) {
       std::ranges::fill(truth.subspan(event * k * width, k * width), std::nan(""));
+    }
   }
 }
 
@@ -117,8 +118,9 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
         add(row.data());
         continue;
       }
-      for (const auto& labelled : c.chart.labellings({row.begin(), row.end()}, reco_row))
+      for (const auto& labelled : c.chart.labellings({row.begin(), row.end()}, reco_row)) {
         add(labelled.data());
+      }
     }
   }
   std::vector<double> result(flags.size() * repeats, std::nan(""));

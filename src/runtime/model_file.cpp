@@ -17,11 +17,12 @@ std::vector<OutputColumn> restore_outputs(const Setting& json) {
   for (const auto& entry : json.list()) {
     const auto storage =
         entry["type"].choice({"float32", "float64"}) == 0 ? Storage::float32 : Storage::float64;
-    outputs.push_back(
-        {{entry["name"].text(), storage, false, entry["shape"].counts(1, Side::most_numbers)},
-         entry["parts"].texts()});
+    // GCC 14 destroys an aggregate in bare nested braces twice if a later initialiser throws.
+    const ColumnInfo info{entry["name"].text(), storage, false,
+                          entry["shape"].counts(1, Side::most_numbers)};
+    outputs.push_back({info, entry["parts"].texts()});
     double size = 1;
-    for (const auto extent : outputs.back().info.shape) size *= static_cast<double>(extent);
+    for (const auto extent : info.shape) size *= static_cast<double>(extent);
     require_sound(size <= 128 * Side::most_numbers, entry.path());
   }
   return outputs;
@@ -36,8 +37,9 @@ ModelContent restore(const Json& json, const TensorFile& file) {
         "unsmear",
         written, format_version, version());
   }
-  if (!json.contains("spec"))
+  if (!json.contains("spec")) {
     throw InputError("it is a training's checkpoint; finish it with train --resume");
+  }
   ModelContent content{analysis_from_json(json["spec"]),
                        restore_coordinates(model["coordinates"], "coordinates", file),
                        restore_flow(model["networks"]["unfolding"], "unfolding", file),
@@ -63,8 +65,9 @@ ModelContent restore(const Json& json, const TensorFile& file) {
   }
   content.best_step =
       static_cast<std::int64_t>(model["training"]["best_step"].count(0, 1ULL << 62));
-  for (const auto& [key, value] : model["provenance"].entries())
+  for (const auto& [key, value] : model["provenance"].entries()) {
     content.provenance[key] = value.text();
+  }
   return content;
 }
 

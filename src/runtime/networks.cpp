@@ -108,8 +108,9 @@ void Flow::map(Direction direction, std::span<const float> conditions, std::size
     }
     event += taken;
   }
-  for (std::size_t i = 0; i < count; ++i)
+  for (std::size_t i = 0; i < count; ++i) {
     call.add_latent(Direction::to_latent, i, layout_.features);
+  }
 }
 
 void Flow::map_event(const Call& call, std::size_t point) const {
@@ -195,8 +196,9 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
     const auto& subnet = subnets_[index];
     float* partial = at_least(workspace.partial, block.subnet.front().outputs * lanes);
     for (std::size_t panel = 0; panel < panels; ++panel) {
-      if (panel % rounds == 0)
+      if (panel % rounds == 0) {
         subnet.begin(contexts + panel / rounds * context * lanes, context, partial);
+      }
       float* x = points + panel * features * lanes;
       for (std::size_t i = 0; i < block.kept.size(); ++i) {
         std::copy_n(x + block.kept[i] * lanes, lanes, rows + i * lanes);

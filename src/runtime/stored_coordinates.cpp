@@ -81,8 +81,9 @@ Json store_chart(const Chart& chart) {
                      {"range", interval_json(step.range)},
                      {"unordered", step.unordered}});
   }
-  for (const auto& cut : chart.cuts)
+  for (const auto& cut : chart.cuts) {
     cuts.push_back({{"particle", cut.particle}, {"pt_min", cut.pt_min}, {"eta_max", cut.eta_max}});
+  }
   return {{"particles", chart.particles},
           {"sums", chart.sums},
           {"steps", steps},
@@ -93,8 +94,9 @@ Json store_chart(const Chart& chart) {
 Chart restore_chart(const Setting& json, const Side& truth, const Side& reco) {
   using Kind = ChartStep::Kind;
   Chart chart{.particles = places(json["particles"], truth.width(), 4)};
-  for (const auto& sum : json["sums"].list())
+  for (const auto& sum : json["sums"].list()) {
     chart.sums.push_back(places(sum, chart.particles.size()));
+  }
   const std::size_t nodes = chart.particles.size() + chart.sums.size();
   require_sound(nodes <= Chart::most_nodes, json.path());
 
@@ -111,8 +113,9 @@ Chart restore_chart(const Setting& json, const Side& truth, const Side& reco) {
         step.node < (plain ? truth.width() : nodes) && (!splits || step.others.size() >= 2),
         entry.path());
   }
-  for (const auto& group : json["sorted"].list())
+  for (const auto& group : json["sorted"].list()) {
     chart.sorted.push_back(places(group, chart.particles.size()));
+  }
   require_sound(chart.most_labellings() <= Chart::labelling_limit, json.path());
   for (const auto& cut : json["cuts"].list()) {
     chart.cuts.push_back(

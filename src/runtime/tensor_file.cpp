@@ -71,6 +71,9 @@ std::string TensorFile::serialise() const {
 
 TensorFile TensorFile::parse(std::string_view bytes) {
   if (bytes.size() <= prefix) throw InputError("it is empty or truncated");
+  if (bytes.starts_with("version https://git-lfs")) {
+    throw InputError("it is a Git LFS pointer; run git lfs pull");
+  }
   std::uint64_t header_size = 0;
   std::memcpy(&header_size, bytes.data(), prefix);
   if (bytes[prefix] != '{' || header_size > largest_header) {

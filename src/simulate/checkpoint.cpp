@@ -18,8 +18,9 @@ Checkpoint::Checkpoint(std::filesystem::path path, std::string identity, bool re
                      std::generic_category().message(errno));
   }
   // Some network file systems have no locks, and fail in other ways.
-  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError("another run is writing '{}'; choose another output", path_.string());
+  }
   if (!resume) return;
   const auto first = receive_message(file_);
   if (!first) return;

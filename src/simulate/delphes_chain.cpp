@@ -106,8 +106,9 @@ void DelphesChain::State::read_card(const Simulation& simulation) {
 void DelphesChain::State::add_module(const std::string& name, const std::string& type) {
   if (type == "TreeWriter") {
     auto list = card.GetParam((name + "::Branch").c_str());
-    for (int i = 0; i + 2 < list.GetSize(); i += 3)
+    for (int i = 0; i + 2 < list.GetSize(); i += 3) {
       branches[list[i + 1].GetString()] = {list[i].GetString(), list[i + 2].GetString()};
+    }
     return;
   }
   // They read a file or run a Pythia of their own, whose state forked workers would share.
@@ -117,10 +118,12 @@ void DelphesChain::State::add_module(const std::string& name, const std::string&
   folder.imports.clear();
   module.task->Init();
   for (const auto& input : folder.imports) {
-    if (const auto found = arrays.find(input); found != arrays.end())
+    if (const auto found = arrays.find(input); found != arrays.end()) {
       module.needs.insert(found->second.modules.begin(), found->second.modules.end());
-    if (input == "Delphes/allParticles" || input == "Delphes/partons")
+    }
+    if (input == "Delphes/allParticles" || input == "Delphes/partons") {
       module.reads_whole_record = true;
+    }
   }
   const auto path = std::string(exported) + name;
   if (const auto* outputs = dynamic_cast<TFolder*>(folder.FindObject(path.c_str()))) {
@@ -150,8 +153,9 @@ DelphesChain::DelphesChain(const Simulation& simulation) : state_(new State) {
     for (int i = 0; i < path.GetSize(); ++i) {
       const std::string name = path[i].GetString();
       const auto found = s.card.GetModules()->find(name.c_str());
-      if (found == s.card.GetModules()->end())
+      if (found == s.card.GetModules()->end()) {
         throw InputError("its ExecutionPath has the unknown module '{}'", name);
+      }
       s.add_module(name, found->second.Data());
     }
   } catch (const std::runtime_error& error) {

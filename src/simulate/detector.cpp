@@ -98,8 +98,9 @@ const Substructure& Detector::substructure_of(Candidate* jet) {
   const auto [place, is_new] = substructures_.try_emplace(jet);
   if (is_new) {
     std::vector<FourVector> constituents;
-    for (const auto* part : candidates_in(*jet->GetCandidates()))
+    for (const auto* part : candidates_in(*jet->GetCandidates())) {
       constituents.push_back(momentum_of(*part));
+    }
     place->second = substructure(constituents);
   }
   return place->second;

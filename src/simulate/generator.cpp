@@ -107,8 +107,9 @@ Generator::Generator(const Simulation& simulation) : state_(std::make_unique<Sta
   if (simulation.lhe.empty()) return;
 
   // Pythia would mix its own processes in.
-  if (pythia.settings.hasHardProc() || pythia.flag("SoftQCD:all"))
+  if (pythia.settings.hasHardProc() || pythia.flag("SoftQCD:all")) {
     throw InputError("the card has an LHE file, but also turns on one of Pythia's processes");
+  }
   auto& lhe = state_->lhe.emplace(simulation.lhe);
   lhe.reader = std::make_shared<Pythia8::LHAupLHEF>(
       const_cast<Pythia8::Info*>(&pythia.info), &lhe.stream, &lhe.header,
@@ -192,8 +193,9 @@ const std::vector<std::string>& Generator::sources() {
   static const auto names = [] {
     std::vector<std::string> all{"process", "record.last"};
     for (const std::string list : {"hard", "stable", "record"}) {
-      for (const char* field : {"", ".pid", ".charge", ".status", ".mother"})
+      for (const char* field : {"", ".pid", ".charge", ".status", ".mother"}) {
         all.push_back(list + field);
+      }
     }
     return all;
   }();

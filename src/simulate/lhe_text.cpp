@@ -29,8 +29,9 @@ LheText::LheText(const std::filesystem::path& path) : file_(gzopen(path.c_str(),
 std::string LheText::line() {
   std::string text;
   std::array<char, 512> piece{};
-  while (!text.ends_with('\n') && gzgets(file_.get(), piece.data(), piece.size()) != nullptr)
+  while (!text.ends_with('\n') && gzgets(file_.get(), piece.data(), piece.size()) != nullptr) {
     text += piece.data();
+  }
   if (text.empty()) throw InputError("the LHE file is truncated, or is not LHE");
   return text;
 }
@@ -40,8 +41,9 @@ std::vector<std::string> LheText::events(std::size_t first, std::size_t count) {
   while (texts.size() < count) {
     auto text = line();
     if (!opens(text, "<event")) continue;
-    for (std::size_t last = 0; text.find("</event>", last) == text.npos; text += line())
+    for (std::size_t last = 0; text.find("</event>", last) == text.npos; text += line()) {
       last = text.size();
+    }
     if (events_read_++ >= first) texts.push_back(std::move(text));
   }
   return texts;

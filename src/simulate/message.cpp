@@ -62,8 +62,9 @@ Descriptor file_in_memory() {
   // Older C libraries have no memfd_create.
   constexpr unsigned close_on_exec = 1;
   Descriptor file(static_cast<int>(::syscall(SYS_memfd_create, "unsmear", close_on_exec)));
-  if (file.get() < 0)
+  if (file.get() < 0) {
     throw std::system_error(errno, std::generic_category(), "cannot make a file in memory");
+  }
   return file;
 }
 

@@ -54,12 +54,14 @@ void apply_to_particle(const std::string& key, const std::string& value, const R
     const bool may_be_switch = std::ranges::count(switches, property) > 0;
     std::istringstream words(value);
     for (std::string word; words >> word;) {
-      if (!number_in(word) && !(may_be_switch && is_switch(word)))
+      if (!number_in(word) && !(may_be_switch && is_switch(word))) {
         throw InputError("'{:.80}' is not {}", word, may_be_switch ? "on or off" : "a number");
+      }
     }
   }
-  if (!read(key + " = " + value))
+  if (!read(key + " = " + value)) {
     throw InputError("Pythia knows no such particle, decay channel or property");
+  }
 }
 
 std::vector<std::string> known_keys(Pythia8::Settings& settings) {
@@ -94,15 +96,18 @@ void apply_pythia_setting(const std::string& key, const std::string& value,
     const auto near = nearest(key, known_keys(settings));
     throw InputError("Pythia has no such setting{}", near ? "; did you mean '" + *near + "'?" : "");
   }
-  if (settings.isFlag(key) && !is_switch(value))
+  if (settings.isFlag(key) && !is_switch(value)) {
     throw InputError("'{:.80}' is not on or off", value);
+  }
   const auto number = number_in(value);
   if (is_number && !number) throw InputError("'{:.80}' is not a number", value);
-  if (lower == "beams:frametype" && *number > 3)
+  if (lower == "beams:frametype" && *number > 3) {
     throw InputError("name an LHE file with the card's key lhe");
+  }
   if (!read(key + " = " + value) || settings.unfinishedInput() ||
-      (is_number && (settings.isMode(key) ? settings.mode(key) : settings.parm(key)) != *number))
+      (is_number && (settings.isMode(key) ? settings.mode(key) : settings.parm(key)) != *number)) {
     throw InputError("Pythia does not allow the value {:.80}", value);
+  }
 }
 
 }  // namespace unsmear

@@ -23,19 +23,22 @@ bool is_word(std::string_view text, std::string_view signs = "_") {
 /// The card laid over the one that it extends. `cards` receives the paths of all.
 Json merged_tables(const fs::path& path, std::span<const std::string> overrides,
                    std::vector<fs::path>& cards) {
-  if (cards.size() > most_extended)
+  if (cards.size() > most_extended) {
     throw InputError("'{}': cards extend each other in a circle", path.string());
+  }
   cards.push_back(path);
   const Json written = read_tables(path, {});
   Json card = read_tables(path, overrides);
   for (const char* key : {"/extends", "/lhe", "/delphes/card"}) {
     const Json::json_pointer place(key);
     if (!written.contains(place) || !card.contains(place) || card[place] != written[place] ||
-        !card[place].is_string())
+        !card[place].is_string()) {
       continue;
+    }
     const auto file = card[place].get<std::string>();
-    if (place.back() != "card" || file.ends_with(".tcl"))
+    if (place.back() != "card" || file.ends_with(".tcl")) {
       card[place] = (path.parent_path() / file).string();
+    }
   }
   if (!card.contains("extends")) return card;
   Json base = merged_tables(Setting(card, "")["extends"].text(), {}, cards);
@@ -53,8 +56,9 @@ std::string scalar_text(const Json& value, const std::string& where) {
 void read_pythia(const Json& card, Simulation& simulation) {
   for (const auto& [key, setting] : Setting(card, "")["pythia"].entries()) {
     const Json& value = card["pythia"][key];
-    for (const auto& item : value.is_array() ? value : Json::array({value}))
+    for (const auto& item : value.is_array() ? value : Json::array({value})) {
       simulation.pythia.emplace_back(key, scalar_text(item, setting.path()));
+    }
   }
 }
 
@@ -85,8 +89,9 @@ void read_delphes(const Json& card, Simulation& simulation) {
       const Json& value = card["delphes"][module][name];
       const auto text = scalar_text(value, setting.path());
       // Delphes hands its formulae to ROOT's interpreter, so no free text may reach it.
-      if (value.is_string() && !(name.ends_with("InputArray") && is_word(text, "_/")))
+      if (value.is_string() && !(name.ends_with("InputArray") && is_word(text, "_/"))) {
         setting.refuse("a number, true or false, or for an input an array as \"Module/array\"");
+      }
       simulation.delphes.emplace_back(module + "::" + name, text);
     }
   }
@@ -150,18 +155,21 @@ void read_expressions(const Json& card, Simulation& simulation) {
     std::erase_if(all, [&](const auto& entry) { return card[key][entry.first] == false; });
     return all;
   };
-  for (const auto& [name, setting] : entries("define"))
+  for (const auto& [name, setting] : entries("define")) {
     simulation.definitions[name] = formula(setting);
+  }
   for (const auto& [name, setting] : entries("precuts")) {
     auto cut = formula(setting);
     if (!simulation.keep_failed) simulation.cuts.push_back(std::move(cut));
   }
-  for (const auto& [name, setting] : entries("selection"))
+  for (const auto& [name, setting] : entries("selection")) {
     simulation.cuts.push_back(formula(setting));
+  }
   for (const std::string side : {"truth", "reco"}) {
     for (const auto& [name, setting] : entries(side)) {
-      if (std::ranges::count(simulation.columns, name, &SimulatedColumn::name) > 0)
+      if (std::ranges::count(simulation.columns, name, &SimulatedColumn::name) > 0) {
         throw InputError("truth and reco both have a column '{}'", name);
+      }
       simulation.columns.push_back(column(name, setting, side == "reco"));
     }
   }
@@ -172,8 +180,9 @@ void read_expressions(const Json& card, Simulation& simulation) {
   }
 
   std::vector<const Formula*> traced;
-  for (auto& [name, definition] : simulation.definitions)
+  for (auto& [name, definition] : simulation.definitions) {
     find_sources(definition, simulation, traced);
+  }
   for (auto& cut : simulation.cuts) find_sources(cut, simulation, traced);
   for (auto& own : simulation.columns) find_sources(own.from, simulation, traced);
   if (simulation.row_for_each) find_sources(*simulation.row_for_each, simulation, traced);

@@ -21,8 +21,9 @@ bool contains(const std::vector<std::string>& names, const std::string& name) {
 
 void require_integers(const SimulatedColumn& column, std::span<const double> values) {
   for (const double value : values) {
-    if (value != std::trunc(value) || std::abs(value) > std::numeric_limits<std::int32_t>::max())
+    if (value != std::trunc(value) || std::abs(value) > std::numeric_limits<std::int32_t>::max()) {
       throw InputError("{} has the value {}, which is no 32-bit integer", column.from.where, value);
+    }
   }
 }
 
@@ -39,16 +40,18 @@ Simulator::Simulator(Simulation simulation)
     check_names(cut);
     passed(steps.size(), steps.size() + 1);
     if (!card_.keep_failed && early_cuts_ == steps.size() &&
-        std::ranges::all_of(cut.sources, Generator::is_known_before_shower))
+        std::ranges::all_of(cut.sources, Generator::is_known_before_shower)) {
       ++early_cuts_;
+    }
     steps.push_back(cut.where);
   }
   steps.emplace(steps.begin() + static_cast<std::ptrdiff_t>(early_cuts_), completed_step);
   if (card_.row_for_each) {
     check_names(*card_.row_for_each);
     const auto conditions = value(*card_.row_for_each);
-    if (!conditions.is_list() || conditions.width != 1)
+    if (!conditions.is_list() || conditions.width != 1) {
       throw InputError("row_for_each must be a list of conditions, as in \"pt(Jet) > 200\"");
+    }
     steps.emplace_back("row_for_each");
   }
 
@@ -83,8 +86,9 @@ ColumnInfo Simulator::describe(const SimulatedColumn& column) {
   check_names(column.from);
   const auto form = value(column.from);
   const bool is_list = form.is_list() && !card_.row_for_each;
-  if (column.length > 0 && !is_list)
+  if (column.length > 0 && !is_list) {
     throw InputError("{} has a length, but is not written as a list", column.from.where);
+  }
   ColumnInfo info{column.name, column.is_integer ? Storage::int32 : Storage::float32,
                   is_list && column.length == 0};
   if (column.length > 0) info.shape.push_back(column.length);
@@ -102,8 +106,9 @@ void Simulator::begin_event(std::uint64_t seed, std::uint64_t number) {
 Column Simulator::source(const std::string& name) {
   if (name == event_number) return {.values = {static_cast<double>(number_)}};
   if (contains(Generator::sources(), name)) return generator_.column(name);
-  if (!std::exchange(detector_has_event_, true))
+  if (!std::exchange(detector_has_event_, true)) {
     detector_.begin_event(generator_, random_.keyed(1));
+  }
   return detector_.column(name);
 }
 
@@ -150,8 +155,9 @@ std::uint32_t Simulator::add_rows(bool is_selected, Batch& rows) {
     const auto& info = empty_chunk_.schema[i];
     Column own = is_selected || !column.is_reco ? value(column.from) : Column();
     const bool by_item = card_.row_for_each && own.is_list();
-    if (by_item && own.items() != conditions.size())
+    if (by_item && own.items() != conditions.size()) {
       throw InputError("{} and row_for_each are lists of different lengths", column.from.where);
+    }
     if (!by_item && !info.jagged) {
       std::size_t size = 1;
       for (const auto extent : info.shape) size *= extent;
@@ -208,8 +214,9 @@ SimulatedChunk Simulator::run(const ChunkRequest& request) {
     begin_event(request.seed, request.index * events_in_chunk + i);
     chunk.events.push_back(next_event(chunk.rows));
     if (chunk.events.back().steps_passed == early_cuts_) ++abandoned;
-    if (i + 1 == most_abandoned && abandoned == most_abandoned)
+    if (i + 1 == most_abandoned && abandoned == most_abandoned) {
       throw InputError("Pythia completes no event: {}", generator_.complaint());
+    }
   }
   return chunk;
 }

@@ -39,8 +39,9 @@ void add_correlations(const Particles& particles, double total_pt, Substructure&
       distance[i * n + j] = particles[i].delta_R(particles[j]);
       const double pair = share[i] * share[j] * distance[i * n + j];
       e2 += pair;
-      for (std::size_t k = 0; k < j; ++k)
+      for (std::size_t k = 0; k < j; ++k) {
         e3 += pair * share[k] * distance[i * n + k] * distance[j * n + k];
+      }
     }
   }
   if (e2 == 0) return;

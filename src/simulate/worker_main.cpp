@@ -57,8 +57,9 @@ void serve(const Descriptor& job) {
       continue;
     }
     int status = 0, worker = 0;
-    while (!results.contains(worker = ::wait(&status)))
+    while (!results.contains(worker = ::wait(&status))) {
       check(worker >= 0 || errno == EINTR, "cannot wait for a chunk");
+    }
     const auto result = std::move(results.extract(worker).mapped());
     ::lseek(result.get(), 0, SEEK_SET);
     const Message died{Kind::failure, "a worker " + how_it_ended(status)};
@@ -71,8 +72,9 @@ void serve(const Descriptor& job) {
 
 int main() {
   // ROOT would answer a crash by starting a debugger.
-  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD})
+  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD}) {
     std::signal(signal, SIG_DFL);
+  }
   const unsmear::Descriptor job(STDIN_FILENO);
   unsmear::finish_with(job, [&] { unsmear::serve(job); });
 }

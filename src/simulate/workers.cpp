@@ -66,8 +66,9 @@ SimulatedChunk Workers::finished(const Monitor& monitor) {
   pollfd answer{socket_.get(), POLLIN};
   while (::poll(&answer, 1, 100) <= 0) monitor.stop_if_cancelled();
   auto message = receive_message(socket_);
-  if (message && message->kind == Message::Kind::chunk)
+  if (message && message->kind == Message::Kind::chunk) {
     return SimulatedChunk::parse(message->bytes);
+  }
   // Ctrl-C reaches the workers too.
   monitor.stop_if_cancelled();
   if (!message) {

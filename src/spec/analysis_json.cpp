@@ -60,8 +60,9 @@ std::vector<ObjectSpec> read_objects(const Setting& card, const std::string& sid
     if (const auto s = value.find("pt_min")) object.pt_min = s->number(0, 1e6);
     if (const auto s = value.find("eta_max")) object.eta_max = s->number(1e-3, 100);
   }
-  if (all.empty())
+  if (all.empty()) {
     throw InputError("[{}] is missing or empty; name at least one particle or column in it", side);
+  }
   return all;
 }
 
@@ -109,8 +110,9 @@ TrainingSpec read_training(const Setting& table) {
   if (const auto s = table.find("batch_size")) training.batch_size = s->count(1, 1 << 20);
   if (const auto s = table.find("learning_rate")) training.learning_rate = s->number(1e-9, 10);
   if (const auto s = table.find("weight_decay")) training.weight_decay = s->number(0, 100);
-  if (const auto s = table.find("validation_fraction"))
+  if (const auto s = table.find("validation_fraction")) {
     training.validation_fraction = s->number(1e-6, 0.5);
+  }
   if (const auto s = table.find("gradient_clip")) training.gradient_clip = s->number(1e-6, 1e30);
   if (const auto s = table.find("patience")) training.patience = s->count(0, 1000);
   if (const auto s = table.find("seed")) training.seed = s->count(0, 1ULL << 63);
@@ -123,8 +125,9 @@ void check_references(const Analysis& analysis) {
     return std::ranges::find(names, name) != names.end();
   };
   const auto declare = [&](const std::string& name) {
-    if (known(name))
+    if (known(name)) {
       throw InputError("'{}' is named twice among [truth], [resonances] and [reco]", name);
+    }
     names.push_back(name);
   };
   for (const auto& object : analysis.truth) declare(object.name);
@@ -150,8 +153,9 @@ void check_references(const Analysis& analysis) {
   for (const auto& resonance : analysis.resonances) {
     auto mother = mothers.find(resonance.name);
     for (std::size_t i = 0; i < mothers.size() && mother != mothers.end(); ++i) {
-      if (mother->second == resonance.name)
+      if (mother->second == resonance.name) {
         throw InputError("the resonance {} decays into itself", resonance.name);
+      }
       mother = mothers.find(mother->second);
     }
   }

@@ -60,8 +60,9 @@ bool Setting::flag() const {
 double Setting::number(double least, double most) const {
   if (!value_->is_number()) refuse("a number");
   const auto value = value_->get<double>();
-  if (!(value >= least && value <= most))
+  if (!(value >= least && value <= most)) {
     refuse(std::format("a number from {} to {}", least, most));
+  }
   return value;
 }
 
@@ -108,16 +109,18 @@ std::size_t Setting::choice(const std::vector<std::string>& names) const {
 std::vector<Setting> Setting::list() const {
   if (!value_->is_array()) refuse("a list in square brackets");
   std::vector<Setting> items;
-  for (const auto& item : *value_)
+  for (const auto& item : *value_) {
     items.emplace_back(item, std::format("{}[{}]", path_, items.size()));
+  }
   return items;
 }
 
 std::vector<std::pair<std::string, Setting>> Setting::entries() const {
   if (!is_table()) refuse("a table");
   std::vector<std::pair<std::string, Setting>> all;
-  for (const auto& [key, value] : value_->items())
+  for (const auto& [key, value] : value_->items()) {
     all.emplace_back(key, Setting(value, path_of(key)));
+  }
   return all;
 }
 

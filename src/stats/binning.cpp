@@ -82,8 +82,9 @@ std::vector<double> display_edges(const EmpiricalDistribution& main,
   }
 
   double width = round_width((high - low) / count);
-  if (main_low == main_high)
+  if (main_low == main_high) {
     return edges_through(main_low - width / 2, width, low - width, high + width);
+  }
 
   // Where the last 0.5% of the weight takes up almost no room, the distribution ends at a cut.
   const double room = 0.03 * (main_high - main_low);

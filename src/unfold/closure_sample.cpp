@@ -13,16 +13,34 @@ namespace {
 constexpr std::size_t example_events = 3;
 constexpr std::size_t example_samples = 5000;
 
+/// Each event's point and conditions, and its latent point with the sizes of that. Samples are
+/// standard normal there, so even a small test file shows where the truth is not.
+std::vector<float> classifier_inputs(const ModelContent& model, const PairedSample& events,
+                                     std::uint64_t seed) {
+  TrainingSet set(model.coordinates, events.events());
+  set.add(model.coordinates, events, seed);
+  auto latent = set.points;
+  model.flow.map(Direction::to_latent, set.conditions, 1, latent);
+  const auto seen = set.side_by_side();
+  const std::size_t features = latent.size() / events.events(),
+                    width = seen.size() / events.events();
+  std::vector<float> inputs;
+  for (std::size_t e = 0; e < events.events(); ++e) {
+    std::copy_n(&seen[e * width], width, std::back_inserter(inputs));
+    for (const float z : std::span(latent).subspan(e * features, features)) {
+      inputs.insert(inputs.end(), {std::clamp(z, -8.0F, 8.0F), std::min(z * z, 25.0F) - 1});
+    }
+  }
+  return inputs;
+}
+
 /// A classifier learns to tell (truth, reco) from (sample, reco) on half of the events, and scores
-/// the others. It sees the flow's own coordinates, in which small faults are largest. `pairs` holds
-/// each event twice: with its truth, then with a sample.
-std::optional<ClassifierScores> two_sample_scores(const Coordinates& coordinates,
+/// the others. `pairs` holds each event twice: with its truth, then with a sample.
+std::optional<ClassifierScores> two_sample_scores(const ModelContent& model,
                                                   const PairedSample& pairs, FitOptions options) {
   constexpr std::size_t fewest_events = 200;
   if (pairs.events() < 2 * fewest_events) return std::nullopt;
-  TrainingSet set(coordinates, pairs.events());
-  set.add(coordinates, pairs, options.training.seed);
-  const auto inputs = set.side_by_side();
+  const auto inputs = classifier_inputs(model, pairs, options.training.seed);
   const std::size_t width = inputs.size() / pairs.events();
 
   // Even events train and odd ones test, so that an ordered file gives like halves. A pair with a
@@ -47,8 +65,9 @@ std::optional<ClassifierScores> two_sample_scores(const Coordinates& coordinates
   const auto logits =
       Mlp(layout, fit_classifier(layout, training, labels, weights, options).parameters)
           .evaluate(testing);
-  for (std::size_t row = 0; row < logits.size(); ++row)
+  for (std::size_t row = 0; row < logits.size(); ++row) {
     (row % 2 == 0 ? scores.truth : scores.sample).push_back(logits[row]);
+  }
   return scores;
 }
 
@@ -67,8 +86,9 @@ ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
                         .examples = observables.blank()},
                        RecoProfile(c.conditions.size()),
                        std::vector<std::uint8_t>(events.events())};
-  for (auto& observable : result.sample.observables)
+  for (auto& observable : result.sample.observables) {
     observable.samples.reserve(events.events() * draw.samples);
+  }
 
   PairedSample pairs{c.truth, c.reco};
   const std::size_t stretch = round_up(65536 / draw.samples + 1);
@@ -101,7 +121,7 @@ ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
                        result.sample.examples);
     result.sample.example_rows.push_back(rows[e]);
   }
-  result.sample.classifier = two_sample_scores(c, pairs, options);
+  result.sample.classifier = two_sample_scores(model.content(), pairs, options);
   return result;
 }
 

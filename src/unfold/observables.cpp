@@ -10,8 +10,9 @@ namespace {
 
 Column sums_at(const Indices& offsets, std::span<const double> rows, std::size_t width) {
   Column column{.values = std::vector<double>(rows.size() / width * 4), .width = 4};
-  for (std::size_t e = 0; e < column.items(); ++e)
+  for (std::size_t e = 0; e < column.items(); ++e) {
     sum_at(offsets, &rows[e * width]).store(&column.values[4 * e]);
+  }
   return column;
 }
 
@@ -66,8 +67,9 @@ void Observables::add_basic() {
 
   for (const auto& slot : coordinates_.truth.slots()) {
     if (slot.kind == Slot::Kind::number) basic(slot.name);
-    for (std::size_t i = 0; slot.kind == Slot::Kind::numbers && i < slot.size; ++i)
+    for (std::size_t i = 0; slot.kind == Slot::Kind::numbers && i < slot.size; ++i) {
       basic(std::format("{}[{}]", slot.name, i));
+    }
   }
 }
 
@@ -86,8 +88,9 @@ Batch Observables::reco_counterparts(std::span<const double> rows) const {
   const Batch objects = coordinates_.reco.unpack(rows);
   Batch counterparts{.events = objects.events};
   for (const auto& node : process_.nodes) {
-    if (!node.measured_by.empty())
+    if (!node.measured_by.empty()) {
       counterparts.columns[node.name] = sums_at(node.measured_by, rows, coordinates_.reco.width());
+    }
   }
   for (const auto& object : analysis_.reco) {
     if (!coordinates_.reco.slot(object.name).has_particles() && !object.measures.empty()) {
@@ -106,8 +109,9 @@ void Observables::append(std::span<const double> truth, std::span<const double> 
       std::vector<std::string> names;
       collect_names(expressions_[i], names);
       if (!std::ranges::all_of(names,
-                               [&](const auto& name) { return objects.columns.contains(name); }))
+                               [&](const auto& name) { return objects.columns.contains(name); })) {
         continue;
+      }
       const auto more = evaluate_numbers(expressions_[i], objects);
       (values[i].*member).insert((values[i].*member).end(), more.begin(), more.end());
     }

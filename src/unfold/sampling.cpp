@@ -18,9 +18,7 @@ std::optional<std::string> prior_warning(const Model& model, const RecoProfile& 
   std::vector<std::pair<double, std::string>> differing;
   for (std::size_t i = 0; i < conditions.size(); ++i) {
     const auto [significance, distance] = model.content().profile.difference(events, i);
-    // A lepton's mass is partly rounding, and differs between file formats.
-    const double allowance = conditions[i].feature.kind == Feature::Kind::own_mass ? 3 : 1;
-    if (significance > least_significance && distance > allowance * least_distance) {
+    if (significance > least_significance && distance > least_distance) {
       differing.emplace_back(significance, conditions[i].feature.name);
     }
   }

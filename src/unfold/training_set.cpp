@@ -3,10 +3,33 @@
 #include <algorithm>
 
 #include "unsmear/base/fingerprint.hpp"
+#include "unsmear/base/text.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/positive_weights.hpp"
 
 namespace unsmear {
+namespace {
+
+/// What the events were found to fix, so that the user can object.
+std::string constraints_found(const Analysis& analysis, const Coordinates& c) {
+  const Process process(analysis, c.truth, c.reco);
+  std::vector<std::string> found;
+  for (const auto& step : c.chart.steps) {
+    if (step.kind == ChartStep::Kind::recoil) found.emplace_back("total pT = 0");
+    if (step.kind == ChartStep::Kind::fixed_mass && step.node < process.nodes.size()) {
+      found.push_back(
+          std::format("mass({}) = {:.3f} GeV", process.nodes[step.node].name, step.value));
+    }
+  }
+  for (const auto& group : c.chart.sorted) {
+    std::vector<std::string> order;
+    for (const auto node : group) order.push_back(std::format("pt({})", process.nodes[node].name));
+    found.push_back(join(order, " > "));
+  }
+  return join(found);
+}
+
+}  // namespace
 
 TrainingSet::TrainingSet(const Coordinates& coordinates, std::size_t events)
     : profile(coordinates.conditions.size()) {
@@ -33,11 +56,13 @@ void TrainingSet::add(const Coordinates& c, const PairedSample& batch, std::uint
     Random random = Random(seed).keyed(first + e);
     const std::span point(&points[(first + e) * features], features);
     c.encode(row.data(), batch.reco(e), origins.data(), &random, point.data());
-    for (float& value : point)
+    for (float& value : point) {
       value = std::isnan(value) ? 0 : std::clamp(value, -farthest, farthest);
+    }
   }
-  for (std::size_t e = first; e < weights.size(); ++e)
+  for (std::size_t e = first; e < weights.size(); ++e) {
     profile.add({&conditions[e * size], size}, weights[e]);
+  }
 }
 
 std::vector<float> TrainingSet::side_by_side() const {
@@ -84,6 +109,10 @@ ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const T
       std::format("{} coordinates given {} conditions; {} weights; at most {} steps of {} events",
                   features, layout.conditions, layout.parameters(), *analysis.training.steps,
                   *analysis.training.batch_size));
+
+  if (const auto found = constraints_found(analysis, coordinates); !found.empty()) {
+    options.monitor.note("every sample will have " + found);
+  }
 
   auto fit = fit_flow(layout, set.points, set.conditions,
                       reweighted.empty() ? set.weights : reweighted, options);

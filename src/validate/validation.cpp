@@ -162,8 +162,9 @@ Validation validate(const UnfoldedSample& sample, const VerdictRules& rules) {
     }
   }
   for (std::size_t event = 0; event < sample.example_rows.size(); ++event) {
-    for (const std::size_t i : result.featured)
+    for (const std::size_t i : result.featured) {
       result.examples.push_back(example(sample, event, i));
+    }
   }
   if (sample.classifier) result.classifier = two_sample_test(*sample.classifier, rules);
   judge(result);

@@ -35,15 +35,17 @@ TEST_F(Embedding, APlainProjectNeedsNeitherLibTorchNorRoot) {
       build_and_run("embed", "build/unfold_one_event model; ldd build/unfold_one_event");
   EXPECT_NEAR(number_after("unfolded W mass", out), 80.4, 3);
   EXPECT_THAT(out, HasSubstr("libhwy"));
-  for (const char* library : {"libtorch", "libCore", "libhdf5", "omp.so"})
+  for (const char* library : {"libtorch", "libCore", "libhdf5", "omp.so"}) {
     EXPECT_THAT(out, testing::Not(HasSubstr(library)));
+  }
 }
 
 TEST_F(Embedding, RDataFrameGivesTheProgramsSamples) {
   const auto detector = column(example("data/zw_demo_test.h5"), "detector");
   Batch tree{detector.events(), {{"detector", detector}}};
-  for (std::size_t e = 0; e < tree.events; ++e)
+  for (std::size_t e = 0; e < tree.events; ++e) {
     tree.columns["event"].values.push_back(static_cast<double>(e));
+  }
   write_events("events.root",
                {{"detector", Storage::float32, false, {16}}, {"event", Storage::int64}}, tree);
 
@@ -51,8 +53,9 @@ TEST_F(Embedding, RDataFrameGivesTheProgramsSamples) {
   succeed("unfold model " + example("data/zw_demo_test.h5") + " -n 20 -o out.h5");
   const auto partons = column("out.h5", "parton").values;
   double sum = 0;
-  for (std::size_t i = 0; i < partons.size(); i += 16)
+  for (std::size_t i = 0; i < partons.size(); i += 16) {
     sum += (FourVector::load(&partons[i + 8]) + FourVector::load(&partons[i + 12])).mass();
+  }
   EXPECT_NEAR(number_after("W mass", out), sum / static_cast<double>(20 * tree.events), 3e-5);
 }
 

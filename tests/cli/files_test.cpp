@@ -27,8 +27,9 @@ class Ntuple : public Program {
                    phi = 6 * random.uniform() - 3;
       add("GenPart", {1e-3, 9, 0, 0.9});
       add("GenPart", {pt, eta, phi, 0});
-      for (const double id : {2212.0, e % 2 == 0 ? 11.0 : 13.0})
+      for (const double id : {2212.0, e % 2 == 0 ? 11.0 : 13.0}) {
         all.columns["GenPart_pdgId"].values.push_back(id);
+      }
       for (const double status : {4, 1}) all.columns["GenPart_status"].values.push_back(status);
       add("Electron", {5, random.normal(), random.normal(), 0});
       if (e % 10 != 9) {
@@ -73,8 +74,9 @@ steps = 100
   void write(const std::string& file, const Batch& batch, const std::string& part) const {
     Schema schema{{"event", Storage::int64}};
     for (const auto& [name, values] : batch.columns) {
-      if (values.is_list() && name.find(part) != std::string::npos)
+      if (values.is_list() && name.find(part) != std::string::npos) {
         schema.push_back({name, Storage::float64, true});
+      }
     }
     write_events(file, schema, batch);
   }
@@ -120,6 +122,49 @@ TEST_F(Ntuple, TruthFromAnotherFileIsJoinedOnTheIdentifier) {
   expect_refused(train, "two truth events have event = ");
 }
 
+TEST_F(Ntuple, AFilterHidesNoNaN) {
+  // The soft fake, which the selection's filter would pass over.
+  all.columns["Electron_eta"].values[0] = NAN;
+  write("ntuple.root", all, "");
+  const std::string jets =
+      " --set 'reco.extra=Electron[abs(Electron_eta) < 9]' --set selection.hard=1 --set "
+      "reco.seen=Muon[0]";
+  EXPECT_THAT(succeed("train card.toml --data ntuple.root -o model" + jets).err,
+              HasSubstr("behind reco.extra"));
+  succeed("unfold model ntuple.root -o out.h5");
+  EXPECT_EQ(column("out.h5", "flags").values[0], 1);
+}
+
+TEST_F(Ntuple, MixedUnitsAndBadKeptColumnsAreRefusedBeforeTraining) {
+  for (const char* name : {"GenPart_pt", "Electron_pt", "Muon_pt"}) {
+    for (double& pt : all.columns[name].values) pt *= 1000;
+  }
+  write("mev.root", all, "");
+  expect_refused("train card.toml --data ntuple.root mev.root -o model",
+                 "in 'mev.root', as if one were in MeV");
+  expect_refused("train card.toml --data mev.root -o model", "looks like MeV");
+  expect_refused("train card.toml --data ntuple.root -o model --set data.keep=evnt",
+                 "did you mean 'event'?");
+  expect_refused(
+      "train card.toml --data ntuple.root -o model --set 'data.weight=exp(50 * GenPart_eta[1])'",
+      "training needs at least 10");
+}
+
+TEST_F(Program, AFloatOnItsBoundIsInside) {
+  Batch batch{.events = 3000};
+  Random random(1);
+  for (std::size_t e = 0; e < batch.events; ++e) {
+    batch.columns["f"].values.push_back(std::min(0.125 * random.uniform(), 0.1));
+    batch.columns["c"].values.push_back(random.normal());
+  }
+  write_events("events.h5", {{"f", Storage::float32}, {"c"}}, batch);
+  write_file(folder / "card.toml",
+             "truth.f = { from = \"f\", range = [0, 0.1] }\nreco.c = \"c\"\n");
+  succeed("train card.toml --data events.h5 -o model --set training.steps=20");
+  succeed("unfold model events.h5 -n 1 -o out.h5");
+  EXPECT_NEAR(std::ranges::count(column("out.h5", "f").values, 0.1F), 600, 100);
+}
+
 TEST_F(Ntuple, InspectCountsAndSums) {
   const auto json = parse_json(succeed("inspect ntuple.root --json --column "
                                        "'Electron_pt[Electron_pt < 10]' --column 'count(Muon)'")
@@ -149,8 +194,10 @@ TEST_F(Ntuple, ConvertKeepsEveryValue) {
     EXPECT_TRUE(name == "event" ? got.integers == expected.integers : got.values == expected.values)
         << name;
   }
-  succeed("convert b.h5 b.h5 -o c.csv --column id=event --column 'muons=count(Muon)'");
-  EXPECT_THAT(bytes("c.csv"), HasSubstr(std::format("\n{},1\n", first_id + 1)));
+  succeed(
+      "convert b.h5 b.h5 -o c.csv --column id=event --column 'muons=count(Muon)' --column "
+      "'count(Muon)==1'");
+  EXPECT_THAT(bytes("c.csv"), HasSubstr(std::format("\n{},1,1\n", first_id + 1)));
   EXPECT_EQ(column("c.csv", "muons").values.size(), 2 * events);
   expect_refused("convert b.h5 -o b.h5", "would replace the input");
 }

@@ -83,8 +83,9 @@ TEST_F(Simulate, PairsTruthAndRecoWhateverTheWorkersAndPrecuts) {
 
   succeed(zw + " -n 20 -o other.h5 --seed 2");
   const auto other = column("other.h5", "parton");
-  for (std::size_t event = 0; event < other.events(); ++event)
+  for (std::size_t event = 0; event < other.events(); ++event) {
     EXPECT_EQ(std::ranges::count(energies, other.event(event)[0]), 0);
+  }
 }
 
 TEST_F(Simulate, MuonPairsHaveTheCrossSectionOfQed) {
@@ -175,8 +176,9 @@ TEST_F(Simulate, ResumesAfterAnInterruptADeadWorkerAndAKill) {
   expect_refused(command + "out.h5 --resume --seed 5", "cannot resume");
   EXPECT_GE(number_after(succeed(command + "out.h5 --resume").err, "resuming after "), 3000);
   succeed(zw + " -n 4500 --threads 2 -o whole.h5");
-  for (const char* name : {"parton", "detector", "flags"})
+  for (const char* name : {"parton", "detector", "flags"}) {
     EXPECT_EQ(column("out.h5", name).values, column("whole.h5", name).values);
+  }
   EXPECT_EQ(folder.files(), 2);
 }
 
@@ -212,8 +214,9 @@ TEST_F(Simulate, TheOtherCardsGiveTheirPhysics) {
   EXPECT_NEAR(median_mass("zw_isr", 2, 3), 80.4, 1);
   const auto detector = column("out.h5", "detector"), jets = column("out.h5", "n_jets");
   for (std::size_t event = 0; event < jets.events(); ++event) {
-    for (std::size_t jet = 0; jet < 4; ++jet)
+    for (std::size_t jet = 0; jet < 4; ++jet) {
       EXPECT_EQ(particle(detector, event, 2 + jet).is_absent(), jet >= jets.values[event]);
+    }
   }
 
   succeed(card("wtag_w") + " -n 60 -o w.csv --threads 1");

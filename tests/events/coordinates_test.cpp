@@ -123,8 +123,9 @@ INSTANTIATE_TEST_SUITE_P(Chart, AnyProcess, testing::ValuesIn(cases),
 TEST(Chart, KeepsWhatTheSampleDoesNotFix) {
   // The reco side as the truth: its pT is not conserved and its jets' masses vary.
   auto sample = toy_zw(400, 1);
-  for (std::size_t e = 0; e < sample.events(); ++e)
+  for (std::size_t e = 0; e < sample.events(); ++e) {
     std::copy_n(sample.reco(e), 16, &sample.truth_rows[16 * e]);
+  }
   const Chart chart = derive_chart(toy_zw_card(), sample);
   ASSERT_EQ(chart.axes().size(), 14);
 
@@ -156,6 +157,59 @@ TEST(Chart, RemovesTheMassOfANarrowResonanceAndOfMixedFlavours) {
   const Chart chart = derive_chart(toy_zw_card(), sample);
   EXPECT_EQ(chart.axes().size(), 9);
   EXPECT_TRUE(chart.sorted.empty());
+}
+
+TEST(Chart, KeepsLightMassesThatVary) {
+  // A boosted visible tau, and a pair that is a J/ψ or a ψ(2S).
+  auto sample = toy_zw(1000, 1);
+  Random random(3);
+  for (std::size_t e = 0; e < sample.events(); ++e) {
+    const auto psi = FourVector::from_pt_eta_phi_m(10 + 10 * random.uniform(), random.normal(),
+                                                   random.normal(), e % 3 == 0 ? 3.686 : 3.097);
+    const auto [a, b] = toy_decay(psi, 0.106, 0.106, random);
+    a.store(&sample.truth_rows[16 * e]);
+    b.store(&sample.truth_rows[16 * e + 4]);
+    FourVector::from_pt_eta_phi_m(100 + 200 * random.uniform(), random.normal(), 1,
+                                  0.14 + 1.4 * random.uniform())
+        .store(&sample.truth_rows[16 * e + 8]);
+  }
+  Indices free;
+  for (const auto& step : derive_chart(toy_zw_card(), sample).steps) {
+    if (step.kind == Kind::mass) free.push_back(step.node);
+  }
+  EXPECT_EQ(free, (Indices{2, 4, 5}));
+}
+
+TEST(Coordinates, AMeasuredCountStaysWhole) {
+  PairedSample sample;
+  sample.truth_side.add("n", Slot::Kind::number, 1);
+  sample.reco_side.add("seen", Slot::Kind::number, 1);
+  Random random(1);
+  for (int e = 0; e < 2000; ++e) {
+    const auto n = static_cast<double>(random.below(20));
+    sample.add(&n, std::array{n + 0.3 * random.normal()}.data(), 1);
+  }
+  const auto c =
+      Coordinates::fit({.truth = {{"n", "n"}}, .reco = {{"seen", "seen", {"n"}}}}, sample);
+  double origin = 0, n = 0;
+  c.origins(sample.reco(0), &origin);
+  ASSERT_TRUE(c.decode(std::array{0.37F}.data(), sample.reco(0), &origin, &n));
+  EXPECT_EQ(n, std::round(n));
+}
+
+TEST(Coordinates, ConditionsDoNotDependOnTheFilesPrecision) {
+  const auto sample = toy_zw(2000, 1);
+  const auto c = Coordinates::fit(toy_zw_card(), sample);
+  std::vector<float> exact(c.conditions.size()), rounded = exact;
+  for (std::size_t e = 0; e < sample.events(); ++e) {
+    const std::vector<float> narrow(sample.reco(e), sample.reco(e) + 17);
+    c.condition(sample.reco(e), exact.data());
+    c.condition(Point(narrow.begin(), narrow.end()).data(), rounded.data());
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      if (c.conditions[i].feature.name != "mass(l1)") continue;
+      ASSERT_EQ(rounded[i], exact[i]);
+    }
+  }
 }
 
 TEST(Coordinates, FlagEventsByWhatIsWrongWithThem) {
@@ -191,8 +245,9 @@ TEST(QuantileMap, MakesAWeightedSampleNormalAndInverts) {
   for (double& value : values) weights.push_back(std::exp(-(value = 12 * random.uniform())));
   const auto map = fit_map(values, weights);
   ASSERT_TRUE(map.is_well_formed());
-  for (const double x : {0.1, 0.7, 2.0, 5.0})
+  for (const double x : {0.1, 0.7, 2.0, 5.0}) {
     EXPECT_NEAR(map.to_normal(x), normal_quantile(1 - std::exp(-x)), 0.05);
+  }
   for (const double z : {-7.0, -2.0, 0.1, 3.0, 7.0}) {
     double log_slope = 0;
     EXPECT_NEAR(map.to_normal(map.from_normal(z), 0.5, &log_slope), z, 1e-7);

@@ -83,6 +83,22 @@ TEST_F(Language, AMissingParticleNeverGivesANumber) {
   EXPECT_THAT(values("pt(p4[1]) < 100 or pt(p4[1]) != 0"), ElementsAre(1, 0, 1));
 }
 
+TEST_F(Language, NegativePaddingIsNoParticle) {
+  add("padded",
+      Column::lists({30, 1, 1, 0, -1, -1, -1, -1, -999, -999, -999, -999,
+                     -1, 0, 0, 0, 5,  3,  0,  4,  -9,   -9,   -9,   -9},
+                    2, 4),
+      {2, 4});
+  EXPECT_THAT(values("count(ptetaphim(padded))"), ElementsAre(1, 0, 1));
+  EXPECT_EQ(values("energy(sum(padded))")[2], 5);
+}
+
+TEST_F(Language, FollowsStoredIndices) {
+  add("mother", {{-1, 0, 5}, 1, {0, 2, 2, 3}});
+  EXPECT_THAT(values("sum(Jet_pt[take(Jet_pt, mother) == 30])"), ElementsAre(50, 0, 0));
+  EXPECT_THAT(values("count(finite(take(Jet_pt, mother)))"), ElementsAre(1, 0, 0));
+}
+
 TEST_F(Language, ParticlesAreInGeVAndColumnsAsStored) {
   EXPECT_THAT(values("pt(Jet[0]) + pt(p4[0]) + Jet_pt[0]", 1e-3),
               ElementsAre(near(30.033), IsNan(), near(20.022)));
@@ -142,11 +158,14 @@ TEST_F(Language, OutputsTakeTheFormOfTheInput) {
     truth.add(name, Slot::Kind::particle, 1);
     sources.push_back(binder().bind(text));
   }
+  truth.add("m", Slot::Kind::number, 1);
+  sources.push_back(binder().bind("mass(p4[0] + p4[1])"));
   const auto columns =
       derive_output_columns(truth, sources, [&](const std::string& name) { return *find(name); });
   const auto output = fill_output_columns(
-      columns, truth, std::vector{5.0, 3.0, 0.0, 4.0, 5.0, 0.0, 3.0, 0.0, 1.0, 1.0, 0.0, 0.0},
+      columns, truth, std::vector{5.0, 3.0, 0.0, 4.0, 5.0, 0.0, 3.0, 0.0, 1.0, 1.0, 0.0, 0.0, 80.0},
       1e-3);
+  EXPECT_THAT(output.columns.at("m").values, ElementsAre(80000));
   EXPECT_THAT(output.columns.at("p4").values,
               ElementsAre(IsNan(), IsNan(), IsNan(), IsNan(), 5000, 3000, 0, 4000));
   EXPECT_THAT(output.columns.at("Jet_pt").values, ElementsAre(3000));

@@ -33,31 +33,17 @@ std::string with_bytes_changed(std::string text, std::size_t within, Random& ran
 std::string random_expression(int depth, Random& random) {
   static const std::vector<std::string> leaves{"x", "jets", "jets", "list",  "matrix", "0",
                                                "1", "-1",   "2.5",  "1e308", "0/0",    "1/0"};
-  static const std::vector<std::string> forms{"pt(@)",
-                                              "mass(@)",
-                                              "sort(@)",
-                                              "sort(@, @)",
-                                              "merge(@, @)",
-                                              "sum(@)",
-                                              "count(@)",
-                                              "numbers(@)",
-                                              "min(@)",
-                                              "max(@, @)",
-                                              "any(@)",
-                                              "ptetaphim(@)",
-                                              "epxpypz(@, @, @, @)",
-                                              "delta_r(@, @)",
-                                              "(@)[@]",
-                                              "(@)[@:@]",
-                                              "(@)[:@]",
-                                              "@ + @",
-                                              "@ * @",
-                                              "@ < @ < @",
-                                              "not @"};
+  static const std::vector<std::string> forms{
+      "pt(@)",         "mass(@)",   "sort(@)",  "sort(@, @)",   "merge(@, @)",
+      "take(@, @)",    "finite(@)", "sum(@)",   "count(@)",     "numbers(@)",
+      "min(@)",        "max(@, @)", "any(@)",   "ptetaphim(@)", "epxpypz(@, @, @, @)",
+      "delta_r(@, @)", "(@)[@]",    "(@)[@:@]", "(@)[:@]",      "@ + @",
+      "@ * @",         "@ < @ < @", "not @"};
   if (depth == 0 || random.below(4) == 0) return pick(leaves, random);
   std::string text;
-  for (const char c : pick(forms, random))
+  for (const char c : pick(forms, random)) {
     text += c == '@' ? random_expression(depth - 1, random) : std::string(1, c);
+  }
   return text;
 }
 
@@ -77,8 +63,9 @@ void try_expression(Random& random) {
   if (random.below(4) == 0) text = with_bytes_changed(text, text.size(), random);
   const auto expression = Binder(schema, find, [](std::string_view) {}, 1e-3).bind(text);
   has_momentum_unit(expression);
-  if (evaluate(expression, batch).events() != batch.events)
+  if (evaluate(expression, batch).events() != batch.events) {
     throw std::logic_error("events are lost by " + text);
+  }
 }
 
 void change_json(Json& json, Random& random) {
@@ -129,8 +116,9 @@ void try_model(const std::string& original, Random& random) {
     std::visit(
         [&](auto& values) {
           values.resize(random.below(2) == 0 ? values.size() : random.below(values.size() + 2));
-          if (!values.empty())
+          if (!values.empty()) {
             values[random.below(values.size())] = static_cast<int>(random.below(40)) - 5;
+          }
           tensor.shape = {values.size()};
         },
         tensor.values);

@@ -62,8 +62,9 @@ TEST_F(Training, ReachesTheEntropyOfTheTrueDensity) {
 TEST_F(Training, WeightsTiltTheDensity) {
   // exp(x − c) moves a normal's mean by its variance.
   const double unweighted = posterior(fit()).first;
-  for (std::size_t e = 0; e < events; ++e)
+  for (std::size_t e = 0; e < events; ++e) {
     weights[e] = 1e-6 * std::exp(points[2 * e] - conditions[e]);
+  }
   EXPECT_NEAR(posterior(fit()).first - unweighted, 0.25, 0.05);
 }
 

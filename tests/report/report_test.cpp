@@ -116,8 +116,9 @@ TEST(Report, DrawsDegenerateInput) {
   for (const double value : {0.0, 80.4, 1e-200, 1e300, std::nan("")}) {
     auto sample = full_sample({.events = 150});
     for (auto* values : {&sample.observables[0], &sample.examples[0]}) {
-      for (auto* list : {&values->truth, &values->reco, &values->samples})
+      for (auto* list : {&values->truth, &values->reco, &values->samples}) {
         std::ranges::fill(*list, value);
+      }
     }
     render(sample, {.losses = {{0, value, value}}});
   }

@@ -47,8 +47,9 @@ TEST(Model, DensityIntegratesToOneAndDescribesItsSamples) {
   const std::vector reco{0.5};
   std::vector<double> grid;
   for (int i = 0; i < cells; ++i) {
-    for (int j = 0; j < cells; ++j)
+    for (int j = 0; j < cells; ++j) {
       grid.insert(grid.end(), {2 * (i + 0.5) / cells, -3.5 + 8 * (j + 0.5) / cells});
+    }
   }
   const auto densities = model.log_density_rows(grid, reco);
   const auto in_corner = [](const double* x) { return x[0] < 1 && x[1] < 0.5; };
@@ -84,8 +85,9 @@ TEST(Model, DensitiesOfDifferentChartsShareOneMeasure) {
     const auto rows = draw(models.at(i), reco, {20000});
     const auto own = models.at(i).log_density_rows(rows, reco),
                theirs = models.at(1 - i).log_density_rows(rows, reco);
-    for (std::size_t k = 0; k < own.size(); ++k)
+    for (std::size_t k = 0; k < own.size(); ++k) {
       overlap.at(i) += 1 / (1 + std::exp(own[k] - theirs[k])) / 20000;
+    }
   }
   EXPECT_GT(overlap[0], 0.01);
   EXPECT_NEAR(overlap[0] / overlap[1], 1, 0.12);
@@ -131,8 +133,9 @@ TEST_F(ToyModel, UnusableEventsKeepTheirPlace) {
   auto reco = sample.reco_rows;
   reco[17 + 2] = NAN;
   const auto clean = draw(model, sample.reco_rows, {}), holed = draw(model, reco, {});
-  for (std::size_t i = 0; i < clean.size(); ++i)
+  for (std::size_t i = 0; i < clean.size(); ++i) {
     EXPECT_TRUE(i / 16 == 1 ? std::isnan(holed[i]) : holed[i] == clean[i]);
+  }
   EXPECT_EQ(model.unfold(model.reco_event(), {}).flags, flag::unselected);
   EXPECT_THAT([&] { model.reco_event().set("jet", FourVector{}); },
               refuses("did you mean 'jets'?"));
@@ -157,6 +160,13 @@ TEST_F(ToyModel, NamesWhatIsWrongWithAFile) {
   EXPECT_THAT([&] { Model::parse(bytes); }, refuses("checksum"));
 }
 
+TEST_F(ToyModel, RefusesAnOutputWithoutParts) {
+  const auto damaged = changed([](Json& json) {
+    json["outputs"].push_back({{"name", "parton"}, {"type", "float32"}, {"shape", {4, 4}}});
+  });
+  EXPECT_THAT([&] { Model::parse(damaged); }, refuses("parts is missing"));
+}
+
 TEST_F(ToyModel, RefusesIndicesOutOfRange) {
   for (const char* pointer :
        {"/coordinates/chart/steps/7/node", "/coordinates/chart/particles/0",
@@ -174,12 +184,14 @@ TEST(RecoProfile, SeesAShiftButNotAFluctuation) {
   const auto profile = [](std::uint64_t seed, float shift) {
     RecoProfile result(1);
     Random random(seed);
-    for (const float z : normals(5000, seed))
+    for (const float z : normals(5000, seed)) {
       result.add(std::array{z + shift}, 0.1 + random.uniform());
+    }
     return result;
   };
-  for (std::uint64_t seed = 2; seed < 20; ++seed)
+  for (std::uint64_t seed = 2; seed < 20; ++seed) {
     EXPECT_LT(profile(1, 0).difference(profile(seed, 0), 0).significance, 3.5);
+  }
   const auto shifted = profile(1, 0).difference(profile(2, 0.3F), 0);
   EXPECT_GT(shifted.significance, 8);
   EXPECT_NEAR(shifted.distance, 0.12, 0.03);  // 2 Φ(0.15) − 1

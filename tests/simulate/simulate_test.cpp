@@ -31,8 +31,9 @@ TEST(Substructure, TwoProngs) {
 TEST(Substructure, AnEquilateralTriangleAcrossTheSeamOfPhi) {
   constexpr double radius = 0.01, side = radius * std::numbers::sqrt3, pi = std::numbers::pi;
   std::vector<FourVector> corners;
-  for (const double angle : {0.0, 2 * pi / 3, 4 * pi / 3})
+  for (const double angle : {0.0, 2 * pi / 3, 4 * pi / 3}) {
     corners.push_back(massless(50, 1 + radius * std::cos(angle), pi + radius * std::sin(angle)));
+  }
   const auto jet = substructure(corners);
   EXPECT_NEAR(jet.tau1, radius, 1e-6);
   EXPECT_NEAR(jet.tau2, side / 3, 1e-6);

@@ -28,8 +28,9 @@ inline FlowLayout odd_flow(Coupling coupling, std::size_t features, std::size_t 
 inline std::vector<float> random_parameters(const FlowLayout& layout, std::uint64_t seed) {
   auto parameters = normals(layout.parameters(), seed);
   for (const auto& layer : layout.layers()) {
-    for (std::size_t i = layer.offset; i < layer.end(); ++i)
+    for (std::size_t i = layer.offset; i < layer.end(); ++i) {
       parameters[i] *= 0.9F / std::sqrt(static_cast<float>(layer.inputs + 1));
+    }
   }
   return parameters;
 }

@@ -30,8 +30,9 @@ inline FourVector smeared(const FourVector& p, double resolution, double mass, R
 /// measured leptons and a collection of two poorly measured jets.
 inline PairedSample toy_zw(std::size_t events, std::uint64_t seed) {
   PairedSample sample;
-  for (const char* name : {"lm", "lp", "q1", "q2"})
+  for (const char* name : {"lm", "lp", "q1", "q2"}) {
     sample.truth_side.add(name, Slot::Kind::particle, 1);
+  }
   sample.reco_side.add("l1", Slot::Kind::particle, 1);
   sample.reco_side.add("l2", Slot::Kind::particle, 1);
   sample.reco_side.add("jets", Slot::Kind::collection, 2);

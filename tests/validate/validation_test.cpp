@@ -99,8 +99,9 @@ TEST(Verdict, DiscreteConstantAndPartlyUndefinedObservablesPass) {
            [](double x) { return std::round(x); }, [](double x) { return std::max(x, 0.0); },
            [](double) { return 0.0; }, [](double x) { return std::sqrt(x); }}) {
     auto& values = sample.observables.emplace_back(original);
-    for (auto* list : {&values.truth, &values.samples})
+    for (auto* list : {&values.truth, &values.samples}) {
       std::ranges::transform(*list, list->begin(), f);
+    }
   }
   const auto verdict = validate(sample).verdict;
   EXPECT_TRUE(verdict.passed) << verdict.summary;
@@ -123,8 +124,9 @@ TEST(Verdict, TooFewEventsNeverPass) {
   std::ranges::fill(samples[1].weights, -1);
   std::ranges::fill(samples[2].weights, NAN);
   std::ranges::fill(samples[3].observables[0].truth, NAN);
-  for (const std::size_t events : {0, 1, 99})
+  for (const std::size_t events : {0, 1, 99}) {
     samples.push_back(GaussianToy{.events = events}.make());
+  }
   for (const auto& sample : samples) {
     const auto validation = validate(sample);
     EXPECT_FALSE(validation.verdict.passed);

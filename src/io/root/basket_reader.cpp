@@ -127,8 +127,9 @@ std::unique_ptr<BranchReader> read_element(TBranchElement& branch) {
 
   TClass* type = nullptr;
   EDataType ignored{};
-  if (in_collection || branch.GetExpectedType(type, ignored) != 0 || type == nullptr)
+  if (in_collection || branch.GetExpectedType(type, ignored) != 0 || type == nullptr) {
     return nullptr;
+  }
   auto* collection = type->GetCollectionProxy();
   const std::string_view name = type->GetName();
   if (collection == nullptr || collection->GetValueClass() != nullptr ||

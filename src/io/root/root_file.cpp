@@ -35,8 +35,9 @@ std::unique_ptr<TFile> open_file(const std::filesystem::path& path, const RootSc
 
 void list_tables(TDirectory& folder, const std::string& prefix, std::vector<Table>& tables) {
   constexpr int deepest = 32;
-  if (std::ranges::count(prefix, '/') > deepest)
+  if (std::ranges::count(prefix, '/') > deepest) {
     fail("its folders nest more than {} deep", deepest);
+  }
   for (auto* object : *folder.GetListOfKeys()) {
     auto* key = static_cast<TKey*>(object);
     const std::string_view type = key->GetClassName();
@@ -44,8 +45,9 @@ void list_tables(TDirectory& folder, const std::string& prefix, std::vector<Tabl
     if (type == "TTree" || type == "TNtuple" || type == "TNtupleD" || is_rntuple(*key)) {
       tables.push_back({name, key});
     } else if (type == "TDirectoryFile" || type == "TDirectory") {
-      if (auto* inner = folder.GetDirectory(key->GetName()))
+      if (auto* inner = folder.GetDirectory(key->GetName())) {
         list_tables(*inner, name + "/", tables);
+      }
     }
   }
 }

@@ -92,8 +92,9 @@ class LheFile final : public GeneratorFile {
  private:
   std::optional<GeneratedEvent> next() override {
     for (std::string_view line; file_.next_line(line);) {
-      if (opens(line, "eventgroup"))
+      if (opens(line, "eventgroup")) {
         fail("it groups counter-events, which cannot be read as events");
+      }
       if (line.contains("<LesHouchesEvents")) closed_ = false;
       if (opens(line, "event")) {
         const auto number = file_.line_number();
@@ -105,8 +106,9 @@ class LheFile final : public GeneratorFile {
           fail("the event at line {} is corrupt: {}", number, error.what());
         }
       }
-      if (line.contains("</event>"))
+      if (line.contains("</event>")) {
         fail("line {} ends an event that never began", file_.line_number());
+      }
       if (line.contains("</LesHouchesEvents>")) closed_ = true;
     }
     if (!closed_) fail("it is truncated: </LesHouchesEvents> is missing");
@@ -118,8 +120,9 @@ class LheFile final : public GeneratorFile {
     const auto first = file_.line_number();
     std::string text(line);
     while (!line.contains(closing)) {
-      if (!file_.next_line(line))
+      if (!file_.next_line(line)) {
         fail("it is truncated in the block that begins at line {}", first);
+      }
       if (opens(line, "event") || text.size() > TextFile::longest_record) {
         fail("the block that begins at line {} has no {}", first, closing);
       }

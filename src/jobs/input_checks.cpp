@@ -1,0 +1,105 @@
+#include "unsmear/jobs/input_checks.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/events/four_vector.hpp"
+#include "unsmear/jobs/bound_reader.hpp"
+
+namespace unsmear {
+namespace {
+
+/// The median pT of the first reco particles in the first events, if there are enough of them.
+std::optional<double> typical_pt(const Analysis& analysis, const std::string& source) {
+  BoundReader reader({&source, 1}, analysis.data.unit, analysis.definitions);
+  std::vector<Expression> objects;
+  objects.reserve(analysis.reco.size());
+  for (const auto& object : analysis.reco) {
+    objects.push_back(reader.bind("reco." + object.name, object.from));
+  }
+  const Batch events = reader.read(200);
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    const Column column =
+        in_context("reco." + analysis.reco[i].name, [&] { return evaluate(objects[i], events); });
+    if (column.width != 4) continue;
+    std::vector<double> values;
+    for (std::size_t item = 0; item < column.items(); ++item) {
+      const auto p = FourVector::load(&column.values[4 * item]);
+      if (p.is_finite() && !p.is_absent()) values.push_back(p.pt());
+    }
+    if (values.size() < 5) break;
+    std::ranges::sort(values);
+    return values[values.size() / 2];
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void check_four_vectors(const std::string& where, const Column& column) {
+  if (column.width != 4) return;
+  std::size_t spacelike = 0;
+  for (std::size_t item = 0; item < column.items(); ++item) {
+    const auto p = FourVector::load(&column.values[4 * item]);
+    spacelike += !p.is_absent() && p.e < 0.95 * p.momentum().norm() ? 1 : 0;
+  }
+  if (spacelike >= 3 && 10 * spacelike > column.items()) {
+    throw InputError(
+        "{}: {} of {} four-vectors have less energy than momentum, so they are not (E, px, py, "
+        "pz); "
+        "wrap the array in ptetaphim(), ptetaphie() or pxpypzm(), or in numbers() if it holds no "
+        "particles",
+        where, spacelike, column.items());
+  }
+}
+
+// No collider gives most particles a pT of several TeV.
+void check_unit(const PairedSample& sample) {
+  for (const auto* side : {&sample.reco_side, &sample.truth_side}) {
+    const auto slot = std::ranges::find_if(side->slots(), &Slot::has_particles);
+    if (slot == side->slots().end()) continue;
+    std::size_t hard = 0;
+    for (std::size_t e = 0; e < sample.events(); ++e) {
+      const double* row = side == &sample.reco_side ? sample.reco(e) : sample.truth(e);
+      hard += FourVector::load(row + slot->offset).pt() > 5000 ? 1 : 0;
+    }
+    if (2 * hard > sample.events()) {
+      throw InputError(
+          "'{}' mostly has a pT above 5000, which looks like MeV; set unit = \"MeV\" under [data], "
+          "or \"GeV\" if it is that",
+          slot->name);
+    }
+  }
+}
+
+void check_files_share_unit(const Analysis& analysis) {
+  const auto sources = expand_sources(analysis.data.files);
+  std::optional<std::pair<std::string, double>> first;
+  for (std::size_t i = 0; sources.size() > 1 && i < sources.size(); ++i) {
+    const auto pt = typical_pt(analysis, sources[i]);
+    if (!pt) continue;
+    if (!first) first.emplace(sources[i], *pt);
+    if (*pt > 200 * first->second || 200 * *pt < first->second) {
+      throw InputError(
+          "the typical pT is {:.3g} in '{}' but {:.3g} in '{}', as if one were in MeV and the "
+          "other in GeV; a sample needs one unit",
+          first->second, first->first, *pt, sources[i]);
+    }
+  }
+}
+
+void collect_filter_inputs(const Expression& expression, std::vector<std::string>& names,
+                           bool in_filter) {
+  if (expression.calls("finite")) return;
+  if (in_filter && expression.kind == Expression::Kind::name) collect_names(expression, names);
+  const bool reduces =
+      std::ranges::any_of(std::array{"min", "max", "any", "all"},
+                          [&](const char* name) { return expression.calls(name); });
+  for (std::size_t i = 0; i < expression.arguments.size(); ++i) {
+    collect_filter_inputs(expression.arguments[i], names,
+                          in_filter || reduces || (expression.calls("[]") && i == 1));
+  }
+}
+
+}  // namespace unsmear

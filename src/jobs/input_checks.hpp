@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "unsmear/events/expression.hpp"
+#include "unsmear/events/paired_sample.hpp"
+
+// Guards against input that would give plausible nonsense.
+
+namespace unsmear {
+
+/// Throws InputError for an array in another order than (E, px, py, pz).
+void check_four_vectors(const std::string& where, const Column& column);
+
+/// Throws InputError where the momenta are too large to be in GeV.
+void check_unit(const PairedSample& sample);
+
+/// Throws InputError where one of several files seems to have another unit than the others.
+void check_files_share_unit(const Analysis& analysis);
+
+/// Adds the columns in which a NaN would vanish without a trace, because a condition, `min` or
+/// `max` reads them. What the card wraps in `finite` is meant to vanish.
+void collect_filter_inputs(const Expression& expression, std::vector<std::string>& names,
+                           bool in_filter = false);
+
+}  // namespace unsmear
