@@ -54,4 +54,9 @@ if(UNSMEAR_TESTS)
 endif()
 if(UNSMEAR_PARTS STREQUAL all)
   add_subdirectory(benchmarks)
+  # The tests build the examples against the installed package. This tells clang-tidy their flags.
+  add_library(unsmear_examples OBJECT EXCLUDE_FROM_ALL
+    examples/embed/unfold_one_event.cpp examples/rdataframe/unfold_tree.cpp)
+  target_link_libraries(unsmear_examples PRIVATE unsmear::runtime)
+  target_compile_features(unsmear_examples PRIVATE cxx_std_23)
 endif()

@@ -48,7 +48,7 @@ clean:
 	rm -rf $(BUILD)
 
 configure: $(ENV)/.environment.yml
-	@$(IN_ENV) cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING -DUNSMEAR_TESTS=ON \
+	@$(IN_ENV) cmake -S . -B $(BUILD) -G Ninja --log-level=ERROR -DUNSMEAR_TESTS=ON \
 	  -DCMAKE_PREFIX_PATH="$(ENV)" -DCMAKE_C_COMPILER="$(ENV)/bin/gcc" \
 	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
 

@@ -18,6 +18,7 @@ dependencies:
   - libarrow=25.0
   - libparquet=25.0
   - zlib=1.3
+  - libdeflate=1.25
   - libhwy=1.4.0
   - cli11=2.7
   - tomlplusplus=3.3.0
@@ -25,6 +26,7 @@ dependencies:
   - indicators=2.3
   - gtest=1.17.0
   - clang-tools=22.1
+  - clang-22=22.1.5  # The compiler headers that clang-tidy needs.
   - python=3.11
   - ruff=0.16
   - mypy=2.3

@@ -3,11 +3,12 @@ find_package(HighFive 3 REQUIRED)
 find_package(HepMC3 3.3 REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(libdeflate REQUIRED)
 
 set(formats ROOT::Tree ROOT::ROOTNTuple HighFive::HighFive Parquet::parquet_shared ZLIB::ZLIB)
 unsmear_layer(io
   PUBLIC unsmear::events
-  PRIVATE ${formats} HepMC3::HepMC3
+  PRIVATE ${formats} HepMC3::HepMC3 libdeflate::libdeflate_shared
   TEST ${formats} ROOT::Physics ROOT::GenVector)
 
 # Most files only call a library, and compile much faster with little optimisation. These few loop

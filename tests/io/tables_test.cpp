@@ -42,6 +42,34 @@ std::string write_samples(const std::string& path) {
   return path;
 }
 
+TEST(Hdf5, ReadsCompressedChunksOfEveryKind) {
+  const Scratch folder;
+  constexpr std::size_t rows = 23, written = 18;
+  Values expected(3 * rows);
+  for (std::size_t i = 0; i < 3 * written; ++i) expected[i] = 1000.0 * static_cast<double>(i) - 7;
+  {
+    HighFive::File file(folder / "a.h5", HighFive::File::Create);
+    // The last chunk is never written, and reads as zeros.
+    const auto add = [&]<class T>(const char* name, T, bool shuffled, hsize_t columns) {
+      HighFive::DataSetCreateProps properties;
+      properties.add(HighFive::Chunking({5, columns}));
+      if (shuffled) properties.add(HighFive::Shuffle());
+      properties.add(HighFive::Deflate(4));
+      file.createDataSet<T>(name, HighFive::DataSpace({rows, 3}), properties)
+          .select({0, 0}, {written, 3})
+          .write_raw(expected.data());
+    };
+    add("float", 0.0F, true, 3);
+    add("double", 0.0, true, 3);
+    add("int", 0, false, 3);
+    add("part_rows", 0.0F, true, 2);
+  }
+  const ExpectSilence silence;
+  for (const char* name : {"float", "double", "int", "part_rows"}) {
+    EXPECT_EQ(read_column(folder / "a.h5", name).values, expected) << name;
+  }
+}
+
 TEST(Hdf5, ReadsGroupsCompoundsAndDatasetsOfOtherLengths) {
   const Scratch scratch;
   const auto path = scratch / "a.h5";

@@ -3,6 +3,7 @@
 #include <highfive/H5File.hpp>
 
 #include "unsmear/io/event_file.hpp"
+#include "unsmear/io/hdf5/deflated_rows.hpp"
 #include "unsmear/io/hdf5/handle.hpp"
 #include "unsmear/io/numbers.hpp"
 
@@ -23,6 +24,7 @@ struct Dataset {
   std::string name;
   std::vector<std::size_t> shape;
   std::optional<HighFive::DataSet> opened;
+  std::optional<DeflatedRows> deflated;
 };
 
 std::optional<Number> number_of(hid_t type) {
@@ -222,7 +224,10 @@ class Hdf5File final : public EventFile {
 
   void read_rows(Dataset& dataset, std::size_t count,
                  std::span<const std::pair<const Place*, Column*>> members) {
-    if (!dataset.opened) dataset.opened = open(dataset);
+    if (!dataset.opened) {
+      dataset.opened = open(dataset);
+      dataset.deflated = DeflatedRows::of(dataset.opened->getId(), dataset.shape);
+    }
     const auto id = dataset.opened->getId();
     std::vector<hsize_t> start(dataset.shape.size());
     std::vector<hsize_t> shape(dataset.shape.begin(), dataset.shape.end());
@@ -238,7 +243,9 @@ class Hdf5File final : public EventFile {
     const auto size = H5Tget_size(type);
     if (elements > buffer_.max_size() / size) throw std::bad_alloc();
     buffer_.resize(std::max(buffer_.size(), elements * size));
-    checked(H5Dread(id, type, memory, rows, H5P_DEFAULT, buffer_.data()));
+    if (!dataset.deflated || !dataset.deflated->read(next_, count, buffer_.data())) {
+      checked(H5Dread(id, type, memory, rows, H5P_DEFAULT, buffer_.data()));
+    }
 
     for (const auto& [place, column] : members) {
       if (!place->list_offset) {
