@@ -15,6 +15,7 @@ dependencies:
   - hepmc3=3.3.1
   - pythia8=8.312
   - delphes=3.5.1
+  - lhapdf=6.5.5
   - libarrow=25.0
   - libparquet=25.0
   - zlib=1.3

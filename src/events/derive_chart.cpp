@@ -60,14 +60,17 @@ class Builder {
       : sample_(sample),
         process_(analysis, sample.truth_side, sample.reco_side),
         chart_(chart_of_limits(analysis, sample.truth_side, sample.reco_side)),
-        stride_(sample.events() / most_examined + 1) {}
+        stride_(sample.events() / most_examined + 1),
+        sorts_(analysis.task != Task::measure) {}
 
   Chart build() && {
     for (std::size_t i = 0; i < process_.nodes.size(); ++i) {
       masses_.push_back(fixed_mass(vectors(i), is_particle(i) ? most_flavours : 1));
     }
-    find_identical(process_.roots);
-    for (const auto& node : process_.nodes) find_identical(node.daughters);
+    if (sorts_) {
+      find_identical(process_.roots);
+      for (const auto& node : process_.nodes) find_identical(node.daughters);
+    }
 
     // The worst measured tree takes its pT from the others, which know it better.
     Indices free = process_.roots;
@@ -245,6 +248,7 @@ class Builder {
   Process process_;
   Chart chart_;
   std::size_t stride_;
+  bool sorts_;  ///< A matrix element takes its particles in a fixed order.
   std::vector<std::optional<double>> masses_;
   std::vector<ChartStep> placing_;
 };

@@ -28,10 +28,11 @@ void find_particles(Process& process, std::size_t index) {
   }
 }
 
-/// Deals several four-vectors that measure one node to those of its particles that have none.
-void spread_measurements(Process& process, std::size_t index) {
+/// Deals several four-vectors that measure a resonance to those of its particles that have none.
+/// A particle takes the first of several, or with `sums` all, as its decay products.
+void spread_measurements(Process& process, std::size_t index, bool sums) {
   auto& node = process.nodes[index];
-  if (node.measured_by.size() < 2) return;
+  if (node.measured_by.size() < 2 || (node.daughters.empty() && sums)) return;
   const Indices members = std::exchange(node.measured_by, {});
   auto next = members.begin();
   for (const auto particle : node.particles) {
@@ -101,7 +102,9 @@ Process::Process(const Analysis& analysis, const Side& truth, const Side& reco) 
       node.paired = true;
     }
   }
-  for (std::size_t i = 0; i < nodes.size(); ++i) spread_measurements(*this, i);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    spread_measurements(*this, i, analysis.task == Task::measure);
+  }
   for (const auto root : roots) sum_measurements(*this, root);
 }
 

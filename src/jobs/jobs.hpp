@@ -44,10 +44,33 @@ struct UnfoldOptions {
 
 void unfold(const UnfoldOptions& options, const Monitor& monitor);
 
+struct MeasureOptions {
+  std::filesystem::path model;
+  std::vector<std::string> data;
+  std::filesystem::path plugin;  ///< A matrix element, in place of the built-in one.
+  std::filesystem::path output;
+  std::filesystem::path json;  ///< The fit. Empty for none.
+  bool resume = false;
+  RunOptions run;
+};
+
+/// Writes each event's likelihood, and returns the fit to all of them as text. While it runs, it
+/// keeps a checkpoint under the output's name with ".checkpoint" added.
+std::string measure(const MeasureOptions& options, const Monitor& monitor);
+
+struct PluginOptions {
+  std::filesystem::path folder;
+  std::filesystem::path output;
+};
+
+/// Compiles MadGraph's standalone C++ output into a matrix element plug-in.
+void plugin(const PluginOptions& options, const Monitor& monitor);
+
 struct ReportOptions {
   std::filesystem::path model;
   std::vector<std::string> data;
   std::vector<std::string> truth;
+  std::filesystem::path plugin;  ///< For a measurement.
   std::size_t samples = 40;
   std::size_t events = 50000;  ///< It uses the first so many usable events.
   std::filesystem::path output;
@@ -86,6 +109,7 @@ void convert(const ConvertOptions& options, const Monitor& monitor);
 struct SimulateOptions {
   std::filesystem::path card;
   std::size_t events = 0;
+  std::filesystem::path plugin;  ///< A matrix element, in place of the built-in one.
   std::filesystem::path output;
   bool resume = false;
   RunOptions run;  ///< `threads` is the number of worker processes.

@@ -13,9 +13,10 @@
 namespace unsmear {
 namespace {
 
-/// Weights with the variance 1 / inputs, and zero biases.
-std::vector<float> starting_parameters(const MlpLayout& layers, std::uint64_t seed) {
-  Random random = Random(seed).keyed(~0ULL);
+/// Unless they are given, weights with the variance 1 / inputs, and zero biases.
+std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions& options) {
+  if (!options.start.empty()) return options.start;
+  Random random = Random(options.training.seed).keyed(~0ULL);
   std::vector<float> parameters(layers.back().end());
   for (const auto& layer : layers) {
     for (std::size_t i = layer.offset; i < layer.bias_offset(); ++i) {
@@ -32,11 +33,11 @@ Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
              std::span<const float> conditions, std::span<const double> weights,
              const FitOptions& options) {
   const auto layers = layout.layers();
-  auto start = starting_parameters(layers, options.training.seed);
+  auto start = starting_parameters(layers, options);
   // The flow starts as the identity, which already has the right marginals.
   for (const auto& block : layout.blocks) {
     const auto& last = block.subnet.back();
-    std::fill_n(&start[last.offset], last.end() - last.offset, 0.0F);
+    if (options.start.empty()) std::fill_n(&start[last.offset], last.end() - last.offset, 0.0F);
   }
   const at::Device device(options.device);
   return train(device.is_cpu() ? fused_flow_objective(layout, points, conditions)
@@ -48,7 +49,13 @@ Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
                    std::span<const float> labels, std::span<const double> weights,
                    const FitOptions& options) {
   return train(classifier_objective(layout, inputs, labels, at::Device(options.device)), layout,
-               starting_parameters(layout, options.training.seed), weights, options);
+               starting_parameters(layout, options), weights, options);
+}
+
+Fit fit_choice(const MlpLayout& layout, const Choices& choices, std::span<const double> weights,
+               const FitOptions& options) {
+  return train(choice_objective(layout, choices, at::Device(options.device)), layout,
+               starting_parameters(layout, options), weights, options);
 }
 
 void check_device(const std::string& device) {

@@ -28,6 +28,7 @@ struct FitOptions {
   std::function<void(const TensorFile&)> save_checkpoint;
   /// Such a state. The training then ends exactly as if it had not been interrupted.
   std::optional<TensorFile> resume;
+  std::vector<float> start;  ///< Parameters to go on from. Empty for random ones.
 };
 
 struct Fit {
@@ -48,6 +49,19 @@ Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
 Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
                    std::span<const float> labels, std::span<const double> weights,
                    const FitOptions& options);
+
+/// Sets of options, one of which is taken in each.
+struct Choices {
+  std::span<const float> inputs;  ///< A row for each option.
+  std::span<const float> shares;  ///< For each option, how surely it was taken. A set's sum to 1.
+  /// Set i holds the options offsets[i] to offsets[i + 1].
+  std::span<const std::size_t> offsets;
+};
+
+/// Cross entropy of the softmax, over each set, of the network's one output. `weights` has one
+/// entry for each set.
+Fit fit_choice(const MlpLayout& layout, const Choices& choices, std::span<const double> weights,
+               const FitOptions& options);
 
 /// Throws InputError unless this build and this machine have the device.
 void check_device(const std::string& device);

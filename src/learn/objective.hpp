@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "unsmear/spec/layout.hpp"
+#include "unsmear/learn/fit.hpp"
 
 namespace unsmear {
 
@@ -26,5 +26,8 @@ Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float>
 
 Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
                                std::span<const float> labels, at::Device device);
+
+/// Its rows are the sets.
+Objective choice_objective(const MlpLayout& layout, const Choices& choices, at::Device device);
 
 }  // namespace unsmear

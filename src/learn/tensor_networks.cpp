@@ -186,4 +186,29 @@ Objective classifier_objective(const MlpLayout& layout, std::span<const float> i
   };
 }
 
+Objective choice_objective(const MlpLayout& layout, const Choices& choices, at::Device device) {
+  const std::size_t count = choices.shares.size();
+  return [&layout, offsets = choices.offsets,
+          x = table(choices.inputs, count, layout.front().inputs, device),
+          y = view_of(choices.shares).to(device)](const Tensor& parameters,
+                                                  std::span<const std::int64_t> sets) {
+    std::size_t widest = 0;
+    for (const auto set : sets) widest = std::max(widest, offsets[set + 1] - offsets[set]);
+    // Each set gets a row of a matrix, whose other places hold a logit that counts for nothing.
+    std::vector<std::int64_t> options, places;
+    for (std::size_t i = 0; i < sets.size(); ++i) {
+      for (std::size_t option = offsets[sets[i]]; option < offsets[sets[i] + 1]; ++option) {
+        options.push_back(static_cast<std::int64_t>(option));
+        places.push_back(static_cast<std::int64_t>(i * widest + option - offsets[sets[i]]));
+      }
+    }
+    const auto chosen = indices(options, x.device()).clone();
+    const auto logits = run_mlp(layout, parameters, x.index_select(0, chosen)).squeeze(1);
+    const auto padded = logits.new_full({static_cast<std::int64_t>(sets.size() * widest)}, -1e4)
+                            .index_copy(0, indices(places, x.device()).clone(), logits)
+                            .view({std::ssize(sets), -1});
+    return (padded.logsumexp(1).sum() - logits.dot(y.index_select(0, chosen))) / std::ssize(sets);
+  };
+}
+
 }  // namespace unsmear

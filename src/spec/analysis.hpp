@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/spec/measurement.hpp"
 #include "unsmear/spec/network.hpp"
 
 namespace unsmear {
 
-enum class Task { unfold };
+enum class Task { unfold, measure };
 
 enum class Unit { gev, mev };
 
@@ -62,6 +63,7 @@ struct Analysis {
   std::vector<NamedExpression> slices;       ///< Conditions on the reco objects.
   NetworkSpec network;
   TrainingSpec training;
+  MeasurementSpec measurement;
 };
 
 }  // namespace unsmear

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "unsmear/spec/layout.hpp"
+#include "unsmear/spec/measurement_json.hpp"
 #include "unsmear/spec/settings.hpp"
 
 namespace unsmear {
@@ -84,7 +85,8 @@ DataSpec read_data(const Setting& table) {
 }
 
 NetworkSpec read_network(const Setting& table) {
-  table.allow({"blocks", "split", "coupling", "bins", "hidden", "conditioning", "activation"});
+  table.allow({"blocks", "split", "coupling", "spline", "bins", "hidden", "conditioning",
+               "activation", "bayesian"});
   const auto widths = [](const Setting& setting) {
     auto all = setting.counts(1, 2048);
     if (all.size() > 16) setting.refuse("at most 16 layers");
@@ -98,6 +100,8 @@ NetworkSpec read_network(const Setting& table) {
   if (const auto s = table.find("hidden")) network.hidden = widths(*s);
   if (const auto s = table.find("conditioning")) network.conditioning = widths(*s);
   if (const auto s = table.find("activation")) network.activation = s->choice<Activation>();
+  if (const auto s = table.find("spline")) network.spline = s->choice<SplineKind>();
+  if (const auto s = table.find("bayesian")) network.bayesian = s->flag();
   return network;
 }
 
@@ -198,10 +202,25 @@ void put(Json& card, const char* key, const std::vector<ObjectSpec>& objects) {
 
 Analysis analysis_from_json(const Json& json) {
   const Setting card(json, "");
-  card.allow({"task", "data", "define", "truth", "reco", "resonances", "selection", "observables",
-              "slices", "network", "training"});
+  std::vector<std::string> tables{"task",   "data",       "define",    "truth",
+                                  "reco",   "resonances", "selection", "observables",
+                                  "slices", "network",    "training"};
+  std::ranges::copy(measurement_tables(), std::back_inserter(tables));
+  card.allow(tables);
   Analysis analysis;
   if (const auto s = card.find("task")) analysis.task = s->choice<Task>();
+  if (analysis.task == Task::measure) {
+    analysis.measurement = read_measurement(card);
+    for (const auto& [name, value] : card["parameters"].entries()) check_name(name, value);
+    if (const auto& nuisance = analysis.measurement.nuisance) {
+      check_name(nuisance->name, card["nuisance"]["name"]);
+    }
+  }
+  for (const auto& table : measurement_tables()) {
+    if (analysis.task != Task::measure && card.find(table)) {
+      throw InputError("[{}] needs task = \"measure\"", table);
+    }
+  }
   if (const auto s = card.find("data")) analysis.data = read_data(*s);
   analysis.definitions = read_expressions(card, "define");
   analysis.truth = read_objects(card, "truth", {"from", "range", "pt_min", "eta_max"});
@@ -236,14 +255,17 @@ Json analysis_json(const Analysis& analysis) {
   put(card, "selection", analysis.selection);
   put(card, "observables", analysis.observables);
   put(card, "slices", analysis.slices);
+  if (analysis.task == Task::measure) write_measurement(analysis.measurement, card);
 
   Json& network = card["network"] = {{"coupling", spelling(analysis.network.coupling)},
                                      {"bins", analysis.network.bins},
+                                     {"spline", spelling(analysis.network.spline)},
                                      {"activation", spelling(analysis.network.activation)}};
   if (analysis.network.split) network["split"] = spelling(*analysis.network.split);
   put(network, "blocks", analysis.network.blocks);
   put(network, "hidden", analysis.network.hidden);
   put(network, "conditioning", analysis.network.conditioning);
+  put(network, "bayesian", analysis.network.bayesian);
 
   Json& training = card["training"] = {{"optimiser", spelling(analysis.training.optimiser)},
                                        {"gradient_clip", analysis.training.gradient_clip},

@@ -64,7 +64,8 @@ FlowLayout lay_out_flow(const NetworkSpec& network, std::size_t features, std::s
   Random random(0);
   std::vector parted(features, std::vector<int>(features));
   for (std::size_t i = 0; i < network.blocks.value(); ++i) {
-    CouplingBlock block{.transform = {.kind = network.coupling, .bins = network.bins}};
+    CouplingBlock block{
+        .transform = {.kind = network.coupling, .bins = network.bins, .spline = network.spline}};
     if (network.split == Split::chain) {
       // From the last coordinate down, so that those before it are still as in the data.
       block.moved = {features - 1 - i % features};

@@ -38,6 +38,7 @@ struct Transform {
   std::size_t bins = 8;
   float bound = 4;
   float clamp = 3;
+  SplineKind spline = SplineKind::rational_quadratic;
 
   [[nodiscard]] bool has_affine() const { return kind != Coupling::spline; }
   [[nodiscard]] bool has_spline() const { return kind != Coupling::affine; }

@@ -12,6 +12,8 @@ enum class Activation { none, relu, silu };
 /// How a coupling block moves a coordinate. `affine_spline` is the first, then the second.
 enum class Coupling { affine, spline, affine_spline };
 
+enum class SplineKind { rational_quadratic, cubic };
+
 /// Which coordinates a block moves, and which it sees.
 enum class Split {
   halves,  ///< It moves one half and sees the other.
@@ -27,6 +29,9 @@ struct NetworkSpec {
   std::optional<std::vector<std::size_t>> conditioning;  ///< Layer widths; [] for no such network.
   Activation activation = Activation::silu;
   std::optional<Split> split;
+  SplineKind spline = SplineKind::rational_quadratic;
+  /// Whether to learn the weights' uncertainty too. By default only a measurement does.
+  std::optional<bool> bayesian;
 };
 
 enum class Optimiser { adam, soap };

@@ -7,7 +7,7 @@ namespace unsmear {
 
 template <>
 const std::vector<std::string>& spellings<Task>() {
-  static const std::vector<std::string> names{"unfold"};
+  static const std::vector<std::string> names{"unfold", "measure"};
   return names;
 }
 template <>
@@ -23,6 +23,11 @@ const std::vector<std::string>& spellings<Activation>() {
 template <>
 const std::vector<std::string>& spellings<Coupling>() {
   static const std::vector<std::string> names{"affine", "spline", "affine_spline"};
+  return names;
+}
+template <>
+const std::vector<std::string>& spellings<SplineKind>() {
+  static const std::vector<std::string> names{"rational_quadratic", "cubic"};
   return names;
 }
 template <>

@@ -25,6 +25,8 @@ const std::vector<std::string>& spellings<Activation>();
 template <>
 const std::vector<std::string>& spellings<Coupling>();
 template <>
+const std::vector<std::string>& spellings<SplineKind>();
+template <>
 const std::vector<std::string>& spellings<Split>();
 template <>
 const std::vector<std::string>& spellings<Optimiser>();
