@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
+#include <set>
 
 #include "unsmear/base/random.hpp"
 #include "unsmear/learn/trainer.hpp"
@@ -27,6 +29,19 @@ std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions
   return parameters;
 }
 
+/// The output layers of the last blocks, as many as it takes to move every coordinate. Other layers
+/// can make the same changes to the density, and independent Gaussians would count those again.
+MlpLayout uncertain_layers(const FlowLayout& flow) {
+  MlpLayout layers;
+  std::set<std::size_t> moved;
+  for (const auto& block : std::views::reverse(flow.blocks)) {
+    if (moved.size() == flow.features) break;
+    moved.insert(block.moved.begin(), block.moved.end());
+    layers.insert(layers.begin(), block.subnet.back());
+  }
+  return layers;
+}
+
 }  // namespace
 
 Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
@@ -42,20 +57,20 @@ Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
   const at::Device device(options.device);
   return train(device.is_cpu() ? fused_flow_objective(layout, points, conditions)
                                : tensor_flow_objective(layout, points, conditions, device),
-               layers, start, weights, options);
+               layers, uncertain_layers(layout), start, weights, options);
 }
 
 Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
                    std::span<const float> labels, std::span<const double> weights,
                    const FitOptions& options) {
   return train(classifier_objective(layout, inputs, labels, at::Device(options.device)), layout,
-               starting_parameters(layout, options), weights, options);
+               {layout.back()}, starting_parameters(layout, options), weights, options);
 }
 
 Fit fit_choice(const MlpLayout& layout, const Choices& choices, std::span<const double> weights,
                const FitOptions& options) {
   return train(choice_objective(layout, choices, at::Device(options.device)), layout,
-               starting_parameters(layout, options), weights, options);
+               {layout.back()}, starting_parameters(layout, options), weights, options);
 }
 
 void check_device(const std::string& device) {

@@ -11,6 +11,7 @@
 #include "unsmear/base/loss_curve.hpp"
 #include "unsmear/base/monitor.hpp"
 #include "unsmear/runtime/tensor_file.hpp"
+#include "unsmear/runtime/weight_spread.hpp"
 #include "unsmear/spec/layout.hpp"
 
 // Training on arrays in memory, with one row for each event. No LibTorch type appears here.
@@ -29,12 +30,19 @@ struct FitOptions {
   /// Such a state. The training then ends exactly as if it had not been interrupted.
   std::optional<TensorFile> resume;
   std::vector<float> start;  ///< Parameters to go on from. Empty for random ones.
+  /// Whether the output layers get Gaussian weights, which maximise the ELBO.
+  bool bayesian = false;
+  /// The number of events in the ELBO, validation set included. By default it is (Σ w)² / Σ w².
+  /// Where the weights are shares of unweighted events, give Σ w.
+  std::optional<double> events;
 };
 
 struct Fit {
   enum class Stop { schedule_ended, no_improvement, diverged };
 
-  std::vector<float> parameters;  ///< Those with the lowest validation loss.
+  std::vector<float>
+      parameters;       ///< Those with the lowest validation loss; a Bayesian network's means.
+  WeightSpread spread;  ///< Empty unless the network is Bayesian.
   LossCurve losses;
   std::int64_t best_step = 0;
   Stop stop = Stop::schedule_ended;

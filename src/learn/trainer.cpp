@@ -8,6 +8,8 @@
 #include <limits>
 
 #include "unsmear/learn/batches.hpp"
+#include "unsmear/learn/defaults.hpp"
+#include "unsmear/learn/gaussian_weights.hpp"
 #include "unsmear/learn/stepper.hpp"
 #include "unsmear/learn/tensor_networks.hpp"
 
@@ -29,10 +31,20 @@ struct Counters {
   double best_loss = std::numeric_limits<double>::infinity();
 };
 
+/// The number of events that the likelihood stands for. Those held out teach nothing.
+double training_events(std::span<const double> weights, const FitOptions& options) {
+  std::vector<double> sums(weights.size() / options.rows_per_event);
+  for (std::size_t row = 0; row < weights.size(); ++row) {
+    sums.at(row / options.rows_per_event) += weights[row];
+  }
+  return std::max(1.0, options.events.value_or(effective_events(sums)) *
+                           (1 - options.training.validation_fraction.value()));
+}
+
 class Trainer {
  public:
-  Trainer(const Objective& objective, const MlpLayout& layers, std::span<const float> start,
-          std::span<const double> weights, const FitOptions& options)
+  Trainer(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
+          std::span<const float> start, std::span<const double> weights, const FitOptions& options)
       : objective_(objective),
         options_(options),
         spec_(options.training),
@@ -42,6 +54,9 @@ class Trainer {
         average_(parameters_.clone()),
         best_(parameters_.clone()),
         stepper_(spec_, layers, parameters_) {
+    if (options.bayesian) {
+      gaussian_.emplace(uncertain, training_events(weights, options), spec_, parameters_.device());
+    }
     if (options.resume) restore(*options.resume);
   }
 
@@ -72,7 +87,8 @@ class Trainer {
     if (now_.best_step == 0) {
       throw InputError("the training diverged from the start; lower training.learning_rate");
     }
-    return {to_vector(best_), losses_, now_.best_step, stop};
+    return {to_vector(best_), gaussian_ ? gaussian_->kept() : WeightSpread{}, losses_,
+            now_.best_step, stop};
   }
 
  private:
@@ -84,12 +100,15 @@ class Trainer {
   }
 
   void take_step() {
-    const auto leaf = parameters_.detach().requires_grad_();
+    const auto leaf = (gaussian_ ? gaussian_->draw(parameters_, now_.step + 1) : parameters_)
+                          .detach()
+                          .requires_grad_();
     auto loss = objective_(leaf, batches_.batch(now_.step, spec_.batch_size.value()));
     ++now_.step;
     loss.backward();
     const auto& gradient = leaf.grad();
-    const double norm = std::sqrt(gradient.dot(gradient).item<double>());
+    const auto length = [&] { return std::sqrt(gradient.dot(gradient).item<double>()); };
+    double norm = length();
     const auto value = loss.item<double>();
     if (!std::isfinite(norm + value)) {
       ++now_.bad_steps;
@@ -98,6 +117,10 @@ class Trainer {
     now_.bad_steps = 0;
     now_.loss_sum += value;
     ++now_.summed;
+    if (gaussian_) {
+      gaussian_->update(gradient, parameters_, now_.step);
+      norm = length();
+    }
     if (norm > spec_.gradient_clip) gradient.mul_(spec_.gradient_clip / norm);
     stepper_.step(gradient, learning_rate(), now_.step);
     // The average spans the last 5% of the steps so far, and at most 500.
@@ -124,6 +147,7 @@ class Trainer {
       now_.best_step = now_.step;
       now_.stale = 0;
       best_.copy_(average_);
+      if (gaussian_) gaussian_->keep();
     }
   }
 
@@ -142,6 +166,7 @@ class Trainer {
   [[nodiscard]] std::map<std::string, at::Tensor> tensors() const {
     auto all = stepper_.state();
     all.insert({{"parameters", parameters_}, {"average", average_}, {"best", best_}});
+    if (gaussian_) all.merge(gaussian_->state());
     return all;
   }
 
@@ -180,15 +205,17 @@ class Trainer {
   Batches batches_;
   at::Tensor parameters_, average_, best_;
   Stepper stepper_;
+  std::optional<GaussianWeights> gaussian_;
   Counters now_;
   LossCurve losses_;
 };
 
 }  // namespace
 
-Fit train(const Objective& objective, const MlpLayout& layers, std::span<const float> start,
-          std::span<const double> weights, const FitOptions& options) {
-  return Trainer(objective, layers, start, weights, options).run();
+Fit train(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
+          std::span<const float> start, std::span<const double> weights,
+          const FitOptions& options) {
+  return Trainer(objective, layers, uncertain, start, weights, options).run();
 }
 
 }  // namespace unsmear

@@ -10,7 +10,10 @@ namespace unsmear {
 /// The learning rate rises briefly and then falls linearly to zero. What is validated and returned
 /// is a running average of the parameters, which stays near the minimum while the rate is still
 /// high; so a training that stops early needs no annealing.
-Fit train(const Objective& objective, const MlpLayout& layers, std::span<const float> start,
-          std::span<const double> weights, const FitOptions& options);
+///
+/// With `options.bayesian` the layers `uncertain` get Gaussian weights, and the objective must be a
+/// mean negative log-likelihood.
+Fit train(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
+          std::span<const float> start, std::span<const double> weights, const FitOptions& options);
 
 }  // namespace unsmear

@@ -146,6 +146,17 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
   return result;
 }
 
+Model Model::sampled(std::uint64_t network) const {
+  if (!is_bayesian()) {
+    throw InputError(
+        "the model has no sampled networks; train it with network.bayesian = true to get them");
+  }
+  ModelContent content = *content_;
+  content.flow =
+      content.flow.sampled(Random(content.analysis.training.seed).keyed(~2ULL).keyed(network));
+  return Model(std::move(content));
+}
+
 Posterior Model::unfold(const Event& reco, const Draw& draw) const {
   const std::size_t width = truth_side().width();
   Posterior posterior;

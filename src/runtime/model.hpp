@@ -19,7 +19,9 @@
 
 namespace unsmear {
 
-/// All that a model file holds.
+struct ModelFile;
+
+/// All that an unfolding's model file holds.
 struct ModelContent {
   Analysis analysis;  ///< With every default filled in.
   Coordinates coordinates;
@@ -52,14 +54,23 @@ class Model {
   explicit Model(ModelContent content)
       : content_(std::make_shared<ModelContent>(std::move(content))) {}
 
-  /// Throws InputError where the file is missing, damaged, or written by a newer release.
+  /// Throws InputError where the file is missing, damaged, written by a newer release, or for
+  /// another task.
   static Model load(const std::filesystem::path& path);
   static Model parse(std::string_view bytes);
+  static Model restore(const ModelFile& file);
   [[nodiscard]] std::string serialise() const;
 
   [[nodiscard]] const ModelContent& content() const { return *content_; }
   [[nodiscard]] const Side& truth_side() const { return content_->coordinates.truth; }
   [[nodiscard]] const Side& reco_side() const { return content_->coordinates.reco; }
+
+  /// Whether it was trained with `network.bayesian`. It then evaluates its mean network.
+  [[nodiscard]] bool is_bayesian() const { return content_->flow.is_bayesian(); }
+  /// The plain model with the weights of draw number `network`. The spread of a result over several
+  /// numbers, with the same `Draw`, is the training's uncertainty. Throws InputError unless this
+  /// model is Bayesian.
+  [[nodiscard]] Model sampled(std::uint64_t network) const;
 
   /// Empty events, to be filled.
   [[nodiscard]] Event reco_event() const { return Event({content_, &reco_side()}); }

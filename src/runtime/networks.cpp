@@ -29,11 +29,14 @@ float log_normal(float z) {
 
 }  // namespace
 
-Mlp::Mlp(MlpLayout layout, std::vector<float> parameters)
+Mlp::Mlp(MlpLayout layout, std::vector<float> parameters, WeightSpread spread)
     : parameters_(std::make_shared<std::vector<float>>(std::move(parameters))),
+      spread_(std::move(spread)),
       packed_(std::move(layout)) {
   packed_.pack(parameters_->data());
 }
+
+Mlp Mlp::sampled(Random random) const { return {layout(), spread_.draw(*parameters_, random)}; }
 
 std::vector<float> Mlp::evaluate(std::span<const float> inputs) const {
   const std::size_t in = packed_.layers().front().inputs;
@@ -69,9 +72,10 @@ struct Flow::Call {
   }
 };
 
-Flow::Flow(FlowLayout layout, std::vector<float> parameters)
+Flow::Flow(FlowLayout layout, std::vector<float> parameters, WeightSpread spread)
     : layout_(std::move(layout)),
       parameters_(std::make_shared<std::vector<float>>(std::move(parameters))),
+      spread_(std::move(spread)),
       conditioner_(layout_.conditioner),
       scratch_size_(conditioner_.scratch_size()) {
   assert(parameters_->size() == layout_.parameters());
@@ -81,6 +85,8 @@ Flow::Flow(FlowLayout layout, std::vector<float> parameters)
     scratch_size_ = std::max(scratch_size_, subnets_.back().scratch_size() + lanes);
   }
 }
+
+Flow Flow::sampled(Random random) const { return {layout_, spread_.draw(*parameters_, random)}; }
 
 void Flow::map(Direction direction, std::span<const float> conditions, std::size_t repeats,
                std::span<float> points, std::span<float> log_density) const {

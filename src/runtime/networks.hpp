@@ -8,29 +8,43 @@
 #include "unsmear/base/random.hpp"
 #include "unsmear/kernels/packed_mlp.hpp"
 #include "unsmear/kernels/transform.hpp"
+#include "unsmear/runtime/weight_spread.hpp"
 
 // Trained networks, on arrays that hold one row for each event. They are immutable
 // and safe to call from many threads. A row's result does not depend on the other rows.
+//
+// A Bayesian network evaluates its mean parameters. `sampled` gives a plain network with drawn
+// ones, or the same network where there is no spread.
 
 namespace unsmear {
 
 class Mlp {
  public:
-  Mlp(MlpLayout layout, std::vector<float> parameters);
+  Mlp(MlpLayout layout, std::vector<float> parameters, WeightSpread spread = {});
+
+  [[nodiscard]] const MlpLayout& layout() const { return packed_.layers(); }
+  [[nodiscard]] const std::vector<float>& parameters() const { return *parameters_; }
+  [[nodiscard]] const WeightSpread& spread() const { return spread_; }
+  [[nodiscard]] bool is_bayesian() const { return !spread_.empty(); }
+  [[nodiscard]] Mlp sampled(Random random) const;
 
   [[nodiscard]] std::vector<float> evaluate(std::span<const float> inputs) const;
 
  private:
   std::shared_ptr<const std::vector<float>> parameters_;
+  WeightSpread spread_;
   PackedMlp packed_;
 };
 
 class Flow {
  public:
-  Flow(FlowLayout layout, std::vector<float> parameters);
+  Flow(FlowLayout layout, std::vector<float> parameters, WeightSpread spread = {});
 
   [[nodiscard]] const FlowLayout& layout() const { return layout_; }
   [[nodiscard]] const std::vector<float>& parameters() const { return *parameters_; }
+  [[nodiscard]] const WeightSpread& spread() const { return spread_; }
+  [[nodiscard]] bool is_bayesian() const { return !spread_.empty(); }
+  [[nodiscard]] Flow sampled(Random random) const;
 
   /// Maps `points` in place. Each row of `conditions` serves `repeats` consecutive points, and what
   /// depends on it alone is computed once. Unless it is empty, `log_density` receives
@@ -46,6 +60,7 @@ class Flow {
 
   FlowLayout layout_;
   std::shared_ptr<const std::vector<float>> parameters_;
+  WeightSpread spread_;
   PackedMlp conditioner_;
   std::vector<PackedMlp> subnets_;
   std::size_t scratch_size_ = 0;

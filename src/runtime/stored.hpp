@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "unsmear/base/loss_curve.hpp"
 #include "unsmear/events/coordinates.hpp"
 #include "unsmear/runtime/networks.hpp"
 #include "unsmear/runtime/tensor_file.hpp"
@@ -15,6 +16,21 @@ namespace unsmear {
 
 Json store_flow(const Flow& flow, const std::string& name, TensorFile& file);
 Flow restore_flow(const Setting& json, const std::string& name, const TensorFile& file);
+
+Json store_mlp(const Mlp& mlp, const std::string& name, TensorFile& file);
+Mlp restore_mlp(const Setting& json, const std::string& name, const TensorFile& file);
+
+Json store_losses(const LossCurve& losses);
+LossCurve restore_losses(const Setting& json);
+
+Json store_side(const Side& side);
+Side restore_side(const Setting& json);
+
+void store_map(const QuantileMap& map, const std::string& name, TensorFile& file);
+QuantileMap restore_map(const std::string& name, const TensorFile& file);
+
+/// Places in a row or list of `size`, with room for `width` values at each.
+Indices places(const Setting& json, std::size_t size, std::size_t width = 1);
 
 Json store_coordinates(const Coordinates& coordinates, const std::string& name, TensorFile& file);
 Coordinates restore_coordinates(const Setting& json, const std::string& name,

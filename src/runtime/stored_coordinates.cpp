@@ -26,49 +26,6 @@ const std::vector<std::string> feature_kinds{"number",
                                              "axis_across_flight",
                                              "log_rest_energy"};
 
-Json store_side(const Side& side) {
-  Json slots = Json::array();
-  for (const auto& slot : side.slots()) {
-    slots.push_back({{"name", slot.name},
-                     {"type", slot_kinds.at(static_cast<std::size_t>(slot.kind))},
-                     {"size", slot.size}});
-  }
-  return slots;
-}
-
-Side restore_side(const Setting& json) {
-  Side side;
-  for (const auto& slot : json.list()) {
-    side.add(slot["name"].text(), static_cast<Slot::Kind>(slot["type"].choice(slot_kinds)),
-             slot["size"].count(1, Side::most_numbers));
-  }
-  require_sound(side.width() > 0, json.path());
-  return side;
-}
-
-/// Places in a row or list of `size`, with room for `width` values at each.
-Indices places(const Setting& json, std::size_t size, std::size_t width = 1) {
-  auto all = json.counts(0, size);
-  require_sound(std::ranges::all_of(all, [&](std::size_t place) { return place + width <= size; }),
-                json.path());
-  return all;
-}
-
-void store_map(const QuantileMap& map, const std::string& name, TensorFile& file) {
-  auto table = map.x;
-  table.insert(table.end(), map.z.begin(), map.z.end());
-  table.insert(table.end(), map.slopes.begin(), map.slopes.end());
-  file.put(name, table, {3, map.x.size()});
-}
-
-QuantileMap restore_map(const std::string& name, const TensorFile& file) {
-  const auto& table = file.get<double>(name);
-  const auto z = table.begin() + std::ssize(table) / 3, slopes = z + std::ssize(table) / 3;
-  QuantileMap map{{table.begin(), z}, {z, slopes}, {slopes, table.end()}};
-  require_sound(map.is_well_formed(), name);
-  return map;
-}
-
 Json store_chart(const Chart& chart) {
   Json steps = Json::array(), cuts = Json::array();
   for (const auto& step : chart.steps) {
@@ -126,6 +83,48 @@ Chart restore_chart(const Setting& json, const Side& truth, const Side& reco) {
 }
 
 }  // namespace
+
+Json store_side(const Side& side) {
+  Json slots = Json::array();
+  for (const auto& slot : side.slots()) {
+    slots.push_back({{"name", slot.name},
+                     {"type", slot_kinds.at(static_cast<std::size_t>(slot.kind))},
+                     {"size", slot.size}});
+  }
+  return slots;
+}
+
+Side restore_side(const Setting& json) {
+  Side side;
+  for (const auto& slot : json.list()) {
+    side.add(slot["name"].text(), static_cast<Slot::Kind>(slot["type"].choice(slot_kinds)),
+             slot["size"].count(1, Side::most_numbers));
+  }
+  require_sound(side.width() > 0, json.path());
+  return side;
+}
+
+Indices places(const Setting& json, std::size_t size, std::size_t width) {
+  auto all = json.counts(0, size);
+  require_sound(std::ranges::all_of(all, [&](std::size_t place) { return place + width <= size; }),
+                json.path());
+  return all;
+}
+
+void store_map(const QuantileMap& map, const std::string& name, TensorFile& file) {
+  auto table = map.x;
+  table.insert(table.end(), map.z.begin(), map.z.end());
+  table.insert(table.end(), map.slopes.begin(), map.slopes.end());
+  file.put(name, table, {3, map.x.size()});
+}
+
+QuantileMap restore_map(const std::string& name, const TensorFile& file) {
+  const auto& table = file.get<double>(name);
+  const auto z = table.begin() + std::ssize(table) / 3, slopes = z + std::ssize(table) / 3;
+  QuantileMap map{{table.begin(), z}, {z, slopes}, {slopes, table.end()}};
+  require_sound(map.is_well_formed(), name);
+  return map;
+}
 
 Json store_coordinates(const Coordinates& c, const std::string& name, TensorFile& file) {
   Json targets = Json::array(), conditions = Json::array();

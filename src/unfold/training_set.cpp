@@ -114,6 +114,9 @@ ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const T
     options.monitor.note("every sample will have " + found);
   }
 
+  options.bayesian = analysis.network.bayesian.value_or(false);
+  // Reweighting hides the noise of negative weights, but does not take it away.
+  options.events = events;
   auto fit = fit_flow(layout, set.points, set.conditions,
                       reweighted.empty() ? set.weights : reweighted, options);
   if (fit.stop == Fit::Stop::no_improvement) {
@@ -126,7 +129,7 @@ ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const T
   }
   return {std::move(analysis),
           std::move(coordinates),
-          Flow(std::move(layout), std::move(fit.parameters)),
+          Flow(std::move(layout), std::move(fit.parameters), std::move(fit.spread)),
           {},
           set.profile,
           std::move(fit.losses),

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "unsmear/runtime/weight_spread.hpp"
+
+namespace unsmear {
+
+/// Variational inference for some layers of a network: the Gaussian q(w) that maximises
+///   ELBO = −N ⟨loss(w)⟩_q − KL(q ‖ prior),
+/// where the loss is the mean negative log-likelihood of N events.
+///
+/// The trainer's optimiser moves the means, along the gradient at drawn weights plus that of the KL
+/// term. The covariance is diagonal in the eigenbases of ⟨G Gᵀ⟩ and ⟨Gᵀ G⟩ for each layer's
+/// gradient G. There the ELBO is stationary at 1 / σ² = N ⟨∂² loss⟩_q + 1 / σ²_prior, and a running
+/// mean of the Fisher information in place of the curvature is a natural-gradient step towards that
+/// point.
+class GaussianWeights {
+ public:
+  /// `layers` are the Gaussian ones, `events` is N, and `training` has all its settings.
+  GaussianWeights(const MlpLayout& layers, double events, const TrainingSpec& training,
+                  at::Device device);
+
+  /// The parameters at which to take the gradient of `step`, which counts from 1.
+  [[nodiscard]] at::Tensor draw(const at::Tensor& means, std::int64_t step) const;
+
+  /// Updates the covariance from the loss's unclipped gradient, and adds that of KL / N to it.
+  void update(const at::Tensor& gradient, const at::Tensor& means, std::int64_t step);
+
+  /// Remembers the present covariance, for `kept`.
+  void keep();
+  [[nodiscard]] WeightSpread kept() const;
+
+  /// The tensors that a checkpoint must hold.
+  [[nodiscard]] std::map<std::string, at::Tensor> state() const;
+
+ private:
+  /// Outputs are a layer's side 0, and inputs with the bias its side 1.
+  struct Side {
+    at::Tensor covariance;
+    at::Tensor basis, kept_basis;  ///< Eigenvectors, as columns.
+  };
+  struct Layer {
+    DenseLayer layout;
+    std::int64_t first = 0;  ///< Where its matrix [W b] starts in the flat tensors below.
+    Side left, right;
+
+    [[nodiscard]] at::Tensor part(const at::Tensor& flat) const;
+  };
+
+  [[nodiscard]] at::Tensor widths() const;
+
+  double events_;
+  double batch_size_;
+  Random random_;
+  std::vector<Layer> layers_;
+  at::Tensor places_;  ///< Of the Gaussian weights among all parameters.
+  at::Tensor prior_precision_, last_gradient_;
+  at::Tensor fisher_, kept_widths_;  ///< In the eigenbases.
+};
+
+}  // namespace unsmear
