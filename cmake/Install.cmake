@@ -7,6 +7,8 @@ foreach(layer IN LISTS runtime_layers)
   install(DIRECTORY src/${layer} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/unsmear
           FILES_MATCHING PATTERN "*.hpp" PATTERN "*-inl.hpp" EXCLUDE)
 endforeach()
+# A matrix element plug-in needs this header, and no library.
+install(FILES src/physics/plugin.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/unsmear/physics)
 install(EXPORT unsmear_targets NAMESPACE unsmear:: FILE unsmearTargets.cmake
         DESTINATION ${package_folder})
 

@@ -2,7 +2,10 @@ find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 
 # The library holds what both programs share, and takes only the option structs from the jobs.
-unsmear_layer(cli PUBLIC unsmear::card PRIVATE CLI11::CLI11 indicators::indicators TEST unsmear::io)
+unsmear_layer(cli
+  PUBLIC unsmear::card
+  PRIVATE CLI11::CLI11 indicators::indicators
+  TEST unsmear::io unsmear::physics)
 target_include_directories(unsmear_cli PUBLIC ${PROJECT_BINARY_DIR}/include/jobs)
 
 add_executable(unsmear_run run_main.cpp)

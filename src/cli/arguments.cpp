@@ -11,6 +11,7 @@ namespace {
 constexpr const char* sources_help = "Event files: FILE, FILE:TREE or a glob";
 constexpr const char* output_help = "A .h5, .root, .parquet, .csv or .tsv file";
 constexpr const char* truth_help = "Files with the truth, where the card joins it from other files";
+constexpr const char* plugin_help = "A matrix element plug-in, in place of a built-in one";
 
 CLI::Option* add_count(CLI::App& app, const char* name, std::size_t& count, const char* help) {
   return app.add_option(name, count, help)
@@ -117,9 +118,19 @@ void add_simulate(CLI::App& app, Command& command) {
   job.add_option("CARD", options.card, "The simulation, in TOML")->required();
   add_count(job, "-n,--events", options.events, "Events to write")->required()->default_str("");
   job.add_option("-o,--output", options.output, output_help)->required();
+  job.add_option("--plugin", options.plugin, plugin_help)->type_name("LIB");
   job.add_flag("--resume", options.resume, "Go on where an interrupted run stopped");
   add_run_options(job, options.run, command);
   job.remove_option(job.get_option("--device"));
+}
+
+void add_plugin(CLI::App& app, Command& command) {
+  auto [job, options] = add_job<PluginOptions>(
+      app, command, "plugin", "Compile MadGraph's C++ output into a matrix element plug-in");
+  job.add_option("MADGRAPH_FOLDER", options.folder, "What 'output standalone_cpp' made")
+      ->required();
+  job.add_option("-o,--output", options.output, "The shared library")->required();
+  add_quiet(job, command);
 }
 
 }  // namespace
@@ -134,6 +145,7 @@ std::optional<Command> parse_arguments(int argc, char** argv) {
   add_init(app, command);
   add_convert(app, command);
   add_simulate(app, command);
+  add_plugin(app, command);
   add_train(app, command);
   add_unfold(app, command);
   add_report(app, command);

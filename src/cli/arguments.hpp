@@ -9,7 +9,7 @@ namespace unsmear {
 
 struct Command {
   std::variant<TrainOptions, UnfoldOptions, ReportOptions, InspectOptions, InitOptions,
-               ConvertOptions, SimulateOptions>
+               ConvertOptions, SimulateOptions, PluginOptions>
       job;
   bool quiet = false;
 };

@@ -52,6 +52,7 @@ void run(const InitOptions& options, const Monitor& monitor) {
 }
 void run(const ConvertOptions& options, const Monitor& monitor) { convert(options, monitor); }
 void run(const SimulateOptions& options, const Monitor& monitor) { simulate(options, monitor); }
+void run(const PluginOptions& options, const Monitor& monitor) { plugin(options, monitor); }
 
 template <class Options>
 std::vector<std::filesystem::path> outputs_of(const Options& options) {

@@ -1,7 +1,10 @@
 unsmear_layer(jobs
   PUBLIC unsmear::base
-  PRIVATE unsmear::card unsmear::io unsmear::unfold unsmear::report
+  PRIVATE unsmear::card unsmear::io unsmear::physics unsmear::unfold unsmear::report
   TEST unsmear::io unsmear::runtime)
+
+set_source_files_properties(plugin.cpp PROPERTIES
+  COMPILE_DEFINITIONS UNSMEAR_COMPILER="${CMAKE_CXX_COMPILER}")
 
 if(UNSMEAR_SIMULATE)
   target_link_libraries(unsmear_jobs PRIVATE unsmear::simulate)

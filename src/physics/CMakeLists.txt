@@ -10,6 +10,19 @@ set_source_files_properties(parton_densities.cpp PROPERTIES
 # Complex products need no recovery of infinities.
 set_source_files_properties(thj.cpp PROPERTIES COMPILE_OPTIONS -fcx-limited-range)
 
+foreach(file plugin.h madgraph/prologue.inc madgraph/adapter.inc)
+  get_filename_component(name ${file} NAME)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${file} ${name})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+endforeach()
+configure_file(madgraph/embedded_sources.hpp.in embedded_sources.hpp @ONLY)
+target_include_directories(unsmear_physics PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# These only handle text.
+set_source_files_properties(
+  madgraph/param_card.cpp madgraph/plugin_source.cpp madgraph/subprocesses.cpp
+  PROPERTIES COMPILE_OPTIONS -O1)
+
 if(TARGET test_physics)
   target_compile_definitions(test_physics PRIVATE UNSMEAR_PYTHIA_GRIDS="${PYTHIA_GRIDS}")
 endif()

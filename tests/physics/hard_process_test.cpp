@@ -215,22 +215,26 @@ TEST(PartonDensities, AnInstalledSetEqualsTheBareGridAndBothAreSilent) {
   std::filesystem::create_directory(folder / "mine");
   std::filesystem::create_symlink(UNSMEAR_PYTHIA_GRIDS "/" + thj.pdf + "_0000.dat",
                                   folder / "mine/mine_0001.dat");
-  write_file(folder / "mine/mine.info",
-             "Format: lhagrid1\nDataVersion: 1\nNumMembers: 2\nOrderQCD: 0\n"
-             "Flavors: [-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6, 21, 22]\n"
-             "AlphaS_Type: ode\nAlphaS_MZ: 0.13\nAlphaS_OrderQCD: 0\n");
+  write_file(
+      folder / "mine/mine.info",
+      "Format: lhagrid1\nDataVersion: 1\nNumMembers: 2\nOrderQCD: 0\n"
+      "Flavors: [-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6, 21, 22]\n"
+      "AlphaS_Type: ipol\nAlphaS_OrderQCD: 0\nAlphaS_Qs: [1, 100]\nAlphaS_Vals: [0.5, 0.1]\n");
   ::setenv("LHAPDF_DATA_PATH", folder.path().c_str(), 1);
+  const auto compare = [] {
+    const PartonDensities installed("mine/1"), bare(thj.pdf);
+    for (const double scale : {0.5, 149.0, 2e4}) {
+      for (const double x : {1e-10, 0.013, 0.999}) {
+        std::array<double, 3> one{}, other{};
+        installed.evaluate(x, scale, std::array{2, 21, 22}, one);
+        bare.evaluate(x, scale, std::array{2, 21, 22}, other);
+        EXPECT_EQ(one, other);
+      }
+    }
+  };
   testing::internal::CaptureStdout();
   testing::internal::CaptureStderr();
-  const PartonDensities installed("mine/1"), bare(thj.pdf);
-  for (const double scale : {0.5, 149.0, 2e4}) {
-    for (const double x : {1e-10, 0.013, 0.999}) {
-      std::array<double, 3> one{}, other{};
-      installed.evaluate(x, scale, std::array{2, 21, 22}, one);
-      bare.evaluate(x, scale, std::array{2, 21, 22}, other);
-      EXPECT_EQ(one, other);
-    }
-  }
+  EXPECT_NO_THROW(compare());
   EXPECT_EQ(testing::internal::GetCapturedStdout() + testing::internal::GetCapturedStderr(), "");
   EXPECT_THAT([] { PartonDensities("mine/5"); }, refuses("has no member 5"));
   ::unsetenv("LHAPDF_DATA_PATH");

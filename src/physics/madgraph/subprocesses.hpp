@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "unsmear/physics/madgraph/param_card.hpp"
+
+namespace unsmear {
+
+struct MadGraphSubprocess {
+  std::vector<int> pdg;      ///< The two incoming particles, then the outgoing ones or zeros.
+  std::vector<int> colours;  ///< Empty where the flow is not known.
+  /// So many subprocesses of the folder have these incoming partons, and sigmaHat() is their sum.
+  std::size_t sharing = 1;
+};
+
+/// Every choice of flavours and beam order that a folder's CPPProcess.h and .cc compute. Throws
+/// InputError.
+std::vector<MadGraphSubprocess> subprocesses_in(const std::string& header,
+                                                const std::string& source, const ParamCard& card);
+
+}  // namespace unsmear
