@@ -26,6 +26,8 @@ namespace {
 /// A selection that leaves none of so many events is taken for a mistake.
 constexpr std::size_t hopeless_after = 20'000;
 constexpr std::size_t rows_in_batch = 1024;
+/// More of the cross section above the unweighting bound earns a warning.
+constexpr double most_lost_weight = 0.01;
 
 /// All that decides a run's events.
 struct Run {
@@ -34,6 +36,13 @@ struct Run {
   std::size_t rows = 0;
   std::size_t most_events = std::numeric_limits<std::size_t>::max();  ///< Those of the LHE file.
   Fingerprint identity;
+  std::string plugin_fingerprint;
+
+  /// Then each parameter point has as many events, whatever its cross section, so that the selected
+  /// part of the events is not that of the cross section.
+  [[nodiscard]] bool parameters_vary() const {
+    return simulation.drawn && simulation.drawn->has_a_range();
+  }
 };
 
 struct Result {
@@ -75,13 +84,23 @@ void survey_lhe(Run& run, const Monitor& monitor) {
   if (run.most_events == 0) throw InputError("'{}' holds no events", source[0]);
 }
 
+void take_plugin(Run& run, const SimulateOptions& options) {
+  if (!run.simulation.drawn) {
+    throw InputError("--plugin needs a card with [theory], but '{}' has none",
+                     options.card.string());
+  }
+  run.simulation.inputs.push_back(options.plugin);
+  run.plugin_fingerprint = Fingerprint().add(read_file(options.plugin, "plug-in", 1U << 31)).text();
+  run.identity.add(run.plugin_fingerprint);
+}
+
 /// Chunks are added in order, so the workers' number and speed do not matter.
 void run_chunks(const Run& run, std::size_t processes, Checkpoint& checkpoint, Result& result,
                 const SimulateOptions& options, const Monitor& monitor) {
   const Tally& tally = result.tally;
   const auto is_done = [&] { return tally.rows == run.rows || tally.generated == run.most_events; };
   if (is_done()) return;
-  Workers workers(run.simulation.text);
+  Workers workers(run.simulation.text, options.plugin.string());
   std::map<std::size_t, SimulatedChunk> ahead;
   std::size_t started = tally.chunks;
   monitor.progress({"simulating", static_cast<std::int64_t>(tally.rows)});
@@ -133,6 +152,14 @@ void write_output(const Run& run, const Result& result, Checkpoint& checkpoint,
           {"selected_cross_section_pb", text(tally.selected_cross_section().value)},
           {"selected_cross_section_error_pb", text(tally.selected_cross_section().error)},
           {"cut_flow", result.cut_flow.table("generated")}}};
+  if (run.parameters_vary()) {
+    layout.provenance.erase("selected_cross_section_pb");
+    layout.provenance.erase("selected_cross_section_error_pb");
+  }
+  if (run.simulation.drawn) layout.provenance["lost_weight"] = text(tally.lost_weight());
+  if (!options.plugin.empty()) {
+    layout.provenance["plugin"] = options.plugin.filename().string() + " " + run.plugin_fingerprint;
+  }
   if (run.simulation.keep_failed) layout.provenance["flags"] = "2: unselected";
   std::erase_if(layout.per_event, [&](const ColumnInfo& info) {
     return (info.name == "flags" && !run.simulation.keep_failed) ||
@@ -158,9 +185,16 @@ void summarise(const Run& run, const Result& result, const SimulateOptions& opti
   const Tally& tally = result.tally;
   monitor.note(result.cut_flow.table("generated"));
   const auto all = tally.cross_section(), selected = tally.selected_cross_section();
-  monitor.note(
-      std::format("cross section: {:.4g} ± {:.2g} pb generated, {:.4g} ± {:.2g} pb selected",
-                  all.value, all.error, selected.value, selected.error));
+  monitor.note(std::format("cross section: {:.4g} ± {:.2g} pb generated, {}", all.value, all.error,
+                           run.parameters_vary() ? "averaged over the parameters"
+                                                 : std::format("{:.4g} ± {:.2g} pb selected",
+                                                               selected.value, selected.error)));
+  if (run.simulation.drawn) {
+    const auto lost =
+        std::format("{:.2g}% of the weight lay above the unweighting bound, and is lost",
+                    100 * tally.lost_weight());
+    (tally.lost_weight() > most_lost_weight ? monitor.warn : monitor.note)(lost);
+  }
   if (100 * tally.abandoned > tally.generated) {
     monitor.warn(std::format("Pythia could not complete {} of {} events; they are not written",
                              tally.abandoned, tally.generated));
@@ -179,6 +213,7 @@ void simulate(const SimulateOptions& options, const Monitor& monitor) {
   if (options.events == 0) throw InputError("no events were asked for");
   Run run{read_simulation(options.card, options.run.overrides), options.run.seed.value_or(1),
           options.events};
+  if (!options.plugin.empty()) take_plugin(run, options);
   const auto checkpoint_path = options.output.string() + ".checkpoint";
   refuse_to_replace(options.output, run.simulation.inputs);
   refuse_to_replace(checkpoint_path, run.simulation.inputs);

@@ -53,6 +53,8 @@ double PhaseSpace::map(std::span<const double> cube, std::span<double> momenta) 
   momenta[4 * order_[0] + 1] = -sum_x;
   momenta[4 * order_[0] + 2] = -sum_y;
 
+  // Taking the other rapidities towards the lightest particle's side uncouples them from it.
+  const double side = particles() > 1 && cube[cube.size() - 2] < 0.5 ? -1 : 1;
   double heaviest = 0, plus = 0, minus = 0;
   for (std::size_t k = 0; k < particles(); ++k) {
     double* p = &momenta[4 * order_[k]];
@@ -65,7 +67,7 @@ double PhaseSpace::map(std::span<const double> cube, std::span<double> momenta) 
       // s > ŝ > mT mT′ exp |Δy|
       const double reach = std::log(energy_ * energy_ / (heaviest * transverse));
       if (!(reach > 0)) return reject();
-      boost = std::exp(reach * (2 * cube[3 * k - 1] - 1));
+      boost = std::exp((k + 1 < particles() ? side : 1) * reach * (2 * cube[3 * k - 1] - 1));
       weight *= reach;
     }
     plus += p[0] = transverse * boost;
@@ -75,7 +77,7 @@ double PhaseSpace::map(std::span<const double> cube, std::span<double> momenta) 
   // x₁, x₂ < 1 bound the rapidity of the whole by ln(√s / √ŝ).
   const double reach = std::log(energy_ * energy_ / (plus * minus)) / 2;
   if (!(reach > 0 && std::isfinite(reach))) return reject();
-  const double boost = std::sqrt(minus / plus) * std::exp(reach * (2 * cube.back() - 1));
+  const double boost = std::sqrt(minus / plus) * std::exp(side * reach * (2 * cube.back() - 1));
   for (std::size_t i = 0; i < particles(); ++i) {
     double* p = &momenta[4 * i];
     const double forward = p[0] * boost, backward = p[3] / boost;

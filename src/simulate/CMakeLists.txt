@@ -11,7 +11,7 @@ find_path(DELPHES_CARDS delphes_card_ATLAS.tcl PATH_SUFFIXES cards REQUIRED)
 # The library is compiled against Pythia and Delphes but does not link them, so that a program
 # which uses only the job's side of it does not load them.
 unsmear_layer(simulate
-  PUBLIC unsmear::events
+  PUBLIC unsmear::physics
   PRIVATE unsmear::card ROOT::Core ZLIB::ZLIB
   TEST ${PYTHIA_LIBRARY})
 target_include_directories(unsmear_simulate SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${DELPHES_INCLUDE})

@@ -26,6 +26,7 @@ struct EventFate {
   std::uint32_t steps_passed = 0;
   std::uint32_t rows = 0;
   CrossSection so_far;  ///< Estimated from the chunk's events up to this one.
+  double excess = 0;    ///< The weight that unweighting has cut off.
 };
 
 /// The unit of work, of transfer and of the checkpoint.

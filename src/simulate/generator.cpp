@@ -7,6 +7,8 @@
 #include <sstream>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/text.hpp"
+#include "unsmear/simulate/drawn_feed.hpp"
 #include "unsmear/simulate/lhe_text.hpp"
 #include "unsmear/simulate/pythia_settings.hpp"
 
@@ -82,10 +84,36 @@ const char* data_folder() {
   return UNSMEAR_PYTHIA_DATA;
 }
 
+std::vector<std::string> pythia_sources() {
+  std::vector<std::string> all{"process", "record.last"};
+  for (const std::string list : {"hard", "stable", "record"}) {
+    for (const char* field : {"", ".pid", ".charge", ".status", ".mother"}) {
+      all.push_back(list + field);
+    }
+  }
+  return all;
+}
+
+/// Pythia would pass over these in silence.
+void refuse_beams(const Simulation::Settings& settings) {
+  constexpr std::array keys{"beams:ecm", "beams:ida", "beams:idb",
+                            "beams:ea",  "beams:eb",  "beams:frametype"};
+  for (const auto& [key, value] : settings) {
+    if (std::ranges::count(keys, lower_case(key)) == 0) continue;
+    throw InputError("pythia.{}: a matrix element's beams are protons at theory.energy", key);
+  }
+}
+
 }  // namespace
 
 struct Generator::State {
+  [[nodiscard]] bool is_drawn(const std::string& source) const {
+    return drawn && std::ranges::count(drawn->sources(), source) > 0;
+  }
+
   std::optional<LheFeed> lhe;
+  std::shared_ptr<DrawnFeed> drawn;
+  std::vector<std::string> sources = pythia_sources();
   Pythia8::Pythia pythia{data_folder(), false};
   std::shared_ptr<KeyedEngine> engine = std::make_shared<KeyedEngine>();
   std::shared_ptr<Veto> veto = std::make_shared<Veto>();
@@ -104,17 +132,25 @@ Generator::Generator(const Simulation& simulation) : state_(std::make_unique<Sta
   pythia.settings.flag("Check:abortIfVeto", true);
   pythia.setRndmEnginePtr(state_->engine);
   pythia.setUserHooksPtr(state_->veto);
-  if (simulation.lhe.empty()) return;
+  if (simulation.lhe.empty() && !simulation.drawn) return;
 
   // Pythia would mix its own processes in.
   if (pythia.settings.hasHardProc() || pythia.flag("SoftQCD:all")) {
-    throw InputError("the card has an LHE file, but also turns on one of Pythia's processes");
+    throw InputError("the card has {}, but also turns on one of Pythia's processes",
+                     simulation.drawn ? "a matrix element" : "an LHE file");
+  }
+  pythia.settings.mode("Beams:frameType", 5);
+  if (simulation.drawn) {
+    refuse_beams(simulation.pythia);
+    state_->drawn = std::make_shared<DrawnFeed>(*simulation.drawn, simulation.plugin);
+    std::ranges::copy(state_->drawn->sources(), std::back_inserter(state_->sources));
+    pythia.setLHAupPtr(state_->drawn);
+    return;
   }
   auto& lhe = state_->lhe.emplace(simulation.lhe);
   lhe.reader = std::make_shared<Pythia8::LHAupLHEF>(
       const_cast<Pythia8::Info*>(&pythia.info), &lhe.stream, &lhe.header,
       pythia.flag("Beams:readLHEFheaders"), pythia.flag("Beams:setProductionScalesFromLHEF"));
-  pythia.settings.mode("Beams:frameType", 5);
   pythia.setLHAupPtr(lhe.reader);
 }
 
@@ -123,14 +159,15 @@ Generator::~Generator() = default;
 void Generator::initialise() {
   auto& pythia = state_->pythia;
   const auto& lhe = state_->lhe;
+  if (state_->drawn) state_->drawn->initialise();
   if (!pythia.init()) throw InputError("Pythia cannot start: {}", complaint());
   if (lhe && std::abs(lhe->reader->strategy()) < 3) {
     throw InputError("the LHE file has IDWTUP = {}, which asks for unweighting; ±3 and ±4 work",
                      lhe->reader->strategy());
   }
-  state_->beams_are_equal =
-      !pythia.flag("Beams:allowMomentumSpread") &&
-      (lhe ? lhe->reader->eBeamA() == lhe->reader->eBeamB() : pythia.mode("Beams:frameType") == 1);
+  state_->beams_are_equal = !pythia.flag("Beams:allowMomentumSpread") &&
+                            (lhe ? lhe->reader->eBeamA() == lhe->reader->eBeamB()
+                                 : state_->drawn || pythia.mode("Beams:frameType") == 1);
 }
 
 void Generator::load(std::size_t first, std::size_t count) {
@@ -143,6 +180,7 @@ Generator::Outcome Generator::next(Random random, const std::function<bool()>& k
     lhe->stream.clear();
     lhe->stream.str(lhe->events.at(lhe->used++));
   }
+  if (state_->drawn) state_->drawn->draw(random.keyed(0));
   state_->engine->random = random;
   state_->veto->keep = state_->beams_are_equal ? keep : nullptr;
   state_->veto->vetoed = false;
@@ -150,6 +188,8 @@ Generator::Outcome Generator::next(Random random, const std::function<bool()>& k
   if (lhe) {
     lhe->weights += weight();
     lhe->squared_weights += weight() * weight();
+  } else if (state_->drawn) {
+    state_->estimate = state_->drawn->cross_section();
   } else if (complete) {
     // Only now are Pythia's counts and its estimate of the same events.
     state_->estimate = before_vetoes(state_->pythia.info);
@@ -159,9 +199,12 @@ Generator::Outcome Generator::next(Random random, const std::function<bool()>& k
 }
 
 double Generator::weight() const {
+  if (state_->drawn) return 1;
   // Pythia would make it ±1 in a file that calls itself unweighted, also where that is untrue.
   return state_->lhe ? state_->lhe->reader->weight() : state_->pythia.info.weight();
 }
+
+double Generator::excess() const { return state_->drawn ? state_->drawn->excess() : 0; }
 
 double Generator::stated_error() const {
   // Some generators write −1 for both.
@@ -189,24 +232,15 @@ std::string Generator::complaint() const {
   return text;
 }
 
-const std::vector<std::string>& Generator::sources() {
-  static const auto names = [] {
-    std::vector<std::string> all{"process", "record.last"};
-    for (const std::string list : {"hard", "stable", "record"}) {
-      for (const char* field : {"", ".pid", ".charge", ".status", ".mother"}) {
-        all.push_back(list + field);
-      }
-    }
-    return all;
-  }();
-  return names;
-}
+const std::vector<std::string>& Generator::sources() const { return state_->sources; }
 
-bool Generator::is_known_before_shower(const std::string& source) {
-  return source == "process" || source == "hard" || source.starts_with("hard.");
+bool Generator::is_known_before_shower(const std::string& source) const {
+  return source == "process" || source == "hard" || source.starts_with("hard.") ||
+         state_->is_drawn(source);
 }
 
 Column Generator::column(const std::string& source) const {
+  if (state_->is_drawn(source)) return state_->drawn->column(source);
   const auto& pythia = state_->pythia;
   if (source == "process") {
     const int code = state_->lhe ? state_->lhe->reader->idProcess() : pythia.info.code();

@@ -44,6 +44,8 @@ class Generator {
   Outcome next(Random random, const std::function<bool()>& keep);
 
   [[nodiscard]] double weight() const;
+  /// The weight that unweighting has cut off a drawn event.
+  [[nodiscard]] double excess() const;
   /// From the events since `initialise`, vetoed ones included.
   [[nodiscard]] CrossSection cross_section() const;
   /// The error that an LHE file gives for its cross section, or 0 [pb].
@@ -52,8 +54,8 @@ class Generator {
   [[nodiscard]] std::string complaint() const;
 
   /// The names that `column` takes.
-  static const std::vector<std::string>& sources();
-  static bool is_known_before_shower(const std::string& source);
+  [[nodiscard]] const std::vector<std::string>& sources() const;
+  [[nodiscard]] bool is_known_before_shower(const std::string& source) const;
   [[nodiscard]] Column column(const std::string& source) const;
 
   [[nodiscard]] std::vector<RecordEntry> record(bool only_stable) const;

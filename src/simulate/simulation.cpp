@@ -40,11 +40,14 @@ Json merged_tables(const fs::path& path, std::span<const std::string> overrides,
       card[place] = (path.parent_path() / file).string();
     }
   }
+  settle_parameters(written, card);
   if (!card.contains("extends")) return card;
-  Json base = merged_tables(Setting(card, "")["extends"].text(), {}, cards);
+  const Json base = merged_tables(Setting(card, "")["extends"].text(), {}, cards);
   card.erase("extends");
-  base.merge_patch(card);
-  return base;
+  Json merged = base;
+  merged.merge_patch(card);
+  settle_parameters(base, merged);
+  return merged;
 }
 
 std::string scalar_text(const Json& value, const std::string& where) {
@@ -146,6 +149,18 @@ void find_sources(Formula& formula, Simulation& simulation, std::vector<const Fo
   add_once(formula.sources, simulation.sources);
 }
 
+void add_parameter_columns(Simulation& simulation) {
+  for (const auto& parameter : simulation.drawn->parameters) {
+    const auto& name = parameter.name;
+    const auto where = "parameters." + name;
+    if (std::ranges::count(simulation.columns, name, &SimulatedColumn::name) > 0 ||
+        simulation.definitions.contains(name)) {
+      throw InputError("{:.80} has the name of a column or a definition", where);
+    }
+    simulation.columns.push_back(column(name, Setting(Json("`" + name + "`"), where), false));
+  }
+}
+
 void read_expressions(const Json& card, Simulation& simulation) {
   const Setting root(card, "");
   // With false, a card takes back an entry of the one that it extends.
@@ -174,6 +189,7 @@ void read_expressions(const Json& card, Simulation& simulation) {
     }
   }
   if (simulation.columns.empty()) throw InputError("nothing is written; add [truth] or [reco]");
+  if (simulation.drawn) add_parameter_columns(simulation);
   if (const auto each = root.find("row_for_each")) {
     if (simulation.keep_failed) throw InputError("row_for_each needs keep_failed = false");
     simulation.row_for_each = formula(*each);
@@ -195,11 +211,20 @@ Simulation parse_simulation(const std::string& text) {
   const Setting root(card, "");
   if (card.contains("task")) throw InputError("it has a task, so it is a card for 'train'");
   root.allow({"extends", "keep_failed", "row_for_each", "lhe", "pythia", "delphes", "define",
-              "precuts", "selection", "truth", "reco"});
+              "precuts", "selection", "truth", "reco", "theory", "parameters", "generator_cuts"});
   Simulation simulation{.text = text};
   if (const auto keep = root.find("keep_failed")) simulation.keep_failed = keep->flag();
   if (const auto lhe = root.find("lhe")) simulation.lhe = lhe->text();
-  if (simulation.lhe.empty() || root.find("pythia")) read_pythia(card, simulation);
+  if (root.find("theory") || root.find("parameters")) {
+    if (!simulation.lhe.empty()) {
+      throw InputError("it has both an LHE file and [theory] or [parameters]; give one of them");
+    }
+    simulation.drawn = read_drawn_process(card);
+  } else if (root.find("generator_cuts")) {
+    throw InputError("[generator_cuts] apply only to a matrix element, which [theory] names");
+  }
+  if ((simulation.lhe.empty() && !simulation.drawn) || root.find("pythia"))
+    read_pythia(card, simulation);
   read_delphes(card, simulation);
   read_expressions(card, simulation);
   simulation.inputs = {simulation.delphes_card};

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "unsmear/events/expression.hpp"
+#include "unsmear/simulate/drawn_process.hpp"
 
 namespace unsmear {
 
@@ -39,7 +40,11 @@ struct Simulation {
   std::vector<std::filesystem::path> inputs;  ///< The cards, the Delphes card and the LHE file.
 
   Settings pythia;
-  std::filesystem::path lhe;  ///< Empty where Pythia makes the hard process.
+  /// Pythia makes the hard process, unless one of these two gives it.
+  std::filesystem::path lhe;
+  std::optional<DrawnProcess> drawn;
+  /// The matrix element of `drawn`, unless it is built in. A card cannot name it.
+  std::filesystem::path plugin;
 
   std::filesystem::path delphes_card;
   Settings delphes;       ///< Named as in Tcl, "Module::Parameter".

@@ -31,6 +31,7 @@ void require_integers(const SimulatedColumn& column, std::span<const double> val
 
 Simulator::Simulator(Simulation simulation)
     : card_(std::move(simulation)), generator_(card_), detector_(card_) {
+  if (card_.drawn) check_parameter_names();
   // An event without particles shows each expression's form, and most mistakes.
   begin_event(0, 0);
   for (const auto& [name, definition] : card_.definitions) check_names(definition);
@@ -40,7 +41,9 @@ Simulator::Simulator(Simulation simulation)
     check_names(cut);
     passed(steps.size(), steps.size() + 1);
     if (!card_.keep_failed && early_cuts_ == steps.size() &&
-        std::ranges::all_of(cut.sources, Generator::is_known_before_shower)) {
+        std::ranges::all_of(cut.sources, [&](const auto& name) {
+          return generator_.is_known_before_shower(name);
+        })) {
       ++early_cuts_;
     }
     steps.push_back(cut.where);
@@ -67,8 +70,18 @@ Simulator::Simulator(Simulation simulation)
   empty_chunk_.stated_error = generator_.stated_error();
 }
 
+void Simulator::check_parameter_names() const {
+  for (const auto& parameter : card_.drawn->parameters) {
+    const auto& name = parameter.name;
+    if (name == event_number || std::ranges::count(generator_.sources(), name) > 1 ||
+        contains(detector_.sources(), name)) {
+      throw InputError("parameters.{}: expressions already use this name; choose another", name);
+    }
+  }
+}
+
 void Simulator::check_names(const Formula& formula) const {
-  std::vector<std::string> known = Generator::sources();
+  std::vector<std::string> known = generator_.sources();
   known.push_back(event_number);
   for (const auto& [name, definition] : card_.definitions) {
     if (&definition != &formula) known.push_back(name);
@@ -105,7 +118,7 @@ void Simulator::begin_event(std::uint64_t seed, std::uint64_t number) {
 
 Column Simulator::source(const std::string& name) {
   if (name == event_number) return {.values = {static_cast<double>(number_)}};
-  if (contains(Generator::sources(), name)) return generator_.column(name);
+  if (contains(generator_.sources(), name)) return generator_.column(name);
   if (!std::exchange(detector_has_event_, true)) {
     detector_.begin_event(generator_, random_.keyed(1));
   }
@@ -188,7 +201,9 @@ EventFate Simulator::next_event(Batch& rows) {
     steps = passed(0, early_cuts_);
     return steps == early_cuts_;
   });
-  EventFate fate{.weight = generator_.weight(), .so_far = generator_.cross_section()};
+  EventFate fate{.weight = generator_.weight(),
+                 .so_far = generator_.cross_section(),
+                 .excess = generator_.excess()};
   if (outcome == Generator::Outcome::complete) {
     // Pythia may have added to the hard process since.
     values_.columns.clear();

@@ -22,6 +22,7 @@ class Simulator {
   SimulatedChunk run(const ChunkRequest& request);
 
  private:
+  void check_parameter_names() const;
   void check_names(const Formula& formula) const;
   [[nodiscard]] ColumnInfo describe(const SimulatedColumn& column);
 

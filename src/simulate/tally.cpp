@@ -10,6 +10,7 @@ void Tally::add(const SimulatedChunk& chunk) {
   generated += chunk.events.size();
   for (const auto& event : chunk.events) {
     sum_of_weights += event.weight;
+    excess += event.excess;
     squared_weights_ += event.weight * event.weight;
     is_weighted = is_weighted || (event.rows > 0 && event.weight != 1);
     if (event.steps_passed < chunk.steps.size()) {

@@ -15,6 +15,8 @@ class Tally {
   [[nodiscard]] CrossSection cross_section() const;
   /// Of the events that pass all cuts.
   [[nodiscard]] CrossSection selected_cross_section() const;
+  /// The part of the cross section that lay above the unweighting bound.
+  [[nodiscard]] double lost_weight() const { return excess / (sum_of_weights + excess); }
 
   std::size_t chunks = 0;
   std::size_t rows = 0;
@@ -22,6 +24,7 @@ class Tally {
   std::size_t abandoned = 0;  ///< By Pythia.
   std::size_t selected = 0;
   double sum_of_weights = 0;  ///< Of the generated events.
+  double excess = 0;          ///< The weight that unweighting has cut off them.
   bool is_weighted = false;   ///< Some row's weight is not 1.
 
  private:

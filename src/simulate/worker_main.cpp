@@ -1,6 +1,6 @@
 // The only program that links Pythia and Delphes. It starts them once, and then forks a worker for
 // each chunk, so that every chunk begins from the same state. Its standard input is a socket to
-// the job.
+// the job, and its argument is a matrix element plug-in or empty.
 
 #include <sys/wait.h>
 
@@ -34,10 +34,12 @@ void check(bool succeeded, const char* action) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), action);
 }
 
-void serve(const Descriptor& job) {
+void serve(const Descriptor& job, const char* plugin) {
   const auto card = receive_message(job);
   if (!card) return;
-  Simulator simulator(parse_simulation(card->bytes));
+  auto simulation = parse_simulation(card->bytes);
+  simulation.plugin = plugin;
+  Simulator simulator(std::move(simulation));
 
   std::map<int, Descriptor> results;  // Each worker's file in memory, by its process id.
   while (const auto message = receive_message(job)) {
@@ -70,11 +72,11 @@ void serve(const Descriptor& job) {
 }  // namespace
 }  // namespace unsmear
 
-int main() {
+int main(int argc, char** argv) {
   // ROOT would answer a crash by starting a debugger.
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGCHLD}) {
     std::signal(signal, SIG_DFL);
   }
   const unsmear::Descriptor job(STDIN_FILENO);
-  unsmear::finish_with(job, [&] { unsmear::serve(job); });
+  unsmear::finish_with(job, [&] { unsmear::serve(job, argc > 1 ? argv[1] : ""); });
 }

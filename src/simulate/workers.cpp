@@ -13,7 +13,7 @@
 
 namespace unsmear {
 
-Workers::Workers(const std::string& card) : log_(file_in_memory()) {
+Workers::Workers(const std::string& card, const std::string& plugin) : log_(file_in_memory()) {
   const auto program =
       std::filesystem::read_symlink("/proc/self/exe").replace_filename("unsmear-simulate");
   const Descriptor nowhere(::open("/dev/null", O_WRONLY | O_CLOEXEC));
@@ -30,7 +30,7 @@ Workers::Workers(const std::string& card) : log_(file_in_memory()) {
       ::dup2(theirs.get(), STDIN_FILENO);
       ::dup2(nowhere.get(), STDOUT_FILENO);
       ::dup2(log_.get(), STDERR_FILENO);
-      ::execl(program.c_str(), program.c_str(), nullptr);
+      ::execl(program.c_str(), program.c_str(), plugin.c_str(), nullptr);
       ::_exit(127);
     }
   }

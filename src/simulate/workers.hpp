@@ -12,8 +12,8 @@ namespace unsmear {
 /// and a fork of it for each chunk. They end with this object, or with the thread that made it.
 class Workers {
  public:
-  /// `card` is a simulation's text.
-  explicit Workers(const std::string& card);
+  /// `card` is a simulation's text, and `plugin` the path of its matrix element or empty.
+  Workers(const std::string& card, const std::string& plugin);
   ~Workers();
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;

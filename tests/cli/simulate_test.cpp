@@ -196,6 +196,46 @@ TEST_F(Simulate, RefusesWhatPythiaOrDelphesWouldPassOver) {
   }
 }
 
+TEST_F(Simulate, DrawsHardEventsFromAMatrixElement) {
+  const auto outcome = succeed(card("thj_lep") + " -n 1010 -o lep.h5 --threads 2");
+  EXPECT_NEAR(number_after(outcome.err, "cross section: "), 0.2232, 0.025);
+  EXPECT_THAT(outcome.err, HasSubstr("above the unweighting bound"));
+  const auto hard = column("lep.h5", "hard"), reco = column("lep.h5", "reco");
+  const auto alpha = column("lep.h5", "alpha").values,
+             selected = column("lep.h5", "selected").values;
+  std::vector<double> photons_mass, photons_shift;
+  for (std::size_t event = 0; event < 1010; ++event) {
+    const auto top = particle(hard, event, 0), higgs = particle(hard, event, 1);
+    ASSERT_NEAR(top.mass(), 173, 0.1);
+    ASSERT_LT((top + higgs + particle(hard, event, 2)).pt(), 1e-3);
+    if (selected[event] == 0) continue;
+    const auto photons = particle(reco, event, 0) + particle(reco, event, 1);
+    photons_mass.push_back(photons.mass());
+    photons_shift.push_back(delta_r(photons, higgs));
+  }
+  EXPECT_NEAR(static_cast<double>(photons_mass.size()) / 1010, 0.279, 0.05);
+  EXPECT_NEAR(median(photons_mass), 125, 0.5);
+  EXPECT_LT(median(photons_shift), 0.05);
+  EXPECT_NEAR(std::ranges::count_if(alpha, [](double a) { return std::abs(a) < 90; }), 505, 60);
+
+  succeed(card("thj_lep") + " -n 30 -o few.h5 --threads 1");
+  EXPECT_TRUE(
+      std::ranges::equal(column("few.h5", "reco").values, std::span(reco.values).first(30 * 20)));
+
+  const auto fixed = succeed(card("thj_isr") + " -n 100 -o isr.h5 --set parameters.alpha=90");
+  EXPECT_NEAR(number_after(fixed.err, "cross section: "), 0.1687, 0.012);
+  EXPECT_THAT(column("isr.h5", "alpha").values, testing::Each(90));
+  EXPECT_THAT(column("isr.h5", "n_jets").values, testing::Each(testing::AnyOf(0, 3, 4, 5)));
+
+  for (const auto& [setting, words] : std::vector<std::pair<std::string, std::string>>{
+           {"theory.pdf=CT99", "'CT99' is not installed"},
+           {"pythia.Beams:eCM=14000", "theory.energy"},
+           {"generator_cuts.3.pt_min=20", "numbered from 0 to 2"}}) {
+    expect_refused(card("thj_lep") + " -n 1 -o out.h5 --set " + setting, words);
+  }
+  expect_refused(zw + " -n 1 -o out.h5 --plugin lep.h5", "needs a card with [theory]");
+}
+
 TEST_F(Simulate, TheOtherCardsGiveTheirPhysics) {
   const auto median_mass = [&](const std::string& name, std::size_t first, std::size_t last) {
     succeed(card(name) + " -n 100 -o out.h5");

@@ -150,5 +150,29 @@ TEST_F(SimulationCard, RefusesMistakes) {
   EXPECT_THAT([&] { std::ignore = read(); }, refuses("in a circle"));
 }
 
+TEST(Simulation, AParameterKeepsItsUnitWhenItsValueIsOverridden) {
+  const Scratch folder;
+  write_file(folder / "base.toml", R"(
+    parameters.alpha = { range = [-180, 180], degrees = true }
+    delphes.card = "ATLAS"
+    truth.hard = "outgoing")");
+  write_file(folder / "fixed.toml", "extends = 'base.toml'\nparameters.alpha = 45");
+  const auto range = [&](const std::string& card, const std::vector<std::string>& overrides) {
+    const auto simulation = read_simulation(folder / card, overrides);
+    EXPECT_EQ(simulation.columns.back().name, "alpha");
+    EXPECT_TRUE(simulation.drawn->parameters.at(0).degrees);
+    return simulation.drawn->parameters[0].range;
+  };
+  EXPECT_THAT(range("base.toml", {}), ElementsAre(-180, 180));
+  EXPECT_THAT(range("base.toml", {"parameters.alpha=30"}), ElementsAre(30, 30));
+  EXPECT_THAT(range("base.toml", {"parameters.alpha.value=30"}), ElementsAre(30, 30));
+  EXPECT_THAT(range("fixed.toml", {}), ElementsAre(45, 45));
+  EXPECT_THAT(range("fixed.toml", {"parameters.alpha=60"}), ElementsAre(60, 60));
+  EXPECT_THAT([&] { range("base.toml", {"parameters.hard=1"}); }, refuses("name of a column"));
+  EXPECT_THAT([&] { range("base.toml", {"lhe=a.lhe"}); }, refuses("both an LHE file and"));
+  EXPECT_THAT([&] { range("base.toml", {"generator_cuts.jet.pt_min=1"}); },
+              refuses("by its place"));
+}
+
 }  // namespace
 }  // namespace unsmear::test
