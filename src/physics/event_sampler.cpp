@@ -25,6 +25,14 @@ double sum_of(std::span<const double> numbers) {
 /// Each subprocess's colour tags, once it is clear that it can give events.
 std::vector<std::vector<int>> checked_colours(const MatrixElement& matrix_element,
                                               const std::vector<OutgoingCut>& cuts) {
+  // The PDFs' extrapolation to μ = 0 can make such a divergence look like a finite cross section.
+  if (sum_of(matrix_element.masses()) == 0 &&
+      std::ranges::none_of(cuts, [](const auto& cut) { return cut.pt_min > 0; })) {
+    throw InputError(
+        "the outgoing particles of '{}' are all massless, so one of them needs a pt_min in "
+        "[generator_cuts]",
+        matrix_element.name());
+  }
   std::vector<std::vector<int>> all;
   for (const auto& [pdg, colours] : matrix_element.subprocesses()) {
     const auto where = std::format("the subprocess {} of the matrix element '{}'", reaction(pdg),
@@ -35,8 +43,10 @@ std::vector<std::vector<int>> checked_colours(const MatrixElement& matrix_elemen
     }
     for (std::size_t i = 0; i + 2 < pdg.size(); ++i) {
       if ((pdg[i + 2] == 21 || pdg[i + 2] == 22) && (i >= cuts.size() || cuts[i].pt_min == 0)) {
-        throw InputError("{} can diverge where outgoing particle {} is soft; give it a pt_min",
-                         where, i);
+        throw InputError(
+            "{} can diverge where outgoing particle {} is soft; give it a pt_min in "
+            "[generator_cuts]",
+            where, i);
       }
     }
     all.push_back(colours.empty() ? colour_flow(pdg) : colours);

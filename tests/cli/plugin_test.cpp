@@ -276,6 +276,7 @@ TEST_F(Plugin, SimulateDrawsItsEvents) {
   expect_refused(command, "name a plug-in with --plugin");
   expect_refused(command + " --plugin contact.so --set parameters.lambda=-1",
                  "lambda must be positive");
+  expect_refused(command + " --plugin contact.so --set generator_cuts.0.pt_min=0", "all massless");
   succeed(command + " --plugin contact.so");
   EXPECT_THAT(column("out.h5", "lambda").values, testing::Each(20000));
   const auto hard = column("out.h5", "hard");
