@@ -66,7 +66,7 @@ void read_pythia(const Json& card, Simulation& simulation) {
 }
 
 fs::path delphes_card(const Setting& setting) {
-  const auto name = setting.text();
+  auto name = setting.text();
   if (name.ends_with(".tcl")) return name;
   constexpr std::string_view prefix = "delphes_card_";
   std::vector<std::string> names;
