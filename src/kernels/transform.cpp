@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "unsmear/kernels/transform.cpp"
 #include <hwy/foreach_target.h>
 
+#include "unsmear/kernels/cubic_spline-inl.hpp"
 #include "unsmear/kernels/spline-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,7 +21,7 @@ struct Affine {
         log_scale(tanh * all(t.clamp)) {}
 };
 
-template <bool ToData>
+template <class Curve, bool ToData>
 HWY_INLINE void transform_all(const Transform& t, const float* parameters, std::size_t stride,
                               float* values, float* log_slopes, std::size_t count) {
   for (std::size_t i = 0; i < count; i += width) {
@@ -32,8 +33,7 @@ HWY_INLINE void transform_all(const Transform& t, const float* parameters, std::
       log_slope = affine.log_scale;
     }
     if (t.has_spline()) {
-      const Spline spline(t, parameters + t.affine_parameters() * stride + i, stride, value,
-                          ToData);
+      const Curve spline(t, parameters + t.affine_parameters() * stride + i, stride, value, ToData);
       value = hn::IfThenElse(spline.inside, ToData ? spline.data() : spline.latent(), value);
       if (log_slopes != nullptr) log_slope = log_slope + spline.log_slope();
     }
@@ -47,20 +47,10 @@ HWY_INLINE void transform_all(const Transform& t, const float* parameters, std::
   }
 }
 
-}  // namespace
-
-void TransformValues(const Transform& t, Direction direction, const float* parameters,
-                     std::size_t stride, float* values, float* log_slopes, std::size_t count) {
-  if (direction == Direction::to_data) {
-    transform_all<true>(t, parameters, stride, values, log_slopes, count);
-  } else {
-    transform_all<false>(t, parameters, stride, values, log_slopes, count);
-  }
-}
-
-void TransformBackward(const Transform& t, float* parameters, std::size_t stride,
-                       const float* inputs, float* gradients, const float* log_slope_gradients,
-                       std::size_t count) {
+template <class Curve>
+HWY_INLINE void backward_all(const Transform& t, float* parameters, std::size_t stride,
+                             const float* inputs, float* gradients,
+                             const float* log_slope_gradients, std::size_t count) {
   for (std::size_t i = 0; i < count; i += width) {
     V value = load(inputs + i);
     V gradient = load(gradients + i);
@@ -74,7 +64,7 @@ void TransformBackward(const Transform& t, float* parameters, std::size_t stride
     }
     if (t.has_spline()) {
       float* own = parameters + t.affine_parameters() * stride + i;
-      gradient = Spline(t, own, stride, value, false).backward(t, own, stride, gradient, d_log);
+      gradient = Curve(t, own, stride, value, false).backward(t, own, stride, gradient, d_log);
     }
     if (t.has_affine()) {
       store(hn::MulAdd(gradient, value, d_log) * hn::NegMulAdd(tanh, tanh, all(1)),
@@ -83,6 +73,32 @@ void TransformBackward(const Transform& t, float* parameters, std::size_t stride
       store(hn::Neg(gradient), parameters + i);
     }
     store(gradient, gradients + i);
+  }
+}
+
+}  // namespace
+
+void TransformValues(const Transform& t, Direction direction, const float* parameters,
+                     std::size_t stride, float* values, float* log_slopes, std::size_t count) {
+  const bool to_data = direction == Direction::to_data;
+  if (t.spline == SplineKind::cubic && to_data) {
+    transform_all<CubicSpline, true>(t, parameters, stride, values, log_slopes, count);
+  } else if (t.spline == SplineKind::cubic) {
+    transform_all<CubicSpline, false>(t, parameters, stride, values, log_slopes, count);
+  } else if (to_data) {
+    transform_all<Spline, true>(t, parameters, stride, values, log_slopes, count);
+  } else {
+    transform_all<Spline, false>(t, parameters, stride, values, log_slopes, count);
+  }
+}
+
+void TransformBackward(const Transform& t, float* parameters, std::size_t stride,
+                       const float* inputs, float* gradients, const float* log_slope_gradients,
+                       std::size_t count) {
+  if (t.spline == SplineKind::cubic) {
+    backward_all<CubicSpline>(t, parameters, stride, inputs, gradients, log_slope_gradients, count);
+  } else {
+    backward_all<Spline>(t, parameters, stride, inputs, gradients, log_slope_gradients, count);
   }
 }
 

@@ -12,6 +12,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "unsmear/kernels/cubic_spline.hpp"
 #include "unsmear/learn/objective.hpp"
 
 namespace unsmear {
@@ -40,8 +41,52 @@ Tensor run_layers(const MlpLayout& layers, const Tensor* pieces, Tensor values) 
   return values;
 }
 
-/// Values are (events, moved) and parameters (events, parameter, moved). The formulas are those in
-/// kernels/spline-inl.hpp. Returns the mapped values and adds to `log_slope`.
+/// Each value's bin: its mean slope s, and the slopes d0 and d1 at its ends. The formulas of the
+/// two curves are those in kernels/spline-inl.hpp and kernels/cubic_spline-inl.hpp.
+struct Bin {
+  Tensor s, d0, d1;
+};
+
+/// A point in a bin, in shares of the bin's width and height.
+struct OnCurve {
+  Tensor xi, eta;
+  Tensor slope;  ///< dy/dx
+};
+
+/// `share` is η for the inverse, and otherwise ξ.
+OnCurve on_rational_quadratic(const Bin& bin, bool inverse, const Tensor& share) {
+  const auto& [s, d0, d1] = bin;
+  const auto bend = d0 + d1 - 2 * s;
+  Tensor xi = share;
+  if (inverse) {
+    const auto b = d0 - share * bend;
+    const auto c = s * share;
+    xi = 2 * c / (b + (b * b + 4 * (s - b) * c).clamp_min(1e-30).sqrt());
+  }
+  const auto q = xi * (1 - xi);
+  const auto d = s + bend * q;
+  const auto m = d1 * xi * xi + 2 * s * q + d0 * (1 - xi) * (1 - xi);
+  return {xi, (s * xi * xi + d0 * q) / d, s * s * m / (d * d)};
+}
+
+OnCurve on_cubic(const Bin& bin, bool inverse, const Tensor& share) {
+  const auto a = bin.d0 / bin.s, b = 3 - (2 * bin.d0 + bin.d1) / bin.s, c = 1 - a - b;
+  const auto point = [&](const Tensor& xi) {
+    return OnCurve{xi, xi * (a + xi * (b + xi * c)), bin.s * (a + xi * (2 * b + 3 * xi * c))};
+  };
+  if (!inverse) return point(share);
+  // Bisection, and then a step of Newton's method, which carries the gradient.
+  auto xi = share.new_zeros(share.sizes());
+  for (int bit = 1; bit <= 30; ++bit) {
+    const auto trial = xi + std::ldexp(1.0, -bit);
+    xi = trial.where(point(trial).eta <= share, xi);
+  }
+  const auto near = point(xi);
+  return point(xi + (share - near.eta) * bin.s / near.slope);
+}
+
+/// Values are (events, moved) and parameters (events, parameter, moved). Returns the mapped values
+/// and adds to `log_slope`.
 Tensor run_spline(const Transform& t, const Tensor& parameters, bool inverse, const Tensor& values,
                   Tensor& log_slope) {
   const auto bins = static_cast<std::int64_t>(t.bins);
@@ -53,8 +98,14 @@ Tensor run_spline(const Transform& t, const Tensor& parameters, bool inverse, co
   };
   const auto xs = knots(0), ys = knots(bins);
   const auto u = at::constant_pad_nd(parameters.narrow(1, 2 * bins, bins - 1), {0, 0, 1, 1});
-  const auto slopes = (u + (u * u + 4).sqrt()) * ((1.0 - Transform::smallest_slope) / 2) +
-                      Transform::smallest_slope;
+  auto slopes = (u + (u * u + 4).sqrt()) * ((1.0 - Transform::smallest_slope) / 2) +
+                Transform::smallest_slope;
+  const bool cubic = t.spline == SplineKind::cubic;
+  if (cubic) {
+    const auto secants = at::constant_pad_nd(ys.diff(1, 1) / xs.diff(1, 1), {0, 0, 1, 1}, 1);
+    slopes = slopes.minimum(steepest_cubic_knot *
+                            secants.narrow(1, 0, bins + 1).minimum(secants.narrow(1, 1, bins + 1)));
+  }
 
   const auto inside = values.abs() < t.bound;
   const auto v = values.where(inside, 0);
@@ -64,23 +115,11 @@ Tensor run_spline(const Transform& t, const Tensor& parameters, bool inverse, co
   };
   const auto x0 = at_knot(xs, 0), y0 = at_knot(ys, 0);
   const auto w = at_knot(xs, 1) - x0, h = at_knot(ys, 1) - y0;
-  const auto d0 = at_knot(slopes, 0), d1 = at_knot(slopes, 1);
-  const auto s = h / w;
-  const auto bend = d0 + d1 - 2 * s;
-
-  Tensor xi;
-  if (inverse) {
-    const auto b = h * d0 - (v - y0) * bend;
-    const auto c = s * (v - y0);
-    xi = 2 * c / (b + (b * b + 4 * (h * s - b) * c).clamp_min(1e-30).sqrt());
-  } else {
-    xi = (v - x0) / w;
-  }
-  const auto q = xi * (1 - xi);
-  const auto d = s + bend * q;
-  const auto m = d1 * xi * xi + 2 * s * q + d0 * (1 - xi) * (1 - xi);
-  log_slope = log_slope + (s * s * m / (d * d)).log().where(inside, 0).sum(1);
-  return (inverse ? x0 + xi * w : y0 + h * (s * xi * xi + d0 * q) / d).where(inside, values);
+  const Bin own{h / w, at_knot(slopes, 0), at_knot(slopes, 1)};
+  const auto on = (cubic ? on_cubic : on_rational_quadratic)(own, inverse,
+                                                             inverse ? (v - y0) / h : (v - x0) / w);
+  log_slope = log_slope + on.slope.log().where(inside, 0).sum(1);
+  return (inverse ? x0 + on.xi * w : y0 + on.eta * h).where(inside, values);
 }
 
 Tensor run_transform(const Transform& t, const Tensor& parameters, bool inverse, Tensor values,

@@ -71,6 +71,13 @@ TEST_P(AnyFlow, TensorMapInvertsAndHasTheRightJacobian) {
   EXPECT_NEAR(there.log_density[0].item<double>(), expected, 1e-6);
 }
 
+TEST_P(AnyFlow, ZerosAreTheIdentity) {
+  auto mapped = points;
+  Flow(layout, std::vector<float>(parameters.size()))
+      .map(Direction::to_data, conditions, 1, mapped);
+  EXPECT_LT(distance(exact(mapped), exact(points)), 1e-5);
+}
+
 TEST_P(AnyFlow, RuntimeMatchesLibTorch) {
   on_every_target([&] {
     for (const auto direction : {Direction::to_latent, Direction::to_data}) {
@@ -139,11 +146,40 @@ TEST_P(AnyFlow, FusedGradientMatchesAutograd) {
   EXPECT_NEAR(plain.item<double>(), expected.item<double>(), 1e-5 * expected.item<double>());
 }
 
-INSTANTIATE_TEST_SUITE_P(Kernels, AnyFlow,
-                         testing::Values(odd_flow(Coupling::affine_spline, 5, 3),
-                                         odd_flow(Coupling::spline, 12, 16, Activation::relu, {}),
-                                         odd_flow(Coupling::affine, 4, 37, Activation::relu),
-                                         odd_flow(Coupling::affine_spline, 1, 1)));
+INSTANTIATE_TEST_SUITE_P(
+    Kernels, AnyFlow,
+    testing::Values(odd_flow(Coupling::affine_spline, 5, 3),
+                    odd_flow(Coupling::spline, 12, 16, Activation::relu, {}),
+                    odd_flow(Coupling::affine, 4, 37, Activation::relu),
+                    odd_flow(Coupling::affine_spline, 1, 1),
+                    with_cubic_splines(odd_flow(Coupling::affine_spline, 5, 3)),
+                    with_cubic_splines(odd_flow(Coupling::spline, 12, 16, Activation::relu, {}))));
+
+// Parameters of size 3 make slopes from 1/1000 to 1000, and bring the cubic's limit into play.
+TEST(Kernels, SteepSplinesRiseInvertAndAreNormalised) {
+  constexpr std::size_t count = 1 << 16;
+  for (const auto kind : {SplineKind::rational_quadratic, SplineKind::cubic}) {
+    const Transform spline{.kind = Coupling::spline, .bins = 5, .spline = kind};
+    for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+      std::vector<float> parameters, x(count), log_slopes(count);
+      for (const float own : normals(spline.parameters(), seed, 3)) {
+        parameters.insert(parameters.end(), count, own);
+      }
+      for (std::size_t i = 0; i < count; ++i) x[i] = 8 * (static_cast<float>(i) + 0.5F) / count - 4;
+      const auto map = [&](Direction direction, std::vector<float> values) {
+        transform_values(spline, direction, parameters.data(), count, values.data(),
+                         log_slopes.data(), count);
+        return values;
+      };
+      const auto back = exact(map(Direction::to_data, map(Direction::to_latent, x)));
+      const auto y = exact(map(Direction::to_latent, x)), slopes = exact(log_slopes).exp();
+      EXPECT_GT(y.diff().min().item<double>(), -2e-6);
+      EXPECT_NEAR(slopes.mean().item<double>(), 1, 0.01);
+      // Where the map is flat, rounding y costs 1 / slope in x.
+      EXPECT_LT(((back - exact(x)).abs() * slopes.clamp_max(1)).max().item<double>(), 2e-5);
+    }
+  }
+}
 
 TEST(Kernels, PerceptronMatchesLibTorch) {
   const auto layout = lay_out_mlp(7, std::vector<std::size_t>{33, 2}, Activation::silu);

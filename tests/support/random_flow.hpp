@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "unsmear/base/random.hpp"
+#include "unsmear/runtime/weight_spread.hpp"
 #include "unsmear/spec/layout.hpp"
 
 namespace unsmear::test {
@@ -24,6 +25,11 @@ inline FlowLayout odd_flow(Coupling coupling, std::size_t features, std::size_t 
       features, conditions);
 }
 
+inline FlowLayout with_cubic_splines(FlowLayout layout) {
+  for (auto& block : layout.blocks) block.transform.spline = SplineKind::cubic;
+  return layout;
+}
+
 /// Far enough from the identity that every term counts.
 inline std::vector<float> random_parameters(const FlowLayout& layout, std::uint64_t seed) {
   auto parameters = normals(layout.parameters(), seed);
@@ -33,6 +39,14 @@ inline std::vector<float> random_parameters(const FlowLayout& layout, std::uint6
     }
   }
   return parameters;
+}
+
+/// For the last layer. Its bases are not orthogonal, which a draw does not need.
+inline WeightSpread random_spread(const FlowLayout& layout) {
+  const DenseLayer last = layout.blocks.back().subnet.back();
+  const std::size_t rows = last.outputs, columns = last.inputs + 1;
+  return {{{last, normals(rows * rows, 1, 0.1), normals(columns * columns, 2, 0.1),
+            std::vector(rows * columns, 0.1F)}}};
 }
 
 }  // namespace unsmear::test
