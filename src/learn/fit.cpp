@@ -29,15 +29,27 @@ std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions
   return parameters;
 }
 
-/// The output layers of the last blocks, as many as it takes to move every coordinate. Other layers
-/// can make the same changes to the density, and independent Gaussians would count those again.
+// Different layers can make the same change to a network's result, and independent Gaussians count
+// it once for each. On all layers they also drown the gradient, so that the means underfit. On
+// output layers alone they miss the uncertainty of the learned features.
+
+MlpLayout uncertain_layers(const MlpLayout& layers, std::ptrdiff_t count = 2) {
+  return {layers.end() - std::min(count, std::ssize(layers)), layers.end()};
+}
+
+/// A pass is as many blocks as it takes to move every coordinate. The last pass has two Gaussian
+/// layers in each block, and the pass before it one.
 MlpLayout uncertain_layers(const FlowLayout& flow) {
   MlpLayout layers;
   std::set<std::size_t> moved;
+  std::ptrdiff_t count = 2;
   for (const auto& block : std::views::reverse(flow.blocks)) {
-    if (moved.size() == flow.features) break;
+    const auto own = uncertain_layers(block.subnet, count);
+    layers.insert(layers.begin(), own.begin(), own.end());
     moved.insert(block.moved.begin(), block.moved.end());
-    layers.insert(layers.begin(), block.subnet.back());
+    if (moved.size() < flow.features) continue;
+    moved.clear();
+    if (--count == 0) break;
   }
   return layers;
 }
@@ -64,13 +76,13 @@ Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
                    std::span<const float> labels, std::span<const double> weights,
                    const FitOptions& options) {
   return train(classifier_objective(layout, inputs, labels, at::Device(options.device)), layout,
-               {layout.back()}, starting_parameters(layout, options), weights, options);
+               uncertain_layers(layout), starting_parameters(layout, options), weights, options);
 }
 
 Fit fit_choice(const MlpLayout& layout, const Choices& choices, std::span<const double> weights,
                const FitOptions& options) {
   return train(choice_objective(layout, choices, at::Device(options.device)), layout,
-               {layout.back()}, starting_parameters(layout, options), weights, options);
+               uncertain_layers(layout), starting_parameters(layout, options), weights, options);
 }
 
 void check_device(const std::string& device) {

@@ -19,6 +19,8 @@ namespace {
 constexpr std::int64_t basis_period = 50;
 /// The first steps are taken at the means, since the widths are not known yet.
 constexpr std::int64_t quiet_steps = 40;
+/// Of a layer's output, for inputs of size 1. A narrower prior makes the mean network underfit.
+constexpr float prior_variance = 5;
 
 }  // namespace
 
@@ -42,8 +44,7 @@ GaussianWeights::GaussianWeights(const MlpLayout& layers, double events,
       }
       places.push_back(static_cast<std::int64_t>(layer.bias_offset() + i));
     }
-    // Under the prior, inputs of order 1 give outputs of order 1.
-    precisions.resize(places.size(), static_cast<float>(layer.inputs + 1));
+    precisions.resize(places.size(), static_cast<float>(layer.inputs + 1) / prior_variance);
   }
   places_ = at::from_blob(places.data(), {std::ssize(places)}, at::kLong).to(device).clone();
   prior_precision_ = view_of(precisions).to(device).clone();

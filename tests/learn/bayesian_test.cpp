@@ -19,6 +19,16 @@ double spread_of(int count, const std::function<double(int)>& value) {
   return std::sqrt((squares - sum * sum / count) / (count - 1));
 }
 
+/// The root mean square, over the points, of their values' spread among the networks.
+double typical_spread(const std::vector<std::vector<float>>& networks) {
+  double variance = 0;
+  for (std::size_t i = 0; i < networks[0].size(); ++i) {
+    variance += std::pow(
+        spread_of(static_cast<int>(networks.size()), [&](int k) { return networks[k][i]; }), 2);
+  }
+  return std::sqrt(variance / static_cast<double>(networks[0].size()));
+}
+
 FitOptions bayesian_options() {
   return {.training = {.steps = 300,
                        .batch_size = 128,
@@ -85,6 +95,33 @@ TEST_F(Regression, IsTheSameAfterAReload) {
   EXPECT_THAT([&] { return restore_mlp({json, ""}, "own", file); }, refuses("damaged"));
 }
 
+TEST(BayesianClassifier, BandsMatchTenTrainings) {
+  constexpr std::size_t events = 5000, size = 4, count = 200;
+  const auto layout = lay_out_mlp(size, std::vector<std::size_t>{32, 32, 1}, Activation::silu);
+  const auto probes = normals(count * size, 100);
+  std::vector<std::vector<float>> trained, sampled;
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    const auto x = normals(events * size, seed);
+    std::vector<float> labels;
+    Random random = Random(seed).keyed(1);
+    for (std::size_t i = 0; i < x.size(); i += size) {
+      const double logit = x[i] * x[i + 1] + std::sin(2 * x[i + 2]) - 1;
+      labels.push_back(random.uniform() * (1 + std::exp(-logit)) < 1 ? 1 : 0);
+    }
+    auto options = bayesian_options();
+    options.training.seed = seed;
+    const auto fit = fit_classifier(layout, x, labels, std::vector(events, 1.0), options);
+    const Mlp mlp(layout, fit.parameters, fit.spread);
+    trained.push_back(mlp.evaluate(probes));
+    if (seed > 1) continue;
+    for (int i = 0; i < 30; ++i) sampled.push_back(mlp.sampled(Random(i)).evaluate(probes));
+  }
+  const double ratio = typical_spread(sampled) / typical_spread(trained);
+  RecordProperty("ratio", std::to_string(ratio));
+  EXPECT_GT(ratio, 0.5);
+  EXPECT_LT(ratio, 2);
+}
+
 /// x is normal with the mean c and the width 1/2, and y with the mean x and the same width.
 class BayesianFlow : public testing::Test {
  protected:
@@ -100,7 +137,6 @@ class BayesianFlow : public testing::Test {
   [[nodiscard]] Flow flow(const Fit& result) const {
     return {layout, result.parameters, result.spread};
   }
-  /// The root mean square, over typical points, of the log density's spread among the flows.
   static double density_spread(const std::vector<Flow>& flows) {
     constexpr std::size_t count = 200;
     const auto conditions = normals(count, 100, 0.8);
@@ -110,12 +146,7 @@ class BayesianFlow : public testing::Test {
       for (std::size_t i = 0; i < 2 * count; ++i) points[i] += conditions[i / 2];
       own.map(Direction::to_latent, conditions, 1, points, densities.emplace_back(count));
     }
-    double variance = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      variance += std::pow(
-          spread_of(static_cast<int>(flows.size()), [&](int k) { return densities[k][i]; }), 2);
-    }
-    return std::sqrt(variance / count);
+    return typical_spread(densities);
   }
   static double band(const Flow& bayesian) {
     std::vector<Flow> sampled;
@@ -137,6 +168,7 @@ TEST_F(BayesianFlow, BandsMatchTenTrainingsAndShrink) {
     flows.push_back(flow(fit(2000, seed)));
   }
   const double ratio = band(flows[0]) / density_spread(flows);
+  RecordProperty("ratio", std::to_string(ratio));
   EXPECT_GT(ratio, 0.5);
   EXPECT_LT(ratio, 2);
   EXPECT_LT(band(flow(fit(8000, 11))), 0.7 * band(flows[0]));
