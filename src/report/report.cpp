@@ -76,6 +76,12 @@ void add_distributions(ReportPage& page, const Validation& validation) {
               "Each event spreads its weight over its posterior samples. Unfolded and truth count "
               "the same events, and the errors of their ratio allow for that. An arrowhead stands "
               "for a point beyond the panel.");
+  if (const auto& all = validation.regions[0].observables;
+      !all.empty() && !all[0].training_band.empty()) {
+    page.add_html(
+        "<p>The band is the training's uncertainty: one standard deviation among sampled networks. "
+        "The error bars and the checks leave it out.</p>");
+  }
   add_or_excuse(page, histograms(validation, 0));
   if (validation.observables.size() > most_observables) {
     page.add_html("<p>The other observables are in the tables and the JSON.</p>");

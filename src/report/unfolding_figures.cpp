@@ -75,6 +75,20 @@ double half_range(double reach) {
   return 1.4;
 }
 
+/// The training's uncertainty about the unfolded histogram, or about its ratio to the truth.
+PlotSeries training_band(const ObservableResult& result, bool as_ratio) {
+  PlotSeries band{Style::band, Ink::sky, as_ratio ? PlotText{} : plain_text("Training")};
+  for (std::size_t i = 0; i < result.training_band.size(); ++i) {
+    const double divisor = as_ratio ? result.truth.contents[i] : 1;
+    for (const double edge : {result.edges[i], result.edges[i + 1]}) {
+      band.x.push_back(edge);
+      band.y.push_back(divisor > 0 ? result.unfolded.histogram.contents[i] / divisor : 1);
+      band.errors.push_back(divisor > 0 ? result.training_band[i] / divisor : 0);
+    }
+  }
+  return band;
+}
+
 PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x) {
   PlotSeries ratio{Style::points, Ink::blue};
   std::vector<double> reaches{0};
@@ -89,7 +103,8 @@ PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x) {
   std::ranges::sort(reaches);
   const double reach = reaches[reaches.size() * 9 / 10];
   const double half = half_range(std::clamp(reach, 0.1, 1.0));
-  return {{plain_text("Unf. / truth"), 1 - half, 1 + half}, {level(x, 1), ratio}};
+  return {{plain_text("Unf. / truth"), 1 - half, 1 + half},
+          {training_band(result, true), level(x, 1), ratio}};
 }
 
 Figure map_figure(const Histogram2D& histogram, double peak) {
@@ -118,6 +133,7 @@ Figure histogram_figure(const Validation& validation, std::size_t region, std::s
   auto& series = figure.main.series;
   series.push_back(
       {Style::shaded_steps, Ink::black, plain_text("Truth"), edges, result.truth.contents});
+  if (!result.training_band.empty()) series.push_back(training_band(result, false));
   if (result.reco) {
     series.push_back({Style::steps, Ink::red, plain_text("Reco"), edges, result.reco->contents});
   }

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t example_events = 3;
 constexpr std::size_t example_samples = 5000;
+constexpr std::size_t sampled_networks = 10;
 
 /// Each event's point and conditions, and its latent point with the sizes of that. Samples are
 /// standard normal there, so even a small test file shows where the truth is not.
@@ -71,6 +72,29 @@ std::optional<ClassifierScores> two_sample_scores(const ModelContent& model,
   return scores;
 }
 
+/// Unfolds the events with sampled networks, which together draw about as many samples as `draw`.
+void add_sampled_networks(const Model& model, const Observables& observables,
+                          const PairedSample& events, const Draw& draw, const Monitor& monitor,
+                          std::vector<ObservableValues>& values) {
+  const std::size_t samples = round_up(draw.samples, sampled_networks) / sampled_networks;
+  const std::size_t stretch = round_up(65536 / samples + 1);
+  RecoProfile unused(model.content().coordinates.conditions.size());
+  for (std::size_t network = 0; network < sampled_networks; ++network) {
+    const Model sampled = model.sampled(network);
+    for (std::size_t first = 0; first < events.events(); first += stretch) {
+      monitor.stop_if_cancelled();
+      std::vector<std::uint8_t> flags(std::min(stretch, events.events() - first));
+      const auto rows =
+          sample_in_parallel(sampled, {events.reco(first), flags.size() * events.reco_side.width()},
+                             std::span(events.weights).subspan(first, flags.size()),
+                             {samples, draw.seed, first}, flags, unused);
+      observables.append_network(rows, network, values);
+    }
+    monitor.progress(
+        {"sampled networks", static_cast<std::int64_t>(network + 1), sampled_networks});
+  }
+}
+
 }  // namespace
 
 ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
@@ -109,6 +133,11 @@ ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
     }
     options.monitor.progress(
         {"unfolding", static_cast<std::int64_t>(first + count), std::ssize(events.weights)});
+  }
+
+  if (model.is_bayesian()) {
+    add_sampled_networks(model, observables, events, draw, options.monitor,
+                         result.sample.observables);
   }
 
   for (std::size_t e = 0; e < events.events() && result.sample.example_rows.size() < example_events;

@@ -121,6 +121,17 @@ void Observables::append(std::span<const double> truth, std::span<const double> 
   append_all(truth_objects(samples), &ObservableValues::samples);
 }
 
+void Observables::append_network(std::span<const double> samples, std::size_t network,
+                                 std::vector<ObservableValues>& values) const {
+  const Batch objects = truth_objects(samples);
+  for (std::size_t i = 0; i < expressions_.size(); ++i) {
+    auto& networks = values[i].networks;
+    if (networks.size() <= network) networks.resize(network + 1);
+    const auto more = evaluate_numbers(expressions_[i], objects);
+    networks[network].insert(networks[network].end(), more.begin(), more.end());
+  }
+}
+
 std::vector<SliceMask> Observables::slices(std::span<const double> reco) const {
   const Batch objects = with_pi(coordinates_.reco.unpack(reco));
   std::vector<SliceMask> masks;

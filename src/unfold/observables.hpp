@@ -21,6 +21,10 @@ class Observables {
   void append(std::span<const double> truth, std::span<const double> reco,
               std::span<const double> samples, std::vector<ObservableValues>& values) const;
 
+  /// Appends the values of some samples from one sampled network.
+  void append_network(std::span<const double> samples, std::size_t network,
+                      std::vector<ObservableValues>& values) const;
+
   [[nodiscard]] std::vector<SliceMask> slices(std::span<const double> reco) const;
 
  private:

@@ -18,6 +18,9 @@ struct ObservableValues {
   std::vector<double> truth;    ///< N values.
   std::vector<double> reco;     ///< N values, or none where it has no reco-level counterpart.
   std::vector<double> samples;  ///< N × K values, event after event.
+  /// For each sampled network of a Bayesian model, a few values for each event, event after event.
+  /// All networks have the same random numbers.
+  std::vector<std::vector<float>> networks;
 };
 
 /// A region of reco-level phase space.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "unsmear/stats/band.hpp"
 #include "unsmear/stats/binning.hpp"
 #include "unsmear/validate/correlations.hpp"
 
@@ -25,6 +26,11 @@ void check_lengths(const UnfoldedSample& sample) {
   require(sample.samples_per_event > 0 || events == 0, "at least one sample for each event");
   for (const auto& values : sample.observables) {
     require(fits(values, events, sample.samples_per_event), "every observable in every event");
+    for (const auto& network : values.networks) {
+      require(values.networks.size() > 1 && network.size() == values.networks[0].size() &&
+                  events > 0 && !network.empty() && network.size() % events == 0,
+              "several sampled networks, with the same number of values for each event");
+    }
   }
   for (const auto& slice : sample.slices) {
     require(slice.inside.size() == events, "every slice's mask for every event");
@@ -83,6 +89,10 @@ ObservableResult examine(const ObservableValues& values, const RankedSamples& po
   result.truth = histogram(posterior.truth(), rows, result.edges);
   if (!values.reco.empty()) result.reco = histogram(values.reco, rows, result.edges);
   result.unfolded = unfolded_histogram(posterior, rows, result.edges);
+  if (!values.networks.empty()) {
+    result.training_band = network_band(
+        values.networks, values.networks[0].size() / values.truth.size(), rows, result.edges);
+  }
 
   // Closure keeps the events whose truth is undefined: a selection on truth would bias it.
   if (enough(defined, rules) && enough(rows, rules)) {

@@ -30,6 +30,8 @@ struct ObservableResult {
   Histogram truth;
   std::optional<Histogram> reco;
   UnfoldedHistogram unfolded;
+  /// The training's uncertainty of each unfolded bin. Empty unless the model is Bayesian.
+  std::vector<double> training_band;
 
   std::optional<Closure> closure;
   std::optional<Calibration> calibration;

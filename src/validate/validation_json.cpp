@@ -111,16 +111,18 @@ Json region_json(const RegionResult& region, const std::vector<ObservableInfo>& 
   Json results = Json::array();
   for (std::size_t i = 0; i < observables.size(); ++i) {
     const auto& result = region.observables[i];
-    results.push_back({{"name", observables[i].name},
-                       {"closure", closure_json(result)},
-                       {"calibration", calibration_json(result)},
-                       {"crps", json_of(result.crps)},
-                       {"histograms",
-                        {{"edges", result.edges},
-                         {"truth", json_of(result.truth)},
-                         {"reco", json_of(result.reco)},
-                         {"unfolded", json_of(result.unfolded.histogram)},
-                         {"ratio", json_of(result.unfolded.ratio)}}}});
+    results.push_back(
+        {{"name", observables[i].name},
+         {"closure", closure_json(result)},
+         {"calibration", calibration_json(result)},
+         {"crps", json_of(result.crps)},
+         {"histograms",
+          {{"edges", result.edges},
+           {"truth", json_of(result.truth)},
+           {"reco", json_of(result.reco)},
+           {"unfolded", json_of(result.unfolded.histogram)},
+           {"training_band", result.training_band.empty() ? Json() : json_of(result.training_band)},
+           {"ratio", json_of(result.unfolded.ratio)}}}});
   }
   return {{"name", region.name},
           {"expression", region.expression},

@@ -74,6 +74,37 @@ TEST_F(Gaussian, DefaultsFindThePosteriorAndTheReportPassesIt) {
               HasSubstr("trained on these very events"));
 }
 
+TEST_F(Gaussian, TheReportOfABayesianModelHasBandsOfTheRightSize) {
+  const auto histograms = [&] {
+    succeed("report model test.root -o r.html --json r.json -q");
+    return parse_json(bytes("r.json"))["regions"][0]["observables"][0]["histograms"];
+  };
+  train_briefly();
+  EXPECT_TRUE(histograms()["training_band"].is_null());
+
+  succeed("train card.toml --data train.h5 -o model --set network.bayesian=true");
+  const auto bayesian = histograms();
+  const auto band = bayesian["training_band"].get<std::vector<double>>();
+  const auto contents = bayesian["unfolded"]["contents"].get<std::vector<double>>();
+  ASSERT_EQ(band.size(), contents.size());
+  // A smooth fit does better than counting the training events of each bin, but not by far.
+  double ratio = 0;
+  for (std::size_t i = 0; i < band.size(); ++i) {
+    ratio += band[i] / std::sqrt(contents[i] * 2000 / 5400) / static_cast<double>(band.size());
+  }
+  EXPECT_GT(ratio, 0.2);
+  EXPECT_LT(ratio, 1);
+}
+
+TEST_F(Gaussian, CubicSplinesFindThePosterior) {
+  succeed(
+      "train card.toml --data train.h5 -o model --set network.spline=cubic --set "
+      "network.coupling=spline");
+  const auto [mean, variance] = residual();
+  EXPECT_NEAR(mean, 0, 0.025);
+  EXPECT_NEAR(variance, 0.2, 0.02);
+}
+
 TEST_F(Gaussian, WeightsCountInTrainingAndReachTheOutput) {
   // The weight exp(x / 2) moves the prior by 1/2, and so the posterior by 0.1.
   succeed("train card.toml --data train.h5 -o model --set data.weight=w");

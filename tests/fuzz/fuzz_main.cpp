@@ -127,9 +127,10 @@ void try_model(const std::string& original, Random& random) {
     change_json(how > 4 ? json["coordinates"] : json, random);
     file.description = json_text(json);
   }
-  const Model model = Model::parse(
+  Model model = Model::parse(
       how == 1 ? with_bytes_changed(original, random.below(2) == 0 ? 16 : 30000, random)
                : file.serialise());
+  if (model.is_bayesian() && random.below(2) == 0) model = model.sampled(1);
 
   std::vector<double> reco(model.reco_side().width(), 2), truth(10 * model.truth_side().width());
   static const auto sample = toy_zw(1, 2);
@@ -142,12 +143,13 @@ void try_model(const std::string& original, Random& random) {
 
 std::string toy_model() {
   const auto coordinates = Coordinates::fit(toy_zw_card(), toy_zw(200, 1));
-  const auto layout = lay_out_flow(
+  auto layout = lay_out_flow(
       {2, Coupling::affine_spline, 3, std::vector<std::size_t>{3}, std::vector<std::size_t>{2}}, 10,
       coordinates.conditions.size());
+  layout.blocks[1].transform.spline = SplineKind::cubic;
   return Model({toy_zw_card(),
                 coordinates,
-                Flow(layout, random_parameters(layout, 1)),
+                Flow(layout, random_parameters(layout, 1), random_spread(layout)),
                 {{{"parton", Storage::float32, false, {4, 4}}, {"lm", "lp", "q1", "q2"}}},
                 RecoProfile(layout.conditions)})
       .serialise();

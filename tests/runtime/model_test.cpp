@@ -148,6 +148,21 @@ TEST_F(ToyModel, IsTheSameAfterAReload) {
   EXPECT_EQ(reloaded.serialise(), model.serialise());
 }
 
+TEST_F(ToyModel, SampledNetworksAndCubicSplinesSurviveAReload) {
+  EXPECT_THAT([&] { return model.sampled(0); }, refuses("network.bayesian"));
+  auto content = model.content();
+  const auto layout = with_cubic_splines(content.flow.layout());
+  content.flow = Flow(layout, content.flow.parameters(), random_spread(layout));
+  const Model bayesian(std::move(content));
+  const auto densities = [&](const Model& own) {
+    return own.log_density_rows(sample.truth_rows, sample.reco_rows);
+  };
+  EXPECT_NE(densities(bayesian), densities(model));
+  EXPECT_NE(densities(bayesian.sampled(1)), densities(bayesian.sampled(2)));
+  EXPECT_EQ(densities(Model::parse(bayesian.serialise()).sampled(1)),
+            densities(bayesian.sampled(1)));
+}
+
 TEST_F(ToyModel, NamesWhatIsWrongWithAFile) {
   auto bytes = model.serialise();
   for (const std::size_t size : {std::size_t{0}, std::size_t{100}, bytes.size() - 1}) {

@@ -7,6 +7,7 @@
 
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/random.hpp"
+#include "unsmear/stats/band.hpp"
 #include "unsmear/stats/binning.hpp"
 #include "unsmear/stats/calibration.hpp"
 #include "unsmear/stats/closure.hpp"
@@ -228,6 +229,27 @@ TEST(Binning, APeakStaysResolvedAndABoxFillsItsBins) {
   const auto flat = histogram(box, rows, display_edges({box, rows}, {}, 10));
   EXPECT_EQ(flat.underflow + flat.overflow, 0);
   EXPECT_GT(std::ranges::min(flat.contents), 0.75 * std::ranges::max(flat.contents));
+}
+
+// Shifting a standard normal by δ changes the share above 0 by δ / √(2π).
+TEST(NetworkBand, SeesACommonShiftButNotTheNoiseOfTheDraws) {
+  constexpr std::size_t events = 2000, draws = 2, count = 400;
+  const auto band = [](double common, double own) {
+    const Exact sample(1, events, draws, 0);
+    Random random(2);
+    std::vector<std::vector<float>> networks(count);
+    for (std::size_t n = 0; n < count; ++n) {
+      for (const double value : sample.samples) {
+        networks[n].push_back(
+            static_cast<float>(value + (n % 2 == 0 ? common : -common) + own * random.normal()));
+      }
+    }
+    return network_band(networks, draws, sample.rows, std::vector{0.0, 100.0})[0];
+  };
+  EXPECT_EQ(band(0, 0), 0);
+  // Left in, the noise would make these 11 and 19.
+  EXPECT_LT(band(0, 0.5), 5);
+  EXPECT_NEAR(band(0.022, 0.5), events * 0.022 / std::sqrt(2 * std::numbers::pi * 1.25), 2);
 }
 
 }  // namespace
