@@ -63,6 +63,9 @@ void add_unfold(CLI::App& app, Command& command) {
   job.add_option("MODEL", options.model, "A trained model")->required();
   job.add_option("FILE", options.data, sources_help)->required();
   add_count(job, "-n,--samples", options.samples, "Samples for each event");
+  job.add_option("--network", options.network,
+                 "Use a Bayesian model's sampled network of this number")
+      ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
   job.add_option("-o,--output", options.output, output_help)->required();
   add_run_options(job, options.run, command);
 }

@@ -38,6 +38,8 @@ struct UnfoldOptions {
   std::filesystem::path model;
   std::vector<std::string> data;
   std::size_t samples = 20;
+  /// The number of a Bayesian model's sampled network. Without one, its mean network is used.
+  std::optional<std::uint64_t> network;
   std::filesystem::path output;
   RunOptions run;
 };

@@ -39,6 +39,7 @@ OutputLayout output_layout(const UnfoldOptions& options, const Model& model,
                        {"seed", std::to_string(draw.seed)},
                        {"unit", spelling(source.unit())},
                        {"flags", "1: invalid, 2: unselected, 4: outside the training range"}}};
+  if (options.network) layout.provenance["network"] = std::to_string(*options.network);
   for (const auto& column : model.content().outputs) layout.per_sample.push_back(column.info);
   layout.per_event.push_back({"flags", Storage::int32});
   if (source.is_weighted()) layout.per_sample.push_back({"weight", Storage::float64});
@@ -49,7 +50,8 @@ OutputLayout output_layout(const UnfoldOptions& options, const Model& model,
 
 void unfold(const UnfoldOptions& options, const Monitor& monitor) {
   prepare(options.run);
-  const Model model = Model::load(options.model);
+  Model model = Model::load(options.model);
+  if (options.network) model = model.sampled(*options.network);
   Analysis analysis = override_reading(model.content().analysis, options.run.overrides);
   analysis.data.truth_files.clear();
   use_files(analysis, options.data, {});

@@ -96,6 +96,24 @@ TEST_F(Gaussian, TheReportOfABayesianModelHasBandsOfTheRightSize) {
   EXPECT_LT(ratio, 1);
 }
 
+TEST_F(Gaussian, SampledNetworksMoveTheSamplesALittle) {
+  train_briefly();
+  expect_refused("unfold model test.root -o out.h5 --network 1", "network.bayesian");
+
+  succeed("train card.toml --data train.h5 -o model --set network.bayesian=true");
+  const auto samples = [&](const std::string& option) {
+    succeed("unfold model test.root -n 1 -o out.h5 " + option);
+    return column("out.h5", "x").values;
+  };
+  const auto mean = samples(""), first = samples("--network 0");
+  EXPECT_EQ(samples("--network 0"), first);
+  EXPECT_NE(samples("--network 1"), first);
+  double distance = 0;
+  for (std::size_t i = 0; i < mean.size(); ++i) distance += std::abs(first[i] - mean[i]) / 2000;
+  EXPECT_GT(distance, 0.002);
+  EXPECT_LT(distance, 0.1);
+}
+
 TEST_F(Gaussian, CubicSplinesFindThePosterior) {
   succeed(
       "train card.toml --data train.h5 -o model --set network.spline=cubic --set "
