@@ -76,13 +76,13 @@ TEST_F(Gaussian, DefaultsFindThePosteriorAndTheReportPassesIt) {
 
 TEST_F(Gaussian, TheReportOfABayesianModelHasBandsOfTheRightSize) {
   const auto histograms = [&] {
-    succeed("report model test.root -o r.html --json r.json -q");
+    succeed("report model test.root -o r.html --json r.json -q --threads 1");
     return parse_json(bytes("r.json"))["regions"][0]["observables"][0]["histograms"];
   };
   train_briefly();
   EXPECT_TRUE(histograms()["training_band"].is_null());
 
-  succeed("train card.toml --data train.h5 -o model --set network.bayesian=true");
+  succeed("train card.toml --data train.h5 -o model --set network.bayesian=true --threads 1");
   const auto bayesian = histograms();
   const auto band = bayesian["training_band"].get<std::vector<double>>();
   const auto contents = bayesian["unfolded"]["contents"].get<std::vector<double>>();
@@ -100,7 +100,7 @@ TEST_F(Gaussian, SampledNetworksMoveTheSamplesALittle) {
   train_briefly();
   expect_refused("unfold model test.root -o out.h5 --network 1", "network.bayesian");
 
-  succeed("train card.toml --data train.h5 -o model --set network.bayesian=true");
+  succeed("train card.toml --data train.h5 -o model --set network.bayesian=true --threads 1");
   const auto samples = [&](const std::string& option) {
     succeed("unfold model test.root -n 1 -o out.h5 " + option);
     return column("out.h5", "x").values;
@@ -117,7 +117,7 @@ TEST_F(Gaussian, SampledNetworksMoveTheSamplesALittle) {
 TEST_F(Gaussian, CubicSplinesFindThePosterior) {
   succeed(
       "train card.toml --data train.h5 -o model --set network.spline=cubic --set "
-      "network.coupling=spline");
+      "network.coupling=spline --threads 1");
   const auto [mean, variance] = residual();
   EXPECT_NEAR(mean, 0, 0.025);
   EXPECT_NEAR(variance, 0.2, 0.02);
