@@ -30,7 +30,7 @@ struct FitOptions {
   /// Such a state. The training then ends exactly as if it had not been interrupted.
   std::optional<TensorFile> resume;
   std::vector<float> start;  ///< Parameters to go on from. Empty for random ones.
-  /// Whether the output layers get Gaussian weights, which maximise the ELBO.
+  /// Whether the last layers get Gaussian weights, which maximise the ELBO.
   bool bayesian = false;
   /// The number of events in the ELBO, validation set included. By default it is (Σ w)² / Σ w².
   /// Where the weights are shares of unweighted events, give Σ w.

@@ -26,7 +26,7 @@ using MlpLayout = std::vector<DenseLayer>;
 /// The monotone map of one coordinate, from data towards the latent space. Its parameters are, in
 /// order, those of the parts that it has:
 ///   affine: t and a, for y = (x − t) exp(s) with s = clamp tanh(a / clamp);
-///   spline: `bins` widths, `bins` heights and `bins` − 1 inner slopes of a rational-quadratic
+///   spline: `bins` widths, `bins` heights and `bins` − 1 inner slopes of a monotone
 ///           spline on ±`bound` (Durkan et al. 2019), which is the identity outside.
 /// All zeros give the identity.
 struct Transform {
