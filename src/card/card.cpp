@@ -136,9 +136,10 @@ Json read_tables(const std::filesystem::path& path, std::span<const std::string>
 
 Analysis read_card(const std::filesystem::path& path, std::span<const std::string> overrides) {
   Json card = parse_tables(path);
-  for (const char* key : {"files", "truth_files"}) {
-    if (!card.contains("data") || !card["data"].contains(key)) continue;
-    for (auto& file : card["data"][key]) {
+  for (const auto& [table, key] :
+       {std::pair{"data", "files"}, {"data", "truth_files"}, {"background", "files"}}) {
+    if (!card.contains(table) || !card[table].contains(key)) continue;
+    for (auto& file : card[table][key]) {
       if (file.is_string() && !file.get<std::string>().starts_with(':')) {
         file = (path.parent_path() / file.get<std::string>()).string();
       }
@@ -155,8 +156,13 @@ Analysis override_reading(const Analysis& analysis, std::span<const std::string>
   auto changed = checked(card);
 
   const auto trained_part = [](Json tables) {
-    for (const char* key : {"data", "define", "selection", "observables", "slices"}) {
+    for (const char* key :
+         {"data", "define", "selection", "observables", "slices", "theory", "fit"}) {
       tables.erase(key);
+    }
+    for (auto& parameter : tables["parameters"]) {
+      parameter.erase("from");
+      parameter.erase("plugin_name");
     }
     for (const char* side : {"truth", "reco"}) {
       for (auto& object : tables[side]) object.erase("from");
@@ -166,7 +172,7 @@ Analysis override_reading(const Analysis& analysis, std::span<const std::string>
   if (trained_part(analysis_json(changed)) != trained_part(before)) {
     throw InputError(
         "--set cannot change what the training has fixed; it takes data, define, selection, "
-        "observables, slices, and the source of an existing truth or reco object");
+        "observables, slices, theory, fit, and the source of an existing object or parameter");
   }
   return changed;
 }

@@ -70,6 +70,21 @@ void add_unfold(CLI::App& app, Command& command) {
   add_run_options(job, options.run, command);
 }
 
+void add_measure(CLI::App& app, Command& command) {
+  auto [job, options] = add_job<MeasureOptions>(
+      app, command, "measure", "Fit theory parameters by the matrix element method");
+  job.add_option("MODEL", options.model, "A trained model")->required();
+  job.add_option("FILE", options.data, sources_help)->required();
+  job.add_option("--plugin", options.plugin, plugin_help)->type_name("LIB");
+  job.add_option("--calibration", options.calibration,
+                 "Simulated events, to calibrate bias and coverage by pseudo-experiments");
+  job.add_option("-o,--output", options.output, output_help)->required();
+  job.add_option("--json", options.json, "Also write the fit and its curves to this file");
+  job.add_flag("--resume", options.resume, "Go on where an interrupted run stopped");
+  add_run_options(job, options.run, command);
+  job.remove_option(job.get_option("--device"));
+}
+
 void add_report(CLI::App& app, Command& command) {
   auto [job, options] = add_job<ReportOptions>(
       app, command, "report", "Judge a model on simulated events that it has not seen");
@@ -81,6 +96,11 @@ void add_report(CLI::App& app, Command& command) {
   job.add_option("--pdf", options.pdf, "Also write every plot into this folder");
   add_count(job, "-n,--samples", options.samples, "Samples for each event");
   add_count(job, "--events", options.events, "Use at most this many events");
+  job.add_option("--plugin", options.plugin, plugin_help)->type_name("LIB");
+  add_count(job, "--integrals", options.integrals,
+            "For a measurement: integrate at most this many");
+  add_count(job, "--experiment", options.experiment,
+            "For a measurement: events in a pseudo-experiment");
   add_run_options(job, options.run, command);
 }
 
@@ -151,6 +171,7 @@ std::optional<Command> parse_arguments(int argc, char** argv) {
   add_plugin(app, command);
   add_train(app, command);
   add_unfold(app, command);
+  add_measure(app, command);
   add_report(app, command);
 
   try {

@@ -8,8 +8,8 @@
 namespace unsmear {
 
 struct Command {
-  std::variant<TrainOptions, UnfoldOptions, ReportOptions, InspectOptions, InitOptions,
-               ConvertOptions, SimulateOptions, PluginOptions>
+  std::variant<TrainOptions, UnfoldOptions, MeasureOptions, ReportOptions, InspectOptions,
+               InitOptions, ConvertOptions, SimulateOptions, PluginOptions>
       job;
   bool quiet = false;
 };

@@ -40,6 +40,9 @@ void sweep_after_exit(const std::vector<std::filesystem::path>& outputs) {
 
 void run(const TrainOptions& options, const Monitor& monitor) { train(options, monitor); }
 void run(const UnfoldOptions& options, const Monitor& monitor) { unfold(options, monitor); }
+void run(const MeasureOptions& options, const Monitor& monitor) {
+  std::cout << printable(measure(options, monitor));
+}
 void run(const ReportOptions& options, const Monitor& monitor) {
   std::cout << printable(report(options, monitor)) << '\n';
 }
@@ -58,6 +61,8 @@ template <class Options>
 std::vector<std::filesystem::path> outputs_of(const Options& options) {
   if constexpr (std::is_same_v<Options, ReportOptions>) {
     return {options.output, options.json, options.pdf / "plot.pdf"};
+  } else if constexpr (std::is_same_v<Options, MeasureOptions>) {
+    return {options.output, options.json};
   } else if constexpr (requires { options.output; }) {
     return {options.output};
   } else {

@@ -31,6 +31,7 @@ class Sink {
 struct SinkLayout {
   std::vector<OutputColumn> columns;
   std::map<std::string, std::string> provenance;
+  std::map<std::string, std::vector<double>> axes;  ///< Only HDF5 is given any.
 };
 
 std::unique_ptr<Sink> create_hdf5(const std::filesystem::path& path, const SinkLayout& layout);

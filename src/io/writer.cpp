@@ -74,7 +74,8 @@ class FileWriter final : public Writer {
       : layout_(std::move(layout)),
         row_per_sample_(create != create_hdf5 && !layout_.per_sample.empty()),
         file_(path) {
-    const SinkLayout sink_layout{columns(), layout_.provenance};
+    SinkLayout sink_layout{columns(), layout_.provenance};
+    if (!row_per_sample_) sink_layout.axes = layout_.axes;
     writing([&] { sink_ = create(file_.temporary(), sink_layout); });
   }
 
@@ -97,6 +98,11 @@ class FileWriter final : public Writer {
     for (const auto& info : layout_.per_sample) {
       columns.push_back(store(samples, info, sample_rows));
     }
+    for (const auto& [name, values] : layout_.axes) {
+      if (!row_per_sample_) break;
+      const ColumnInfo whole{.shape = {values.size()}};
+      columns.push_back(repeat({stored({.values = values}, whole)}, whole, 1, events.events));
+    }
     writing([&] { sink_->write(row_per_sample_ ? sample_rows : events.events, columns); });
     written_ += events.events;
   }
@@ -118,6 +124,7 @@ class FileWriter final : public Writer {
     for (const auto& info : layout_.per_sample) {
       columns.push_back({info, row_per_sample_ ? 0 : layout_.samples});
     }
+    for (const auto& [name, values] : layout_.axes) columns.push_back({{name}});
     std::set<std::string> names;
     for (const auto& column : columns) {
       if (!names.insert(column.info.name).second) {
@@ -125,6 +132,7 @@ class FileWriter final : public Writer {
                          file_.path().string(), column.info.name);
       }
     }
+    if (!row_per_sample_) columns.resize(columns.size() - layout_.axes.size());
     if (names.empty()) {
       throw InputError("cannot write '{}': there are no columns", file_.path().string());
     }

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "unsmear/events/column.hpp"
 
@@ -21,6 +22,9 @@ struct OutputLayout {
   Schema per_sample;
   std::size_t samples = 1;  ///< K, the samples of each event.
   std::map<std::string, std::string> provenance;
+  /// Per-sample columns that are the same for every event, such as the points of a scan. HDF5
+  /// stores each once, as (K).
+  std::map<std::string, std::vector<double>> axes;
 };
 
 /// Writes a file that appears only on `finish`. A write that fails, as on a full disk, throws a

@@ -1,6 +1,7 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 unsmear_layer(jobs
   PUBLIC unsmear::base
-  PRIVATE unsmear::card unsmear::io unsmear::physics unsmear::unfold unsmear::report
+  PRIVATE unsmear::card unsmear::io unsmear::unfold unsmear::mem unsmear::report OpenMP::OpenMP_CXX
   TEST unsmear::io unsmear::runtime)
 
 set_source_files_properties(plugin.cpp PROPERTIES

@@ -1,6 +1,7 @@
 #include "unsmear/jobs/bound_reader.hpp"
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/random.hpp"
 
 namespace unsmear {
 
@@ -18,9 +19,13 @@ BoundReader::BoundReader(std::span<const std::string> sources, std::optional<Uni
 }
 
 Binder BoundReader::binder(double scale, std::span<const NamedExpression> definitions) const {
+  static const ColumnInfo random{random_column};
   const Reader* reader = reader_.get();
   Binder result(
-      reader->schema(), [reader](std::string_view name) { return reader->find(name); },
+      reader->schema(),
+      [reader](std::string_view name) {
+        return name == random_column ? &random : reader->find(name);
+      },
       [reader](std::string_view name) { std::ignore = reader->column(name); }, scale);
   for (const auto& [name, text] : definitions) result.define({{name, text}});
   return result;
@@ -36,7 +41,16 @@ Expression BoundReader::bind_with(const Binder& binder, const std::string& where
                                   const std::string& text) {
   auto expression = in_context(where, [&] { return binder.bind(text); });
   collect_names(expression, columns_);
+  draws_ = std::erase(columns_, random_column) > 0 || draws_;
   return expression;
+}
+
+Batch BoundReader::read(std::size_t events) {
+  Batch batch = reader_->read(columns_, events);
+  for (std::size_t i = 0; i < batch.events && draws_; ++i) {
+    batch.columns[random_column].values.push_back(Random(0).keyed(row_++).uniform());
+  }
+  return batch;
 }
 
 const ColumnInfo& BoundReader::use(const std::string& column) {

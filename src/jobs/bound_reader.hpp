@@ -15,6 +15,9 @@ namespace unsmear {
 /// Open files, and the columns that the expressions bound to them need.
 class BoundReader {
  public:
+  /// A column that every file seems to have: uniform in (0, 1), and a function of the event's row.
+  static constexpr const char* random_column = "(random)";
+
   /// Without a `unit` it is the one that the files state, or else GeV.
   BoundReader(std::span<const std::string> sources, std::optional<Unit> unit,
               std::span<const NamedExpression> definitions);
@@ -41,7 +44,7 @@ class BoundReader {
   const ColumnInfo& use(const std::string& column);
 
   [[nodiscard]] std::optional<std::int64_t> events() const { return reader_->events(columns_); }
-  [[nodiscard]] Batch read(std::size_t events) const { return reader_->read(columns_, events); }
+  [[nodiscard]] Batch read(std::size_t events);
 
  private:
   Expression bind_with(const Binder& binder, const std::string& where, const std::string& text);
@@ -51,6 +54,8 @@ class BoundReader {
   Unit unit_;
   Binder binder_, unscaled_;
   std::vector<std::string> columns_;
+  bool draws_ = false;
+  std::size_t row_ = 0;
 };
 
 }  // namespace unsmear

@@ -59,7 +59,7 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
     collect_filter_inputs(bound.expression, bound.filter_inputs);
     return bound;
   };
-  if (sides == Sides::both) {
+  if (sides != Sides::reco) {
     if (!analysis.data.truth_files.empty()) {
       joined_.emplace(truth_sources(analysis.data), analysis.data.unit, analysis.definitions);
     }
@@ -73,6 +73,7 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
     }
   }
   for (const auto& object : analysis.reco) {
+    if (sides == Sides::truth) break;
     reco_objects_.push_back(bind(reco_, "reco.", object.name, object.from));
   }
   if (!analysis.data.weight.empty()) {
@@ -88,6 +89,7 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
   }
   reco_.define(analysis.reco);
   for (const auto& [name, text] : analysis.selection) {
+    if (sides == Sides::truth) break;
     cuts_.push_back(bind(reco_, "selection.", name, text));
   }
   if (joined_) read_joined_truth();

@@ -29,7 +29,8 @@ struct Chunk {
 /// Builds the card's objects from the files of `analysis.data`, and applies its selection.
 class EventSource {
  public:
-  enum class Sides { reco, both };
+  /// With `truth` alone, no reco object or selection applies.
+  enum class Sides { reco, truth, both };
   /// Real data has no weight column.
   enum class Weight { required, optional };
 

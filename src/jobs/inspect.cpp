@@ -7,6 +7,7 @@
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
 #include "unsmear/jobs/jobs.hpp"
+#include "unsmear/mem/measurement_model.hpp"
 #include "unsmear/runtime/model.hpp"
 #include "unsmear/spec/analysis_json.hpp"
 
@@ -150,21 +151,26 @@ std::string events_text(const Json& events) {
 }
 
 std::string describe_model(const std::filesystem::path& path, bool as_json) {
-  const Model model = Model::load(path);
-  const auto& content = model.content();
-  Json facts = content.provenance;
-  facts["coordinates"] = content.coordinates.targets.size();
-  facts["conditions"] = content.coordinates.conditions.size();
-  facts["weights"] = content.flow.parameters().size();
-  facts["best_step"] = content.best_step;
+  const auto file = ModelFile::load(path);
+  Json facts = in_context(ModelFile::context(path), [&]() -> Json {
+    if (file.analysis.task == Task::measure) return MeasurementModel::restore(file).provenance;
+    const Model model = Model::restore(file);
+    const auto& content = model.content();
+    Json own = content.provenance;
+    own["coordinates"] = content.coordinates.targets.size();
+    own["conditions"] = content.coordinates.conditions.size();
+    own["weights"] = content.flow.parameters().size();
+    own["best_step"] = content.best_step;
+    return own;
+  });
   if (as_json) {
-    return json_text({{"provenance", facts}, {"card", analysis_json(content.analysis)}}, 1) + '\n';
+    return json_text({{"provenance", facts}, {"card", analysis_json(file.analysis)}}, 1) + '\n';
   }
   std::string text;
   for (const auto& [key, value] : facts.items()) {
     text += std::format("# {}: {}\n", key, json_text(value));
   }
-  return text + card_text(content.analysis);
+  return text + card_text(file.analysis);
 }
 
 /// A safetensors file starts with the 64-bit length of its JSON header.

@@ -49,7 +49,8 @@ void unfold(const UnfoldOptions& options, const Monitor& monitor);
 struct MeasureOptions {
   std::filesystem::path model;
   std::vector<std::string> data;
-  std::filesystem::path plugin;  ///< A matrix element, in place of the built-in one.
+  std::filesystem::path plugin;          ///< A matrix element, in place of the built-in one.
+  std::vector<std::string> calibration;  ///< Simulated events, for pseudo-experiments.
   std::filesystem::path output;
   std::filesystem::path json;  ///< The fit. Empty for none.
   bool resume = false;
@@ -72,7 +73,11 @@ struct ReportOptions {
   std::filesystem::path model;
   std::vector<std::string> data;
   std::vector<std::string> truth;
-  std::filesystem::path plugin;  ///< For a measurement.
+  // For a measurement: its matrix element, the most events to integrate, and the events of each
+  // pseudo-experiment.
+  std::filesystem::path plugin;
+  std::size_t integrals = 2000;
+  std::size_t experiment = 100;
   std::size_t samples = 40;
   std::size_t events = 50000;  ///< It uses the first so many usable events.
   std::filesystem::path output;

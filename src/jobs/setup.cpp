@@ -41,8 +41,13 @@ void use_files(Analysis& analysis, const std::vector<std::string>& data,
 }
 
 void check_outputs(std::span<const std::filesystem::path> outputs,
-                   const std::filesystem::path& recipe, const DataSpec& data) {
+                   const std::filesystem::path& recipe, const DataSpec& data,
+                   std::span<const std::string> other_sources,
+                   const std::filesystem::path& plugin) {
   auto inputs = files_of(data.files);
+  if (!other_sources.empty())
+    std::ranges::copy(files_of(other_sources), std::back_inserter(inputs));
+  if (!plugin.empty()) inputs.push_back(plugin);
   if (!data.truth_files.empty()) {
     std::ranges::copy(files_of(truth_sources(data)), std::back_inserter(inputs));
   }
@@ -59,9 +64,10 @@ void check_outputs(std::span<const std::filesystem::path> outputs,
   }
 }
 
-std::string provenance_of(const Model& model, const std::string& key) {
-  const auto found = model.content().provenance.find(key);
-  return found != model.content().provenance.end() ? found->second : "";
+std::string provenance_of(const std::map<std::string, std::string>& provenance,
+                          const std::string& key) {
+  const auto found = provenance.find(key);
+  return found != provenance.end() ? found->second : "";
 }
 
 std::string leading_events_fingerprint(const PairedSample& events) {

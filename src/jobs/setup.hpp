@@ -1,13 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "unsmear/events/paired_sample.hpp"
 #include "unsmear/jobs/jobs.hpp"
-#include "unsmear/runtime/model.hpp"
 
 // What several jobs do before their work.
 
@@ -20,13 +20,20 @@ void prepare(const RunOptions& run);
 void use_files(Analysis& analysis, const std::vector<std::string>& data,
                const std::vector<std::string>& truth);
 
-/// Throws InputError where an output is the card or model `recipe`, an event file or another
-/// output, or cannot be written. Empty outputs are passed over.
+/// Throws InputError where an output is the card or model `recipe`, an event file, another input or
+/// another output, or cannot be written. Empty paths are passed over.
 void check_outputs(std::span<const std::filesystem::path> outputs,
-                   const std::filesystem::path& recipe, const DataSpec& data);
+                   const std::filesystem::path& recipe, const DataSpec& data,
+                   std::span<const std::string> other_sources = {},
+                   const std::filesystem::path& plugin = {});
+
+inline constexpr const char* flag_meanings =
+    "1: invalid, 2: unselected, 4: outside the training range";
 
 /// Empty where the model does not say.
-std::string provenance_of(const Model& model, const std::string& key);
+
+std::string provenance_of(const std::map<std::string, std::string>& provenance,
+                          const std::string& key);
 
 /// Recognises the events that a model was trained on, under any file name.
 std::string leading_events_fingerprint(const PairedSample& events);

@@ -1,176 +1,49 @@
-#include <algorithm>
-
 #include "unsmear/base/fingerprint.hpp"
-#include "unsmear/base/input_file.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
-#include "unsmear/jobs/event_source.hpp"
-#include "unsmear/jobs/input_checks.hpp"
+#include "unsmear/jobs/checkpoint.hpp"
 #include "unsmear/jobs/setup.hpp"
-#include "unsmear/learn/defaults.hpp"
-#include "unsmear/unfold/observables.hpp"
-#include "unsmear/unfold/training_set.hpp"
+#include "unsmear/jobs/training.hpp"
 
 namespace unsmear {
-namespace {
 
-constexpr std::size_t chunk_events = 1 << 15;
-constexpr double fewest_events = 10;
-constexpr double few_events = 2000;
-
-/// The coordinates are fitted to a random part of the events, with at most about this many values.
-constexpr std::size_t most_surveyed = 10'000'000;
-
-PairedSample survey(const Analysis& analysis, EventSource& source, const Monitor& monitor) {
-  Chunk kept;
-  std::vector<double> lots;
-  double share = 1;
-  Random random(0);
-  while (auto chunk = source.next(chunk_events)) {
-    kept.objects.append(chunk->objects);
-    for (const auto event : chunk->usable) {
-      kept.weights.push_back(chunk->weights[event]);
-      lots.push_back(random.uniform());
-    }
-    std::size_t values = 0;
-    for (const auto& [name, column] : kept.objects.columns) values += column.values.size();
-    monitor.progress({"reading", source.cut_flow().events(), source.total()});
-    if (values > most_surveyed) share *= 0.7;
-    if (share == 1) continue;
-
-    Indices rows;
-    for (std::size_t i = 0; i < lots.size(); ++i) {
-      if (lots[i] >= share) continue;
-      lots[rows.size()] = lots[i];
-      kept.weights[rows.size()] = kept.weights[i];
-      rows.push_back(i);
-    }
-    lots.resize(rows.size());
-    kept.weights.resize(rows.size());
-    kept.objects = kept.objects.take(rows);
-  }
-  source.summarise();
-  const double effective = effective_events(kept.weights) / share;
-  if (std::round(effective) < fewest_events) {
-    throw InputError(
-        "the {} usable events are worth {:.0f} unweighted ones; training needs at least {}",
-        source.cut_flow().passed(), effective, fewest_events);
-  }
-  if (effective < few_events) {
-    monitor.warn(std::format(
-        "the events are worth only {:.0f} unweighted ones; a model needs thousands to be trusted",
-        effective));
-  }
-  const auto truth = Side::fitting(analysis.truth, kept.objects),
-             reco = Side::fitting(analysis.reco, kept.objects);
-  return {truth, reco, truth.pack(kept.objects), reco.pack(kept.objects), std::move(kept.weights)};
-}
-
-/// What `unfold` would refuse is better refused before the training.
-void check_kept_columns(const Analysis& analysis, std::span<const OutputColumn> outputs,
-                        const Monitor& monitor) {
-  if (analysis.data.keep.empty()) return;
-  const EventSource source(analysis, EventSource::Sides::reco, EventSource::Weight::required,
-                           monitor);
-  for (const auto& kept : source.kept()) {
-    const bool taken = kept.name == "flags" || (kept.name == "weight" && source.is_weighted()) ||
-                       std::ranges::any_of(outputs, [&](const auto& output) {
-                         return output.info.name == kept.name;
-                       });
-    if (taken) {
-      throw InputError("data.keep names '{}', but the output has a column of that name already",
-                       kept.name);
-    }
-  }
-}
-
-/// Lets the trainer save its state, and with `resume` start from a saved one.
-void attach_checkpoint(const std::filesystem::path& path, bool resume, Analysis analysis,
-                       const TrainingSet& set, FitOptions& fit) {
+FitOptions fit_options(const TrainOptions& options, Analysis analysis, const std::string& events,
+                       const Monitor& monitor) {
   analysis.data.files.clear();
   analysis.data.truth_files.clear();
-  const auto description = json_text({{"format_version", 1},
-                                      {"checkpoint", version()},
-                                      {"events", set.fingerprint()},
-                                      {"card", Fingerprint().add(card_text(analysis)).text()}});
-  fit.save_checkpoint = [=](TensorFile state) {
-    state.description = description;
-    write_file(path, state.serialise());
-  };
-  if (!resume) return;
-  if (!std::filesystem::exists(path)) {
-    fit.monitor.note(
-        std::format("there is no checkpoint '{}', so the training starts anew", path.string()));
-    return;
-  }
-  const auto bytes = read_file(path, "checkpoint", 1ULL << 34);
-  fit.resume = in_context(std::format("cannot resume from '{}'", path.string()), [&] {
-    auto state = TensorFile::parse(bytes);
-    if (state.description != description) {
-      throw InputError(
-          "it was made with other events, other settings or another release; repeat that command, "
-          "or delete it");
-    }
-    return state;
-  });
-  fit.monitor.note(std::format("resuming from '{}'", path.string()));
+  analysis.measurement.background.files.clear();
+  const CheckpointFile checkpoint(options.output, events,
+                                  Fingerprint().add(card_text(analysis)).text());
+  return {.device = options.run.device,
+          .monitor = monitor,
+          .save_checkpoint = [checkpoint](const TensorFile& state) { checkpoint.save(state); },
+          .resume = checkpoint.load(options.resume, monitor)};
 }
 
-}  // namespace
+std::map<std::string, std::string> training_provenance(const TrainOptions& options,
+                                                       const Analysis& analysis, std::size_t events,
+                                                       const std::string& leading_events) {
+  return {{"unsmear_version", version()},
+          {"card", options.card.string()},
+          {"training_files", join(analysis.data.files)},
+          {"training_events", std::to_string(events)},
+          {"leading_events", leading_events},
+          {"device", options.run.device}};
+}
 
 void train(const TrainOptions& options, const Monitor& monitor) {
   prepare(options.run);
   Analysis analysis = read_card(options.card, options.run.overrides);
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth);
-  const std::filesystem::path checkpoint = options.output.string() + ".checkpoint";
-  check_outputs(std::array{options.output, checkpoint}, options.card, analysis.data);
-  if (!options.resume && std::filesystem::exists(checkpoint)) {
-    monitor.warn(std::format("starting anew; stop now and add --resume to go on from '{}' instead",
-                             checkpoint.string()));
-  }
-
-  // Two passes, so that memory holds the events only as the flow takes them.
-  EventSource first_pass(analysis, EventSource::Sides::both, EventSource::Weight::required,
-                         monitor);
-  const auto coordinates = [&] {
-    const auto sample = survey(analysis, first_pass, monitor);
-    if (!analysis.data.unit) check_unit(sample);
-    return Coordinates::fit(analysis, sample);
-  }();
-  const Observables checked_before_training(analysis, coordinates);
-  auto outputs = first_pass.output_columns(coordinates.truth);
-  check_kept_columns(analysis, outputs, monitor);
-
-  TrainingSet set(coordinates, first_pass.cut_flow().passed());
-  std::string leading_events;
-  EventSource second_pass(analysis, EventSource::Sides::both, EventSource::Weight::required,
-                          monitor);
-  while (const auto chunk = second_pass.next(chunk_events)) {
-    const auto batch = chunk->paired(coordinates.truth, coordinates.reco);
-    if (set.weights.empty()) leading_events = leading_events_fingerprint(batch);
-    set.add(coordinates, batch, analysis.training.seed);
-    monitor.progress(
-        {"preparing", second_pass.cut_flow().events(), first_pass.cut_flow().events()});
-  }
-  const double effective = effective_events(set.weights);
-  monitor.note(
-      std::format("training on {} events", set.weights.size()) +
-      (second_pass.is_weighted() ? std::format(", worth {:.0f} unweighted ones", effective) : ""));
-
-  FitOptions fit{.device = options.run.device, .monitor = monitor};
-  attach_checkpoint(checkpoint, options.resume, analysis, set, fit);
-  ModelContent content = train_unfolding(analysis, coordinates, set, std::move(fit));
-  content.outputs = std::move(outputs);
-  content.provenance = {{"unsmear_version", version()},
-                        {"card", options.card.string()},
-                        {"training_files", join(analysis.data.files)},
-                        {"training_events", std::to_string(set.weights.size())},
-                        {"leading_events", leading_events},
-                        {"device", options.run.device}};
-  write_file(options.output, Model(std::move(content)).serialise());
+  const auto checkpoint = CheckpointFile::path_for(options.output);
+  check_outputs(std::array{options.output, checkpoint}, options.card, analysis.data,
+                analysis.measurement.background.files);
+  write_file(options.output, analysis.task == Task::measure
+                                 ? train_for_measure(analysis, options, monitor)
+                                 : train_for_unfold(analysis, options, monitor));
   std::filesystem::remove(checkpoint);
   monitor.note(std::format("wrote '{}'", options.output.string()));
 }

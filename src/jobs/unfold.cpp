@@ -28,17 +28,18 @@ std::vector<double> reco_rows(const Side& side, const Chunk& chunk) {
 
 OutputLayout output_layout(const UnfoldOptions& options, const Model& model,
                            const EventSource& source, const Draw& draw) {
-  OutputLayout layout{source.kept(),
-                      {},
-                      draw.samples,
-                      {{"unsmear_version", version()},
-                       {"command", "unfold"},
-                       {"model", options.model.string()},
-                       {"model_training_files", provenance_of(model, "training_files")},
-                       {"input", join(options.data)},
-                       {"seed", std::to_string(draw.seed)},
-                       {"unit", spelling(source.unit())},
-                       {"flags", "1: invalid, 2: unselected, 4: outside the training range"}}};
+  OutputLayout layout{
+      source.kept(),
+      {},
+      draw.samples,
+      {{"unsmear_version", version()},
+       {"command", "unfold"},
+       {"model", options.model.string()},
+       {"model_training_files", provenance_of(model.content().provenance, "training_files")},
+       {"input", join(options.data)},
+       {"seed", std::to_string(draw.seed)},
+       {"unit", spelling(source.unit())},
+       {"flags", flag_meanings}}};
   if (options.network) layout.provenance["network"] = std::to_string(*options.network);
   for (const auto& column : model.content().outputs) layout.per_sample.push_back(column.info);
   layout.per_event.push_back({"flags", Storage::int32});

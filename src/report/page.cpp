@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "unsmear/base/version.hpp"
 #include "unsmear/report/plotter.hpp"
 #include "unsmear/validate/printable.hpp"
 
@@ -68,6 +69,23 @@ std::string file_name(std::string_view name, std::set<std::string>& taken) {
   return stem + suffix + ".pdf";
 }
 
+std::string report_json(Json json, const ReportContext& context) {
+  json["title"] = context.title;
+  json["version"] = version();
+  json["warnings"] = context.warnings;
+  json["facts"] = json["trainings"] = Json::array();
+  for (const auto& [name, value] : context.facts)
+    json["facts"].push_back({{"name", name}, {"value", value}});
+  for (const auto& [name, curve, best_step] : context.trainings) {
+    Json losses = Json::array();
+    for (const auto& [step, training, validation] : curve) {
+      losses.push_back({{"step", step}, {"training", training}, {"validation", validation}});
+    }
+    json["trainings"].push_back({{"name", name}, {"losses", losses}, {"best_step", best_step}});
+  }
+  return json_text(json) + "\n";
+}
+
 }  // namespace
 
 std::string escape_html(std::string_view text, std::size_t limit) {
@@ -98,9 +116,16 @@ void ReportPage::add_plots(std::vector<PagePlot> plots) {
   add_html("</div>");
 }
 
-RenderedReport ReportPage::render(bool with_pdfs, const Monitor& monitor) const {
+void ReportPage::add_heading(const std::string& id, const std::string& title,
+                             const std::string& explanation) {
+  add_html("<h2 id=\"" + id + "\">" + title + "</h2><p>" + explanation + "</p>");
+}
+
+RenderedReport ReportPage::finish(Json json, const Verdict& verdict, const ReportContext& context,
+                                  bool with_pdfs, const Monitor& monitor) && {
+  add_html(std::string("<p><small>unsmear ") + version() + "</small></p>");
   const Plotter plotter;
-  RenderedReport report{.html = html_.front()};
+  RenderedReport report{html_.front(), report_json(std::move(json), context), {}, verdict.summary};
   std::set<std::string> taken;
   for (std::size_t i = 0; i < plots_.size(); ++i) {
     monitor.stop_if_cancelled();

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/monitor.hpp"
 #include "unsmear/report/figure.hpp"
 #include "unsmear/report/report.hpp"
@@ -27,10 +28,13 @@ class ReportPage {
 
   /// The caller escapes any text in it.
   void add_html(std::string_view html);
+  void add_heading(const std::string& id, const std::string& title, const std::string& explanation);
   void add_plots(std::vector<PagePlot> plots);
 
-  /// Draws the plots. The result has no JSON.
-  [[nodiscard]] RenderedReport render(bool with_pdfs, const Monitor& monitor) const;
+  /// Draws the plots, and adds the context to the validation's `json`.
+  [[nodiscard]] RenderedReport finish(Json json, const Verdict& verdict,
+                                      const ReportContext& context, bool with_pdfs,
+                                      const Monitor& monitor) &&;
 
  private:
   std::vector<PagePlot> plots_;

@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "unsmear/base/loss_curve.hpp"
 #include "unsmear/base/monitor.hpp"
+#include "unsmear/base/training_record.hpp"
 #include "unsmear/validate/validation.hpp"
 
 namespace unsmear {
@@ -16,8 +16,7 @@ struct ReportContext {
   std::string title;
   std::vector<std::pair<std::string, std::string>> facts;  ///< Model, file, event counts, settings.
   std::vector<std::string> warnings;
-  LossCurve losses;
-  std::int64_t best_step = 0;  ///< The step whose weights the model holds.
+  std::vector<TrainingRecord> trainings;
 };
 
 struct NamedPdf {
@@ -29,6 +28,7 @@ struct RenderedReport {
   std::string html;
   std::string json;            ///< The validation, the context and the loss curve.
   std::vector<NamedPdf> pdfs;  ///< One for each plot, if asked for.
+  std::string verdict;         ///< In one line.
 };
 
 /// Draws with ROOT, whose state is global: call it on one thread at a time. Throws Cancelled where

@@ -77,8 +77,7 @@ std::string table(const Validation& validation, std::string (*cell_of)(const Obs
 
 }  // namespace
 
-std::string verdict_html(const Validation& validation) {
-  const auto& verdict = validation.verdict;
+std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights) {
   const bool failed = !verdict.failures.empty();
   std::string html = std::format("<div class=\"box {}\"><strong>{}</strong><p>{}.</p>",
                                  failed           ? "failed"
@@ -90,7 +89,8 @@ std::string verdict_html(const Validation& validation) {
                                  escape_html(verdict.summary));
   if (verdict.failures.size() > 1) {
     html += "<ul>";
-    for (const std::string_view check : {"classifier", "closure", "calibration"}) {
+    for (const std::string_view check :
+         {"bias", "coverage", "integration", "classifier", "closure", "calibration"}) {
       std::size_t count = 0;
       for (const auto& failure : verdict.failures) {
         if (failure.check == check && ++count <= failures_shown) {
@@ -104,9 +104,9 @@ std::string verdict_html(const Validation& validation) {
     }
     html += "</ul>";
   }
-  if (validation.invalid_weights > 0) {
+  if (invalid_weights > 0) {
     html += std::format("<p>Events left out since their weight is not finite: {}.</p>",
-                        validation.invalid_weights);
+                        invalid_weights);
   }
   return html + "</div>";
 }

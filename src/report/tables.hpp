@@ -7,7 +7,7 @@
 namespace unsmear {
 
 /// The verdict, with the worst failures of each kind of check.
-std::string verdict_html(const Validation& validation);
+std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights = 0);
 
 /// The warnings and the facts.
 std::string context_html(const ReportContext& context);

@@ -89,7 +89,7 @@ PlotSeries training_band(const ObservableResult& result, bool as_ratio) {
   return band;
 }
 
-PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x) {
+PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x, std::string_view title) {
   PlotSeries ratio{Style::points, Ink::blue};
   std::vector<double> reaches{0};
   for (std::size_t i = 0; i < result.unfolded.ratio.size(); ++i) {
@@ -103,7 +103,7 @@ PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x) {
   std::ranges::sort(reaches);
   const double reach = reaches[reaches.size() * 9 / 10];
   const double half = half_range(std::clamp(reach, 0.1, 1.0));
-  return {{plain_text("Unf. / truth"), 1 - half, 1 + half},
+  return {{plain_text(title), 1 - half, 1 + half},
           {training_band(result, true), level(x, 1), ratio}};
 }
 
@@ -121,25 +121,30 @@ Figure map_figure(const Histogram2D& histogram, double peak) {
 
 }  // namespace
 
-Figure histogram_figure(const Validation& validation, std::size_t region, std::size_t observable) {
+Figure histogram_figure(const Validation& validation, std::size_t region, std::size_t observable,
+                        const HistogramLabels& labels) {
   const auto& info = validation.observables[observable];
   const auto& result = validation.regions[region].observables[observable];
   const auto& edges = result.edges;
-  Figure figure = in_region("histogram", validation, region, observable);
+  Figure figure = in_region(labels.kind, validation, region, observable);
   figure.x = observable_axis(info, edges);
   figure.main.y = count_axis(result);
   figure.main.y.title = per_bin("Events", edges, info.unit);
 
   auto& series = figure.main.series;
   series.push_back(
-      {Style::shaded_steps, Ink::black, plain_text("Truth"), edges, result.truth.contents});
+      {Style::shaded_steps, Ink::black, plain_text(labels.truth), edges, result.truth.contents});
   if (!result.training_band.empty()) series.push_back(training_band(result, false));
   if (result.reco) {
     series.push_back({Style::steps, Ink::red, plain_text("Reco"), edges, result.reco->contents});
   }
   const auto& unfolded = result.unfolded.histogram;
-  series.push_back(
-      {Style::points, Ink::blue, plain_text("Unfolded"), {}, unfolded.contents, unfolded.errors});
+  series.push_back({Style::points,
+                    Ink::blue,
+                    plain_text(labels.samples),
+                    {},
+                    unfolded.contents,
+                    unfolded.errors});
   for (std::size_t i = 1; i < edges.size(); ++i) {
     series.back().x.push_back((edges[i - 1] + edges[i]) / 2);
   }
@@ -148,7 +153,7 @@ Figure histogram_figure(const Validation& validation, std::size_t region, std::s
                   plain_text(std::format("/bin = {:.2f}", result.closure->chi2_per_bin()));
   }
   if (!result.closure) figure.note = plain_text("Too few to check");
-  figure.lower = ratio_panel(result, figure.x);
+  figure.lower = ratio_panel(result, figure.x, labels.ratio);
   return figure;
 }
 
@@ -258,7 +263,8 @@ Figure roc_figure(const RocCurve& roc) {
   return figure;
 }
 
-Figure loss_figure(const LossCurve& losses, std::int64_t best_step) {
+Figure loss_figure(const TrainingRecord& record) {
+  const auto& [name, losses, best_step] = record;
   PlotSeries training{Style::line, Ink::blue, plain_text("Training")};
   PlotSeries validation{Style::line, Ink::red, plain_text("Validation")};
   std::vector<double> values;
@@ -288,7 +294,7 @@ Figure loss_figure(const LossCurve& losses, std::int64_t best_step) {
   const double span = std::max(high - low, 1e-3 * std::max(std::abs(low), 1.0));
   const auto best = static_cast<double>(best_step);
 
-  Figure figure{"loss", "Loss curve", plain_text("Training")};
+  Figure figure{"loss-" + name, "Loss curve", plain_text("Training: " + name)};
   figure.x = {plain_text("Step"), 0, 1.04 * last_step};
   figure.main = {{plain_text("Loss"), low - 0.1 * span, low + 1.1 * span},
                  {training,

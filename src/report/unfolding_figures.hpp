@@ -4,14 +4,23 @@
 #include <cstdint>
 #include <vector>
 
-#include "unsmear/base/loss_curve.hpp"
+#include "unsmear/base/training_record.hpp"
 #include "unsmear/report/figure.hpp"
 #include "unsmear/validate/validation.hpp"
 
 namespace unsmear {
 
+/// What a histogram calls the truth, and the samples that should match it.
+struct HistogramLabels {
+  std::string kind = "histogram";  ///< The start of the figure's name.
+  std::string truth = "Truth";
+  std::string samples = "Unfolded";
+  std::string ratio = "Unf. / truth";
+};
+
 /// Truth, reco and unfolded, over the ratio of unfolded to truth.
-Figure histogram_figure(const Validation& validation, std::size_t region, std::size_t observable);
+Figure histogram_figure(const Validation& validation, std::size_t region, std::size_t observable,
+                        const HistogramLabels& labels = {});
 
 /// Needs the observable's calibration in that region.
 Figure calibration_figure(const Validation& validation, std::size_t region, std::size_t observable);
@@ -26,6 +35,6 @@ Figure example_figure(const Validation& validation, const ExamplePosterior& exam
 Figure roc_figure(const RocCurve& roc);
 
 /// Leaves out losses that are not finite.
-Figure loss_figure(const LossCurve& losses, std::int64_t best_step);
+Figure loss_figure(const TrainingRecord& record);
 
 }  // namespace unsmear

@@ -10,7 +10,7 @@
 
 namespace unsmear {
 
-enum class Task { unfold, measure };
+enum class Task { unfold, measure, fold, generate };
 
 enum class Unit { gev, mev };
 

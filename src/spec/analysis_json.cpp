@@ -211,6 +211,9 @@ Analysis analysis_from_json(const Json& json) {
   if (const auto s = card.find("task")) analysis.task = s->choice<Task>();
   if (analysis.task == Task::measure) {
     analysis.measurement = read_measurement(card);
+    if (card.find("slices"))
+      throw InputError(
+          "[slices] is for an unfolding; a measurement's report slices by its parameters");
     for (const auto& [name, value] : card["parameters"].entries()) check_name(name, value);
     if (const auto& nuisance = analysis.measurement.nuisance) {
       check_name(nuisance->name, card["nuisance"]["name"]);

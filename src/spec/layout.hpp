@@ -10,7 +10,7 @@
 namespace unsmear {
 
 /// y = activation(W x + b). A network's parameters are one flat array, where W (outputs × inputs,
-/// row after row) starts at `offset` and b follows it.
+/// row after row) starts at `offset`, b follows it, and for a PReLU each unit's slope follows that.
 struct DenseLayer {
   std::size_t inputs = 0;
   std::size_t outputs = 0;
@@ -18,7 +18,10 @@ struct DenseLayer {
   std::size_t offset = 0;
 
   [[nodiscard]] std::size_t bias_offset() const { return offset + inputs * outputs; }
-  [[nodiscard]] std::size_t end() const { return bias_offset() + outputs; }
+  [[nodiscard]] std::size_t slope_offset() const { return bias_offset() + outputs; }
+  [[nodiscard]] std::size_t end() const {
+    return slope_offset() + (activation == Activation::prelu ? outputs : 0);
+  }
 };
 
 using MlpLayout = std::vector<DenseLayer>;

@@ -7,7 +7,11 @@
 
 namespace unsmear {
 
-enum class Activation { none, relu, silu };
+/// `leaky_relu` has the slope `leak` below 0, and `prelu` one that each unit learns, from `leak`
+/// on.
+enum class Activation { none, relu, silu, leaky_relu, prelu, sigmoid, softplus };
+
+inline constexpr float leak = 0.01F;
 
 /// How a coupling block moves a coordinate. `affine_spline` is the first, then the second.
 enum class Coupling { affine, spline, affine_spline };
@@ -34,7 +38,15 @@ struct NetworkSpec {
   std::optional<bool> bayesian;
 };
 
-enum class Optimiser { adam, soap };
+enum class Optimiser { adam, soap, sgd, momentum, nesterov, rmsprop };
+
+/// How the learning rate falls after its warm-up.
+enum class Schedule {
+  linear,       ///< To 0 at the last step.
+  step,         ///< By `decay` after each fifth of the steps.
+  exponential,  ///< Smoothly, by `decay` in each fifth.
+  plateau,      ///< By `decay` whenever three validations in a row have brought no improvement.
+};
 
 /// The card's [training]. Empty settings are chosen from the size of the training sample.
 struct TrainingSpec {
@@ -49,6 +61,9 @@ struct TrainingSpec {
   /// With 0 all steps are taken.
   std::size_t patience = 6;
   std::uint64_t seed = 1;
+  Schedule schedule = Schedule::linear;
+  double decay = 0.4;
+  double dropout = 0;  ///< The share of hidden units that each event goes without.
 };
 
 }  // namespace unsmear

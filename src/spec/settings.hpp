@@ -30,6 +30,8 @@ template <>
 const std::vector<std::string>& spellings<Split>();
 template <>
 const std::vector<std::string>& spellings<Optimiser>();
+template <>
+const std::vector<std::string>& spellings<Schedule>();
 
 template <class Enum>
 const std::string& spelling(Enum value) {

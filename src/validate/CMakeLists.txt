@@ -1,3 +1,4 @@
 unsmear_layer(validate PUBLIC unsmear::base unsmear::stats)
 # The loops that take time are in stats. Optimising the JSON templates only slows the build.
-set_source_files_properties(validation_json.cpp verdict.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(measurement_validation.cpp validation_json.cpp verdict.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

@@ -65,15 +65,14 @@ TEST(Report, HoldsEveryPlotAndNumber) {
   const auto report = render(sample, {"Toy",
                                       {{"Model", "toy.model"}},
                                       {"Take care"},
-                                      {{10, 3, 3.1}, {20, 2, NAN}, {30, 1, 1.2}},
-                                      30});
+                                      {{"toy", {{10, 3, 3.1}, {20, 2, NAN}, {30, 1, 1.2}}, 30}}});
   EXPECT_LT(report.html.find("<strong>PASS"), report.html.find("<svg"));
   EXPECT_EQ(count(report.html, "Take care") + count(report.html, "toy.model"), 2U);
   std::string names;
   for (const auto& pdf : report.pdfs) names += pdf.name + " ";
   EXPECT_EQ(names,
             "histogram-x.pdf histogram-x-high.pdf calibration-x.pdf response-x.pdf "
-            "event-7-x.pdf classifier.pdf loss.pdf ");
+            "event-7-x.pdf classifier.pdf loss-toy.pdf ");
 
   const auto json = nlohmann::ordered_json::parse(report.json);
   const auto& x = json.at("regions").at(0).at("observables").at(0);
@@ -82,7 +81,7 @@ TEST(Report, HoldsEveryPlotAndNumber) {
   EXPECT_EQ(x.at("closure").at("chi2").get<double>(), expected.closure->chi2);
   EXPECT_EQ(x.at("histograms").at("truth").at("contents").get<std::vector<double>>(),
             expected.truth.contents);
-  EXPECT_TRUE(json.at("losses").at(1).at("validation").is_null());
+  EXPECT_TRUE(json.at("trainings").at(0).at("losses").at(1).at("validation").is_null());
 }
 
 TEST(Report, SaysWhichCheckFailedAndWhere) {
@@ -120,7 +119,7 @@ TEST(Report, DrawsDegenerateInput) {
         std::ranges::fill(*list, value);
       }
     }
-    render(sample, {.losses = {{0, value, value}}});
+    render(sample, {.trainings = {{"toy", {{0, value, value}}}}});
   }
   auto negative = full_sample({.events = 150});
   std::ranges::fill(negative.weights, -1);

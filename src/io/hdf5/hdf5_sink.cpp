@@ -59,6 +59,7 @@ class Hdf5Sink final : public Sink {
   Hdf5Sink(const std::filesystem::path& path, const SinkLayout& layout)
       : columns_(layout.columns), file_(path.string(), HighFive::File::Truncate, unlocked()) {
     for (const auto& [key, value] : layout.provenance) file_.createAttribute(key, value);
+    for (const auto& [name, values] : layout.axes) file_.createDataSet(name, values);
   }
 
   void write(std::size_t rows, std::span<const StoredColumn> columns) override {

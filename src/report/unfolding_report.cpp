@@ -1,12 +1,8 @@
-#include "unsmear/report/report.hpp"
-
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <utility>
 
-#include "unsmear/base/version.hpp"
 #include "unsmear/report/page.hpp"
+#include "unsmear/report/report.hpp"
 #include "unsmear/report/tables.hpp"
 #include "unsmear/report/unfolding_figures.hpp"
 
@@ -33,11 +29,6 @@ std::vector<std::size_t> choose(const RegionResult& region, OutcomeOf outcome,
   add(true, std::max(total, first.size() + most_extra_failures));
   add(false, total);
   return first;
-}
-
-void add_heading(ReportPage& page, const std::string& id, const std::string& title,
-                 const std::string& explanation) {
-  page.add_html("<h2 id=\"" + id + "\">" + title + "</h2><p>" + explanation + "</p>");
 }
 
 void add_or_excuse(ReportPage& page, std::vector<PagePlot> plots) {
@@ -72,10 +63,11 @@ std::vector<PagePlot> calibrations(const Validation& validation, std::size_t r) 
 }
 
 void add_distributions(ReportPage& page, const Validation& validation) {
-  add_heading(page, "distributions", "Distributions",
-              "Each event spreads its weight over its posterior samples. Unfolded and truth count "
-              "the same events, and the errors of their ratio allow for that. An arrowhead stands "
-              "for a point beyond the panel.");
+  page.add_heading(
+      "distributions", "Distributions",
+      "Each event spreads its weight over its posterior samples. Unfolded and truth count "
+      "the same events, and the errors of their ratio allow for that. An arrowhead stands "
+      "for a point beyond the panel.");
   if (const auto& all = validation.regions[0].observables;
       !all.empty() && !all[0].training_band.empty()) {
     page.add_html(
@@ -87,11 +79,11 @@ void add_distributions(ReportPage& page, const Validation& validation) {
     page.add_html("<p>The other observables are in the tables and the JSON.</p>");
   }
 
-  add_heading(page, "slices", "Slices",
-              validation.regions.size() == 1
-                  ? "The card has no slices."
-                  : "Slices select on reco-level quantities. A posterior that ignores the "
-                    "measurement closes in the full phase space, but not here.");
+  page.add_heading("slices", "Slices",
+                   validation.regions.size() == 1
+                       ? "The card has no slices."
+                       : "Slices select on reco-level quantities. A posterior that ignores the "
+                         "measurement closes in the full phase space, but not here.");
   for (std::size_t r = 1; r < std::min(validation.regions.size(), most_slices + 1); ++r) {
     const auto& region = validation.regions[r];
     page.add_html("<h3>Slice " + escape_html(region.name, 100) + " <small>" +
@@ -106,17 +98,19 @@ void add_distributions(ReportPage& page, const Validation& validation) {
     page.add_html("<p>The other slices are in the tables and the JSON.</p>");
   }
 
-  add_heading(page, "calibration", "Calibration",
-              "How often the truth lies below each quantile of its event's posterior. A posterior "
-              "that is too narrow starts above the diagonal and ends below it. The lower panels "
-              "show the difference, its standard error and the tolerance.");
+  page.add_heading(
+      "calibration", "Calibration",
+      "How often the truth lies below each quantile of its event's posterior. A posterior "
+      "that is too narrow starts above the diagonal and ends below it. The lower panels "
+      "show the difference, its standard error and the tolerance.");
   add_or_excuse(page, calibrations(validation, 0));
 }
 
 void add_correlations(ReportPage& page, const Validation& validation) {
-  add_heading(page, "correlations", "Correlations",
-              "ρ is the correlation coefficient of the bins shown. Bins below a thousandth of the "
-              "peak are white.");
+  page.add_heading(
+      "correlations", "Correlations",
+      "ρ is the correlation coefficient of the bins shown. Bins below a thousandth of the "
+      "peak are white.");
   std::vector<PagePlot> plots;
   for (const auto& pair : validation.pairs) {
     for (auto& figure : pair_figures(validation, pair)) plots.push_back({std::move(figure)});
@@ -134,10 +128,10 @@ void add_correlations(ReportPage& page, const Validation& validation) {
 
 void add_examples(ReportPage& page, const Validation& validation) {
   const auto& examples = validation.examples;
-  add_heading(page, "events", "Single events",
-              examples.empty()
-                  ? "No event was sampled for this."
-                  : "The posteriors of a few events, numbered by their row in the file.");
+  page.add_heading("events", "Single events",
+                   examples.empty()
+                       ? "No event was sampled for this."
+                       : "The posteriors of a few events, numbered by their row in the file.");
   std::vector<PagePlot> plots;
   for (std::size_t i = 0; i < std::min(examples.size(), most_examples); ++i) {
     if (i > 0 && examples[i].row != examples[i - 1].row) page.add_plots(std::exchange(plots, {}));
@@ -159,30 +153,9 @@ void add_classifier_and_loss(ReportPage& page, const Validation& validation,
       plots.push_back({roc_figure(*classifier->roc), classifier->outcome == CheckOutcome::failed});
     }
   }
-  if (!context.losses.empty()) plots.push_back({loss_figure(context.losses, context.best_step)});
-  add_heading(page, "classifier", "Classifier test and training", text);
+  for (const auto& training : context.trainings) plots.push_back({loss_figure(training)});
+  page.add_heading("classifier", "Classifier test and training", text);
   page.add_plots(std::move(plots));
-}
-
-std::string report_json(const Validation& validation, const ReportContext& context) {
-  using Json = nlohmann::ordered_json;
-  Json json = validation_json(validation);
-  Json facts = Json::array();
-  for (const auto& [name, value] : context.facts) {
-    facts.push_back({{"name", name}, {"value", value}});
-  }
-  Json losses = Json::array();
-  for (const auto& point : context.losses) {
-    losses.push_back(
-        {{"step", point.step}, {"training", point.training}, {"validation", point.validation}});
-  }
-  json["title"] = context.title;
-  json["version"] = version();
-  json["facts"] = std::move(facts);
-  json["warnings"] = context.warnings;
-  json["losses"] = std::move(losses);
-  json["best_step"] = context.best_step;
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
@@ -190,7 +163,7 @@ std::string report_json(const Validation& validation, const ReportContext& conte
 RenderedReport render_report(const Validation& validation, const ReportContext& context,
                              bool with_pdfs, const Monitor& monitor) {
   ReportPage page(context.title);
-  page.add_html(verdict_html(validation));
+  page.add_html(verdict_html(validation.verdict, validation.invalid_weights));
   page.add_html(context_html(context));
   page.add_html(R"(<nav><a href="#distributions">Distributions</a> <a href="#slices">Slices</a>
 <a href="#calibration">Calibration</a> <a href="#correlations">Correlations</a>
@@ -201,11 +174,8 @@ RenderedReport render_report(const Validation& validation, const ReportContext& 
   add_examples(page, validation);
   add_classifier_and_loss(page, validation, context);
   page.add_html("<h2 id=\"checks\">All checks</h2>" + checks_html(validation));
-  page.add_html(std::string("<p><small>unsmear ") + version() + "</small></p>");
-
-  RenderedReport report = page.render(with_pdfs, monitor);
-  report.json = report_json(validation, context);
-  return report;
+  return std::move(page).finish(validation_json(validation), validation.verdict, context, with_pdfs,
+                                monitor);
 }
 
 }  // namespace unsmear

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "unsmear/base/json.hpp"
+#include "unsmear/mem/fit.hpp"
+#include "unsmear/mem/pseudo_experiments.hpp"
+
+namespace unsmear {
+
+/// What `measure` says of its fit.
+struct FitSummary {
+  MeasurementFit fit;
+  std::optional<CalibratedFit> calibrated;
+  std::size_t events = 0;
+  std::string nuisance_name;
+
+  [[nodiscard]] std::string text() const;
+  /// With `curves`, also −log L of each parameter at the points of its scan.
+  [[nodiscard]] Json json(bool curves) const;
+};
+
+}  // namespace unsmear

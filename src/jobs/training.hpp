@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "unsmear/jobs/jobs.hpp"
+#include "unsmear/learn/fit.hpp"
+#include "unsmear/spec/analysis.hpp"
+
+// The parts of `train`.
+
+namespace unsmear {
+
+/// Each reads the events, trains, and returns the model file's bytes.
+std::string train_for_unfold(const Analysis& analysis, const TrainOptions& options,
+                             const Monitor& monitor);
+std::string train_for_measure(const Analysis& analysis, const TrainOptions& options,
+                              const Monitor& monitor);
+
+/// Lets the trainer save its state, and with `options.resume` start from a saved one. `events` is a
+/// fingerprint of all that it is trained on.
+FitOptions fit_options(const TrainOptions& options, Analysis analysis, const std::string& events,
+                       const Monitor& monitor);
+
+std::map<std::string, std::string> training_provenance(const TrainOptions& options,
+                                                       const Analysis& analysis, std::size_t events,
+                                                       const std::string& leading_events);
+
+}  // namespace unsmear

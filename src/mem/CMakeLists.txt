@@ -1,0 +1,5 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+unsmear_layer(mem
+  PUBLIC unsmear::learn unsmear::physics unsmear::validate
+  PRIVATE OpenMP::OpenMP_CXX
+  TEST unsmear::card)

@@ -1,0 +1,170 @@
+#include "unsmear/mem/fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "unsmear/mem/log_terms.hpp"
+
+namespace unsmear {
+namespace {
+
+/// By golden sections, to a millionth of the range.
+template <class Function>
+double minimise(const Function& function, double low, double high) {
+  constexpr double golden = 0.6180339887498949;
+  double a = high - golden * (high - low), b = low + golden * (high - low);
+  double at_a = function(a), at_b = function(b);
+  for (int step = 0; step < 29; ++step) {
+    if (at_a < at_b) {
+      high = std::exchange(b, a);
+      at_b = std::exchange(at_a, function(a = high - golden * (high - low)));
+    } else {
+      low = std::exchange(a, b);
+      at_a = std::exchange(at_b, function(b = low + golden * (high - low)));
+    }
+  }
+  return (a + b) / 2;
+}
+
+/// A logarithm as a parabola in the nuisance parameter.
+struct Parabola {
+  double value = 0, slope = 0, bend = 0;
+
+  [[nodiscard]] double at(double nuisance) const {
+    return value + nuisance * (slope + nuisance * bend);
+  }
+};
+
+/// −log L at one point of the scan, for the nominal networks (variant 0) or sampled ones.
+class PointLikelihood {
+ public:
+  /// The nuisance parameter is profiled unless it is `fixed`.
+  PointLikelihood(const FitSample& sample, const FitSpec& settings, std::size_t point,
+                  std::size_t variant = 0, std::optional<double> fixed = {})
+      : nuisance(fixed.value_or(0)),
+        sample_(sample),
+        settings_(settings),
+        total_(std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0)) {
+    const std::size_t size = sample.scan.size();
+    const auto parabola = [&](const auto& curves) {
+      const auto of = [&](std::size_t v) -> double { return curves[v * size + point]; };
+      if (!sample.variants.has_nuisance) return Parabola{of(variant)};
+      return Parabola{of(variant), (of(2) - of(1)) / 2, (of(2) + of(1)) / 2 - of(0)};
+    };
+    fiducial_ = parabola(sample.log_fiducial);
+    for (const auto* event : sample.events) events_.push_back(parabola(event->log_likelihood));
+
+    background = settings.background_events.value_or(0);
+    const bool frees_background = sample.has_background && !settings.background_events;
+    const bool frees_nuisance = sample.variants.has_nuisance && !fixed;
+    // The two hardly correlate, so a few turns of each suffice.
+    for (int turn = 0; turn < (frees_background && frees_nuisance ? 4 : 1); ++turn) {
+      if (frees_background) {
+        background = minimise([&](double b) { return value_at(nuisance, b); }, 0, total_);
+      }
+      if (frees_nuisance) {
+        nuisance = minimise([&](double n) { return value_at(n, background); }, -nuisance_limit,
+                            nuisance_limit);
+      }
+    }
+  }
+
+  [[nodiscard]] double value() const { return value_at(nuisance, background); }
+  [[nodiscard]] double signal() const { return signal_at(nuisance, background); }
+  /// What one event adds to `value`, less its share of the normalisation.
+  [[nodiscard]] double term(std::size_t event) const {
+    return term_at(event, nuisance, std::log(signal()), std::log(background)) +
+           sample_.weights[event] * std::log(signal() + background);
+  }
+
+  double nuisance = 0, background = 0;
+
+ private:
+  [[nodiscard]] double signal_at(double nu, double b) const {
+    return settings_.luminosity
+               ? *settings_.luminosity * settings_.branching_fraction * std::exp(fiducial_.at(nu))
+               : total_ - b;
+  }
+  [[nodiscard]] double term_at(std::size_t event, double nu, double log_s, double log_b) const {
+    const std::array parts{log_s + events_[event].at(nu),
+                           log_b + sample_.events[event]->log_background};
+    return -sample_.weights[event] * (std::isinf(log_b) ? parts[0] : log_sum(parts));
+  }
+  [[nodiscard]] double value_at(double nu, double b) const {
+    const double s = signal_at(nu, b), log_s = std::log(s), log_b = std::log(b);
+    double sum = s + b + nu * nu / 2;
+    for (std::size_t e = 0; e < events_.size(); ++e) sum += term_at(e, nu, log_s, log_b);
+    return sum;
+  }
+
+  const FitSample& sample_;
+  const FitSpec& settings_;
+  double total_;
+  Parabola fiducial_;
+  std::vector<Parabola> events_;
+};
+
+std::vector<double> scan_likelihood(const FitSample& sample, const FitSpec& settings,
+                                    std::size_t variant = 0, std::optional<double> nuisance = {}) {
+  std::vector<double> values(sample.scan.size());
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t point = 0; point < values.size(); ++point) {
+    values[point] = PointLikelihood(sample, settings, point, variant, nuisance).value();
+  }
+  return values;
+}
+
+std::optional<std::size_t> dominant_event(const FitSample& sample, const FitSpec& settings,
+                                          std::span<const double> values) {
+  const std::size_t events = sample.events.size();
+  // For each event, the lowest −log L without it, and −log L of all events at that point.
+  std::vector<double> lowest(events, INFINITY), full(events);
+  for (std::size_t point = 0; point < values.size(); ++point) {
+    const PointLikelihood here(sample, settings, point);
+    for (std::size_t e = 0; e < events; ++e) {
+      const double without = values[point] - here.term(e);
+      if (without >= lowest[e]) continue;
+      lowest[e] = without;
+      full[e] = values[point];
+    }
+  }
+  const auto worst = std::ranges::max_element(full);
+  if (events < 2 || *worst - std::ranges::min(values) < level_95) return std::nullopt;
+  return worst - full.begin();
+}
+
+}  // namespace
+
+MeasurementFit fit_parameters(const FitSample& sample, const FitSpec& settings) {
+  const double total = std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0);
+  if (!settings.luminosity && settings.background_events >= total) {
+    throw InputError("fit.background_events is {:g}, but the fit has only {:g} events",
+                     *settings.background_events, total);
+  }
+  const auto values = scan_likelihood(sample, settings);
+  MeasurementFit fit{.dominant = dominant_event(sample, settings, values)};
+  for (const auto& own : profile(sample.scan, values)) {
+    fit.parameters.push_back({own, own.best(), own.below(level_68), own.below(level_95)});
+  }
+  const PointLikelihood best(sample, settings, std::ranges::min_element(values) - values.begin());
+  if (sample.variants.has_nuisance) fit.nuisance = best.nuisance;
+  if (sample.has_background) fit.background_events = best.background;
+  if (settings.luminosity) fit.signal_events = best.signal();
+
+  // How a sampled network depends on the nuisance parameter is not known, so that stays fixed.
+  const auto nominal = profile(sample.scan, scan_likelihood(sample, settings, 0, fit.nuisance));
+  for (std::size_t v = sample.variants.first_network(); v < sample.variants.size(); ++v) {
+    const auto profiles = profile(sample.scan, scan_likelihood(sample, settings, v, fit.nuisance));
+    for (std::size_t d = 0; d < profiles.size(); ++d)
+      fit.parameters[d].sampled.push_back(profiles[d]);
+  }
+  for (std::size_t d = 0; d < nominal.size(); ++d) {
+    auto& parameter = fit.parameters[d];
+    parameter.training_error = nominal[d].scatter_near(parameter.best, parameter.sampled);
+  }
+  return fit;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "unsmear/mem/likelihood.hpp"
+
+namespace unsmear {
+
+/// The nuisance parameter is profiled within ± this, over which training draws it.
+inline constexpr double nuisance_limit = 2;
+
+/// Events that have a likelihood, and what is common to them.
+struct FitSample {
+  const Scan& scan;
+  Variants variants;
+  std::span<const double> log_fiducial;
+  bool has_background = false;
+  std::vector<const EventLikelihood*> events;
+  std::vector<double> weights;
+};
+
+struct ParameterFit {
+  Profile profile;
+  double best = 0;
+  std::vector<Interval> at_68, at_95;
+  std::vector<Profile> sampled;  ///< Of the sampled networks.
+  /// The root mean square of the shifts of the best value that they give.
+  std::optional<double> training_error;
+};
+
+struct MeasurementFit {
+  std::vector<ParameterFit> parameters;
+  // At the best point of the scan.
+  std::optional<double> nuisance;
+  std::optional<double> background_events;
+  std::optional<double> signal_events;  ///< Expected, where there is a rate term.
+  /// An event without which the best point would lie outside the 95% interval.
+  std::optional<std::size_t> dominant;
+};
+
+/// Minimises, with S signal and B background events,
+///   −log L = S + B − Σ w log [S p(reco | θ, ν) + B p(reco | background)] + ν² / 2.
+/// With a luminosity S is the predicted yield, and otherwise Σ w − B, which leaves the shape alone.
+MeasurementFit fit_parameters(const FitSample& sample, const FitSpec& settings);
+
+}  // namespace unsmear

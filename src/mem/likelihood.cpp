@@ -1,0 +1,281 @@
+#include "unsmear/mem/likelihood.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <numeric>
+#include <ranges>
+
+#include "unsmear/base/fingerprint.hpp"
+#include "unsmear/base/text.hpp"
+#include "unsmear/mem/log_terms.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t sampled_networks = 10;
+constexpr std::size_t batch = 512;
+/// σ_fid is shared by all events, so its error must be small beside that of thousands of them.
+constexpr std::size_t fiducial_batches = 2048, variant_batches = 128;
+
+/// Calls work(i) on all threads, and then throws what the first failing call threw.
+template <class Work>
+void in_parallel(std::size_t count, const Work& work) {
+  std::vector<std::exception_ptr> errors(count);
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t i = 0; i < count; ++i) {
+    try {
+      work(i);
+    } catch (...) {
+      errors[i] = std::current_exception();
+    }
+  }
+  for (const auto& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
+
+const HardProcess& checked(const HardProcess& process, const MeasurementModel& model) {
+  const auto is_same = [](double a, double b) {
+    return std::abs(a - b) < std::max(0.01 * b, b < 5.2 ? 5.2 : 0);
+  };
+  if (std::ranges::equal(process.masses(), model.masses, is_same)) return process;
+  std::vector<std::string> theirs, ours;
+  for (const double mass : process.masses()) theirs.push_back(std::format("{:.4g}", mass));
+  for (const double mass : model.masses) {
+    ours.push_back(std::format("{} ({:.4g})", model.topology.names[ours.size()], mass));
+  }
+  throw InputError(
+      "the matrix element '{}' has the wrong particles: its outgoing masses are {} GeV, but the "
+      "model's [truth] is {}, in that order",
+      process.name(), join(theirs), join(ours));
+}
+
+Mixture broad_mixture(const MeasurementModel& model) {
+  Mixture mixture;
+  mixture.add(model.proposal.broad, {0}, 1);
+  return mixture;
+}
+
+}  // namespace
+
+Likelihood::Likelihood(const MeasurementModel& model, const HardProcess& process,
+                       const FitSpec& settings, std::uint64_t seed, const Monitor& monitor)
+    : model_(model),
+      settings_(settings),
+      random_(seed),
+      scan_(model.analysis.measurement.parameters),
+      assignments_(model.analysis, model.topology),
+      broad_(broad_mixture(model)),
+      process_(checked(process, model), scan_, broad_.draw(Random(0), 256).rows),
+      variants_{model.analysis.measurement.nuisance.has_value(),
+                model.is_bayesian() ? sampled_networks : 0} {
+  for (const double nuisance :
+       std::array{0.0, -1.0, 1.0} | std::views::take(variants_.first_network())) {
+    all_variants_.push_back({model.acceptance, model.transfer, nuisance});
+  }
+  for (std::size_t i = 0; i < variants_.networks; ++i) {
+    const Random own = random_.keyed(~0ULL).keyed(i);
+    all_variants_.push_back(
+        {{model.acceptance.scaler, model.acceptance.network.sampled(own.keyed(0))},
+         model.transfer.sampled(own.keyed(1)),
+         0});
+  }
+  integrate_fiducial(monitor);
+}
+
+std::string Likelihood::fingerprint() const {
+  return Fingerprint()
+      .add(model_.serialise())
+      .add(log_fiducial_)
+      .add(std::array{settings_.precision, static_cast<double>(settings_.most_points)})
+      .text();
+}
+
+std::vector<double> Likelihood::log_response(const Variant& variant,
+                                             std::span<const double> truth_rows,
+                                             const Observed* reco) const {
+  const HardEvents hard(model_.topology, truth_rows, {&variant.nuisance, 1});
+  auto result = variant.acceptance.of(model_.topology, hard.events);
+  std::vector<Pair> pairs;
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    pairs.push_back({hard.events[i], reco});
+    // Where the simulation sorts identical particles, one ordering stands for all.
+    for (const auto& group : model_.sorted) {
+      const bool is_sorted = std::ranges::is_sorted(
+          group, std::greater(), [&](std::size_t node) { return hard.events[i].nodes[node].pt; });
+      result[i] *= is_sorted ? std::tgamma(static_cast<double>(group.size() + 1)) : 0;
+    }
+    result[i] = std::log(result[i]);
+  }
+  if (reco == nullptr) return result;
+  const auto transfer = variant.transfer.log_density(model_.topology, pairs);
+  for (std::size_t i = 0; i < result.size(); ++i) result[i] += transfer[i];
+  return result;
+}
+
+// Weights are in units of exp(log_unit), which the first call sets where it is NaN. An unlikely
+// event's would otherwise be too small to be squared.
+std::vector<double> Likelihood::weights(const Variant& variant, const Mixture::Points& points,
+                                        std::size_t count, const Observed* reco,
+                                        double* log_unit) const {
+  auto factors = log_response(variant, points.rows, reco);
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    factors[i] -= points.log_densities[i];
+    if (std::isnan(factors[i])) factors[i] = -INFINITY;
+  }
+  if (std::isnan(*log_unit)) {
+    *log_unit = factors.empty() ? 0 : std::max(std::ranges::max(factors), -1e4);
+  }
+  auto result = process_.differential(points.rows);
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    const double factor = std::exp(factors[i] - *log_unit);
+    for (double& value : std::span(result).subspan(i * scan_.size(), scan_.size())) value *= factor;
+  }
+  result.resize(count * scan_.size());
+  return result;
+}
+
+void Likelihood::integrate_fiducial(const Monitor& monitor) {
+  // The variants are taken as ratios to the nominal sum over the same, fewer points.
+  constexpr std::size_t parts = 32;
+  const std::size_t size = scan_.size(), count = variants_.size();
+  std::vector sums(parts * (count + 1), Integrals(size));
+  monitor.progress({"fiducial cross section"});
+  in_parallel(parts, [&](std::size_t part) {
+    for (std::size_t b = part; b < fiducial_batches; b += parts) {
+      const auto points = broad_.draw(random_.keyed(~1ULL).keyed(b), batch);
+      for (std::size_t v = 0; v < (b < variant_batches ? count : 1); ++v) {
+        double log_unit = 0;
+        const auto own = weights(all_variants_[v], points, batch, nullptr, &log_unit);
+        if (v == 0) sums[part * (count + 1) + count].add(own);
+        if (b < variant_batches) sums[part * (count + 1) + v].add(own);
+      }
+    }
+  });
+  for (std::size_t i = count + 1; i < sums.size(); ++i) sums[i % (count + 1)].add(sums[i]);
+  const Integrals& nominal = sums[count];
+  if (nominal.effective_points() == 0) {
+    throw InputError(
+        "the cross section is 0 at a point of the scan; check theory.energy and the parameters' "
+        "ranges");
+  }
+  for (std::size_t v = 0; v < count; ++v) {
+    for (std::size_t i = 0; i < size; ++i) {
+      log_fiducial_.push_back(std::log(nominal.value(i) * sums[v].value(i) / sums[0].value(i)));
+    }
+  }
+  // The points follow the training events, so for the right process the weights are nearly equal.
+  if (const double share = nominal.effective_points() / static_cast<double>(nominal.points());
+      share < 0.02) {
+    monitor.warn(std::format(
+        "the matrix element does not look like the training events (they sample it with an "
+        "efficiency of {:.2g}%), so the fit may be wrong; check [theory], and that [truth] states "
+        "the generator's cuts",
+        100 * share));
+  }
+}
+
+// A variant's curve is the nominal one times a ratio of two sums over the same few points, which
+// are resampled from the pilot run by their mean weight.
+void Likelihood::add_variants(const Observed& reco, std::span<const double> truth_rows,
+                              std::span<const double> weights, EventLikelihood& result) const {
+  const std::size_t size = scan_.size(), width = model_.topology.truth.width();
+  const std::size_t wanted = variants_.has_nuisance ? 128 : 32;
+  std::vector<double> means(truth_rows.size() / width), units(size), rows, counts;
+  for (std::size_t j = 0; j < size; ++j) units[j] = std::exp(-log_fiducial_[j]);
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    means[i] = std::inner_product(units.begin(), units.end(), &weights[i * size], 0.0);
+  }
+  const double spacing =
+      std::accumulate(means.begin(), means.end(), 0.0) / static_cast<double>(wanted);
+  Indices chosen;
+  double reached = 0.5;
+  for (std::size_t i = 0; i < means.size() && spacing > 0; ++i) {
+    const double before = std::floor(reached);
+    reached += means[i] / spacing;
+    if (std::floor(reached) == before) continue;
+    chosen.push_back(i);
+    counts.push_back(std::floor(reached) - before);
+    rows.insert(rows.end(), &truth_rows[i * width], &truth_rows[i * width] + width);
+  }
+
+  std::vector<double> nominal, nominal_sums;
+  for (std::size_t v = 0; v < variants_.size(); ++v) {
+    const auto response = log_response(all_variants_[v], rows, &reco);
+    if (v == 0) nominal = response;
+    std::vector<double> sums(size);
+    for (std::size_t k = 0; k < chosen.size(); ++k) {
+      const double factor = counts[k] / means[chosen[k]] * std::exp(response[k] - nominal[k]);
+      for (std::size_t j = 0; j < size; ++j) sums[j] += factor * weights[chosen[k] * size + j];
+    }
+    if (v == 0) nominal_sums = sums;
+    for (std::size_t j = 0; j < size && v > 0; ++j) {
+      const double shift = std::log(sums[j] / nominal_sums[j]);
+      result.log_likelihood.push_back(
+          static_cast<float>(result.log_likelihood[j] + (std::isfinite(shift) ? shift : 0) +
+                             log_fiducial_[j] - log_fiducial_[v * size + j]));
+    }
+  }
+}
+
+EventLikelihood Likelihood::of(const double* reco_row, std::uint64_t event) const {
+  EventLikelihood result{.flags = model_.topology.reco.flags(reco_row)};
+  if ((result.flags & flag::unusable) != 0) return result;
+  const auto reco = model_.topology.observe(reco_row);
+  if (!model_.topology.admits(reco)) return {.flags = flag::outside};
+  std::vector<float> conditions;
+  result.flags |= model_.proposal.add_event_conditions(assignments_, reco, conditions);
+
+  const auto mixture = model_.proposal.mixture(assignments_, reco);
+  std::vector<double> pilot_rows, pilot_weights;
+  double log_unit = NAN;
+  const auto integrals = integrate(
+      [&](Random stream, std::size_t count) {
+        const auto points = mixture.draw(stream, count);
+        auto own = weights(all_variants_[0], points, count, &reco, &log_unit);
+        if (pilot_weights.empty()) std::tie(pilot_rows, pilot_weights) = std::tie(points.rows, own);
+        return own;
+      },
+      scan_.size(), settings_, random_.keyed(event));
+  result.points = integrals.points();
+  result.effective_points = integrals.effective_points();
+  if (result.effective_points == 0) {
+    result.flags |= flag::invalid;
+    return result;
+  }
+  for (std::size_t j = 0; j < scan_.size(); ++j) {
+    result.log_likelihood.push_back(
+        static_cast<float>(std::log(integrals.value(j)) + log_unit - log_fiducial_[j]));
+    result.relative_error.push_back(static_cast<float>(integrals.relative_error(j)));
+  }
+  if (model_.background) {
+    // The classifier's other side is the mixture of the signal over the training's parameters.
+    std::vector<double> terms;
+    for (const double share : model_.background->shares) {
+      terms.push_back(std::log(share) + result.log_likelihood[terms.size()]);
+    }
+    result.log_background = log_sum(terms) + model_.background->network.evaluate(conditions)[0];
+  }
+  if (variants_.size() > 1) add_variants(reco, pilot_rows, pilot_weights, result);
+  return result;
+}
+
+std::vector<EventLikelihood> Likelihood::of(std::span<const double> reco_rows,
+                                            std::span<const std::size_t> events) const {
+  std::vector<EventLikelihood> all(events.size());
+  in_parallel(all.size(), [&](std::size_t i) {
+    all[i] = of(&reco_rows[i * model_.topology.reco.width()], events[i]);
+  });
+  return all;
+}
+
+std::vector<double> Likelihood::hard_level(std::span<const double> truth_rows) const {
+  auto result = process_.differential(truth_rows);
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    result[i] = std::log(result[i]) - log_fiducial_[i % scan_.size()];
+  }
+  return result;
+}
+
+}  // namespace unsmear

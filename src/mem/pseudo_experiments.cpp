@@ -1,0 +1,196 @@
+#include "unsmear/mem/pseudo_experiments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/learn/defaults.hpp"
+
+namespace unsmear {
+namespace {
+
+void subtract(std::span<const float> curve, double times, std::vector<double>& sum) {
+  for (std::size_t j = 0; j < sum.size(); ++j) sum[j] -= times * curve[j];
+}
+
+double share_below(std::span<const double> values, double level) {
+  return static_cast<double>(std::ranges::count_if(values, [&](double v) { return v < level; })) /
+         static_cast<double>(values.size());
+}
+
+double quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
+}
+
+/// Half the distance between the 16% and 84% quantiles.
+double scatter(const std::vector<double>& values) {
+  return (quantile(values, 0.84) - quantile(values, 0.16)) / 2;
+}
+
+std::optional<double> wrong_sign(const Profile& profile, double truth, std::vector<double> best) {
+  const auto& range = profile.parameter.range;
+  if (range[0] * range[1] >= 0 || profile.difference(truth, -truth) == 0) return std::nullopt;
+  for (double& value : best) value *= truth;
+  return share_below(best, 0);
+}
+
+/// Of the 68% interval around the minimum near the truth.
+double width_near(const Profile& profile, double truth) {
+  const double best = profile.best_near(truth);
+  const auto intervals = profile.below(profile.at(best) + level_68);
+  const auto own = std::ranges::min(intervals, {}, [&](const Interval& interval) {
+    return std::abs(profile.difference(std::midpoint(interval[0], interval[1]), best)) -
+           (interval[1] - interval[0]) / 2;
+  });
+  return own[1] - own[0];
+}
+
+}  // namespace
+
+void EventPool::add(std::span<const float> reco, std::span<const double> hard,
+                    std::span<const double> true_parameters, double weight) {
+  reco_.insert(reco_.end(), reco.begin(), reco.end());
+  // Where the matrix element vanishes, the curve stays finite for the interpolation.
+  for (const double value : hard) {
+    hard_.push_back(static_cast<float>(std::max(value, std::ranges::max(hard) - 30)));
+  }
+  weights_.push_back(weight);
+  true_points_.push_back(scan_.nearest(true_parameters));
+  shares_[true_points_.back()] += weight;
+}
+
+std::vector<double> EventPool::weights_at(std::size_t point) const {
+  std::vector<double> result = weights_;
+  for (std::size_t e = 0; e < size(); ++e) {
+    double mixture = 0;
+    for (std::size_t j = 0; j < shares_.size(); ++j) {
+      if (shares_[j] > 0) mixture += shares_[j] * std::exp(hard(e)[j] - hard(e)[point]);
+    }
+    result[e] /= mixture;
+  }
+  return result;
+}
+
+std::vector<Profile> expected_profiles(const EventPool& pool, std::span<const double> weights,
+                                       std::size_t events, bool hard_level) {
+  const double unit =
+      static_cast<double>(events) / std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<double> sum(pool.scan().size());
+  for (std::size_t e = 0; e < pool.size(); ++e) {
+    subtract(hard_level ? pool.hard(e) : pool.reco(e), unit * weights[e], sum);
+  }
+  return profile(pool.scan(), sum);
+}
+
+std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t point,
+                                             std::size_t events, std::size_t trials,
+                                             Random random) {
+  const Scan& scan = pool.scan();
+  const auto weights = pool.weights_at(point);
+  std::vector<double> cumulative(weights.size()), reco(scan.size()), hard(scan.size());
+  std::partial_sum(weights.begin(), weights.end(), cumulative.begin());
+
+  const std::size_t count = scan.parameters().size();
+  std::vector<Ensemble> all;
+  for (const auto& parameter : scan.parameters()) {
+    all.push_back({parameter.name, parameter.degrees, scan.point(point)[all.size()], events,
+                   effective_events(weights)});
+    all.back().reco_best.resize(trials);
+    all.back().hard_best.resize(trials);
+  }
+  // For each parameter and trial: −log L at the truth and at the expected minimum, and how far the
+  // minimum near the truth lies from it and from the hard-level one.
+  const auto expected_reco = expected_profiles(pool, weights, events);
+  const auto expected_hard = expected_profiles(pool, weights, events, true);
+  std::vector levels(count, std::vector<double>(trials)), unbiased = levels, errors = levels,
+                                                          shifts = levels;
+#pragma omp parallel for schedule(static) firstprivate(reco, hard)
+  for (std::size_t trial = 0; trial < trials; ++trial) {
+    Random own = random.keyed(point).keyed(trial);
+    std::ranges::fill(reco, 0);
+    std::ranges::fill(hard, 0);
+    for (std::size_t i = 0; i < events; ++i) {
+      const std::size_t e =
+          std::ranges::lower_bound(cumulative, own.uniform() * cumulative.back()) -
+          cumulative.begin();
+      subtract(pool.reco(e), 1, reco);
+      subtract(pool.hard(e), 1, hard);
+    }
+    const auto seen = profile(scan, reco), ideal = profile(scan, hard);
+    for (std::size_t d = 0; d < count; ++d) {
+      const double truth = all[d].truth, near = seen[d].best_near(truth);
+      all[d].reco_best[trial] = seen[d].best();
+      all[d].hard_best[trial] = ideal[d].best();
+      levels[d][trial] = seen[d].at(truth);
+      unbiased[d][trial] = seen[d].at(expected_reco[d].best_near(truth));
+      errors[d][trial] = seen[d].difference(near, truth);
+      shifts[d][trial] = seen[d].difference(near, ideal[d].best_near(truth));
+    }
+  }
+
+  for (std::size_t d = 0; d < count; ++d) {
+    Ensemble& ensemble = all[d];
+    const Profile &seen = expected_reco[d], &ideal = expected_hard[d];
+    for (std::size_t i = 0; i < seen.curve.size(); ++i) ensemble.values.push_back(seen.value_of(i));
+    ensemble.reco = seen.curve;
+    ensemble.hard = ideal.curve;
+    ensemble.reco_width = width_near(seen, ensemble.truth);
+    ensemble.hard_width = width_near(ideal, ensemble.truth);
+    const double near = seen.best_near(ensemble.truth);
+    const double to_pool = std::sqrt(static_cast<double>(events) / ensemble.pool_events);
+    ensemble.bias = {seen.difference(near, ensemble.truth), scatter(errors[d]) * to_pool};
+    ensemble.shift = {seen.difference(near, ideal.best_near(ensemble.truth)),
+                      scatter(shifts[d]) * to_pool};
+    ensemble.coverage_68 = share_below(levels[d], level_68);
+    ensemble.coverage_95 = share_below(levels[d], level_95);
+    ensemble.level_68 = quantile(unbiased[d], 0.6827);
+    ensemble.level_95 = quantile(unbiased[d], 0.95);
+    ensemble.wrong_sign = wrong_sign(seen, ensemble.truth, ensemble.reco_best);
+    ensemble.hard_wrong_sign = wrong_sign(seen, ensemble.truth, ensemble.hard_best);
+  }
+  return all;
+}
+
+CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool& pool,
+                        Random random) {
+  constexpr std::size_t trials = 1000;
+  /// No plausible level is this high, so points beyond it need no pseudo-experiments.
+  constexpr double far = 25;
+  const Scan& scan = pool.scan();
+  const std::size_t factor = (data.curve.size() - 1) / (scan.size() - 1);
+  Profile biases{data.parameter, std::vector<double>(scan.size())};
+  Profile at_68{data.parameter, std::vector(scan.size(), level_68)};
+  Profile at_95{data.parameter, std::vector(scan.size(), level_95)};
+  for (std::size_t point = 0; point < scan.size(); ++point) {
+    const std::size_t first = (std::max<std::size_t>(point, 1) - 1) * factor;
+    const double lowest = std::ranges::min(
+        std::span(data.curve)
+            .subspan(first, std::min((point + 1) * factor + 1, data.curve.size()) - first));
+    if (lowest > far) continue;
+    const auto ensemble = run_pseudo_experiments(pool, point, events, trials, random)[0];
+    if (ensemble.pool_events < static_cast<double>(least_pool * events) && lowest < level_95) {
+      throw InputError(
+          "at {} = {:g} the events of --calibration are worth {:.0f}, but calibrating {} events "
+          "takes {} times as many",
+          data.parameter.name, ensemble.truth, ensemble.pool_events, events, least_pool);
+    }
+    biases.curve[point] = ensemble.bias.value;
+    at_68.curve[point] = ensemble.level_68;
+    at_95.curve[point] = ensemble.level_95;
+  }
+  // The data's curve as a function of the true value, less a level.
+  const auto unbiased = [&](const Profile* level) {
+    Profile result = data;
+    for (std::size_t i = 0; i < result.curve.size(); ++i) {
+      const double value = data.value_of(i);
+      result.curve[i] =
+          data.at(value + biases.at(value)) - (level != nullptr ? level->at(value) : 0);
+    }
+    return result;
+  };
+  return {unbiased(nullptr).best(), unbiased(&at_68).below(0), unbiased(&at_95).below(0)};
+}
+
+}  // namespace unsmear

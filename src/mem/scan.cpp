@@ -1,0 +1,169 @@
+#include "unsmear/mem/scan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr double most_points = 20000;
+
+double step_of(const ParameterSpec& parameter, std::size_t points) {
+  return (parameter.range[1] - parameter.range[0]) / static_cast<double>(points - 1);
+}
+
+/// Puts `factor` steps in the place of each along one axis, by the cubic through the nearest four
+/// points. `values` has the shape (outer, the axis, inner).
+std::vector<double> refine(const std::vector<double>& values, const ParameterSpec& parameter,
+                           std::size_t inner, std::size_t factor) {
+  const auto points = static_cast<std::ptrdiff_t>(*parameter.points);
+  const std::size_t fine = (points - 1) * factor + 1, outer = values.size() / inner / points;
+  std::vector<double> result(outer * fine * inner);
+  for (std::size_t j = 0; j < fine; ++j) {
+    auto first = static_cast<std::ptrdiff_t>(j / factor) - 1;
+    if (!parameter.is_periodic()) first = std::clamp<std::ptrdiff_t>(first, 0, points - 4);
+    const double t =
+        static_cast<double>(j) / static_cast<double>(factor) - static_cast<double>(first);
+    const std::array weights{-(t - 1) * (t - 2) * (t - 3) / 6, t * (t - 2) * (t - 3) / 2,
+                             -t * (t - 1) * (t - 3) / 2, t * (t - 1) * (t - 2) / 6};
+    for (std::ptrdiff_t k = 0; k < 4; ++k) {
+      const std::size_t from =
+          parameter.is_periodic() ? (first + k + points - 1) % (points - 1) : first + k;
+      for (std::size_t o = 0; o < outer; ++o) {
+        for (std::size_t i = 0; i < inner; ++i) {
+          result[(o * fine + j) * inner + i] +=
+              weights[k] * values[(o * points + from) * inner + i];
+        }
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+Scan::Scan(std::vector<ParameterSpec> parameters) : parameters_(std::move(parameters)) {
+  constexpr std::array<std::size_t, 6> usual{145, 37, 13, 7, 5, 5};
+  double total = 1;
+  for (auto& parameter : parameters_) {
+    parameter.points = parameter.points.value_or(usual.at(parameters_.size() - 1));
+    total *= static_cast<double>(*parameter.points);
+  }
+  if (total > most_points) {
+    throw InputError("the scan has {} points; the limit is {}, so lower the parameters' `points`",
+                     total, most_points);
+  }
+  values_.resize(static_cast<std::size_t>(total) * parameters_.size());
+  for (std::size_t index = 0; index < size(); ++index) {
+    std::size_t rest = index;
+    for (std::size_t d = parameters_.size(); d-- > 0; rest /= *parameters_[d].points) {
+      const auto& parameter = parameters_[d];
+      values_[index * parameters_.size() + d] =
+          parameter.range[0] +
+          step_of(parameter, *parameter.points) * static_cast<double>(rest % *parameter.points);
+    }
+  }
+}
+
+std::size_t Scan::nearest(std::span<const double> point) const {
+  std::size_t index = 0;
+  for (std::size_t d = 0; d < parameters_.size(); ++d) {
+    const auto& parameter = parameters_[d];
+    const double place = (point[d] - parameter.range[0]) / step_of(parameter, *parameter.points);
+    index = index * *parameter.points +
+            std::lround(std::clamp(place, 0.0, static_cast<double>(*parameter.points - 1)));
+  }
+  return index;
+}
+
+double Profile::value_of(std::size_t index) const {
+  return parameter.range[0] + step_of(parameter, curve.size()) * static_cast<double>(index);
+}
+
+double Profile::at(double value) const {
+  if (parameter.is_periodic()) value -= 360 * std::floor((value - parameter.range[0]) / 360);
+  const double place = std::clamp((value - parameter.range[0]) / step_of(parameter, curve.size()),
+                                  0.0, static_cast<double>(curve.size() - 1));
+  const std::size_t index = std::min(static_cast<std::size_t>(place), curve.size() - 2);
+  return std::lerp(curve[index], curve[index + 1], place - static_cast<double>(index));
+}
+
+double Profile::best() const {
+  return best_near(value_of(std::ranges::min_element(curve) - curve.begin()));
+}
+
+double Profile::best_near(double value) const {
+  const std::size_t last = curve.size() - 1;
+  const bool wraps = parameter.is_periodic();
+  const auto before = [&](std::size_t i) { return i > 0 ? i - 1 : wraps ? last - 1 : i; };
+  const auto after = [&](std::size_t i) { return i < last ? i + 1 : wraps ? 1 : i; };
+  const double step = step_of(parameter, curve.size());
+  std::size_t i = std::clamp<long>(std::lround((value - parameter.range[0]) / step), 0,
+                                   static_cast<long>(last));
+  while (std::min(curve[before(i)], curve[after(i)]) < curve[i]) {
+    i = curve[before(i)] < curve[after(i)] ? before(i) : after(i);
+  }
+  const double bend = curve[before(i)] + curve[after(i)] - 2 * curve[i];
+  if (before(i) == i || after(i) == i || bend <= 0) return value_of(i);
+  return value_of(i) + step * (curve[before(i)] - curve[after(i)]) / (2 * bend);
+}
+
+std::vector<Interval> Profile::below(double level) const {
+  std::vector<Interval> all;
+  if (curve[0] < level) all.push_back(parameter.range);
+  for (std::size_t i = 1; i < curve.size(); ++i) {
+    if ((curve[i - 1] < level) == (curve[i] < level)) continue;
+    const double crossing =
+        std::lerp(value_of(i - 1), value_of(i), (level - curve[i - 1]) / (curve[i] - curve[i - 1]));
+    if (curve[i] < level) {
+      all.push_back({crossing, parameter.range[1]});
+    } else {
+      all.back()[1] = crossing;
+    }
+  }
+  if (parameter.is_periodic() && all.size() > 1 && curve[0] < level) {
+    all.back()[1] = all.front()[1] + 360;
+    all.erase(all.begin());
+  }
+  return all;
+}
+
+double Profile::difference(double a, double b) const {
+  return parameter.is_periodic() ? std::remainder(a - b, 360) : a - b;
+}
+
+std::optional<double> Profile::scatter_near(double value, std::span<const Profile> others) const {
+  if (others.empty()) return std::nullopt;
+  const double own = best_near(value);
+  double squares = 0;
+  for (const auto& other : others) squares += std::pow(difference(other.best_near(own), own), 2);
+  return std::sqrt(squares / static_cast<double>(others.size()));
+}
+
+std::vector<Profile> profile(const Scan& scan, std::span<const double> negative_log_likelihood) {
+  const auto& parameters = scan.parameters();
+  constexpr std::array<std::size_t, 6> factors{25, 12, 6, 4, 3, 2};
+  const std::size_t factor = factors.at(parameters.size() - 1);
+  std::vector<double> values(negative_log_likelihood.begin(), negative_log_likelihood.end());
+  std::vector<Profile> profiles(parameters.size());
+  std::size_t inner = 1;
+  for (std::size_t d = parameters.size(); d-- > 0; inner *= profiles[d].curve.size()) {
+    values = refine(values, parameters[d], inner, factor);
+    profiles[d] = {parameters[d],
+                   std::vector<double>((*parameters[d].points - 1) * factor + 1, INFINITY)};
+  }
+  const double lowest = std::ranges::min(values);
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    std::size_t rest = index;
+    for (std::size_t d = profiles.size(); d-- > 0; rest /= profiles[d].curve.size()) {
+      double& own = profiles[d].curve[rest % profiles[d].curve.size()];
+      own = std::min(own, values[index] - lowest);
+    }
+  }
+  return profiles;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,59 @@
+#include "unsmear/mem/simulated_events.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear {
+namespace {
+
+double quantile(std::vector<double>& values, double share) {
+  const auto place =
+      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
+  std::ranges::nth_element(values, place);
+  return *place;
+}
+
+}  // namespace
+
+std::vector<double> SimulatedEvents::put_on_shell() {
+  const auto& slots = truth_side.slots();
+  const auto at = [&](std::size_t event, const Slot& slot) {
+    return &truth_rows[event * truth_side.width() + slot.offset];
+  };
+  std::vector<double> values(size()), masses;
+  for (std::size_t e = 0; e < size(); ++e) {
+    FourVector total;
+    for (const auto& slot : slots) total += FourVector::load(at(e, slot));
+    values[e] = total.pt();
+    at(e, slots.back())[1] -= total.px;
+    at(e, slots.back())[2] -= total.py;
+  }
+  if (const double pt = quantile(values, 0.9); pt > 0.5) {
+    throw InputError(
+        "the particles of [truth] have a total pT of up to {:.3g} GeV; a leading-order matrix "
+        "element needs all outgoing particles of the hard process, before any radiation",
+        pt);
+  }
+  for (const auto& slot : slots) {
+    for (std::size_t e = 0; e < size(); ++e) values[e] = FourVector::load(at(e, slot)).mass2();
+    const double low = quantile(values, 0.25), high = quantile(values, 0.75);
+    const double mass = std::sqrt(std::max(quantile(values, 0.5), 0.0));
+    // Room for rounding, and for the flavours of a light quark.
+    if (high - low > 30 + 0.002 * mass * mass) {
+      throw InputError(
+          "the mass of truth.{} varies (its quartiles are {:.4g} and {:.4g} GeV), but a matrix "
+          "element needs particles on shell; name its decay products, or give it a fixed mass",
+          slot.name, std::sqrt(std::max(low, 0.0)), std::sqrt(high));
+    }
+    masses.push_back(mass < 1 ? 0 : mass);
+    for (std::size_t e = 0; e < size(); ++e) {
+      FourVector::on_shell(FourVector::load(at(e, slot)).momentum(), masses.back())
+          .store(at(e, slot));
+    }
+  }
+  return masses;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/json.hpp"
+#include "unsmear/base/training_record.hpp"
+#include "unsmear/learn/fit.hpp"
+#include "unsmear/runtime/networks.hpp"
+#include "unsmear/spec/analysis.hpp"
+
+namespace unsmear {
+
+/// One of a model's networks, and how hard to train it.
+struct Stage {
+  std::string name;
+  double events = 0;  ///< The effective number of independent rows.
+  double epochs = 0;  ///< Unless the card sets the steps.
+  /// A draft only prepares a later stage, and has no Bayesian spread.
+  bool is_draft = false;
+  /// For rows that a network has generated: the events from which it has learned.
+  std::optional<double> real_events;
+};
+
+/// Trains named networks one after the other, on the one trainer. A checkpoint holds the finished
+/// ones, and the trainer's state for the current one.
+class Stages {
+ public:
+  Stages(const Analysis& analysis, FitOptions options);
+
+  Flow flow(const Stage& stage, std::span<const float> points, std::span<const float> conditions,
+            std::span<const double> weights);
+  Mlp classifier(const Stage& stage, std::span<const float> inputs, std::span<const float> labels,
+                 std::span<const double> weights);
+  Mlp choice(const Stage& stage, const Choices& choices, std::span<const double> weights);
+
+  [[nodiscard]] const Monitor& monitor() const { return options_.monitor; }
+  [[nodiscard]] Random random(std::uint64_t purpose) const {
+    return Random(analysis_.training.seed).keyed(purpose);
+  }
+  /// Of all but the drafts.
+  [[nodiscard]] const std::vector<TrainingRecord>& records() const { return records_; }
+
+ private:
+  template <class Network, class Layout, class Train>
+  Network run(const Stage& stage, const Layout& layout, TrainingSpec training, const Train& train);
+
+  const Analysis& analysis_;
+  FitOptions options_;
+  TensorFile finished_;
+  Json index_ = Json::object();  ///< Of `finished_`.
+  std::vector<TrainingRecord> records_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/events/chart.hpp"
+#include "unsmear/events/paired_sample.hpp"
+
+namespace unsmear {
+
+/// A four-vector with the functions of it that are needed many times.
+struct Momentum {
+  FourVector p;
+  double pt = 0, log_pt = 0, rapidity = 0, cos_phi = 1, sin_phi = 0;
+
+  static Momentum of(const FourVector& p);
+  static Momentum massless(double log_pt, double eta, double phi);
+};
+
+/// One hard-scattering event.
+struct Hard {
+  /// The truth particles, then the resonances, then the sum of all.
+  std::span<const Momentum> nodes;
+  double nuisance = 0;
+};
+
+/// One reco event: the three-momenta of its objects, entry after entry of the card's [reco], and
+/// each collection by falling pT.
+struct Observed {
+  std::vector<Momentum> objects;
+  Indices starts{0};  ///< Entry i has the objects starts[i] to starts[i + 1].
+
+  [[nodiscard]] std::span<const Momentum> group(std::size_t index) const {
+    return std::span(objects).subspan(starts[index], starts[index + 1] - starts[index]);
+  }
+};
+
+/// What the card and the training events say of the two sides of a measurement.
+struct Topology {
+  /// An entry of [reco]: one object, or a collection.
+  struct Group {
+    /// The hard nodes that it measures. A collection names one for each member that it may take.
+    Indices sources;
+    bool is_collection = false;
+    std::size_t fewest = 1;
+    std::size_t most = 1;
+    // Limits a little beyond all training events, which are the selection's cuts where it has any.
+    double log_pt_min = 0;
+    double eta_max = 0;
+    bool follows = false;  ///< Its first object is never harder than the single one before it.
+  };
+
+  /// Without the limits. Throws InputError for objects that are not particles.
+  Topology(const Analysis& analysis, Side truth, Side reco);
+
+  /// Finds the limits.
+  void survey(std::span<const Observed> events);
+
+  /// A collection is cut after its slot's size.
+  [[nodiscard]] Observed observe(const double* reco_row) const;
+  void write_row(const Observed& event, double* reco_row) const;
+
+  /// The range of log pT for the next object of `group`, which would stand at `place`.
+  [[nodiscard]] Interval log_pt_range(std::size_t group, const Observed& event,
+                                      std::size_t place) const;
+
+  /// Whether the event lies within all limits.
+  [[nodiscard]] bool admits(const Observed& event) const;
+
+  [[nodiscard]] std::size_t particles() const { return truth.slots().size(); }
+  [[nodiscard]] std::size_t nodes() const { return sums.size(); }
+
+  Side truth;
+  Side reco;
+  std::vector<Indices> sums;       ///< For each node, the offsets of its particles in a truth row.
+  std::vector<std::string> names;  ///< Of the nodes, but for the last.
+  std::vector<Group> groups;
+};
+
+/// Truth rows with their nodes.
+class HardEvents {
+ public:
+  /// `nuisances` has a value for each row, or one for all.
+  HardEvents(const Topology& topology, std::span<const double> truth_rows,
+             std::span<const double> nuisances);
+  HardEvents(const HardEvents&) = delete;
+  HardEvents& operator=(const HardEvents&) = delete;
+
+  std::vector<Hard> events;
+
+ private:
+  std::vector<Momentum> nodes_;
+};
+
+/// How badly a sum of reco objects fits a hard particle: the log of a distance in GeV.
+double mismatch(const Momentum& hard, const FourVector& reco);
+
+}  // namespace unsmear

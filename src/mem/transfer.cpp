@@ -1,0 +1,266 @@
+#include "unsmear/mem/transfer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "unsmear/mem/log_terms.hpp"
+#include "unsmear/mem/soft_range.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr Interval circle{-std::numbers::pi, std::numbers::pi};
+
+FourVector unit_of(const Momentum& object) {
+  return {object.p.e / object.pt, object.cos_phi, object.sin_phi, object.p.pz / object.pt};
+}
+
+std::span<const double> set_of(const OriginTable& table, const std::vector<double>& terms,
+                               std::size_t set) {
+  return std::span(terms).subspan(table.offsets[set], table.offsets[set + 1] - table.offsets[set]);
+}
+
+/// Of the points, or without a flow that of a standard normal.
+std::vector<float> log_densities(const std::optional<Flow>& flow, std::span<const float> conditions,
+                                 std::span<float> points, std::size_t features) {
+  std::vector<float> result(points.size() / features);
+  if (flow) {
+    flow->map(Direction::to_latent, conditions, 1, points, result);
+    return result;
+  }
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    result[i / features] -= (points[i] * points[i] + std::log(2 * std::numbers::pi_v<float>)) / 2;
+  }
+  return result;
+}
+
+/// Draws an object for each of the origins.
+std::vector<Momentum> draw_objects(const OriginDensity& density, const OriginTable& table,
+                                   double eta_max, const Indices& origins,
+                                   std::span<Random* const> streams) {
+  std::vector<float> inputs, directions, momenta;
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    const auto row = std::span(table.inputs).subspan(origins[i] * table.width(), table.width());
+    inputs.insert(inputs.end(), row.begin(), row.end());
+    for (auto* noise : {&directions, &directions, &momenta}) {
+      noise->push_back(static_cast<float>(streams[i]->normal()));
+    }
+  }
+  if (density.direction) density.direction->map(Direction::to_data, inputs, 1, directions);
+
+  std::vector<Momentum> objects(origins.size());
+  std::vector<const Momentum*> pointers;
+  const auto decode = [&] {
+    for (std::size_t i = 0; i < origins.size(); ++i) {
+      const std::array point{directions[2 * i], directions[2 * i + 1], momenta[i]};
+      objects[i] = density.chart.decode(table.origins[origins[i]], eta_max, point.data());
+    }
+  };
+  decode();
+  if (!density.momentum) return objects;
+  // The hints depend on the direction alone, which is final.
+  for (const auto& object : objects) pointers.push_back(&object);
+  density.momentum->map(Direction::to_data,
+                        OriginRows(density.chart, table, eta_max, origins, pointers).hinted_inputs,
+                        1, momenta);
+  decode();
+  return objects;
+}
+
+}  // namespace
+
+std::array<double, 3> OriginChart::residuals(const Origin& origin, double eta_max,
+                                             const Momentum& object, double& slope,
+                                             std::array<double, Origin::guesses>& guesses) const {
+  const SoftRange eta{{-eta_max, eta_max}, softness[0]}, phi{circle, softness[1]},
+      log_pt{origin.log_pt_range, softness[2]};
+  guesses = origin.guess_log_pt(unit_of(object));
+  const double turn = std::atan2(object.sin_phi * origin.cos_phi - object.cos_phi * origin.sin_phi,
+                                 object.cos_phi * origin.cos_phi + object.sin_phi * origin.sin_phi);
+  return {origin.sign * (eta.to_line(object.rapidity, &slope) - eta.centre(origin.rapidity)),
+          origin.sign * phi.to_line(turn, &slope),
+          log_pt.to_line(object.log_pt, &slope) - log_pt.centre(guesses[guess] + offset)};
+}
+
+double OriginChart::encode(const Origin& origin, double eta_max, const Momentum& object,
+                           float* point, float* hint) const {
+  double slope = 1, log_slope = 0;
+  std::array<double, Origin::guesses> guesses{};
+  const auto values = residuals(origin, eta_max, object, slope, guesses);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    point[i] = static_cast<float>(maps[i].to_normal(values[i], 0.5, &log_slope));
+  }
+  const double expected = guesses[guess] + offset;
+  for (const double value :
+       {double{point[0]}, double{point[1]}, origin.sign * object.rapidity,
+        expected - origin.log_pt_range[0], std::min(origin.log_pt_range[1] - expected, 3.0)}) {
+    *hint++ = static_cast<float>(value);
+  }
+  for (const double other : guesses) *hint++ = static_cast<float>(other - expected);
+  return log_slope + std::log(slope);
+}
+
+Momentum OriginChart::decode(const Origin& origin, double eta_max, const float* point) const {
+  const SoftRange eta{{-eta_max, eta_max}, softness[0]}, phi{circle, softness[1]},
+      log_pt{origin.log_pt_range, softness[2]};
+  const double rapidity =
+      eta.from_line(origin.sign * maps[0].from_normal(point[0]) + eta.centre(origin.rapidity));
+  const double azimuth = std::atan2(origin.sin_phi, origin.cos_phi) +
+                         phi.from_line(origin.sign * maps[1].from_normal(point[1]));
+  const auto guesses = origin.guess_log_pt(Momentum::massless(0, rapidity, azimuth).p);
+  const double line = maps[2].from_normal(point[2]) + log_pt.centre(guesses[guess] + offset);
+  constexpr double largest = 20;
+  return Momentum::massless(std::min(log_pt.from_line(line), largest), rapidity, azimuth);
+}
+
+OriginRows::OriginRows(const OriginChart& chart, const OriginTable& table, double eta_max,
+                       std::span<const std::size_t> origins,
+                       std::span<const Momentum* const> objects)
+    : directions(2 * origins.size()),
+      inputs(origins.size() * table.width()),
+      momenta(origins.size()),
+      hinted_inputs(origins.size() * (table.width() + OriginChart::hints)),
+      log_slopes(origins.size()) {
+  const std::size_t width = table.width();
+  for (std::size_t i = 0; i < origins.size(); ++i) {
+    const float* row = &table.inputs[origins[i] * width];
+    std::copy_n(row, width, &inputs[i * width]);
+    float* hint = std::copy_n(row, width, &hinted_inputs[i * (width + OriginChart::hints)]);
+    std::array<float, 3> point{};
+    log_slopes[i] =
+        chart.encode(table.origins[origins[i]], eta_max, *objects[i], point.data(), hint);
+    chart.hint_scaler.apply({hint, OriginChart::hints});
+    std::copy_n(point.begin(), 2, &directions[2 * i]);
+    momenta[i] = point[2];
+  }
+}
+
+std::vector<double> GroupDensity::log_priors(const OriginTable& table) const {
+  std::vector<double> terms(table.origins.size());
+  if (gate) std::ranges::copy(gate->evaluate(table.inputs), terms.begin());
+  for (std::size_t set = 0; set < table.sets(); ++set) {
+    const double total = log_sum(set_of(table, terms, set));
+    for (std::size_t i = table.offsets[set]; i < table.offsets[set + 1]; ++i) terms[i] -= total;
+  }
+  return terms;
+}
+
+std::vector<double> GroupDensity::log_terms(const OriginTable& table, double eta_max,
+                                            std::span<const Momentum* const> objects) const {
+  auto terms = log_priors(table);
+  std::vector<Indices> origins(kinds.size());
+  std::vector<std::vector<const Momentum*>> their_objects(kinds.size());
+  for (std::size_t set = 0; set < table.sets(); ++set) {
+    for (std::size_t i = table.offsets[set]; i < table.offsets[set + 1]; ++i) {
+      const std::size_t kind = table.origins[i].kind;
+      if ((kind == Origin::none) != (objects[set] == nullptr)) {
+        terms[i] = -INFINITY;
+      } else if (kind != Origin::none) {
+        origins[kind].push_back(i);
+        their_objects[kind].push_back(objects[set]);
+      }
+    }
+  }
+  for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+    const auto& [chart, direction, momentum] = kinds[kind];
+    OriginRows rows(chart, table, eta_max, origins[kind], their_objects[kind]);
+    const auto first = log_densities(direction, rows.inputs, rows.directions, 2);
+    const auto second = log_densities(momentum, rows.hinted_inputs, rows.momenta, 1);
+    for (std::size_t i = 0; i < first.size(); ++i) {
+      double& term = terms[origins[kind][i]];
+      term += rows.log_slopes[i] + first[i] + second[i];
+      if (std::isnan(term)) term = -INFINITY;  // Far beyond what float32 holds.
+    }
+  }
+  return terms;
+}
+
+GroupSets::GroupSets(const Topology& topology, std::size_t group, std::span<const Pair> all)
+    : table(topology, group) {
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto& [hard, reco] = all[i];
+    const auto own = reco->group(group);
+    for (std::size_t k = 0; k < std::min(own.size() + 1, topology.groups[group].most); ++k) {
+      table.add(hard, *reco, reco->starts[group] + k);
+      objects.push_back(k < own.size() ? &own[k] : nullptr);
+      pairs.push_back(i);
+    }
+  }
+}
+
+std::vector<double> Transfer::log_density(const Topology& topology,
+                                          std::span<const Pair> pairs) const {
+  std::vector<double> result(pairs.size());
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    GroupSets sets(topology, g, pairs);
+    groups[g].scaler.apply(sets.table.inputs);
+    const auto terms = groups[g].log_terms(sets.table, topology.groups[g].eta_max, sets.objects);
+    for (std::size_t set = 0; set < sets.table.sets(); ++set) {
+      double& total = result[sets.pairs[set]];
+      total += log_sum(set_of(sets.table, terms, set));
+      // d³p / 2|p| = pT² dη dφ dlog pT / 2.
+      if (sets.objects[set] != nullptr) total -= 2 * sets.objects[set]->log_pt - std::numbers::ln2;
+    }
+  }
+  return result;
+}
+
+std::vector<Observed> Transfer::sample(const Topology& topology, std::span<const Hard> hard,
+                                       std::span<Random> streams) const {
+  std::vector<Observed> events(hard.size());
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    Indices open(events.size());
+    std::iota(open.begin(), open.end(), 0);
+    for (std::size_t member = 0; member < topology.groups[g].most; ++member) {
+      OriginTable table(topology, g);
+      for (const auto e : open) table.add(hard[e], events[e], events[e].objects.size());
+      groups[g].scaler.apply(table.inputs);
+      const auto priors = groups[g].log_priors(table);
+      Indices chosen;
+      for (std::size_t set = 0; set < open.size(); ++set) {
+        chosen.push_back(table.offsets[set] +
+                         draw_index(set_of(table, priors, set), streams[open[set]]));
+      }
+
+      Indices still_open;
+      for (std::size_t kind = 0; kind < groups[g].kinds.size(); ++kind) {
+        Indices origins;
+        std::vector<Random*> their_streams;
+        const std::size_t first = still_open.size();
+        for (std::size_t set = 0; set < open.size(); ++set) {
+          if (table.origins[chosen[set]].kind != kind) continue;
+          origins.push_back(chosen[set]);
+          their_streams.push_back(&streams[open[set]]);
+          still_open.push_back(open[set]);
+        }
+        const auto objects = draw_objects(groups[g].kinds[kind], table, topology.groups[g].eta_max,
+                                          origins, their_streams);
+        for (std::size_t i = 0; i < objects.size(); ++i) {
+          events[still_open[first + i]].objects.push_back(objects[i]);
+        }
+      }
+      open = std::move(still_open);
+    }
+    for (auto& event : events) event.starts.push_back(event.objects.size());
+  }
+  return events;
+}
+
+Transfer Transfer::sampled(Random random) const {
+  Transfer drawn = *this;
+  const auto draw = [&](auto& network) {
+    if (network) network = network->sampled(Random(random.bits()));
+  };
+  for (auto& group : drawn.groups) {
+    draw(group.gate);
+    for (auto& kind : group.kinds) {
+      draw(kind.direction);
+      draw(kind.momentum);
+    }
+  }
+  return drawn;
+}
+
+}  // namespace unsmear

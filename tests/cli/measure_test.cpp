@@ -1,0 +1,186 @@
+#include <cmath>
+
+#include "program.hpp"
+#include "support/toy_thj.hpp"
+#include "unsmear/base/json.hpp"
+
+namespace unsmear::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+class Measure : public Program {
+ protected:
+  Measure() { write_file(folder / "card.toml", toy_thj_card); }
+
+  void simulate(const std::string& name, const std::vector<double>& angles, std::size_t each,
+                std::uint64_t seed, double scale = 1) const {
+    static const ToyThj toy;
+    write_events(name, ToyThj::schema(), toy.events(angles, each, Random(seed), scale));
+  }
+
+  /// The tests share one trained model.
+  void have_model() const {
+    static const std::string model = [&] {
+      simulate("train.h5", training_angles, 2000, 1);
+      succeed("train card.toml --data train.h5 -o model");
+      return bytes("model");
+    }();
+    write_file(folder / "model", model);
+  }
+
+  [[nodiscard]] Json fit(const std::string& arguments) const {
+    succeed("measure model " + arguments + " -o out.h5 --json fit.json");
+    return parse_json(bytes("fit.json"));
+  }
+
+  /// A plug-in with the parameter `alpha`, and with |M|² = `value`.
+  void make_plugin(const std::string& masses, const std::string& value) const {
+    write_file(folder / "plugin.c", std::format(R"(
+#include "{}/src/physics/plugin.h"
+static const double masses[] = {{{}}};
+static const int pdg[] = {{2, 5, 6, 25, 1}};
+static const unsmear_subprocess subprocess = {{pdg, 0}};
+static const unsmear_parameter alpha = {{"alpha", 0, 0}};
+static const char* evaluate(size_t points, const double* p, size_t rows, const double* v, double* out) {{
+  for (size_t i = 0; i < points * rows; ++i) out[i] = {};
+  return 0;
+}}
+const unsmear_plugin* unsmear_matrix_element(void) {{
+  static const unsmear_plugin plugin = {{.abi = UNSMEAR_PLUGIN_ABI, .name = "mock", .n_outgoing = 3,
+    .masses = masses, .n_subprocesses = 1, .subprocesses = &subprocess, .n_parameters = 1,
+    .parameters = &alpha, .evaluate = evaluate}};
+  return &plugin;
+}})",
+                                                UNSMEAR_SOURCE, masses, value));
+    ASSERT_EQ(shell(UNSMEAR_TOOLS "/gcc -shared -fPIC plugin.c -o plugin.so").status, 0);
+  }
+};
+
+TEST_F(Measure, WritesEachEventsLikelihoodAndFitsThem) {
+  have_model();
+  simulate("data.h5", {45}, 300, 2);
+  succeed("convert data.h5 --column reco -o reco.h5");
+  const auto result = fit("reco.h5")["parameters"]["alpha"];
+  EXPECT_NEAR(std::abs(result["best"].get<double>()), 45, 10);
+  EXPECT_GT(result["training_error"], 0);
+
+  const auto alpha = column("out.h5", "alpha").values, flags = column("out.h5", "flags").values;
+  const auto curves = column("out.h5", "log_likelihood");
+  ASSERT_EQ(alpha.size(), 145);
+  EXPECT_EQ(alpha.front(), -180);
+  EXPECT_EQ(alpha.back(), 180);
+  ASSERT_EQ(flags.size(), 300);
+  const auto reco = column("reco.h5", "reco");
+  std::vector<double> sum(alpha.size());
+  for (std::size_t e = 0; e < flags.size(); ++e) {
+    EXPECT_EQ(flags[e] == 2, reco.event(e)[0] == 0);
+    if (flags[e] == 2) {
+      EXPECT_TRUE(std::isnan(curves.event(e)[0]));
+    }
+    for (std::size_t j = 0; j < sum.size() && flags[e] == 0; ++j) sum[j] += curves.event(e)[j];
+  }
+  EXPECT_NEAR(alpha[std::ranges::max_element(sum) - sum.begin()], result["best"], 1.3);
+
+  EXPECT_THAT(succeed("measure model reco.h5 -o one.parquet --threads 1").out,
+              StartsWith("alpha = "));
+  EXPECT_EQ(column("one.parquet", "alpha").values[145 + 3], alpha[3]);
+  const auto again = column("one.parquet", "log_likelihood").values;
+  EXPECT_TRUE(std::ranges::equal(again, curves.values,
+                                 [](double a, double b) { return a == b || std::isnan(a + b); }));
+}
+
+TEST_F(Measure, ResumesAfterAKill) {
+  have_model();
+  simulate("data.h5", {45}, 1000, 2);
+  const std::string command =
+      "unsmear measure model data.h5 --set fit.precision=0.01 --threads 1 -o ";
+  const auto whole = shell(command + "whole.h5");
+  shell(command +
+        "out.h5 & until test -e out.h5.checkpoint || ! kill -0 $!; do sleep 0.02; done; kill -KILL "
+        "$!");
+  EXPECT_FALSE(std::filesystem::exists(folder / "out.h5"));
+  EXPECT_THAT(shell(command + "out.h5 --resume --seed 2").err, HasSubstr("cannot resume"));
+  const auto resumed = shell(command + "out.h5 --resume");
+  EXPECT_THAT(resumed.err, HasSubstr("resuming"));
+  EXPECT_EQ(resumed.out, whole.out);
+  EXPECT_EQ(column("out.h5", "effective_points").values,
+            column("whole.h5", "effective_points").values);
+  EXPECT_FALSE(std::filesystem::exists(folder / "out.h5.checkpoint"));
+}
+
+TEST_F(Measure, NamesWhatIsWrong) {
+  have_model();
+  simulate("data.h5", {45}, 200, 2);
+  simulate("mev.h5", {45}, 200, 2, 1000);
+  const std::string command = "measure model data.h5 -o out.h5 ";
+  expect_refused("measure model mev.h5 -o out.h5", "data.unit=MeV");
+  expect_refused(command + "--set theory.pdf=Nowhere", "Nowhere");
+  expect_refused(command + "--set 'parameters.alpha.range=[0,90]'", "what the training has fixed");
+  expect_refused(command + "--set fit.background_events=3", "[background]");
+  expect_refused("unfold model data.h5 -o out.h5", "measure");
+  make_plugin("125, 173, 0", "1");
+  expect_refused(command + "--plugin plugin.so", "wrong particles");
+  make_plugin("173, 125, 0", "0.0 / 0.0");
+  expect_refused(command + "--plugin plugin.so", "NaN");
+  make_plugin("173, 125, 0", "-1");
+  expect_refused(command + "--plugin plugin.so", "negative");
+  write_file(folder / "model", bytes("model").substr(0, 50000));
+  expect_refused(command, "truncated");
+}
+
+TEST_F(Measure, TheReportPassesATrainedModelAndFailsAnUntrainedOne) {
+  have_model();
+  simulate("test.h5", {0, 90}, 800, 3);
+  const std::string report = " test.h5 -n 10 -o report.html --json report.json";
+  EXPECT_THAT(succeed("report model" + report).out, StartsWith("Passed"));
+  const auto json = parse_json(bytes("report.json"));
+  ASSERT_EQ(json["ensembles"].size(), 2);
+  EXPECT_NEAR(json["ensembles"][1]["coverage_68"], 0.68, 0.15);
+  EXPECT_THAT(bytes("report.html"), HasSubstr("transfer-pt_top_-alpha_90"));
+
+  simulate("train.h5", training_angles, 300, 1);
+  succeed("train card.toml --data train.h5 -o poor --set training.steps=2");
+  EXPECT_THAT(succeed("report poor --integrals 500" + report).out, StartsWith("Failed"));
+}
+
+TEST_F(Measure, CalibratesOnSimulatedEvents) {
+  have_model();
+  simulate("data.h5", {90}, 100, 2);
+  simulate("simulation.h5", {0, 60, -60, 180}, 400, 4);
+  const auto result = fit("data.h5 --calibration simulation.h5")["parameters"]["alpha"];
+  EXPECT_NEAR(std::abs(result["calibrated"]["best"].get<double>()),
+              std::abs(result["best"].get<double>()), 15);
+  expect_refused("measure model simulation.h5 --calibration data.h5 -o more.h5", "times as many");
+}
+
+TEST_F(Measure, FindsAnEnergyScaleAndABackground) {
+  simulate("train.h5", training_angles, 2000, 1);
+  // In the background the top quark points the other way.
+  static const ToyThj toy;
+  const auto background = [&](std::size_t events, std::uint64_t seed) {
+    auto batch = toy.events({0}, events, Random(seed));
+    auto& values = batch.columns.at("reco").values;
+    for (std::size_t i = 0; i < values.size(); i += 16) {
+      for (const std::size_t k : {1, 2}) values[i + k] *= -1;
+    }
+    return batch;
+  };
+  write_events("background.h5", ToyThj::schema(), background(4000, 5));
+  write_events("more.h5", ToyThj::schema(), background(100, 6));
+  succeed(
+      "train card.toml --data train.h5 -o model --set background.files=background.h5 --set "
+      "nuisance.name=scale "
+      "--set 'reco.top=reco[0] * (1 + 0.05 * scale)' --set 'selection.hard=pt(top) > 45'");
+
+  simulate("data.h5", {45}, 500, 2);
+  const double others = fit("more.h5")["events"];
+  const auto result = fit("data.h5 more.h5 --set 'reco.top=reco[0] * 1.05'");
+  EXPECT_NEAR(result["nuisance"]["scale"], 1, 0.6);
+  EXPECT_NEAR(result["background_events"], others, 0.25 * others);
+  EXPECT_NEAR(std::abs(result["parameters"]["alpha"]["best"].get<double>()), 45, 9);
+}
+
+}  // namespace
+}  // namespace unsmear::test

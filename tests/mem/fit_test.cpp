@@ -1,0 +1,203 @@
+#include "unsmear/mem/fit.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <functional>
+#include <numbers>
+
+#include "unsmear/mem/pseudo_experiments.hpp"
+
+namespace unsmear {
+namespace {
+
+using testing::DoubleNear;
+using testing::ElementsAre;
+
+auto is_interval(double low, double high, double tolerance) {
+  return ElementsAre(DoubleNear(low, tolerance), DoubleNear(high, tolerance));
+}
+
+double log_normal(double x, double sigma = 1) {
+  return -x * x / (2 * sigma * sigma) - std::log(sigma * std::sqrt(2 * std::numbers::pi));
+}
+
+/// Events whose curves are given as log p(x | point, variant).
+class Toy {
+ public:
+  using Density = std::function<double(double, std::span<const double>, std::size_t)>;
+
+  Toy(std::vector<ParameterSpec> parameters, const std::vector<double>& xs, const Density& density,
+      Variants variants = {})
+      : scan(std::move(parameters)),
+        log_fiducial(scan.size() * variants.size()),
+        variants_(variants) {
+    for (const double x : xs) {
+      auto& curves = events.emplace_back().log_likelihood;
+      for (std::size_t i = 0; i < log_fiducial.size(); ++i) {
+        curves.push_back(
+            static_cast<float>(density(x, scan.point(i % scan.size()), i / scan.size())));
+      }
+    }
+  }
+
+  [[nodiscard]] MeasurementFit fit(const FitSpec& settings = {},
+                                   bool has_background = false) const {
+    FitSample sample{scan,           variants_, log_fiducial,
+                     has_background, {},        std::vector(events.size(), 1.0)};
+    for (const auto& event : events) sample.events.push_back(&event);
+    return fit_parameters(sample, settings);
+  }
+
+  Scan scan;
+  std::vector<double> log_fiducial;
+  std::vector<EventLikelihood> events;
+
+ private:
+  Variants variants_;
+};
+
+const ParameterSpec mean{.name = "mu", .range = {-3, 3}};
+const ParameterSpec angle{.name = "alpha", .range = {-180, 180}, .degrees = true};
+const Toy::Density shifted = [](double x, auto point, std::size_t) {
+  return log_normal(x - point[0]);
+};
+
+/// A hundred values with the mean 0.4.
+std::vector<double> sample() {
+  std::vector<double> xs(100);
+  for (std::size_t i = 0; i < xs.size(); ++i) xs[i] = 0.4 + (static_cast<double>(i) - 49.5) / 30;
+  return xs;
+}
+
+TEST(Fit, AGaussianMeanHasTheTextbookIntervals) {
+  const auto fit = Toy({mean}, sample(), shifted).fit();
+  EXPECT_NEAR(fit.parameters[0].best, 0.4, 1e-4);
+  EXPECT_THAT(fit.parameters[0].at_68, ElementsAre(is_interval(0.3, 0.5, 1e-4)));
+  EXPECT_THAT(fit.parameters[0].at_95, ElementsAre(is_interval(0.204, 0.596, 1e-4)));
+  EXPECT_FALSE(fit.dominant);
+}
+
+TEST(Fit, IntervalsOfAnAngleMayBeDisjointOrPassTheSeam) {
+  constexpr double degree = std::numbers::pi / 180;
+  const auto at = [&](double cosine) {
+    return Toy({angle}, {cosine},
+               [&](double x, auto point, std::size_t) {
+                 return log_normal(x - std::cos(point[0] * degree), 0.1);
+               })
+        .fit()
+        .parameters[0]
+        .at_68;
+  };
+  const double near = std::acos(0.6) / degree, far = std::acos(0.4) / degree,
+               seam = std::acos(-0.9) / degree;
+  EXPECT_THAT(at(0.5), ElementsAre(is_interval(-far, -near, 0.01), is_interval(near, far, 0.01)));
+  EXPECT_THAT(at(-1), ElementsAre(is_interval(seam, 360 - seam, 0.01)));
+}
+
+TEST(Fit, EachOfTwoParametersIsProfiledOverTheOther) {
+  // a + b = 1 ± 0.3 and b = 0.5 ± 0.4, so a = 0.5 ± 0.5.
+  const auto fit =
+      Toy({mean, {.name = "b", .range = {-2, 2}}}, {0}, [](double, auto p, std::size_t) {
+        return log_normal(p[0] + p[1] - 1, 0.3) + log_normal(p[1] - 0.5, 0.4);
+      }).fit();
+  EXPECT_THAT(fit.parameters[0].at_68, ElementsAre(is_interval(0, 1, 2e-3)));
+  EXPECT_THAT(fit.parameters[1].at_68, ElementsAre(is_interval(0.1, 0.9, 2e-3)));
+}
+
+TEST(Fit, AProfiledNuisanceAddsInQuadratureAndNetworksGiveTheirScatter) {
+  // The nuisance shifts every event by 0.24, and the two networks by ±0.05.
+  const auto fit =
+      Toy({mean}, sample(),
+          [](double x, auto point, std::size_t variant) {
+            return log_normal(x - point[0] - std::array{0.0, -0.24, 0.24, 0.05, -0.05}.at(variant));
+          },
+          {true, 2})
+          .fit();
+  EXPECT_THAT(fit.parameters[0].at_68, ElementsAre(is_interval(0.14, 0.66, 1e-3)));
+  EXPECT_NEAR(*fit.nuisance, 0, 0.1);
+  EXPECT_NEAR(*fit.parameters[0].training_error, 0.05, 0.005);
+}
+
+TEST(Fit, TheRateAloneGivesAPoissonInterval) {
+  Toy toy({mean}, sample(), [](double, auto, std::size_t) { return 0.0; });
+  for (std::size_t i = 0; i < toy.scan.size(); ++i) toy.log_fiducial[i] = toy.scan.point(i)[0];
+  // 100 events where 50 exp(mu) are expected: exp(d) − 1 − d = 0.005 at the interval's ends.
+  const auto fit = toy.fit({.luminosity = 100, .branching_fraction = 0.5});
+  EXPECT_THAT(fit.parameters[0].at_68, ElementsAre(is_interval(std::numbers::ln2 - 0.10169,
+                                                               std::numbers::ln2 + 0.09836, 1e-4)));
+}
+
+TEST(Fit, ABackgroundIsCountedAndDoesNotPull) {
+  auto xs = sample();
+  xs.resize(125, 9);
+  Toy toy({mean}, xs, shifted);
+  for (std::size_t i = 0; i < xs.size(); ++i) toy.events[i].log_background = log_normal(xs[i] - 9);
+  for (const FitSpec& settings : {FitSpec{}, FitSpec{.background_events = 25}}) {
+    const auto fit = toy.fit(settings, true);
+    EXPECT_NEAR(*fit.background_events, 25, 0.01);
+    EXPECT_THAT(fit.parameters[0].at_68, ElementsAre(is_interval(0.3, 0.5, 1e-3)));
+  }
+  EXPECT_THROW(std::ignore = toy.fit({.background_events = 125}, true), InputError);
+}
+
+TEST(Fit, AnEventThatDominatesIsNamed) {
+  auto xs = sample();
+  xs[17] = 40;
+  EXPECT_EQ(Toy({mean}, xs, shifted).fit().dominant, 17);
+}
+
+/// x is normal about mu. The reco-level curve is off by 0.1, and claims half the variance.
+class Miscalibrated : public testing::Test {
+ protected:
+  Miscalibrated() {
+    Random random(3);
+    for (int i = 0; i < 8000; ++i) {
+      const double truth = i % 3 - 1, x = truth + random.normal();
+      std::vector<float> reco;
+      std::vector<double> hard;
+      for (const double mu : scan.values()) {
+        reco.push_back(static_cast<float>(2 * log_normal(x + 0.1 - mu)));
+        hard.push_back(log_normal(x - mu));
+      }
+      pool.add(reco, hard, {&truth, 1}, 1);
+    }
+  }
+
+  Scan scan{{{.name = "mu", .range = {-2, 2}, .points = 21}}};
+  EventPool pool{scan};
+};
+
+TEST_F(Miscalibrated, PseudoExperimentsFindBiasCoverageAndWrongSigns) {
+  const double truth = 0.2;
+  const auto ensemble =
+      run_pseudo_experiments(pool, scan.nearest({&truth, 1}), 25, 3000, Random(1))[0];
+  EXPECT_NEAR(ensemble.shift.value, 0.1, 1e-3);
+  EXPECT_NEAR(ensemble.bias.value, 0.1, 3 * ensemble.bias.error);
+  EXPECT_NEAR(ensemble.bias.error, 1 / std::sqrt(ensemble.pool_events), 2e-3);
+  EXPECT_NEAR(ensemble.hard_width, 0.4, 1e-3);
+  EXPECT_NEAR(ensemble.reco_width, 0.4 / std::numbers::sqrt2, 1e-3);
+  // Φ(0.707 − 0.5) − Φ(−0.707 − 0.5), Φ(−1.5) and Φ(−1).
+  EXPECT_NEAR(ensemble.coverage_68, 0.468, 0.04);
+  EXPECT_NEAR(*ensemble.wrong_sign, 0.067, 0.025);
+  EXPECT_NEAR(*ensemble.hard_wrong_sign, 0.159, 0.04);
+
+  MeasurementValidation validation{.ensembles = {ensemble}, .integration = {.errors = {0.02}}};
+  judge(validation);
+  EXPECT_FALSE(validation.verdict.passed);
+  EXPECT_EQ(validation.ensembles[0].outcome, CheckOutcome::failed);
+}
+
+TEST_F(Miscalibrated, CalibrationRestoresTheRightInterval) {
+  std::vector<double> curve;
+  for (const double mu : scan.values()) curve.push_back(-2 * 100 * log_normal(0.4 + 0.1 - mu));
+  const auto data = profile(scan, curve)[0];
+  const auto fit = calibrate(data, 100, pool, Random(1));
+  EXPECT_NEAR(fit.best, 0.4, 0.04);
+  EXPECT_THAT(fit.at_68, ElementsAre(is_interval(0.3, 0.5, 0.04)));
+  EXPECT_THAT(fit.at_95, ElementsAre(is_interval(0.204, 0.596, 0.04)));
+  EXPECT_THROW(calibrate(data, 3000, pool, Random(1)), InputError);
+}
+
+}  // namespace
+}  // namespace unsmear

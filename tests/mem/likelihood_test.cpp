@@ -1,0 +1,295 @@
+#include "unsmear/mem/likelihood.hpp"
+
+#include <gmock/gmock.h>
+
+#include <numbers>
+
+#include "support/scratch.hpp"
+#include "support/toy_thj.hpp"
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/card/card.hpp"
+#include "unsmear/mem/fit.hpp"
+#include "unsmear/mem/train_measurement.hpp"
+
+namespace unsmear {
+namespace {
+
+using std::numbers::pi;
+
+const test::ToyThj& toy() {
+  static const test::ToyThj instance;
+  return instance;
+}
+
+SimulatedEvents simulate(const std::vector<double>& angles, std::size_t each, std::uint64_t seed) {
+  const Batch batch = toy().events(angles, each, Random(seed));
+  SimulatedEvents events{.truth_rows = batch.columns.at("hard").values,
+                         .parameters = batch.columns.at("alpha").values,
+                         .nuisances = std::vector(batch.events, 0.0),
+                         .weights = std::vector(batch.events, 1.0)};
+  for (const char* name : {"t", "H", "q"}) events.truth_side.add(name, Slot::Kind::particle, 1);
+  for (const char* name : {"top", "higgs"}) events.reco_side.add(name, Slot::Kind::particle, 1);
+  events.reco_side.add("jets", Slot::Kind::collection, 2);
+  for (std::size_t e = 0; e < batch.events; ++e) {
+    const auto reco = batch.columns.at("reco").event(e);
+    if (reco[0] == 0) continue;
+    events.selected.push_back(e);
+    events.reco_rows.insert(events.reco_rows.end(), reco.begin(), reco.end());
+    events.reco_rows.push_back((reco[8] > 0 ? 1 : 0) + (reco[12] > 0 ? 1 : 0));
+  }
+  return events;
+}
+
+MeasurementModel train(const SimulatedEvents& events, const std::vector<std::string>& overrides,
+                       FitOptions options = {}) {
+  const test::Scratch folder;
+  write_file(folder / "card.toml", test::toy_thj_card);
+  return train_measurement(read_card(folder / "card.toml", overrides), events, {},
+                           std::move(options));
+}
+
+/// It has been through its file.
+const MeasurementModel& model() {
+  static const auto instance = MeasurementModel::restore(ModelFile::parse(
+      train(simulate(test::training_angles, 2000, 1), {"training.steps=300"}).serialise()));
+  return instance;
+}
+
+const Likelihood& likelihood() {
+  static const Likelihood instance(model(), toy().process, model().analysis.measurement.fit, 1, {});
+  return instance;
+}
+
+double normal(double x, double sigma) {
+  return std::exp(-x * x / (2 * sigma * sigma)) / (sigma * std::sqrt(2 * pi));
+}
+
+/// An object near a hard particle or anywhere, with its density in d³p / 2|p|.
+Momentum draw_object(const Momentum& near, double anywhere, Random& random, double& density) {
+  const bool is_free = random.uniform() < anywhere;
+  const double phi = near.p.phi();
+  const double log_pt = is_free ? 3 + 3 * random.uniform() : near.log_pt + 0.25 * random.normal();
+  const double eta = is_free ? 9 * random.uniform() - 4.5 : near.rapidity + 0.3 * random.normal();
+  const double turn = is_free ? 2 * pi * random.uniform() - pi : 0.3 * random.normal();
+  const bool in_box = log_pt > 3 && log_pt < 6 && std::abs(eta) < 4.5;
+  density *= 2 * std::exp(-2 * log_pt) *
+             ((in_box ? anywhere / (3 * 9 * 2 * pi) : 0) +
+              (1 - anywhere) * normal(log_pt - near.log_pt, 0.25) *
+                  normal(eta - near.rapidity, 0.3) * normal(turn, 0.3));
+  return Momentum::massless(log_pt, eta, phi + turn);
+}
+
+TEST(Transfer, IntegratesToOneOverJetCountsAndSamplesItsDensity) {
+  const auto& topology = model().topology;
+  const auto top = FourVector::from_px_py_rapidity_m(-100, 40, 0.3, 173);
+  const auto higgs = FourVector::from_px_py_rapidity_m(85, -65, -0.6, 125);
+  std::vector<double> row(12);
+  top.store(row.data());
+  higgs.store(&row[4]);
+  FourVector::from_px_py_rapidity_m(15, 25, 2.5, 0).store(&row[8]);
+  const HardEvents hard(topology, row, std::array{0.0});
+  const auto nodes = hard.events[0].nodes;
+
+  constexpr std::size_t points = 40000;
+  std::vector<Random> streams;
+  for (std::size_t i = 0; i < points; ++i) streams.push_back(Random(2).keyed(i));
+  const auto samples =
+      model().transfer.sample(topology, std::vector(points, hard.events[0]), streams);
+  EXPECT_TRUE(
+      std::ranges::all_of(samples, [&](const auto& event) { return topology.admits(event); }));
+
+  Random random(1);
+  double total = 0;
+  for (const std::size_t jets : {0, 1, 2}) {
+    std::vector<Observed> events;
+    std::vector<double> densities;
+    for (std::size_t i = 0; i < points; ++i) {
+      Observed event{.starts = {0, 1, 2, 2 + jets}};
+      double density = jets == 2 ? 2 : 1;  // Either of two jets may be drawn first.
+      for (std::size_t k = 0; k < 2 + jets; ++k) {
+        event.objects.push_back(
+            draw_object(nodes[std::min<std::size_t>(k, 2)], k < 2 ? 0.03 : 0.5, random, density));
+      }
+      std::ranges::sort(std::span(event.objects).subspan(2), std::greater(), &Momentum::pt);
+      if (!topology.admits(event)) continue;
+      events.push_back(event);
+      densities.push_back(density);
+    }
+    std::vector<Pair> pairs;
+    for (const auto& event : events) pairs.push_back({hard.events[0], &event});
+    const auto log_densities = model().transfer.log_density(topology, pairs);
+    double integral = 0;
+    for (std::size_t i = 0; i < pairs.size(); ++i)
+      integral += std::exp(log_densities[i]) / densities[i] / points;
+    const auto drawn = std::ranges::count(samples, 2 + jets,
+                                          [](const auto& event) { return event.objects.size(); });
+    EXPECT_GT(integral, 0.05) << jets;
+    EXPECT_NEAR(integral, static_cast<double>(drawn) / points, 0.03) << jets;
+    total += integral;
+  }
+  EXPECT_NEAR(total, 1, 0.04);
+}
+
+TEST(Transfer, DoesNotChangeWhenTheEventIsTurned) {
+  const auto events = simulate({45}, 30, 5);
+  const auto density = [&](std::size_t i, double angle, double flip) {
+    std::vector truth(events.truth(events.selected[i]).begin(),
+                      events.truth(events.selected[i]).end());
+    std::vector reco(events.reco(i), events.reco(i) + 17);
+    for (auto* row : {&truth, &reco}) {
+      for (double* p = row->data(); p + 4 <= row->data() + row->size(); p += 4) {
+        FourVector{p[0], p[1] * std::cos(angle) - p[2] * std::sin(angle),
+                   flip * (p[1] * std::sin(angle) + p[2] * std::cos(angle)), flip * p[3]}
+            .store(p);
+      }
+    }
+    const HardEvents hard(model().topology, truth, std::array{0.0});
+    const auto event = model().topology.observe(reco.data());
+    return model().transfer.log_density(model().topology,
+                                        std::array{Pair{hard.events[0], &event}})[0];
+  };
+  for (std::size_t i = 0; i < events.selected.size(); ++i) {
+    EXPECT_NEAR(density(i, 2, -1), density(i, 0, 1), 1e-3);
+  }
+}
+
+// A Gaussian in the pT of two particles and in all three rapidities, in Π (d²pT dy / 2) δ²(Σ pT).
+TEST(Mixture, HasItsDensityInTheMeasureOfPhaseSpace) {
+  const auto events = simulate({45}, 20, 6);
+  const Assignments assignments(model().analysis, model().topology);
+  const auto centre = events.truth(events.selected[0]);
+  const auto points = model()
+                          .proposal.mixture(assignments, model().topology.observe(events.reco(0)))
+                          .draw(Random(1), 50000);
+  double integral = 0;
+  for (std::size_t i = 0; i < points.log_densities.size(); ++i) {
+    double value = 8;
+    for (std::size_t k = 0; k < 3; ++k) {
+      const auto p = FourVector::load(&points.rows[12 * i + 4 * k]),
+                 c = FourVector::load(&centre[4 * k]);
+      value *= normal(p.rapidity() - c.rapidity(), 0.15) *
+               (k > 0 ? normal(p.px - c.px, 6) * normal(p.py - c.py, 6) : 1);
+    }
+    integral += value * std::exp(-points.log_densities[i]) / 50000;
+  }
+  EXPECT_NEAR(integral, 1, 0.1);
+}
+
+TEST(ScannedProcess, NeedsAtMostFiveTermsForTheCpAngle) {
+  const Scan scan({test::cp_angle});
+  const ScannedProcess scanned(toy().process, scan, simulate({0}, 100, 2).truth_rows);
+  EXPECT_LE(scanned.terms(), 5);
+  const auto rows = simulate({90}, 20, 3).truth_rows;
+  const auto values = scanned.differential(rows);
+  std::vector<double> direct(values.size());
+  toy().process.differential(rows, scan.values(), direct);
+  for (std::size_t i = 0; i < values.size(); ++i) ASSERT_NEAR(values[i] / direct[i], 1, 1e-6);
+}
+
+TEST(Likelihood, HasTheFiducialCrossSection) {
+  for (const double alpha : {0.0, 90.0}) {
+    const auto events = simulate({alpha}, 8000, 4);
+    const double cosine = std::cos(alpha * pi / 180);
+    const double expected = (168.704 - 235.927 * cosine + 109.045 * cosine * cosine) *
+                            static_cast<double>(events.selected.size()) / 8000;
+    EXPECT_NEAR(
+        std::exp(likelihood().log_fiducial()[likelihood().scan().nearest({&alpha, 1})]) / expected,
+        1, 0.04);
+  }
+}
+
+TEST(Likelihood, FindsTheHardLevelFit) {
+  const auto events = simulate({45}, 700, 7);
+  const auto all = likelihood().of(events.reco_rows, events.selected);
+  FitSample sample{likelihood().scan(), likelihood().variants(), likelihood().log_fiducial()};
+  std::vector<double> hard(sample.scan.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].flags != 0) continue;
+    sample.events.push_back(&all[i]);
+    sample.weights.push_back(1);
+    const auto own = likelihood().hard_level(events.truth(events.selected[i]));
+    for (std::size_t j = 0; j < hard.size(); ++j) hard[j] -= own[j];
+  }
+  EXPECT_GT(100 * sample.events.size(), 98 * all.size());
+  const auto fit = fit_parameters(sample, {}).parameters[0];
+  EXPECT_NEAR(fit.profile.best_near(45), profile(sample.scan, hard)[0].best_near(45), 2.5);
+  EXPECT_NEAR(fit.profile.best_near(45), 45, 7);
+  EXPECT_GT(*fit.training_error, 0.05);
+  EXPECT_LT(*fit.training_error, 3);
+  EXPECT_EQ(likelihood().of(events.reco(3), events.selected[3]).log_likelihood,
+            all[3].log_likelihood);
+}
+
+TEST(Likelihood, ErrorsHaveUnitPulls) {
+  const auto events = simulate({90}, 200, 8);
+  double squares = 0, count = 0;
+  for (std::size_t i = 0; i < events.selected.size(); ++i) {
+    const auto a = likelihood().of(events.reco(i), 1), b = likelihood().of(events.reco(i), 2);
+    if ((a.flags | b.flags) != 0) continue;
+    squares += std::pow((a.log_likelihood[100] - b.log_likelihood[100]) /
+                            std::hypot(a.relative_error[100], b.relative_error[100]),
+                        2);
+    ++count;
+  }
+  EXPECT_NEAR(std::sqrt(squares / count), 1, 0.25);
+}
+
+TEST(Likelihood, FlagsEventsThatItCannotExplain) {
+  const auto events = simulate({90}, 10, 9);
+  const auto scaled = [&](double factor) {
+    std::vector row(events.reco(0), events.reco(0) + 17);
+    for (double& value : std::span(row).first(8)) value *= factor;
+    return likelihood().of(row.data(), 0);
+  };
+  EXPECT_EQ(scaled(1).flags, 0);
+  EXPECT_EQ(scaled(0.01).flags, flag::outside);
+  EXPECT_TRUE(scaled(0.01).log_likelihood.empty());
+  for (const double factor : {100.0, 1e4, 1e30, 1e200})
+    EXPECT_NE(scaled(factor).flags, 0) << factor;
+  EXPECT_EQ(scaled(NAN).flags, flag::invalid);
+}
+
+TEST(MeasurementTraining, ResumesExactly) {
+  const auto events = simulate(test::training_angles, 100, 1);
+  const std::vector<std::string> brief{"training.steps=20"};
+  FitOptions stopped, resumed;
+  int steps = 0;
+  stopped.monitor.progress = [&](const Progress& progress) {
+    steps += progress.stage.starts_with("pT of") ? 1 : 0;
+  };
+  stopped.monitor.cancelled = [&] { return steps > 30; };
+  stopped.save_checkpoint = [&](const TensorFile& state) { resumed.resume = state; };
+  EXPECT_THROW(train(events, brief, stopped), Cancelled);
+  ASSERT_TRUE(resumed.resume);
+  EXPECT_TRUE(train(events, brief, resumed).serialise() == train(events, brief).serialise());
+}
+
+TEST(MeasurementTraining, RefusesSamplesThatWouldBiasIt) {
+  const auto refusal = [](const auto& change) -> std::string {
+    auto events = simulate({0, 90}, 400, 1);
+    change(events);
+    try {
+      train(events, {"training.steps=1"});
+    } catch (const InputError& error) {
+      return error.what();
+    }
+    return "";
+  };
+  using testing::HasSubstr;
+  EXPECT_THAT(refusal([](auto& e) { e.weights[3] = -1; }), HasSubstr("negative weights"));
+  EXPECT_THAT(refusal([](auto& e) { e.truth_rows.assign(e.truth_rows.size(), 50); }),
+              HasSubstr("total pT"));
+  EXPECT_THAT(refusal([](auto& e) {
+                for (std::size_t i = 0; i < e.size(); ++i)
+                  e.truth_rows[12 * i] += static_cast<double>(i % 9);
+              }),
+              HasSubstr("mass of truth.t varies"));
+  EXPECT_THAT(refusal([](auto& e) {
+                e.weights.resize(e.selected.size());
+                for (std::size_t i = 0; i < e.size(); ++i) e.selected[i] = i;
+              }),
+              HasSubstr("keep the failed events"));
+}
+
+}  // namespace
+}  // namespace unsmear
