@@ -12,6 +12,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace unsmear::HWY_NAMESPACE {
 
+/// `function` returns the value, and sets the derivative.
+template <class Function>
+HWY_INLINE void activate_by(const Function& function, float* values, std::size_t count,
+                            float* slopes) {
+  HWY_UNROLL(2)
+  for (std::size_t i = 0; i < count; i += width) {
+    V slope;
+    store(function(load(values + i), slope), values + i);
+    if (slopes != nullptr) store(slope, slopes + i);
+  }
+}
+
+HWY_INLINE V sigmoid(V x) { return all(1) / (all(1) + bounded_exp(hn::Neg(x))); }
+
 void Activate(Activation activation, float* values, std::size_t count, float* slopes) {
   if (activation == Activation::relu) {
     HWY_UNROLL(4)
@@ -19,14 +33,35 @@ void Activate(Activation activation, float* values, std::size_t count, float* sl
       store(hn::Max(load(values + i), all(0)), values + i);
     }
   } else if (activation == Activation::silu) {
-    HWY_UNROLL(2)
-    for (std::size_t i = 0; i < count; i += width) {
-      const V x = load(values + i);
-      const V sigmoid = all(1) / (all(1) + bounded_exp(hn::Neg(x)));
-      const V y = x * sigmoid;
-      store(y, values + i);
-      if (slopes != nullptr) store(hn::MulAdd(y, all(1) - sigmoid, sigmoid), slopes + i);
-    }
+    activate_by(
+        [](V x, V& slope) HWY_ATTR {
+          const V gate = sigmoid(x), y = x * gate;
+          slope = hn::MulAdd(y, all(1) - gate, gate);
+          return y;
+        },
+        values, count, slopes);
+  } else if (activation == Activation::leaky_relu) {
+    activate_by(
+        [](V x, V& slope) HWY_ATTR {
+          slope = hn::IfThenElse(x > all(0), all(1), all(leak));
+          return x * slope;
+        },
+        values, count, slopes);
+  } else if (activation == Activation::sigmoid) {
+    activate_by(
+        [](V x, V& slope) HWY_ATTR {
+          const V y = sigmoid(x);
+          slope = y * (all(1) - y);
+          return y;
+        },
+        values, count, slopes);
+  } else if (activation == Activation::softplus) {
+    activate_by(
+        [](V x, V& slope) HWY_ATTR {
+          slope = sigmoid(x);
+          return hn::Max(x, all(0)) + hn::Log(D(), all(1) + bounded_exp(hn::Neg(hn::Abs(x))));
+        },
+        values, count, slopes);
   }
 }
 
@@ -36,7 +71,7 @@ void ActivateBackward(Activation activation, const float* delta, const float* sl
     for (std::size_t i = 0; i < count; i += width) {
       store(hn::IfThenElseZero(load(values + i) > all(0), load(delta + i)), values + i);
     }
-  } else if (activation == Activation::silu) {
+  } else if (activation != Activation::none) {
     for (std::size_t i = 0; i < count; i += width) {
       store(load(delta + i) * load(slopes + i), values + i);
     }

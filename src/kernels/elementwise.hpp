@@ -8,7 +8,8 @@
 
 namespace unsmear {
 
-/// Applies the activation in place. SiLU also writes its derivative to `slopes`, if not null.
+/// Applies the activation in place. All but ReLU also write their derivative to `slopes`, if not
+/// null. A PReLU has parameters, and is left to the caller.
 void activate(Activation activation, float* values, std::size_t count, float* slopes = nullptr);
 
 /// Replaces the outputs of `activate` in `values` by `delta` times the activation's derivative.

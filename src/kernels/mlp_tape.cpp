@@ -10,7 +10,8 @@ MlpTape::MlpTape(const PackedMlp& network, std::size_t most_panels) : network_(&
   const auto add_level = [&](std::size_t rows, Activation activation) {
     rows_.push_back(rows);
     values_.emplace_back(most_panels * rows * lanes);
-    slopes_.emplace_back(activation == Activation::silu ? most_panels * rows * lanes : 0);
+    const bool has_slopes = activation != Activation::none && activation != Activation::relu;
+    slopes_.emplace_back(has_slopes ? most_panels * rows * lanes : 0);
   };
   add_level(network.layers().front().inputs, Activation::none);
   for (const auto& layer : network.layers()) add_level(layer.outputs, layer.activation);

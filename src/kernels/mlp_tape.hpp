@@ -7,7 +7,7 @@
 
 namespace unsmear {
 
-/// One thread's pass through a perceptron and back, for a tile of a few panels.
+/// One thread's pass through a perceptron and back, for a tile of a few panels. It takes no PReLU.
 class MlpTape {
  public:
   /// The network must outlive the tape.

@@ -5,6 +5,20 @@
 #include "unsmear/kernels/elementwise.hpp"
 
 namespace unsmear {
+namespace {
+
+/// For `events` values of each unit, side by side.
+void activate_layer(const DenseLayer& layer, const float* parameters, float* values,
+                    std::size_t events) {
+  activate(layer.activation, values, round_up(layer.outputs * events));
+  for (std::size_t unit = 0; unit < layer.outputs && layer.activation == Activation::prelu;
+       ++unit) {
+    const float slope = parameters[layer.slope_offset() + unit];
+    for (float& value : std::span(values + unit * events, events)) value *= value > 0 ? 1 : slope;
+  }
+}
+
+}  // namespace
 
 PackedMlp::PackedMlp(MlpLayout layers) : layers_(std::move(layers)) {
   for (const auto& layer : layers_) {
@@ -58,7 +72,7 @@ const float* PackedMlp::later_layers(float* scratch) const {
       multiply_panel(weights(i), current, {.bias = bias(i)}, next);
       std::swap(current, next);
     }
-    activate(layers_[i].activation, current, layers_[i].outputs * lanes);
+    activate_layer(layers_[i], parameters_, current, lanes);
   }
   return current;
 }
@@ -69,7 +83,7 @@ const float* PackedMlp::run_event(const float* in, float* scratch) const {
     float* out = scratch + (i % 2) * widest_ * lanes;
     std::fill(std::copy_n(bias(i), outputs, out), out + round_up(outputs), 0.0F);
     multiply_event(transposed(i), in, out);
-    activate(layers_[i].activation, out, round_up(outputs));
+    activate_layer(layers_[i], parameters_, out, 1);
     in = out;
   }
   return in;

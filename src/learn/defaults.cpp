@@ -54,8 +54,11 @@ TrainingSpec flow_training(TrainingSpec given, double events, std::size_t featur
   const double epochs = std::max(13.0, 100.0 / static_cast<double>(features)) * (is_soap ? 1 : 4);
   fill(given.steps, static_cast<std::size_t>(std::clamp(
                         epochs * events / static_cast<double>(*given.batch_size), 400.0, 1e5)));
-  fill(given.learning_rate, is_soap ? 6e-3 : 3e-3);
-  fill(given.weight_decay, std::min(4000 / events, 0.5));
+  constexpr std::array rates{3e-3, 6e-3, 0.2, 0.03, 0.03, 1e-3};  // In the order of Optimiser.
+  const double rate = rates.at(static_cast<std::size_t>(given.optimiser));
+  fill(given.learning_rate, rate);
+  // A step shrinks the weights by their product, so a high rate needs less.
+  fill(given.weight_decay, std::min(4000 / events, 0.5) * std::min(6e-3 / rate, 1.0));
   fill(given.validation_fraction, std::clamp(1e4 / events, 0.01, 0.1));
   return given;
 }

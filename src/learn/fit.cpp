@@ -25,6 +25,7 @@ std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions
       parameters[i] =
           static_cast<float>(random.normal() / std::sqrt(static_cast<double>(layer.inputs)));
     }
+    std::fill_n(parameters.data() + layer.slope_offset(), layer.end() - layer.slope_offset(), leak);
   }
   return parameters;
 }
@@ -67,8 +68,11 @@ Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
     if (options.start.empty()) std::fill_n(&start[last.offset], last.end() - last.offset, 0.0F);
   }
   const at::Device device(options.device);
-  return train(device.is_cpu() ? fused_flow_objective(layout, points, conditions)
-                               : tensor_flow_objective(layout, points, conditions, device),
+  const double dropout = options.training.dropout;
+  const bool is_fused = device.is_cpu() && dropout == 0 &&
+                        std::ranges::count(layers, Activation::prelu, &DenseLayer::activation) == 0;
+  return train(is_fused ? fused_flow_objective(layout, points, conditions)
+                        : tensor_flow_objective(layout, points, conditions, device, dropout),
                layers, uncertain_layers(layout), start, weights, options);
 }
 

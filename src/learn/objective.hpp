@@ -20,9 +20,10 @@ using Objective =
 Objective fused_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                std::span<const float> conditions);
 
-/// The same in plain tensor operations, on any device.
+/// The same in plain tensor operations, on any device. `dropout` applies where a gradient is taken.
 Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
-                                std::span<const float> conditions, at::Device device);
+                                std::span<const float> conditions, at::Device device,
+                                double dropout = 0);
 
 Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
                                std::span<const float> labels, at::Device device);

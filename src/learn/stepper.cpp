@@ -21,7 +21,8 @@ constexpr double covariance_memory = 0.97;
 }  // namespace
 
 Stepper::Stepper(const TrainingSpec& training, const MlpLayout& layers, at::Tensor parameters)
-    : weight_decay_(training.weight_decay.value()),
+    : optimiser_(training.optimiser),
+      weight_decay_(training.weight_decay.value()),
       parameters_(std::move(parameters)),
       mean_(parameters_.new_zeros(parameters_.sizes())),
       square_(mean_.clone()),
@@ -85,8 +86,24 @@ void Stepper::adam(const at::Tensor& target, const at::Tensor& gradient, double 
                     plain ? 0.9 : 0.95, plain ? 0.999 : 0.99, weight_decay, 1e-8, false, false);
 }
 
+at::Tensor Stepper::descent(const at::Tensor& gradient) {
+  constexpr double momentum = 0.9, memory = 0.99;
+  if (optimiser_ == Optimiser::sgd) return gradient;
+  if (optimiser_ == Optimiser::rmsprop) {
+    square_.mul_(memory).addcmul_(gradient, gradient, 1 - memory);
+    return gradient / (square_.sqrt() + 1e-8);
+  }
+  mean_.mul_(momentum).add_(gradient);
+  // Nesterov's parameters are kept at the look-ahead point, where the gradient is taken.
+  return optimiser_ == Optimiser::nesterov ? gradient.add(mean_, momentum) : mean_;
+}
+
 void Stepper::step(const at::Tensor& gradient, double learning_rate, std::int64_t step) {
-  if (rotations_.empty()) {
+  if (optimiser_ != Optimiser::adam && optimiser_ != Optimiser::soap) {
+    parameters_.mul_(1 - learning_rate * weight_decay_).sub_(descent(gradient), learning_rate);
+    return;
+  }
+  if (optimiser_ == Optimiser::adam) {
     adam(parameters_, gradient, learning_rate, weight_decay_, step);
     return;
   }

@@ -11,7 +11,8 @@
 
 namespace unsmear {
 
-/// Steps one flat parameter buffer by LibTorch's fused AdamW.
+/// Steps one flat parameter buffer, mostly by LibTorch's fused AdamW. Weight decay is decoupled
+/// from the gradient for every optimiser.
 ///
 /// SOAP (Vyas et al. 2024) is that same step, taken in the eigenbases of ⟨G Gᵀ⟩ and ⟨Gᵀ G⟩ for the
 /// gradient G of each weight matrix. Correlated directions then get their own step sizes.
@@ -41,12 +42,15 @@ class Stepper {
 
   void adam(const at::Tensor& target, const at::Tensor& gradient, double learning_rate,
             double weight_decay, std::int64_t step);
+  /// The step of SGD, momentum, Nesterov or RMSProp, for a learning rate of 1.
+  at::Tensor descent(const at::Tensor& gradient);
   template <class Work>
   void for_each_rotation(const Work& work);
 
+  Optimiser optimiser_;
   double weight_decay_;
   at::Tensor parameters_, mean_, square_, count_, update_;
-  std::vector<Rotation> rotations_;  ///< None for plain Adam.
+  std::vector<Rotation> rotations_;  ///< Only SOAP has any.
 };
 
 }  // namespace unsmear

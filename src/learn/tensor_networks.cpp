@@ -1,10 +1,13 @@
 #include "unsmear/learn/tensor_networks.hpp"
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/TensorOperators.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/linear.h>
+#include <ATen/ops/rand.h>
 #include <ATen/ops/silu.h>
 #include <ATen/ops/softplus.h>
 #include <ATen/ops/stack.h>
@@ -12,6 +15,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "unsmear/base/random.hpp"
 #include "unsmear/kernels/cubic_spline.hpp"
 #include "unsmear/learn/objective.hpp"
 
@@ -20,23 +24,37 @@ namespace {
 
 using at::Tensor;
 
-/// Each layer's weights and bias. One split costs one copy in the backward pass, where a slice for
-/// each would cost a whole array of zeros each.
+/// Each layer's weights, and its bias with any slopes. One split costs one copy in the backward
+/// pass, where a slice for each would cost a whole array of zeros each.
 std::vector<Tensor> split_parameters(const MlpLayout& layers, const Tensor& parameters) {
   std::vector<std::int64_t> sizes;
   for (const auto& layer : layers) {
     sizes.push_back(static_cast<std::int64_t>(layer.inputs * layer.outputs));
-    sizes.push_back(static_cast<std::int64_t>(layer.outputs));
+    sizes.push_back(static_cast<std::int64_t>(layer.end() - layer.bias_offset()));
   }
   return parameters.split_with_sizes(sizes);
 }
 
-Tensor run_layers(const MlpLayout& layers, const Tensor* pieces, Tensor values) {
+Tensor run_layers(const MlpLayout& layers, const Tensor* pieces, Tensor values,
+                  const Dropout& dropout = {}) {
   for (const auto& layer : layers) {
-    values = at::linear(values, pieces[0].view({pieces[1].size(0), values.size(1)}), pieces[1]);
-    pieces += 2;
+    const auto outputs = static_cast<std::int64_t>(layer.outputs);
+    const bool has_slopes = layer.activation == Activation::prelu;
+    values = at::linear(values, pieces[0].view({outputs, values.size(1)}),
+                        has_slopes ? pieces[1].narrow(0, 0, outputs) : pieces[1]);
+    if (has_slopes)
+      values = values.where(values > 0, values * pieces[1].narrow(0, outputs, outputs));
     if (layer.activation == Activation::relu) values = values.relu();
     if (layer.activation == Activation::silu) values = at::silu(values);
+    if (layer.activation == Activation::leaky_relu)
+      values = values.where(values > 0, values * leak);
+    if (layer.activation == Activation::sigmoid) values = values.sigmoid();
+    if (layer.activation == Activation::softplus) values = at::softplus(values);
+    if (dropout.rate > 0 && &layer != &layers.back()) {
+      const auto kept = at::rand(values.sizes(), dropout.generator) >= dropout.rate;
+      values = values * kept.to(values.device()) / (1 - dropout.rate);
+    }
+    pieces += 2;
   }
   return values;
 }
@@ -166,13 +184,14 @@ Tensor run_mlp(const MlpLayout& layers, const Tensor& parameters, const Tensor& 
 }
 
 Mapped run_flow(const FlowLayout& flow, const Tensor& parameters, Direction direction,
-                const Tensor& points, const Tensor& conditions) {
+                const Tensor& points, const Tensor& conditions, const Dropout& dropout) {
   const bool inverse = direction == Direction::to_data;
   const auto pieces = split_parameters(flow.layers(), parameters);
   const auto context =
       flow.conditioner.empty()
           ? conditions
-          : at::cat({conditions, run_layers(flow.conditioner, pieces.data(), conditions)}, 1);
+          : at::cat({conditions, run_layers(flow.conditioner, pieces.data(), conditions, dropout)},
+                    1);
   std::vector<std::size_t> first_piece{2 * flow.conditioner.size()};
   for (const auto& block : flow.blocks) {
     first_piece.push_back(first_piece.back() + 2 * block.subnet.size());
@@ -190,7 +209,7 @@ Mapped run_flow(const FlowLayout& flow, const Tensor& parameters, Direction dire
     const std::size_t index = inverse ? flow.blocks.size() - 1 - step : step;
     const auto& block = flow.blocks[index];
     const auto inputs = block.kept.empty() ? context : at::cat({context, stacked(block.kept)}, 1);
-    const auto outputs = run_layers(block.subnet, &pieces[first_piece[index]], inputs)
+    const auto outputs = run_layers(block.subnet, &pieces[first_piece[index]], inputs, dropout)
                              .view({points.size(0), -1, std::ssize(block.moved)});
     const auto moved =
         run_transform(block.transform, outputs, inverse, stacked(block.moved), log_slope).unbind(1);
@@ -202,14 +221,20 @@ Mapped run_flow(const FlowLayout& flow, const Tensor& parameters, Direction dire
 }
 
 Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
-                                std::span<const float> conditions, at::Device device) {
+                                std::span<const float> conditions, at::Device device,
+                                double dropout) {
   const std::size_t events = points.size() / layout.features;
-  return [&layout, x = table(points, events, layout.features, device),
+  return [&layout, dropout, x = table(points, events, layout.features, device),
           c = table(conditions, events, layout.conditions, device)](
              const Tensor& parameters, std::span<const std::int64_t> rows) {
     const auto chosen = indices(rows, x.device());
+    // Keyed by the batch, so that a resumed training drops the same units.
+    Random random(0);
+    for (const auto row : rows) random = random.keyed(row);
+    const Dropout own{at::GradMode::is_enabled() ? dropout : 0,
+                      at::detail::createCPUGenerator(random.bits())};
     return -run_flow(layout, parameters, Direction::to_latent, x.index_select(0, chosen),
-                     c.index_select(0, chosen))
+                     c.index_select(0, chosen), own)
                 .log_density.mean();
   };
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/core/Generator.h>
 #include <ATen/core/Tensor.h>
 
 #include <span>
@@ -17,6 +18,12 @@ at::Tensor view_of(std::span<const float> values);
 
 std::vector<float> to_vector(const at::Tensor& tensor);
 
+/// Zeroes a share of the hidden units, and scales the others up so that their mean stays.
+struct Dropout {
+  double rate = 0;
+  at::Generator generator;
+};
+
 at::Tensor run_mlp(const MlpLayout& layers, const at::Tensor& parameters, const at::Tensor& inputs);
 
 struct Mapped {
@@ -25,6 +32,7 @@ struct Mapped {
 };
 
 Mapped run_flow(const FlowLayout& flow, const at::Tensor& parameters, Direction direction,
-                const at::Tensor& points, const at::Tensor& conditions);
+                const at::Tensor& points, const at::Tensor& conditions,
+                const Dropout& dropout = {});
 
 }  // namespace unsmear

@@ -17,6 +17,7 @@ namespace unsmear {
 namespace {
 
 constexpr std::int64_t validations = 50;
+constexpr std::int64_t plateau_length = 3;
 constexpr std::int64_t most_bad_steps = 20;
 constexpr std::chrono::seconds checkpoint_interval{20};
 
@@ -27,6 +28,7 @@ struct Counters {
   std::int64_t stale = 0;      ///< Validations since the best.
   std::int64_t bad_steps = 0;  ///< Steps in a row without a finite gradient.
   std::int64_t summed = 0;     ///< Steps in `loss_sum`.
+  std::int64_t plateaus = 0;
   double loss_sum = 0;
   double best_loss = std::numeric_limits<double>::infinity();
 };
@@ -95,8 +97,12 @@ class Trainer {
   [[nodiscard]] double learning_rate() const {
     const auto step = static_cast<double>(now_.step), steps = static_cast<double>(steps_);
     const double warm_up = std::min(steps / 10, 100.0);
+    const double fifths = 5 * (step - 1) / steps;
+    const std::array falls{(steps + 1 - step) / (steps + 1 - warm_up),  // In the order of Schedule.
+                           std::pow(spec_.decay, std::floor(fifths)), std::pow(spec_.decay, fifths),
+                           std::pow(spec_.decay, now_.plateaus)};
     return spec_.learning_rate.value() *
-           std::min(step / warm_up, (steps + 1 - step) / (steps + 1 - warm_up));
+           std::min(step / warm_up, falls.at(static_cast<std::size_t>(spec_.schedule)));
   }
 
   void take_step() {
@@ -149,6 +155,7 @@ class Trainer {
       best_.copy_(average_);
       if (gaussian_) gaussian_->keep();
     }
+    if (now_.stale > 0 && now_.stale % plateau_length == 0) ++now_.plateaus;
   }
 
   void report() {
@@ -173,8 +180,8 @@ class Trainer {
   [[nodiscard]] TensorFile checkpoint() const {
     TensorFile file;
     for (const auto& [name, tensor] : tensors()) file.put(name, to_vector(tensor));
-    file.put<std::int64_t>("counters",
-                           {now_.step, now_.best_step, now_.stale, now_.bad_steps, now_.summed});
+    file.put<std::int64_t>("counters", {now_.step, now_.best_step, now_.stale, now_.bad_steps,
+                                        now_.summed, now_.plateaus});
     file.put<double>("sums", {now_.loss_sum, now_.best_loss});
     std::vector<double> curve;
     for (const auto& [step, training, validation] : losses_) {
@@ -191,7 +198,7 @@ class Trainer {
     const auto& counts = file.get<std::int64_t>("counters");
     const auto& sums = file.get<double>("sums");
     now_ = {counts.at(0), counts.at(1), counts.at(2), counts.at(3),
-            counts.at(4), sums.at(0),   sums.at(1)};
+            counts.at(4), counts.at(5), sums.at(0),   sums.at(1)};
     const auto& curve = file.get<double>("losses");
     for (std::size_t i = 0; i + 2 < curve.size(); i += 3) {
       losses_.push_back({static_cast<std::int64_t>(curve[i]), curve[i + 1], curve[i + 2]});

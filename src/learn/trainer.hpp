@@ -7,9 +7,9 @@ namespace unsmear {
 
 /// The one trainer: minimises any objective over the parameters of `layers`, from `start`.
 ///
-/// The learning rate rises briefly and then falls linearly to zero. What is validated and returned
-/// is a running average of the parameters, which stays near the minimum while the rate is still
-/// high; so a training that stops early needs no annealing.
+/// The learning rate rises briefly and then falls, by default linearly to zero. What is validated
+/// and returned is a running average of the parameters, which stays near the minimum while the rate
+/// is still high; so a training that stops early needs no annealing.
 ///
 /// With `options.bayesian` the layers `uncertain` get Gaussian weights, and the objective must be a
 /// mean negative log-likelihood.

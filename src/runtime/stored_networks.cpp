@@ -21,7 +21,11 @@ Json store_layers(const MlpLayout& layers, const float* parameters, const Weight
              std::vector(parameters + layer.offset, parameters + layer.bias_offset()),
              {layer.outputs, layer.inputs});
     file.put(prefix + "bias",
-             std::vector(parameters + layer.bias_offset(), parameters + layer.end()));
+             std::vector(parameters + layer.bias_offset(), parameters + layer.slope_offset()));
+    if (layer.activation == Activation::prelu) {
+      file.put(prefix + "slopes",
+               std::vector(parameters + layer.slope_offset(), parameters + layer.end()));
+    }
     const auto own = std::ranges::find(spread.layers, layer.offset,
                                        [](const LayerSpread& entry) { return entry.layer.offset; });
     const bool gaussian = own != spread.layers.end();
@@ -56,6 +60,9 @@ MlpLayout restore_layers(const Setting& json, std::size_t inputs, const std::str
         {inputs, outputs, entry["activation"].choice<Activation>(), parameters.size()});
     for (const auto& part : {tensor("weight", inputs * outputs), tensor("bias", outputs)}) {
       parameters.insert(parameters.end(), part.begin(), part.end());
+    }
+    if (layers.back().activation == Activation::prelu) {
+      std::ranges::copy(tensor("slopes", outputs), std::back_inserter(parameters));
     }
     if (gaussian) {
       LayerSpread& own = values.spread.layers.emplace_back(layers.back());

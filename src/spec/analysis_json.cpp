@@ -107,7 +107,8 @@ NetworkSpec read_network(const Setting& table) {
 
 TrainingSpec read_training(const Setting& table) {
   table.allow({"optimiser", "steps", "batch_size", "learning_rate", "weight_decay",
-               "validation_fraction", "gradient_clip", "patience", "seed"});
+               "validation_fraction", "gradient_clip", "patience", "seed", "schedule", "decay",
+               "dropout"});
   TrainingSpec training;
   if (const auto s = table.find("optimiser")) training.optimiser = s->choice<Optimiser>();
   if (const auto s = table.find("steps")) training.steps = s->count(1, 1'000'000'000);
@@ -120,6 +121,9 @@ TrainingSpec read_training(const Setting& table) {
   if (const auto s = table.find("gradient_clip")) training.gradient_clip = s->number(1e-6, 1e30);
   if (const auto s = table.find("patience")) training.patience = s->count(0, 1000);
   if (const auto s = table.find("seed")) training.seed = s->count(0, 1ULL << 63);
+  if (const auto s = table.find("schedule")) training.schedule = s->choice<Schedule>();
+  if (const auto s = table.find("decay")) training.decay = s->number(1e-3, 1);
+  if (const auto s = table.find("dropout")) training.dropout = s->number(0, 0.9);
   return training;
 }
 
@@ -271,6 +275,9 @@ Json analysis_json(const Analysis& analysis) {
   put(network, "bayesian", analysis.network.bayesian);
 
   Json& training = card["training"] = {{"optimiser", spelling(analysis.training.optimiser)},
+                                       {"schedule", spelling(analysis.training.schedule)},
+                                       {"decay", analysis.training.decay},
+                                       {"dropout", analysis.training.dropout},
                                        {"gradient_clip", analysis.training.gradient_clip},
                                        {"patience", analysis.training.patience},
                                        {"seed", analysis.training.seed}};

@@ -17,7 +17,8 @@ const std::vector<std::string>& spellings<Unit>() {
 }
 template <>
 const std::vector<std::string>& spellings<Activation>() {
-  static const std::vector<std::string> names{"none", "relu", "silu"};
+  static const std::vector<std::string> names{"none",  "relu",    "silu",    "leaky_relu",
+                                              "prelu", "sigmoid", "softplus"};
   return names;
 }
 template <>
@@ -37,7 +38,13 @@ const std::vector<std::string>& spellings<Split>() {
 }
 template <>
 const std::vector<std::string>& spellings<Optimiser>() {
-  static const std::vector<std::string> names{"adam", "soap"};
+  static const std::vector<std::string> names{"adam",     "soap",     "sgd",
+                                              "momentum", "nesterov", "rmsprop"};
+  return names;
+}
+template <>
+const std::vector<std::string>& spellings<Schedule>() {
+  static const std::vector<std::string> names{"linear", "step", "exponential", "plateau"};
   return names;
 }
 

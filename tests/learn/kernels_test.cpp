@@ -118,6 +118,8 @@ TEST_P(AnyFlow, APointsResultDoesNotDependOnItsBatch) {
 }
 
 TEST_P(AnyFlow, FusedGradientMatchesAutograd) {
+  if (layout.blocks[0].subnet[0].activation == Activation::prelu)
+    GTEST_SKIP() << "It is not fused.";
   std::vector<std::int64_t> rows(events);
   for (std::size_t i = 0; i < events; ++i) rows[i] = static_cast<std::int64_t>(events - 1 - i);
   const auto leaf = exact(parameters).requires_grad_();
@@ -152,6 +154,10 @@ INSTANTIATE_TEST_SUITE_P(
                     odd_flow(Coupling::spline, 12, 16, Activation::relu, {}),
                     odd_flow(Coupling::affine, 4, 37, Activation::relu),
                     odd_flow(Coupling::affine_spline, 1, 1),
+                    odd_flow(Coupling::affine_spline, 3, 2, Activation::leaky_relu),
+                    odd_flow(Coupling::affine_spline, 3, 2, Activation::prelu),
+                    odd_flow(Coupling::affine_spline, 3, 2, Activation::sigmoid),
+                    odd_flow(Coupling::affine_spline, 3, 2, Activation::softplus),
                     with_cubic_splines(odd_flow(Coupling::affine_spline, 5, 3)),
                     with_cubic_splines(odd_flow(Coupling::spline, 12, 16, Activation::relu, {}))));
 

@@ -3,9 +3,13 @@
 #include "support/random_flow.hpp"
 #include "support/scratch.hpp"
 #include "unsmear/learn/batches.hpp"
+#include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/fit.hpp"
 #include "unsmear/learn/positive_weights.hpp"
+#include "unsmear/learn/stepper.hpp"
+#include "unsmear/learn/tensor_networks.hpp"
 #include "unsmear/runtime/networks.hpp"
+#include "unsmear/spec/settings.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -56,6 +60,45 @@ TEST_F(Training, ReachesTheEntropyOfTheTrueDensity) {
     EXPECT_NEAR(result.losses.back().validation, std::log(2 * M_PI * M_E / 4), 0.07);
     EXPECT_NEAR(posterior(result).first, 1, 0.05);
     EXPECT_NEAR(posterior(result).second, 0.5, 0.04);
+  }
+}
+
+TEST_F(Training, EveryOptimiserScheduleAndDropoutReachesIt) {
+  const auto usual = options.training;
+  const auto check = [&](const char* name) {
+    EXPECT_NEAR(fit().losses.back().validation, std::log(2 * M_PI * M_E / 4), 0.1) << name;
+    options.training = usual;
+  };
+  for (const auto optimiser :
+       {Optimiser::sgd, Optimiser::momentum, Optimiser::nesterov, Optimiser::rmsprop}) {
+    options.training =
+        flow_training({.optimiser = optimiser, .steps = 800, .batch_size = 128}, events, 2);
+    check(spelling(optimiser).c_str());
+  }
+  for (const auto schedule : {Schedule::step, Schedule::exponential, Schedule::plateau}) {
+    options.training.schedule = schedule;
+    options.training.learning_rate = 0.01;
+    check(spelling(schedule).c_str());
+  }
+  // Dropout costs the training loss something, and the validation little.
+  options.training.dropout = 0.2;
+  const auto result = fit();
+  EXPECT_GT(result.losses.back().training, result.losses.back().validation + 0.03);
+  EXPECT_EQ(result.parameters, fit().parameters);
+  check("dropout");
+}
+
+// On the loss x² / 2, whose gradient is x, from x = 1 and with a rate of 0.1.
+TEST(Stepper, TakesTheTextbookSteps) {
+  for (const auto& [optimiser, expected] :
+       {std::pair{Optimiser::sgd, 0.81},
+        {Optimiser::momentum, 0.9 - 0.1 * (0.9 + 0.9)},
+        {Optimiser::nesterov, 0.81 - 0.1 * (0.81 + 0.9 * (0.9 + 0.81))},
+        {Optimiser::rmsprop, 1 - 0.1 / std::sqrt(0.01)}}) {
+    const auto x = view_of(std::vector{1.0F}).clone();
+    Stepper stepper({.optimiser = optimiser, .weight_decay = 0}, {}, x);
+    for (const int step : {1, 2}) stepper.step(x.clone(), 0.1, step);
+    EXPECT_NEAR(x.item<double>(), expected, 1e-5) << spelling(optimiser);
   }
 }
 
