@@ -57,17 +57,32 @@ void add_train(CLI::App& app, Command& command) {
   add_run_options(job, options.run, command);
 }
 
-void add_unfold(CLI::App& app, Command& command) {
-  auto [job, options] = add_job<UnfoldOptions>(app, command, "unfold",
-                                               "Sample each reco event's posterior over the truth");
+void add_network(CLI::App& job, std::optional<std::uint64_t>& network) {
+  job.add_option("--network", network, "Use a Bayesian model's sampled network of this number")
+      ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
+}
+
+template <class Options>
+void add_sampling(CLI::App& app, Command& command, const char* name, const char* help,
+                  std::size_t samples) {
+  auto [job, options] = add_job<Options>(app, command, name, help);
   job.add_option("MODEL", options.model, "A trained model")->required();
   job.add_option("FILE", options.data, sources_help)->required();
-  add_count(job, "-n,--samples", options.samples, "Samples for each event");
-  job.add_option("--network", options.network,
-                 "Use a Bayesian model's sampled network of this number")
-      ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
+  add_count(job, "-n,--samples", options.samples = samples, "Samples for each event");
+  add_network(job, options.network);
   job.add_option("-o,--output", options.output, output_help)->required();
   add_run_options(job, options.run, command);
+}
+
+void add_generate(CLI::App& app, Command& command) {
+  auto [job, options] = add_job<GenerateOptions>(app, command, "generate",
+                                                 "Generate events like those of the training");
+  job.add_option("MODEL", options.model, "A trained model")->required();
+  add_count(job, "-n,--events", options.events, "Events to write")->required()->default_str("");
+  add_network(job, options.network);
+  job.add_option("-o,--output", options.output, output_help)->required();
+  add_run_options(job, options.run, command);
+  for (const char* unused : {"--device", "--set"}) job.remove_option(job.get_option(unused));
 }
 
 void add_measure(CLI::App& app, Command& command) {
@@ -96,6 +111,8 @@ void add_report(CLI::App& app, Command& command) {
   job.add_option("--pdf", options.pdf, "Also write every plot into this folder");
   add_count(job, "-n,--samples", options.samples, "Samples for each event");
   add_count(job, "--events", options.events, "Use at most this many events");
+  job.add_option("--training", options.training,
+                 "For a generator: the training events, if they have moved");
   job.add_option("--plugin", options.plugin, plugin_help)->type_name("LIB");
   add_count(job, "--integrals", options.integrals,
             "For a measurement: integrate at most this many");
@@ -160,7 +177,7 @@ void add_plugin(CLI::App& app, Command& command) {
 
 std::optional<Command> parse_arguments(int argc, char** argv) {
   Command command;
-  CLI::App app("Learned inference for LHC events: calibrated unfolding with conditional flows.",
+  CLI::App app("Learned inference for LHC events: unfolding, measuring and generating with flows.",
                "unsmear");
   app.set_version_flag("--version", std::string("unsmear ") + version());
   app.require_subcommand(1);
@@ -170,7 +187,10 @@ std::optional<Command> parse_arguments(int argc, char** argv) {
   add_simulate(app, command);
   add_plugin(app, command);
   add_train(app, command);
-  add_unfold(app, command);
+  add_sampling<UnfoldOptions>(app, command, "unfold",
+                              "Sample each reco event's posterior over the truth", 20);
+  add_sampling<FoldOptions>(app, command, "fold", "Simulate the detector for each truth event", 1);
+  add_generate(app, command);
   add_measure(app, command);
   add_report(app, command);
 

@@ -8,8 +8,9 @@
 namespace unsmear {
 
 struct Command {
-  std::variant<TrainOptions, UnfoldOptions, MeasureOptions, ReportOptions, InspectOptions,
-               InitOptions, ConvertOptions, SimulateOptions, PluginOptions>
+  std::variant<TrainOptions, UnfoldOptions, FoldOptions, GenerateOptions, MeasureOptions,
+               ReportOptions, InspectOptions, InitOptions, ConvertOptions, SimulateOptions,
+               PluginOptions>
       job;
   bool quiet = false;
 };

@@ -40,6 +40,8 @@ void sweep_after_exit(const std::vector<std::filesystem::path>& outputs) {
 
 void run(const TrainOptions& options, const Monitor& monitor) { train(options, monitor); }
 void run(const UnfoldOptions& options, const Monitor& monitor) { unfold(options, monitor); }
+void run(const FoldOptions& options, const Monitor& monitor) { fold(options, monitor); }
+void run(const GenerateOptions& options, const Monitor& monitor) { generate(options, monitor); }
 void run(const MeasureOptions& options, const Monitor& monitor) {
   std::cout << printable(measure(options, monitor));
 }

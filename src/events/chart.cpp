@@ -117,6 +117,20 @@ void decay(const ChartStep& step, const double* in, const double* reco, Nodes& n
   nodes.p[b] = frame.out_of(FourVector::on_shell(momentum * -1, nodes.mass[b]));
 }
 
+/// What holds for a particle in whichever place it is sorted.
+ParticleCut loosest_cut(const Chart& chart, std::size_t particle) {
+  const auto group = std::ranges::find_if(
+      chart.sorted, [&](const Indices& own) { return std::ranges::count(own, particle) > 0; });
+  ParticleCut loosest{particle, INFINITY, 0};
+  for (const auto member : group != chart.sorted.end() ? *group : Indices{particle}) {
+    const auto cut = std::ranges::find(chart.cuts, member, &ParticleCut::particle);
+    if (cut == chart.cuts.end()) return {particle};
+    loosest.pt_min = std::min(loosest.pt_min, cut->pt_min);
+    loosest.eta_max = std::max(loosest.eta_max, cut->eta_max);
+  }
+  return loosest;
+}
+
 }  // namespace
 
 FourVector sum_at(const Indices& offsets, const double* row) {
@@ -137,6 +151,12 @@ std::vector<Axis> Chart::axes() const {
     if (step.kind == Kind::number) all.back().range = step.range;
     if (step.kind == Kind::particle || step.kind == Kind::system || step.kind == Kind::closing) {
       all.back() = azimuth;
+    }
+    if (step.kind == Kind::particle || step.kind == Kind::closing) {
+      const auto cut = loosest_cut(*this, step.node);
+      if (cut.eta_max < ParticleCut().eta_max)
+        all[all.size() - 2].range = {-cut.eta_max, cut.eta_max};
+      if (step.kind == Kind::particle) all[all.size() - 3].range[0] = std::log(cut.pt_min);
     }
     if (step.kind == Kind::decay && !DecayAngles::is_planar(step)) {
       all[all.size() - 2].range = {step.unordered ? 0.0 : -1.0, 1};

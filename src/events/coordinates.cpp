@@ -37,8 +37,23 @@ double bound(const Interval& range, double line) {
   return std::max(range[0], range[1] - (range[1] - range[0]) / (1 + growth));
 }
 
-double relative(const Axis& axis, double value, double origin) {
-  return axis.periodic ? wrap(value - origin) : value - origin;
+/// An angle is taken from its origin first. Anything else is taken from it on the whole line, so
+/// that its bounds stay where they are.
+double to_line(const Axis& axis, double value, double origin, double* log_slope = nullptr) {
+  return axis.periodic ? unbound(axis.range, wrap(value - origin), log_slope)
+                       : unbound(axis.range, value, log_slope) - origin;
+}
+
+double from_line(const Axis& axis, double line, double origin) {
+  return axis.periodic ? bound(axis.range, line) + origin : bound(axis.range, line + origin);
+}
+
+/// The origin for an expected value, which may lie beyond a bound.
+double origin_at(const Axis& axis, double expected) {
+  if (axis.periodic || axis.range == whole_line || std::isnan(expected)) return expected;
+  const double inset = std::min(0.05, (axis.range[1] - axis.range[0]) / 50);
+  return unbound(axis.range, std::clamp(expected, axis.range[0] + inset, axis.range[1] - inset),
+                 nullptr);
 }
 
 double interquartile_range(std::vector<double> values) {
@@ -72,11 +87,13 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
         c.chart.labellings({sample.truth(e), sample.truth(e) + c.truth.width()}, sample.reco(e))[0];
     c.chart.encode(row.data(), sample.reco(e), &charted[e * size]);
     c.chart.expect(sample.reco(e), &origins[e * size]);
+    for (std::size_t i = 0; i < size; ++i)
+      origins[e * size + i] = origin_at(c.targets[i].axis, origins[e * size + i]);
   }
   const auto column = [&](std::size_t i, bool from_origin) -> const std::vector<double>& {
     for (std::size_t e = 0; e < events; ++e) {
       const double origin = from_origin ? origins[e * size + i] : 0;
-      values[e] = relative(c.targets[i].axis, charted[e * size + i], origin);
+      values[e] = to_line(c.targets[i].axis, charted[e * size + i], origin);
     }
     return values;
   };
@@ -85,8 +102,6 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
   // clear gain.
   const double gain = events < 20000 ? 2 : 1;
   for (std::size_t i = 0; i < size; ++i) {
-    const auto& axis = c.targets[i].axis;
-    if (axis.range != whole_line && !axis.periodic) continue;
     const double absolute = interquartile_range(column(i, false));
     c.targets[i].residual =
         interquartile_range(column(i, true)) < absolute / gain &&
@@ -98,7 +113,7 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
   for (std::size_t e = 0; e < events; ++e) c.origins(sample.reco(e), &origins[e * size]);
   for (std::size_t i = 0; i < size; ++i) {
     column(i, true);
-    for (double& value : values) value = unbound(c.targets[i].axis.range, value, nullptr);
+
     c.targets[i].map = QuantileMap::fit(values, sample.weights, QuantileMap::PointMasses::spread);
   }
   return c;
@@ -126,7 +141,8 @@ void Coordinates::origins(const double* reco_row, double* out) const {
   chart.expect(reco_row, out);
   const double zero = azimuth.empty() ? 0 : sum_at(azimuth, reco_row).phi();
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    if (!targets[i].residual || std::isnan(out[i])) out[i] = targets[i].axis.periodic ? zero : 0;
+    const auto& [axis, residual, map] = targets[i];
+    out[i] = residual && !std::isnan(out[i]) ? origin_at(axis, out[i]) : axis.periodic ? zero : 0;
   }
 }
 
@@ -136,7 +152,7 @@ double Coordinates::encode(const double* truth_row, const double* reco_row, cons
   double log_slope = -chart.encode(truth_row, reco_row, values.data());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const auto& [axis, residual, map] = targets[i];
-    const double line = unbound(axis.range, relative(axis, values[i], origins[i]), &log_slope);
+    const double line = to_line(axis, values[i], origins[i], &log_slope);
     point[i] = static_cast<float>(
         map.to_normal(line, random != nullptr ? random->uniform() : 0.5, &log_slope));
   }
@@ -147,7 +163,7 @@ bool Coordinates::decode(const float* point, const double* reco_row, const doubl
                          double* truth_row) const {
   Values values;
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    values[i] = bound(targets[i].axis.range, targets[i].map.from_normal(point[i])) + origins[i];
+    values[i] = from_line(targets[i].axis, targets[i].map.from_normal(point[i]), origins[i]);
     if (!std::isfinite(values[i])) return false;
   }
   return chart.decode(values.data(), reco_row, truth_row);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "unsmear/jobs/input_checks.hpp"
+#include "unsmear/spec/card_sides.hpp"
 
 namespace unsmear {
 namespace {
@@ -55,7 +56,8 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
       reco_(analysis.data.files, analysis.data.unit, analysis.definitions) {
   const auto bind = [](BoundReader& reader, const std::string& table, const std::string& name,
                        const std::string& text) {
-    Bound bound{name, table + name, reader.bind(table + name, text)};
+    const auto where = table + "." + name;
+    Bound bound{name, where, reader.bind(where, text)};
     collect_filter_inputs(bound.expression, bound.filter_inputs);
     return bound;
   };
@@ -65,7 +67,7 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
     }
     for (const auto& object : analysis.truth) {
       truth_objects_.push_back(
-          bind(joined_ ? *joined_ : reco_, "truth.", object.name, object.from));
+          bind(joined_ ? *joined_ : reco_, sampled_table(analysis.task), object.name, object.from));
     }
   } else {
     for (const auto& name : analysis.data.keep) {
@@ -74,7 +76,7 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
   }
   for (const auto& object : analysis.reco) {
     if (sides == Sides::truth) break;
-    reco_objects_.push_back(bind(reco_, "reco.", object.name, object.from));
+    reco_objects_.push_back(bind(reco_, given_table(analysis.task), object.name, object.from));
   }
   if (!analysis.data.weight.empty()) {
     try {
@@ -87,10 +89,11 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
           name(), analysis.data.weight));
     }
   }
-  reco_.define(analysis.reco);
+  const bool cuts_on_samples = selects_samples(analysis.task);
+  reco_.define(cuts_on_samples ? analysis.truth : analysis.reco);
   for (const auto& [name, text] : analysis.selection) {
-    if (sides == Sides::truth) break;
-    cuts_.push_back(bind(reco_, "selection.", name, text));
+    if (sides == (cuts_on_samples ? Sides::reco : Sides::truth)) break;
+    cuts_.push_back(bind(reco_, "selection", name, text));
   }
   if (joined_) read_joined_truth();
   total_ = reco_.events().value_or(0);
@@ -183,8 +186,8 @@ void EventSource::check_objects(Chunk& chunk) {
     if (spec.range) snap_to(*spec.range, column);
     const auto [low, high] = spec.range.value_or(whole_line);
     if (!spec.range && !spec.pt_min && !spec.eta_max) continue;
-    cut_flow_.apply("within the limits of truth." + spec.name, flag::unselected, chunk.flags,
-                    [&](std::size_t event) {
+    cut_flow_.apply("within the limits of " + truth_objects_[i].where, flag::unselected,
+                    chunk.flags, [&](std::size_t event) {
                       const auto values = column.event(event);
                       if (column.width != 4 || column.is_list()) {
                         return std::ranges::all_of(values,

@@ -6,6 +6,7 @@
 #include "unsmear/base/errors.hpp"
 #include "unsmear/events/four_vector.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
+#include "unsmear/spec/card_sides.hpp"
 
 namespace unsmear {
 namespace {
@@ -13,15 +14,17 @@ namespace {
 /// The median pT of the first reco particles in the first events, if there are enough of them.
 std::optional<double> typical_pt(const Analysis& analysis, const std::string& source) {
   BoundReader reader({&source, 1}, analysis.data.unit, analysis.definitions);
+  const bool generates = analysis.task == Task::generate;
+  const auto& specs = generates ? analysis.truth : analysis.reco;
+  const std::string table = generates ? "truth" : given_table(analysis.task);
   std::vector<Expression> objects;
-  objects.reserve(analysis.reco.size());
-  for (const auto& object : analysis.reco) {
-    objects.push_back(reader.bind("reco." + object.name, object.from));
-  }
+  objects.reserve(specs.size());
+  for (const auto& object : specs)
+    objects.push_back(reader.bind(table + "." + object.name, object.from));
   const Batch events = reader.read(200);
   for (std::size_t i = 0; i < objects.size(); ++i) {
     const Column column =
-        in_context("reco." + analysis.reco[i].name, [&] { return evaluate(objects[i], events); });
+        in_context(table + "." + specs[i].name, [&] { return evaluate(objects[i], events); });
     if (column.width != 4) continue;
     std::vector<double> values;
     for (std::size_t item = 0; item < column.items(); ++item) {

@@ -46,6 +46,21 @@ struct UnfoldOptions {
 
 void unfold(const UnfoldOptions& options, const Monitor& monitor);
 
+struct FoldOptions : UnfoldOptions {};
+
+/// Samples the reco objects of each truth event.
+void fold(const FoldOptions& options, const Monitor& monitor);
+
+struct GenerateOptions {
+  std::filesystem::path model;
+  std::size_t events = 0;
+  std::optional<std::uint64_t> network;  ///< A sampled one, of a Bayesian model.
+  std::filesystem::path output;
+  RunOptions run;
+};
+
+void generate(const GenerateOptions& options, const Monitor& monitor);
+
 struct MeasureOptions {
   std::filesystem::path model;
   std::vector<std::string> data;
@@ -73,6 +88,7 @@ struct ReportOptions {
   std::filesystem::path model;
   std::vector<std::string> data;
   std::vector<std::string> truth;
+  std::vector<std::string> training;  ///< For a generator: in place of the files that it names.
   // For a measurement: its matrix element, the most events to integrate, and the events of each
   // pseudo-experiment.
   std::filesystem::path plugin;

@@ -104,6 +104,7 @@ RenderedReport report_measurement(const ReportOptions& options, const Analysis& 
   {
     const auto transfer = transfer_closure(model, events, options.samples, seed, monitor);
     validation.transfer = validate(transfer, flow_rules);
+    validation.transfer.names = {.truth = "Simulation", .samples = "Transfer"};
     validation.unfolding =
         validate(unfolding_sample(model, analysis, events, transfer, seed), flow_rules);
   }

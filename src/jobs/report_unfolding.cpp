@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "unsmear/base/text.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/generator_tests.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/unfold/closure_sample.hpp"
@@ -31,8 +33,11 @@ PairedSample read_events(const Model& model, EventSource& source, std::size_t mo
 RenderedReport report_unfolding(const ReportOptions& options, const Analysis& analysis,
                                 ReportContext& context, const Monitor& monitor) {
   const Model model = Model::load(options.model);
-  context.title = "Unfolding with " + options.model.filename().string();
-  context.trainings = {{"unfolding", model.content().losses, model.content().best_step}};
+  const std::string doing = analysis.task == Task::unfold ? "Unfolding"
+                            : analysis.task == Task::fold ? "Folding"
+                                                          : "Generating";
+  context.title = doing + " with " + options.model.filename().string();
+  context.trainings = {{lower_case(doing), model.content().losses, model.content().best_step}};
   EventSource source(analysis, EventSource::Sides::both, EventSource::Weight::required, monitor);
   std::vector<std::int64_t> rows;
   const auto events = read_events(model, source, options.events, rows);
@@ -50,7 +55,16 @@ RenderedReport report_unfolding(const ReportOptions& options, const Analysis& an
     monitor.warn(warning);
   }
 
-  return render_report(validate(closure.sample), context, !options.pdf.empty(), monitor);
+  auto validation = validate(closure.sample);
+  if (analysis.task == Task::fold) validation.names = {"Simulation", "Truth", "Folded"};
+  if (analysis.task == Task::generate) {
+    validation.names = {"Held out", "", "Generated"};
+    validation.responses.clear();
+    validation.examples.clear();
+    validation.neighbours = test_generator(model, events, options, monitor);
+    judge(validation);
+  }
+  return render_report(validation, context, !options.pdf.empty(), monitor);
 }
 
 }  // namespace unsmear

@@ -7,12 +7,20 @@
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/input_checks.hpp"
 #include "unsmear/learn/fit.hpp"
+#include "unsmear/spec/settings.hpp"
 
 namespace unsmear {
 
 void prepare(const RunOptions& run) {
   check_device(run.device);
   use_threads(run.threads);
+}
+
+void require_task(const Analysis& analysis, Task task, const std::filesystem::path& model) {
+  if (analysis.task == task) return;
+  throw InputError(
+      "'{}' was trained for `unsmear {}`; this command needs a card with task = \"{}\"",
+      model.string(), spelling(analysis.task), spelling(task));
 }
 
 void use_files(Analysis& analysis, const std::vector<std::string>& data,

@@ -16,6 +16,9 @@ namespace unsmear {
 /// Checks the device and sets the threads.
 void prepare(const RunOptions& run);
 
+/// Throws InputError for a model of another task, and names the command that takes it.
+void require_task(const Analysis& analysis, Task task, const std::filesystem::path& model);
+
 /// Points the analysis at other files. Truth files that went with the earlier ones cannot stay.
 void use_files(Analysis& analysis, const std::vector<std::string>& data,
                const std::vector<std::string>& truth);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "unsmear/events/sample_cuts.hpp"
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/input_checks.hpp"
 #include "unsmear/jobs/setup.hpp"
@@ -83,7 +84,7 @@ void check_kept_columns(const Analysis& analysis, std::span<const OutputColumn> 
 
 }  // namespace
 
-std::string train_for_unfold(const Analysis& analysis, const TrainOptions& options,
+std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
                              const Monitor& monitor) {
   // Two passes, so that memory holds the events only as the flow takes them.
   EventSource first_pass(analysis, EventSource::Sides::both, EventSource::Weight::required,
@@ -91,11 +92,20 @@ std::string train_for_unfold(const Analysis& analysis, const TrainOptions& optio
   const auto coordinates = [&] {
     const auto sample = survey(analysis, first_pass, monitor);
     if (!analysis.data.unit) check_unit(sample);
+    learn_limits(analysis, sample);
     return Coordinates::fit(analysis, sample);
   }();
   const Observables checked_before_training(analysis, coordinates);
   auto outputs = first_pass.output_columns(coordinates.truth);
   check_kept_columns(analysis, outputs, monitor);
+  // A generator reads no file whose unit its output could follow.
+  if (analysis.task == Task::generate) analysis.data.unit = first_pass.unit();
+  if (analysis.task == Task::fold &&
+      first_pass.cut_flow().passed() < first_pass.cut_flow().events()) {
+    monitor.warn(
+        "a fold learns what selected events look like, and not how often an event is selected; it "
+        "will give every truth event reco objects that pass the cuts");
+  }
 
   TrainingSet set(coordinates, first_pass.cut_flow().passed());
   std::string leading_events;

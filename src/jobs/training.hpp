@@ -12,7 +12,7 @@
 namespace unsmear {
 
 /// Each reads the events, trains, and returns the model file's bytes.
-std::string train_for_unfold(const Analysis& analysis, const TrainOptions& options,
+std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
                              const Monitor& monitor);
 std::string train_for_measure(const Analysis& analysis, const TrainOptions& options,
                               const Monitor& monitor);

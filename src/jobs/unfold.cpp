@@ -33,7 +33,7 @@ OutputLayout output_layout(const UnfoldOptions& options, const Model& model,
       {},
       draw.samples,
       {{"unsmear_version", version()},
-       {"command", "unfold"},
+       {"command", spelling(model.content().analysis.task)},
        {"model", options.model.string()},
        {"model_training_files", provenance_of(model.content().provenance, "training_files")},
        {"input", join(options.data)},
@@ -47,11 +47,10 @@ OutputLayout output_layout(const UnfoldOptions& options, const Model& model,
   return layout;
 }
 
-}  // namespace
-
-void unfold(const UnfoldOptions& options, const Monitor& monitor) {
+void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& monitor) {
   prepare(options.run);
   Model model = Model::load(options.model);
+  require_task(model.content().analysis, task, options.model);
   if (options.network) model = model.sampled(*options.network);
   Analysis analysis = override_reading(model.content().analysis, options.run.overrides);
   analysis.data.truth_files.clear();
@@ -91,7 +90,7 @@ void unfold(const UnfoldOptions& options, const Monitor& monitor) {
     }
     chunk->kept.columns["flags"] = {.values = {chunk->flags.begin(), chunk->flags.end()}};
     writer->write(chunk->kept, samples);
-    monitor.progress({"unfolding", source.cut_flow().events(), source.total()});
+    monitor.progress({spelling(task) + "ing", source.cut_flow().events(), source.total()});
   }
   writer->finish();
 
@@ -99,6 +98,16 @@ void unfold(const UnfoldOptions& options, const Monitor& monitor) {
   for (const auto& warning : sampling_warnings(model, counts, profile)) monitor.warn(warning);
   monitor.note(std::format("wrote {} samples for each of {} events to '{}'", draw.samples,
                            source.cut_flow().events(), options.output.string()));
+}
+
+}  // namespace
+
+void unfold(const UnfoldOptions& options, const Monitor& monitor) {
+  sample_each_event(Task::unfold, options, monitor);
+}
+
+void fold(const FoldOptions& options, const Monitor& monitor) {
+  sample_each_event(Task::fold, options, monitor);
 }
 
 }  // namespace unsmear

@@ -57,7 +57,7 @@ void add_fits(ReportPage& page, const std::vector<Ensemble>& ensembles) {
   }
 }
 
-void add_closure(ReportPage& page, const Validation& validation, const HistogramLabels& labels,
+void add_closure(ReportPage& page, const Validation& validation, std::string_view kind,
                  std::size_t region, std::size_t most) {
   const auto& results = validation.regions[region].observables;
   std::vector<std::size_t> order(results.size());
@@ -71,19 +71,18 @@ void add_closure(ReportPage& page, const Validation& validation, const Histogram
   order.resize(validation.regions[region].events > 0 ? std::min(order.size(), most) : 0);
   std::vector<PagePlot> plots;
   for (const auto i : order) {
-    plots.push_back({histogram_figure(validation, region, i, labels),
+    plots.push_back({histogram_figure(validation, region, i, kind),
                      results[i].closure_outcome == CheckOutcome::failed});
   }
   page.add_plots(std::move(plots));
 }
 
 void add_flows(ReportPage& page, const MeasurementValidation& validation) {
-  const HistogramLabels transfer{"transfer", "Simulation", "Transfer", "Ratio"};
   page.add_heading(
       "transfer", "The transfer flow",
       "Reco events drawn from the simulated hard events, against the simulation's own. Objects "
       "are taken as massless. The band is the spread of sampled networks.");
-  add_closure(page, validation.transfer, transfer, 0, most_observables);
+  add_closure(page, validation.transfer, "transfer", 0, most_observables);
   page.add_heading(
       "slices", "The transfer flow in bins of the parameters",
       validation.transfer.regions.size() == 1
@@ -91,12 +90,12 @@ void add_flows(ReportPage& page, const MeasurementValidation& validation) {
           : "The transfer is taken not to depend on them. Each bin shows the observables that "
             "close worst in it.");
   for (std::size_t region = 1; region < validation.transfer.regions.size(); ++region) {
-    add_closure(page, validation.transfer, transfer, region, most_in_slice);
+    add_closure(page, validation.transfer, "transfer", region, most_in_slice);
   }
   page.add_heading(
       "unfolding", "The unfolding flow",
       "It draws the integration points, so a flaw in it costs time but does not bias the fit.");
-  add_closure(page, validation.unfolding, {}, 0, most_observables);
+  add_closure(page, validation.unfolding, "unfolding", 0, most_observables);
 }
 
 }  // namespace

@@ -89,8 +89,8 @@ std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights) {
                                  escape_html(verdict.summary));
   if (verdict.failures.size() > 1) {
     html += "<ul>";
-    for (const std::string_view check :
-         {"bias", "coverage", "integration", "classifier", "closure", "calibration"}) {
+    for (const std::string_view check : {"bias", "coverage", "integration", "neighbours",
+                                         "classifier", "closure", "calibration"}) {
       std::size_t count = 0;
       for (const auto& failure : verdict.failures) {
         if (failure.check == check && ++count <= failures_shown) {

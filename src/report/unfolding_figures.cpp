@@ -4,6 +4,8 @@
 #include <cmath>
 #include <format>
 
+#include "unsmear/base/text.hpp"
+
 namespace unsmear {
 namespace {
 
@@ -89,7 +91,7 @@ PlotSeries training_band(const ObservableResult& result, bool as_ratio) {
   return band;
 }
 
-PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x, std::string_view title) {
+PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x) {
   PlotSeries ratio{Style::points, Ink::blue};
   std::vector<double> reaches{0};
   for (std::size_t i = 0; i < result.unfolded.ratio.size(); ++i) {
@@ -103,7 +105,7 @@ PlotPanel ratio_panel(const ObservableResult& result, const PlotAxis& x, std::st
   std::ranges::sort(reaches);
   const double reach = reaches[reaches.size() * 9 / 10];
   const double half = half_range(std::clamp(reach, 0.1, 1.0));
-  return {{plain_text(title), 1 - half, 1 + half},
+  return {{plain_text("Ratio"), 1 - half, 1 + half},
           {training_band(result, true), level(x, 1), ratio}};
 }
 
@@ -122,26 +124,27 @@ Figure map_figure(const Histogram2D& histogram, double peak) {
 }  // namespace
 
 Figure histogram_figure(const Validation& validation, std::size_t region, std::size_t observable,
-                        const HistogramLabels& labels) {
+                        std::string_view kind) {
   const auto& info = validation.observables[observable];
   const auto& result = validation.regions[region].observables[observable];
   const auto& edges = result.edges;
-  Figure figure = in_region(labels.kind, validation, region, observable);
+  Figure figure = in_region(kind, validation, region, observable);
   figure.x = observable_axis(info, edges);
   figure.main.y = count_axis(result);
   figure.main.y.title = per_bin("Events", edges, info.unit);
 
   auto& series = figure.main.series;
-  series.push_back(
-      {Style::shaded_steps, Ink::black, plain_text(labels.truth), edges, result.truth.contents});
+  series.push_back({Style::shaded_steps, Ink::black, plain_text(validation.names.truth), edges,
+                    result.truth.contents});
   if (!result.training_band.empty()) series.push_back(training_band(result, false));
   if (result.reco) {
-    series.push_back({Style::steps, Ink::red, plain_text("Reco"), edges, result.reco->contents});
+    series.push_back(
+        {Style::steps, Ink::red, plain_text(validation.names.given), edges, result.reco->contents});
   }
   const auto& unfolded = result.unfolded.histogram;
   series.push_back({Style::points,
                     Ink::blue,
-                    plain_text(labels.samples),
+                    plain_text(validation.names.samples),
                     {},
                     unfolded.contents,
                     unfolded.errors});
@@ -153,7 +156,7 @@ Figure histogram_figure(const Validation& validation, std::size_t region, std::s
                   plain_text(std::format("/bin = {:.2f}", result.closure->chi2_per_bin()));
   }
   if (!result.closure) figure.note = plain_text("Too few to check");
-  figure.lower = ratio_panel(result, figure.x, labels.ratio);
+  figure.lower = ratio_panel(result, figure.x);
   return figure;
 }
 
@@ -161,11 +164,11 @@ Figure calibration_figure(const Validation& validation, std::size_t region,
                           std::size_t observable) {
   const auto& calibration = *validation.regions[region].observables[observable].calibration;
   Figure figure = in_region("calibration", validation, region, observable);
-  figure.x.title =
-      plain_text("Posterior quantile of ") + quantity(validation.observables[observable]);
+  figure.x.title = plain_text("Sample quantile of ") + quantity(validation.observables[observable]);
   figure.main.y.title = plain_text("Fraction of truths below");
 
-  PlotSeries curve{Style::line, Ink::blue, plain_text("Unfolded"), calibration.quantiles};
+  PlotSeries curve{Style::line, Ink::blue, plain_text(validation.names.samples),
+                   calibration.quantiles};
   PlotSeries offset{Style::line, Ink::blue, {}, calibration.quantiles};
   PlotSeries band{Style::band, Ink::sky, {}, calibration.quantiles};
   const double tolerance = validation.rules.calibration_tolerance;
@@ -198,11 +201,11 @@ std::vector<Figure> pair_figures(const Validation& validation, const ObservableP
   std::vector<Figure> figures;
   for (const bool truth : {true, false}) {
     const auto& histogram = truth ? pair.truth : pair.unfolded;
-    const std::string_view side = truth ? "truth" : "unfolded";
+    const auto side = lower_case(truth ? validation.names.truth : validation.names.samples);
     Figure& figure = figures.emplace_back(map_figure(histogram, peak));
     figure.name = std::format("correlation-{}-{}-{}", x.name, y.name, side);
     figure.caption = std::format("{} against {}, {}", y.name, x.name, side);
-    figure.heading = plain_text(truth ? "Truth" : "Unfolded");
+    figure.heading = plain_text(truth ? validation.names.truth : validation.names.samples);
     figure.x = observable_axis(x, histogram.x_edges);
     figure.main.y = observable_axis(y, histogram.y_edges);
   }
@@ -216,7 +219,7 @@ Figure response_figure(const Validation& validation, const TruthAgainstPosterior
   figure.name = "response-" + info.name;
   figure.caption = info.name;
   figure.x = observable_axis(info, edges, "True ");
-  figure.main.y = observable_axis(info, edges, "Unfolded ");
+  figure.main.y = observable_axis(info, edges, validation.names.samples + " ");
   return figure;
 }
 
@@ -229,8 +232,8 @@ Figure example_figure(const Validation& validation, const ExamplePosterior& exam
   const double highest = std::ranges::max(example.samples.contents);
   const double top = highest > 0 ? 1.05 * highest : 1;
   figure.main.y = {per_bin("Probability", example.edges, info.unit), 0, 1.05 * top};
-  figure.main.series = {{Style::shaded_steps, Ink::blue, plain_text("Posterior"), example.edges,
-                         example.samples.contents}};
+  figure.main.series = {{Style::shaded_steps, Ink::blue, plain_text(validation.names.samples),
+                         example.edges, example.samples.contents}};
 
   // A little more room keeps a mark at the end of the range off the frame.
   const double margin = 0.03 * (figure.x.high - figure.x.low);
@@ -247,8 +250,8 @@ Figure example_figure(const Validation& validation, const ExamplePosterior& exam
     }
     figure.main.series.push_back(line);
   };
-  if (example.truth) mark("Truth", *example.truth, Style::line, Ink::black);
-  if (example.reco) mark("Reco", *example.reco, Style::dashed_line, Ink::red);
+  if (example.truth) mark(validation.names.truth, *example.truth, Style::line, Ink::black);
+  if (example.reco) mark(validation.names.given, *example.reco, Style::dashed_line, Ink::red);
   return figure;
 }
 

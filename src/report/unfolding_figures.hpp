@@ -10,17 +10,9 @@
 
 namespace unsmear {
 
-/// What a histogram calls the truth, and the samples that should match it.
-struct HistogramLabels {
-  std::string kind = "histogram";  ///< The start of the figure's name.
-  std::string truth = "Truth";
-  std::string samples = "Unfolded";
-  std::string ratio = "Unf. / truth";
-};
-
 /// Truth, reco and unfolded, over the ratio of unfolded to truth.
 Figure histogram_figure(const Validation& validation, std::size_t region, std::size_t observable,
-                        const HistogramLabels& labels = {});
+                        std::string_view kind = "histogram");
 
 /// Needs the observable's calibration in that region.
 Figure calibration_figure(const Validation& validation, std::size_t region, std::size_t observable);

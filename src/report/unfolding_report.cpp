@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <format>
 #include <utility>
 
 #include "unsmear/report/page.hpp"
@@ -65,9 +66,9 @@ std::vector<PagePlot> calibrations(const Validation& validation, std::size_t r) 
 void add_distributions(ReportPage& page, const Validation& validation) {
   page.add_heading(
       "distributions", "Distributions",
-      "Each event spreads its weight over its posterior samples. Unfolded and truth count "
-      "the same events, and the errors of their ratio allow for that. An arrowhead stands "
-      "for a point beyond the panel.");
+      "Each event spreads its weight over its samples. Both histograms count the same events, and "
+      "the errors of their ratio allow for that. An arrowhead stands for a point beyond the "
+      "panel.");
   if (const auto& all = validation.regions[0].observables;
       !all.empty() && !all[0].training_band.empty()) {
     page.add_html(
@@ -79,11 +80,12 @@ void add_distributions(ReportPage& page, const Validation& validation) {
     page.add_html("<p>The other observables are in the tables and the JSON.</p>");
   }
 
-  page.add_heading("slices", "Slices",
-                   validation.regions.size() == 1
-                       ? "The card has no slices."
-                       : "Slices select on reco-level quantities. A posterior that ignores the "
-                         "measurement closes in the full phase space, but not here.");
+  page.add_heading(
+      "slices", "Slices",
+      validation.regions.size() == 1
+          ? "The card has no slices."
+          : "Slices select on what the model is given. A model that ignores that closes in the "
+            "full phase space, but not here.");
   for (std::size_t r = 1; r < std::min(validation.regions.size(), most_slices + 1); ++r) {
     const auto& region = validation.regions[r];
     page.add_html("<h3>Slice " + escape_html(region.name, 100) + " <small>" +
@@ -100,9 +102,9 @@ void add_distributions(ReportPage& page, const Validation& validation) {
 
   page.add_heading(
       "calibration", "Calibration",
-      "How often the truth lies below each quantile of its event's posterior. A posterior "
-      "that is too narrow starts above the diagonal and ends below it. The lower panels "
-      "show the difference, its standard error and the tolerance.");
+      "How often the true value lies below each quantile of its event's samples. A curve of too "
+      "narrow samples starts above the diagonal and ends below it. The lower panels show the "
+      "difference, its standard error and the tolerance.");
   add_or_excuse(page, calibrations(validation, 0));
 }
 
@@ -119,7 +121,8 @@ void add_correlations(ReportPage& page, const Validation& validation) {
     page.add_html("<h3>Pairs of observables</h3>");
     page.add_plots(std::exchange(plots, {}));
   }
-  page.add_html("<h3>Posterior samples against the truth</h3>");
+  if (validation.names.given.empty()) return;
+  page.add_html("<h3>Samples against the true values</h3>");
   for (const auto& response : validation.responses) {
     plots.push_back({response_figure(validation, response)});
   }
@@ -131,7 +134,7 @@ void add_examples(ReportPage& page, const Validation& validation) {
   page.add_heading("events", "Single events",
                    examples.empty()
                        ? "No event was sampled for this."
-                       : "The posteriors of a few events, numbered by their row in the file.");
+                       : "The samples of a few events, numbered by their row in the file.");
   std::vector<PagePlot> plots;
   for (std::size_t i = 0; i < std::min(examples.size(), most_examples); ++i) {
     if (i > 0 && examples[i].row != examples[i - 1].row) page.add_plots(std::exchange(plots, {}));
@@ -140,15 +143,37 @@ void add_examples(ReportPage& page, const Validation& validation) {
   page.add_plots(std::move(plots));
 }
 
+void add_neighbours(ReportPage& page, const Validation& validation) {
+  std::string text = "There were too few events for these tests.";
+  if (const auto& tests = validation.neighbours) {
+    text = std::format(
+        "{:.1f}% ± {:.1f}% of the held-out events have a generated one nearer than their fifth "
+        "neighbour. "
+        "An exact generator has {:.1f}%, and one that has lost a mode less. ",
+        100 * tests->coverage.value, 100 * tests->coverage.error,
+        100 * NeighbourTests::exact_coverage);
+    text += !tests->copies
+                ? "Copies were not looked for."
+                : std::format(
+                      "{:.1f}% ± {:.1f}% of the generated events are as near to a training event "
+                      "as the "
+                      "nearest 1% of the held-out ones. A generator that copies has more.",
+                      100 * tests->copies->value, 100 * tests->copies->error);
+  }
+  page.add_heading("events", "Single events: mode collapse and copies", text);
+}
+
 void add_classifier_and_loss(ReportPage& page, const Validation& validation,
                              const ReportContext& context) {
   std::vector<PagePlot> plots;
   std::string text = "No classifier test was made.";
   if (const auto& classifier = validation.classifier) {
-    text = "A classifier tries to tell (truth, reco) from (sample, reco) in " +
-           std::to_string(classifier->events) +
-           " events that it has not seen; for an exact posterior its AUC is 0.5. Outcome: <b>" +
-           std::string(outcome_name(classifier->outcome)) + "</b>.";
+    text =
+        "A classifier tries to tell the samples from the true values, beside what the model is "
+        "given, in " +
+        std::to_string(classifier->events) +
+        " events that it has not seen; for an exact model its AUC is 0.5. Outcome: <b>" +
+        std::string(outcome_name(classifier->outcome)) + "</b>.";
     if (classifier->roc) {
       plots.push_back({roc_figure(*classifier->roc), classifier->outcome == CheckOutcome::failed});
     }
@@ -171,7 +196,7 @@ RenderedReport render_report(const Validation& validation, const ReportContext& 
 <a href="#checks">All checks</a></nav>)");
   add_distributions(page, validation);
   add_correlations(page, validation);
-  add_examples(page, validation);
+  (validation.names.given.empty() ? add_neighbours : add_examples)(page, validation);
   add_classifier_and_loss(page, validation, context);
   page.add_html("<h2 id=\"checks\">All checks</h2>" + checks_html(validation));
   return std::move(page).finish(validation_json(validation), validation.verdict, context, with_pdfs,

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/events/sample_cuts.hpp"
 
 namespace unsmear {
 namespace {
@@ -56,6 +57,7 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
     if (profile != nullptr) profile->add(conditions_of(i), weights[usable.events[i]]);
   }
 
+  const SampleCuts cuts(content_->analysis, c.truth);
   Indices pending(streams.size());
   std::iota(pending.begin(), pending.end(), 0);
   std::vector<float> points, repeated;
@@ -69,8 +71,10 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
     std::size_t left = 0;
     for (std::size_t j = 0; j < pending.size(); ++j) {
       const std::size_t i = pending[j] / k, event = usable.events[i];
+      double* row = &truth[(event * k + pending[j] % k) * width];
       if (c.decode(&points[j * features], &reco[event * c.reco.width()],
-                   &usable.origins[i * features], &truth[(event * k + pending[j] % k) * width])) {
+                   &usable.origins[i * features], row) &&
+          cuts.admit(row)) {
         continue;
       }
       repeated.insert(repeated.end(), conditions_of(i).begin(), conditions_of(i).end());

@@ -27,8 +27,8 @@ std::vector<OutputColumn> restore_outputs(const Setting& json) {
 }  // namespace
 
 Model Model::restore(const ModelFile& stored) {
-  if (stored.analysis.task != Task::unfold) {
-    throw InputError("it does not unfold; it was trained for `unsmear measure`");
+  if (stored.analysis.task == Task::measure) {
+    throw InputError("it was trained for `unsmear measure`");
   }
   const Setting model(stored.json, "");
   const TensorFile& file = stored.tensors;

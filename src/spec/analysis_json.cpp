@@ -3,6 +3,7 @@
 #include <cctype>
 #include <map>
 
+#include "unsmear/spec/card_sides.hpp"
 #include "unsmear/spec/layout.hpp"
 #include "unsmear/spec/measurement_json.hpp"
 #include "unsmear/spec/settings.hpp"
@@ -230,8 +231,13 @@ Analysis analysis_from_json(const Json& json) {
   }
   if (const auto s = card.find("data")) analysis.data = read_data(*s);
   analysis.definitions = read_expressions(card, "define");
-  analysis.truth = read_objects(card, "truth", {"from", "range", "pt_min", "eta_max"});
-  analysis.reco = read_objects(card, "reco", {"from", "measures"});
+  std::vector<std::string> truth_keys{"from"}, reco_keys{"from", "measures"};
+  auto& sampled_keys = analysis.task == Task::fold ? reco_keys : truth_keys;
+  sampled_keys.insert(sampled_keys.end(), {"range", "pt_min", "eta_max"});
+  analysis.truth = read_objects(card, "truth", truth_keys);
+  if (analysis.task != Task::generate || card.find("reco")) {
+    analysis.reco = read_objects(card, "reco", reco_keys);
+  }
   for (const auto& [name, value] : entries_of(card, "resonances")) {
     check_name(name, value);
     analysis.resonances.push_back({name, value.texts()});
@@ -242,10 +248,11 @@ Analysis analysis_from_json(const Json& json) {
   if (const auto s = card.find("network")) analysis.network = read_network(*s);
   if (const auto s = card.find("training")) analysis.training = read_training(*s);
   check_references(analysis);
-  return analysis;
+  return from_card_sides(std::move(analysis));
 }
 
-Json analysis_json(const Analysis& analysis) {
+Json analysis_json(const Analysis& given) {
+  const Analysis analysis = to_card_sides(given);
   Json card{{"task", spelling(analysis.task)}};
   Json& data = card["data"] = Json::object();
   put(data, "files", analysis.data.files);

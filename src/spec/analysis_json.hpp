@@ -10,6 +10,6 @@ namespace unsmear {
 Analysis analysis_from_json(const Json& json);
 
 /// The same tables, with every setting that has a value.
-Json analysis_json(const Analysis& analysis);
+Json analysis_json(const Analysis& given);
 
 }  // namespace unsmear

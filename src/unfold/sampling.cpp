@@ -28,10 +28,16 @@ std::optional<std::string> prior_warning(const Model& model, const RecoProfile& 
   for (const auto& [significance, name] : differing) {
     if (names.size() < 3 && std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
+  if (model.content().analysis.task == Task::fold) {
+    return std::format(
+        "these events differ from the training's, most in {} ({:.0f} sigma). A fold takes each "
+        "event "
+        "to pass the selection, and does not apply its efficiency",
+        join(names), differing[0].first);
+  }
   return std::format(
       "these events differ from the simulation at reco level, most in {} ({:.0f} sigma). The "
-      "result "
-      "leans on the simulation's prior, and is pulled towards the simulated truth",
+      "result leans on the simulation's prior, and is pulled towards the simulated truth",
       join(names), differing[0].first);
 }
 
@@ -71,7 +77,7 @@ std::vector<std::string> sampling_warnings(const Model& model, const FlagCounts&
   }
   if (counts.unsolved > 0) {
     warnings.push_back(
-        std::format("for {} of {} events the model finds no physical truth; they have flag 1, and "
+        std::format("for {} of {} events the model finds no physical sample; they have flag 1, and "
                     "their samples are NaN",
                     counts.unsolved, counts.events));
   }

@@ -12,6 +12,7 @@
 #include "unsmear/stats/closure.hpp"
 #include "unsmear/stats/histogram.hpp"
 #include "unsmear/stats/roc.hpp"
+#include "unsmear/validate/neighbours.hpp"
 #include "unsmear/validate/unfolded_sample.hpp"
 #include "unsmear/validate/verdict.hpp"
 
@@ -80,7 +81,14 @@ struct ClassifierResult {
   CheckOutcome outcome = CheckOutcome::not_enough_events;
 };
 
-/// Every number by which an unfolding is judged.
+/// What plots call the true values, those that were given, and the samples.
+struct SampleNames {
+  std::string truth = "Truth";
+  std::string given = "Reco";  ///< Empty for a generator.
+  std::string samples = "Unfolded";
+};
+
+/// Every number by which an unfolding, or any other flow, is judged.
 struct Validation {
   Verdict verdict;
   VerdictRules rules;
@@ -94,6 +102,8 @@ struct Validation {
   std::vector<TruthAgainstPosterior> responses;
   std::vector<ExamplePosterior> examples;
   std::optional<ClassifierResult> classifier;
+  std::optional<NeighbourTests> neighbours;  ///< Of a generator. Judge again after setting them.
+  SampleNames names;
 };
 
 /// Throws std::invalid_argument where the lengths in `sample` do not agree.

@@ -158,6 +158,10 @@ Json validation_json(const Validation& validation) {
       {"pairs", Json::array()},
       {"responses", Json::array()},
       {"examples", Json::array()}};
+  if (const auto& tests = validation.neighbours) {
+    json["neighbours"] = {{"coverage", json_of(tests->coverage)},
+                          {"copies", json_of(tests->copies)}};
+  }
   for (const auto& region : validation.regions) {
     json["regions"].push_back(region_json(region, validation.observables));
   }

@@ -22,6 +22,7 @@ void count_checks(Validation& validation) {
     }
   }
   if (validation.classifier) count(validation.classifier->roc.has_value());
+  if (validation.neighbours) verdict.checks += validation.neighbours->copies ? 2 : 1;
   verdict.p_threshold = validation.rules.false_alarm_rate /
                         static_cast<double>(std::max<std::size_t>(verdict.checks, 1));
 }
@@ -106,6 +107,30 @@ void judge_classifier(Validation& validation) {
        .severity = severity});
 }
 
+void judge_neighbours(Validation& validation) {
+  if (!validation.neighbours) return;
+  using Tests = NeighbourTests;
+  const auto& [coverage, copies] = *validation.neighbours;
+  const double margin = validation.rules.noise_margin;
+  if (coverage.value + margin * coverage.error < Tests::least_coverage) {
+    validation.verdict.failures.push_back(
+        {.check = "neighbours",
+         .message = std::format("mode collapse: only {:.0f}% of the held-out events have a "
+                                "generated one nearby, in place of {:.0f}%",
+                                100 * coverage.value, 100 * Tests::exact_coverage),
+         .severity = (Tests::exact_coverage - coverage.value) /
+                     (Tests::exact_coverage - Tests::least_coverage)});
+  }
+  if (copies && copies->value - margin * copies->error > Tests::most_copies) {
+    validation.verdict.failures.push_back(
+        {.check = "neighbours",
+         .message = std::format("copies: {:.1f}% of the generated events lie very near a training "
+                                "event, in place of {:g}%",
+                                100 * copies->value, 100 * Tests::exact_copies),
+         .severity = copies->value / Tests::most_copies});
+  }
+}
+
 void conclude(Validation& validation) {
   auto& verdict = validation.verdict;
   if (!verdict.failures.empty()) {
@@ -165,6 +190,7 @@ void judge(Validation& validation) {
     }
   }
   judge_classifier(validation);
+  judge_neighbours(validation);
   std::ranges::stable_sort(validation.verdict.failures, std::greater(), &FailedCheck::severity);
   conclude(validation);
 }

@@ -1,0 +1,71 @@
+#include <algorithm>
+
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/base/version.hpp"
+#include "unsmear/io/writer.hpp"
+#include "unsmear/jobs/setup.hpp"
+#include "unsmear/spec/settings.hpp"
+#include "unsmear/unfold/sampling.hpp"
+
+namespace unsmear {
+namespace {
+
+std::vector<double> log_densities(const Model& model, std::span<const double> rows) {
+  constexpr std::size_t tile = 1024;
+  const std::size_t width = model.truth_side().width(), count = rows.size() / width;
+  std::vector<double> result(count);
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t first = 0; first < count; first += tile) {
+    const auto own = rows.subspan(first * width, std::min(tile, count - first) * width);
+    std::ranges::copy(model.log_density_rows(own, std::array{0.0}), &result[first]);
+  }
+  return result;
+}
+
+}  // namespace
+
+void generate(const GenerateOptions& options, const Monitor& monitor) {
+  prepare(options.run);
+  Model model = Model::load(options.model);
+  require_task(model.content().analysis, Task::generate, options.model);
+  if (options.network) model = model.sampled(*options.network);
+  const auto& content = model.content();
+  refuse_to_replace(options.output, {&options.model, 1});
+
+  const Unit unit = content.analysis.data.unit.value_or(Unit::gev);
+  Draw draw{1, options.run.seed.value_or(1)};
+  OutputLayout layout{
+      .provenance = {{"unsmear_version", version()},
+                     {"command", "generate"},
+                     {"model", options.model.string()},
+                     {"model_training_files", provenance_of(content.provenance, "training_files")},
+                     {"seed", std::to_string(draw.seed)},
+                     {"unit", spelling(unit)}}};
+  if (options.network) layout.provenance["network"] = std::to_string(*options.network);
+  for (const auto& column : content.outputs) layout.per_event.push_back(column.info);
+  layout.per_event.push_back({"log_density", Storage::float32});
+  const auto writer = create_writer(options.output, layout);
+
+  RecoProfile unused(content.coordinates.conditions.size());
+  const std::size_t batch = std::min<std::size_t>((1 << 22) / model.truth_side().width(), 1 << 15);
+  for (; draw.event < options.events; draw.event += batch) {
+    monitor.stop_if_cancelled();
+    std::vector<std::uint8_t> flags(std::min<std::size_t>(batch, options.events - draw.event));
+    const std::vector<double> nothing(flags.size());
+    const auto rows = sample_in_parallel(model, nothing, nothing, draw, flags, unused);
+    if (std::ranges::any_of(flags, [](auto own) { return (own & flag::unusable) != 0; })) {
+      throw InputError(
+          "the model makes hardly any event that is physical and passes its cuts; train it for "
+          "longer");
+    }
+    Batch events = fill_output_columns(content.outputs, model.truth_side(), rows, in_gev(unit));
+    events.columns["log_density"] = {.values = log_densities(model, rows)};
+    writer->write(events, {});
+    monitor.progress({"generating", static_cast<std::int64_t>(draw.event + flags.size()),
+                      static_cast<std::int64_t>(options.events)});
+  }
+  writer->finish();
+  monitor.note(std::format("wrote {} events to '{}'", options.events, options.output.string()));
+}
+
+}  // namespace unsmear
