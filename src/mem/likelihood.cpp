@@ -120,14 +120,17 @@ std::vector<double> Likelihood::weights(const Variant& variant, const Mixture::P
                                         std::size_t count, const Observed* reco,
                                         double* log_unit) const {
   auto factors = log_response(variant, points.rows, reco);
+  auto result = process_.differential(points.rows);
   for (std::size_t i = 0; i < factors.size(); ++i) {
     factors[i] -= points.log_densities[i];
-    if (std::isnan(factors[i])) factors[i] = -INFINITY;
+    // Far beyond the beams' energy the networks and the density mean nothing, and may overflow.
+    const bool is_possible =
+        std::ranges::max(std::span(result).subspan(i * scan_.size(), scan_.size())) > 0;
+    if (!is_possible || std::isnan(factors[i])) factors[i] = -INFINITY;
   }
   if (std::isnan(*log_unit)) {
     *log_unit = factors.empty() ? 0 : std::max(std::ranges::max(factors), -1e4);
   }
-  auto result = process_.differential(points.rows);
   for (std::size_t i = 0; i < factors.size(); ++i) {
     const double factor = std::exp(factors[i] - *log_unit);
     for (double& value : std::span(result).subspan(i * scan_.size(), scan_.size())) value *= factor;

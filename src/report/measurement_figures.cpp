@@ -82,6 +82,7 @@ Figure likelihood_figure(const Ensemble& ensemble, bool whole) {
 Figure best_fit_figure(const Ensemble& ensemble) {
   constexpr std::size_t bins = 30;
   Figure figure = at_truth("best-fits", "Best fits", ensemble);
+  figure.heading = symbol(ensemble) + plain_text(std::format(" = {:g}", ensemble.truth));
   const double low = std::max(ensemble.values.front(), ensemble.truth - 2 * ensemble.reco_width);
   const double high = std::min(ensemble.values.back(), ensemble.truth + 2 * ensemble.reco_width);
   std::vector<double> edges;

@@ -99,9 +99,12 @@ void judge(MeasurementValidation& validation) {
                                   verdict.failures[0].message);
   } else if (verdict.passed) {
     verdict.summary = std::format(
-        "Passed: the fit is unbiased and covers at {} of {} true values, and the transfer closes{}",
+        "Passed: the fit is unbiased and covers at {} of {} true values{}; {} of the transfer's {} "
+        "checks "
+        "show a significant but tolerated deviation",
         verdict.checks, validation.ensembles.size(),
-        verdict.skipped > 0 ? "; the other values have too few events" : "");
+        verdict.skipped > 0 ? " (the others have too few events)" : "",
+        validation.transfer.verdict.tolerated, validation.transfer.verdict.checks);
   } else {
     verdict.summary = "No verdict: pseudo-experiments need three times their size in events";
   }

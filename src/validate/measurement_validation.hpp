@@ -53,9 +53,9 @@ struct MeasurementValidation {
   Validation transfer, unfolding;
 };
 
-/// A fit depends on the transfer only through averages over many events, so its single bins have
-/// wider tolerances than an unfolding's.
-inline constexpr VerdictRules flow_rules{.closure_tolerance = 0.2, .calibration_tolerance = 0.08};
+/// The pseudo-experiments test the fit itself, which depends on the transfer only through averages
+/// over many events. So the transfer fails only where a twentieth of all events are misplaced.
+inline constexpr VerdictRules flow_rules{.closure_tolerance = 1, .calibration_tolerance = 0.05};
 
 /// A bias counts beyond this share of a pseudo-experiment's standard deviation.
 inline constexpr double bias_tolerance = 0.3;

@@ -97,9 +97,10 @@ TEST_F(Measure, ResumesAfterAKill) {
   const std::string command =
       "unsmear measure model data.h5 --set fit.precision=0.01 --threads 1 -o ";
   const auto whole = shell(command + "whole.h5");
-  shell(command +
-        "out.h5 & until test -e out.h5.checkpoint || ! kill -0 $!; do sleep 0.02; done; kill -KILL "
-        "$!");
+  std::ignore = shell(
+      command +
+      "out.h5 & until test -e out.h5.checkpoint || ! kill -0 $!; do sleep 0.02; done; kill -KILL "
+      "$!");
   EXPECT_FALSE(std::filesystem::exists(folder / "out.h5"));
   EXPECT_THAT(shell(command + "out.h5 --resume --seed 2").err, HasSubstr("cannot resume"));
   const auto resumed = shell(command + "out.h5 --resume");

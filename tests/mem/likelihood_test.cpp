@@ -50,8 +50,8 @@ MeasurementModel train(const SimulatedEvents& events, const std::vector<std::str
 
 /// It has been through its file.
 const MeasurementModel& model() {
-  static const auto instance = MeasurementModel::restore(ModelFile::parse(
-      train(simulate(test::training_angles, 2000, 1), {"training.steps=300"}).serialise()));
+  static const auto instance = MeasurementModel::restore(
+      ModelFile::parse(train(simulate(test::training_angles, 2000, 1), {}).serialise()));
   return instance;
 }
 

@@ -18,6 +18,7 @@ task = "measure"
 theory = { matrix_element = "thj", scale = 149 }
 parameters.alpha = { range = [-180, 180], degrees = true }
 truth = { t = "hard[0]", H = "hard[1]", q = "hard[2]" }
+training.steps = 300
 fit = { precision = 0.1, most_points = 512 }
 [reco]
 top = { from = "reco[0]", measures = "t" }
