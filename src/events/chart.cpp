@@ -38,12 +38,21 @@ double decay_momentum(double mother, double a, double b) {
 
 /// Two coordinates for the direction of a decay. With a measured daughter they are a projection
 /// onto the plane around the measured axis, which has no seam or pole where the posterior lies:
-/// gnomonic for a hemisphere, stereographic for the sphere. Otherwise they are cos θ and φ.
+/// gnomonic for a hemisphere, stereographic for the sphere. Otherwise they are cos θ and
+/// φ less the mother's, on which alone the daughters' pT depends.
 class DecayAngles {
  public:
-  DecayAngles(const ChartStep& step, const RestFrame& frame, const double* reco)
+  DecayAngles(const ChartStep& step, const FourVector& mother, const RestFrame& frame,
+              const double* reco)
       : planar_(is_planar(step)), unordered_(step.unordered) {
-    if (!planar_) return;
+    if (!planar_) {
+      // A mother at rest has only the rounding of her daughters for a direction.
+      const double at_rest = 1e-3 + 3e-5 * mother.e;
+      first_ = mother.pt() > at_rest ? ThreeVector{mother.px, mother.py, 0}.unit()
+                                     : ThreeVector{1, 0, 0};
+      second_ = axis_.cross(first_);
+      return;
+    }
     const MeasuredDecay measured(frame, sum_at(step.measured_by, reco),
                                  sum_at(step.sister_measured_by, reco));
     axis_ = measured.axis;
@@ -61,7 +70,7 @@ class DecayAngles {
     const double cosine = n.dot(axis_);
     if (!planar_) {
       out[0] = std::clamp(cosine, -1.0, 1.0);
-      out[1] = std::atan2(n.y, n.x);
+      out[1] = std::atan2(n.dot(second_), n.dot(first_));
       return 1;
     }
     const double depth = std::max(unordered_ ? cosine : (1 + cosine) / 2, tiny);
@@ -73,7 +82,7 @@ class DecayAngles {
   [[nodiscard]] ThreeVector decode(const double* in) const {
     if (!planar_) {
       const double sine = std::sqrt(1 - in[0] * in[0]);
-      return {sine * std::cos(in[1]), sine * std::sin(in[1]), in[0]};
+      return (first_ * std::cos(in[1]) + second_ * std::sin(in[1])) * sine + axis_ * in[0];
     }
     const double height = unordered_ ? 1 : 1 - (in[0] * in[0] + in[1] * in[1]) / 4;
     return (first_ * in[0] + second_ * in[1] + axis_ * height).unit();
@@ -111,7 +120,7 @@ bool close_mass(const ChartStep& step, const double* in, Nodes& nodes) {
 void decay(const ChartStep& step, const double* in, const double* reco, Nodes& nodes) {
   const RestFrame frame(nodes.p[step.node], nodes.mass[step.node]);
   const std::size_t a = step.others[0], b = step.others[1];
-  const auto momentum = DecayAngles(step, frame, reco).decode(in) *
+  const auto momentum = DecayAngles(step, nodes.p[step.node], frame, reco).decode(in) *
                         decay_momentum(nodes.mass[step.node], nodes.mass[a], nodes.mass[b]);
   nodes.p[a] = frame.out_of(FourVector::on_shell(momentum, nodes.mass[a]));
   nodes.p[b] = frame.out_of(FourVector::on_shell(momentum * -1, nodes.mass[b]));
@@ -197,7 +206,7 @@ double Chart::encode(const double* truth, const double* reco, double* coordinate
       // Two-body phase space: dM² d³P / 2E × p* dΩ / 4M.
       const RestFrame frame(p, std::max(mass, tiny));
       const auto momentum = frame.into(nodes.p[step.others[0]]).momentum();
-      volume = DecayAngles(step, frame, reco).encode(momentum.unit(), coordinates) *
+      volume = DecayAngles(step, p, frame, reco).encode(momentum.unit(), coordinates) *
                momentum.norm() / (4 * mass);
     }
     log_volume += std::log(volume);
