@@ -200,6 +200,7 @@ std::string inspect(const InspectOptions& options, const Monitor& monitor) {
   }
   Json all;
   std::vector<std::string> texts;
+  texts.reserve(trees.size());
   for (const auto& tree : trees) {
     texts.push_back(events_text(all["trees"][tree] = describe_events(
                                     std::array{options.data[0] + ":" + tree}, options, monitor)));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/base/text.hpp"
@@ -85,6 +86,15 @@ FitSummary fit_events(const MeasurementModel& model, const Likelihood& likelihoo
     fitted.push_back(rows[i]);
   }
   FitSummary summary{fit_parameters(sample, settings), std::nullopt, fitted.size()};
+  if (summary.fit.parameters.size() == 1 && !settings.luminosity) {
+    monitor.progress({"pseudo-experiments"});
+    auto& parameter = summary.fit.parameters[0];
+    const auto covering =
+        widen_to_cover(parameter.profile, std::reduce(sample.weights.begin(), sample.weights.end()),
+                       likelihood.hard_pool(), Random(0));
+    parameter.at_68 = covering.at_68;
+    parameter.at_95 = covering.at_95;
+  }
   if (summary.fit.dominant) {
     monitor.warn(std::format(
         "the event in row {} dominates the fit: without it the best value would lie outside the "

@@ -28,6 +28,7 @@ std::vector<std::int64_t> identifier(std::span<const std::string> names, const B
 [[noreturn]] void refuse_twin(const char* side, std::span<const std::string> names,
                               std::span<const std::int64_t> key) {
   std::vector<std::string> parts;
+  parts.reserve(key.size());
   for (std::size_t i = 0; i < key.size(); ++i) {
     parts.push_back(std::format("{} = {}", names[i], key[i]));
   }

@@ -163,6 +163,7 @@ UnfoldedRows unfolding_closure(const MeasurementModel& model, const Assignments&
     const double nuisance = events.nuisances[events.selected[i]];
     const auto ranked = model.proposal.rank(assignments, event, parameters);
     std::vector<double> terms;
+    terms.reserve(ranked.size());
     for (const auto& one : ranked) terms.push_back(std::log(one.probability));
     std::ranges::copy(assignments.row(event, ranked[0].assignment, parameters, nuisance),
                       &result.reco[i * c.reco.width()]);

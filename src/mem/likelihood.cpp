@@ -15,9 +15,7 @@ namespace {
 
 constexpr std::size_t sampled_networks = 10;
 constexpr std::size_t batch = 512;
-/// σ_fid is shared by all events, so its error must be small beside that of thousands of them.
-constexpr std::size_t fiducial_batches = 2048, variant_batches = 128;
-
+constexpr std::size_t variant_batches = 64;
 /// Calls work(i) on all threads, and then throws what the first failing call threw.
 template <class Work>
 void in_parallel(std::size_t count, const Work& work) {
@@ -35,11 +33,14 @@ void in_parallel(std::size_t count, const Work& work) {
   }
 }
 
-const HardProcess& checked(const HardProcess& process, const MeasurementModel& model) {
+/// Throws InputError unless the process has the model's particles. Returns some of its hard events.
+std::vector<double> examples_for(const HardProcess& process, const MeasurementModel& model,
+                                 const Mixture& broad) {
   const auto is_same = [](double a, double b) {
     return std::abs(a - b) < std::max(0.01 * b, b < 5.2 ? 5.2 : 0);
   };
-  if (std::ranges::equal(process.masses(), model.masses, is_same)) return process;
+  if (std::ranges::equal(process.masses(), model.masses, is_same))
+    return broad.draw(Random(0), 256).rows;
   std::vector<std::string> theirs, ours;
   for (const double mass : process.masses()) theirs.push_back(std::format("{:.4g}", mass));
   for (const double mass : model.masses) {
@@ -67,7 +68,7 @@ Likelihood::Likelihood(const MeasurementModel& model, const HardProcess& process
       scan_(model.analysis.measurement.parameters),
       assignments_(model.analysis, model.topology),
       broad_(broad_mixture(model)),
-      process_(checked(process, model), scan_, broad_.draw(Random(0), 256).rows),
+      process_(process, scan_, examples_for(process, model, broad_)),
       variants_{model.analysis.measurement.nuisance.has_value(),
                 model.is_bayesian() ? sampled_networks : 0} {
   for (const double nuisance :
@@ -142,6 +143,9 @@ std::vector<double> Likelihood::weights(const Variant& variant, const Mixture::P
 void Likelihood::integrate_fiducial(const Monitor& monitor) {
   // The variants are taken as ratios to the nominal sum over the same, fewer points.
   constexpr std::size_t parts = 32;
+  // σ_fid is shared by all events, so its error must be small beside that of thousands of them.
+  const auto fiducial_batches =
+      static_cast<std::size_t>(std::clamp(40 / settings_.precision, 256.0, 8192.0));
   const std::size_t size = scan_.size(), count = variants_.size();
   std::vector sums(parts * (count + 1), Integrals(size));
   monitor.progress({"fiducial cross section"});
@@ -279,6 +283,28 @@ std::vector<double> Likelihood::hard_level(std::span<const double> truth_rows) c
     result[i] = std::log(result[i]) - log_fiducial_[i % scan_.size()];
   }
   return result;
+}
+
+EventPool Likelihood::hard_pool() const {
+  constexpr std::size_t count = 20000;
+  const std::size_t size = scan_.size();
+  const auto points = broad_.draw(random_.keyed(~2ULL), count);
+  double log_unit = 0;
+  const auto all = weights(all_variants_[0], points, count, nullptr, &log_unit);
+  const auto curves = hard_level(points.rows);
+  // They are weighted to the point of the largest cross section, where no region is empty.
+  const std::size_t point =
+      std::max_element(log_fiducial_.data(), log_fiducial_.data() + size) - log_fiducial_.data();
+  EventPool pool(scan_);
+  for (std::size_t i = 0; i < points.log_densities.size(); ++i) {
+    if (all[i * size + point] == 0) continue;
+    auto curve = std::vector(&curves[i * size], &curves[i * size] + size);
+    const double floor = std::ranges::max(curve) - 30;
+    for (double& value : curve) value = std::max(value, floor);
+    pool.add(std::vector<float>(curve.begin(), curve.end()), curve, scan_.point(point),
+             all[i * size + point]);
+  }
+  return pool;
 }
 
 }  // namespace unsmear

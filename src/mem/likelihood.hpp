@@ -6,6 +6,7 @@
 
 #include "unsmear/mem/integral.hpp"
 #include "unsmear/mem/measurement_model.hpp"
+#include "unsmear/mem/pseudo_experiments.hpp"
 #include "unsmear/mem/scanned_process.hpp"
 
 namespace unsmear {
@@ -60,6 +61,9 @@ class Likelihood {
 
   /// log dσ / σ_fid of known hard events, as (events, scan).
   [[nodiscard]] std::vector<double> hard_level(std::span<const double> truth_rows) const;
+
+  /// Accepted hard events, whose reco-level curves are their hard-level ones.
+  [[nodiscard]] EventPool hard_pool() const;
 
  private:
   struct Variant {

@@ -51,6 +51,7 @@ std::vector<Proposal::Ranked> Proposal::rank(const Assignments& assignments, con
   }
   const double total = log_sum(logits);
   std::vector<Ranked> ranked;
+  ranked.reserve(all.size());
   for (std::size_t i = 0; i < all.size(); ++i)
     ranked.push_back({all[i], std::exp(logits[i] - total)});
   std::ranges::stable_sort(ranked, std::greater(), &Ranked::probability);

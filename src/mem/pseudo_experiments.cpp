@@ -53,9 +53,8 @@ void EventPool::add(std::span<const float> reco, std::span<const double> hard,
                     std::span<const double> true_parameters, double weight) {
   reco_.insert(reco_.end(), reco.begin(), reco.end());
   // Where the matrix element vanishes, the curve stays finite for the interpolation.
-  for (const double value : hard) {
-    hard_.push_back(static_cast<float>(std::max(value, std::ranges::max(hard) - 30)));
-  }
+  const double floor = std::ranges::max(hard) - 30;
+  for (const double value : hard) hard_.push_back(static_cast<float>(std::max(value, floor)));
   weights_.push_back(weight);
   true_points_.push_back(scan_.nearest(true_parameters));
   shares_[true_points_.back()] += weight;
@@ -104,8 +103,8 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
   // minimum near the truth lies from it and from the hard-level one.
   const auto expected_reco = expected_profiles(pool, weights, events);
   const auto expected_hard = expected_profiles(pool, weights, events, true);
-  std::vector levels(count, std::vector<double>(trials)), unbiased = levels, errors = levels,
-                                                          shifts = levels;
+  std::vector levels(count, std::vector<double>(trials)), hard_levels = levels, unbiased = levels,
+                                                          errors = levels, shifts = levels;
 #pragma omp parallel for schedule(static) firstprivate(reco, hard)
   for (std::size_t trial = 0; trial < trials; ++trial) {
     Random own = random.keyed(point).keyed(trial);
@@ -124,6 +123,7 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
       all[d].reco_best[trial] = seen[d].best();
       all[d].hard_best[trial] = ideal[d].best();
       levels[d][trial] = seen[d].at(truth);
+      hard_levels[d][trial] = ideal[d].at(truth);
       unbiased[d][trial] = seen[d].at(expected_reco[d].best_near(truth));
       errors[d][trial] = seen[d].difference(near, truth);
       shifts[d][trial] = seen[d].difference(near, ideal[d].best_near(truth));
@@ -144,6 +144,7 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
     ensemble.shift = {seen.difference(near, ideal.best_near(ensemble.truth)),
                       scatter(shifts[d]) * to_pool};
     ensemble.coverage_68 = share_below(levels[d], level_68);
+    ensemble.hard_coverage_68 = share_below(hard_levels[d], level_68);
     ensemble.coverage_95 = share_below(levels[d], level_95);
     ensemble.level_68 = quantile(unbiased[d], 0.6827);
     ensemble.level_95 = quantile(unbiased[d], 0.95);
@@ -153,44 +154,79 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
   return all;
 }
 
+namespace {
+
+/// What pseudo-experiments find at each point of a scan of one parameter.
+struct Belt {
+  /// Only where the data's curve comes below `far`; no level is that high.
+  Belt(const Profile& data, std::size_t events, const EventPool& pool, double far, Random random)
+      : biases{data.parameter, std::vector<double>(pool.scan().size())},
+        at_68{data.parameter, std::vector(pool.scan().size(), level_68)},
+        at_95{data.parameter, std::vector(pool.scan().size(), level_95)} {
+    constexpr std::size_t trials = 1500;
+    const std::size_t factor = (data.curve.size() - 1) / (pool.scan().size() - 1);
+    for (std::size_t point = 0; point < pool.scan().size(); ++point) {
+      const std::size_t first = (std::max<std::size_t>(point, 1) - 1) * factor;
+      const double lowest = std::ranges::min(
+          std::span(data.curve)
+              .subspan(first, std::min((point + 1) * factor + 1, data.curve.size()) - first));
+      if (lowest > far) continue;
+      const auto ensemble = run_pseudo_experiments(pool, point, events, trials, random)[0];
+      if (lowest < level_95) pool_events = std::min(pool_events, ensemble.pool_events);
+      biases.curve[point] = ensemble.bias.value;
+      at_68.curve[point] = ensemble.level_68;
+      at_95.curve[point] = ensemble.level_95;
+    }
+  }
+
+  [[nodiscard]] CalibratedFit apply(const Profile& data) const {
+    // The data's curve as a function of the true value, less a level.
+    const auto unbiased = [&](const Profile* level) {
+      Profile result = data;
+      for (std::size_t i = 0; i < result.curve.size(); ++i) {
+        const double value = data.value_of(i);
+        result.curve[i] =
+            data.at(value + biases.at(value)) - (level != nullptr ? level->at(value) : 0);
+      }
+      return result;
+    };
+    return {unbiased(nullptr).best(), unbiased(&at_68).below(0), unbiased(&at_95).below(0)};
+  }
+
+  Profile biases, at_68, at_95;
+  double pool_events = INFINITY;  ///< The fewest effective ones, within the data's 95% interval.
+};
+
+}  // namespace
+
 CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool& pool,
                         Random random) {
-  constexpr std::size_t trials = 1000;
-  /// No plausible level is this high, so points beyond it need no pseudo-experiments.
-  constexpr double far = 25;
-  const Scan& scan = pool.scan();
-  const std::size_t factor = (data.curve.size() - 1) / (scan.size() - 1);
-  Profile biases{data.parameter, std::vector<double>(scan.size())};
-  Profile at_68{data.parameter, std::vector(scan.size(), level_68)};
-  Profile at_95{data.parameter, std::vector(scan.size(), level_95)};
-  for (std::size_t point = 0; point < scan.size(); ++point) {
-    const std::size_t first = (std::max<std::size_t>(point, 1) - 1) * factor;
-    const double lowest = std::ranges::min(
-        std::span(data.curve)
-            .subspan(first, std::min((point + 1) * factor + 1, data.curve.size()) - first));
-    if (lowest > far) continue;
-    const auto ensemble = run_pseudo_experiments(pool, point, events, trials, random)[0];
-    if (ensemble.pool_events < static_cast<double>(least_pool * events) && lowest < level_95) {
-      throw InputError(
-          "at {} = {:g} the events of --calibration are worth {:.0f}, but calibrating {} events "
-          "takes {} times as many",
-          data.parameter.name, ensemble.truth, ensemble.pool_events, events, least_pool);
-    }
-    biases.curve[point] = ensemble.bias.value;
-    at_68.curve[point] = ensemble.level_68;
-    at_95.curve[point] = ensemble.level_95;
+  const Belt belt(data, events, pool, 25, random);
+  if (belt.pool_events < static_cast<double>(least_pool * events)) {
+    throw InputError(
+        "near the fit the events of --calibration are worth only {:.0f}, but calibrating {} events "
+        "takes {} times as many",
+        belt.pool_events, events, least_pool);
   }
-  // The data's curve as a function of the true value, less a level.
-  const auto unbiased = [&](const Profile* level) {
-    Profile result = data;
-    for (std::size_t i = 0; i < result.curve.size(); ++i) {
-      const double value = data.value_of(i);
-      result.curve[i] =
-          data.at(value + biases.at(value)) - (level != nullptr ? level->at(value) : 0);
-    }
-    return result;
-  };
-  return {unbiased(nullptr).best(), unbiased(&at_68).below(0), unbiased(&at_95).below(0)};
+  return belt.apply(data);
+}
+
+CalibratedFit widen_to_cover(const Profile& data, double events, const EventPool& pool,
+                             Random random) {
+  // More would take long, and fewer only keep the minima more degenerate.
+  constexpr double most_events = 2000;
+  const double best = data.best();
+  const auto count = static_cast<std::size_t>(std::clamp(events, 1.0, most_events));
+  const auto hard =
+      expected_profiles(pool, pool.weights_at(pool.scan().nearest({&best, 1})), count)[0];
+  const double information =
+      std::min(std::pow(width_near(hard, best) / width_near(data, best), 2), 1.0);
+  Belt belt(data, static_cast<std::size_t>(std::ceil(information * static_cast<double>(count))),
+            pool, 4, random);
+  std::ranges::fill(belt.biases.curve, 0);
+  for (double& level : belt.at_68.curve) level = std::max(level, level_68);
+  for (double& level : belt.at_95.curve) level = std::max(level, level_95);
+  return belt.apply(data);
 }
 
 }  // namespace unsmear

@@ -66,4 +66,10 @@ struct CalibratedFit {
 CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool& pool,
                         Random random);
 
+/// Wilks' levels cover too seldom where two minima are nearly degenerate. These intervals take the
+/// levels of pseudo-experiments wherever those are higher. The pool is of hard events, and each
+/// pseudo-experiment has only as many as give the data's width.
+CalibratedFit widen_to_cover(const Profile& data, double events, const EventPool& pool,
+                             Random random);
+
 }  // namespace unsmear

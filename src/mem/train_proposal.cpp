@@ -105,6 +105,7 @@ Proposal train_proposal(const Assignments& assignments, const Topology& topology
 
   const auto plausibilities = [&](std::size_t i, const std::vector<Indices>& all) {
     std::vector<double> terms;
+    terms.reserve(all.size());
     for (const auto& one : all) {
       terms.push_back(assignments.log_plausibility(hard[sources[i]], reco[i], one));
     }

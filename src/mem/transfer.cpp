@@ -51,7 +51,7 @@ std::vector<Momentum> draw_objects(const OriginDensity& density, const OriginTab
   if (density.direction) density.direction->map(Direction::to_data, inputs, 1, directions);
 
   std::vector<Momentum> objects(origins.size());
-  std::vector<const Momentum*> pointers;
+
   const auto decode = [&] {
     for (std::size_t i = 0; i < origins.size(); ++i) {
       const std::array point{directions[2 * i], directions[2 * i + 1], momenta[i]};
@@ -61,7 +61,8 @@ std::vector<Momentum> draw_objects(const OriginDensity& density, const OriginTab
   decode();
   if (!density.momentum) return objects;
   // The hints depend on the direction alone, which is final.
-  for (const auto& object : objects) pointers.push_back(&object);
+  std::vector<const Momentum*> pointers(objects.size());
+  std::iota(pointers.begin(), pointers.end(), objects.data());
   density.momentum->map(Direction::to_data,
                         OriginRows(density.chart, table, eta_max, origins, pointers).hinted_inputs,
                         1, momenta);

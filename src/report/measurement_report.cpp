@@ -20,20 +20,21 @@ std::string ensembles_html(const std::vector<Ensemble>& ensembles) {
   std::string html = R"(<div class="scroll"><table class="numbers"><thead><tr><th>Truth</th>
 <th>Outcome</th><th>Events drawn from</th><th>68% width<br><small>hard level</small></th>
 <th>Fit − truth</th><th>Fit − hard-level fit</th><th>Training uncertainty</th>
-<th>Coverage<br><small>68%, 95%</small></th><th>Level that covers<br><small>0.5, 1.92</small></th>
+<th>Coverage<br><small>68% (hard level), 95%</small></th><th>Level that covers<br><small>0.5, 1.92</small></th>
 <th>Wrong sign<br><small>hard level</small></th></tr></thead><tbody>)";
   for (const auto& e : ensembles) {
     html += std::format(
         "<tr><th>{} = {:g}</th><td class=\"{}\">{}</td><td>{:.0f}</td><td>{:.3g} "
         "<small>{:.3g}</small></td>"
-        "<td>{:+.3g} ± {:.2g}</td><td>{:+.3g} ± {:.2g}</td><td>{}</td><td>{}, {}</td>"
+        "<td>{:+.3g} ± {:.2g}</td><td>{:+.3g} ± {:.2g}</td><td>{}</td><td>{} <small>({})</small>, "
+        "{}</td>"
         "<td>{:.2f}, {:.2f}</td><td>{} <small>{}</small></td></tr>\n",
         escape_html(e.parameter, 60), e.truth, e.outcome == CheckOutcome::failed ? "failed" : "",
         outcome_name(e.outcome), e.pool_events, e.reco_width, e.hard_width, e.bias.value,
         e.bias.error, e.shift.value, e.shift.error,
         e.training_error ? std::format("{:.2g}", *e.training_error) : "–", share(e.coverage_68),
-        share(e.coverage_95), e.level_68, e.level_95, share(e.wrong_sign),
-        share(e.hard_wrong_sign));
+        share(e.hard_coverage_68), share(e.coverage_95), e.level_68, e.level_95,
+        share(e.wrong_sign), share(e.hard_wrong_sign));
   }
   return html + "</tbody></table></div>";
 }
@@ -43,7 +44,8 @@ void add_fits(ReportPage& page, const std::vector<Ensemble>& ensembles) {
       "fit", "Pseudo-experiments",
       std::format(
           "Each has {} events, drawn from the integrated ones after reweighting them to the true "
-          "value, and fits the signal's shape alone. A bias fails where it is three standard "
+          "value, and fits the signal's shape alone, at the plain levels of Wilks. A bias fails "
+          "where it is three standard "
           "errors "
           "beyond {:g} of their standard deviation, and a coverage where it is as surely below "
           "{:g}%.",
@@ -70,6 +72,7 @@ void add_closure(ReportPage& page, const Validation& validation, std::string_vie
   }
   order.resize(validation.regions[region].events > 0 ? std::min(order.size(), most) : 0);
   std::vector<PagePlot> plots;
+  plots.reserve(order.size());
   for (const auto i : order) {
     plots.push_back({histogram_figure(validation, region, i, kind),
                      results[i].closure_outcome == CheckOutcome::failed});

@@ -34,7 +34,7 @@ struct Unpacker {
   void operator()(T& value) {
     if constexpr (std::is_trivially_copyable_v<T>) {
       require(sizeof value);
-      std::memcpy(&value, bytes.data(), sizeof value);
+      bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
       bytes.remove_prefix(sizeof value);
     } else {
       length(value);

@@ -34,7 +34,8 @@ void judge_ensemble(Ensemble& ensemble, Verdict& verdict) {
          std::abs(estimate.value) / tolerance);
   }
   // A pool that is off by z of its standard deviations loses a coverage of 0.24 z² × `used`.
-  const double lowest = least_coverage - 0.24 * std::pow(flow_rules.noise_margin, 2) * used;
+  const double lowest = least_coverage - std::max(0.68 - ensemble.hard_coverage_68, 0.0) -
+                        0.24 * std::pow(flow_rules.noise_margin, 2) * used;
   if (ensemble.coverage_68 < lowest) {
     fail("coverage",
          std::format("the 68% interval holds the truth in {:.0f}% of the pseudo-experiments",
@@ -60,6 +61,7 @@ Json ensemble_json(const Ensemble& e) {
           {"training_error", optional(e.training_error)},
           {"coverage_68", e.coverage_68},
           {"coverage_95", e.coverage_95},
+          {"hard_coverage_68", e.hard_coverage_68},
           {"level_68", e.level_68},
           {"level_95", e.level_95},
           {"wrong_sign", optional(e.wrong_sign)},

@@ -27,7 +27,7 @@ struct Ensemble {
   std::optional<double> training_error;
 
   std::vector<double> reco_best, hard_best;  ///< Of each pseudo-experiment.
-  double coverage_68 = 0, coverage_95 = 0;
+  double coverage_68 = 0, coverage_95 = 0, hard_coverage_68 = 0;
   /// The levels of −log L that would hold the truth, plus its bias, in 68.3% and 95% of them.
   double level_68 = 0, level_95 = 0;
   /// The share whose best value has the other sign. None where the sign means nothing.
@@ -59,6 +59,7 @@ inline constexpr VerdictRules flow_rules{.closure_tolerance = 1, .calibration_to
 
 /// A bias counts beyond this share of a pseudo-experiment's standard deviation.
 inline constexpr double bias_tolerance = 0.3;
+/// Where the hard-level fit covers too seldom as well, as much less; `measure` makes up for that.
 inline constexpr double least_coverage = 0.6;
 inline constexpr double most_flagged = 0.02;
 

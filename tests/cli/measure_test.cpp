@@ -93,9 +93,8 @@ TEST_F(Measure, WritesEachEventsLikelihoodAndFitsThem) {
 
 TEST_F(Measure, ResumesAfterAKill) {
   have_model();
-  simulate("data.h5", {45}, 1000, 2);
-  const std::string command =
-      "unsmear measure model data.h5 --set fit.precision=0.01 --threads 1 -o ";
+  simulate("data.h5", {45}, 600, 2);
+  const std::string command = "unsmear measure model data.h5 --threads 1 -o ";
   const auto whole = shell(command + "whole.h5");
   std::ignore = shell(
       command +
@@ -138,7 +137,7 @@ TEST_F(Measure, TheReportPassesATrainedModelAndFailsAnUntrainedOne) {
   EXPECT_THAT(succeed("report model" + report).out, StartsWith("Passed"));
   const auto json = parse_json(bytes("report.json"));
   ASSERT_EQ(json["ensembles"].size(), 2);
-  EXPECT_NEAR(json["ensembles"][1]["coverage_68"], 0.68, 0.15);
+  EXPECT_NEAR(json["ensembles"][1]["coverage_68"], json["ensembles"][1]["hard_coverage_68"], 0.12);
   EXPECT_THAT(bytes("report.html"), HasSubstr("transfer-pt_top_-alpha_90"));
 
   simulate("train.h5", training_angles, 300, 1);
@@ -148,8 +147,8 @@ TEST_F(Measure, TheReportPassesATrainedModelAndFailsAnUntrainedOne) {
 
 TEST_F(Measure, CalibratesOnSimulatedEvents) {
   have_model();
-  simulate("data.h5", {90}, 100, 2);
-  simulate("simulation.h5", {0, 60, -60, 180}, 400, 4);
+  simulate("data.h5", {90}, 70, 2);
+  simulate("simulation.h5", {0, 60, -60, 180}, 300, 4);
   const auto result = fit("data.h5 --calibration simulation.h5")["parameters"]["alpha"];
   EXPECT_NEAR(std::abs(result["calibrated"]["best"].get<double>()),
               std::abs(result["best"].get<double>()), 15);

@@ -199,5 +199,34 @@ TEST_F(Miscalibrated, CalibrationRestoresTheRightInterval) {
   EXPECT_THROW(calibrate(data, 3000, pool, Random(1)), InputError);
 }
 
+// x measures |mu| and y, barely, its sign. The intervals of such fits must hold the truth.
+TEST(Fit, IntervalsCoverWhereTwoMinimaAreNearlyDegenerate) {
+  const Scan scan({{.name = "mu", .range = {-2, 2}, .points = 21}});
+  Random random(5);
+  const auto event = [&](double truth) {
+    const double x = truth * truth + random.normal(), y = 0.1 * truth + random.normal();
+    std::vector<double> curve;
+    curve.reserve(scan.size());
+    for (const double mu : scan.values())
+      curve.push_back(log_normal(x - mu * mu) + log_normal(y - 0.1 * mu));
+    return curve;
+  };
+  const double truth = 1;
+  EventPool pool(scan);
+  for (int i = 0; i < 5000; ++i) {
+    const auto curve = event(truth);
+    pool.add(std::vector<float>(curve.begin(), curve.end()), curve, {&truth, 1}, 1);
+  }
+  const auto ensemble =
+      run_pseudo_experiments(pool, scan.nearest({&truth, 1}), 25, 4000, Random(1))[0];
+  EXPECT_LT(ensemble.coverage_68, 0.61);
+
+  // Data with the expected curve, whose width is 0.2 about the truth.
+  const auto data = expected_profiles(pool, pool.weights_at(scan.nearest({&truth, 1})), 25)[0];
+  const auto own = widen_to_cover(data, 25, pool, Random(2)).at_68.back();
+  EXPECT_NEAR(own[1] - own[0], 0.2 * std::sqrt(ensemble.level_68 / level_68), 0.015);
+  EXPECT_GT(own[1] - own[0], 0.22);
+}
+
 }  // namespace
 }  // namespace unsmear

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "unsmear/base/random.hpp"
 
 namespace unsmear {

@@ -37,6 +37,7 @@ std::optional<DeflatedRows> DeflatedRows::of(hid_t dataset, std::span<const std:
   }
 
   std::vector<H5Z_filter_t> filters;
+  filters.reserve(H5Z_MAX_NFILTERS);
   for (int i = 0; i < H5Pget_nfilters(properties); ++i) {
     filters.push_back(
         H5Pget_filter2(properties, i, nullptr, nullptr, nullptr, 0, nullptr, nullptr));
