@@ -92,6 +92,7 @@ TEST(Transfer, IntegratesToOneOverJetCountsAndSamplesItsDensity) {
 
   constexpr std::size_t points = 40000;
   std::vector<Random> streams;
+  streams.reserve(points);
   for (std::size_t i = 0; i < points; ++i) streams.push_back(Random(2).keyed(i));
   const auto samples =
       model().transfer.sample(topology, std::vector(points, hard.events[0]), streams);
@@ -116,6 +117,7 @@ TEST(Transfer, IntegratesToOneOverJetCountsAndSamplesItsDensity) {
       densities.push_back(density);
     }
     std::vector<Pair> pairs;
+    pairs.reserve(events.size());
     for (const auto& event : events) pairs.push_back({hard.events[0], &event});
     const auto log_densities = model().transfer.log_density(topology, pairs);
     double integral = 0;
