@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "unsmear/base/errors.hpp"
 #include "unsmear/events/derive_chart.hpp"
+#include "unsmear/events/derive_dealing.hpp"
 
 namespace unsmear {
 namespace {
@@ -63,21 +66,60 @@ double interquartile_range(std::vector<double> values) {
   return values[3 * values.size() / 4] - values[values.size() / 4];
 }
 
-}  // namespace
+/// The first feature, with a map that serves them all.
+Coordinates::Condition fit_condition(const std::vector<Feature>& features,
+                                     const PairedSample& sample) {
+  std::vector<double> values, weights;
+  for (const auto& feature : features) {
+    for (std::size_t e = 0; e < sample.events(); ++e)
+      values.push_back(feature.value(sample.reco(e)));
+    weights.insert(weights.end(), sample.weights.begin(), sample.weights.end());
+  }
+  return {features[0], std::ranges::any_of(values, [](double v) { return std::isnan(v); }),
+          QuantileMap::fit(values, weights, QuantileMap::PointMasses::keep_continuous)};
+}
 
-Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sample) {
-  const Process process(analysis, sample.truth_side, sample.reco_side);
-  Coordinates c{sample.truth_side, sample.reco_side, derive_chart(analysis, sample),
-                azimuth_reference(process, sample.reco_side)};
+void fit_conditions(const Analysis& analysis, const PairedSample& sample, Coordinates& c) {
+  const Process process(analysis, c.truth, c.reco);
+  std::vector<Indices> sets;
+  if (analysis.collections.encoding == MemberEncoding::set) {
+    sets = spare_members(process, c.reco);
+    if (sets.empty()) {
+      throw InputError(
+          "collections.encoding is \"set\", but [reco] has no collection with members beyond those "
+          "that measure something; give \"padded\"");
+    }
+  }
+  c.azimuth = azimuth_reference(process, c.reco, sets);
+  const auto features = derive_features(process, c.chart, c.reco, sets);
+  std::size_t first = features.size();
+  for (const auto& set : sets) first -= set.size() * member_features;
+  for (std::size_t i = 0; i < first; ++i)
+    c.conditions.push_back(fit_condition({features[i]}, sample));
+
+  // The members of a set share their maps, or their places would show.
+  for (const auto& set : sets) {
+    c.sets.push_back(set.size());
+    c.conditions.resize(first + set.size() * member_features);
+    for (std::size_t own = first; own < first + member_features; ++own) {
+      std::vector<Feature> alike;
+      for (std::size_t i = own; i < c.conditions.size(); i += member_features) {
+        alike.push_back(features[i]);
+      }
+      const auto shared = fit_condition(alike, sample);
+      for (std::size_t i = own; i < c.conditions.size(); i += member_features) {
+        c.conditions[i] = {features[i], shared.may_be_missing, shared.map};
+      }
+    }
+    first = c.conditions.size();
+  }
+}
+
+Coordinates fit_views(const Analysis& analysis, const PairedSample& sample, bool are_dealt) {
+  Coordinates c{sample.truth_side, sample.reco_side, derive_chart(analysis, sample)};
+  fit_conditions(analysis, sample, c);
   const std::size_t events = sample.events();
   std::vector<double> values(events);
-
-  for (auto& feature : derive_features(process, c.chart, c.reco)) {
-    for (std::size_t e = 0; e < events; ++e) values[e] = feature.value(sample.reco(e));
-    c.conditions.push_back(
-        {std::move(feature), std::ranges::any_of(values, [](double v) { return std::isnan(v); }),
-         QuantileMap::fit(values, sample.weights, QuantileMap::PointMasses::keep_continuous)});
-  }
 
   for (const auto& axis : c.chart.axes()) c.targets.push_back({axis});
   const std::size_t size = c.targets.size();
@@ -98,9 +140,9 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
     return values;
   };
   // A residual helps only where it is the narrower: a W's mass is known better than a dijet's. It
-  // also leaves a resonance's peak for the flow to learn, so a small sample takes it only for a
-  // clear gain.
-  const double gain = events < 20000 ? 2 : 1;
+  // also leaves a resonance's peak for the flow to learn, so it takes a clear gain where the flow
+  // is short of events: in a small sample, or in one that is spread over many deals.
+  const double gain = events < 20000 || are_dealt ? 2 : 1;
   for (std::size_t i = 0; i < size; ++i) {
     const double absolute = interquartile_range(column(i, false));
     c.targets[i].residual =
@@ -119,8 +161,20 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
   return c;
 }
 
+}  // namespace
+
+Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sample) {
+  Analysis of_views = analysis;
+  auto dealing = derive_dealing(of_views, sample);
+  if (!dealing.is_active()) return fit_views(analysis, sample, false);
+  auto c = fit_views(of_views, dealing.views(sample), true);
+  c.dealt = std::exchange(c.reco, sample.reco_side);
+  c.dealing = std::move(dealing);
+  return c;
+}
+
 std::uint8_t Coordinates::condition(const double* reco_row, float* out) const {
-  std::uint8_t flags = reco.flags(reco_row);
+  std::uint8_t flags = view_side().flags(reco_row);
   if ((flags & flag::unusable) != 0) return flags;
   for (const auto& [feature, may_be_missing, map] : conditions) {
     const double value = feature.value(reco_row);

@@ -6,6 +6,7 @@
 
 #include "unsmear/base/random.hpp"
 #include "unsmear/events/chart.hpp"
+#include "unsmear/events/dealing.hpp"
 #include "unsmear/events/features.hpp"
 #include "unsmear/events/paired_sample.hpp"
 #include "unsmear/events/quantile_map.hpp"
@@ -14,6 +15,8 @@ namespace unsmear {
 
 /// All that stands between rows and the flow: the chart, then residuals to the reco event, then a
 /// map of any bounded range onto the whole line, then quantile maps. In double precision.
+///
+/// With a `dealing`, every `reco_row` below is a view, and every truth row is mirrored like it.
 struct Coordinates {
   struct Target {
     Axis axis;
@@ -34,6 +37,12 @@ struct Coordinates {
   Indices azimuth;  ///< Angles that are not residuals count from the azimuth of this sum.
   std::vector<Target> targets;
   std::vector<Condition> conditions;
+  /// The conditions end with `member_features` for each member of sets of these sizes.
+  Indices sets;
+  Dealing dealing;
+  Side dealt;  ///< `dealing.view_side(reco)`, where that is active.
+
+  [[nodiscard]] const Side& view_side() const { return dealing.is_active() ? dealt : reco; }
 
   /// Writes the flow's conditions, unless the event is unusable, and returns its flags.
   std::uint8_t condition(const double* reco_row, float* out) const;

@@ -61,13 +61,13 @@ class Builder {
         process_(analysis, sample.truth_side, sample.reco_side),
         chart_(chart_of_limits(analysis, sample.truth_side, sample.reco_side)),
         stride_(sample.events() / most_examined + 1),
-        sorts_(analysis.task != Task::measure) {}
+        for_matrix_element_(analysis.task == Task::measure) {}
 
   Chart build() && {
     for (std::size_t i = 0; i < process_.nodes.size(); ++i) {
       masses_.push_back(fixed_mass(vectors(i), is_particle(i) ? most_flavours : 1));
     }
-    if (sorts_) {
+    if (!for_matrix_element_) {
       find_identical(process_.roots);
       for (const auto& node : process_.nodes) find_identical(node.daughters);
     }
@@ -182,6 +182,27 @@ class Builder {
     }
   }
 
+  /// Whether the daughters' directions are off by far more than their mass is. Then something has
+  /// boosted the mother, as initial-state radiation does, and their errors are not independent.
+  [[nodiscard]] bool recoils(std::size_t node) const {
+    if (for_matrix_element_) return false;
+    const auto median_error = [&](std::size_t own, const auto& error) {
+      std::vector<double> errors;
+      const auto truths = vectors(own);
+      for (std::size_t i = 0; i < truths.size(); ++i) {
+        const auto seen = sum_at(measured(own), sample_.reco(i * stride_));
+        if (!seen.is_absent()) errors.push_back(error(truths[i], seen));
+      }
+      return errors.empty() ? std::nan("") : median(errors);
+    };
+    const double mass_error = median_error(node, [](const FourVector& p, const FourVector& seen) {
+      return std::abs(seen.mass() - p.mass()) / std::max(p.mass(), 1e-9);
+    });
+    return std::ranges::all_of(process_.nodes[node].daughters, [&](std::size_t daughter) {
+      return median_error(daughter, delta_r) > 4 * mass_error;
+    });
+  }
+
   /// Gives a node its momentum. Daughters that are measured one by one keep their own coordinates,
   /// in which the detector's errors are nearly independent, and the mother's mass replaces one
   /// energy.
@@ -194,7 +215,7 @@ class Builder {
     });
     const bool one_by_one =
         std::ranges::any_of(daughters, [&](std::size_t d) { return process_.nodes[d].paired; });
-    if (!one_by_one || light.empty()) {
+    if (!one_by_one || light.empty() || recoils(node)) {
       placing_.push_back({.kind = is_particle(node) ? Kind::particle : Kind::system,
                           .node = node,
                           .measured_by = measured(node)});
@@ -248,7 +269,7 @@ class Builder {
   Process process_;
   Chart chart_;
   std::size_t stride_;
-  bool sorts_;  ///< A matrix element takes its particles in a fixed order.
+  bool for_matrix_element_;  ///< That takes its particles in a fixed order.
   std::vector<std::optional<double>> masses_;
   std::vector<ChartStep> placing_;
 };

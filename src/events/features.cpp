@@ -76,6 +76,11 @@ void add_decay_features(const Process& process, const Chart& chart,
   }
 }
 
+bool is_in(const std::vector<Indices>& sets, std::size_t offset) {
+  return std::ranges::any_of(
+      sets, [&](const Indices& set) { return std::ranges::count(set, offset) > 0; });
+}
+
 }  // namespace
 
 double Feature::value(const double* reco) const {
@@ -112,17 +117,35 @@ double Feature::value(const double* reco) const {
   }
 }
 
-Indices azimuth_reference(const Process& process, const Side& reco) {
+std::vector<Indices> spare_members(const Process& process, const Side& reco) {
+  std::vector<Indices> measuring, sets;
+  measuring.reserve(process.nodes.size());
+  for (const auto& node : process.nodes) measuring.push_back(node.measured_by);
+  for (const auto& slot : reco.slots()) {
+    Indices spare;
+    for (std::size_t i = 0; slot.kind == Slot::Kind::collection && i < slot.size; ++i) {
+      if (!is_in(measuring, slot.offset + 4 * i)) spare.push_back(slot.offset + 4 * i);
+    }
+    if (!spare.empty()) sets.push_back(spare);
+  }
+  return sets;
+}
+
+Indices azimuth_reference(const Process& process, const Side& reco,
+                          const std::vector<Indices>& sets) {
   for (const auto root : process.roots) {
     if (!process.nodes[root].measured_by.empty()) return process.nodes[root].measured_by;
   }
-  const auto slot = std::ranges::find_if(reco.slots(), &Slot::has_particles);
+  const auto slot = std::ranges::find_if(reco.slots(), [&](const Slot& own) {
+    return own.has_particles() && !is_in(sets, own.offset);
+  });
   return slot != reco.slots().end() ? Indices{slot->offset} : Indices{};
 }
 
-std::vector<Feature> derive_features(const Process& process, const Chart& chart, const Side& reco) {
+std::vector<Feature> derive_features(const Process& process, const Chart& chart, const Side& reco,
+                                     const std::vector<Indices>& sets) {
   using Kind = Feature::Kind;
-  const Indices zero = azimuth_reference(process, reco);
+  const Indices zero = azimuth_reference(process, reco, sets);
   std::vector<Feature> features;
   std::map<std::size_t, std::string> names;
 
@@ -147,6 +170,12 @@ std::vector<Feature> derive_features(const Process& process, const Chart& chart,
     const bool absolute = offsets == origin;
     add(absolute ? "phi" : "delta_phi", Kind::cos_phi, offsets, absolute ? Indices{} : origin);
     add(absolute ? "phi" : "delta_phi", Kind::sin_phi, offsets, absolute ? Indices{} : origin);
+  };
+  const auto add_particle = [&](std::size_t offset) {
+    add("pt", Kind::log_pt, {offset});
+    add("eta", Kind::eta, {offset});
+    add("mass", Kind::own_mass, {offset});
+    add_azimuth({offset}, zero);
   };
   const auto add_sum = [&](const Indices& offsets) {
     if (offsets.size() < 2) return;
@@ -175,10 +204,7 @@ std::vector<Feature> derive_features(const Process& process, const Chart& chart,
     }
   }
   for (const auto& [offset, name] : std::map(names)) {
-    add("pt", Kind::log_pt, {offset});
-    add("eta", Kind::eta, {offset});
-    add("mass", Kind::own_mass, {offset});
-    add_azimuth({offset}, zero);
+    if (!is_in(sets, offset)) add_particle(offset);
   }
 
   Indices event;
@@ -191,13 +217,14 @@ std::vector<Feature> derive_features(const Process& process, const Chart& chart,
   for (const auto& slot : reco.slots()) {
     const std::size_t leading =
         slot.kind == Slot::Kind::collection ? std::min<std::size_t>(slot.size, 4) : 0;
-    for (std::size_t j = 1; j < leading; ++j) {
+    for (std::size_t j = 1; j < leading && !is_in(sets, slot.offset + 4 * j); ++j) {
       for (std::size_t i = 0; i < j; ++i) {
         add("mass", Kind::log_mass, {slot.offset + 4 * i, slot.offset + 4 * j});
       }
     }
   }
   add_decay_features(process, chart, features);
+  for (const auto& set : sets) std::ranges::for_each(set, add_particle);
   return features;
 }
 

@@ -43,11 +43,21 @@ struct Feature {
   [[nodiscard]] double value(const double* reco) const;
 };
 
-/// What sets an event's zero of azimuth: the first measured tree, or else the first reco particle.
-Indices azimuth_reference(const Process& process, const Side& reco);
+/// The offsets of the members that measure nothing, for each collection that has any.
+std::vector<Indices> spare_members(const Process& process, const Side& reco);
+
+/// What sets an event's zero of azimuth: the first measured tree, or else the first reco particle
+/// that is in none of the `sets`.
+Indices azimuth_reference(const Process& process, const Side& reco,
+                          const std::vector<Indices>& sets = {});
+
+/// How many features each member of a set has.
+inline constexpr std::size_t member_features = 5;
 
 /// Each reco object's own variables, those of the sums that measure a resonance or the event, and
-/// how well each measured decay fits the known masses and the balance of pT.
-std::vector<Feature> derive_features(const Process& process, const Chart& chart, const Side& reco);
+/// how well each measured decay fits the known masses and the balance of pT. The members of `sets`
+/// come last, one after the other, and enter nothing else.
+std::vector<Feature> derive_features(const Process& process, const Chart& chart, const Side& reco,
+                                     const std::vector<Indices>& sets = {});
 
 }  // namespace unsmear

@@ -8,6 +8,21 @@
 #include "unsmear/events/four_vector.hpp"
 
 namespace unsmear {
+namespace {
+
+/// Drops the softest of `members` and `next`, and keeps the others' order. A member that is not
+/// finite always stays, so that it makes the event invalid.
+void replace_softest(const FourVector& next, std::span<double> members) {
+  const auto hardness = [](const FourVector& p) { return p.is_finite() ? p.pt() : INFINITY; };
+  const auto at = [&](std::size_t i) { return hardness(FourVector::load(&members[i])); };
+  std::size_t softest = 0;
+  for (std::size_t i = 4; i < members.size(); i += 4) softest = at(i) <= at(softest) ? i : softest;
+  if (hardness(next) <= at(softest)) return;
+  std::ranges::copy(members.subspan(softest + 4), &members[softest]);
+  next.store(&members[members.size() - 4]);
+}
+
+}  // namespace
 
 Side Side::fitting(std::span<const ObjectSpec> specs, const Batch& objects) {
   Side side;
@@ -75,7 +90,11 @@ void Side::put(const Slot& slot, std::span<const double> values, double* row) {
   for (std::size_t i = 0; i + 3 < values.size(); i += 4) {
     const auto member = FourVector::load(&values[i]);
     if (member.is_absent()) continue;
-    if (count < slot.size) member.store(place + 4 * count);
+    if (count < slot.size) {
+      member.store(place + 4 * count);
+    } else {
+      replace_softest(member, {place, 4 * slot.size});
+    }
     ++count;
   }
   place[4 * slot.size] = static_cast<double>(count);
@@ -107,9 +126,8 @@ Batch Side::unpack(std::span<const double> rows) const {
     column.values.reserve(objects.events * slot.size * column.width);
     for (std::size_t event = 0; event < objects.events; ++event) {
       const double* place = &rows[event * width_ + slot.offset];
-      const auto items = slot.kind == Slot::Kind::collection
-                             ? std::min(slot.size, static_cast<std::size_t>(place[4 * slot.size]))
-                             : slot.size;
+      const auto items =
+          slot.kind == Slot::Kind::collection ? slot.members(&rows[event * width_]) : slot.size;
       column.values.insert(column.values.end(), place, place + items * column.width);
       if (column.is_list()) column.offsets.push_back(column.items());
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -20,6 +21,8 @@ inline constexpr std::uint8_t invalid = 1;
 inline constexpr std::uint8_t unselected = 2;
 /// It lies far outside the training sample. It has samples, but they are an extrapolation.
 inline constexpr std::uint8_t outside = 4;
+/// A collection has more members than the model takes. The samples are those for its hardest ones.
+inline constexpr std::uint8_t crowded = 8;
 
 inline constexpr std::uint8_t unusable = invalid | unselected;
 }  // namespace flag
@@ -44,12 +47,18 @@ struct Slot {
   [[nodiscard]] std::size_t width() const {
     return has_particles() ? 4 * size + (kind == Kind::collection ? 1 : 0) : size;
   }
+  /// How many members of a collection the row holds.
+  [[nodiscard]] std::size_t members(const double* row) const {
+    const double count = row[offset + 4 * size];
+    return count > 0 ? static_cast<std::size_t>(std::min(count, static_cast<double>(size))) : 0;
+  }
 };
 
 /// The truth or the reco side of an event as one row of numbers, in the card's order.
 class Side {
  public:
-  static constexpr std::size_t most_members = 12;  ///< A longer collection is read up to here.
+  static constexpr std::size_t most_members =
+      12;  ///< Of a longer collection, the hardest are read.
   static constexpr std::size_t most_numbers = 1024;
 
   /// The side that holds these events' objects.
@@ -67,10 +76,11 @@ class Side {
   [[nodiscard]] std::vector<double> pack(const Batch& objects) const;
   [[nodiscard]] Batch unpack(std::span<const double> rows) const;
 
-  /// Writes one object. Absent members of a collection are passed over.
+  /// Writes one object. Absent members of a collection are passed over. Of more than there is room
+  /// for, the hardest are kept, in their order.
   static void put(const Slot& slot, std::span<const double> values, double* row);
 
-  /// What can be told from the row alone.
+  /// What can be told from the row alone. Too many members count as `outside`.
   [[nodiscard]] std::uint8_t flags(const double* row) const;
 
  private:

@@ -31,7 +31,7 @@ void check_outputs(std::span<const std::filesystem::path> outputs,
                    const std::filesystem::path& plugin = {});
 
 inline constexpr const char* flag_meanings =
-    "1: invalid, 2: unselected, 4: outside the training range";
+    "1: invalid, 2: unselected, 4: outside the training range, 8: too many members";
 
 /// Empty where the model does not say.
 

@@ -17,7 +17,6 @@ namespace {
 
 /// Unless they are given, weights with the variance 1 / inputs, and zero biases.
 std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions& options) {
-  if (!options.start.empty()) return options.start;
   Random random = Random(options.training.seed).keyed(~0ULL);
   std::vector<float> parameters(layers.back().end());
   for (const auto& layer : layers) {
@@ -27,6 +26,8 @@ std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions
     }
     std::fill_n(parameters.data() + layer.slope_offset(), layer.end() - layer.slope_offset(), leak);
   }
+  std::copy_n(options.start.begin(), std::min(options.start.size(), parameters.size()),
+              parameters.begin());
   return parameters;
 }
 
@@ -57,23 +58,37 @@ MlpLayout uncertain_layers(const FlowLayout& flow) {
 
 }  // namespace
 
+FitOptions without_checkpoints(FitOptions options) {
+  options.save_checkpoint = nullptr;
+  options.resume.reset();
+  return options;
+}
+
 Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
              std::span<const float> conditions, std::span<const double> weights,
-             const FitOptions& options) {
-  const auto layers = layout.layers();
+             const FitOptions& options, std::span<const SetLayout> sets) {
+  auto layers = layout.layers();
+  for (const auto& set : sets) layers.insert(layers.end(), set.layers.begin(), set.layers.end());
   auto start = starting_parameters(layers, options);
   // The flow starts as the identity, which already has the right marginals.
   for (const auto& block : layout.blocks) {
     const auto& last = block.subnet.back();
-    if (options.start.empty()) std::fill_n(&start[last.offset], last.end() - last.offset, 0.0F);
+    if (last.offset < options.start.size()) continue;
+    std::fill_n(&start[last.offset], last.end() - last.offset, 0.0F);
   }
   const at::Device device(options.device);
   const double dropout = options.training.dropout;
-  const bool is_fused = device.is_cpu() && dropout == 0 &&
+  const bool is_fused = device.is_cpu() && dropout == 0 && sets.empty() &&
                         std::ranges::count(layers, Activation::prelu, &DenseLayer::activation) == 0;
   return train(is_fused ? fused_flow_objective(layout, points, conditions)
-                        : tensor_flow_objective(layout, points, conditions, device, dropout),
+                        : tensor_flow_objective(layout, points, conditions, device, dropout, sets),
                layers, uncertain_layers(layout), start, weights, options);
+}
+
+Fit fit_autoencoder(const MlpLayout& layout, std::span<const float> inputs,
+                    std::span<const double> weights, const FitOptions& options) {
+  return train(autoencoder_objective(layout, inputs, at::Device(options.device)), layout, {},
+               starting_parameters(layout, options), weights, options);
 }
 
 Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,

@@ -29,13 +29,17 @@ struct FitOptions {
   std::function<void(const TensorFile&)> save_checkpoint;
   /// Such a state. The training then ends exactly as if it had not been interrupted.
   std::optional<TensorFile> resume;
-  std::vector<float> start;  ///< Parameters to go on from. Empty for random ones.
+  /// Parameters to go on from. Where it ends, the others start as they do by default.
+  std::vector<float> start;
   /// Whether the last layers get Gaussian weights, which maximise the ELBO.
   bool bayesian = false;
   /// The number of events in the ELBO, validation set included. By default it is (Σ w)² / Σ w².
   /// Where the weights are shares of unweighted events, give Σ w.
   std::optional<double> events;
 };
+
+/// For a short training that precedes the main one, and is repeated when that is resumed.
+FitOptions without_checkpoints(FitOptions options);
 
 struct Fit {
   enum class Stop { schedule_ended, no_improvement, diverged };
@@ -48,10 +52,21 @@ struct Fit {
   Stop stop = Stop::schedule_ended;
 };
 
-/// Maximum likelihood for p(points | conditions). No weight may be negative.
+/// A `SetEncoder` that is to be trained.
+struct SetLayout {
+  std::size_t members = 0;
+  MlpLayout layers;
+};
+
+/// Maximum likelihood for p(points | conditions). No weight may be negative. With `sets`, the
+/// conditions are as `encode_sets` takes them, and the encoders' parameters follow the flow's.
 Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
              std::span<const float> conditions, std::span<const double> weights,
-             const FitOptions& options);
+             const FitOptions& options, std::span<const SetLayout> sets = {});
+
+/// Least squares for a network that is to give back its inputs.
+Fit fit_autoencoder(const MlpLayout& layout, std::span<const float> inputs,
+                    std::span<const double> weights, const FitOptions& options);
 
 /// Cross entropy for labels of 0 and 1. The network's one output is the logit of label 1.
 Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,

@@ -23,7 +23,10 @@ Objective fused_flow_objective(const FlowLayout& layout, std::span<const float> 
 /// The same in plain tensor operations, on any device. `dropout` applies where a gradient is taken.
 Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                 std::span<const float> conditions, at::Device device,
-                                double dropout = 0);
+                                double dropout = 0, std::span<const SetLayout> sets = {});
+
+Objective autoencoder_objective(const MlpLayout& layout, std::span<const float> inputs,
+                                at::Device device);
 
 Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
                                std::span<const float> labels, at::Device device);

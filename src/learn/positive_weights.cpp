@@ -17,11 +17,11 @@ std::vector<double> positive_weights(std::span<const float> inputs, std::span<co
   }
   options.stage = "learning the negative weights";
   options.training = classifier_training(effective_events(sizes), options.training.seed);
-  options.save_checkpoint = nullptr;
-  options.resume.reset();
   const auto layout = classifier_network(inputs.size() / weights.size());
-  const auto logits = Mlp(layout, fit_classifier(layout, inputs, labels, sizes, options).parameters)
-                          .evaluate(inputs);
+  const auto logits =
+      Mlp(layout,
+          fit_classifier(layout, inputs, labels, sizes, without_checkpoints(options)).parameters)
+          .evaluate(inputs);
 
   double positive = 0, negative = 0;
   std::size_t zeroed = 0;

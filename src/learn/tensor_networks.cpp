@@ -155,6 +155,28 @@ Tensor run_transform(const Transform& t, const Tensor& parameters, bool inverse,
   return values;
 }
 
+/// As `encode_sets` in the runtime.
+Tensor run_sets(std::span<const SetLayout> sets, const Tensor& parameters,
+                const Tensor& conditions) {
+  if (sets.empty()) return conditions;
+  std::vector<std::int64_t> widths{conditions.size(1)};
+  for (const auto& set : sets) {
+    widths.push_back(static_cast<std::int64_t>(set.members * set.layers.front().inputs));
+    widths.front() -= widths.back();
+  }
+  auto parts = conditions.split_with_sizes(widths, 1);
+  for (std::size_t i = 0; i < sets.size(); ++i) {
+    const auto& [count, layers] = sets[i];
+    const auto members =
+        parts[i + 1].reshape({-1, static_cast<std::int64_t>(layers.front().inputs)});
+    const auto own = parameters.slice(0, layers.front().offset, layers.back().end());
+    parts[i + 1] = (run_mlp(layers, own, members) * (members != 0).any(1, true))
+                       .view({conditions.size(0), static_cast<std::int64_t>(count), -1})
+                       .sum(1);
+  }
+  return at::cat(parts, 1);
+}
+
 /// An array as a matrix on the device.
 Tensor table(std::span<const float> values, std::size_t rows, std::size_t width,
              at::Device device) {
@@ -222,10 +244,10 @@ Mapped run_flow(const FlowLayout& flow, const Tensor& parameters, Direction dire
 
 Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                 std::span<const float> conditions, at::Device device,
-                                double dropout) {
+                                double dropout, std::span<const SetLayout> sets) {
   const std::size_t events = points.size() / layout.features;
-  return [&layout, dropout, x = table(points, events, layout.features, device),
-          c = table(conditions, events, layout.conditions, device)](
+  return [&layout, dropout, sets, x = table(points, events, layout.features, device),
+          c = table(conditions, events, conditions.size() / events, device)](
              const Tensor& parameters, std::span<const std::int64_t> rows) {
     const auto chosen = indices(rows, x.device());
     // Keyed by the batch, so that a resumed training drops the same units.
@@ -233,9 +255,20 @@ Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float>
     for (const auto row : rows) random = random.keyed(row);
     const Dropout own{at::GradMode::is_enabled() ? dropout : 0,
                       at::detail::createCPUGenerator(random.bits())};
-    return -run_flow(layout, parameters, Direction::to_latent, x.index_select(0, chosen),
-                     c.index_select(0, chosen), own)
+    return -run_flow(layout, parameters.slice(0, 0, layout.parameters()), Direction::to_latent,
+                     x.index_select(0, chosen),
+                     run_sets(sets, parameters, c.index_select(0, chosen)), own)
                 .log_density.mean();
+  };
+}
+
+Objective autoencoder_objective(const MlpLayout& layout, std::span<const float> inputs,
+                                at::Device device) {
+  const std::size_t width = layout.front().inputs;
+  return [&layout, x = table(inputs, inputs.size() / width, width, device)](
+             const Tensor& parameters, std::span<const std::int64_t> rows) {
+    const auto given = x.index_select(0, indices(rows, x.device()));
+    return (run_mlp(layout, parameters, given) - given).square().mean();
   };
 }
 

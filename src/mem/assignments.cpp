@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "unsmear/events/deals.hpp"
+
 namespace unsmear {
 namespace {
 
@@ -41,29 +43,16 @@ Assignments::Assignments(const Analysis& analysis, const Topology& topology)
   add("the parameters", Slot::Kind::numbers, numbers);
 }
 
-void Assignments::extend(const Observed& event, Indices& chosen, std::vector<Indices>& all) const {
-  if (all.size() == most_assignments) return;
-  if (chosen.size() == roles_.size()) return all.push_back(chosen);
-  const auto [group, source] = roles_[chosen.size()];
-  std::size_t first = event.starts[group];
-  // The members that one node takes have no order.
-  for (std::size_t r = 0; r < chosen.size(); ++r) {
-    if (roles_[r].group == group && roles_[r].source == source) first = chosen[r] + 1;
-  }
-  const std::size_t end = std::min(event.starts[group + 1], event.starts[group] + most_candidates);
-  for (std::size_t place = first; place < end; ++place) {
-    if (std::ranges::count(chosen, place) > 0) continue;
-    chosen.push_back(place);
-    extend(event, chosen, all);
-    chosen.pop_back();
-  }
-}
-
 std::vector<Indices> Assignments::of(const Observed& event) const {
-  Indices chosen;
-  std::vector<Indices> all;
-  extend(event, chosen, all);
-  return all;
+  std::vector<Taker> takers;
+  takers.reserve(roles_.size());
+  for (const auto& [group, source] : roles_) {
+    const std::size_t first = event.starts[group];
+    // The members that one node takes have no order.
+    takers.push_back({first, std::min(event.starts[group + 1], first + most_candidates),
+                      group * topology_.nodes() + source});
+  }
+  return list_deals(takers, 0, most_assignments);
 }
 
 std::vector<double> Assignments::row(const Observed& event, const Indices& assignment,

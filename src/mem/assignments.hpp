@@ -35,7 +35,6 @@ class Assignments {
     std::size_t group;
     std::size_t source;
   };
-  void extend(const Observed& event, Indices& chosen, std::vector<Indices>& all) const;
 
   const Topology& topology_;
   Analysis analysis_;

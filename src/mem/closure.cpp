@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/base/log_terms.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/events/expression.hpp"
-#include "unsmear/mem/log_terms.hpp"
 #include "unsmear/stats/binning.hpp"
 
 namespace unsmear {

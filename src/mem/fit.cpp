@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "unsmear/mem/log_terms.hpp"
+#include "unsmear/base/log_terms.hpp"
 
 namespace unsmear {
 namespace {

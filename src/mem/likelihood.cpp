@@ -7,8 +7,8 @@
 #include <ranges>
 
 #include "unsmear/base/fingerprint.hpp"
+#include "unsmear/base/log_terms.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/mem/log_terms.hpp"
 
 namespace unsmear {
 namespace {

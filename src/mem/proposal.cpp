@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "unsmear/mem/log_terms.hpp"
+#include "unsmear/base/log_terms.hpp"
 
 namespace unsmear {
 namespace {

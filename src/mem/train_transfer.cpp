@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/base/log_terms.hpp"
 #include "unsmear/learn/defaults.hpp"
-#include "unsmear/mem/log_terms.hpp"
 #include "unsmear/stats/weighted.hpp"
 
 namespace unsmear {

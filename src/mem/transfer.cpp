@@ -5,7 +5,7 @@
 #include <numbers>
 #include <numeric>
 
-#include "unsmear/mem/log_terms.hpp"
+#include "unsmear/base/log_terms.hpp"
 #include "unsmear/mem/soft_range.hpp"
 
 namespace unsmear {

@@ -5,7 +5,9 @@
 #include <numeric>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/log_terms.hpp"
 #include "unsmear/events/sample_cuts.hpp"
+#include "unsmear/runtime/conditioned.hpp"
 
 namespace unsmear {
 namespace {
@@ -13,25 +15,23 @@ namespace {
 /// How often a sample that is unphysical or fails a cut is drawn again.
 constexpr int most_draws = 200;
 
-/// What depends on the reco event alone, for the usable events of a batch.
-struct Conditioned {
-  Indices events;
+/// Takes each point from the latent space to the data, given its own view.
+void map_each(const Flow& flow, const Conditioned& usable, const Indices& views,
+              std::span<float> points) {
+  constexpr std::size_t stretch = 512;
+  const std::size_t features = flow.layout().features;
   std::vector<float> conditions;
-  std::vector<double> origins;
-
-  Conditioned(const Coordinates& c, std::span<const double> reco, std::span<std::uint8_t> flags)
-      : conditions(flags.size() * c.conditions.size()), origins(flags.size() * c.targets.size()) {
-    for (std::size_t event = 0; event < flags.size(); ++event) {
-      const double* row = &reco[event * c.reco.width()];
-      if ((flags[event] & flag::unusable) != 0) continue;
-      flags[event] |= c.condition(row, &conditions[events.size() * c.conditions.size()]);
-      if ((flags[event] & flag::unusable) != 0) continue;
-      c.origins(row, &origins[events.size() * c.targets.size()]);
-      events.push_back(event);
+  for (std::size_t first = 0; first < views.size(); first += stretch) {
+    const auto own = std::span(views).subspan(first, std::min(stretch, views.size() - first));
+    conditions.clear();
+    for (const auto view : own) {
+      conditions.insert(conditions.end(), usable.conditions(view).begin(),
+                        usable.conditions(view).end());
     }
-    conditions.resize(events.size() * c.conditions.size());
+    flow.map(Direction::to_data, conditions, 1,
+             points.subspan(first * features, own.size() * features));
   }
-};
+}
 
 }  // namespace
 
@@ -44,40 +44,42 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
       (profile != nullptr && weights.size() != flags.size())) {
     throw InputError("the arrays do not fit {} events with {} samples each", flags.size(), k);
   }
-  const Conditioned usable(c, reco, flags);
-  const auto conditions_of = [&](std::size_t i) {
-    return std::span(usable.conditions).subspan(i * c.conditions.size(), c.conditions.size());
-  };
+  const Conditioned usable(*content_, reco, flags, profile, weights);
 
   std::vector<Random> streams;
-  streams.reserve(usable.events.size() * k);
-  for (std::size_t i = 0; i < usable.events.size(); ++i) {
-    const Random own = Random(draw.seed).keyed(draw.event + usable.events[i]);
+  streams.reserve(usable.events().size() * k);
+  for (const auto& event : usable.events()) {
+    const Random own = Random(draw.seed).keyed(draw.event + event.event);
     for (std::size_t sample = 0; sample < k; ++sample) streams.push_back(own.keyed(sample));
-    if (profile != nullptr) profile->add(conditions_of(i), weights[usable.events[i]]);
   }
 
   const SampleCuts cuts(content_->analysis, c.truth);
-  Indices pending(streams.size());
+  Indices pending(streams.size()), views;
   std::iota(pending.begin(), pending.end(), 0);
-  std::vector<float> points, repeated;
+  std::vector<float> points;
+  const bool deals = c.dealing.is_active();
   for (int round = 0; round < most_draws && !pending.empty(); ++round) {
+    views.resize(pending.size());
+    for (std::size_t j = 0; j < pending.size(); ++j) {
+      const auto& event = usable.events()[pending[j] / k];
+      views[j] = event.first_view + (deals ? draw_index(usable.log_shares(event), streams[j]) : 0);
+    }
     points.resize(pending.size() * features);
     draw_normal(streams, points);
-    content_->flow.map(Direction::to_data, round == 0 ? usable.conditions : repeated,
-                       round == 0 ? k : 1, points);
+    if (round == 0 && !deals) {
+      content_->flow.map(Direction::to_data, usable.conditions(0, usable.views()), k, points);
+    } else {
+      map_each(content_->flow, usable, views, points);
+    }
 
-    repeated.clear();
     std::size_t left = 0;
     for (std::size_t j = 0; j < pending.size(); ++j) {
-      const std::size_t i = pending[j] / k, event = usable.events[i];
-      double* row = &truth[(event * k + pending[j] % k) * width];
-      if (c.decode(&points[j * features], &reco[event * c.reco.width()],
-                   &usable.origins[i * features], row) &&
-          cuts.admit(row)) {
-        continue;
+      const auto& event = usable.events()[pending[j] / k];
+      double* row = &truth[(event.event * k + pending[j] % k) * width];
+      if (c.decode(&points[j * features], usable.row(views[j]), usable.origins(views[j]), row)) {
+        event.mirror.apply(c.truth, row);
+        if (cuts.admit(row)) continue;
       }
-      repeated.insert(repeated.end(), conditions_of(i).begin(), conditions_of(i).end());
       streams[left] = streams[j];
       pending[left++] = pending[j];
     }
@@ -85,7 +87,7 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
     streams.erase(streams.begin() + static_cast<std::ptrdiff_t>(left), streams.end());
   }
 
-  for (const auto failed : pending) flags[usable.events[failed / k]] |= flag::invalid;
+  for (const auto failed : pending) flags[usable.events()[failed / k].event] |= flag::invalid;
   for (std::size_t event = 0; event < flags.size(); ++event) {
     if ((flags[event] & flag::unusable) != 0) {
       std::ranges::fill(truth.subspan(event * k * width, k * width), std::nan(""));
@@ -104,48 +106,54 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
     throw InputError("{} truth values and {} reco values are not whole events", truth.size(),
                      reco.size());
   }
-  const Conditioned usable(c, reco, flags);
+  const Conditioned usable(*content_, reco, flags);
 
   // Samples are sorted, so the density of identical particles is the sum over their labellings.
   std::vector<float> points;
-  std::vector<double> log_slopes;
-  for (std::size_t i = 0; i < usable.events.size(); ++i) {
-    const double* reco_row = &reco[usable.events[i] * c.reco.width()];
-    const auto add = [&](const double* row) {
-      points.resize(points.size() + features);
-      log_slopes.push_back(c.encode(row, reco_row, &usable.origins[i * features], nullptr,
-                                    &points[points.size() - features]));
-    };
-    for (std::size_t r = 0; r < repeats; ++r) {
-      const auto row = truth.subspan((usable.events[i] * repeats + r) * width, width);
-      if (c.chart.sorted.empty()) {
-        add(row.data());
-        continue;
-      }
-      for (const auto& labelled : c.chart.labellings({row.begin(), row.end()}, reco_row)) {
-        add(labelled.data());
+  std::vector<double> log_factors, row;
+  for (const auto& event : usable.events()) {
+    for (std::size_t deal = 0; deal < event.views; ++deal) {
+      const std::size_t view = event.first_view + deal;
+      const auto add = [&](const std::vector<double>& labelled) {
+        points.resize(points.size() + features);
+        log_factors.push_back(usable.log_shares(event)[deal] +
+                              c.encode(labelled.data(), usable.row(view), usable.origins(view),
+                                       nullptr, &points[points.size() - features]));
+      };
+      for (std::size_t r = 0; r < repeats; ++r) {
+        const auto given = truth.subspan((event.event * repeats + r) * width, width);
+        row.assign(given.begin(), given.end());
+        event.mirror.apply(c.truth, row.data());
+        if (c.chart.sorted.empty()) {
+          add(row);
+        } else {
+          std::ranges::for_each(c.chart.labellings(row, usable.row(view)), add);
+        }
       }
     }
   }
   std::vector<double> result(flags.size() * repeats, std::nan(""));
-  if (log_slopes.empty()) return result;
-  const std::size_t labellings = log_slopes.size() / (usable.events.size() * repeats);
-  std::vector<float> latent(log_slopes.size());
-  content_->flow.map(Direction::to_latent, usable.conditions, repeats * labellings, points, latent);
+  if (log_factors.empty()) return result;
+  const std::size_t labellings = log_factors.size() / (usable.views() * repeats);
+  std::vector<float> latent(log_factors.size());
+  content_->flow.map(Direction::to_latent, usable.conditions(0, usable.views()),
+                     repeats * labellings, points, latent);
 
-  for (std::size_t j = 0; j < usable.events.size() * repeats; ++j) {
-    const std::size_t place = usable.events[j / repeats] * repeats + j % repeats;
-    const double* row = &truth[place * width];
-    if (c.truth.flags(row) != 0) continue;
-    double total = -INFINITY;
-    for (std::size_t l = j * labellings; l < (j + 1) * labellings; ++l) {
-      const double term = latent[l] + log_slopes[l];
-      if (!std::isfinite(term)) continue;
-      total = std::isinf(total)
-                  ? term
-                  : std::max(total, term) + std::log1p(std::exp(-std::abs(total - term)));
+  std::vector<double> terms;
+  for (std::size_t j = 0; j < usable.events().size() * repeats; ++j) {
+    const auto& event = usable.events()[j / repeats];
+    const std::size_t place = event.event * repeats + j % repeats;
+    if (c.truth.flags(&truth[place * width]) != 0) continue;
+    terms.clear();
+    for (std::size_t view = event.first_view; view < event.first_view + event.views; ++view) {
+      const std::size_t first = (view * repeats + j % repeats) * labellings;
+      for (std::size_t l = first; l < first + labellings; ++l) {
+        if (const double term = latent[l] + log_factors[l]; std::isfinite(term))
+          terms.push_back(term);
+      }
     }
-    result[place] = c.chart.admits(row) ? total : -INFINITY;
+    result[place] =
+        !terms.empty() && c.chart.admits(&truth[place * width]) ? log_sum(terms) : -INFINITY;
   }
   return result;
 }
@@ -156,8 +164,9 @@ Model Model::sampled(std::uint64_t network) const {
         "the model has no sampled networks; train it with network.bayesian = true to get them");
   }
   ModelContent content = *content_;
-  content.flow =
-      content.flow.sampled(Random(content.analysis.training.seed).keyed(~2ULL).keyed(network));
+  const Random random = Random(content.analysis.training.seed).keyed(~2ULL).keyed(network);
+  content.flow = content.flow.sampled(random);
+  if (content.dealer) content.dealer = content.dealer->sampled(random.keyed(~0ULL));
   return Model(std::move(content));
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@
 #include "unsmear/events/reco_profile.hpp"
 #include "unsmear/runtime/event.hpp"
 #include "unsmear/runtime/networks.hpp"
+#include "unsmear/runtime/set_encoder.hpp"
 
 namespace unsmear {
 
@@ -31,6 +33,9 @@ struct ModelContent {
   LossCurve losses;
   std::int64_t best_step = 0;
   std::map<std::string, std::string> provenance;
+  /// With `coordinates.dealing`: gives each view's conditions a logit for p(deal | reco).
+  std::optional<Mlp> dealer;
+  std::vector<SetEncoder> encoders;  ///< One for each of `coordinates.sets`.
 };
 
 /// Which samples to draw. A sample depends on the model, the reco event, `seed`, the event's number

@@ -82,6 +82,46 @@ Chart restore_chart(const Setting& json, const Side& truth, const Side& reco) {
   return chart;
 }
 
+Json store_dealing(const Dealing& dealing) {
+  Json roles = Json::array();
+  for (const auto& role : dealing.roles) {
+    roles.push_back({{"slot", role.slot},
+                     {"kind", role.kind},
+                     {"particles", role.particles},
+                     {"mother_mass", role.mother_mass},
+                     {"sister", role.sister}});
+  }
+  return {{"roles", roles},
+          {"most_lost", dealing.most_lost},
+          {"reference", dealing.reference},
+          {"balancing", dealing.balancing},
+          {"anchors", dealing.anchors}};
+}
+
+Dealing restore_dealing(const Setting& json, const Side& truth, const Side& reco) {
+  Dealing dealing{{},
+                  json["most_lost"].count(0, Dealing::most_roles),
+                  places(json["reference"], reco.width(), 4),
+                  places(json["balancing"], reco.width(), 4),
+                  places(json["anchors"], truth.width(), 4)};
+  const auto roles = json["roles"].list();
+  require_sound(!roles.empty() && roles.size() <= Dealing::most_roles, json.path());
+  for (const auto& entry : roles) {
+    const std::size_t own = dealing.roles.size();
+    const auto& role = dealing.roles.emplace_back(
+        entry["slot"].count(0, reco.slots().size() - 1), entry["kind"].count(0, own),
+        places(entry["particles"], truth.width(), 4), entry["mother_mass"].number(0),
+        entry["sister"].count(0, roles.size() - 1));
+    const Slot& slot = reco.slots()[role.slot];
+    require_sound(slot.kind == Slot::Kind::collection && slot.size <= Side::most_members &&
+                      dealing.roles[role.kind].slot == role.slot &&
+                      dealing.roles[role.kind].kind == role.kind &&
+                      (role.mother_mass == 0 || role.sister != own),
+                  entry.path());
+  }
+  return dealing;
+}
+
 }  // namespace
 
 Json store_side(const Side& side) {
@@ -142,16 +182,25 @@ Json store_coordinates(const Coordinates& c, const std::string& name, TensorFile
                           {"recoil", feature.recoil},
                           {"may_be_missing", may_be_missing}});
   }
-  return {
+  Json json{
       {"truth", store_side(c.truth)}, {"reco", store_side(c.reco)}, {"chart", store_chart(c.chart)},
       {"azimuth", c.azimuth},         {"targets", targets},         {"conditions", conditions}};
+  if (!c.sets.empty()) json["sets"] = c.sets;
+  if (c.dealing.is_active()) json["dealing"] = store_dealing(c.dealing);
+  return json;
 }
 
 Coordinates restore_coordinates(const Setting& json, const std::string& name,
                                 const TensorFile& file) {
   Coordinates c{restore_side(json["truth"]), restore_side(json["reco"])};
-  c.chart = restore_chart(json["chart"], c.truth, c.reco);
-  c.azimuth = places(json["azimuth"], c.reco.width(), 4);
+  if (const auto dealing = json.find("dealing")) {
+    c.dealing = restore_dealing(*dealing, c.truth, c.reco);
+    c.dealt = c.dealing.view_side(c.reco);
+  }
+  if (const auto sets = json.find("sets")) c.sets = sets->counts(1, Side::most_members);
+  const Side& view = c.view_side();
+  c.chart = restore_chart(json["chart"], c.truth, view);
+  c.azimuth = places(json["azimuth"], view.width(), 4);
 
   const auto axes = c.chart.axes();
   const auto targets = json["targets"].list();
@@ -164,10 +213,10 @@ Coordinates restore_coordinates(const Setting& json, const std::string& name,
     const auto kind = static_cast<Feature::Kind>(entry["type"].choice(feature_kinds));
     Feature feature{entry["name"].text(),
                     kind,
-                    places(entry["first"], c.reco.width(), kind == Feature::Kind::number ? 1 : 4),
-                    places(entry["second"], c.reco.width(), 4),
+                    places(entry["first"], view.width(), kind == Feature::Kind::number ? 1 : 4),
+                    places(entry["second"], view.width(), 4),
                     entry["mass"].number(0),
-                    places(entry["recoil"], c.reco.width(), 4)};
+                    places(entry["recoil"], view.width(), 4)};
     require_sound(!feature.first.empty(), entry.path());
     auto map = restore_map(std::format("{}.conditions.{}", name, c.conditions.size()), file);
     c.conditions.push_back({std::move(feature), entry["may_be_missing"].flag(), std::move(map)});

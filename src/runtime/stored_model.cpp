@@ -24,6 +24,40 @@ std::vector<OutputColumn> restore_outputs(const Setting& json) {
   return outputs;
 }
 
+std::string encoder_name(std::size_t set) { return std::format("set_encoder_{}", set); }
+
+/// The networks that stand before the flow.
+void restore_front(const Setting& networks, const TensorFile& file, ModelContent& content) {
+  const auto& c = content.coordinates;
+  if (c.dealing.is_active()) {
+    const auto& layers =
+        content.dealer.emplace(restore_mlp(networks["dealer"], "dealer", file)).layout();
+    require_sound(layers.front().inputs == c.conditions.size() && layers.back().outputs == 1,
+                  "the dealer");
+  }
+  std::size_t taken = 0, given = 0;
+  for (const auto members : c.sets) {
+    const auto name = encoder_name(content.encoders.size());
+    const auto& encoder =
+        content.encoders.emplace_back(members, restore_mlp(networks[name], name, file));
+    require_sound(encoder.inputs() == members * member_features, name);
+    taken += encoder.inputs();
+    given += encoder.outputs();
+  }
+  require_sound(taken <= c.conditions.size() &&
+                    content.flow.layout().conditions == c.conditions.size() - taken + given,
+                "the network");
+}
+
+Json store_networks(const ModelContent& content, TensorFile& file) {
+  Json networks{{"unfolding", store_flow(content.flow, "unfolding", file)}};
+  if (content.dealer) networks["dealer"] = store_mlp(*content.dealer, "dealer", file);
+  for (std::size_t i = 0; i < content.encoders.size(); ++i) {
+    networks[encoder_name(i)] = store_mlp(content.encoders[i].network, encoder_name(i), file);
+  }
+  return networks;
+}
+
 }  // namespace
 
 Model Model::restore(const ModelFile& stored) {
@@ -37,9 +71,8 @@ Model Model::restore(const ModelFile& stored) {
                        restore_flow(model["networks"]["unfolding"], "unfolding", file),
                        restore_outputs(model["outputs"])};
   const auto& c = content.coordinates;
-  require_sound(content.flow.layout().features == c.targets.size() &&
-                    content.flow.layout().conditions == c.conditions.size(),
-                "the network");
+  require_sound(content.flow.layout().features == c.targets.size(), "the network");
+  restore_front(model["networks"], file, content);
   require_sound(std::ranges::equal(content.analysis.truth, c.truth.slots(), {}, &ObjectSpec::name,
                                    &Slot::name) &&
                     std::ranges::equal(content.analysis.reco, c.reco.slots(), {}, &ObjectSpec::name,
@@ -76,7 +109,7 @@ std::string Model::serialise() const {
       json_text({{"format_version", format_version},
                  {"spec", analysis_json(content_->analysis)},
                  {"coordinates", store_coordinates(content_->coordinates, "coordinates", file)},
-                 {"networks", {{"unfolding", store_flow(content_->flow, "unfolding", file)}}},
+                 {"networks", store_networks(*content_, file)},
                  {"outputs", outputs},
                  {"training",
                   {{"best_step", content_->best_step}, {"losses", store_losses(content_->losses)}}},

@@ -50,6 +50,26 @@ struct ResonanceSpec {
   std::vector<std::string> daughters;  ///< Truth particles or other resonances.
 };
 
+/// Which members of a collection stand for the particles that it measures.
+enum class MemberOrder {
+  given,       ///< The first ones.
+  classifier,  ///< Any, with the probabilities that a classifier gives.
+};
+
+/// How the networks see the members that measure nothing.
+enum class MemberEncoding {
+  padded,  ///< Each in its place, with zeros for absent ones, beside their number.
+  set,     ///< As the sum of one network's outputs for each.
+};
+
+/// The card's [collections].
+struct CollectionSpec {
+  std::optional<MemberOrder> order;  ///< Empty: a classifier, where there are members to spare.
+  MemberEncoding encoding = MemberEncoding::padded;
+  bool balance = false;   ///< Whether each multiplicity gets the same share of the training.
+  bool pretrain = false;  ///< Whether the conditioning network starts as an autoencoder's encoder.
+};
+
 /// A card.
 struct Analysis {
   Task task = Task::unfold;
@@ -64,6 +84,7 @@ struct Analysis {
   NetworkSpec network;
   TrainingSpec training;
   MeasurementSpec measurement;
+  CollectionSpec collections;
 };
 
 }  // namespace unsmear

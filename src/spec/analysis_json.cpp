@@ -85,6 +85,28 @@ DataSpec read_data(const Setting& table) {
   return data;
 }
 
+CollectionSpec read_collections(const Setting& table) {
+  table.allow({"order", "encoding", "balance", "pretrain"});
+  CollectionSpec collections;
+  if (const auto s = table.find("order")) collections.order = s->choice<MemberOrder>();
+  if (const auto s = table.find("encoding")) collections.encoding = s->choice<MemberEncoding>();
+  if (const auto s = table.find("balance")) collections.balance = s->flag();
+  if (const auto s = table.find("pretrain")) collections.pretrain = s->flag();
+  if (collections.pretrain && collections.encoding == MemberEncoding::set) {
+    throw InputError(
+        "collections.pretrain needs encoding = \"padded\": an autoencoder cannot learn inputs that "
+        "a set encoder has yet to make");
+  }
+  return collections;
+}
+
+void write_collections(const CollectionSpec& collections, Json& table) {
+  if (collections.order) table["order"] = spelling(*collections.order);
+  table["encoding"] = spelling(collections.encoding);
+  table["balance"] = collections.balance;
+  table["pretrain"] = collections.pretrain;
+}
+
 NetworkSpec read_network(const Setting& table) {
   table.allow({"blocks", "split", "coupling", "spline", "bins", "hidden", "conditioning",
                "activation", "bayesian"});
@@ -209,7 +231,7 @@ Analysis analysis_from_json(const Json& json) {
   const Setting card(json, "");
   std::vector<std::string> tables{"task",   "data",       "define",    "truth",
                                   "reco",   "resonances", "selection", "observables",
-                                  "slices", "network",    "training"};
+                                  "slices", "network",    "training",  "collections"};
   std::ranges::copy(measurement_tables(), std::back_inserter(tables));
   card.allow(tables);
   Analysis analysis;
@@ -245,6 +267,10 @@ Analysis analysis_from_json(const Json& json) {
   analysis.selection = read_expressions(card, "selection");
   analysis.observables = read_expressions(card, "observables");
   analysis.slices = read_expressions(card, "slices");
+  if (const auto s = card.find("collections")) {
+    if (analysis.task != Task::unfold) throw InputError("[collections] needs task = \"unfold\"");
+    analysis.collections = read_collections(*s);
+  }
   if (const auto s = card.find("network")) analysis.network = read_network(*s);
   if (const auto s = card.find("training")) analysis.training = read_training(*s);
   check_references(analysis);
@@ -266,6 +292,7 @@ Json analysis_json(const Analysis& given) {
   put(card, "truth", analysis.truth);
   put(card, "reco", analysis.reco);
   for (const auto& [name, daughters] : analysis.resonances) card["resonances"][name] = daughters;
+  if (analysis.task == Task::unfold) write_collections(analysis.collections, card["collections"]);
   put(card, "selection", analysis.selection);
   put(card, "observables", analysis.observables);
   put(card, "slices", analysis.slices);

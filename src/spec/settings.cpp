@@ -16,6 +16,16 @@ const std::vector<std::string>& spellings<Unit>() {
   return names;
 }
 template <>
+const std::vector<std::string>& spellings<MemberOrder>() {
+  static const std::vector<std::string> names{"given", "classifier"};
+  return names;
+}
+template <>
+const std::vector<std::string>& spellings<MemberEncoding>() {
+  static const std::vector<std::string> names{"padded", "set"};
+  return names;
+}
+template <>
 const std::vector<std::string>& spellings<Activation>() {
   static const std::vector<std::string> names{"none",  "relu",    "silu",    "leaky_relu",
                                               "prelu", "sigmoid", "softplus"};

@@ -21,6 +21,10 @@ const std::vector<std::string>& spellings<Task>();
 template <>
 const std::vector<std::string>& spellings<Unit>();
 template <>
+const std::vector<std::string>& spellings<MemberOrder>();
+template <>
+const std::vector<std::string>& spellings<MemberEncoding>();
+template <>
 const std::vector<std::string>& spellings<Activation>();
 template <>
 const std::vector<std::string>& spellings<Coupling>();

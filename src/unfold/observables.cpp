@@ -4,6 +4,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/unfold/multiplicities.hpp"
 
 namespace unsmear {
 namespace {
@@ -135,7 +136,15 @@ void Observables::append_network(std::span<const double> samples, std::size_t ne
 std::vector<SliceMask> Observables::slices(std::span<const double> reco) const {
   const Batch objects = with_pi(coordinates_.reco.unpack(reco));
   std::vector<SliceMask> masks;
-  for (const auto& [name, text] : analysis_.slices) {
+  auto all = analysis_.slices;
+  for (auto& slice : multiplicity_slices(coordinates_.reco, reco)) {
+    if (std::ranges::none_of(analysis_.slices, [&](const NamedExpression& own) {
+          return own.name == slice.name || own.text == slice.text;
+        })) {
+      all.push_back(std::move(slice));
+    }
+  }
+  for (const auto& [name, text] : all) {
     // A cut on the truth would select on what is being tested, and no posterior could close in it.
     const auto values = in_context("slices." + name + " (of reco objects)", [&] {
       return evaluate_numbers(parse_expression(text), objects);

@@ -25,6 +25,7 @@ class Observables {
   void append_network(std::span<const double> samples, std::size_t network,
                       std::vector<ObservableValues>& values) const;
 
+  /// The card's, then those by the sizes of collections.
   [[nodiscard]] std::vector<SliceMask> slices(std::span<const double> reco) const;
 
  private:

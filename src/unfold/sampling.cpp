@@ -75,6 +75,18 @@ std::vector<std::string> sampling_warnings(const Model& model, const FlagCounts&
                     "their samples are an extrapolation",
                     counts.outside, counts.events));
   }
+  if (counts.crowded > 0) {
+    std::vector<std::string> limits;
+    for (const auto& slot : model.reco_side().slots()) {
+      if (slot.kind == Slot::Kind::collection) {
+        limits.push_back(std::format("{} {}", slot.size, slot.name));
+      }
+    }
+    warnings.push_back(
+        std::format("{} of {} events have more than the {} that the model takes; they have flag 8, "
+                    "and are unfolded as if they had only the hardest ones",
+                    counts.crowded, counts.events, join(limits, " or ")));
+  }
   if (counts.unsolved > 0) {
     warnings.push_back(
         std::format("for {} of {} events the model finds no physical sample; they have flag 1, and "
@@ -90,9 +102,12 @@ void check_momentum_scale(const Model& model, std::span<const double> reco) {
   const auto pt = std::ranges::find(c.conditions, Feature::Kind::log_pt,
                                     [](const auto& condition) { return condition.feature.kind; });
   if (pt == c.conditions.end()) return;
-  std::vector<double> values;
+  std::vector<double> values, view;
   for (std::size_t first = 0; first < reco.size(); first += c.reco.width()) {
-    const double value = std::expm1(pt->feature.value(&reco[first]));
+    if ((c.reco.flags(&reco[first]) & flag::invalid) != 0) continue;
+    view.clear();
+    DealtEvent(c.dealing, c.reco, &reco[first]).append_view(0, view);
+    const double value = std::expm1(pt->feature.value(view.data()));
     if (std::isfinite(value)) values.push_back(value);
   }
   if (values.empty()) return;

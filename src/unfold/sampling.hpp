@@ -18,10 +18,12 @@ struct FlagCounts {
   std::int64_t events = 0;
   std::int64_t outside = 0;
   std::int64_t unsolved = 0;
+  std::int64_t crowded = 0;
 
   void add(std::uint8_t flags) {
     ++events;
     outside += (flags & flag::outside) != 0 ? 1 : 0;
+    crowded += (flags & flag::crowded) != 0 ? 1 : 0;
     unsolved += (flags & flag::invalid) != 0 ? 1 : 0;
   }
 };

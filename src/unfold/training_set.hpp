@@ -9,12 +9,13 @@
 
 namespace unsmear {
 
-/// Paired events as the flow sees them, gathered batch by batch.
+/// Paired events as the flow sees them, gathered batch by batch. Where members are dealt, each
+/// event stands as the view that matches its truth.
 struct TrainingSet {
   /// Makes room for `events`.
   TrainingSet(const Coordinates& coordinates, std::size_t events);
 
-  void add(const Coordinates& coordinates, const PairedSample& batch, std::uint64_t seed);
+  void add(const Coordinates& coordinates, const PairedSample& events, std::uint64_t seed);
 
   /// Each event's point and conditions in one row, as a classifier takes them.
   [[nodiscard]] std::vector<float> side_by_side() const;
@@ -23,7 +24,11 @@ struct TrainingSet {
   std::vector<float> points;
   std::vector<float> conditions;
   std::vector<double> weights;
+  std::vector<std::uint64_t> multiplicities;
   RecoProfile profile;
+  // Only where members are dealt.
+  std::vector<double> reco_rows;
+  Indices deals;
 };
 
 /// Fills in the open settings of `analysis` and trains its flow. The model lacks its output columns

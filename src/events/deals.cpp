@@ -1,0 +1,43 @@
+#include "unsmear/events/deals.hpp"
+
+#include <algorithm>
+
+namespace unsmear {
+namespace {
+
+struct Search {
+  std::span<const Taker> takers;
+  std::size_t most_deals;
+  std::vector<std::size_t> chosen;
+  std::vector<std::vector<std::size_t>> all;
+
+  void take(std::size_t place, std::size_t may_lose) {
+    chosen.push_back(place);
+    extend(may_lose);
+    chosen.pop_back();
+  }
+
+  void extend(std::size_t may_lose) {
+    if (all.size() == most_deals) return;
+    if (chosen.size() == takers.size()) return all.push_back(chosen);
+    auto [first, end, kind] = takers[chosen.size()];
+    for (std::size_t i = 0; i < chosen.size(); ++i) {
+      if (takers[i].kind == kind) first = std::max(first, chosen[i]);
+    }
+    for (std::size_t place = first; place < end; ++place) {
+      if (std::ranges::count(chosen, place) == 0) take(place, may_lose);
+    }
+    if (may_lose > 0) take(no_place, may_lose - 1);
+  }
+};
+
+}  // namespace
+
+std::vector<std::vector<std::size_t>> list_deals(std::span<const Taker> takers,
+                                                 std::size_t most_lost, std::size_t most_deals) {
+  Search search{takers, most_deals};
+  search.extend(most_lost);
+  return std::move(search.all);
+}
+
+}  // namespace unsmear

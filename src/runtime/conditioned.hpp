@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "unsmear/runtime/model.hpp"
+
+namespace unsmear {
+
+/// What depends on the reco event alone, for the usable events of a batch. An event has a view for
+/// each of its deals, and so only one where the model deals nothing.
+class Conditioned {
+ public:
+  /// Adds to `flags`, and passes over the events that come flagged as unusable. `profile`, unless
+  /// null, takes in the others with `weights`. An event is judged by its likeliest view.
+  Conditioned(const ModelContent& model, std::span<const double> reco,
+              std::span<std::uint8_t> flags, RecoProfile* profile = nullptr,
+              std::span<const double> weights = {});
+
+  struct Usable {
+    std::size_t event;
+    std::size_t first_view;
+    std::size_t views;
+    Mirror mirror;
+  };
+  [[nodiscard]] const std::vector<Usable>& events() const { return events_; }
+  [[nodiscard]] std::size_t views() const { return log_shares_.size(); }
+
+  /// log p(deal | reco) for each view of an event.
+  [[nodiscard]] std::span<const double> log_shares(const Usable& event) const {
+    return std::span(log_shares_).subspan(event.first_view, event.views);
+  }
+  [[nodiscard]] const double* row(std::size_t view) const { return &rows_[view * row_width_]; }
+  [[nodiscard]] const double* origins(std::size_t view) const {
+    return &origins_[view * features_];
+  }
+  /// As the flow takes them.
+  [[nodiscard]] std::span<const float> conditions(std::size_t view, std::size_t count = 1) const {
+    return std::span(conditions_).subspan(view * flow_width_, count * flow_width_);
+  }
+
+ private:
+  void weigh_deals(const Mlp& classifier);
+
+  std::size_t row_width_, features_, flow_width_;
+  std::vector<Usable> events_;
+  std::vector<double> rows_, origins_, log_shares_;
+  std::vector<float> conditions_;
+};
+
+}  // namespace unsmear

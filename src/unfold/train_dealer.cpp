@@ -1,0 +1,54 @@
+#include "unsmear/unfold/train_dealer.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "unsmear/learn/defaults.hpp"
+
+namespace unsmear {
+
+Mlp train_dealer(const Coordinates& c, const TrainingSet& set, std::span<const double> weights,
+                 FitOptions options) {
+  // A random part of a large sample is enough, and bounds the memory.
+  constexpr std::size_t most_inputs = 100'000'000;
+  const std::size_t width = c.conditions.size();
+  const auto dealt = [&](std::size_t e) {
+    return DealtEvent(c.dealing, c.reco, &set.reco_rows[e * c.reco.width()]);
+  };
+  Indices events(weights.size()), offsets{0};
+  std::iota(events.begin(), events.end(), 0);
+  Random(options.training.seed).keyed(~3ULL).shuffle(events);
+  std::vector<double> own_weights;
+  for (const auto e : events) {
+    if (offsets.back() * width > most_inputs) break;
+    offsets.push_back(offsets.back() + dealt(e).deals());
+    own_weights.push_back(weights[e]);
+  }
+
+  std::vector<float> inputs(offsets.back() * width), shares(offsets.back());
+#pragma omp parallel for schedule(static)
+  for (std::size_t i = 0; i < own_weights.size(); ++i) {
+    const auto event = dealt(events[i]);
+    std::vector<double> view;
+    for (std::size_t deal = 0; deal < event.deals(); ++deal) {
+      view.clear();
+      event.append_view(deal, view);
+      c.condition(view.data(), &inputs[(offsets[i] + deal) * width]);
+    }
+    shares[offsets[i] + set.deals[events[i]]] = 1;
+  }
+
+  const double effective = options.events.value() * static_cast<double>(own_weights.size()) /
+                           static_cast<double>(weights.size());
+  options.stage = "learning which member is which";
+  options.events = effective;
+  options.training = classifier_training(effective, options.training.seed);
+  options.training.steps = static_cast<std::size_t>(std::clamp(effective / 25, 300.0, 8000.0));
+  options.training.learning_rate = 0.01;
+  const auto layout = classifier_network(width);
+  auto fit =
+      fit_choice(layout, {inputs, shares, offsets}, own_weights, without_checkpoints(options));
+  return {layout, std::move(fit.parameters), std::move(fit.spread)};
+}
+
+}  // namespace unsmear
