@@ -53,7 +53,7 @@ void Stepper::Rotation::out_of_basis(at::Tensor matrix) {
 }
 
 // One step of power iteration for each basis. Adam's second moments stay with their eigenvectors.
-void Stepper::Rotation::refresh(at::Tensor mean, at::Tensor square) {
+void Stepper::Rotation::refresh(const at::Tensor& mean, const at::Tensor& square) {
   out_of_basis(mean);
   for (const int side : {0, 1}) {
     const auto& basis = side == 0 ? left : right;

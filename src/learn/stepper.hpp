@@ -37,7 +37,7 @@ class Stepper {
     [[nodiscard]] at::Tensor part(const at::Tensor& flat) const;
     void into_basis(at::Tensor matrix);
     void out_of_basis(at::Tensor matrix);
-    void refresh(at::Tensor mean, at::Tensor square);
+    void refresh(const at::Tensor& mean, const at::Tensor& square);
   };
 
   void adam(const at::Tensor& target, const at::Tensor& gradient, double learning_rate,
