@@ -54,6 +54,12 @@ T load(const std::byte* data) {
 
 template <class T, bool swapped, class To>
 void extend(std::vector<To>& list, const std::byte* data, std::size_t count, std::size_t stride) {
+  // A plain array needs no pass that fills in zeros.
+  if (!swapped && stride == sizeof(T) && reinterpret_cast<std::uintptr_t>(data) % alignof(T) == 0) {
+    const auto* numbers = reinterpret_cast<const T*>(data);
+    list.insert(list.end(), numbers, numbers + count);
+    return;
+  }
   list.resize(list.size() + count);
   To* const to = list.data() + list.size() - count;
   for (std::size_t i = 0; i < count; ++i) {
