@@ -253,9 +253,16 @@ bool Chart::decode(const double* coordinates, const double* reco, double* truth)
       }
     }
   }
+  double energy = 0;
   for (std::size_t i = 0; i < particles.size(); ++i) {
     if (!nodes.p[i].is_finite()) return false;
     nodes.p[i].store(truth + particles[i]);
+    energy += nodes.p[i].e;
+  }
+  if (energy > most_energy && std::ranges::none_of(steps, [&](const ChartStep& step) {
+        return step.kind != Kind::number && energy < 3 * sum_at(step.measured_by, reco).e;
+      })) {
+    return false;
   }
   return admits(truth);
 }

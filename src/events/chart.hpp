@@ -80,6 +80,9 @@ struct Chart {
   std::vector<ChartStep> steps;
   std::vector<Indices> sorted;  ///< Groups of identical particles, which rows hold by falling pT.
   std::vector<ParticleCut> cuts;
+  /// Of all particles together [GeV], unless a reco object or sum has a third as much. The tails of
+  /// a rapidity or a log pT would otherwise give a rare sample more energy than any collider has.
+  double most_energy = 1e300;
 
   [[nodiscard]] std::vector<Axis> axes() const;
 

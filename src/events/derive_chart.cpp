@@ -70,6 +70,11 @@ class Builder {
     if (!for_matrix_element_) {
       find_identical(process_.roots);
       for (const auto& node : process_.nodes) find_identical(node.daughters);
+      chart_.most_energy = 0;
+      for (std::size_t e = 0; e < sample_.events(); ++e) {
+        chart_.most_energy =
+            std::max(chart_.most_energy, 1.5 * sum_at(chart_.particles, sample_.truth(e)).e);
+      }
     }
 
     // The worst measured tree takes its pT from the others, which know it better.

@@ -41,11 +41,8 @@ Json store_chart(const Chart& chart) {
   for (const auto& cut : chart.cuts) {
     cuts.push_back({{"particle", cut.particle}, {"pt_min", cut.pt_min}, {"eta_max", cut.eta_max}});
   }
-  return {{"particles", chart.particles},
-          {"sums", chart.sums},
-          {"steps", steps},
-          {"sorted", chart.sorted},
-          {"cuts", cuts}};
+  return {{"particles", chart.particles}, {"sums", chart.sums}, {"steps", steps},
+          {"sorted", chart.sorted},       {"cuts", cuts},       {"most_energy", chart.most_energy}};
 }
 
 Chart restore_chart(const Setting& json, const Side& truth, const Side& reco) {
@@ -74,6 +71,7 @@ Chart restore_chart(const Setting& json, const Side& truth, const Side& reco) {
     chart.sorted.push_back(places(group, chart.particles.size()));
   }
   require_sound(chart.most_labellings() <= Chart::labelling_limit, json.path());
+  chart.most_energy = json["most_energy"].number(0);
   for (const auto& cut : json["cuts"].list()) {
     chart.cuts.push_back(
         {cut["particle"].count(0, nodes), cut["pt_min"].number(), cut["eta_max"].number()});

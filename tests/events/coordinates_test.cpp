@@ -120,6 +120,16 @@ TEST_P(AnyProcess, AnyPointIsAPhysicalEventOrIsRefused) {
 INSTANTIATE_TEST_SUITE_P(Chart, AnyProcess, testing::ValuesIn(cases),
                          [](const auto& info) { return info.param.name; });
 
+TEST(Chart, RefusesFarMoreEnergyThanAnyTrainingEventHad) {
+  const auto sample = toy_zw(400, 1);
+  const Chart chart = derive_chart(toy_zw_card(), sample);
+  std::vector<double> coordinates(10), row(16);
+  chart.encode(sample.truth(0), sample.reco(0), coordinates.data());
+  EXPECT_TRUE(chart.decode(coordinates.data(), sample.reco(0), row.data()));
+  coordinates[7] = 8;  // The W's rapidity.
+  EXPECT_FALSE(chart.decode(coordinates.data(), sample.reco(0), row.data()));
+}
+
 TEST(Chart, KeepsWhatTheSampleDoesNotFix) {
   // The reco side as the truth: its pT is not conserved and its jets' masses vary.
   auto sample = toy_zw(400, 1);
