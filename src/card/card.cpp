@@ -155,6 +155,12 @@ Analysis override_reading(const Analysis& analysis, std::span<const std::string>
   for (const auto& setting : overrides) apply(setting, card);
   auto changed = checked(card);
 
+  if (analysis.task == Task::measure &&
+      analysis_json(changed)["selection"] != Json(before)["selection"]) {
+    throw InputError(
+        "--set cannot change a measurement's [selection], as the model has learned its acceptance; "
+        "train again with the new cuts");
+  }
   const auto trained_part = [](Json tables) {
     for (const char* key :
          {"data", "define", "selection", "observables", "slices", "theory", "fit"}) {

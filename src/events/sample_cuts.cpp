@@ -21,8 +21,11 @@ SampleCuts::SampleCuts(const Analysis& analysis, const Side& sampled) : side_(sa
       if (std::ranges::all_of(names,
                               [&](const auto& name) { return sampled.find(name) != nullptr; })) {
         cuts_.push_back(std::move(expression));
+      } else {
+        others_.push_back(cut.name);
       }
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): it is a column's bare name.
+    } catch (const InputError&) {  // A column's bare name need not be an expression.
+      others_.push_back(cut.name);
     }
   }
 }

@@ -18,10 +18,13 @@ class SampleCuts {
   SampleCuts(const Analysis& analysis, const Side& sampled);
 
   [[nodiscard]] bool admit(const double* row) const;
+  /// The names of the other cuts.
+  [[nodiscard]] const std::vector<std::string>& others() const { return others_; }
 
  private:
   const Side& side_;
   std::vector<Expression> cuts_;
+  std::vector<std::string> others_;
 };
 
 /// Gives each particle of a fold that has no `pt_min` or `eta_max` the extreme that the sample

@@ -80,20 +80,32 @@ FitSummary fit_events(const MeasurementModel& model, const Likelihood& likelihoo
                    model.background.has_value()};
   Indices fitted;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    if (all[i].flags != 0) continue;
+    if (all[i].flags != 0) sample.left_out += weights[i];
+    if (all[i].flags != 0 || weights[i] == 0) continue;
     sample.events.push_back(&all[i]);
     sample.weights.push_back(weights[i]);
     fitted.push_back(rows[i]);
   }
+  if (fitted.empty()) throw InputError("no event with a weight above 0 has a likelihood");
   FitSummary summary{fit_parameters(sample, settings), std::nullopt, fitted.size()};
   if (summary.fit.parameters.size() == 1 && !settings.luminosity) {
-    monitor.progress({"pseudo-experiments"});
     auto& parameter = summary.fit.parameters[0];
     const auto covering =
         widen_to_cover(parameter.profile, std::reduce(sample.weights.begin(), sample.weights.end()),
-                       likelihood.hard_pool(), Random(0));
+                       likelihood.hard_pool(), Random(0), monitor);
     parameter.at_68 = covering.at_68;
     parameter.at_95 = covering.at_95;
+  }
+  for (const auto& parameter : summary.fit.parameters) {
+    const auto& [low, high] = parameter.at_68[0];
+    if (parameter.at_68.size() > 1 ||
+        high - low > 4 * (parameter.profile.value_of(1) - parameter.profile.value_of(0)))
+      continue;
+    monitor.warn(
+        std::format("the scan is too coarse for the interval of {}, which may be too narrow; train "
+                    "again with a "
+                    "smaller range or more points",
+                    parameter.profile.parameter.name));
   }
   if (summary.fit.dominant) {
     monitor.warn(std::format(
@@ -168,6 +180,11 @@ std::string measure(const MeasureOptions& options, const Monitor& monitor) {
     chunks.push_back(std::move(*chunk));
   }
   source.summarise();
+  if (std::ranges::min(weights) < 0 || std::ranges::max(weights) == 0) {
+    throw InputError(
+        "a fit takes no negative weights, and needs some above 0; these are from {:g} to {:g}",
+        std::ranges::min(weights), std::ranges::max(weights));
+  }
   std::optional<SimulatedEvents> simulated;
   if (!options.calibration.empty()) {
     events.add_simulated(simulated.emplace(read_calibration(options, model, analysis, monitor)));
@@ -187,7 +204,7 @@ std::string measure(const MeasureOptions& options, const Monitor& monitor) {
   if (simulated) {
     summary.calibrated = calibrate(
         summary.fit.parameters[0].profile, summary.events,
-        pool_of(likelihood, *simulated, std::span(all).subspan(own.size())), Random(seed));
+        pool_of(likelihood, *simulated, std::span(all).subspan(own.size())), Random(seed), monitor);
   }
 
   layout.provenance["fit"] = json_text(summary.json(false));

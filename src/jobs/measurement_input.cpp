@@ -4,7 +4,7 @@
 
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/input_checks.hpp"
-#include "unsmear/mem/fit.hpp"
+#include "unsmear/mem/likelihood.hpp"
 
 namespace unsmear {
 namespace {

@@ -98,6 +98,14 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   const Observables checked_before_training(analysis, coordinates);
   auto outputs = first_pass.output_columns(coordinates.truth);
   check_kept_columns(analysis, outputs, monitor);
+  const SampleCuts cuts(analysis, coordinates.truth);
+  for (const auto& name : cuts.others()) {
+    monitor.warn(
+        std::format("selection.{} reads the file's columns, so samples follow it only as far as "
+                    "the flow learns "
+                    "it; write it in the card's objects to enforce it",
+                    name));
+  }
   // A generator reads no file whose unit its output could follow.
   if (analysis.task == Task::generate) analysis.data.unit = first_pass.unit();
   if (analysis.task == Task::fold &&

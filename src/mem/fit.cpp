@@ -28,15 +28,6 @@ double minimise(const Function& function, double low, double high) {
   return (a + b) / 2;
 }
 
-/// A logarithm as a parabola in the nuisance parameter.
-struct Parabola {
-  double value = 0, slope = 0, bend = 0;
-
-  [[nodiscard]] double at(double nuisance) const {
-    return value + nuisance * (slope + nuisance * bend);
-  }
-};
-
 /// −log L at one point of the scan, for the nominal networks (variant 0) or sampled ones.
 class PointLikelihood {
  public:
@@ -47,11 +38,8 @@ class PointLikelihood {
         sample_(sample),
         settings_(settings),
         total_(std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0)) {
-    const std::size_t size = sample.scan.size();
     const auto parabola = [&](const auto& curves) {
-      const auto of = [&](std::size_t v) -> double { return curves[v * size + point]; };
-      if (!sample.variants.has_nuisance) return Parabola{of(variant)};
-      return Parabola{of(variant), (of(2) - of(1)) / 2, (of(2) + of(1)) / 2 - of(0)};
+      return sample.variants.parabola(curves, sample.scan.size(), point, variant);
     };
     fiducial_ = parabola(sample.log_fiducial);
     for (const auto* event : sample.events) events_.push_back(parabola(event->log_likelihood));
@@ -94,7 +82,7 @@ class PointLikelihood {
   }
   [[nodiscard]] double value_at(double nu, double b) const {
     const double s = signal_at(nu, b), log_s = std::log(s), log_b = std::log(b);
-    double sum = s + b + nu * nu / 2;
+    double sum = s + b + nu * nu / 2 - sample_.left_out * std::log(s + b);
     for (std::size_t e = 0; e < events_.size(); ++e) sum += term_at(e, nu, log_s, log_b);
     return sum;
   }
@@ -148,10 +136,18 @@ MeasurementFit fit_parameters(const FitSample& sample, const FitSpec& settings) 
   for (const auto& own : profile(sample.scan, values)) {
     fit.parameters.push_back({own, own.best(), own.below(level_68), own.below(level_95)});
   }
-  const PointLikelihood best(sample, settings, std::ranges::min_element(values) - values.begin());
-  if (sample.variants.has_nuisance) fit.nuisance = best.nuisance;
-  if (sample.has_background) fit.background_events = best.background;
-  if (settings.luminosity) fit.signal_events = best.signal();
+  std::vector<double> best;
+  best.reserve(fit.parameters.size());
+  for (const auto& parameter : fit.parameters) best.push_back(parameter.best);
+  for (const auto& [point, share] : sample.scan.corners(best)) {
+    const PointLikelihood corner(sample, settings, point);
+    if (sample.variants.has_nuisance)
+      fit.nuisance = fit.nuisance.value_or(0) + share * corner.nuisance;
+    if (sample.has_background)
+      fit.background_events = fit.background_events.value_or(0) + share * corner.background;
+    if (settings.luminosity)
+      fit.signal_events = fit.signal_events.value_or(0) + share * corner.signal();
+  }
 
   // How a sampled network depends on the nuisance parameter is not known, so that stays fixed.
   const auto nominal = profile(sample.scan, scan_likelihood(sample, settings, 0, fit.nuisance));

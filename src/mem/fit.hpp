@@ -8,9 +8,6 @@
 
 namespace unsmear {
 
-/// The nuisance parameter is profiled within ± this, over which training draws it.
-inline constexpr double nuisance_limit = 2;
-
 /// Events that have a likelihood, and what is common to them.
 struct FitSample {
   const Scan& scan;
@@ -19,6 +16,8 @@ struct FitSample {
   bool has_background = false;
   std::vector<const EventLikelihood*> events;
   std::vector<double> weights;
+  /// The weight of the selected events that are left out. They still count for the rate.
+  double left_out = 0;
 };
 
 struct ParameterFit {
@@ -32,7 +31,7 @@ struct ParameterFit {
 
 struct MeasurementFit {
   std::vector<ParameterFit> parameters;
-  // At the best point of the scan.
+  // At the best values.
   std::optional<double> nuisance;
   std::optional<double> background_events;
   std::optional<double> signal_events;  ///< Expected, where there is a rate term.

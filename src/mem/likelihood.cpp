@@ -8,6 +8,7 @@
 
 #include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/log_terms.hpp"
+#include "unsmear/base/normal.hpp"
 #include "unsmear/base/text.hpp"
 
 namespace unsmear {
@@ -226,6 +227,24 @@ void Likelihood::add_variants(const Observed& reco, std::span<const double> trut
   }
 }
 
+// The other side of the background's classifier: the signal's mean over the training's parameters
+// and its nuisance parameter, which is uniform where it was drawn, and else taken from its prior.
+double Likelihood::log_training_density(const EventLikelihood& event) const {
+  const auto& nuisance = model_.analysis.measurement.nuisance;
+  const std::size_t size = scan_.size(), nodes = nuisance ? 9 : 1;
+  std::vector<double> terms;
+  for (std::size_t node = 0; node < nodes; ++node) {
+    const double quantile = (static_cast<double>(node) + 0.5) / static_cast<double>(nodes);
+    const double nu = nuisance && nuisance->from.empty() ? nuisance_limit * (2 * quantile - 1)
+                                                         : normal_quantile(quantile);
+    for (std::size_t j = 0; j < size; ++j) {
+      terms.push_back(std::log(model_.background->shares[j] / static_cast<double>(nodes)) +
+                      variants_.parabola(event.log_likelihood, size, j, 0).at(nu));
+    }
+  }
+  return log_sum(terms);
+}
+
 EventLikelihood Likelihood::of(const double* reco_row, std::uint64_t event) const {
   EventLikelihood result{.flags = model_.topology.reco.flags(reco_row)};
   if ((result.flags & flag::unusable) != 0) return result;
@@ -256,15 +275,11 @@ EventLikelihood Likelihood::of(const double* reco_row, std::uint64_t event) cons
         static_cast<float>(std::log(integrals.value(j)) + log_unit - log_fiducial_[j]));
     result.relative_error.push_back(static_cast<float>(integrals.relative_error(j)));
   }
-  if (model_.background) {
-    // The classifier's other side is the mixture of the signal over the training's parameters.
-    std::vector<double> terms;
-    for (const double share : model_.background->shares) {
-      terms.push_back(std::log(share) + result.log_likelihood[terms.size()]);
-    }
-    result.log_background = log_sum(terms) + model_.background->network.evaluate(conditions)[0];
-  }
   if (variants_.size() > 1) add_variants(reco, pilot_rows, pilot_weights, result);
+  if (model_.background) {
+    result.log_background =
+        log_training_density(result) + model_.background->network.evaluate(conditions)[0];
+  }
   return result;
 }
 

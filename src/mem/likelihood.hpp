@@ -11,6 +11,18 @@
 
 namespace unsmear {
 
+/// The nuisance parameter is profiled within ± this, over which training draws it.
+inline constexpr double nuisance_limit = 2;
+
+/// A logarithm as a parabola in the nuisance parameter.
+struct Parabola {
+  double value = 0, slope = 0, bend = 0;
+
+  [[nodiscard]] double at(double nuisance) const {
+    return value + nuisance * (slope + nuisance * bend);
+  }
+};
+
 /// The curves that are computed for each event, in their order: the nominal one; with a nuisance
 /// parameter those at −1 and +1; and those of the sampled networks.
 struct Variants {
@@ -19,6 +31,16 @@ struct Variants {
 
   [[nodiscard]] std::size_t first_network() const { return has_nuisance ? 3 : 1; }
   [[nodiscard]] std::size_t size() const { return first_network() + networks; }
+
+  /// At one point of `curves`, which are (variants, `points`), for the nominal or a sampled
+  /// network.
+  template <class Curves>
+  [[nodiscard]] Parabola parabola(const Curves& curves, std::size_t points, std::size_t point,
+                                  std::size_t variant) const {
+    const auto of = [&](std::size_t v) -> double { return curves[v * points + point]; };
+    if (!has_nuisance) return {of(variant)};
+    return {of(variant), (of(2) - of(1)) / 2, (of(2) + of(1)) / 2 - of(0)};
+  }
 };
 
 struct EventLikelihood {
@@ -81,6 +103,7 @@ class Likelihood {
                                             std::size_t count, const Observed* reco,
                                             double* log_unit) const;
   void integrate_fiducial(const Monitor& monitor);
+  [[nodiscard]] double log_training_density(const EventLikelihood& event) const;
   void add_variants(const Observed& reco, std::span<const double> truth_rows,
                     std::span<const double> weights, EventLikelihood& result) const;
 

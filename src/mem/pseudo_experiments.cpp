@@ -57,7 +57,8 @@ void EventPool::add(std::span<const float> reco, std::span<const double> hard,
   for (const double value : hard) hard_.push_back(static_cast<float>(std::max(value, floor)));
   weights_.push_back(weight);
   true_points_.push_back(scan_.nearest(true_parameters));
-  shares_[true_points_.back()] += weight;
+  for (const auto& [point, share] : scan_.corners(true_parameters))
+    shares_[point] += share * weight;
 }
 
 std::vector<double> EventPool::weights_at(std::size_t point) const {
@@ -159,19 +160,32 @@ namespace {
 /// What pseudo-experiments find at each point of a scan of one parameter.
 struct Belt {
   /// Only where the data's curve comes below `far`; no level is that high.
-  Belt(const Profile& data, std::size_t events, const EventPool& pool, double far, Random random)
+  Belt(const Profile& data, std::size_t events, const EventPool& pool, double far, Random random,
+       const Monitor& monitor)
       : biases{data.parameter, std::vector<double>(pool.scan().size())},
         at_68{data.parameter, std::vector(pool.scan().size(), level_68)},
         at_95{data.parameter, std::vector(pool.scan().size(), level_95)} {
     constexpr std::size_t trials = 1500;
     const std::size_t factor = (data.curve.size() - 1) / (pool.scan().size() - 1);
+    std::vector<std::pair<std::size_t, double>> needed;
     for (std::size_t point = 0; point < pool.scan().size(); ++point) {
       const std::size_t first = (std::max<std::size_t>(point, 1) - 1) * factor;
       const double lowest = std::ranges::min(
           std::span(data.curve)
               .subspan(first, std::min((point + 1) * factor + 1, data.curve.size()) - first));
-      if (lowest > far) continue;
-      const auto ensemble = run_pseudo_experiments(pool, point, events, trials, random)[0];
+      if (lowest <= far) needed.emplace_back(point, lowest);
+    }
+    // A wide curve has levels that change slowly, so its neighbouring points share them.
+    constexpr std::size_t most_ensembles = 30;
+    const std::size_t stride = needed.size() / most_ensembles + 1;
+    Ensemble ensemble;
+    for (std::size_t i = 0; i < needed.size(); ++i) {
+      const auto [point, lowest] = needed[i];
+      monitor.stop_if_cancelled();
+      monitor.progress({"pseudo-experiments", static_cast<std::int64_t>(i), std::ssize(needed)});
+      if (i % stride == 0 || needed[i - 1].first + 1 != point) {
+        ensemble = run_pseudo_experiments(pool, point, events, trials, random)[0];
+      }
       if (lowest < level_95) pool_events = std::min(pool_events, ensemble.pool_events);
       biases.curve[point] = ensemble.bias.value;
       at_68.curve[point] = ensemble.level_68;
@@ -200,8 +214,8 @@ struct Belt {
 }  // namespace
 
 CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool& pool,
-                        Random random) {
-  const Belt belt(data, events, pool, 25, random);
+                        Random random, const Monitor& monitor) {
+  const Belt belt(data, events, pool, 25, random, monitor);
   if (belt.pool_events < static_cast<double>(least_pool * events)) {
     throw InputError(
         "near the fit the events of --calibration are worth only {:.0f}, but calibrating {} events "
@@ -212,7 +226,7 @@ CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool
 }
 
 CalibratedFit widen_to_cover(const Profile& data, double events, const EventPool& pool,
-                             Random random) {
+                             Random random, const Monitor& monitor) {
   // More would take long, and fewer only keep the minima more degenerate.
   constexpr double most_events = 2000;
   const double best = data.best();
@@ -222,7 +236,7 @@ CalibratedFit widen_to_cover(const Profile& data, double events, const EventPool
   const double information =
       std::min(std::pow(width_near(hard, best) / width_near(data, best), 2), 1.0);
   Belt belt(data, static_cast<std::size_t>(std::ceil(information * static_cast<double>(count))),
-            pool, 4, random);
+            pool, 4, random, monitor);
   std::ranges::fill(belt.biases.curve, 0);
   for (double& level : belt.at_68.curve) level = std::max(level, level_68);
   for (double& level : belt.at_95.curve) level = std::max(level, level_95);

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "unsmear/base/monitor.hpp"
 #include "unsmear/base/random.hpp"
 #include "unsmear/mem/scan.hpp"
 #include "unsmear/validate/measurement_validation.hpp"
@@ -25,7 +26,7 @@ class EventPool {
   [[nodiscard]] std::size_t size() const { return weights_.size(); }
   [[nodiscard]] std::span<const float> reco(std::size_t event) const { return row(reco_, event); }
   [[nodiscard]] std::span<const float> hard(std::size_t event) const { return row(hard_, event); }
-  /// For each event, the point of the scan at which it was simulated.
+  /// For each event, the point of the scan nearest to where it was simulated.
   [[nodiscard]] const Indices& true_points() const { return true_points_; }
 
   /// The events' weights at a point: p(hard | θ) over the mixture from which the pool was drawn.
@@ -64,12 +65,12 @@ struct CalibratedFit {
 /// L, at that value plus its bias, is below the level that pseudo-experiments find there. Throws
 /// InputError where the pool is too small near the intervals.
 CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool& pool,
-                        Random random);
+                        Random random, const Monitor& monitor = {});
 
 /// Wilks' levels cover too seldom where two minima are nearly degenerate. These intervals take the
 /// levels of pseudo-experiments wherever those are higher. The pool is of hard events, and each
 /// pseudo-experiment has only as many as give the data's width.
 CalibratedFit widen_to_cover(const Profile& data, double events, const EventPool& pool,
-                             Random random);
+                             Random random, const Monitor& monitor = {});
 
 }  // namespace unsmear

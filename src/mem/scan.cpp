@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "unsmear/base/errors.hpp"
 
@@ -77,6 +78,23 @@ std::size_t Scan::nearest(std::span<const double> point) const {
             std::lround(std::clamp(place, 0.0, static_cast<double>(*parameter.points - 1)));
   }
   return index;
+}
+
+std::vector<std::pair<std::size_t, double>> Scan::corners(std::span<const double> point) const {
+  std::vector<std::pair<std::size_t, double>> all{{0, 1.0}};
+  for (std::size_t d = 0; d < parameters_.size(); ++d) {
+    const auto& parameter = parameters_[d];
+    const auto last = static_cast<double>(*parameter.points - 1);
+    const double place = std::clamp(
+        (point[d] - parameter.range[0]) / step_of(parameter, *parameter.points), 0.0, last);
+    const double below = std::floor(place), rest = place - below;
+    for (const auto& [index, share] : std::exchange(all, {})) {
+      const std::size_t first = index * *parameter.points + static_cast<std::size_t>(below);
+      all.emplace_back(first, share * (1 - rest));
+      if (rest > 0) all.emplace_back(first + 1, share * rest);
+    }
+  }
+  return all;
 }
 
 double Profile::value_of(std::size_t index) const {

@@ -25,6 +25,9 @@ class Scan {
     return std::span(values_).subspan(index * parameters_.size(), parameters_.size());
   }
   [[nodiscard]] std::size_t nearest(std::span<const double> point) const;
+  /// The corners of the cell that holds a point, with their shares in a linear interpolation.
+  [[nodiscard]] std::vector<std::pair<std::size_t, double>> corners(
+      std::span<const double> point) const;
 
  private:
   std::vector<ParameterSpec> parameters_;

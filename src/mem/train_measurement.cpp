@@ -69,7 +69,9 @@ BackgroundRatio train_background(const MeasurementModel& model, const Assignment
   for (std::size_t i = 0; i < observed.size(); ++i) {
     model.proposal.add_event_conditions(assignments, observed[i], inputs);
     signal.push_back(events.weights[events.selected[i]]);
-    shares[scan.nearest(events.parameters_of(events.selected[i]))] += signal.back();
+    for (const auto& [point, share] : scan.corners(events.parameters_of(events.selected[i]))) {
+      shares[point] += share * signal.back();
+    }
   }
   for (std::size_t i = 0; i < background.weights.size(); ++i) {
     const auto event =

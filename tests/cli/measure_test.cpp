@@ -119,6 +119,9 @@ TEST_F(Measure, NamesWhatIsWrong) {
   expect_refused(command + "--set theory.pdf=Nowhere", "Nowhere");
   expect_refused(command + "--set 'parameters.alpha.range=[0,90]'", "what the training has fixed");
   expect_refused(command + "--set fit.background_events=3", "[background]");
+  expect_refused(command + "--set 'selection.hard=pt(top) > 90'", "learned its acceptance");
+  expect_refused(command + "--set data.weight=0", "no negative weights");
+  expect_refused(command + "--set data.weight=-1", "no negative weights");
   expect_refused("unfold model data.h5 -o out.h5", "measure");
   make_plugin("125, 173, 0", "1");
   expect_refused(command + "--plugin plugin.so", "wrong particles");

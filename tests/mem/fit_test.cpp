@@ -44,7 +44,8 @@ class Toy {
   [[nodiscard]] MeasurementFit fit(const FitSpec& settings = {},
                                    bool has_background = false) const {
     FitSample sample{scan,           variants_, log_fiducial,
-                     has_background, {},        std::vector(events.size(), 1.0)};
+                     has_background, {},        std::vector(events.size(), 1.0),
+                     left_out};
     for (const auto& event : events) sample.events.push_back(&event);
     return fit_parameters(sample, settings);
   }
@@ -52,6 +53,7 @@ class Toy {
   Scan scan;
   std::vector<double> log_fiducial;
   std::vector<EventLikelihood> events;
+  double left_out = 0;
 
  private:
   Variants variants_;
@@ -126,6 +128,27 @@ TEST(Fit, TheRateAloneGivesAPoissonInterval) {
   const auto fit = toy.fit({.luminosity = 100, .branching_fraction = 0.5});
   EXPECT_THAT(fit.parameters[0].at_68, ElementsAre(is_interval(std::numbers::ln2 - 0.10169,
                                                                std::numbers::ln2 + 0.09836, 1e-4)));
+}
+
+TEST(Fit, EventsThatAreLeftOutStillCountForTheRate) {
+  Toy toy({mean}, sample(), [](double, auto, std::size_t) { return 0.0; });
+  for (std::size_t i = 0; i < toy.scan.size(); ++i) toy.log_fiducial[i] = toy.scan.point(i)[0];
+  toy.left_out = 10;
+  const auto fit = toy.fit({.luminosity = 50});
+  EXPECT_NEAR(fit.parameters[0].best, std::log(2.2), 1e-4);
+  EXPECT_NEAR(*fit.signal_events, 110, 0.05);
+}
+
+TEST(Scan, SharesAPointAmongTheCornersOfItsCell) {
+  const Scan scan({mean, angle});
+  std::array<double, 3> sums{};
+  for (const auto& [point, share] : scan.corners(std::array{0.4, 45.0})) {
+    sums = {sums[0] + share, sums[1] + share * scan.point(point)[0],
+            sums[2] + share * scan.point(point)[1]};
+  }
+  EXPECT_THAT(sums,
+              ElementsAre(DoubleNear(1, 1e-12), DoubleNear(0.4, 1e-12), DoubleNear(45, 1e-12)));
+  EXPECT_EQ(scan.corners(std::array{3.0, 180.0})[0].first, scan.size() - 1);
 }
 
 TEST(Fit, ABackgroundIsCountedAndDoesNotPull) {
