@@ -182,12 +182,11 @@ TEST_F(BayesianFlow, MeansAreAsGoodAsAPlainFit) {
 }
 
 TEST_F(BayesianFlow, HasBandsAfterAnEarlyStop) {
-  options.training.steps = 2000;
-  const auto result = fit(60, 1);
+  options.training.steps = 4000;
+ options.training.batch_size = 32;
+ const auto result = fit(300, 1);
   EXPECT_EQ(result.stop, Fit::Stop::no_improvement);
   EXPECT_LT(band(flow(result)), 2);
-  // With six events to validate on, the step at which it stops is chance, and so is the band's
-  // size.
   options = bayesian_options();
   EXPECT_GT(band(flow(result)), band(flow(fit(8000, 1))));
 }
