@@ -136,6 +136,7 @@ Expression Binder::bind_name(const std::string& name, Scope scope) const {
   if (name == "pi") return Expression::constant(std::numbers::pi);
 
   std::vector<std::string> others;
+  others.reserve(scope.visible + particles_.size());
   for (std::size_t i = 0; i < scope.visible; ++i) others.push_back(definitions_[i].name);
   for (const auto& known : particles_) others.push_back(known.name);
   if (const auto near = nearest(name, others)) {

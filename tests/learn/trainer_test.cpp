@@ -175,6 +175,7 @@ TEST(PositiveWeights, KeepTheNetDensityOrRefuse) {
   const auto x = normals(events, 1);
   Random random(2);
   std::vector<double> weights;
+  weights.reserve(x.size());
   // A share of 0.3 is negative above 0, and none below.
   for (const float value : x) weights.push_back(value > 0 && random.uniform() < 0.3 ? -1 : 1);
   const auto positive = positive_weights(x, weights, {});

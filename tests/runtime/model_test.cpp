@@ -110,6 +110,7 @@ class ToyModel : public testing::Test {
 TEST_F(ToyModel, OneEventOnAnyThreadGivesTheBatchsSamples) {
   const auto batch = draw(model, sample.reco_rows, {3, 7});
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (std::size_t first = 0; first < 4; ++first) {
     threads.emplace_back([&, first] {
       for (std::size_t e = first; e < sample.events(); e += 4) {
