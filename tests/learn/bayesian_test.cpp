@@ -183,8 +183,8 @@ TEST_F(BayesianFlow, MeansAreAsGoodAsAPlainFit) {
 
 TEST_F(BayesianFlow, HasBandsAfterAnEarlyStop) {
   options.training.steps = 4000;
- options.training.batch_size = 32;
- const auto result = fit(300, 1);
+  options.training.batch_size = 32;
+  const auto result = fit(300, 1);
   EXPECT_EQ(result.stop, Fit::Stop::no_improvement);
   EXPECT_LT(band(flow(result)), 2);
   options = bayesian_options();
