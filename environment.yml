@@ -25,6 +25,9 @@ dependencies:
   - tomlplusplus=3.3.0
   - nlohmann_json=3.12.0
   - indicators=2.3
+  - openmpi=5.0
+  - eigen=5.0
+  - yaml-cpp=0.8
   - gtest=1.17.0
   - clang-tools=22.1
   - clang-22=22.1.5  # The compiler headers that clang-tidy needs.

@@ -60,7 +60,7 @@ void serve(Analysis card, const std::string& device) {
   set.add(coordinates, sample, 1);
   card.training.steps = 40;
   const Model model(train_unfolding(card, coordinates, set, {.device = device}));
-  const Flow& flow = model.content().flow;
+  const Flow& flow = model.content().flow();
 
   const auto train = [&] {
     // The whole trainer runs, validations too. Only its start is left out.

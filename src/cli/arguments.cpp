@@ -1,50 +1,11 @@
 #include "unsmear/cli/arguments.hpp"
 
-#include <CLI/CLI.hpp>
-
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
+#include "unsmear/cli/options.hpp"
 
 namespace unsmear {
 namespace {
-
-constexpr const char* sources_help = "Event files: FILE, FILE:TREE or a glob";
-constexpr const char* output_help = "A .h5, .root, .parquet, .csv or .tsv file";
-constexpr const char* truth_help = "Files with the truth, where the card joins it from other files";
-constexpr const char* plugin_help = "A matrix element plug-in, in place of a built-in one";
-
-CLI::Option* add_count(CLI::App& app, const char* name, std::size_t& count, const char* help) {
-  return app.add_option(name, count, help)
-      ->capture_default_str()
-      ->check(CLI::Range(1, 1'000'000'000).description(""));
-}
-
-void add_quiet(CLI::App& app, Command& command) {
-  app.add_flag("-q,--quiet", command.quiet, "Print only results, warnings and errors");
-}
-
-void add_run_options(CLI::App& app, RunOptions& run, Command& command) {
-  app.add_option("--set", run.overrides, "Override the card, as in --set training.steps=1000")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
-  app.add_option("--seed", run.seed, "Seed of the random numbers")
-      ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
-  app.add_option("--threads", run.threads, "Threads to use; all cores by default")
-      ->check(CLI::Range(1, 1024).description(""));
-  app.add_option("--device", run.device, "Where networks are trained: cpu, cuda or cuda:N")
-      ->capture_default_str();
-  add_quiet(app, command);
-}
-
-/// Adds a subcommand that fills in an `Options` and makes it the command's job.
-template <class Options>
-std::pair<CLI::App&, Options&> add_job(CLI::App& app, Command& command, const char* name,
-                                       const char* help) {
-  auto options = std::make_shared<Options>();
-  CLI::App& job = *app.add_subcommand(name, help);
-  job.callback([&command, options] { command.job = *options; });
-  return {job, *options};
-}
 
 void add_train(CLI::App& app, Command& command) {
   auto [job, options] =
@@ -101,10 +62,13 @@ void add_measure(CLI::App& app, Command& command) {
 }
 
 void add_report(CLI::App& app, Command& command) {
-  auto [job, options] = add_job<ReportOptions>(
-      app, command, "report", "Judge a model on simulated events that it has not seen");
+  auto [job, options] =
+      add_job<ReportOptions>(app, command, "report",
+                             "Judge or compare models on simulated events that they have not seen");
   job.add_option("MODEL", options.model, "A trained model")->required();
-  job.add_option("FILE", options.data, sources_help)->required();
+  job.add_option("FILE", options.data,
+                 "Any other models to compare, then event files: FILE, FILE:TREE or a glob")
+      ->required();
   job.add_option("--truth", options.truth, truth_help);
   job.add_option("-o,--output", options.output, "The HTML page")->required();
   job.add_option("--json", options.json, "Also write every number to this file");
@@ -112,7 +76,8 @@ void add_report(CLI::App& app, Command& command) {
   add_count(job, "-n,--samples", options.samples, "Samples for each event");
   add_count(job, "--events", options.events, "Use at most this many events");
   job.add_option("--training", options.training,
-                 "For a generator: the training events, if they have moved");
+                 "Training events: for the ABC posterior, or a generator's if they have moved");
+  job.add_flag("--fold", options.fold, "For an INN: judge its detector simulation");
   job.add_option("--plugin", options.plugin, plugin_help)->type_name("LIB");
   add_count(job, "--integrals", options.integrals,
             "For a measurement: integrate at most this many");
@@ -192,6 +157,8 @@ std::optional<Command> parse_arguments(int argc, char** argv) {
   add_sampling<FoldOptions>(app, command, "fold", "Simulate the detector for each truth event", 1);
   add_generate(app, command);
   add_measure(app, command);
+  add_cross_sections(app, command);
+  add_tagging(app, command);
   add_report(app, command);
 
   try {

@@ -3,14 +3,16 @@
 #include <optional>
 #include <variant>
 
+#include "unsmear/jobs/cross_section_jobs.hpp"
 #include "unsmear/jobs/jobs.hpp"
+#include "unsmear/jobs/tagging_jobs.hpp"
 
 namespace unsmear {
 
 struct Command {
   std::variant<TrainOptions, UnfoldOptions, FoldOptions, GenerateOptions, MeasureOptions,
                ReportOptions, InspectOptions, InitOptions, ConvertOptions, SimulateOptions,
-               PluginOptions>
+               PluginOptions, AdaptOptions, XsecOptions, TagOptions, ScanOptions>
       job;
   bool quiet = false;
 };

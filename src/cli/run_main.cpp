@@ -49,6 +49,18 @@ void run(const ReportOptions& options, const Monitor& monitor) {
   std::cout << printable(report(options, monitor)) << '\n';
 }
 
+void run(const AdaptOptions& options, const Monitor& monitor) {
+  std::cout << printable(adapt(options, monitor));
+}
+void run(const XsecOptions& options, const Monitor& monitor) {
+  std::cout << printable(xsec(options, monitor));
+}
+void run(const TagOptions& options, const Monitor& monitor) {
+  std::cout << printable(tag(options, monitor));
+}
+void run(const ScanOptions& options, const Monitor& monitor) {
+  std::cout << printable(scan(options, monitor));
+}
 void run(const InspectOptions& options, const Monitor& monitor) {
   std::cout << printable(inspect(options, monitor));
 }
@@ -63,7 +75,7 @@ template <class Options>
 std::vector<std::filesystem::path> outputs_of(const Options& options) {
   if constexpr (std::is_same_v<Options, ReportOptions>) {
     return {options.output, options.json, options.pdf / "plot.pdf"};
-  } else if constexpr (std::is_same_v<Options, MeasureOptions>) {
+  } else if constexpr (requires { options.json / options.output; }) {
     return {options.output, options.json};
   } else if constexpr (requires { options.output; }) {
     return {options.output};

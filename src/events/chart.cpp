@@ -12,14 +12,7 @@ namespace {
 
 using Kind = ChartStep::Kind;
 
-/// Keeps the logarithm of a massless particle's mass finite [GeV].
-constexpr double mass_offset = 0.1;
 constexpr double tiny = 1e-9;
-
-std::size_t coordinates_of(Kind kind) {
-  constexpr std::array<std::size_t, 8> counts{1, 1, 0, 3, 3, 1, 2, 2};
-  return counts[static_cast<std::size_t>(kind)];
-}
 
 /// The coordinates that are functions of one four-vector.
 void coordinates_at(Kind kind, const FourVector& p, double* out) {
@@ -28,6 +21,8 @@ void coordinates_at(Kind kind, const FourVector& p, double* out) {
   if (kind == Kind::system || kind == Kind::recoil) *out++ = p.rapidity();
   if (kind == Kind::particle || kind == Kind::closing) *out++ = p.eta();
   if (kind == Kind::particle || kind == Kind::system || kind == Kind::closing) *out = p.phi();
+  if (kind == Kind::balance) *out = p.pz;
+  if (kind == Kind::momentum) std::ranges::copy(std::array{p.pz, p.px, p.py}, out);
 }
 
 /// The momentum of either daughter in the rest frame; NaN below threshold.
@@ -142,6 +137,11 @@ ParticleCut loosest_cut(const Chart& chart, std::size_t particle) {
 
 }  // namespace
 
+std::size_t ChartStep::coordinates() const {
+  constexpr std::array<std::size_t, 10> counts{1, 1, 0, 3, 3, 1, 2, 2, 3, 1};
+  return counts[static_cast<std::size_t>(kind)];
+}
+
 FourVector sum_at(const Indices& offsets, const double* row) {
   FourVector total;
   for (const auto offset : offsets) {
@@ -156,7 +156,7 @@ std::vector<Axis> Chart::axes() const {
   const Axis azimuth{{-std::numbers::pi, std::numbers::pi}, true};
   std::vector<Axis> all;
   for (const auto& step : steps) {
-    all.resize(all.size() + coordinates_of(step.kind));
+    all.resize(all.size() + step.coordinates());
     if (step.kind == Kind::number) all.back().range = step.range;
     if (step.kind == Kind::particle || step.kind == Kind::system || step.kind == Kind::closing) {
       all.back() = azimuth;
@@ -196,6 +196,7 @@ double Chart::encode(const double* truth, const double* reco, double* coordinate
     if (step.kind == Kind::particle) volume = pt2 * size / (2 * p.e);
     if (step.kind == Kind::system) volume = pt2 / 2;
     if (step.kind == Kind::recoil) volume = 0.5;
+    if (step.kind == Kind::momentum || step.kind == Kind::balance) volume = 1 / (2 * p.e);
     if (step.kind == Kind::closing) {
       // d³p / 2E = pT² d|p| dη dφ / 2E, and dM² / d|p| = 2 (E' |p| / E − p' · n).
       const auto sisters = nodes.sum(step.others, 1);
@@ -210,7 +211,7 @@ double Chart::encode(const double* truth, const double* reco, double* coordinate
                momentum.norm() / (4 * mass);
     }
     log_volume += std::log(volume);
-    coordinates += coordinates_of(step.kind);
+    coordinates += step.coordinates();
   }
   return log_volume;
 }
@@ -219,7 +220,7 @@ bool Chart::decode(const double* coordinates, const double* reco, double* truth)
   Nodes nodes;
   for (const auto& step : steps) {
     const double* in = coordinates;
-    coordinates += coordinates_of(step.kind);
+    coordinates += step.coordinates();
     if (step.kind == Kind::number) {
       truth[step.node] = in[0];
       continue;
@@ -229,6 +230,13 @@ bool Chart::decode(const double* coordinates, const double* reco, double* truth)
     if (step.kind == Kind::fixed_mass) mass = step.value;
     if (step.kind == Kind::mass) mass = std::exp(in[0]) - mass_offset;
     if (mass < -tiny) return false;
+    // In a Cartesian chart a mass may follow its momentum.
+    if (step.kind == Kind::mass) p = FourVector::on_shell(p.momentum(), mass);
+    if (step.kind == Kind::momentum) p = FourVector::on_shell({in[1], in[2], in[0]}, mass);
+    if (step.kind == Kind::balance) {
+      const auto others = nodes.sum(step.others);
+      p = FourVector::on_shell({-others.px, -others.py, in[0]}, mass);
+    }
     if (step.kind == Kind::particle) {
       p = FourVector::from_pt_eta_phi_m(std::exp(in[0]), in[1], in[2], mass);
     }
@@ -269,7 +277,7 @@ bool Chart::decode(const double* coordinates, const double* reco, double* truth)
 
 void Chart::expect(const double* reco, double* coordinates) const {
   for (const auto& step : steps) {
-    const std::size_t count = coordinates_of(step.kind);
+    const std::size_t count = step.coordinates();
     std::fill_n(coordinates, count, std::nan(""));
     if (step.kind == Kind::number) {
       if (!step.measured_by.empty()) *coordinates = reco[step.measured_by[0]];

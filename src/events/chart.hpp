@@ -13,6 +13,9 @@ namespace unsmear {
 using Indices = std::vector<std::size_t>;
 using Interval = std::array<double, 2>;
 
+/// Keeps the logarithm of a massless particle's mass finite [GeV].
+inline constexpr double mass_offset = 0.1;
+
 inline constexpr Interval whole_line{-std::numeric_limits<double>::infinity(),
                                      std::numeric_limits<double>::infinity()};
 
@@ -31,6 +34,8 @@ struct ChartStep {
     closing,  ///< 2: η, φ. Its energy gives the mother others[0], with the sisters that follow, her
               ///< mass.
     decay,    ///< 2: the direction of others[0] in the rest frame, with others[1] opposite.
+    momentum,  ///< 3: pz, px, py.
+    balance,   ///< 1: pz. Its pT balances that of `others`.
   };
 
   Kind kind = Kind::number;
@@ -43,6 +48,8 @@ struct ChartStep {
   Interval range = whole_line;  ///< Of a number.
   /// A decay into identical particles takes only the hemisphere around its axis.
   bool unordered = false;
+
+  [[nodiscard]] std::size_t coordinates() const;
 };
 
 struct Axis {

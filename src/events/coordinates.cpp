@@ -15,7 +15,8 @@ namespace {
 constexpr double edge = 36;
 /// "Far outside" is beyond the training range by more than this share of its width.
 constexpr double margin = 0.1;
-constexpr double largest_condition = 6;
+/// Quantile maps leave normal tails, but momenta have long ones.
+constexpr double largest_condition = 6, largest_cartesian = 50;
 
 using Values = std::array<double, Side::most_numbers>;
 
@@ -165,6 +166,8 @@ Coordinates fit_views(const Analysis& analysis, const PairedSample& sample, bool
 
 Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sample) {
   Analysis of_views = analysis;
+  // Only a flow has the density by which deals are weighed.
+  if (analysis.network.method != NetworkMethod::flow) return fit_views(analysis, sample, false);
   auto dealing = derive_dealing(of_views, sample);
   if (!dealing.is_active()) return fit_views(analysis, sample, false);
   auto c = fit_views(of_views, dealing.views(sample), true);
@@ -173,9 +176,48 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
   return c;
 }
 
+Coordinates Coordinates::cartesian(const Analysis& analysis, const PairedSample& sample) {
+  Coordinates c{sample.truth_side, sample.reco_side, derive_chart(analysis, sample)};
+  std::vector<double> values(sample.events());
+  for (const auto& feature : cartesian_features(c.reco)) {
+    for (std::size_t e = 0; e < values.size(); ++e) values[e] = feature.value(sample.reco(e));
+    c.conditions.push_back({feature,
+                            std::ranges::any_of(values, [](double v) { return std::isnan(v); }),
+                            QuantileMap::standardising(values)});
+  }
+  for (const auto& axis : c.chart.axes())
+    c.targets.push_back({axis, false, QuantileMap::standardising({})});
+  return c;
+}
+
+std::vector<double> Coordinates::unwhitened(const PairedSample& sample) const {
+  const std::size_t size = targets.size();
+  std::vector<double> rows(sample.events() * size);
+  for (std::size_t e = 0; e < sample.events(); ++e) {
+    double* own = &rows[e * size];
+    const auto row =
+        chart.labellings({sample.truth(e), sample.truth(e) + truth.width()}, sample.reco(e))[0];
+    chart.encode(row.data(), sample.reco(e), own);
+    for (std::size_t i = 0; i < size; ++i) own[i] = to_line(targets[i].axis, own[i], 0);
+  }
+  return rows;
+}
+
+std::vector<float> Coordinates::cartesian_points(std::span<const double> rows) const {
+  // Nothing in a Cartesian chart depends on the other side.
+  const std::vector<double> zeros(std::max(reco.width(), targets.size()));
+  std::vector<float> points(rows.size() / truth.width() * targets.size());
+  for (std::size_t e = 0; e * truth.width() < rows.size(); ++e) {
+    encode(&rows[e * truth.width()], zeros.data(), zeros.data(), nullptr,
+           &points[e * targets.size()]);
+  }
+  return points;
+}
+
 std::uint8_t Coordinates::condition(const double* reco_row, float* out) const {
   std::uint8_t flags = view_side().flags(reco_row);
   if ((flags & flag::unusable) != 0) return flags;
+  const double largest = is_cartesian() ? largest_cartesian : largest_condition;
   for (const auto& [feature, may_be_missing, map] : conditions) {
     const double value = feature.value(reco_row);
     const double slack = margin * (map.x.back() - map.x.front()) + 1e-6 * std::abs(map.x.back());
@@ -184,8 +226,7 @@ std::uint8_t Coordinates::condition(const double* reco_row, float* out) const {
                             : value >= map.x.front() - slack && value <= map.x.back() + slack;
     if (!inside) flags |= flag::outside;
     *out++ = std::isfinite(value)
-                 ? static_cast<float>(
-                       std::clamp(map.to_normal(value), -largest_condition, largest_condition))
+                 ? static_cast<float>(std::clamp(map.to_normal(value), -largest, largest))
                  : 0;
   }
   return flags;
@@ -206,18 +247,21 @@ double Coordinates::encode(const double* truth_row, const double* reco_row, cons
   double log_slope = -chart.encode(truth_row, reco_row, values.data());
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const auto& [axis, residual, map] = targets[i];
-    const double line = to_line(axis, values[i], origins[i], &log_slope);
+    values[i] = to_line(axis, values[i], origins[i], &log_slope);
     point[i] = static_cast<float>(
-        map.to_normal(line, random != nullptr ? random->uniform() : 0.5, &log_slope));
+        map.to_normal(values[i], random != nullptr ? random->uniform() : 0.5, &log_slope));
   }
-  return log_slope;
+  whitening.whiten(values.data(), point);
+  return log_slope + whitening.log_determinant;
 }
 
 bool Coordinates::decode(const float* point, const double* reco_row, const double* origins,
                          double* truth_row) const {
   Values values;
+  whitening.colour(point, values.data());
   for (std::size_t i = 0; i < targets.size(); ++i) {
-    values[i] = from_line(targets[i].axis, targets[i].map.from_normal(point[i]), origins[i]);
+    const double line = is_cartesian() ? values[i] : targets[i].map.from_normal(point[i]);
+    values[i] = from_line(targets[i].axis, line, origins[i]);
     if (!std::isfinite(values[i])) return false;
   }
   return chart.decode(values.data(), reco_row, truth_row);

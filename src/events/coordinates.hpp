@@ -10,11 +10,13 @@
 #include "unsmear/events/features.hpp"
 #include "unsmear/events/paired_sample.hpp"
 #include "unsmear/events/quantile_map.hpp"
+#include "unsmear/events/whitening.hpp"
 
 namespace unsmear {
 
 /// All that stands between rows and the flow: the chart, then residuals to the reco event, then a
 /// map of any bounded range onto the whole line, then quantile maps. In double precision.
+/// Cartesian coordinates have a whitening in place of the residuals and quantile maps.
 ///
 /// With a `dealing`, every `reco_row` below is a view, and every truth row is mirrored like it.
 struct Coordinates {
@@ -31,6 +33,12 @@ struct Coordinates {
 
   static Coordinates fit(const Analysis& analysis, const PairedSample& sample);
 
+  /// Cartesian coordinates that lack their whitening, which is to be fitted to `unwhitened`.
+  static Coordinates cartesian(const Analysis& analysis, const PairedSample& sample);
+  [[nodiscard]] std::vector<double> unwhitened(const PairedSample& sample) const;
+  /// The Cartesian points of truth rows, with their particles in the order in which they come.
+  [[nodiscard]] std::vector<float> cartesian_points(std::span<const double> rows) const;
+
   Side truth;
   Side reco;
   Chart chart;
@@ -41,6 +49,9 @@ struct Coordinates {
   Indices sets;
   Dealing dealing;
   Side dealt;  ///< `dealing.view_side(reco)`, where that is active.
+  Whitening whitening;
+
+  [[nodiscard]] bool is_cartesian() const { return whitening.size() > 0; }
 
   [[nodiscard]] const Side& view_side() const { return dealing.is_active() ? dealt : reco; }
 

@@ -61,7 +61,8 @@ class Builder {
         process_(analysis, sample.truth_side, sample.reco_side),
         chart_(chart_of_limits(analysis, sample.truth_side, sample.reco_side)),
         stride_(sample.events() / most_examined + 1),
-        for_matrix_element_(analysis.task == Task::measure) {}
+        for_matrix_element_(analysis.task == Task::measure),
+        cartesian_(analysis.network.coordinates == CoordinateKind::cartesian) {}
 
   Chart build() && {
     for (std::size_t i = 0; i < process_.nodes.size(); ++i) {
@@ -75,6 +76,11 @@ class Builder {
         chart_.most_energy =
             std::max(chart_.most_energy, 1.5 * sum_at(chart_.particles, sample_.truth(e)).e);
       }
+    }
+
+    if (cartesian_) {
+      place_cartesian();
+      return std::move(chart_);
     }
 
     // The worst measured tree takes its pT from the others, which know it better.
@@ -92,10 +98,7 @@ class Builder {
 
     for (std::size_t i = 0; i < process_.nodes.size(); ++i) {
       if (i >= chart_.particles.size()) chart_.sums.push_back(process_.nodes[i].particles);
-      chart_.steps.push_back({.kind = masses_[i] ? Kind::fixed_mass : Kind::mass,
-                              .node = i,
-                              .measured_by = measured(i),
-                              .value = masses_[i].value_or(median_mass(i))});
+      chart_.steps.push_back(mass_step(i));
     }
     chart_.steps.insert(chart_.steps.end(), placing_.begin(), placing_.end());
     return std::move(chart_);
@@ -123,6 +126,32 @@ class Builder {
     std::vector<double> masses;
     for (const auto& p : vectors(node)) masses.push_back(p.mass());
     return median(masses);
+  }
+
+  [[nodiscard]] ChartStep mass_step(std::size_t node) const {
+    return {.kind = masses_[node] ? Kind::fixed_mass : Kind::mass,
+            .node = node,
+            .measured_by = measured(node),
+            .value = masses_[node].value_or(median_mass(node))};
+  }
+
+  /// Each particle's momentum, less what is conserved. Masses that vary come last, so that the two
+  /// sides of an INN start alike.
+  void place_cartesian() {
+    const std::size_t count = chart_.particles.size();
+    Indices earlier;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (masses_[i]) chart_.steps.push_back(mass_step(i));
+      const bool balances = i + 1 == count && conserves_pt();
+      chart_.steps.push_back({.kind = balances ? Kind::balance : Kind::momentum,
+                              .node = i,
+                              .others = balances ? earlier : Indices{},
+                              .measured_by = measured(i)});
+      earlier.push_back(i);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!masses_[i]) chart_.steps.push_back(mass_step(i));
+    }
   }
 
   [[nodiscard]] bool conserves_pt() const {
@@ -275,6 +304,7 @@ class Builder {
   Chart chart_;
   std::size_t stride_;
   bool for_matrix_element_;  ///< That takes its particles in a fixed order.
+  bool cartesian_;
   std::vector<std::optional<double>> masses_;
   std::vector<ChartStep> placing_;
 };

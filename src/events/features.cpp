@@ -76,6 +76,28 @@ void add_decay_features(const Process& process, const Chart& chart,
   }
 }
 
+/// The plain numbers and the sizes of collections. `names` receives each four-vector's, by offset.
+std::vector<Feature> plain_features(const Side& reco, std::map<std::size_t, std::string>& names) {
+  using Kind = Feature::Kind;
+  std::vector<Feature> features;
+  for (const auto& slot : reco.slots()) {
+    const bool single = slot.kind == Slot::Kind::particle || slot.kind == Slot::Kind::number;
+    for (std::size_t i = 0; i < slot.size; ++i) {
+      const auto name = single ? slot.name : std::format("{}[{}]", slot.name, i);
+      if (slot.has_particles()) {
+        names[slot.offset + 4 * i] = name;
+      } else {
+        features.push_back({name, Kind::number, {slot.offset + i}});
+      }
+    }
+    if (slot.kind == Slot::Kind::collection) {
+      features.push_back(
+          {std::format("count({})", slot.name), Kind::number, {slot.offset + 4 * slot.size}});
+    }
+  }
+  return features;
+}
+
 bool is_in(const std::vector<Indices>& sets, std::size_t offset) {
   return std::ranges::any_of(
       sets, [&](const Indices& set) { return std::ranges::count(set, offset) > 0; });
@@ -89,6 +111,14 @@ double Feature::value(const double* reco) const {
   const auto b = second.empty() ? FourVector{1, 1, 0, 0} : sum_at(second, reco);
   if (a.is_absent() || b.is_absent()) return std::nan("");
   switch (kind) {
+    case Kind::energy:
+      return a.e;
+    case Kind::px:
+      return a.px;
+    case Kind::py:
+      return a.py;
+    case Kind::pz:
+      return a.pz;
     case Kind::log_pt:
       return std::log(a.pt() + 1);
     case Kind::eta:
@@ -142,12 +172,25 @@ Indices azimuth_reference(const Process& process, const Side& reco,
   return slot != reco.slots().end() ? Indices{slot->offset} : Indices{};
 }
 
+std::vector<Feature> cartesian_features(const Side& reco) {
+  using enum Feature::Kind;
+  std::map<std::size_t, std::string> names;
+  auto features = plain_features(reco, names);
+  for (const auto& [offset, name] : names) {
+    for (const auto& [function, kind] :
+         {std::pair{"energy", energy}, {"px", px}, {"py", py}, {"pz", pz}}) {
+      features.push_back({std::format("{}({})", function, name), kind, {offset}});
+    }
+  }
+  return features;
+}
+
 std::vector<Feature> derive_features(const Process& process, const Chart& chart, const Side& reco,
                                      const std::vector<Indices>& sets) {
   using Kind = Feature::Kind;
   const Indices zero = azimuth_reference(process, reco, sets);
-  std::vector<Feature> features;
   std::map<std::size_t, std::string> names;
+  auto features = plain_features(reco, names);
 
   const auto add = [&](const char* function, Kind kind, const Indices& first,
                        const Indices& second = {}) {
@@ -188,21 +231,6 @@ std::vector<Feature> derive_features(const Process& process, const Chart& chart,
     add("delta_r", Kind::log_delta_r, {offsets[0]}, {offsets[1]});
   };
 
-  for (const auto& slot : reco.slots()) {
-    const bool single = slot.kind == Slot::Kind::particle || slot.kind == Slot::Kind::number;
-    for (std::size_t i = 0; i < slot.size; ++i) {
-      const auto name = single ? slot.name : std::format("{}[{}]", slot.name, i);
-      if (slot.has_particles()) {
-        names[slot.offset + 4 * i] = name;
-      } else {
-        features.push_back({name, Kind::number, {slot.offset + i}});
-      }
-    }
-    if (slot.kind == Slot::Kind::collection) {
-      features.push_back(
-          {std::format("count({})", slot.name), Kind::number, {slot.offset + 4 * slot.size}});
-    }
-  }
   for (const auto& [offset, name] : std::map(names)) {
     if (!is_in(sets, offset)) add_particle(offset);
   }

@@ -28,6 +28,10 @@ struct Feature {
     axis_along_flight,
     axis_across_flight,
     log_rest_energy,  ///< Of `first`.
+    energy,
+    px,
+    py,
+    pz,
   };
 
   std::string name;  ///< For messages, such as "pt(jets[0])".
@@ -59,5 +63,8 @@ inline constexpr std::size_t member_features = 5;
 /// come last, one after the other, and enter nothing else.
 std::vector<Feature> derive_features(const Process& process, const Chart& chart, const Side& reco,
                                      const std::vector<Indices>& sets = {});
+
+/// Each reco particle's four-momentum, and the plain numbers.
+std::vector<Feature> cartesian_features(const Side& reco);
 
 }  // namespace unsmear

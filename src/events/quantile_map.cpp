@@ -140,6 +140,21 @@ QuantileMap QuantileMap::fit(std::span<const double> values, std::span<const dou
   return map;
 }
 
+QuantileMap QuantileMap::standardising(std::span<const double> values) {
+  std::vector<double> finite;
+  std::ranges::copy_if(values, std::back_inserter(finite),
+                       [](double v) { return std::isfinite(v); });
+  if (finite.empty()) finite.push_back(0);
+  const auto [low, high] = std::ranges::minmax(finite);
+  if (low == high) return {{low}, {0}, {1}};
+  const auto count = static_cast<double>(finite.size());
+  double mean = 0, variance = 0;
+  for (const double value : finite) mean += value / count;
+  for (const double value : finite) variance += (value - mean) * (value - mean) / count;
+  const double sigma = std::sqrt(variance);
+  return {{low, high}, {(low - mean) / sigma, (high - mean) / sigma}, {sigma, sigma}};
+}
+
 double QuantileMap::to_normal(double value, double uniform, double* log_slope) const {
   const std::size_t k = knots_up_to(x, value);
   double normal = 0, slope = 0;

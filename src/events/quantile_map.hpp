@@ -22,6 +22,9 @@ struct QuantileMap {
   static QuantileMap fit(std::span<const double> values, std::span<const double> weights,
                          PointMasses point_masses);
 
+  /// The straight line z = (x − mean) / σ, with knots at the extremes of the finite values.
+  static QuantileMap standardising(std::span<const double> values);
+
   /// `uniform` places a point mass within its interval. Unless null, `log_slope` grows by
   /// log dz/dx, or for a point mass by the log of its interval's effective width.
   double to_normal(double value, double uniform = 0.5, double* log_slope = nullptr) const;

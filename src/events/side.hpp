@@ -41,6 +41,8 @@ struct Slot {
   std::size_t size = 1;
   std::size_t offset = 0;
 
+  bool operator==(const Slot&) const = default;
+
   [[nodiscard]] bool has_particles() const {
     return kind == Kind::particle || kind == Kind::collection;
   }

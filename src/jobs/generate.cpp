@@ -43,7 +43,7 @@ void generate(const GenerateOptions& options, const Monitor& monitor) {
                      {"unit", spelling(unit)}}};
   if (options.network) layout.provenance["network"] = std::to_string(*options.network);
   for (const auto& column : content.outputs) layout.per_event.push_back(column.info);
-  layout.per_event.push_back({"log_density", Storage::float32});
+  if (content.has_density()) layout.per_event.push_back({"log_density", Storage::float32});
   const auto writer = create_writer(options.output, layout);
 
   RecoProfile unused(content.coordinates.conditions.size());
@@ -59,7 +59,8 @@ void generate(const GenerateOptions& options, const Monitor& monitor) {
           "longer");
     }
     Batch events = fill_output_columns(content.outputs, model.truth_side(), rows, in_gev(unit));
-    events.columns["log_density"] = {.values = log_densities(model, rows)};
+    if (content.has_density())
+      events.columns["log_density"] = {.values = log_densities(model, rows)};
     writer->write(events, {});
     monitor.progress({"generating", static_cast<std::int64_t>(draw.event + flags.size()),
                       static_cast<std::int64_t>(options.events)});

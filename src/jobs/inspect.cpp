@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <limits>
 
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
 #include "unsmear/jobs/jobs.hpp"
+#include "unsmear/jobs/setup.hpp"
 #include "unsmear/mem/measurement_model.hpp"
 #include "unsmear/runtime/model.hpp"
 #include "unsmear/spec/analysis_json.hpp"
@@ -159,7 +159,7 @@ std::string describe_model(const std::filesystem::path& path, bool as_json) {
     Json own = content.provenance;
     own["coordinates"] = content.coordinates.targets.size();
     own["conditions"] = content.coordinates.conditions.size();
-    own["weights"] = content.flow.parameters().size();
+    own["weights"] = parameters_of(content.sampler).size();
     own["best_step"] = content.best_step;
     return own;
   });
@@ -171,14 +171,6 @@ std::string describe_model(const std::filesystem::path& path, bool as_json) {
     text += std::format("# {}: {}\n", key, json_text(value));
   }
   return text + card_text(file.analysis);
-}
-
-/// A safetensors file starts with the 64-bit length of its JSON header.
-bool is_model(const std::string& source) {
-  std::array<char, 9> start{};
-  return std::filesystem::is_regular_file(source) &&
-         std::ifstream(source, std::ios::binary).read(start.data(), start.size()) &&
-         std::string_view(&start[4], 5) == std::string_view("\0\0\0\0{", 5);
 }
 
 }  // namespace

@@ -86,9 +86,11 @@ void plugin(const PluginOptions& options, const Monitor& monitor);
 
 struct ReportOptions {
   std::filesystem::path model;
-  std::vector<std::string> data;
+  std::vector<std::filesystem::path> others;  ///< Models to compare it with.
+  std::vector<std::string> data;              ///< Models at its start count among the `others`.
   std::vector<std::string> truth;
-  std::vector<std::string> training;  ///< For a generator: in place of the files that it names.
+  std::vector<std::string> training;  ///< For a generator's test for copies, or the ABC posterior.
+  bool fold = false;  ///< For an INN: judge its detector simulation, not its unfolding.
   // For a measurement: its matrix element, the most events to integrate, and the events of each
   // pseudo-experiment.
   std::filesystem::path plugin;
@@ -102,7 +104,7 @@ struct ReportOptions {
   RunOptions run;
 };
 
-/// Returns the verdict, in one line.
+/// Returns the verdict, in one line for each model.
 std::string report(const ReportOptions& options, const Monitor& monitor);
 
 struct InspectOptions {

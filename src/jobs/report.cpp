@@ -11,6 +11,24 @@
 namespace unsmear {
 namespace {
 
+ReportOptions with_models_apart(ReportOptions options) {
+  while (!options.data.empty() &&
+         (is_model(options.data[0]) || options.data[0].ends_with(".safetensors"))) {
+    options.others.emplace_back(options.data[0]);
+    options.data.erase(options.data.begin());
+  }
+  if (options.data.empty())
+    throw InputError("only models are named; give the event files after them");
+  return options;
+}
+
+void check_report_outputs(std::span<const std::filesystem::path> paths,
+                          const ReportOptions& options, const DataSpec& data) {
+  std::vector<std::string> inputs = options.training;
+  inputs.insert(inputs.end(), options.others.begin(), options.others.end());
+  check_outputs(paths, options.model, data, inputs, options.plugin);
+}
+
 /// No file gets its name before all are whole.
 void write_report(const ReportOptions& options, const DataSpec& data,
                   const RenderedReport& rendered) {
@@ -21,7 +39,7 @@ void write_report(const ReportOptions& options, const DataSpec& data,
     contents.emplace_back(pdf.bytes);
   }
   if (!options.pdf.empty()) std::filesystem::create_directories(options.pdf);
-  check_outputs(paths, options.model, data, {}, options.plugin);
+  check_report_outputs(paths, options, data);
   std::list<OutputFile> files;
   for (std::size_t i = 0; i < paths.size(); ++i) {
     if (!paths[i].empty()) files.emplace_back(paths[i]).write(contents[i]);
@@ -59,13 +77,18 @@ void describe_test(const ReportOptions& options, const Analysis& analysis,
       {"unsmear", version()}};
 }
 
-std::string report(const ReportOptions& options, const Monitor& monitor) {
+std::string report(const ReportOptions& given, const Monitor& monitor) {
+  const ReportOptions options = with_models_apart(given);
   prepare(options.run);
   Analysis analysis =
       as_recorded(override_reading(ModelFile::load(options.model).analysis, options.run.overrides));
   use_files(analysis, options.data, options.truth);
-  check_outputs(std::array{options.output, options.json}, options.model, analysis.data, {},
-                options.plugin);
+  for (const auto& other : options.others) {
+    if (analysis.task == Task::measure)
+      throw InputError("a report takes one measurement at a time");
+    require_task(ModelFile::load(other).analysis, analysis.task, other);
+  }
+  check_report_outputs(std::array{options.output, options.json}, options, analysis.data);
   if (!options.pdf.empty() && std::filesystem::exists(options.pdf) &&
       !std::filesystem::is_directory(options.pdf)) {
     throw InputError("--pdf needs a folder, but '{}' is a file", options.pdf.string());

@@ -1,6 +1,7 @@
 #include "unsmear/jobs/setup.hpp"
 
 #include <algorithm>
+#include <fstream>
 
 #include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/output_file.hpp"
@@ -14,6 +15,14 @@ namespace unsmear {
 void prepare(const RunOptions& run) {
   check_device(run.device);
   use_threads(run.threads);
+}
+
+/// A safetensors file starts with the 64-bit length of its JSON header.
+bool is_model(const std::string& source) {
+  std::array<char, 9> start{};
+  return std::filesystem::is_regular_file(source) &&
+         std::ifstream(source, std::ios::binary).read(start.data(), start.size()) &&
+         std::string_view(&start[4], 5) == std::string_view("\0\0\0\0{", 5);
 }
 
 void require_task(const Analysis& analysis, Task task, const std::filesystem::path& model) {

@@ -16,6 +16,8 @@ namespace unsmear {
 /// Checks the device and sets the threads.
 void prepare(const RunOptions& run);
 
+bool is_model(const std::string& source);
+
 /// Throws InputError for a model of another task, and names the command that takes it.
 void require_task(const Analysis& analysis, Task task, const std::filesystem::path& model);
 
@@ -34,7 +36,6 @@ inline constexpr const char* flag_meanings =
     "1: invalid, 2: unselected, 4: outside the training range, 8: too many members";
 
 /// Empty where the model does not say.
-
 std::string provenance_of(const std::map<std::string, std::string>& provenance,
                           const std::string& key);
 

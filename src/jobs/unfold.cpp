@@ -50,6 +50,8 @@ OutputLayout output_layout(const UnfoldOptions& options, const Model& model,
 void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& monitor) {
   prepare(options.run);
   Model model = Model::load(options.model);
+  if (task == Task::fold && std::holds_alternative<Inn>(model.content().sampler))
+    model = model.folding();
   require_task(model.content().analysis, task, options.model);
   if (options.network) model = model.sampled(*options.network);
   Analysis analysis = override_reading(model.content().analysis, options.run.overrides);

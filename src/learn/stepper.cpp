@@ -23,6 +23,7 @@ constexpr double covariance_memory = 0.97;
 Stepper::Stepper(const TrainingSpec& training, const MlpLayout& layers, at::Tensor parameters)
     : optimiser_(training.optimiser),
       weight_decay_(training.weight_decay.value()),
+      momentum_(training.momentum.value_or(optimiser_ == Optimiser::soap ? 0.95 : 0.9)),
       parameters_(std::move(parameters)),
       mean_(parameters_.new_zeros(parameters_.sizes())),
       square_(mean_.clone()),
@@ -30,6 +31,7 @@ Stepper::Stepper(const TrainingSpec& training, const MlpLayout& layers, at::Tens
   if (training.optimiser != Optimiser::soap) return;
   update_ = mean_.clone();
   for (const auto& layer : layers) {
+    if (layer.inputs == 0) continue;
     const auto rows = static_cast<std::int64_t>(layer.outputs);
     const auto columns = static_cast<std::int64_t>(layer.inputs);
     rotations_.push_back({layer, at::eye(rows, mean_.options()), at::eye(columns, mean_.options()),
@@ -83,19 +85,19 @@ void Stepper::adam(const at::Tensor& target, const at::Tensor& gradient, double 
   const bool plain = rotations_.empty();
   count_.fill_(step);
   at::_fused_adamw_({target}, {gradient}, {mean_}, {square_}, {}, {count_}, learning_rate,
-                    plain ? 0.9 : 0.95, plain ? 0.999 : 0.99, weight_decay, 1e-8, false, false);
+                    momentum_, plain ? 0.999 : 0.99, weight_decay, 1e-8, false, false);
 }
 
 at::Tensor Stepper::descent(const at::Tensor& gradient) {
-  constexpr double momentum = 0.9, memory = 0.99;
+  constexpr double memory = 0.99;
   if (optimiser_ == Optimiser::sgd) return gradient;
   if (optimiser_ == Optimiser::rmsprop) {
     square_.mul_(memory).addcmul_(gradient, gradient, 1 - memory);
     return gradient / (square_.sqrt() + 1e-8);
   }
-  mean_.mul_(momentum).add_(gradient);
+  mean_.mul_(momentum_).add_(gradient);
   // Nesterov's parameters are kept at the look-ahead point, where the gradient is taken.
-  return optimiser_ == Optimiser::nesterov ? gradient.add(mean_, momentum) : mean_;
+  return optimiser_ == Optimiser::nesterov ? gradient.add(mean_, momentum_) : mean_;
 }
 
 void Stepper::step(const at::Tensor& gradient, double learning_rate, std::int64_t step) {

@@ -48,7 +48,7 @@ class Stepper {
   void for_each_rotation(const Work& work);
 
   Optimiser optimiser_;
-  double weight_decay_;
+  double weight_decay_, momentum_;
   at::Tensor parameters_, mean_, square_, count_, update_;
   std::vector<Rotation> rotations_;  ///< Only SOAP has any.
 };

@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::int64_t validations = 50;
 constexpr std::int64_t plateau_length = 3;
+constexpr std::size_t default_patience = 6;
 constexpr std::int64_t most_bad_steps = 20;
 constexpr std::chrono::seconds checkpoint_interval{20};
 
@@ -80,7 +81,8 @@ class Trainer {
 
       take_step();
       if (now_.step % period == 0 || now_.step == steps_) validate();
-      if (spec_.patience > 0 && std::cmp_greater_equal(now_.stale, spec_.patience)) {
+      if (const auto patience = spec_.patience.value_or(default_patience);
+          patience > 0 && std::cmp_greater_equal(now_.stale, patience)) {
         stop = Fit::Stop::no_improvement;
       }
       if (now_.bad_steps >= most_bad_steps) stop = Fit::Stop::diverged;

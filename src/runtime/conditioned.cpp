@@ -11,7 +11,7 @@ Conditioned::Conditioned(const ModelContent& model, std::span<const double> reco
                          std::span<const double> weights)
     : row_width_(model.coordinates.view_side().width()),
       features_(model.coordinates.targets.size()),
-      flow_width_(model.flow.layout().conditions) {
+      flow_width_(conditions_of(model.sampler)) {
   const Coordinates& c = model.coordinates;
   rows_.reserve(flags.size() * row_width_);
   for (std::size_t event = 0; event < flags.size(); ++event) {
@@ -45,6 +45,9 @@ Conditioned::Conditioned(const ModelContent& model, std::span<const double> reco
       profile->add({&conditions_[view * width], width}, weights[usable.event]);
   }
   conditions_ = encode_sets(model.encoders, std::move(conditions_), width);
+  if (const auto* inn = std::get_if<Inn>(&model.sampler)) {
+    conditions_ = inn->coordinates.cartesian_points(rows_);
+  }
 }
 
 void Conditioned::weigh_deals(const Mlp& classifier) {

@@ -8,6 +8,7 @@
 #include "unsmear/base/log_terms.hpp"
 #include "unsmear/events/sample_cuts.hpp"
 #include "unsmear/runtime/conditioned.hpp"
+#include "unsmear/spec/card_sides.hpp"
 
 namespace unsmear {
 namespace {
@@ -15,11 +16,11 @@ namespace {
 /// How often a sample that is unphysical or fails a cut is drawn again.
 constexpr int most_draws = 200;
 
-/// Takes each point from the latent space to the data, given its own view.
-void map_each(const Flow& flow, const Conditioned& usable, const Indices& views,
-              std::span<float> points) {
+/// Draws each point given its own view.
+void draw_each(const Sampler& sampler, const Conditioned& usable, const Indices& views,
+               std::span<Random> streams, std::span<float> points) {
   constexpr std::size_t stretch = 512;
-  const std::size_t features = flow.layout().features;
+  const std::size_t features = points.size() / views.size();
   std::vector<float> conditions;
   for (std::size_t first = 0; first < views.size(); first += stretch) {
     const auto own = std::span(views).subspan(first, std::min(stretch, views.size() - first));
@@ -28,12 +29,20 @@ void map_each(const Flow& flow, const Conditioned& usable, const Indices& views,
       conditions.insert(conditions.end(), usable.conditions(view).begin(),
                         usable.conditions(view).end());
     }
-    flow.map(Direction::to_data, conditions, 1,
-             points.subspan(first * features, own.size() * features));
+    draw_points(sampler, conditions, 1, streams.subspan(first, own.size()),
+                points.subspan(first * features, own.size() * features));
   }
 }
 
 }  // namespace
+
+const Flow& ModelContent::flow() const {
+  if (!has_density()) {
+    throw InputError(
+        "this needs the density of a flow, which an INN, a GAN or a VAE does not have");
+  }
+  return std::get<Flow>(sampler);
+}
 
 void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::span<double> truth,
                         std::span<std::uint8_t> flags, RecoProfile* profile,
@@ -65,11 +74,10 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
       views[j] = event.first_view + (deals ? draw_index(usable.log_shares(event), streams[j]) : 0);
     }
     points.resize(pending.size() * features);
-    draw_normal(streams, points);
     if (round == 0 && !deals) {
-      content_->flow.map(Direction::to_data, usable.conditions(0, usable.views()), k, points);
+      draw_points(content_->sampler, usable.conditions(0, usable.views()), k, streams, points);
     } else {
-      map_each(content_->flow, usable, views, points);
+      draw_each(content_->sampler, usable, views, streams, points);
     }
 
     std::size_t left = 0;
@@ -106,6 +114,7 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
     throw InputError("{} truth values and {} reco values are not whole events", truth.size(),
                      reco.size());
   }
+  const Flow& flow = content_->flow();
   const Conditioned usable(*content_, reco, flags);
 
   // Samples are sorted, so the density of identical particles is the sum over their labellings.
@@ -136,8 +145,8 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
   if (log_factors.empty()) return result;
   const std::size_t labellings = log_factors.size() / (usable.views() * repeats);
   std::vector<float> latent(log_factors.size());
-  content_->flow.map(Direction::to_latent, usable.conditions(0, usable.views()),
-                     repeats * labellings, points, latent);
+  flow.map(Direction::to_latent, usable.conditions(0, usable.views()), repeats * labellings, points,
+           latent);
 
   std::vector<double> terms;
   for (std::size_t j = 0; j < usable.events().size() * repeats; ++j) {
@@ -165,8 +174,22 @@ Model Model::sampled(std::uint64_t network) const {
   }
   ModelContent content = *content_;
   const Random random = Random(content.analysis.training.seed).keyed(~2ULL).keyed(network);
-  content.flow = content.flow.sampled(random);
+  content.sampler = content.flow().sampled(random);
   if (content.dealer) content.dealer = content.dealer->sampled(random.keyed(~0ULL));
+  return Model(std::move(content));
+}
+
+Model Model::folding() const {
+  if (!std::holds_alternative<Inn>(content_->sampler) || content_->analysis.task != Task::unfold) {
+    throw InputError("only an INN's unfolding can be turned into a fold");
+  }
+  ModelContent content = *content_;
+  auto& inn = std::get<Inn>(content.sampler);
+  content.analysis = fold_of(content.analysis);
+  inn.direction = Direction::to_latent;
+  std::swap(content.coordinates, inn.coordinates);
+  std::swap(content.outputs, inn.outputs);
+  std::swap(content.profile, inn.profile);
   return Model(std::move(content));
 }
 

@@ -16,7 +16,7 @@
 #include "unsmear/events/output_columns.hpp"
 #include "unsmear/events/reco_profile.hpp"
 #include "unsmear/runtime/event.hpp"
-#include "unsmear/runtime/networks.hpp"
+#include "unsmear/runtime/sampler.hpp"
 #include "unsmear/runtime/set_encoder.hpp"
 
 namespace unsmear {
@@ -27,7 +27,7 @@ struct ModelFile;
 struct ModelContent {
   Analysis analysis;  ///< With every default filled in.
   Coordinates coordinates;
-  Flow flow;
+  Sampler sampler;
   std::vector<OutputColumn> outputs;
   RecoProfile profile;  ///< Of the training events.
   LossCurve losses;
@@ -36,6 +36,10 @@ struct ModelContent {
   /// With `coordinates.dealing`: gives each view's conditions a logit for p(deal | reco).
   std::optional<Mlp> dealer;
   std::vector<SetEncoder> encoders;  ///< One for each of `coordinates.sets`.
+
+  [[nodiscard]] bool has_density() const { return std::holds_alternative<Flow>(sampler); }
+  /// Throws InputError unless it `has_density`.
+  [[nodiscard]] const Flow& flow() const;
 };
 
 /// Which samples to draw. A sample depends on the model, the reco event, `seed`, the event's number
@@ -71,11 +75,17 @@ class Model {
   [[nodiscard]] const Side& reco_side() const { return content_->coordinates.reco; }
 
   /// Whether it was trained with `network.bayesian`. It then evaluates its mean network.
-  [[nodiscard]] bool is_bayesian() const { return content_->flow.is_bayesian(); }
+  [[nodiscard]] bool is_bayesian() const {
+    return content_->has_density() && content_->flow().is_bayesian();
+  }
   /// The plain model with the weights of draw number `network`. The spread of a result over several
   /// numbers, with the same `Draw`, is the training's uncertainty. Throws InputError unless this
   /// model is Bayesian.
   [[nodiscard]] Model sampled(std::uint64_t network) const;
+
+  /// An INN's detector simulation, whose "truth" is the reco side. It cannot be serialised. Throws
+  /// InputError for any other model.
+  [[nodiscard]] Model folding() const;
 
   /// Empty events, to be filled.
   [[nodiscard]] Event reco_event() const { return Event({content_, &reco_side()}); }
@@ -84,6 +94,7 @@ class Model {
   [[nodiscard]] Posterior unfold(const Event& reco, const Draw& draw) const;
 
   /// log p(truth | reco), in the measure that `Chart` states. NaN for an unusable event.
+  /// Throws InputError for a model that is no flow.
   [[nodiscard]] double log_density(const Event& truth, const Event& reco) const;
 
   /// The same for many events as rows, which is several times faster for each. `truth` has

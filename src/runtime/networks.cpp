@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 #include <numbers>
 
 #include "unsmear/kernels/elementwise.hpp"
@@ -17,7 +18,7 @@ constexpr std::size_t most_rounds = 64;
 constexpr std::size_t few_points = 8;
 
 struct Workspace {
-  Floats network, contexts, points, log_slopes, partial, rows, slopes;
+  Floats network, contexts, points, log_slopes, partial, rows, slopes, unrotated;
 };
 thread_local Workspace workspace;
 
@@ -25,6 +26,37 @@ thread_local Workspace workspace;
 float log_normal(float z) {
   constexpr float log_root_two_pi = 0.918938533F;
   return -0.5F * z * z - log_root_two_pi;
+}
+
+/// A block's global affine map and rotation, on rows of `width` values for each coordinate. Returns
+/// log |d latent / d data|.
+float mix(const CouplingBlock& block, const float* parameters, Direction direction, float* x,
+          std::size_t features, std::size_t width) {
+  const bool inverse = direction == Direction::to_data;
+  const auto rotate = [&] {
+    if (block.rotation.empty()) return;
+    float* before = at_least(workspace.unrotated, features * width);
+    std::copy_n(x, features * width, before);
+    std::fill_n(x, features * width, 0.0F);
+    for (std::size_t i = 0; i < features; ++i) {
+      for (std::size_t j = 0; j < features; ++j) {
+        const float q = block.rotation[inverse ? j * features + i : i * features + j];
+        for (std::size_t l = 0; l < width; ++l) x[i * width + l] += q * before[j * width + l];
+      }
+    }
+  };
+  if (inverse) rotate();
+  float log_slope = 0;
+  for (std::size_t i = 0; block.global && i < features; ++i) {
+    const float* a = parameters + block.global->offset + i;
+    const float scale = std::exp(inverse ? -*a : *a), shift = a[features];
+    for (float& value : std::span(x + i * width, width)) {
+      value = inverse ? (value - shift) * scale : value * scale + shift;
+    }
+    log_slope += *a;
+  }
+  if (!inverse) rotate();
+  return log_slope;
 }
 
 }  // namespace
@@ -136,6 +168,11 @@ void Flow::map_event(const Call& call, std::size_t point) const {
     const std::size_t index = call.block(step, subnets_.size());
     const auto& block = layout_.blocks[index];
     const std::size_t count = block.moved.size();
+    const auto mix_if = [&](Direction now) {
+      if (!block.mixes() || now != call.direction) return;
+      log_slope += mix(block, parameters_->data(), now, x, layout_.features, 1);
+    };
+    mix_if(Direction::to_data);
     for (std::size_t i = 0; i < block.kept.size(); ++i) input[context + i] = x[block.kept[i]];
     std::fill_n(moved, room, 0.0F);
     for (std::size_t i = 0; i < count; ++i) moved[i] = x[block.moved[i]];
@@ -145,6 +182,7 @@ void Flow::map_event(const Call& call, std::size_t point) const {
       x[block.moved[i]] = moved[i];
       if (slopes != nullptr) log_slope += slopes[i];
     }
+    mix_if(Direction::to_latent);
   }
   if (slopes != nullptr) call.log_density[point] += log_slope;
 }
@@ -206,6 +244,12 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
         subnet.begin(contexts + panel / rounds * context * lanes, context, partial);
       }
       float* x = points + panel * features * lanes;
+      const auto mix_if = [&](Direction now) {
+        if (!block.mixes() || now != call.direction) return;
+        const float log_slope = mix(block, parameters_->data(), now, x, features, lanes);
+        for (std::size_t l = 0; l < lanes; ++l) log_slopes[panel * lanes + l] += log_slope;
+      };
+      mix_if(Direction::to_data);
       for (std::size_t i = 0; i < block.kept.size(); ++i) {
         std::copy_n(x + block.kept[i] * lanes, lanes, rows + i * lanes);
       }
@@ -216,6 +260,7 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
         if (slopes == nullptr) continue;
         for (std::size_t l = 0; l < lanes; ++l) log_slopes[panel * lanes + l] += slopes[l];
       }
+      mix_if(Direction::to_latent);
     }
   }
 

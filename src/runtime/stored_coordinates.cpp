@@ -7,8 +7,8 @@ namespace {
 
 // In the order of the enumerations.
 const std::vector<std::string> slot_kinds{"particle", "collection", "number", "numbers"};
-const std::vector<std::string> step_kinds{"number", "mass",   "fixed_mass", "particle",
-                                          "system", "recoil", "closing",    "decay"};
+const std::vector<std::string> step_kinds{"number", "mass",    "fixed_mass", "particle", "system",
+                                          "recoil", "closing", "decay",      "momentum", "balance"};
 const std::vector<std::string> feature_kinds{"number",
                                              "log_pt",
                                              "eta",
@@ -24,7 +24,11 @@ const std::vector<std::string> feature_kinds{"number",
                                              "axis_along_beam",
                                              "axis_along_flight",
                                              "axis_across_flight",
-                                             "log_rest_energy"};
+                                             "log_rest_energy",
+                                             "energy",
+                                             "px",
+                                             "py",
+                                             "pz"};
 
 Json store_chart(const Chart& chart) {
   Json steps = Json::array(), cuts = Json::array();
@@ -184,6 +188,13 @@ Json store_coordinates(const Coordinates& c, const std::string& name, TensorFile
       {"truth", store_side(c.truth)}, {"reco", store_side(c.reco)}, {"chart", store_chart(c.chart)},
       {"azimuth", c.azimuth},         {"targets", targets},         {"conditions", conditions}};
   if (!c.sets.empty()) json["sets"] = c.sets;
+  if (c.is_cartesian()) {
+    const std::vector shape(2, c.whitening.size());
+    file.put(name + ".whitening.mean", c.whitening.mean);
+    file.put(name + ".whitening.matrix", c.whitening.matrix, shape);
+    file.put(name + ".whitening.inverse", c.whitening.inverse, shape);
+    json["whitening"] = {{"log_determinant", c.whitening.log_determinant}};
+  }
   if (c.dealing.is_active()) json["dealing"] = store_dealing(c.dealing);
   return json;
 }
@@ -206,6 +217,16 @@ Coordinates restore_coordinates(const Setting& json, const std::string& name,
   for (std::size_t i = 0; i < axes.size(); ++i) {
     c.targets.push_back({axes[i], targets[i]["residual"].flag(),
                          restore_map(std::format("{}.targets.{}", name, i), file)});
+  }
+  if (const auto whitening = json.find("whitening")) {
+    c.whitening.mean = file.get<double>(name + ".whitening.mean");
+    c.whitening.matrix = file.get<double>(name + ".whitening.matrix");
+    c.whitening.inverse = file.get<double>(name + ".whitening.inverse");
+    c.whitening.log_determinant = (*whitening)["log_determinant"].number();
+    require_sound(c.whitening.size() == axes.size() &&
+                      c.whitening.matrix.size() == axes.size() * axes.size() &&
+                      c.whitening.inverse.size() == c.whitening.matrix.size(),
+                  whitening->path());
   }
   for (const auto& entry : json["conditions"].list()) {
     const auto kind = static_cast<Feature::Kind>(entry["type"].choice(feature_kinds));

@@ -4,6 +4,7 @@
 #include "unsmear/runtime/model_file.hpp"
 #include "unsmear/runtime/stored.hpp"
 #include "unsmear/spec/analysis_json.hpp"
+#include "unsmear/spec/card_sides.hpp"
 
 namespace unsmear {
 namespace {
@@ -22,6 +23,82 @@ std::vector<OutputColumn> restore_outputs(const Setting& json) {
     require_sound(size <= 128 * Side::most_numbers, entry.path());
   }
   return outputs;
+}
+
+Json store_outputs(const std::vector<OutputColumn>& columns) {
+  Json outputs = Json::array();
+  for (const auto& [info, parts] : columns) {
+    outputs.push_back({{"name", info.name},
+                       {"type", info.storage == Storage::float32 ? "float32" : "float64"},
+                       {"shape", info.shape},
+                       {"parts", parts}});
+  }
+  return outputs;
+}
+
+void store_profile(const RecoProfile& profile, const std::string& name, TensorFile& file) {
+  const std::vector shape{profile.sums.size() / RecoProfile::bins, RecoProfile::bins};
+  file.put(name + ".sums", profile.sums, shape);
+  file.put(name + ".squares", profile.squares, shape);
+}
+
+RecoProfile restore_profile(const Coordinates& c, const std::string& name, const TensorFile& file) {
+  RecoProfile profile;
+  profile.sums = file.get<double>(name + ".sums");
+  profile.squares = file.get<double>(name + ".squares");
+  require_sound(profile.sums.size() == c.conditions.size() * RecoProfile::bins &&
+                    profile.squares.size() == profile.sums.size(),
+                "the profile");
+  return profile;
+}
+
+Json store_sampler(const Sampler& sampler, TensorFile& file) {
+  if (const auto* inn = std::get_if<Inn>(&sampler)) {
+    if (inn->direction != Direction::to_data) throw InputError("an INN is stored as its unfolding");
+    store_profile(inn->profile, "fold.profile", file);
+    return {{"type", "inn"},
+            {"flow", store_flow(inn->flow, "unfolding", file)},
+            {"coordinates", store_coordinates(inn->coordinates, "fold.coordinates", file)},
+            {"outputs", store_outputs(inn->outputs)}};
+  }
+  if (const auto* generator = std::get_if<Generator>(&sampler)) {
+    return {{"type", "generator"},
+            {"noise", generator->noise},
+            {"gaussian", generator->gaussian},
+            {"network", store_mlp(generator->network, "unfolding", file)}};
+  }
+  return store_flow(std::get<Flow>(sampler), "unfolding", file);
+}
+
+Inn restore_inn(const Setting& json, const Coordinates& c, const TensorFile& file) {
+  Inn inn{restore_flow(json["flow"], "unfolding", file)};
+  inn.coordinates = restore_coordinates(json["coordinates"], "fold.coordinates", file);
+  inn.outputs = restore_outputs(json["outputs"]);
+  inn.profile = restore_profile(inn.coordinates, "fold.profile", file);
+  const auto& other = inn.coordinates;
+  const auto is_plain = [](const Coordinates& own) {
+    return own.is_cartesian() && !own.dealing.is_active() && own.sets.empty();
+  };
+  require_sound(is_plain(c) && is_plain(other) && other.truth.slots() == c.reco.slots() &&
+                    other.reco.slots() == c.truth.slots() && inn.flow.layout().conditions == 1 &&
+                    inn.flow.layout().features >= std::max(c.targets.size(), other.targets.size()),
+                "the network");
+  return inn;
+}
+
+Sampler restore_sampler(const Setting& json, const Coordinates& c, const TensorFile& file) {
+  const auto type = json["type"].text();
+  if (type == "inn") return restore_inn(json, c, file);
+  if (type == "generator") {
+    Generator generator{restore_mlp(json["network"], "unfolding", file)};
+    generator.noise = json["noise"].count(0, generator.network.layout().front().inputs - 1);
+    generator.gaussian = json["gaussian"].flag();
+    require_sound(generator.features() == c.targets.size(), "the network");
+    return generator;
+  }
+  auto flow = restore_flow(json, "unfolding", file);
+  require_sound(flow.layout().features == c.targets.size(), "the network");
+  return flow;
 }
 
 std::string encoder_name(std::size_t set) { return std::format("set_encoder_{}", set); }
@@ -44,13 +121,14 @@ void restore_front(const Setting& networks, const TensorFile& file, ModelContent
     taken += encoder.inputs();
     given += encoder.outputs();
   }
-  require_sound(taken <= c.conditions.size() &&
-                    content.flow.layout().conditions == c.conditions.size() - taken + given,
+  require_sound(std::holds_alternative<Inn>(content.sampler) ||
+                    (taken <= c.conditions.size() &&
+                     conditions_of(content.sampler) == c.conditions.size() - taken + given),
                 "the network");
 }
 
 Json store_networks(const ModelContent& content, TensorFile& file) {
-  Json networks{{"unfolding", store_flow(content.flow, "unfolding", file)}};
+  Json networks{{"unfolding", store_sampler(content.sampler, file)}};
   if (content.dealer) networks["dealer"] = store_mlp(*content.dealer, "dealer", file);
   for (std::size_t i = 0; i < content.encoders.size(); ++i) {
     networks[encoder_name(i)] = store_mlp(content.encoders[i].network, encoder_name(i), file);
@@ -61,17 +139,14 @@ Json store_networks(const ModelContent& content, TensorFile& file) {
 }  // namespace
 
 Model Model::restore(const ModelFile& stored) {
-  if (stored.analysis.task == Task::measure) {
-    throw InputError("it was trained for `unsmear measure`");
+  if (const auto task = stored.analysis.task; task != Task::unfold && !selects_samples(task)) {
+    throw InputError("it was trained for `unsmear {}`", spelling(task));
   }
   const Setting model(stored.json, "");
   const TensorFile& file = stored.tensors;
-  ModelContent content{stored.analysis,
-                       restore_coordinates(model["coordinates"], "coordinates", file),
-                       restore_flow(model["networks"]["unfolding"], "unfolding", file),
-                       restore_outputs(model["outputs"])};
-  const auto& c = content.coordinates;
-  require_sound(content.flow.layout().features == c.targets.size(), "the network");
+  const auto c = restore_coordinates(model["coordinates"], "coordinates", file);
+  ModelContent content{stored.analysis, c, restore_sampler(model["networks"]["unfolding"], c, file),
+                       restore_outputs(model["outputs"]), restore_profile(c, "profile", file)};
   restore_front(model["networks"], file, content);
   require_sound(std::ranges::equal(content.analysis.truth, c.truth.slots(), {}, &ObjectSpec::name,
                                    &Slot::name) &&
@@ -79,11 +154,6 @@ Model Model::restore(const ModelFile& stored) {
                                        &Slot::name),
                 "the card");
 
-  content.profile.sums = file.get<double>("profile.sums");
-  content.profile.squares = file.get<double>("profile.squares");
-  require_sound(content.profile.sums.size() == c.conditions.size() * RecoProfile::bins &&
-                    content.profile.squares.size() == content.profile.sums.size(),
-                "the profile");
   content.losses = restore_losses(model["training"]["losses"]);
   content.best_step =
       static_cast<std::int64_t>(model["training"]["best_step"].count(0, 1ULL << 62));
@@ -95,22 +165,13 @@ Model Model::restore(const ModelFile& stored) {
 
 std::string Model::serialise() const {
   TensorFile file;
-  Json outputs = Json::array();
-  for (const auto& [info, parts] : content_->outputs) {
-    outputs.push_back({{"name", info.name},
-                       {"type", info.storage == Storage::float32 ? "float32" : "float64"},
-                       {"shape", info.shape},
-                       {"parts", parts}});
-  }
-  const std::vector shape{content_->coordinates.conditions.size(), RecoProfile::bins};
-  file.put("profile.sums", content_->profile.sums, shape);
-  file.put("profile.squares", content_->profile.squares, shape);
+  store_profile(content_->profile, "profile", file);
   file.description =
       json_text({{"format_version", format_version},
                  {"spec", analysis_json(content_->analysis)},
                  {"coordinates", store_coordinates(content_->coordinates, "coordinates", file)},
                  {"networks", store_networks(*content_, file)},
-                 {"outputs", outputs},
+                 {"outputs", store_outputs(content_->outputs)},
                  {"training",
                   {{"best_step", content_->best_step}, {"losses", store_losses(content_->losses)}}},
                  {"provenance", content_->provenance}});

@@ -12,6 +12,16 @@ struct Values {
   WeightSpread spread;
 };
 
+/// A tensor of exactly `size` finite values.
+const std::vector<float>& finite_tensor(const TensorFile& file, const std::string& name,
+                                        std::size_t size) {
+  const auto& all = file.get<float>(name);
+  require_sound(size > 0 && all.size() == size &&
+                    std::ranges::all_of(all, [](float value) { return std::isfinite(value); }),
+                name);
+  return all;
+}
+
 Json store_layers(const MlpLayout& layers, const float* parameters, const WeightSpread& spread,
                   const std::string& name, TensorFile& file) {
   Json list = Json::array();
@@ -49,11 +59,7 @@ MlpLayout restore_layers(const Setting& json, std::size_t inputs, const std::str
     const auto prefix = std::format("{}.{}.", name, layers.size());
     const std::size_t outputs = file.get<float>(prefix + "bias").size();
     const auto tensor = [&](const char* part, std::size_t size) {
-      const auto& all = file.get<float>(prefix + part);
-      require_sound(size > 0 && all.size() == size &&
-                        std::ranges::all_of(all, [](float value) { return std::isfinite(value); }),
-                    entry.path());
-      return all;
+      return finite_tensor(file, prefix + part, size);
     };
     auto& parameters = values.parameters;
     layers.push_back(
@@ -110,6 +116,16 @@ Json store_flow(const Flow& flow, const std::string& name, TensorFile& file) {
                       {"bound", block.transform.bound},
                       {"clamp", block.transform.clamp},
                       {"subnet", store(block.subnet, prefix + ".subnet")}});
+    if (const auto& global = block.global) {
+      const float* all = flow.parameters().data();
+      file.put(prefix + ".global", std::vector(all + global->offset, all + global->end()),
+               {2, layout.features});
+      layers.back()["global"] = true;
+    }
+    if (!block.rotation.empty()) {
+      file.put(prefix + ".rotation", block.rotation, {layout.features, layout.features});
+      layers.back()["rotation"] = true;
+    }
   }
   return {{"type", "flow"},
           {"features", layout.features},
@@ -148,6 +164,14 @@ Flow restore_flow(const Setting& json, const std::string& name, const TensorFile
     require_sound(!block.subnet.empty() && block.subnet.back().outputs ==
                                                block.moved.size() * block.transform.parameters(),
                   entry.path());
+    if (entry.find("global")) {
+      block.global = DenseLayer{.outputs = 2 * layout.features, .offset = values.parameters.size()};
+      std::ranges::copy(finite_tensor(file, prefix + ".global", block.global->outputs),
+                        std::back_inserter(values.parameters));
+    }
+    if (entry.find("rotation")) {
+      block.rotation = finite_tensor(file, prefix + ".rotation", layout.features * layout.features);
+    }
   }
   require_sound(!layout.blocks.empty(), json.path());
   return {std::move(layout), std::move(values.parameters), std::move(values.spread)};

@@ -85,6 +85,7 @@ struct Analysis {
   TrainingSpec training;
   MeasurementSpec measurement;
   CollectionSpec collections;
+  MmdSpec mmd;
 };
 
 }  // namespace unsmear

@@ -6,6 +6,7 @@
 #include "unsmear/spec/card_sides.hpp"
 #include "unsmear/spec/layout.hpp"
 #include "unsmear/spec/measurement_json.hpp"
+#include "unsmear/spec/network_json.hpp"
 #include "unsmear/spec/settings.hpp"
 
 namespace unsmear {
@@ -107,49 +108,6 @@ void write_collections(const CollectionSpec& collections, Json& table) {
   table["pretrain"] = collections.pretrain;
 }
 
-NetworkSpec read_network(const Setting& table) {
-  table.allow({"blocks", "split", "coupling", "spline", "bins", "hidden", "conditioning",
-               "activation", "bayesian"});
-  const auto widths = [](const Setting& setting) {
-    auto all = setting.counts(1, 2048);
-    if (all.size() > 16) setting.refuse("at most 16 layers");
-    return all;
-  };
-  NetworkSpec network;
-  if (const auto s = table.find("blocks")) network.blocks = s->count(1, 256);
-  if (const auto s = table.find("split")) network.split = s->choice<Split>();
-  if (const auto s = table.find("coupling")) network.coupling = s->choice<Coupling>();
-  if (const auto s = table.find("bins")) network.bins = s->count(2, Transform::most_bins);
-  if (const auto s = table.find("hidden")) network.hidden = widths(*s);
-  if (const auto s = table.find("conditioning")) network.conditioning = widths(*s);
-  if (const auto s = table.find("activation")) network.activation = s->choice<Activation>();
-  if (const auto s = table.find("spline")) network.spline = s->choice<SplineKind>();
-  if (const auto s = table.find("bayesian")) network.bayesian = s->flag();
-  return network;
-}
-
-TrainingSpec read_training(const Setting& table) {
-  table.allow({"optimiser", "steps", "batch_size", "learning_rate", "weight_decay",
-               "validation_fraction", "gradient_clip", "patience", "seed", "schedule", "decay",
-               "dropout"});
-  TrainingSpec training;
-  if (const auto s = table.find("optimiser")) training.optimiser = s->choice<Optimiser>();
-  if (const auto s = table.find("steps")) training.steps = s->count(1, 1'000'000'000);
-  if (const auto s = table.find("batch_size")) training.batch_size = s->count(1, 1 << 20);
-  if (const auto s = table.find("learning_rate")) training.learning_rate = s->number(1e-9, 10);
-  if (const auto s = table.find("weight_decay")) training.weight_decay = s->number(0, 100);
-  if (const auto s = table.find("validation_fraction")) {
-    training.validation_fraction = s->number(1e-6, 0.5);
-  }
-  if (const auto s = table.find("gradient_clip")) training.gradient_clip = s->number(1e-6, 1e30);
-  if (const auto s = table.find("patience")) training.patience = s->count(0, 1000);
-  if (const auto s = table.find("seed")) training.seed = s->count(0, 1ULL << 63);
-  if (const auto s = table.find("schedule")) training.schedule = s->choice<Schedule>();
-  if (const auto s = table.find("decay")) training.decay = s->number(1e-3, 1);
-  if (const auto s = table.find("dropout")) training.dropout = s->number(0, 0.9);
-  return training;
-}
-
 void check_references(const Analysis& analysis) {
   std::vector<std::string> names;
   const auto known = [&](const std::string& name) {
@@ -202,11 +160,6 @@ void check_references(const Analysis& analysis) {
   for (const auto& object : analysis.reco) declare(object.name);
 }
 
-template <class T>
-void put(Json& table, const char* key, const std::optional<T>& value) {
-  if (value) table[key] = *value;
-}
-
 void put(Json& table, const char* key, const std::vector<std::string>& values) {
   if (!values.empty()) table[key] = values;
 }
@@ -229,9 +182,9 @@ void put(Json& card, const char* key, const std::vector<ObjectSpec>& objects) {
 
 Analysis analysis_from_json(const Json& json) {
   const Setting card(json, "");
-  std::vector<std::string> tables{"task",   "data",       "define",    "truth",
-                                  "reco",   "resonances", "selection", "observables",
-                                  "slices", "network",    "training",  "collections"};
+  std::vector<std::string> tables{"task",       "data",        "define",      "truth",  "reco",
+                                  "resonances", "selection",   "observables", "slices", "network",
+                                  "training",   "collections", "mmd"};
   std::ranges::copy(measurement_tables(), std::back_inserter(tables));
   card.allow(tables);
   Analysis analysis;
@@ -271,9 +224,8 @@ Analysis analysis_from_json(const Json& json) {
     if (analysis.task != Task::unfold) throw InputError("[collections] needs task = \"unfold\"");
     analysis.collections = read_collections(*s);
   }
-  if (const auto s = card.find("network")) analysis.network = read_network(*s);
-  if (const auto s = card.find("training")) analysis.training = read_training(*s);
   check_references(analysis);
+  read_networks(card, analysis);
   return from_card_sides(std::move(analysis));
 }
 
@@ -298,28 +250,7 @@ Json analysis_json(const Analysis& given) {
   put(card, "slices", analysis.slices);
   if (analysis.task == Task::measure) write_measurement(analysis.measurement, card);
 
-  Json& network = card["network"] = {{"coupling", spelling(analysis.network.coupling)},
-                                     {"bins", analysis.network.bins},
-                                     {"spline", spelling(analysis.network.spline)},
-                                     {"activation", spelling(analysis.network.activation)}};
-  if (analysis.network.split) network["split"] = spelling(*analysis.network.split);
-  put(network, "blocks", analysis.network.blocks);
-  put(network, "hidden", analysis.network.hidden);
-  put(network, "conditioning", analysis.network.conditioning);
-  put(network, "bayesian", analysis.network.bayesian);
-
-  Json& training = card["training"] = {{"optimiser", spelling(analysis.training.optimiser)},
-                                       {"schedule", spelling(analysis.training.schedule)},
-                                       {"decay", analysis.training.decay},
-                                       {"dropout", analysis.training.dropout},
-                                       {"gradient_clip", analysis.training.gradient_clip},
-                                       {"patience", analysis.training.patience},
-                                       {"seed", analysis.training.seed}};
-  put(training, "steps", analysis.training.steps);
-  put(training, "batch_size", analysis.training.batch_size);
-  put(training, "learning_rate", analysis.training.learning_rate);
-  put(training, "weight_decay", analysis.training.weight_decay);
-  put(training, "validation_fraction", analysis.training.validation_fraction);
+  write_networks(analysis, card);
   return card;
 }
 

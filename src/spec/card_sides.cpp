@@ -51,6 +51,28 @@ Analysis from_card_sides(Analysis analysis) {
   return exchanged(std::move(analysis));
 }
 
+Analysis fold_of(Analysis unfolding) {
+  for (auto& object : unfolding.reco) {
+    if (object.measures.size() > 1 ||
+        std::ranges::any_of(unfolding.resonances, [&](const auto& own) {
+          return std::ranges::count(object.measures, own.name) > 0;
+        })) {
+      throw InputError(
+          "an INN maps particle to particle, so each reco object is one, and measures one; reco.{} "
+          "does not",
+          object.name);
+    }
+  }
+  for (auto& object : unfolding.truth) object = {object.name, object.from};
+  return exchanged({.task = Task::fold,
+                    .data = unfolding.data,
+                    .definitions = unfolding.definitions,
+                    .truth = unfolding.truth,
+                    .reco = unfolding.reco,
+                    .selection = unfolding.selection,
+                    .network = {.coordinates = unfolding.network.coordinates}});
+}
+
 Analysis to_card_sides(Analysis analysis) {
   if (analysis.task == Task::generate) analysis.reco.clear();
   return analysis.task == Task::fold ? exchanged(std::move(analysis)) : analysis;

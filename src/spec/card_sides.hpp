@@ -11,6 +11,9 @@ namespace unsmear {
 Analysis from_card_sides(Analysis analysis);
 Analysis to_card_sides(Analysis analysis);
 
+/// The fold between the same objects as an unfolding, without its observables and slices.
+Analysis fold_of(Analysis unfolding);
+
 /// The card's tables that hold `Analysis::truth` and `Analysis::reco`.
 inline const char* sampled_table(Task task) { return task == Task::fold ? "reco" : "truth"; }
 inline const char* given_table(Task task) { return task == Task::fold ? "truth" : "reco"; }

@@ -1,6 +1,7 @@
 #include "unsmear/spec/layout.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "unsmear/base/random.hpp"
@@ -36,11 +37,30 @@ std::vector<std::size_t> next_split(std::vector<std::vector<int>>& parted, Rando
   return best;
 }
 
+/// Uniform among the orthogonal matrices, by Gram-Schmidt on normal numbers.
+std::vector<float> random_rotation(std::size_t n, Random& random) {
+  std::vector<double> matrix(n * n);
+  for (std::size_t i = 0; i < n; ++i) {
+    const std::span row(&matrix[i * n], n);
+    for (double& value : row) value = random.normal();
+    for (std::size_t j = 0; j < i; ++j) {
+      const double overlap = std::inner_product(row.begin(), row.end(), &matrix[j * n], 0.0);
+      for (std::size_t k = 0; k < n; ++k) row[k] -= overlap * matrix[j * n + k];
+    }
+    const double length = std::sqrt(std::inner_product(row.begin(), row.end(), row.begin(), 0.0));
+    for (double& value : row) value /= length;
+  }
+  return {matrix.begin(), matrix.end()};
+}
+
 }  // namespace
 
 MlpLayout FlowLayout::layers() const {
   MlpLayout all = conditioner;
-  for (const auto& block : blocks) all.insert(all.end(), block.subnet.begin(), block.subnet.end());
+  for (const auto& block : blocks) {
+    all.insert(all.end(), block.subnet.begin(), block.subnet.end());
+    if (block.global) all.push_back(*block.global);
+  }
   return all;
 }
 
@@ -63,20 +83,26 @@ FlowLayout lay_out_flow(const NetworkSpec& network, std::size_t features, std::s
 
   Random random(0);
   std::vector parted(features, std::vector<int>(features));
-  for (std::size_t i = 0; i < network.blocks.value(); ++i) {
-    CouplingBlock block{
-        .transform = {.kind = network.coupling, .bins = network.bins, .spline = network.spline}};
+  // A Real NVP block is two couplings.
+  const std::size_t sides = network.split == Split::real_nvp ? 2 : 1;
+  const bool all_in_one = network.split == Split::all_in_one;
+  for (std::size_t i = 0; i < sides * network.blocks.value(); ++i) {
+    CouplingBlock block{.transform = {.kind = network.coupling,
+                                      .bins = network.bins,
+                                      .clamp = static_cast<float>(network.clamp),
+                                      .spline = network.spline}};
     if (network.split == Split::chain) {
       // From the last coordinate down, so that those before it are still as in the data.
       block.moved = {features - 1 - i % features};
       block.kept.resize(block.moved[0]);
       std::iota(block.kept.begin(), block.kept.end(), 0);
-    } else if (i % 2 == 1 && features > 1) {
+    } else if (i % 2 == 1 && features > 1 && !all_in_one) {
       // Blocks come in pairs with the halves exchanged, so that each pair moves every coordinate.
       block.kept = flow.blocks.back().moved;
       block.moved = flow.blocks.back().kept;
     } else {
-      const auto order = next_split(parted, random);
+      auto order = next_split(parted, random);
+      if (all_in_one) random.shuffle(order);
       const auto middle = order.begin() + static_cast<std::ptrdiff_t>(features / 2);
       block.kept.assign(order.begin(), middle);
       block.moved.assign(middle, order.end());
@@ -85,7 +111,13 @@ FlowLayout lay_out_flow(const NetworkSpec& network, std::size_t features, std::s
     widths.push_back(block.moved.size() * block.transform.parameters());
     block.subnet =
         lay_out_mlp(flow.context() + block.kept.size(), widths, network.activation, offset);
-    offset = block.subnet.back().end();
+    if (all_in_one) {
+      block.global = DenseLayer{.outputs = 2 * features, .offset = block.subnet.back().end()};
+    }
+    if (network.permutation == Permutation::soft && i % sides == sides - 1) {
+      block.rotation = random_rotation(features, random);
+    }
+    offset = block.end();
     flow.blocks.push_back(std::move(block));
   }
   return flow;

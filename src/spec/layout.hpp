@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -58,6 +59,14 @@ struct CouplingBlock {
   std::vector<std::size_t> kept;
   std::vector<std::size_t> moved;
   MlpLayout subnet;
+  /// After the coupling, every coordinate goes to exp(a) y + b. This layer has no inputs, and its
+  /// bias is all a and then all b.
+  std::optional<DenseLayer> global;
+  /// After that, z = Q y with this orthogonal matrix, row after row. Empty for none.
+  std::vector<float> rotation;
+
+  [[nodiscard]] bool mixes() const { return global || !rotation.empty(); }
+  [[nodiscard]] std::size_t end() const { return global.value_or(subnet.back()).end(); }
 };
 
 /// A conditional flow whose latent space is a standard normal.
@@ -72,7 +81,7 @@ struct FlowLayout {
     return conditioner.empty() ? 0 : conditioner.back().outputs;
   }
   [[nodiscard]] std::size_t context() const { return conditions + learned_context(); }
-  [[nodiscard]] std::size_t parameters() const { return blocks.back().subnet.back().end(); }
+  [[nodiscard]] std::size_t parameters() const { return blocks.back().end(); }
   /// The conditioner's layers, then those of each block.
   [[nodiscard]] MlpLayout layers() const;
 };

@@ -43,7 +43,7 @@ const std::vector<std::string>& spellings<SplineKind>() {
 }
 template <>
 const std::vector<std::string>& spellings<Split>() {
-  static const std::vector<std::string> names{"halves", "chain"};
+  static const std::vector<std::string> names{"halves", "chain", "all_in_one", "real_nvp"};
   return names;
 }
 template <>
@@ -55,6 +55,32 @@ const std::vector<std::string>& spellings<Optimiser>() {
 template <>
 const std::vector<std::string>& spellings<Schedule>() {
   static const std::vector<std::string> names{"linear", "step", "exponential", "plateau"};
+  return names;
+}
+
+template <>
+const std::vector<std::string>& spellings<Permutation>() {
+  static const std::vector<std::string> names{"hard", "soft"};
+  return names;
+}
+template <>
+const std::vector<std::string>& spellings<NetworkMethod>() {
+  static const std::vector<std::string> names{"flow", "inn", "gan", "naive_gan", "vae"};
+  return names;
+}
+template <>
+const std::vector<std::string>& spellings<CoordinateKind>() {
+  static const std::vector<std::string> names{"physics", "cartesian"};
+  return names;
+}
+template <>
+const std::vector<std::string>& spellings<WhiteningKind>() {
+  static const std::vector<std::string> names{"zca", "pca", "none"};
+  return names;
+}
+template <>
+const std::vector<std::string>& spellings<MmdKernel>() {
+  static const std::vector<std::string> names{"breit_wigner", "gaussian"};
   return names;
 }
 

@@ -36,6 +36,16 @@ template <>
 const std::vector<std::string>& spellings<Optimiser>();
 template <>
 const std::vector<std::string>& spellings<Schedule>();
+template <>
+const std::vector<std::string>& spellings<Permutation>();
+template <>
+const std::vector<std::string>& spellings<NetworkMethod>();
+template <>
+const std::vector<std::string>& spellings<CoordinateKind>();
+template <>
+const std::vector<std::string>& spellings<WhiteningKind>();
+template <>
+const std::vector<std::string>& spellings<MmdKernel>();
 
 template <class Enum>
 const std::string& spelling(Enum value) {
@@ -86,5 +96,11 @@ class Setting {
 
 /// The form that `Setting::interval` reads.
 Json interval_json(const std::array<double, 2>& interval);
+
+/// Writes a setting, unless it is open.
+template <class T>
+void put(Json& table, const char* key, const std::optional<T>& value) {
+  if (value) table[key] = *value;
+}
 
 }  // namespace unsmear

@@ -21,9 +21,9 @@ std::vector<float> classifier_inputs(const ModelContent& model, const PairedSamp
   TrainingSet set(model.coordinates, events.events());
   set.add(model.coordinates, events, seed);
   auto latent = set.points;
-  model.flow.map(Direction::to_latent,
-                 encode_sets(model.encoders, set.conditions, model.coordinates.conditions.size()),
-                 1, latent);
+  model.flow().map(Direction::to_latent,
+                   encode_sets(model.encoders, set.conditions, model.coordinates.conditions.size()),
+                   1, latent);
   const auto seen = set.side_by_side();
   const std::size_t features = latent.size() / events.events(),
                     width = seen.size() / events.events();

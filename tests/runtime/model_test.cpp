@@ -152,8 +152,8 @@ TEST_F(ToyModel, IsTheSameAfterAReload) {
 TEST_F(ToyModel, SampledNetworksAndCubicSplinesSurviveAReload) {
   EXPECT_THAT([&] { return model.sampled(0); }, refuses("network.bayesian"));
   auto content = model.content();
-  const auto layout = with_cubic_splines(content.flow.layout());
-  content.flow = Flow(layout, content.flow.parameters(), random_spread(layout));
+  const auto layout = with_cubic_splines(content.flow().layout());
+  content.sampler = Flow(layout, content.flow().parameters(), random_spread(layout));
   const Model bayesian(std::move(content));
   const auto densities = [&](const Model& own) {
     return own.log_density_rows(sample.truth_rows, sample.reco_rows);

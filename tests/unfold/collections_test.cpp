@@ -138,9 +138,9 @@ TEST(Collections, TheRuntimeEvaluatesTheSetEncoderThatWasTrained) {
   set.add(coordinates, copies, 1);
   const auto model = train_unfolding(card, coordinates, set, {});
   std::vector<float> densities(copies.events());
-  model.flow.map(Direction::to_latent,
-                 encode_sets(model.encoders, set.conditions, coordinates.conditions.size()), 1,
-                 set.points, densities);
+  model.flow().map(Direction::to_latent,
+                   encode_sets(model.encoders, set.conditions, coordinates.conditions.size()), 1,
+                   set.points, densities);
   EXPECT_NEAR(-densities[0], model.losses.back().validation, 1e-3);
 }
 

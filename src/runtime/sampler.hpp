@@ -1,0 +1,51 @@
+#pragma once
+
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "unsmear/events/coordinates.hpp"
+#include "unsmear/events/output_columns.hpp"
+#include "unsmear/events/reco_profile.hpp"
+#include "unsmear/runtime/networks.hpp"
+
+namespace unsmear {
+
+/// A GAN's generator or a VAE's decoder. Its inputs are the conditions, and then `noise` standard
+/// normal numbers.
+struct Generator {
+  Mlp network;
+  std::size_t noise = 0;
+  /// Whether its outputs are the means and then the log widths of normals, and not the point.
+  bool gaussian = false;
+
+  [[nodiscard]] std::size_t conditions() const { return network.layout().front().inputs - noise; }
+  [[nodiscard]] std::size_t features() const {
+    return network.layout().back().outputs / (gaussian ? 2 : 1);
+  }
+};
+
+/// An invertible map between the points of the two sides, each padded with standard normal numbers
+/// to the flow's size. The flow's one condition is 0.
+struct Inn {
+  Flow flow;
+  Direction direction = Direction::to_data;  ///< Towards the sampled side.
+  // What the model of the other direction has. Its points are this one's conditions.
+  Coordinates coordinates;
+  std::vector<OutputColumn> outputs;
+  RecoProfile profile;
+};
+
+/// What turns conditions and random numbers into points.
+using Sampler = std::variant<Flow, Generator, Inn>;
+
+/// The width of a row of conditions.
+std::size_t conditions_of(const Sampler& sampler);
+
+const std::vector<float>& parameters_of(const Sampler& sampler);
+
+/// Draws a point from each stream. Each row of `conditions` serves `repeats` consecutive ones.
+void draw_points(const Sampler& sampler, std::span<const float> conditions, std::size_t repeats,
+                 std::span<Random> streams, std::span<float> points);
+
+}  // namespace unsmear

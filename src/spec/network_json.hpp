@@ -1,0 +1,14 @@
+#pragma once
+
+#include "unsmear/spec/settings.hpp"
+
+// The card's [network], [training] and [mmd].
+
+namespace unsmear {
+
+/// `analysis` has its task and objects. Throws InputError for settings that do not go together.
+void read_networks(const Setting& card, Analysis& analysis);
+
+void write_networks(const Analysis& analysis, Json& card);
+
+}  // namespace unsmear
