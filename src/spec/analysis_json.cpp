@@ -160,6 +160,8 @@ void check_references(const Analysis& analysis) {
   for (const auto& object : analysis.reco) declare(object.name);
 }
 
+using unsmear::put;
+
 void put(Json& table, const char* key, const std::vector<std::string>& values) {
   if (!values.empty()) table[key] = values;
 }
