@@ -6,8 +6,9 @@
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/training.hpp"
 #include "unsmear/learn/defaults.hpp"
+#include "unsmear/spec/card_sides.hpp"
+#include "unsmear/unfold/baselines.hpp"
 #include "unsmear/unfold/observables.hpp"
-#include "unsmear/unfold/training_set.hpp"
 
 namespace unsmear {
 namespace {
@@ -89,12 +90,19 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   // Two passes, so that memory holds the events only as the flow takes them.
   EventSource first_pass(analysis, EventSource::Sides::both, EventSource::Weight::required,
                          monitor);
+  std::optional<FoldingSet> folding;
   const auto coordinates = [&] {
     const auto sample = survey(analysis, first_pass, monitor);
     if (!analysis.data.unit) check_unit(sample);
     learn_limits(analysis, sample);
-    return Coordinates::fit(analysis, sample);
+    if (analysis.network.method == NetworkMethod::inn) folding.emplace(analysis, sample);
+    return fit_coordinates(analysis, sample);
   }();
+  if (folding) {
+    folding->outputs = EventSource(fold_of(analysis), EventSource::Sides::both,
+                                   EventSource::Weight::required, monitor)
+                           .output_columns(folding->coordinates.truth);
+  }
   const Observables checked_before_training(analysis, coordinates);
   auto outputs = first_pass.output_columns(coordinates.truth);
   check_kept_columns(analysis, outputs, monitor);
@@ -123,6 +131,7 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
     const auto batch = chunk->paired(coordinates.truth, coordinates.reco);
     if (set.weights.empty()) leading_events = leading_events_fingerprint(batch);
     set.add(coordinates, batch, analysis.training.seed);
+    if (folding) folding->add(coordinates, batch, analysis.training.seed);
     monitor.progress(
         {"preparing", second_pass.cut_flow().events(), first_pass.cut_flow().events()});
   }
@@ -131,8 +140,9 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
       std::format("training on {} events", set.weights.size()) +
       (second_pass.is_weighted() ? std::format(", worth {:.0f} unweighted ones", effective) : ""));
 
-  ModelContent content = train_unfolding(
-      analysis, coordinates, set, fit_options(options, analysis, set.fingerprint(), monitor));
+  ModelContent content = train_unfolding(analysis, coordinates, set,
+                                         fit_options(options, analysis, set.fingerprint(), monitor),
+                                         folding ? &*folding : nullptr);
   content.outputs = std::move(outputs);
   content.provenance = training_provenance(options, analysis, set.weights.size(), leading_events);
   return Model(std::move(content)).serialise();

@@ -32,7 +32,9 @@ NetworkSpec flow_network(NetworkSpec given, double events, std::size_t features)
   fill(given.split, given.blocks || features > longest_chain ? Split::halves : Split::chain);
   const bool is_chain = given.split == Split::chain;
   fill(given.blocks, is_chain ? features * (features <= 4 ? 3 : 2) : 8);
-  const std::size_t fewest = is_chain ? features : std::min<std::size_t>(features, 2);
+  const std::size_t fewest = is_chain                         ? features
+                             : given.split == Split::real_nvp ? 1
+                                                              : std::min<std::size_t>(features, 2);
   if (*given.blocks < fewest) {
     throw InputError("network.blocks is {}, but it takes {} to move all {} coordinates",
                      *given.blocks, fewest, features);
@@ -61,6 +63,33 @@ TrainingSpec flow_training(TrainingSpec given, double events, std::size_t featur
   fill(given.weight_decay, std::min(4000 / events, 0.5) * std::min(6e-3 / rate, 1.0));
   fill(given.validation_fraction, std::clamp(1e4 / events, 0.01, 0.1));
   return given;
+}
+
+NetworkSpec baseline_network(NetworkSpec given, std::size_t features) {
+  if (given.method == NetworkMethod::inn) {
+    fill(given.blocks, 16);
+    fill(given.hidden, {128});
+    fill(given.conditioning, std::vector<std::size_t>());
+    fill(given.noise, 10);
+    return given;
+  }
+  fill(given.hidden, {128, 128, 128});
+  if (given.method != NetworkMethod::naive_gan)
+    fill(given.noise, std::min<std::size_t>(features + 2, 256));
+  return given;
+}
+
+TrainingSpec baseline_training(TrainingSpec given, NetworkMethod method, double events,
+                               std::size_t features) {
+  fill(given.batch_size, 512);
+  fill(given.steps, static_cast<std::size_t>(std::clamp(events / 40, 2000.0, 20000.0)));
+  if (given.optimiser == Optimiser::soap) fill(given.learning_rate, 2e-3);
+  if (method == NetworkMethod::gan || method == NetworkMethod::naive_gan) {
+    // The opponent moves, so old gradients mislead; and a bad spell says little about the end.
+    fill(given.momentum, 0);
+    fill(given.patience, 0);
+  }
+  return flow_training(given, events, features);
 }
 
 MlpLayout classifier_network(std::size_t inputs) {

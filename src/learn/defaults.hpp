@@ -16,6 +16,11 @@ double effective_events(std::span<const double> weights);
 NetworkSpec flow_network(NetworkSpec given, double events, std::size_t features);
 TrainingSpec flow_training(TrainingSpec given, double events, std::size_t features);
 
+/// For an INN, a GAN or a VAE.
+NetworkSpec baseline_network(NetworkSpec given, std::size_t features);
+TrainingSpec baseline_training(TrainingSpec given, NetworkMethod method, double events,
+                               std::size_t features);
+
 MlpLayout classifier_network(std::size_t inputs);
 TrainingSpec classifier_training(double events, std::uint64_t seed);
 

@@ -15,22 +15,6 @@
 namespace unsmear {
 namespace {
 
-/// Unless they are given, weights with the variance 1 / inputs, and zero biases.
-std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions& options) {
-  Random random = Random(options.training.seed).keyed(~0ULL);
-  std::vector<float> parameters(layers.back().end());
-  for (const auto& layer : layers) {
-    for (std::size_t i = layer.offset; i < layer.bias_offset(); ++i) {
-      parameters[i] =
-          static_cast<float>(random.normal() / std::sqrt(static_cast<double>(layer.inputs)));
-    }
-    std::fill_n(parameters.data() + layer.slope_offset(), layer.end() - layer.slope_offset(), leak);
-  }
-  std::copy_n(options.start.begin(), std::min(options.start.size(), parameters.size()),
-              parameters.begin());
-  return parameters;
-}
-
 // Different layers can make the same change to a network's result, and independent Gaussians count
 // it once for each. On all layers they also drown the gradient, so that the means underfit. On
 // output layers alone they miss the uncertainty of the learned features.
@@ -58,6 +42,43 @@ MlpLayout uncertain_layers(const FlowLayout& flow) {
 
 }  // namespace
 
+std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions& options) {
+  Random random = Random(options.training.seed).keyed(~0ULL);
+  std::vector<float> parameters(layers.back().end());
+  for (const auto& layer : layers) {
+    for (std::size_t i = layer.offset; i < layer.bias_offset(); ++i) {
+      parameters[i] =
+          static_cast<float>(random.normal() / std::sqrt(static_cast<double>(layer.inputs)));
+    }
+    std::fill_n(parameters.data() + layer.slope_offset(), layer.end() - layer.slope_offset(), leak);
+  }
+  std::copy_n(options.start.begin(), std::min(options.start.size(), parameters.size()),
+              parameters.begin());
+  return parameters;
+}
+
+void start_as_identity(const FlowLayout& layout, const FitOptions& options,
+                       std::span<float> parameters) {
+  for (const auto& block : layout.blocks) {
+    const auto& last = block.subnet.back();
+    if (last.offset < options.start.size()) continue;
+    std::fill_n(&parameters[last.offset], last.end() - last.offset, 0.0F);
+  }
+}
+
+Objective flow_objective(const FlowLayout& layout, std::span<const float> points,
+                         std::span<const float> conditions, const FitOptions& options,
+                         std::span<const SetLayout> sets) {
+  const at::Device device(options.device);
+  const double dropout = options.training.dropout;
+  const bool is_fused =
+      device.is_cpu() && dropout == 0 && sets.empty() &&
+      std::ranges::count(layout.layers(), Activation::prelu, &DenseLayer::activation) == 0 &&
+      std::ranges::none_of(layout.blocks, &CouplingBlock::mixes);
+  return is_fused ? fused_flow_objective(layout, points, conditions)
+                  : tensor_flow_objective(layout, points, conditions, device, dropout, sets);
+}
+
 FitOptions without_checkpoints(FitOptions options) {
   options.save_checkpoint = nullptr;
   options.resume.reset();
@@ -70,19 +91,9 @@ Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
   auto layers = layout.layers();
   for (const auto& set : sets) layers.insert(layers.end(), set.layers.begin(), set.layers.end());
   auto start = starting_parameters(layers, options);
-  // The flow starts as the identity, which already has the right marginals.
-  for (const auto& block : layout.blocks) {
-    const auto& last = block.subnet.back();
-    if (last.offset < options.start.size()) continue;
-    std::fill_n(&start[last.offset], last.end() - last.offset, 0.0F);
-  }
-  const at::Device device(options.device);
-  const double dropout = options.training.dropout;
-  const bool is_fused = device.is_cpu() && dropout == 0 && sets.empty() &&
-                        std::ranges::count(layers, Activation::prelu, &DenseLayer::activation) == 0;
-  return train(is_fused ? fused_flow_objective(layout, points, conditions)
-                        : tensor_flow_objective(layout, points, conditions, device, dropout, sets),
-               layers, uncertain_layers(layout), start, weights, options);
+  start_as_identity(layout, options, start);
+  return train(flow_objective(layout, points, conditions, options, sets), layers,
+               uncertain_layers(layout), start, weights, options);
 }
 
 Fit fit_autoencoder(const MlpLayout& layout, std::span<const float> inputs,

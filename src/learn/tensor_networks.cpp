@@ -10,7 +10,6 @@
 #include <ATen/ops/rand.h>
 #include <ATen/ops/silu.h>
 #include <ATen/ops/softplus.h>
-#include <ATen/ops/stack.h>
 
 #include <cmath>
 #include <numbers>
@@ -155,6 +154,22 @@ Tensor run_transform(const Transform& t, const Tensor& parameters, bool inverse,
   return values;
 }
 
+/// A block's global affine map, whose parameters are `global`, and its rotation.
+Tensor run_mixing(const CouplingBlock& block, const Tensor& global, bool inverse, Tensor values,
+                  Tensor& log_slope) {
+  const std::int64_t n = values.size(1);
+  const bool rotates = !block.rotation.empty();
+  const auto rotation =
+      rotates ? view_of(block.rotation).view({n, n}).to(values.options()) : Tensor();
+  if (rotates && inverse) values = values.mm(rotation);
+  if (block.global) {
+    const auto parts = global.split(n);
+    log_slope = log_slope + parts[0].sum();
+    values = inverse ? (values - parts[1]) * (-parts[0]).exp() : values * parts[0].exp() + parts[1];
+  }
+  return rotates && !inverse ? values.mm(rotation.t()) : values;
+}
+
 /// As `encode_sets` in the runtime.
 Tensor run_sets(std::span<const SetLayout> sets, const Tensor& parameters,
                 const Tensor& conditions) {
@@ -177,7 +192,17 @@ Tensor run_sets(std::span<const SetLayout> sets, const Tensor& parameters,
   return at::cat(parts, 1);
 }
 
-/// An array as a matrix on the device.
+}  // namespace
+
+Tensor view_of(std::span<const float> values) {
+  return at::from_blob(const_cast<float*>(values.data()), {std::ssize(values)}, at::kFloat);
+}
+
+std::vector<float> to_vector(const Tensor& tensor) {
+  const auto flat = tensor.detach().to(at::kCPU, at::kFloat).contiguous();
+  return {flat.const_data_ptr<float>(), flat.const_data_ptr<float>() + flat.numel()};
+}
+
 Tensor table(std::span<const float> values, std::size_t rows, std::size_t width,
              at::Device device) {
   return view_of(values)
@@ -190,15 +215,10 @@ Tensor indices(std::span<const std::int64_t> rows, at::Device device) {
       .to(device);
 }
 
-}  // namespace
-
-Tensor view_of(std::span<const float> values) {
-  return at::from_blob(const_cast<float*>(values.data()), {std::ssize(values)}, at::kFloat);
-}
-
-std::vector<float> to_vector(const Tensor& tensor) {
-  const auto flat = tensor.detach().to(at::kCPU, at::kFloat).contiguous();
-  return {flat.const_data_ptr<float>(), flat.const_data_ptr<float>() + flat.numel()};
+at::Generator generator_for(std::span<const std::int64_t> rows) {
+  Random random(0);
+  for (const auto row : rows) random = random.keyed(row);
+  return at::detail::createCPUGenerator(random.bits());
 }
 
 Tensor run_mlp(const MlpLayout& layers, const Tensor& parameters, const Tensor& inputs) {
@@ -215,29 +235,33 @@ Mapped run_flow(const FlowLayout& flow, const Tensor& parameters, Direction dire
           : at::cat({conditions, run_layers(flow.conditioner, pieces.data(), conditions, dropout)},
                     1);
   std::vector<std::size_t> first_piece{2 * flow.conditioner.size()};
+  std::vector<std::int64_t> places, counts;
   for (const auto& block : flow.blocks) {
-    first_piece.push_back(first_piece.back() + 2 * block.subnet.size());
+    first_piece.push_back(first_piece.back() + 2 * (block.subnet.size() + (block.global ? 1 : 0)));
+    for (const auto* half : {&block.kept, &block.moved}) {
+      places.insert(places.end(), half->begin(), half->end());
+      counts.push_back(std::ssize(*half));
+    }
   }
+  const auto halves = indices(places, points.device()).clone().split_with_sizes(counts);
 
-  auto columns = points.unbind(1);
-  const auto stacked = [&](const std::vector<std::size_t>& features) {
-    std::vector<Tensor> chosen;
-    chosen.reserve(features.size());
-    for (const auto feature : features) chosen.push_back(columns[feature]);
-    return at::stack(chosen, 1);
-  };
+  auto mapped = points;
   auto log_slope = points.new_zeros({points.size(0)});
   for (std::size_t step = 0; step < flow.blocks.size(); ++step) {
     const std::size_t index = inverse ? flow.blocks.size() - 1 - step : step;
     const auto& block = flow.blocks[index];
-    const auto inputs = block.kept.empty() ? context : at::cat({context, stacked(block.kept)}, 1);
+    const auto &kept = halves[2 * index], &moved = halves[2 * index + 1];
+    const auto& global = pieces[first_piece[index + 1] - 1];
+    if (inverse) mapped = run_mixing(block, global, true, mapped, log_slope);
+    const auto inputs =
+        block.kept.empty() ? context : at::cat({context, mapped.index_select(1, kept)}, 1);
     const auto outputs = run_layers(block.subnet, &pieces[first_piece[index]], inputs, dropout)
                              .view({points.size(0), -1, std::ssize(block.moved)});
-    const auto moved =
-        run_transform(block.transform, outputs, inverse, stacked(block.moved), log_slope).unbind(1);
-    for (std::size_t i = 0; i < moved.size(); ++i) columns[block.moved[i]] = moved[i];
+    mapped = mapped.index_copy(
+        1, moved,
+        run_transform(block.transform, outputs, inverse, mapped.index_select(1, moved), log_slope));
+    if (!inverse) mapped = run_mixing(block, global, false, mapped, log_slope);
   }
-  const auto mapped = at::stack(columns, 1);
   const auto& latent = inverse ? points : mapped;
   return {mapped, log_slope - (latent * latent + std::log(2 * std::numbers::pi)).sum(1) / 2};
 }
@@ -250,11 +274,7 @@ Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float>
           c = table(conditions, events, conditions.size() / events, device)](
              const Tensor& parameters, std::span<const std::int64_t> rows) {
     const auto chosen = indices(rows, x.device());
-    // Keyed by the batch, so that a resumed training drops the same units.
-    Random random(0);
-    for (const auto row : rows) random = random.keyed(row);
-    const Dropout own{at::GradMode::is_enabled() ? dropout : 0,
-                      at::detail::createCPUGenerator(random.bits())};
+    const Dropout own{at::GradMode::is_enabled() ? dropout : 0, generator_for(rows)};
     return -run_flow(layout, parameters.slice(0, 0, layout.parameters()), Direction::to_latent,
                      x.index_select(0, chosen),
                      run_sets(sets, parameters, c.index_select(0, chosen)), own)

@@ -18,6 +18,15 @@ at::Tensor view_of(std::span<const float> values);
 
 std::vector<float> to_vector(const at::Tensor& tensor);
 
+/// An array as a matrix on the device. On the CPU these are views too.
+at::Tensor table(std::span<const float> values, std::size_t rows, std::size_t width,
+                 at::Device device);
+at::Tensor indices(std::span<const std::int64_t> rows, at::Device device);
+
+/// Random numbers on the CPU that depend on the batch alone, so that a resumed training repeats
+/// them.
+at::Generator generator_for(std::span<const std::int64_t> rows);
+
 /// Zeroes a share of the hidden units, and scales the others up so that their mean stays.
 struct Dropout {
   double rate = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -35,5 +36,12 @@ struct RenderedReport {
 /// the monitor asks.
 RenderedReport render_report(const Validation& validation, const ReportContext& context,
                              bool with_pdfs, const Monitor& monitor);
+
+inline constexpr std::size_t most_compared_models = 6;
+
+/// Overlays models that were validated on the same events with the same bins. `names.samples` is
+/// each one's name.
+RenderedReport render_comparison(std::span<const Validation> models, const ReportContext& context,
+                                 bool with_pdfs, const Monitor& monitor);
 
 }  // namespace unsmear

@@ -124,6 +124,47 @@ std::string context_html(const ReportContext& context) {
   return html + "</table>";
 }
 
+std::string comparison_html(std::span<const Validation> models) {
+  std::string html = R"(<div class="scroll"><table class="numbers"><thead><tr><th></th>)";
+  for (const auto& model : models)
+    html += "<th>" + escape_html(model.names.samples, longest_name) + "</th>";
+  html += "</tr></thead><tbody>\n";
+  const auto add_row = [&](const std::string& title, const auto& cell_of) {
+    html += "<tr><th>" + title + "</th>";
+    for (const auto& model : models) html += cell_of(model);
+    html += "</tr>\n";
+  };
+  const auto& first = models.front();
+  for (std::size_t r = 0; r < first.regions.size(); ++r) {
+    add_row("Worst closure <small>" +
+                (r == 0 ? "full phase space" : escape_html(first.regions[r].name, longest_name)) +
+                "</small>",
+            [&](const Validation& model) {
+              return closure_cell(*std::ranges::max_element(
+                  model.regions[r].observables, {}, [](const ObservableResult& own) {
+                    return own.closure ? own.closure->chi2_per_bin() : -1;
+                  }));
+            });
+  }
+  add_row("Worst calibration", [](const Validation& model) {
+    return calibration_cell(*std::ranges::max_element(
+        model.regions[0].observables, {}, [](const ObservableResult& own) {
+          return own.calibration ? own.calibration->distance.value : -1;
+        }));
+  });
+  add_row("Classifier's AUC", [](const Validation& model) -> std::string {
+    if (!model.classifier || !model.classifier->roc) return empty_cell;
+    const auto [auc, error] = model.classifier->roc->auc;
+    return cell(model.classifier->outcome, std::format("{:.3f}", auc),
+                std::format("± {:.3f}", error));
+  });
+  for (const auto i : first.featured) {
+    add_row("CRPS of " + escape_html(first.observables[i].name, longest_name),
+            [&](const Validation& model) { return crps_cell(model.regions[0].observables[i]); });
+  }
+  return html + "</tbody></table></div>";
+}
+
 std::string checks_html(const Validation& validation) {
   const auto& rules = validation.rules;
   return std::format(

@@ -15,4 +15,7 @@ std::string context_html(const ReportContext& context);
 /// The rules, then closure, calibration and CRPS of every observable in every region.
 std::string checks_html(const Validation& validation);
 
+/// A column for each model: its worst checks, and each featured observable's scores.
+std::string comparison_html(std::span<const Validation> models);
+
 }  // namespace unsmear

@@ -229,11 +229,17 @@ Figure example_figure(const Validation& validation, const ExamplePosterior& exam
                 std::format("{} in event {}", info.name, example.row),
                 plain_text(std::format("Event {}", example.row))};
   figure.x = observable_axis(info, example.edges);
-  const double highest = std::ranges::max(example.samples.contents);
+  double highest = std::ranges::max(example.samples.contents);
+  if (example.abc) highest = std::max(highest, std::ranges::max(example.abc->contents));
   const double top = highest > 0 ? 1.05 * highest : 1;
   figure.main.y = {per_bin("Probability", example.edges, info.unit), 0, 1.05 * top};
   figure.main.series = {{Style::shaded_steps, Ink::blue, plain_text(validation.names.samples),
                          example.edges, example.samples.contents}};
+
+  if (example.abc) {
+    figure.main.series.push_back(
+        {Style::steps, Ink::orange, plain_text("ABC"), example.edges, example.abc->contents});
+  }
 
   // A little more room keeps a mark at the end of the range off the frame.
   const double margin = 0.03 * (figure.x.high - figure.x.low);

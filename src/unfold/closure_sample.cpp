@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/learn/defaults.hpp"
-#include "unsmear/unfold/observables.hpp"
+#include "unsmear/unfold/abc.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/training_set.hpp"
 
@@ -20,6 +20,7 @@ std::vector<float> classifier_inputs(const ModelContent& model, const PairedSamp
                                      std::uint64_t seed) {
   TrainingSet set(model.coordinates, events.events());
   set.add(model.coordinates, events, seed);
+  if (!model.has_density()) return set.side_by_side();
   auto latent = set.points;
   model.flow().map(Direction::to_latent,
                    encode_sets(model.encoders, set.conditions, model.coordinates.conditions.size()),
@@ -99,16 +100,18 @@ void add_sampled_networks(const Model& model, const Observables& observables,
 
 }  // namespace
 
-ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
-                                 const PairedSample& events, std::span<const std::int64_t> rows,
-                                 const Draw& draw, const FitOptions& options) {
+ClosureSample unfold_for_closure(const Model& model, const PairedSample& events,
+                                 const ClosureTest& test, const FitOptions& options) {
   const Coordinates& c = model.content().coordinates;
-  const Observables observables(analysis, c);
+  const auto& [observables, shown, rows, draw] = test;
+  const auto shown_reco = [&](std::size_t first, std::size_t count) {
+    return std::span(shown.reco(first), count * shown.reco_side.width());
+  };
   const std::size_t in = c.reco.width(), out = c.truth.width();
   ClosureSample result{{.samples_per_event = draw.samples,
                         .weights = events.weights,
                         .observables = observables.blank(),
-                        .slices = observables.slices(events.reco_rows),
+                        .slices = observables.slices(shown.reco_rows),
                         .examples = observables.blank()},
                        RecoProfile(c.conditions.size()),
                        std::vector<std::uint8_t>(events.events())};
@@ -126,7 +129,7 @@ ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
         sample_in_parallel(model, reco, std::span(events.weights).subspan(first, count),
                            {draw.samples, draw.seed, first},
                            std::span(result.flags).subspan(first, count), result.profile);
-    observables.append({events.truth(first), count * out}, reco, samples,
+    observables.append({events.truth(first), count * out}, shown_reco(first, count), samples,
                        result.sample.observables);
     for (std::size_t e = first; e < first + count; ++e) {
       if ((result.flags[e] & flag::unusable) != 0) continue;
@@ -148,12 +151,24 @@ ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
     std::vector<double> samples(example_samples * out);
     std::uint8_t flags = 0;
     model.sample_rows({events.reco(e), in}, {example_samples, draw.seed, e}, samples, {&flags, 1});
-    observables.append({events.truth(e), out}, {events.reco(e), in}, samples,
-                       result.sample.examples);
+    observables.append({events.truth(e), out}, shown_reco(e, 1), samples, result.sample.examples);
     result.sample.example_rows.push_back(rows[e]);
   }
   result.sample.classifier = two_sample_scores(model.content(), pairs, options);
   return result;
+}
+
+void add_abc_posteriors(const ClosureTest& test, const PairedSample& simulated,
+                        UnfoldedSample& sample) {
+  const AbcPosterior abc(simulated);
+  for (const auto row : sample.example_rows) {
+    const auto nearest =
+        abc.neighbours(test.events.reco(std::ranges::find(test.rows, row) - test.rows.begin()));
+    auto values = test.observables.blank();
+    test.observables.append(nearest.truth_rows, nearest.reco_rows, nearest.truth_rows, values);
+    auto& neighbours = sample.abc.emplace_back(nearest.weights);
+    for (auto& observable : values) neighbours.values.push_back(std::move(observable.truth));
+  }
 }
 
 }  // namespace unsmear

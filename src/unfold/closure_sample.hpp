@@ -2,6 +2,7 @@
 
 #include "unsmear/learn/fit.hpp"
 #include "unsmear/runtime/model.hpp"
+#include "unsmear/unfold/observables.hpp"
 #include "unsmear/validate/unfolded_sample.hpp"
 
 namespace unsmear {
@@ -12,10 +13,21 @@ struct ClosureSample {
   std::vector<std::uint8_t> flags;
 };
 
-/// Unfolds test events and gathers all by which the result is judged. `analysis` gives the
-/// observables and slices, and `rows` each event's row in its file.
-ClosureSample unfold_for_closure(const Model& model, const Analysis& analysis,
-                                 const PairedSample& events, std::span<const std::int64_t> rows,
-                                 const Draw& draw, const FitOptions& options);
+/// What all models of a report are judged by.
+struct ClosureTest {
+  const Observables& observables;
+  const PairedSample& events;          ///< As the observables take them.
+  std::span<const std::int64_t> rows;  ///< Each event's row in its file.
+  Draw draw;
+};
+
+/// Unfolds the test's events and gathers all by which the result is judged. `events` are the same
+/// as this model takes them.
+ClosureSample unfold_for_closure(const Model& model, const PairedSample& events,
+                                 const ClosureTest& test, const FitOptions& options);
+
+/// Gives each example event its ABC posterior among `simulated`.
+void add_abc_posteriors(const ClosureTest& test, const PairedSample& simulated,
+                        UnfoldedSample& sample);
 
 }  // namespace unsmear

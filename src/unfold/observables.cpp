@@ -52,12 +52,15 @@ void Observables::add_basic() {
     return std::ranges::any_of(
         chart.steps, [&](const ChartStep& step) { return step.kind == kind && step.node == node; });
   };
+  const bool is_balanced = std::ranges::any_of(chart.steps, [](const ChartStep& step) {
+    return step.kind == ChartStep::Kind::recoil || step.kind == ChartStep::Kind::balance;
+  });
   // What a constraint fixes is only rounding in the truth, and is not compared.
   for (std::size_t i = 0; i < process_.nodes.size(); ++i) {
     const auto& name = process_.nodes[i].name;
     const bool is_particle = i < chart.particles.size();
-    const bool at_rest = process_.roots.size() == 1 && has_step(ChartStep::Kind::recoil, i);
-    if (has_step(ChartStep::Kind::mass, i)) basic(std::format("mass({})", name));
+    const bool at_rest = process_.roots == Indices{i} && is_balanced;
+    if (!has_step(ChartStep::Kind::fixed_mass, i)) basic(std::format("mass({})", name));
     if (!at_rest) basic(std::format("pt({})", name));
     basic(std::format("{}({})", is_particle && !at_rest ? "eta" : "rapidity", name));
     if (is_particle && !at_rest) basic(std::format("phi({})", name));

@@ -99,20 +99,22 @@ std::vector<std::string> sampling_warnings(const Model& model, const FlagCounts&
 
 void check_momentum_scale(const Model& model, std::span<const double> reco) {
   const auto& c = model.content().coordinates;
-  const auto pt = std::ranges::find(c.conditions, Feature::Kind::log_pt,
-                                    [](const auto& condition) { return condition.feature.kind; });
+  const auto pt = std::ranges::find(
+      c.conditions, c.is_cartesian() ? Feature::Kind::energy : Feature::Kind::log_pt,
+      [](const auto& condition) { return condition.feature.kind; });
+  const auto in_gev = [&](double value) { return c.is_cartesian() ? value : std::expm1(value); };
   if (pt == c.conditions.end()) return;
   std::vector<double> values, view;
   for (std::size_t first = 0; first < reco.size(); first += c.reco.width()) {
     if ((c.reco.flags(&reco[first]) & flag::invalid) != 0) continue;
     view.clear();
     DealtEvent(c.dealing, c.reco, &reco[first]).append_view(0, view);
-    const double value = std::expm1(pt->feature.value(view.data()));
+    const double value = in_gev(pt->feature.value(view.data()));
     if (std::isfinite(value)) values.push_back(value);
   }
   if (values.empty()) return;
   std::ranges::sort(values);
-  const double ours = values[values.size() / 2], trained = std::expm1(pt->map.from_normal(0));
+  const double ours = values[values.size() / 2], trained = in_gev(pt->map.from_normal(0));
   if (ours > 200 * trained || 200 * ours < trained) {
     throw InputError(
         "{0} is typically {1:.3g} GeV here, but was {2:.3g} GeV in the training; if the file is in "

@@ -31,9 +31,15 @@ struct TrainingSet {
   Indices deals;
 };
 
-/// Fills in the open settings of `analysis` and trains its flow. The model lacks its output columns
-/// and provenance.
+struct FoldingSet;
+
+/// Fills in the open settings of `analysis` and trains its sampler. The model lacks its output
+/// columns and provenance. Only an INN has `folding`.
 ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const TrainingSet& set,
-                             FitOptions options);
+                             FitOptions options, const FoldingSet* folding = nullptr);
+
+/// Tells the monitor what is about to be trained. Throws InputError for too many weights.
+void announce_training(const Coordinates& coordinates, std::size_t weights,
+                       const FitOptions& options);
 
 }  // namespace unsmear

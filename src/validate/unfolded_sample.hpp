@@ -37,6 +37,12 @@ struct ClassifierScores {
   std::vector<double> weights;  ///< Of the same events.
 };
 
+/// The events whose truths are an example event's ABC posterior.
+struct AbcNeighbours {
+  std::vector<double> weights;
+  std::vector<std::vector<double>> values;  ///< For each observable.
+};
+
 /// Everything by which an unfolding is judged.
 struct UnfoldedSample {
   std::size_t samples_per_event = 0;
@@ -48,6 +54,7 @@ struct UnfoldedSample {
   /// A few events with many more samples, to draw their posteriors. Here N counts these events.
   std::vector<std::int64_t> example_rows;  ///< Their rows in the file.
   std::vector<ObservableValues> examples;  ///< The same observables as above.
+  std::vector<AbcNeighbours> abc;          ///< For each of these events, or for none.
 };
 
 }  // namespace unsmear

@@ -70,8 +70,16 @@ std::vector<std::size_t> featured_observables(const std::vector<ObservableValues
   return featured;
 }
 
+std::vector<double> quantiles_of(const EmpiricalDistribution& distribution) {
+  if (distribution.empty()) return {};
+  std::vector<double> values{0.16, 0.25, 0.5, 0.75, 0.84};
+  for (double& value : values) value = distribution.quantile(value);
+  return values;
+}
+
 ObservableResult examine(const ObservableValues& values, const RankedSamples& posterior,
-                         WeightedRows rows, const VerdictRules& rules) {
+                         WeightedRows rows, const VerdictRules& rules,
+                         const ObservableResult* like) {
   const auto defined = defined_rows(posterior.truth(), rows);
   const double events = effective_events(defined);
   const EmpiricalDistribution truth(posterior.truth(), defined);
@@ -85,7 +93,11 @@ ObservableResult examine(const ObservableValues& values, const RankedSamples& po
 
   ObservableResult result;
   const double shown_bins = std::clamp(std::sqrt(events) / 2, 10.0, 36.0);
-  result.edges = display_edges(truth, others, static_cast<std::size_t>(shown_bins));
+  result.truth_quantiles = quantiles_of(truth);
+  result.sample_quantiles = quantiles_of(others[0]);
+  result.edges = like != nullptr
+                     ? like->edges
+                     : display_edges(truth, others, static_cast<std::size_t>(shown_bins));
   result.truth = histogram(posterior.truth(), rows, result.edges);
   if (!values.reco.empty()) result.reco = histogram(values.reco, rows, result.edges);
   result.unfolded = unfolded_histogram(posterior, rows, result.edges);
@@ -107,7 +119,8 @@ ObservableResult examine(const ObservableValues& values, const RankedSamples& po
   return result;
 }
 
-ExamplePosterior example(const UnfoldedSample& sample, std::size_t event, std::size_t observable) {
+ExamplePosterior example(const UnfoldedSample& sample, std::size_t event, std::size_t observable,
+                         const Validation* like) {
   const auto& values = sample.examples[observable];
   const std::size_t count = values.samples.size() / sample.example_rows.size();
   const auto samples = std::span(values.samples).subspan(event * count, count);
@@ -121,8 +134,18 @@ ExamplePosterior example(const UnfoldedSample& sample, std::size_t event, std::s
   const WeightedRow only[] = {{event, 1}};
   std::vector<EmpiricalDistribution> marks{{values.truth, only}};
   if (result.reco) marks.emplace_back(values.reco, only);
+  std::vector<WeightedRow> neighbours;
+  if (!sample.abc.empty()) neighbours = usable_rows(sample.abc[event].weights);
+  const double total = sum_of_weights(neighbours);
+  if (total > 0) marks.emplace_back(sample.abc[event].values[observable], neighbours);
   result.edges = display_edges(EmpiricalDistribution(samples, draws), marks, 30);
+  if (const auto* same = like != nullptr ? like->example(result.row, observable) : nullptr)
+    result.edges = same->edges;
   result.samples = histogram(samples, draws, result.edges);
+  if (total > 0) {
+    for (auto& neighbour : neighbours) neighbour.weight /= total;
+    result.abc = histogram(sample.abc[event].values[observable], neighbours, result.edges);
+  }
   return result;
 }
 
@@ -136,7 +159,15 @@ ClassifierResult two_sample_test(const ClassifierScores& scores, const VerdictRu
 
 }  // namespace
 
-Validation validate(const UnfoldedSample& sample, const VerdictRules& rules) {
+const ExamplePosterior* Validation::example(std::int64_t row, std::size_t observable) const {
+  const auto found = std::ranges::find_if(examples, [&](const ExamplePosterior& own) {
+    return own.row == row && own.observable == observable;
+  });
+  return found != examples.end() ? &*found : nullptr;
+}
+
+Validation validate(const UnfoldedSample& sample, const VerdictRules& rules,
+                    const Validation* like) {
   check_lengths(sample);
   Validation result{.rules = rules, .samples_per_event = sample.samples_per_event};
   result.invalid_weights =
@@ -161,7 +192,10 @@ Validation validate(const UnfoldedSample& sample, const VerdictRules& rules) {
     result.observables.push_back({values.name, values.expression, values.unit, values.from_card});
     const RankedSamples posterior(values.truth, values.samples, sample.samples_per_event);
     for (std::size_t r = 0; r < rows.size(); ++r) {
-      result.regions[r].observables.push_back(examine(values, posterior, rows[r], rules));
+      auto& results = result.regions[r].observables;
+      results.push_back(
+          examine(values, posterior, rows[r], rules,
+                  like != nullptr ? &like->regions.at(r).observables.at(results.size()) : nullptr));
     }
   }
 
@@ -173,7 +207,7 @@ Validation validate(const UnfoldedSample& sample, const VerdictRules& rules) {
   }
   for (std::size_t event = 0; event < sample.example_rows.size(); ++event) {
     for (const std::size_t i : result.featured) {
-      result.examples.push_back(example(sample, event, i));
+      result.examples.push_back(example(sample, event, i, like));
     }
   }
   if (sample.classifier) result.classifier = two_sample_test(*sample.classifier, rules);

@@ -37,6 +37,8 @@ struct ObservableResult {
   std::optional<Closure> closure;
   std::optional<Calibration> calibration;
   std::optional<Estimate> crps;
+  /// At 16%, 25%, 50%, 75% and 84%, or none without values.
+  std::vector<double> truth_quantiles, sample_quantiles;
   CheckOutcome closure_outcome = CheckOutcome::not_enough_events;
   CheckOutcome calibration_outcome = CheckOutcome::not_enough_events;
 };
@@ -72,7 +74,8 @@ struct ExamplePosterior {
   std::optional<double> truth;
   std::optional<double> reco;
   std::vector<double> edges;
-  Histogram samples;  ///< Shares of the event's samples.
+  Histogram samples;             ///< Shares of the event's samples.
+  std::optional<Histogram> abc;  ///< Shares of the weight of its nearest simulated events.
 };
 
 struct ClassifierResult {
@@ -104,10 +107,15 @@ struct Validation {
   std::optional<ClassifierResult> classifier;
   std::optional<NeighbourTests> neighbours;  ///< Of a generator. Judge again after setting them.
   SampleNames names;
+
+  /// Null where it has no such example.
+  [[nodiscard]] const ExamplePosterior* example(std::int64_t row, std::size_t observable) const;
 };
 
-/// Throws std::invalid_argument where the lengths in `sample` do not agree.
-Validation validate(const UnfoldedSample& sample, const VerdictRules& rules = {});
+/// Throws std::invalid_argument where the lengths in `sample` do not agree. `like`, unless null, is
+/// another model's validation with the same events, observables and slices, whose bins it takes.
+Validation validate(const UnfoldedSample& sample, const VerdictRules& rules = {},
+                    const Validation* like = nullptr);
 
 /// The keys are those of docs/report.md. Names are as given, and so may not be valid UTF-8.
 nlohmann::ordered_json validation_json(const Validation& validation);

@@ -116,6 +116,7 @@ Json region_json(const RegionResult& region, const std::vector<ObservableInfo>& 
          {"closure", closure_json(result)},
          {"calibration", calibration_json(result)},
          {"crps", json_of(result.crps)},
+         {"quantiles", {{"truth", result.truth_quantiles}, {"unfolded", result.sample_quantiles}}},
          {"histograms",
           {{"edges", result.edges},
            {"truth", json_of(result.truth)},
@@ -181,7 +182,8 @@ Json validation_json(const Validation& validation) {
                                 {"truth", json_of(example.truth)},
                                 {"reco", json_of(example.reco)},
                                 {"edges", example.edges},
-                                {"samples", json_of(example.samples)}});
+                                {"samples", json_of(example.samples)},
+                                {"abc", json_of(example.abc)}});
   }
   return json;
 }

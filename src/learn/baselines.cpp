@@ -1,0 +1,215 @@
+#include "unsmear/learn/baselines.hpp"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/core/grad_mode.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/randn.h>
+#include <ATen/ops/softplus.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "unsmear/learn/mmd_loss.hpp"
+#include "unsmear/learn/tensor_networks.hpp"
+#include "unsmear/learn/trainer.hpp"
+
+namespace unsmear {
+namespace {
+
+using at::Tensor;
+using Rows = std::span<const std::int64_t>;
+double knob(const char* name, double value) {
+  const char* s = std::getenv(name);
+  return s ? std::atof(s) : value;
+}  // KNOB
+
+/// Some events of a side, and random numbers that depend on them alone.
+struct Events {
+  Tensor points, conditions;
+  at::Generator generator;
+
+  [[nodiscard]] Tensor noise(std::int64_t width) const {
+    return at::randn({points.size(0), width}, generator).to(points.device());
+  }
+  [[nodiscard]] Tensor padded(std::size_t noise_width) const {
+    return at::cat({conditions, noise(static_cast<std::int64_t>(noise_width))}, 1);
+  }
+};
+
+/// A side on the device.
+struct DeviceSide {
+  DeviceSide(const SampledSide& side, std::size_t events, const MmdSpec& mmd, at::Device device)
+      : points(table(side.points, events, side.points.size() / events, device)),
+        conditions(table(side.conditions, events, side.conditions.size() / events, device)),
+        mass_loss(side.masses, side.points.size() / events, mmd, device) {}
+
+  [[nodiscard]] Events take(Rows rows) const {
+    const auto chosen = indices(rows, points.device());
+    return {points.index_select(0, chosen), conditions.index_select(0, chosen),
+            generator_for(rows)};
+  }
+
+  Tensor points, conditions;
+  MassLoss mass_loss;
+};
+
+/// For points of unit width in each dimension.
+Tensor point_mmd(MmdKernel shape, const Tensor& samples, const Tensor& truths) {
+  const double scale = std::sqrt(static_cast<double>(samples.size(1)));
+  return mmd_loss({shape, {scale / 6, scale / 2, scale}}, samples, truths);
+}
+
+/// An MMD costs n², so the validation set is taken in batches of the training's size.
+Objective batchwise(Objective objective, const FitOptions& options) {
+  return [objective = std::move(objective), size = options.training.batch_size.value()](
+             const Tensor& parameters, Rows rows) {
+    auto sum = parameters.new_zeros({});
+    for (std::size_t first = 0; first < rows.size(); first += size) {
+      const auto part = rows.subspan(first, std::min(size, rows.size() - first));
+      sum = sum + objective(parameters, part) * static_cast<double>(part.size()) /
+                      static_cast<double>(rows.size());
+    }
+    return sum;
+  };
+}
+
+Fit train_flow(const FlowLayout& layout, Objective objective, std::span<const double> weights,
+               const FitOptions& options) {
+  auto start = starting_parameters(layout.layers(), options);
+  start_as_identity(layout, options, start);
+  return train(batchwise(std::move(objective), options), layout.layers(), {}, start, weights,
+               options);
+}
+
+MlpLayout all_layers(const GeneratorLayout& layout) {
+  auto layers = layout.generator;
+  layers.insert(layers.end(), layout.partner.begin(), layout.partner.end());
+  return layers;
+}
+
+/// The generator's parameters and its partner's.
+std::vector<Tensor> part(const GeneratorLayout& layout, const Tensor& parameters) {
+  const auto first = static_cast<std::int64_t>(layout.generator.back().end());
+  return parameters.split_with_sizes({first, parameters.size(0) - first});
+}
+
+Tensor run_partner(const GeneratorLayout& layout, const Tensor& parameters, const Tensor& points,
+                   const Tensor& conditions) {
+  const bool sees_conditions = std::cmp_greater(layout.partner.front().inputs, points.size(1));
+  return run_mlp(layout.partner, parameters,
+                 sees_conditions ? at::cat({points, conditions}, 1) : points);
+}
+
+}  // namespace
+
+Fit fit_flow_with_mmd(const FlowLayout& layout, const SampledSide& side, const MmdSpec& mmd,
+                      std::span<const double> weights, const FitOptions& options) {
+  const DeviceSide data(side, weights.size(), mmd, at::Device(options.device));
+  const auto likelihood = flow_objective(layout, side.points, side.conditions, options);
+  const auto objective = [&](const Tensor& parameters, Rows rows) {
+    const auto events = data.take(rows);
+    const auto samples = run_flow(layout, parameters, Direction::to_data,
+                                  events.noise(events.points.size(1)), events.conditions)
+                             .points;
+    return likelihood(parameters, rows) + data.mass_loss(samples, events.points, events.conditions);
+  };
+  return train_flow(layout, objective, weights, options);
+}
+
+Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSide& reco,
+            const MmdSpec& mmd, std::span<const double> weights, const FitOptions& options) {
+  const double error_weight = knob("K_MSE", 10), point_weight = knob("K_PTS", 1),
+               noise_weight = knob("K_NOISE", 1);
+  const at::Device device(options.device);
+  const std::array sides{
+      std::pair(DeviceSide(truth, weights.size(), mmd, device), Direction::to_data),
+      std::pair(DeviceSide(reco, weights.size(), mmd, device), Direction::to_latent)};
+  const auto objective = [&](const Tensor& parameters, Rows rows) {
+    auto loss = parameters.new_zeros({});
+    for (const auto& [side, direction] : sides) {
+      const auto events = side.take(rows);
+      const auto mapped = run_flow(layout, parameters, direction,
+                                   events.padded(layout.features - events.conditions.size(1)),
+                                   parameters.new_zeros({std::ssize(rows), 1}))
+                              .points;
+      const auto samples = mapped.slice(1, 0, events.points.size(1)),
+                 noise = mapped.slice(1, samples.size(1));
+      loss = loss + error_weight * (samples - events.points).square().mean() +
+             point_weight * point_mmd(MmdKernel::breit_wigner, samples, events.points) +
+             side.mass_loss(samples, events.points, events.conditions);
+      if (noise.size(1) > 0) {
+        loss = loss +
+               noise_weight * point_mmd(MmdKernel::gaussian, noise, events.noise(noise.size(1)));
+      }
+    }
+    return loss;
+  };
+  return train_flow(layout, objective, weights, options);
+}
+
+Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpec& mmd,
+            std::span<const double> weights, const FitOptions& options) {
+  const double penalty = knob("K_R1", 0.01), nudge = knob("K_NUDGE", 0.01);
+  const DeviceSide data(side, weights.size(), mmd, at::Device(options.device));
+  const bool is_conditioned = (data.conditions != data.conditions[0]).any().item<bool>();
+  const auto objective = [&](const Tensor& parameters, Rows rows) {
+    const auto events = data.take(rows);
+    const auto& [real, conditions, generator] = events;
+    const auto parts = part(layout, parameters);
+    const auto draw = [&] {
+      return run_mlp(layout.generator, parts[0], events.padded(layout.noise));
+    };
+    const auto made = draw();
+    const auto masses = data.mass_loss(made, real, conditions);
+    if (!at::GradMode::is_enabled()) {
+      // The energy score |x − truth| − |x − x'| / 2 is least for the true posterior.
+      const auto score =
+          (made - real).norm(2, {1}).mean() - (made - draw()).norm(2, {1}).mean() / 2;
+      return masses + point_mmd(MmdKernel::breit_wigner, made, real) +
+             (is_conditioned ? 1 : 0) * score;
+    }
+    // Each network sees the other as fixed, so one step of the sum trains both. The critic's
+    // squared gradient at the events, which keeps the game from circling (Mescheder et al. 2018),
+    // is estimated by a small step in a random direction.
+    const auto logits =
+        run_partner(layout, parts[1],
+                    at::cat({real, made.detach(), real + nudge * events.noise(real.size(1))}),
+                    conditions.repeat({3, 1}))
+            .chunk(3);
+    const auto critic = at::softplus(-logits[0]) + at::softplus(logits[1]) +
+                        penalty * ((logits[2] - logits[0]) / nudge).square();
+    const auto fooled = at::softplus(-run_partner(layout, parts[1].detach(), made, conditions));
+    return (critic + fooled).mean() + masses;
+  };
+  const auto layers = all_layers(layout);
+  return train(batchwise(objective, options), layers, {}, starting_parameters(layers, options),
+               weights, options);
+}
+
+Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<const double> weights,
+            const FitOptions& options) {
+  const DeviceSide data(side, weights.size(), {}, at::Device(options.device));
+  const auto objective = [&](const Tensor& parameters, Rows rows) {
+    const auto events = data.take(rows);
+    const auto parts = part(layout, parameters);
+    // Each pair is a mean and a log width.
+    const auto code = run_partner(layout, parts[1], events.points, events.conditions).chunk(2, 1);
+    const auto latent = code[0] + code[1].exp() * events.noise(code[0].size(1));
+    const auto made =
+        run_mlp(layout.generator, parts[0], at::cat({events.conditions, latent}, 1)).chunk(2, 1);
+    const auto pulls = (events.points - made[0]) * (-made[1]).exp();
+    const auto misfit = (pulls.square() + std::log(2 * std::numbers::pi)) / 2 + made[1];
+    const auto divergence = (code[0].square() + (2 * code[1]).exp() - 1) / 2 - code[1];
+    return (misfit.sum() + divergence.sum()) / std::ssize(rows);
+  };
+  const auto layers = all_layers(layout);
+  auto start = starting_parameters(layers, options);
+  // A decoder that starts wide explains the points as noise, and never learns to use its inputs.
+  for (const auto& last : {layout.generator.back(), layout.partner.back()}) {
+    std::fill(&start[last.bias_offset() + last.outputs / 2], start.data() + last.end(),
+              static_cast<float>(knob("K_VAE", -2)));
+  }
+  return train(objective, layers, {}, start, weights, options);
+}
+
+}  // namespace unsmear

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "unsmear/learn/fit.hpp"
+
+// The networks that are not trained by their likelihood alone, on the same trainer.
+
+namespace unsmear {
+
+/// Invariant masses as functions of a Cartesian point.
+struct MassMap {
+  /// A row for each particle's px, py, pz and log(m + `mass_offset`): its factor for each of the
+  /// point's values, and then a constant.
+  std::vector<float> particles;
+  std::vector<float> sums;  ///< A row for each mass, with 1 for each particle that it includes.
+};
+
+/// What is to be sampled given what, with a row for each event.
+struct SampledSide {
+  std::span<const float> points;
+  std::span<const float> conditions;
+  MassMap masses;  ///< Empty for no MMD.
+};
+
+/// The likelihood, and the MMD of the masses of samples that the flow draws.
+Fit fit_flow_with_mmd(const FlowLayout& layout, const SampledSide& side, const MmdSpec& mmd,
+                      std::span<const double> weights, const FitOptions& options);
+
+/// Both directions of an INN, each by the squared error of its points and the MMD of its points,
+/// masses and noise. Each side's conditions are points of the other.
+Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSide& reco,
+            const MmdSpec& mmd, std::span<const double> weights, const FitOptions& options);
+
+/// A `Generator`'s layers, and those of the network that trains it, whose parameters follow.
+struct GeneratorLayout {
+  MlpLayout generator;
+  /// It takes a point, and then any conditions. A critic gives a logit, and an encoder the means
+  /// and log widths of the noise.
+  MlpLayout partner;
+  std::size_t noise = 0;
+};
+
+/// The two networks' losses do not tell how good the generator is, so the validation loss is a
+/// distance between its samples and the events.
+Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpec& mmd,
+            std::span<const double> weights, const FitOptions& options);
+
+/// Maximises the evidence lower bound.
+Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<const double> weights,
+            const FitOptions& options);
+
+}  // namespace unsmear

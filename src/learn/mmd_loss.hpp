@@ -1,0 +1,36 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "unsmear/kernels/mmd.hpp"
+#include "unsmear/learn/baselines.hpp"
+
+namespace unsmear {
+
+/// `squared_mmd` between the rows of `samples` and `truths`, with a gradient for the former. It is
+/// fused for float32 on the CPU.
+at::Tensor mmd_loss(const SummedKernel& kernel, const at::Tensor& samples, const at::Tensor& truths,
+                    const at::Tensor& pair_weights = {});
+
+/// The pair weights of the conditional MMD (Ren et al. 2016), where both samples have the same
+/// conditions: K̃⁻¹ K K̃⁻¹, with K̃ = K + n `ridge` and the Gaussian kernel K of the conditions.
+at::Tensor conditional_pair_weights(const at::Tensor& conditions, double ridge);
+
+/// The card's [mmd] for one side's points.
+class MassLoss {
+ public:
+  MassLoss(const MassMap& map, std::size_t features, MmdSpec spec, at::Device device);
+
+  /// A column for each mass [GeV].
+  [[nodiscard]] at::Tensor masses(const at::Tensor& points) const;
+
+  /// The weight times the sum of each mass's MMD, or 0 without masses.
+  at::Tensor operator()(const at::Tensor& samples, const at::Tensor& truths,
+                        const at::Tensor& conditions) const;
+
+ private:
+  MmdSpec spec_;
+  at::Tensor factors_, constants_, sums_;
+};
+
+}  // namespace unsmear
