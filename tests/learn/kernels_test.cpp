@@ -56,8 +56,10 @@ TEST_P(AnyFlow, TensorMapInvertsAndHasTheRightJacobian) {
   const auto there = oracle(Direction::to_latent, data);
   const auto back = oracle(Direction::to_data, there.points);
   EXPECT_GT(distance(there.points, data), 0.5);
-  EXPECT_LT(distance(back.points, data), 1e-9);
-  EXPECT_LT(distance(back.log_density, there.log_density), 1e-9);
+  // A rotation is orthogonal to float32's precision.
+  const double tolerance = layout.blocks.back().rotation.empty() ? 1e-9 : 1e-4;
+  EXPECT_LT(distance(back.points, data), tolerance);
+  EXPECT_LT(distance(back.log_density, there.log_density), tolerance);
 
   const auto latent = [&](const Point& x) {
     auto row = data.narrow(0, 0, 1).clone();
@@ -72,6 +74,7 @@ TEST_P(AnyFlow, TensorMapInvertsAndHasTheRightJacobian) {
 }
 
 TEST_P(AnyFlow, ZerosAreTheIdentity) {
+  if (!layout.blocks.back().rotation.empty()) GTEST_SKIP() << "It still rotates.";
   auto mapped = points;
   Flow(layout, std::vector<float>(parameters.size()))
       .map(Direction::to_data, conditions, 1, mapped);
@@ -118,8 +121,9 @@ TEST_P(AnyFlow, APointsResultDoesNotDependOnItsBatch) {
 }
 
 TEST_P(AnyFlow, FusedGradientMatchesAutograd) {
-  if (layout.blocks[0].subnet[0].activation == Activation::prelu)
+  if (layout.blocks[0].subnet[0].activation == Activation::prelu || layout.blocks.back().mixes()) {
     GTEST_SKIP() << "It is not fused.";
+  }
   std::vector<std::int64_t> rows(events);
   for (std::size_t i = 0; i < events; ++i) rows[i] = static_cast<std::int64_t>(events - 1 - i);
   const auto leaf = exact(parameters).requires_grad_();
@@ -154,6 +158,10 @@ INSTANTIATE_TEST_SUITE_P(
                     odd_flow(Coupling::spline, 12, 16, Activation::relu, {}),
                     odd_flow(Coupling::affine, 4, 37, Activation::relu),
                     odd_flow(Coupling::affine_spline, 1, 1),
+                    mixing_flow(Split::all_in_one, Permutation::hard),
+                    mixing_flow(Split::all_in_one, Permutation::soft),
+                    mixing_flow(Split::real_nvp, Permutation::hard),
+                    mixing_flow(Split::real_nvp, Permutation::soft),
                     odd_flow(Coupling::affine_spline, 3, 2, Activation::leaky_relu),
                     odd_flow(Coupling::affine_spline, 3, 2, Activation::prelu),
                     odd_flow(Coupling::affine_spline, 3, 2, Activation::sigmoid),

@@ -25,6 +25,17 @@ inline FlowLayout odd_flow(Coupling coupling, std::size_t features, std::size_t 
       features, conditions);
 }
 
+inline FlowLayout mixing_flow(Split split, Permutation permutation) {
+  return lay_out_flow({.blocks = 3,
+                       .coupling = Coupling::affine,
+                       .hidden = std::vector<std::size_t>{21},
+                       .conditioning = std::vector<std::size_t>{},
+                       .split = split,
+                       .permutation = permutation,
+                       .clamp = 0.8},
+                      5, 2);
+}
+
 inline FlowLayout with_cubic_splines(FlowLayout layout) {
   for (auto& block : layout.blocks) block.transform.spline = SplineKind::cubic;
   return layout;

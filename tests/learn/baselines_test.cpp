@@ -1,0 +1,100 @@
+#include "unsmear/learn/baselines.hpp"
+
+#include <ATen/TensorOperators.h>
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include "support/random_flow.hpp"
+#include "unsmear/learn/fit_whitening.hpp"
+#include "unsmear/learn/mmd_loss.hpp"
+#include "unsmear/learn/tensor_networks.hpp"
+
+namespace unsmear::test {
+namespace {
+
+at::Tensor random_rows(std::int64_t rows, std::int64_t width, std::uint64_t seed,
+                       double scale = 1) {
+  return view_of(normals(rows * width, seed, scale)).view({rows, width}).clone();
+}
+
+double largest(const at::Tensor& tensor) { return tensor.abs().max().item<double>(); }
+
+TEST(Mmd, FusedValueAndGradientMatchTheMatrixForm) {
+  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (const auto shape : {MmdKernel::gaussian, MmdKernel::breit_wigner}) {
+      for (const std::int64_t width : {1, 5}) {
+        const SummedKernel kernel{shape, {0.4, 3}};
+        const auto x = random_rows(77, width, 1, 1.5).requires_grad_(),
+                   y = random_rows(77, width, 2);
+        const auto weights =
+            width == 1 ? at::Tensor() : conditional_pair_weights(random_rows(77, 2, 3), 0.01);
+        const auto exact = x.detach().to(at::kDouble).requires_grad_();
+        const auto fused = mmd_loss(kernel, x, y, weights);
+        const auto plain = mmd_loss(kernel, exact, y.to(at::kDouble), weights);
+        (fused + plain).backward();
+        EXPECT_NEAR(fused.item<double>(), plain.item<double>(), 1e-5);
+        EXPECT_LT(largest(x.grad() - exact.grad()), 1e-4 * largest(exact.grad()));
+      }
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+// For unit normals a distance d apart, ⟨k⟩ = σ / √(σ² + 2) exp(−d² / 2(σ² + 2)).
+TEST(Mmd, HasTheExpectationOfTwoNormals) {
+  const auto x = normals(6000, 1);
+  auto y = normals(6000, 2);
+  EXPECT_NEAR(squared_mmd({MmdKernel::gaussian, {1}}, x, y, 1), 0, 5e-4);
+  for (float& value : y) value += 2;
+  EXPECT_NEAR(squared_mmd({MmdKernel::gaussian, {1}}, x, y, 1),
+              2 / std::sqrt(3) * (1 - std::exp(-4.0 / 6)), 0.025);
+  EXPECT_EQ(squared_mmd({MmdKernel::gaussian, {1}}, std::array{1.0F}, std::array{5.0F}, 1), 0);
+}
+
+TEST(Mmd, ConditionalWeightsAreTheMatrixProduct) {
+  const auto c = random_rows(40, 3, 1).to(at::kDouble);
+  const auto kernel = ((c.unsqueeze(0) - c.unsqueeze(1)).square().sum(2) / -3).exp();
+  const auto inverse = (kernel + (c.new_ones({40}) * 40 * 0.02).diag()).inverse();
+  EXPECT_LT(largest(conditional_pair_weights(c, 0.02) - inverse.mm(kernel).mm(inverse)), 1e-10);
+}
+
+TEST(Mmd, OnlyTheConditionalOneSeesThatSamplesIgnoreTheirCondition) {
+  const auto c = random_rows(500, 1, 1), truth = c + random_rows(500, 1, 2, 0.3);
+  const auto right = c + random_rows(500, 1, 3, 0.3),
+             blind = random_rows(500, 1, 4, std::sqrt(1.09));
+  const auto mmd = [&](const at::Tensor& samples, const at::Tensor& weights) {
+    return mmd_loss({MmdKernel::gaussian, {1}}, samples, truth, weights).item<double>();
+  };
+  EXPECT_NEAR(mmd(blind, {}), 0, 0.01);
+  EXPECT_NEAR(mmd(right, conditional_pair_weights(c, 0.01)), 0, 0.02);
+  EXPECT_GT(mmd(blind, conditional_pair_weights(c, 0.01)), 0.5);
+}
+
+TEST(Whitening, GivesUnitCovarianceAndInverts) {
+  const auto x = (random_rows(2000, 3, 1).mm(random_rows(3, 3, 2, 30)) + 100).to(at::kDouble);
+  const std::span rows(x.const_data_ptr<double>(), x.numel());
+  const auto matrix = [&](const std::vector<double>& values) {
+    const auto tensor = x.new_zeros({3, 3});
+    std::ranges::copy(values, tensor.data_ptr<double>());
+    return tensor;
+  };
+  const auto identity = x.new_ones({3}).diag();
+  for (const auto kind : {WhiteningKind::zca, WhiteningKind::pca, WhiteningKind::none}) {
+    const auto whitening = fit_whitening(rows, 3, kind);
+    const auto w = matrix(whitening.matrix), covariance = w.mm(x.t()).cov();
+    EXPECT_LT(
+        largest(kind == WhiteningKind::none ? covariance.diagonal() - 1 : covariance - identity),
+        1e-9);
+    EXPECT_LT(largest(w.mm(matrix(whitening.inverse)) - identity), 1e-9);
+    EXPECT_NEAR(whitening.log_determinant, w.det().abs().log().item<double>(), 1e-9);
+    // ZCA is the symmetric one, and PCA's rows are orthogonal.
+    EXPECT_EQ(largest(w - w.t()) < 1e-12, kind != WhiteningKind::pca);
+    EXPECT_EQ(largest(w.mm(w.t()) * (1 - identity)) < 1e-12, kind != WhiteningKind::zca);
+  }
+  x.select(1, 2).copy_(x.select(1, 0) - x.select(1, 1));
+  EXPECT_THROW(fit_whitening(rows, 3, WhiteningKind::zca), InputError);
+}
+
+}  // namespace
+}  // namespace unsmear::test

@@ -1,0 +1,141 @@
+// Every kind of training, on a GPU against the CPU. Without a GPU these are skipped.
+
+#include <gtest/gtest.h>
+
+#include <functional>
+
+#include "support/random_flow.hpp"
+#include "unsmear/learn/baselines.hpp"
+
+namespace unsmear::test {
+namespace {
+
+class Cuda : public testing::Test {
+ protected:
+  static constexpr std::size_t events = 4000, features = 5, given = 2;
+
+  void SetUp() override {
+    try {
+      check_device("cuda");
+    } catch (const InputError& absent) {
+      GTEST_SKIP() << absent.what();
+    }
+    for (std::size_t i = 0; i < points.size(); ++i) points[i] += conditions[i / features * given];
+    options.training = {.steps = 60,
+                        .batch_size = 128,
+                        .learning_rate = 2e-3,
+                        .weight_decay = 0.01,
+                        .validation_fraction = 0.2};
+  }
+
+  /// The batches and the noise are the same, so the two trainings differ by rounding alone.
+  void expect_alike(const std::function<Fit()>& fit, double tolerance = 0.01) {
+    options.device = "cpu";
+    const auto expected = fit().losses;
+    options.device = "cuda";
+    const auto losses = fit().losses;
+    ASSERT_EQ(losses.size(), expected.size());
+    for (std::size_t i = 0; i < losses.size(); ++i) {
+      EXPECT_NEAR(losses[i].validation, expected[i].validation,
+                  tolerance * (1 + std::abs(expected[i].validation)));
+    }
+    EXPECT_NE(losses.front().validation, losses.back().validation);
+  }
+
+  [[nodiscard]] Fit flow() const { return fit_flow(layout, points, conditions, weights, options); }
+
+  static MlpLayout perceptron(std::size_t inputs, std::size_t outputs, std::size_t offset = 0) {
+    return lay_out_mlp(inputs, std::array<std::size_t, 2>{16, outputs}, Activation::silu, offset);
+  }
+
+  FlowLayout layout = odd_flow(Coupling::affine_spline, features, given);
+  std::vector<float> conditions = normals(events * given, 1),
+                     points = normals(events * features, 2, 0.5);
+  std::vector<double> weights = std::vector(events, 1.0);
+  FitOptions options;
+  /// The mass of two particles.
+  SampledSide side{points, conditions, {normals(8 * (features + 1), 3), {1, 1}}};
+};
+
+TEST_F(Cuda, FlowWithEveryOptimiser) {
+  using enum Optimiser;
+  for (const auto optimiser : {soap, adam, sgd, momentum, nesterov, rmsprop}) {
+    options.training.optimiser = optimiser;
+    expect_alike([&] { return flow(); });
+  }
+}
+
+TEST_F(Cuda, EveryKindOfFlow) {
+  for (const auto& own :
+       {with_cubic_splines(layout), odd_flow(Coupling::affine, features, given, Activation::prelu),
+        mixing_flow(Split::all_in_one, Permutation::soft)}) {
+    layout = own;
+    expect_alike([&] { return flow(); });
+  }
+  options.training.dropout = 0.1;
+  expect_alike([&] { return flow(); });
+}
+
+TEST_F(Cuda, BayesianFlow) {
+  options.bayesian = true;
+  expect_alike([&] { return flow(); }, 0.03);
+}
+
+TEST_F(Cuda, SetEncoder) {
+  layout = odd_flow(Coupling::affine, features, 3);
+  const std::array sets{SetLayout{2, perceptron(1, 3, layout.parameters())}};
+  expect_alike([&] { return fit_flow(layout, points, conditions, weights, options, sets); });
+}
+
+TEST_F(Cuda, ResumesFromACheckpoint) {
+  options.device = "cuda";
+  const auto whole = flow();
+  TensorFile saved;
+  int steps = 0;
+  options.save_checkpoint = [&](const TensorFile& state) { saved = state; };
+  options.monitor.cancelled = [&] { return ++steps == 30; };
+  EXPECT_THROW(std::ignore = flow(), Cancelled);
+  options.resume = saved;
+  EXPECT_NEAR(flow().losses.back().validation, whole.losses.back().validation, 0.01);
+}
+
+TEST_F(Cuda, Classifiers) {
+  std::vector<float> labels(events);
+  std::vector<std::size_t> offsets{0};
+  for (std::size_t e = 0; e < events; ++e) {
+    labels[e] = points[e * features] > points[(e ^ 1U) * features] ? 1 : 0;
+    if (e % 2 == 1) offsets.push_back(e + 1);
+  }
+  const auto network = perceptron(given, 1), autoencoder = perceptron(given, given);
+  expect_alike([&] { return fit_classifier(network, conditions, labels, weights, options); });
+  expect_alike([&] {
+    return fit_choice(network, {conditions, labels, offsets}, std::span(weights).first(events / 2),
+                      options);
+  });
+  expect_alike([&] { return fit_autoencoder(autoencoder, conditions, weights, options); });
+}
+
+TEST_F(Cuda, Baselines) {
+  const MmdSpec mmd{.widths = {1, 3}}, conditional{.widths = {1, 3}, .conditional = true};
+  expect_alike([&] { return fit_flow_with_mmd(layout, side, mmd, weights, options); });
+  expect_alike([&] { return fit_flow_with_mmd(layout, side, conditional, weights, options); });
+  layout = odd_flow(Coupling::affine, features + 1, 1);
+  expect_alike([&] { return fit_inn(layout, side, {conditions, points}, mmd, weights, options); });
+  const auto generator = perceptron(given + 3, features),
+             decoder = perceptron(given + 3, 2 * features);
+  expect_alike(
+      [&] {
+        return fit_gan({generator, perceptron(features + given, 1, generator.back().end()), 3},
+                       side, mmd, weights, options);
+      },
+      0.05);
+  expect_alike(
+      [&] {
+        return fit_vae({decoder, perceptron(features + given, 6, decoder.back().end()), 3}, side,
+                       weights, options);
+      },
+      0.05);
+}
+
+}  // namespace
+}  // namespace unsmear::test
