@@ -3,13 +3,14 @@ find_package(indicators REQUIRED)
 
 # The library holds what both programs share, and takes only the option structs from the jobs.
 unsmear_layer(cli
-  PUBLIC unsmear::card
+  PUBLIC unsmear::card unsmear::cluster
   PRIVATE CLI11::CLI11 indicators::indicators
   TEST unsmear::io unsmear::physics)
 target_include_directories(unsmear_cli PUBLIC ${PROJECT_BINARY_DIR}/include/jobs)
 
 add_executable(unsmear_run run_main.cpp)
 target_link_libraries(unsmear_run PRIVATE unsmear::cli unsmear::jobs)
+add_dependencies(unsmear_run unsmear_mpi)
 set_target_properties(unsmear_run PROPERTIES
   OUTPUT_NAME unsmear-run RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 

@@ -1,5 +1,7 @@
 #include "unsmear/cli/arguments.hpp"
 
+#include <charconv>
+
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/cli/options.hpp"
@@ -32,6 +34,7 @@ void add_sampling(CLI::App& app, Command& command, const char* name, const char*
   add_count(job, "-n,--samples", options.samples = samples, "Samples for each event");
   add_network(job, options.network);
   job.add_option("-o,--output", options.output, output_help)->required();
+  add_sharing(job, options.sharing);
   add_run_options(job, options.run, command);
 }
 
@@ -42,6 +45,7 @@ void add_generate(CLI::App& app, Command& command) {
   add_count(job, "-n,--events", options.events, "Events to write")->required()->default_str("");
   add_network(job, options.network);
   job.add_option("-o,--output", options.output, output_help)->required();
+  add_sharing(job, options.sharing);
   add_run_options(job, options.run, command);
   for (const char* unused : {"--device", "--set"}) job.remove_option(job.get_option(unused));
 }
@@ -56,7 +60,7 @@ void add_measure(CLI::App& app, Command& command) {
                  "Simulated events, to calibrate bias and coverage by pseudo-experiments");
   job.add_option("-o,--output", options.output, output_help)->required();
   job.add_option("--json", options.json, "Also write the fit and its curves to this file");
-  job.add_flag("--resume", options.resume, "Go on where an interrupted run stopped");
+  job.add_flag("--resume", options.sharing.resume, "Go on where an interrupted run stopped");
   add_run_options(job, options.run, command);
   job.remove_option(job.get_option("--device"));
 }
@@ -124,7 +128,7 @@ void add_simulate(CLI::App& app, Command& command) {
   add_count(job, "-n,--events", options.events, "Events to write")->required()->default_str("");
   job.add_option("-o,--output", options.output, output_help)->required();
   job.add_option("--plugin", options.plugin, plugin_help)->type_name("LIB");
-  job.add_flag("--resume", options.resume, "Go on where an interrupted run stopped");
+  job.add_flag("--resume", options.sharing.resume, "Go on where an interrupted run stopped");
   add_run_options(job, options.run, command);
   job.remove_option(job.get_option("--device"));
 }
@@ -138,7 +142,48 @@ void add_plugin(CLI::App& app, Command& command) {
   add_quiet(job, command);
 }
 
+void add_merge(CLI::App& app, Command& command) {
+  auto [job, options] =
+      add_job<MergeOptions>(app, command, "merge", "Make the result of all the shards of a run");
+  job.add_option("SHARD", options.shards, "What --shard wrote: files or a glob")->required();
+  job.add_option("-o,--output", options.output, "The output, as the shards' command takes it")
+      ->required();
+  job.add_option("--json", options.json, "As the shards' command takes it");
+  job.add_option("--plugin", options.plugin,
+                 "For a measurement: the shards' matrix element plug-in")
+      ->type_name("LIB");
+  add_run_options(job, options.run, command);
+  for (const char* unused : {"--device", "--set", "--seed"})
+    job.remove_option(job.get_option(unused));
+}
+
+Shard parse_shard(const std::string& text) {
+  constexpr std::size_t most_shards = 1'000'000;
+  const auto read = [](std::string_view digits, std::size_t& number) {
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+    return error == std::errc() && end == digits.end();
+  };
+  Shard shard;
+  const auto slash = text.find('/');
+  if (slash == text.npos || !read(text.substr(0, slash), shard.index) ||
+      !read(text.substr(slash + 1), shard.count) || shard.index >= shard.count ||
+      shard.count > most_shards) {
+    throw CLI::ValidationError(std::format(
+        "--shard is '{}'; give i/N with i from 0 to N - 1, as in 0/10, and N up to a million",
+        text));
+  }
+  return shard;
+}
+
 }  // namespace
+
+void add_sharing(CLI::App& app, Sharing& sharing) {
+  app.add_option_function<std::string>(
+         "--shard", [&sharing](const std::string& text) { sharing.shard = parse_shard(text); },
+         "Do only part i of N, counted from 0, and write it for `unsmear merge`")
+      ->type_name("i/N");
+  app.add_flag("--resume", sharing.resume, "Go on where an interrupted run stopped");
+}
 
 std::optional<Command> parse_arguments(int argc, char** argv) {
   Command command;
@@ -159,6 +204,7 @@ std::optional<Command> parse_arguments(int argc, char** argv) {
   add_measure(app, command);
   add_cross_sections(app, command);
   add_tagging(app, command);
+  add_merge(app, command);
   add_report(app, command);
 
   try {

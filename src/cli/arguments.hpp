@@ -12,7 +12,7 @@ namespace unsmear {
 struct Command {
   std::variant<TrainOptions, UnfoldOptions, FoldOptions, GenerateOptions, MeasureOptions,
                ReportOptions, InspectOptions, InitOptions, ConvertOptions, SimulateOptions,
-               PluginOptions, AdaptOptions, XsecOptions, TagOptions, ScanOptions>
+               PluginOptions, MergeOptions, AdaptOptions, XsecOptions, TagOptions, ScanOptions>
       job;
   bool quiet = false;
 };

@@ -4,20 +4,48 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <iostream>
 #include <system_error>
 
 #include "unsmear/card/card.hpp"
 #include "unsmear/cli/arguments.hpp"
 #include "unsmear/cli/terminal.hpp"
+#include "unsmear/cluster/launch.hpp"
+
+namespace unsmear {
+namespace {
+
+/// False where nothing is left to do.
+bool check(int argc, char** argv) {
+  const auto command = parse_arguments(argc, argv);
+  if (!command) return false;
+  if (const auto* training = std::get_if<TrainOptions>(&command->job)) {
+    read_card(training->card, training->run.overrides);
+  }
+  return true;
+}
+
+/// For the ranks after the first, which has the same to say. Were they to fail, mpirun could end
+/// that one before it has spoken.
+bool check_in_silence(int argc, char** argv) {
+  std::cout.setstate(std::ios::failbit);
+  bool is_good = false;
+  try {
+    is_good = parse_arguments(argc, argv).has_value();
+  } catch (const InputError&) {
+    is_good = false;
+  }
+  std::cout.clear();
+  return is_good;
+}
+
+}  // namespace
+}  // namespace unsmear
 
 int main(int argc, char** argv) {
   using namespace unsmear;
   return exit_status_of([&] {
-    const auto command = parse_arguments(argc, argv);
-    if (!command) return;
-    if (const auto* training = std::get_if<TrainOptions>(&command->job)) {
-      read_card(training->card, training->run.overrides);
-    }
+    if (!(launched_rank() > 0 ? check_in_silence : check)(argc, argv)) return;
 
     // ROOT's interpreter asks the compiler that it was built with for the standard headers.
     const char* path = std::getenv("PATH");

@@ -38,6 +38,9 @@ inline void add_run_options(CLI::App& app, RunOptions& run, Command& command) {
   add_quiet(app, command);
 }
 
+/// `--shard` and `--resume`. The options must hold it as their member `sharing`, beside `run`.
+void add_sharing(CLI::App& app, Sharing& sharing);
+
 /// Adds a subcommand that fills in an `Options` and makes it the command's job.
 template <class Options>
 std::pair<CLI::App&, Options&> add_job(CLI::App& app, Command& command, const char* name,

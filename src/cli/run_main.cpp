@@ -9,6 +9,7 @@
 
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/cli/arguments.hpp"
+#include "unsmear/cli/on_ranks.hpp"
 #include "unsmear/cli/terminal.hpp"
 
 namespace unsmear {
@@ -61,6 +62,9 @@ void run(const TagOptions& options, const Monitor& monitor) {
 void run(const ScanOptions& options, const Monitor& monitor) {
   std::cout << printable(scan(options, monitor));
 }
+void run(const MergeOptions& options, const Monitor& monitor) {
+  std::cout << printable(merge(options, monitor));
+}
 void run(const InspectOptions& options, const Monitor& monitor) {
   std::cout << printable(inspect(options, monitor));
 }
@@ -93,12 +97,13 @@ int main(int argc, char** argv) {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   return exit_status_of([&] {
-    const auto command = parse_arguments(argc, argv);
+    auto command = parse_arguments(argc, argv);
     if (!command) return;
     std::visit(
         [&](const auto& options) {
           sweep_after_exit(outputs_of(options));
-          run(options, terminal_monitor(command->quiet));
+          run_on_ranks(*command, {argv, argv + argc},
+                       [&](const Monitor& monitor) { run(options, monitor); });
         },
         command->job);
   });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 
 #include "unsmear/io/writer.hpp"
 
@@ -19,6 +20,8 @@ struct StoredColumn {
   /// For jagged columns: row i holds the items offsets[i] to offsets[i + 1].
   std::vector<std::size_t> offsets;
 };
+
+inline auto fields(StoredColumn& column) { return std::tie(column.bytes, column.offsets); }
 
 /// An open output file of one format. Destroying it without `close` throws nothing.
 class Sink {

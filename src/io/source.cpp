@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/io/record_file.hpp"
 #include "unsmear/io/text/text_file.hpp"
 
 namespace unsmear::io {
@@ -83,6 +84,11 @@ Format format_of(const fs::path& path) {
   if (head.empty()) fail("it is empty");
   if (head.starts_with("version https://git-lfs")) {
     fail("it is a Git LFS pointer and not the data; fetch it with 'git lfs pull'");
+  }
+  if (head.starts_with(RecordFile::signature)) {
+    fail(
+        "it is a shard or a checkpoint, and not a result; `unsmear merge` makes that of all "
+        "shards");
   }
   if (const auto format = binary_format(head)) {
     if (file.gzipped()) fail("only text formats are read through gzip; unpack it first");

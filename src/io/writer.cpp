@@ -5,6 +5,7 @@
 #include <set>
 #include <system_error>
 
+#include "unsmear/base/bytes.hpp"
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/io/event_file.hpp"
@@ -50,6 +51,30 @@ StoredColumn store(const Batch& batch, const ColumnInfo& info, std::size_t rows)
   return result;
 }
 
+/// The per-event columns, and then the per-sample ones.
+std::vector<StoredColumn> store(const OutputLayout& layout, const Batch& events,
+                                const Batch& samples) {
+  std::vector<StoredColumn> columns;
+  if (events.events == 0) return columns;
+  columns.reserve(layout.per_event.size() + layout.per_sample.size());
+  for (const auto& info : layout.per_event) columns.push_back(store(events, info, events.events));
+  for (const auto& info : layout.per_sample) {
+    columns.push_back(store(samples, info, events.events * layout.samples));
+  }
+  return columns;
+}
+
+bool holds(const StoredColumn& column, const ColumnInfo& info, std::size_t rows) {
+  const auto& [bytes, offsets] = column;
+  if (info.jagged &&
+      (offsets.size() != rows + 1 || offsets[0] != 0 || !std::ranges::is_sorted(offsets)))
+    return false;
+  const auto item = product(info.shape) * size_of(info.storage);
+  return (info.jagged || offsets.empty()) &&
+         bytes.size() == item * (info.jagged ? offsets.back() : rows) &&
+         (offsets.empty() || item == 0 || offsets.back() <= bytes.size());
+}
+
 /// Each row `times` over.
 StoredColumn repeat(const StoredColumn& column, const ColumnInfo& info, std::size_t rows,
                     std::size_t times) {
@@ -85,26 +110,22 @@ class FileWriter final : public Writer {
   }
 
   void write(const Batch& events, const Batch& samples) override {
-    if (!sink_) throw std::logic_error("the output is closed");
-    if (events.events == 0) return;
-    const auto sample_rows = events.events * layout_.samples;
+    add(events.events, store(layout_, events, samples));
+  }
+
+  void write_packed(std::string_view bytes) override {
+    std::size_t events = 0;
     std::vector<StoredColumn> columns;
-    if (row_per_sample_) columns = indices(sample_rows);
-    for (const auto& info : layout_.per_event) {
-      auto column = store(events, info, events.events);
-      columns.push_back(row_per_sample_ ? repeat(column, info, events.events, layout_.samples)
-                                        : std::move(column));
-    }
+    unpack(bytes, events, columns);
+    if (events == 0) return;
+    require_intact(events <= bytes.size() &&
+                   columns.size() == layout_.per_event.size() + layout_.per_sample.size());
+    auto column = columns.begin();
+    for (const auto& info : layout_.per_event) require_intact(holds(*column++, info, events));
     for (const auto& info : layout_.per_sample) {
-      columns.push_back(store(samples, info, sample_rows));
+      require_intact(holds(*column++, info, events * layout_.samples));
     }
-    for (const auto& [name, values] : layout_.axes) {
-      if (!row_per_sample_) break;
-      const ColumnInfo whole{.shape = {values.size()}};
-      columns.push_back(repeat({stored({.values = values}, whole)}, whole, 1, events.events));
-    }
-    writing([&] { sink_->write(row_per_sample_ ? sample_rows : events.events, columns); });
-    written_ += events.events;
+    add(events, std::move(columns));
   }
 
   void finish() override {
@@ -117,6 +138,27 @@ class FileWriter final : public Writer {
   }
 
  private:
+  void add(std::size_t events, std::vector<StoredColumn> columns) {
+    if (!sink_) throw std::logic_error("the output is closed");
+    if (events == 0) return;
+    const auto sample_rows = events * layout_.samples;
+    if (row_per_sample_) {
+      for (std::size_t i = 0; i < layout_.per_event.size(); ++i) {
+        columns[i] = repeat(columns[i], layout_.per_event[i], events, layout_.samples);
+      }
+      auto first = indices(sample_rows);
+      columns.insert(columns.begin(), std::move_iterator(first.begin()),
+                     std::move_iterator(first.end()));
+    }
+    for (const auto& [name, values] : layout_.axes) {
+      if (!row_per_sample_) break;
+      const ColumnInfo whole{.shape = {values.size()}};
+      columns.push_back(repeat({stored({.values = values}, whole)}, whole, 1, events));
+    }
+    writing([&] { sink_->write(row_per_sample_ ? sample_rows : events, columns); });
+    written_ += events;
+  }
+
   std::vector<OutputColumn> columns() const {
     if (layout_.samples == 0) throw InputError("an output needs at least one sample of each event");
     std::vector<OutputColumn> columns;
@@ -186,6 +228,10 @@ class FileWriter final : public Writer {
 
 }  // namespace
 }  // namespace io
+
+std::string pack_events(const OutputLayout& layout, const Batch& events, const Batch& samples) {
+  return pack(events.events, io::store(layout, events, samples));
+}
 
 std::unique_ptr<Writer> create_writer(const std::filesystem::path& path, OutputLayout layout) {
   return std::make_unique<io::FileWriter>(path, std::move(layout), io::sink_for(path));

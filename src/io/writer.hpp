@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "unsmear/events/column.hpp"
@@ -37,11 +38,18 @@ class Writer {
   /// fixed shape needs that many numbers in each row, whatever its width and lists.
   virtual void write(const Batch& events, const Batch& samples) = 0;
 
+  /// Adds the events that `pack_events` has packed for this layout. Throws InputError for other
+  /// bytes.
+  virtual void write_packed(std::string_view bytes) = 0;
+
   virtual void finish() = 0;
 };
 
 /// The format follows from the extension. Throws InputError for an unknown one, a path that cannot
 /// be written or a layout that the format cannot hold.
 std::unique_ptr<Writer> create_writer(const std::filesystem::path& path, OutputLayout layout);
+
+/// What `Writer::write` takes, with each number as it is stored, for any format and any process.
+std::string pack_events(const OutputLayout& layout, const Batch& events, const Batch& samples);
 
 }  // namespace unsmear

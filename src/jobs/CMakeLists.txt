@@ -2,9 +2,9 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 unsmear_layer(jobs
   PUBLIC unsmear::base
   PRIVATE unsmear::card unsmear::io unsmear::unfold unsmear::mem unsmear::report OpenMP::OpenMP_CXX
-    $<TARGET_NAME_IF_EXISTS:unsmear::cluster> $<TARGET_NAME_IF_EXISTS:unsmear::tag>
+    unsmear::cluster $<TARGET_NAME_IF_EXISTS:unsmear::tag>
     $<TARGET_NAME_IF_EXISTS:unsmear::xsec>
-  TEST unsmear::io unsmear::runtime)
+  TEST unsmear::cluster unsmear::io unsmear::runtime)
 
 set_source_files_properties(plugin.cpp PROPERTIES
   COMPILE_DEFINITIONS UNSMEAR_COMPILER="${CMAKE_CXX_COMPILER}")

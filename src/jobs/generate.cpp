@@ -2,7 +2,7 @@
 
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/base/version.hpp"
-#include "unsmear/io/writer.hpp"
+#include "unsmear/jobs/event_stream.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/spec/settings.hpp"
 #include "unsmear/unfold/sampling.hpp"
@@ -22,6 +22,30 @@ std::vector<double> log_densities(const Model& model, std::span<const double> ro
   return result;
 }
 
+Batch draw_events(const Model& model, const Draw& draw, std::size_t count, Unit unit) {
+  const auto& content = model.content();
+  RecoProfile unused(content.coordinates.conditions.size());
+  std::vector<std::uint8_t> flags(count);
+  const std::vector<double> nothing(count);
+  const auto rows = sample_in_parallel(model, nothing, nothing, draw, flags, unused);
+  if (std::ranges::any_of(flags, [](auto own) { return (own & flag::unusable) != 0; })) {
+    throw InputError(
+        "the model makes hardly any event that is physical and passes its cuts; train it for "
+        "longer");
+  }
+  Batch events = fill_output_columns(content.outputs, model.truth_side(), rows, in_gev(unit));
+  if (content.has_density()) events.columns["log_density"] = {.values = log_densities(model, rows)};
+  return events;
+}
+
+std::string summarise(const std::string& events, std::span<const double>,
+                      const std::filesystem::path& output, const Monitor& monitor) {
+  monitor.note(std::format("wrote {} events to '{}'", events, output.string()));
+  return "";
+}
+
+const Merger merger("generate", merge_events(summarise));
+
 }  // namespace
 
 void generate(const GenerateOptions& options, const Monitor& monitor) {
@@ -31,42 +55,35 @@ void generate(const GenerateOptions& options, const Monitor& monitor) {
   if (options.network) model = model.sampled(*options.network);
   const auto& content = model.content();
   refuse_to_replace(options.output, {&options.model, 1});
+  refuse_to_replace(checkpoint_of(options.output), {&options.model, 1});
 
   const Unit unit = content.analysis.data.unit.value_or(Unit::gev);
-  Draw draw{1, options.run.seed.value_or(1)};
+  const std::uint64_t seed = options.run.seed.value_or(1);
   OutputLayout layout{
       .provenance = {{"unsmear_version", version()},
                      {"command", "generate"},
                      {"model", options.model.string()},
                      {"model_training_files", provenance_of(content.provenance, "training_files")},
-                     {"seed", std::to_string(draw.seed)},
+                     {"seed", std::to_string(seed)},
                      {"unit", spelling(unit)}}};
   if (options.network) layout.provenance["network"] = std::to_string(*options.network);
   for (const auto& column : content.outputs) layout.per_event.push_back(column.info);
   if (content.has_density()) layout.per_event.push_back({"log_density", Storage::float32});
-  const auto writer = create_writer(options.output, layout);
 
-  RecoProfile unused(content.coordinates.conditions.size());
-  const std::size_t batch = std::min<std::size_t>((1 << 22) / model.truth_side().width(), 1 << 15);
-  for (; draw.event < options.events; draw.event += batch) {
-    monitor.stop_if_cancelled();
-    std::vector<std::uint8_t> flags(std::min<std::size_t>(batch, options.events - draw.event));
-    const std::vector<double> nothing(flags.size());
-    const auto rows = sample_in_parallel(model, nothing, nothing, draw, flags, unused);
-    if (std::ranges::any_of(flags, [](auto own) { return (own & flag::unusable) != 0; })) {
-      throw InputError(
-          "the model makes hardly any event that is physical and passes its cuts; train it for "
-          "longer");
-    }
-    Batch events = fill_output_columns(content.outputs, model.truth_side(), rows, in_gev(unit));
-    if (content.has_density())
-      events.columns["log_density"] = {.values = log_densities(model, rows)};
-    writer->write(events, {});
-    monitor.progress({"generating", static_cast<std::int64_t>(draw.event + flags.size()),
-                      static_cast<std::int64_t>(options.events)});
-  }
-  writer->finish();
-  monitor.note(std::format("wrote {} events to '{}'", options.events, options.output.string()));
+  EventWork work{
+      .command = "generate",
+      .identity = Identity{{"model", file_fingerprint(options.model, "model")},
+                           {"seed", std::to_string(seed)}},
+      .layout = std::move(layout),
+      .context = std::to_string(options.events),
+      .summarise = summarise,
+      .stage = "generating",
+      .events_in_piece = std::min<std::size_t>((1 << 22) / model.truth_side().width(), 1 << 15)};
+  if (options.network) work.identity["network"] = std::to_string(*options.network);
+  stream_events(work, options.sharing, options.output, monitor, options.events,
+                [&](std::size_t first, std::size_t count) {
+                  return EventPiece{draw_events(model, {1, seed, first}, count, unit)};
+                });
 }
 
 }  // namespace unsmear

@@ -22,6 +22,31 @@ struct RunOptions {
   std::vector<std::string> overrides;  ///< Of the card, as "table.key=value".
 };
 
+/// One of the parts of a run that separate jobs make, and that `merge` joins.
+struct Shard {
+  std::size_t index = 0;  ///< From 0.
+  std::size_t count = 1;
+
+  [[nodiscard]] std::string text() const { return std::format("{}/{}", index, count); }
+};
+
+class Ranks;
+
+/// How a command's work is shared out; see shared_work.hpp. While such a command runs, it keeps a
+/// checkpoint under the output's name with ".checkpoint" added.
+struct Sharing {
+  std::optional<Shard> shard;  ///< With one, the output is that shard and not the result.
+  bool resume = false;
+  Ranks* ranks = nullptr;  ///< Those of mpirun, which share the run or the shard.
+
+  /// Whether this is the one process of its ranks that may touch outputs.
+  [[nodiscard]] bool writes() const;
+  /// Whether this process writes the result.
+  [[nodiscard]] bool finishes() const { return writes() && !shard; }
+  /// The step between the numbers of the pieces that this process makes.
+  [[nodiscard]] std::size_t stride() const;
+};
+
 struct TrainOptions {
   std::filesystem::path card;
   std::vector<std::string> data;   ///< In place of the card's files.
@@ -41,6 +66,7 @@ struct UnfoldOptions {
   /// The number of a Bayesian model's sampled network. Without one, its mean network is used.
   std::optional<std::uint64_t> network;
   std::filesystem::path output;
+  Sharing sharing;
   RunOptions run;
 };
 
@@ -56,6 +82,7 @@ struct GenerateOptions {
   std::size_t events = 0;
   std::optional<std::uint64_t> network;  ///< A sampled one, of a Bayesian model.
   std::filesystem::path output;
+  Sharing sharing;
   RunOptions run;
 };
 
@@ -68,12 +95,11 @@ struct MeasureOptions {
   std::vector<std::string> calibration;  ///< Simulated events, for pseudo-experiments.
   std::filesystem::path output;
   std::filesystem::path json;  ///< The fit. Empty for none.
-  bool resume = false;
+  Sharing sharing;
   RunOptions run;
 };
 
-/// Writes each event's likelihood, and returns the fit to all of them as text. While it runs, it
-/// keeps a checkpoint under the output's name with ".checkpoint" added.
+/// Writes each event's likelihood, and returns the fit to all of them as text.
 std::string measure(const MeasureOptions& options, const Monitor& monitor);
 
 struct PluginOptions {
@@ -136,11 +162,23 @@ struct SimulateOptions {
   std::size_t events = 0;
   std::filesystem::path plugin;  ///< A matrix element, in place of the built-in one.
   std::filesystem::path output;
-  bool resume = false;
+  Sharing sharing;
   RunOptions run;  ///< `threads` is the number of worker processes.
 };
 
 /// Runs Pythia 8 and Delphes, and writes truth and reco paired.
 void simulate(const SimulateOptions& options, const Monitor& monitor);
+
+struct MergeOptions {
+  std::vector<std::string> shards;  ///< Files or globs, in any order.
+  std::filesystem::path output;
+  // As the command that made the shards takes them, where its result needs them.
+  std::filesystem::path json;
+  std::filesystem::path plugin;
+  RunOptions run;
+};
+
+/// Writes and returns what the shards' command would have, had it run as one process.
+std::string merge(const MergeOptions& options, const Monitor& monitor);
 
 }  // namespace unsmear

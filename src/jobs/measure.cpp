@@ -197,7 +197,8 @@ std::string measure(const MeasureOptions& options, const Monitor& monitor) {
 
   const std::uint64_t seed = options.run.seed.value_or(1);
   const Likelihood likelihood(model, process, spec.fit, seed, monitor);
-  const auto all = integrate_events(likelihood, events, options.output, options.resume, monitor);
+  const auto all =
+      integrate_events(likelihood, events, options.output, options.sharing.resume, monitor);
   const auto own = std::span(all).first(weights.size());
   summarise_integrals(own, monitor);
   auto summary = fit_events(model, likelihood, spec.fit, own, weights, events.numbers, monitor);

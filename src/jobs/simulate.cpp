@@ -223,10 +223,10 @@ void simulate(const SimulateOptions& options, const Monitor& monitor) {
   if (!run.simulation.lhe.empty()) survey_lhe(run, monitor);
 
   const bool has_checkpoint = std::filesystem::exists(checkpoint_path);
-  Checkpoint checkpoint(checkpoint_path, run.identity.text(), options.resume);
+  Checkpoint checkpoint(checkpoint_path, run.identity.text(), options.sharing.resume);
   Result result;
   checkpoint.replay([&](const SimulatedChunk& chunk) { result.add(chunk); });
-  if (options.resume) {
+  if (options.sharing.resume) {
     monitor.note(result.tally.chunks > 0
                      ? std::format("resuming after {} rows", result.tally.rows)
                      : std::format("there is no checkpoint '{}', so the simulation starts anew",

@@ -3,8 +3,7 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
-#include "unsmear/io/writer.hpp"
-#include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/event_stream.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/spec/settings.hpp"
 #include "unsmear/unfold/sampling.hpp"
@@ -12,8 +11,8 @@
 namespace unsmear {
 namespace {
 
-/// The truth values that one batch holds, which bounds the memory.
-constexpr std::size_t values_in_batch = 1 << 22;
+/// The most that one piece of the work holds, which bounds the memory and what a kill loses.
+constexpr std::size_t samples_in_piece = 1 << 17, values_in_piece = 1 << 22;
 constexpr std::size_t most_values_for_event = 20'000'000;
 
 /// A row for every event, with zeros for those that are not usable.
@@ -47,17 +46,76 @@ OutputLayout output_layout(const UnfoldOptions& options, const Model& model,
   return layout;
 }
 
+/// A piece's sums begin with these, and end with its profile.
+enum Sum : std::size_t { read, usable, outside, unsolved, crowded, counts_end };
+
+EventPiece sample_chunk(const Model& model, const EventSource& source, Draw draw, Chunk& chunk) {
+  draw.event = chunk.first;
+  RecoProfile profile(model.content().coordinates.conditions.size());
+  const auto truth = sample_in_parallel(model, reco_rows(model.reco_side(), chunk), chunk.weights,
+                                        draw, chunk.flags, profile);
+  EventPiece piece{std::move(chunk.kept),
+                   fill_output_columns(model.content().outputs, model.truth_side(), truth,
+                                       in_gev(source.unit()))};
+  if (source.is_weighted()) {
+    auto& weights = piece.samples.columns["weight"].values;
+    for (const double weight : chunk.weights) weights.insert(weights.end(), draw.samples, weight);
+  }
+  piece.events.columns["flags"] = {.values = {chunk.flags.begin(), chunk.flags.end()}};
+
+  FlagCounts counts;
+  for (const auto event : chunk.usable) counts.add(chunk.flags[event]);
+  const std::array<std::int64_t, counts_end> numbers{
+      std::ssize(chunk.flags), counts.events, counts.outside, counts.unsolved, counts.crowded};
+  piece.sums.assign(numbers.begin(), numbers.end());
+  piece.sums.insert(piece.sums.end(), profile.sums.begin(), profile.sums.end());
+  piece.sums.insert(piece.sums.end(), profile.squares.begin(), profile.squares.end());
+  return piece;
+}
+
+/// An INN also folds.
+Model for_task(Task task, const Model& model) {
+  return task == Task::fold && std::holds_alternative<Inn>(model.content().sampler)
+             ? model.folding()
+             : model;
+}
+
+std::string summarise(const std::string& context, std::span<const double> sums,
+                      const std::filesystem::path& output, const Monitor& monitor) {
+  Task task{};
+  std::string file;
+  std::size_t samples = 0;
+  unpack(context, task, file, samples);
+  const Model model = for_task(task, Model::parse(file));
+  RecoProfile profile(model.content().coordinates.conditions.size());
+  const std::size_t bins = profile.sums.size();
+  require_intact(sums.size() == counts_end + 2 * bins);
+  std::ranges::copy(sums.subspan(counts_end, bins), profile.sums.begin());
+  std::ranges::copy(sums.last(bins), profile.squares.begin());
+  const auto count = [&](Sum which) { return static_cast<std::int64_t>(sums[which]); };
+  const FlagCounts counts{count(usable), count(outside), count(unsolved), count(crowded)};
+  for (const auto& warning : sampling_warnings(model, counts, profile)) monitor.warn(warning);
+  monitor.note(std::format("wrote {} samples for each of {} events to '{}'", samples, count(read),
+                           output.string()));
+  return "";
+}
+
+const Merger unfold_merger("unfold", merge_events(summarise));
+const Merger fold_merger("fold", merge_events(summarise));
+
 void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& monitor) {
   prepare(options.run);
-  Model model = Model::load(options.model);
-  if (task == Task::fold && std::holds_alternative<Inn>(model.content().sampler))
-    model = model.folding();
+  const Model stored = Model::load(options.model);
+  Model model = for_task(task, stored);
   require_task(model.content().analysis, task, options.model);
   if (options.network) model = model.sampled(*options.network);
   Analysis analysis = override_reading(model.content().analysis, options.run.overrides);
   analysis.data.truth_files.clear();
   use_files(analysis, options.data, {});
-  check_outputs({&options.output, 1}, options.model, analysis.data);
+  if (options.sharing.writes()) {
+    check_outputs(std::array{options.output, checkpoint_of(options.output)}, options.model,
+                  analysis.data);
+  }
   const std::size_t width = model.truth_side().width();
   if (options.samples == 0 || options.samples > most_values_for_event / width) {
     throw InputError("{} samples were asked for; this model draws 1 to {} for each event",
@@ -65,41 +123,31 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   }
 
   const bool is_the_trainings = analysis.data.weight == model.content().analysis.data.weight;
-  EventSource source(
-      analysis, EventSource::Sides::reco,
-      is_the_trainings ? EventSource::Weight::optional : EventSource::Weight::required, monitor);
-  Draw draw{options.samples, options.run.seed.value_or(1)};
-  const auto writer = create_writer(options.output, output_layout(options, model, source, draw));
+  EventStream stream(
+      analysis, is_the_trainings ? EventSource::Weight::optional : EventSource::Weight::required,
+      monitor);
+  const Draw draw{options.samples, options.run.seed.value_or(1)};
+  EventWork work{
+      .command = spelling(task),
+      .identity = Identity{{"model", file_fingerprint(options.model, "model")},
+                           {"seed", std::to_string(draw.seed)}},
+      .layout = output_layout(options, model, stream.source(), draw),
+      .context = pack(task, stored.serialise(), draw.samples),
+      .summarise = summarise,
+      .stage = spelling(task) + "ing",
+      .events_in_piece = std::clamp<std::size_t>(
+          std::min(samples_in_piece, values_in_piece / width) / draw.samples, 1, 1 << 15)};
+  if (options.network) work.identity["network"] = std::to_string(*options.network);
 
-  RecoProfile profile(model.content().coordinates.conditions.size());
-  FlagCounts counts;
-  while (auto chunk = source.next(
-             std::clamp<std::size_t>(values_in_batch / (draw.samples * width), 1, 1 << 15))) {
-    const auto reco = reco_rows(model.reco_side(), *chunk);
-    // The first events tell the unit. A stray one later on is flagged, not refused.
-    if (counts.events == 0) check_momentum_scale(model, reco);
-    draw.event = chunk->first;
-    const auto truth = sample_in_parallel(model, reco, chunk->weights, draw, chunk->flags, profile);
-    for (const auto event : chunk->usable) counts.add(chunk->flags[event]);
-
-    Batch samples = fill_output_columns(model.content().outputs, model.truth_side(), truth,
-                                        in_gev(source.unit()));
-    if (source.is_weighted()) {
-      auto& weights = samples.columns["weight"].values;
-      for (const double weight : chunk->weights) {
-        weights.insert(weights.end(), draw.samples, weight);
-      }
-    }
-    chunk->kept.columns["flags"] = {.values = {chunk->flags.begin(), chunk->flags.end()}};
-    writer->write(chunk->kept, samples);
-    monitor.progress({spelling(task) + "ing", source.cut_flow().events(), source.total()});
-  }
-  writer->finish();
-
-  source.summarise();
-  for (const auto& warning : sampling_warnings(model, counts, profile)) monitor.warn(warning);
-  monitor.note(std::format("wrote {} samples for each of {} events to '{}'", draw.samples,
-                           source.cut_flow().events(), options.output.string()));
+  bool has_checked_unit = false;
+  stream.write(
+      work, options.sharing, options.output,
+      [&](Chunk& chunk) { return sample_chunk(model, stream.source(), draw, chunk); },
+      [&](const Chunk& chunk) {
+        // The first events tell the unit. A stray one later on is flagged, not refused.
+        if (chunk.usable.empty() || std::exchange(has_checked_unit, true)) return;
+        check_momentum_scale(model, reco_rows(model.reco_side(), chunk));
+      });
 }
 
 }  // namespace

@@ -1,0 +1,30 @@
+#include "unsmear/io/packed_columns.hpp"
+
+#include <algorithm>
+
+namespace unsmear {
+
+void check_unpacked(const Batch& batch) {
+  for (const auto& [name, column] : batch.columns) {
+    require_intact(column.width > 0 && column.events() == batch.events &&
+                   std::ranges::is_sorted(column.offsets) &&
+                   column.first(batch.events) == column.items() &&
+                   (column.integers.empty() || column.integers.size() == column.values.size()));
+  }
+}
+
+void check_unpacked(const OutputLayout& layout) {
+  // Below this, no size in bytes overflows.
+  constexpr double most_numbers = 1e9;
+  for (const auto* schema : {&layout.per_event, &layout.per_sample}) {
+    for (const auto& info : *schema) {
+      double numbers = schema == &layout.per_sample ? static_cast<double>(layout.samples) : 1;
+      for (const auto length : info.shape) numbers *= static_cast<double>(length);
+      require_intact(info.storage >= Storage::float32 && info.storage <= Storage::uint64 &&
+                     numbers >= 1 && numbers <= most_numbers);
+    }
+  }
+  for (const auto& [name, values] : layout.axes) require_intact(values.size() == layout.samples);
+}
+
+}  // namespace unsmear

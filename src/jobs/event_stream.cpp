@@ -1,0 +1,156 @@
+#include "unsmear/jobs/event_stream.hpp"
+
+#include <algorithm>
+
+#include "unsmear/base/fingerprint.hpp"
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/card/card.hpp"
+#include "unsmear/io/packed_columns.hpp"
+
+namespace unsmear {
+namespace {
+
+/// Turns pieces into the output, in a run or in a merge.
+class Collector {
+ public:
+  Collector(const std::filesystem::path& output, const OutputLayout& layout)
+      : output_(output), writer_(create_writer(output, layout)) {}
+
+  void add(std::string_view piece) {
+    std::string events;
+    std::vector<double> sums;
+    unpack(piece, events, sums);
+    if (sums_.empty()) sums_.resize(sums.size());
+    require_intact(sums.size() == sums_.size());
+    std::ranges::transform(sums_, sums, sums_.begin(), std::plus());
+    writer_->write_packed(events);
+  }
+
+  std::string finish(Summarise summarise, const std::string& context, const Monitor& monitor) {
+    writer_->finish();
+    return summarise != nullptr ? summarise(context, sums_, output_, monitor) : "";
+  }
+
+ private:
+  std::filesystem::path output_;
+  std::unique_ptr<Writer> writer_;
+  std::vector<double> sums_;
+};
+
+/// `work` comes with all that tells its pieces, and is given the rest.
+std::string stream(const EventWork& events, Work work, const Sharing& sharing,
+                   const std::filesystem::path& output, const Monitor& monitor,
+                   const std::function<EventPiece(std::size_t)>& make) {
+  const auto& layout = events.layout;
+  work.command = events.command;
+  work.identity.insert(events.identity.begin(), events.identity.end());
+  work.identity["columns"] =
+      Fingerprint().add(pack(layout.per_event, layout.per_sample, layout.axes)).text();
+  work.identity["samples"] = std::to_string(layout.samples);
+  work.context = pack(layout, events.context);
+  work.make = [&](std::size_t number) {
+    const auto piece = make(number);
+    return pack(pack_events(layout, piece.events, piece.samples), piece.sums);
+  };
+
+  std::optional<Collector> collector;
+  if (sharing.finishes()) {
+    collector.emplace(output, layout);
+    work.take = [&](std::size_t, std::string_view piece) { collector->add(piece); };
+  }
+  return share_out(work, sharing, output, monitor, [&](const Pieces&) {
+    return collector->finish(events.summarise, events.context, monitor);
+  });
+}
+
+/// Objects count in single precision, since processors may differ in the last bit of a sine.
+void add_content(Fingerprint& input, const Chunk& chunk) {
+  input.add(chunk.flags).add(std::vector<float>(chunk.weights.begin(), chunk.weights.end()));
+  for (const auto& [name, column] : chunk.objects.columns) {
+    input.add(std::vector<float>(column.values.begin(), column.values.end())).add(column.offsets);
+  }
+  input.add(pack(chunk.kept));
+}
+
+}  // namespace
+
+EventStream::EventStream(const Analysis& analysis, EventSource::Weight weight,
+                         const Monitor& monitor)
+    : analysis_(analysis),
+      monitor_(keeping_warnings(monitor, warnings_)),
+      source_(analysis, EventSource::Sides::reco, weight, monitor_) {}
+
+std::string EventStream::write(const EventWork& work, const Sharing& sharing,
+                               const std::filesystem::path& output,
+                               const std::function<EventPiece(Chunk&)>& apply,
+                               const std::function<void(const Chunk&)>& inspect) {
+  if (sharing.writes()) refuse_to_replace(checkpoint_of(output), files_of(analysis_.data.files));
+  std::optional<Chunk> chunk;
+  Fingerprint input;
+  Work reading{.identity = {{"settings", settings_fingerprint(analysis_)}}, .warnings = &warnings_};
+  reading.input = [&] { return input.text(); };
+  reading.advance = [&](std::size_t) {
+    monitor_.progress({work.stage, source_.cut_flow().events(), source_.total()});
+    chunk = source_.next(work.events_in_piece);
+    if (!chunk) {
+      source_.summarise();
+      return false;
+    }
+    if (inspect) inspect(*chunk);
+    add_content(input, *chunk);
+    return true;
+  };
+  return stream(work, std::move(reading), sharing, output, monitor_,
+                [&](std::size_t) { return apply(*chunk); });
+}
+
+std::string stream_events(const EventWork& work, const Sharing& sharing,
+                          const std::filesystem::path& output, const Monitor& monitor,
+                          std::size_t total,
+                          const std::function<EventPiece(std::size_t, std::size_t)>& make) {
+  const std::size_t each = work.events_in_piece;
+  Work counting{.identity = {{"number of events", std::to_string(total)}}};
+  counting.advance = [&](std::size_t number) {
+    if (number * each >= total) return false;
+    monitor.progress(
+        {work.stage, static_cast<std::int64_t>(number * each), static_cast<std::int64_t>(total)});
+    return true;
+  };
+  return stream(work, std::move(counting), sharing, output, monitor, [&](std::size_t number) {
+    return make(number * each, std::min(each, total - number * each));
+  });
+}
+
+Merger::Function merge_events(Summarise summarise) {
+  return [summarise](const Pieces& pieces, const MergeOptions& options, const Monitor& monitor) {
+    OutputLayout layout;
+    std::string context;
+    unpack(pieces.context(), layout, context);
+    check_unpacked(layout);
+    Collector collector(options.output, layout);
+    for (std::size_t number = 0; number < pieces.size(); ++number) {
+      monitor.stop_if_cancelled();
+      monitor.progress({"merging", static_cast<std::int64_t>(number), std::ssize(pieces)});
+      collector.add(pieces[number]);
+    }
+    return collector.finish(summarise, context, monitor);
+  };
+}
+
+std::string settings_fingerprint(Analysis analysis) {
+  analysis.data.files.clear();
+  analysis.data.truth_files.clear();
+  analysis.measurement.background.files.clear();
+  return Fingerprint().add(card_text(analysis)).text();
+}
+
+Monitor keeping_warnings(const Monitor& monitor, std::vector<std::string>& warnings) {
+  Monitor keeping = monitor;
+  keeping.warn = [&warnings, warn = monitor.warn](const std::string& text) {
+    warnings.push_back(text);
+    warn(text);
+  };
+  return keeping;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "unsmear/io/record_file.hpp"
+#include "unsmear/jobs/piece_files.hpp"
+
+namespace unsmear {
+
+/// The checkpoint of shared work: its finished pieces, in order.
+class PieceLog {
+ public:
+  /// Without `resume`, an earlier checkpoint lasts until the first `append`. Throws InputError
+  /// where the checkpoint is in use, or is to be resumed but belongs to another run.
+  PieceLog(const std::filesystem::path& output, const Label& label, const std::string& context,
+           bool resume, const Monitor& monitor);
+  /// A checkpoint of this run that holds no piece is removed.
+  ~PieceLog();
+  PieceLog(const PieceLog&) = delete;
+  PieceLog& operator=(const PieceLog&) = delete;
+
+  [[nodiscard]] std::size_t size() const { return content_.places.size(); }
+
+  /// A piece of the earlier run. Throws InputError unless that had read the same `input`.
+  [[nodiscard]] Piece resumed(std::size_t turn, const std::string& input);
+  void append(const Piece& piece);
+
+  /// Those that this run has taken, by `resumed` or `append`.
+  [[nodiscard]] Pieces pieces(const std::string& context) const;
+  /// Makes it the output.
+  void close_as_shard(const Closing& closing);
+
+  void remove();
+  /// Removes it, unless it holds an earlier run's work.
+  void abandon();
+
+ private:
+  void begin();
+  void take_over(const Monitor& monitor);
+
+  std::filesystem::path output_;
+  const std::string& context_;
+  RecordFile file_;
+  PieceFile content_;
+  std::uint64_t end_ = 0;  ///< Of this run's last record; 0 while it has none.
+  std::size_t taken_ = 0;
+  bool is_ours_ = false;  ///< The file at its path holds only what this process has written.
+};
+
+}  // namespace unsmear

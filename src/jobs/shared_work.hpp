@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/bytes.hpp"
+#include "unsmear/jobs/piece_files.hpp"
+
+// Shares out numbered pieces of work among ranks and shards, with a checkpoint. A command
+//
+//   1. has a member `Sharing sharing` in its options, and calls `add_sharing` for its arguments;
+//   2. describes its `Work`, and calls `share_out` once;
+//   3. lets `merge` finish its shards, by defining beside its job
+//        const Merger merger("xsec", [](const Pieces& pieces, const MergeOptions& options,
+//                                       const Monitor& monitor) { ... });
+//
+// Under mpirun every rank runs the whole job, but only the one that `sharing.writes()` is heard,
+// and it alone may check or touch outputs. `merge` may run where neither the model nor the input
+// is, so all that it needs must be in the pieces or the context: `pack` and `unpack` make such
+// bytes. For one result row for each input event, use event_stream.hpp instead.
+
+namespace unsmear {
+
+struct Work {
+  std::string command;
+  /// All that decides the pieces, by the names that a refusal gives, as in {"seed", "1"} and
+  /// {"model", file_fingerprint(path)}. Use content and not paths, which differ between machines.
+  Identity identity;
+  /// What `finish` needs beside the pieces. Every shard holds it, and `merge` takes the first's.
+  std::string context;
+  std::size_t count = 0;  ///< Of the pieces.
+  std::string stage;      ///< Names the progress over `count`. Empty for none.
+
+  /// A piece's result, below 2 GiB. It must not depend on which other pieces this process makes.
+  /// What the user has to hear of belongs in the result, and is for `finish` to tell.
+  std::function<std::string(std::size_t number)> make;
+
+  // The rest is optional.
+
+  /// In place of `count`. Every process calls it for 0, 1, 2, ... until it gives false, before
+  /// it makes that piece, and also for the pieces that others make.
+  std::function<bool(std::size_t number)> advance;
+  /// A fingerprint of the input that `advance` has read so far.
+  std::function<std::string()> input;
+  /// The process that writes is given each piece of its run or shard, in order, as it comes from
+  /// the checkpoint, from `make` or from another rank.
+  std::function<void(std::size_t number, std::string_view bytes)> take;
+  /// Warnings that `merge` repeats. It is read after the last piece.
+  const std::vector<std::string>* warnings = nullptr;
+};
+
+/// Writes the output from all the pieces, and returns the command's result as text.
+using Finish = std::function<std::string(const Pieces&)>;
+
+/// Makes this process's pieces. Where `sharing.finishes()` it then returns what `finish` does, and
+/// elsewhere "". A shard is written to the file `output`. The checkpoint lies at
+/// `checkpoint_of(output)` until then, and `output` may be a folder that `finish` makes.
+std::string share_out(const Work& work, const Sharing& sharing, const std::filesystem::path& output,
+                      const Monitor& monitor, const Finish& finish);
+
+/// Tells `merge` how to finish a command's shards. The shards have been checked by then.
+class Merger {
+ public:
+  using Function = std::function<std::string(const Pieces&, const MergeOptions&, const Monitor&)>;
+  /// `merge` refuses its other options.
+  struct Takes {
+    bool json;
+    bool plugin;
+  };
+
+  Merger(const std::string& command, Function finish, Takes takes = {});
+};
+
+/// Of a file's content. `role` names it in messages.
+std::string file_fingerprint(const std::filesystem::path& path, std::string_view role = "file");
+
+}  // namespace unsmear
