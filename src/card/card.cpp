@@ -152,7 +152,13 @@ Analysis read_card(const std::filesystem::path& path, std::span<const std::strin
 Analysis override_reading(const Analysis& analysis, std::span<const std::string> overrides) {
   const Json before = analysis_json(analysis);
   Json card = before;
+  // A tagger's test events may be labelled either way, and never include the training's background.
+  const bool tags = analysis.task == Task::tag;
+  if (tags && card.contains("background")) card["background"].erase("files");
   for (const auto& setting : overrides) apply(setting, card);
+  if (tags && card.contains("background") && card["background"].contains("files")) {
+    card.erase("truth");
+  }
   auto changed = checked(card);
 
   if (analysis.task == Task::measure &&
@@ -161,7 +167,11 @@ Analysis override_reading(const Analysis& analysis, std::span<const std::string>
         "--set cannot change a measurement's [selection], as the model has learned its acceptance; "
         "train again with the new cuts");
   }
-  const auto trained_part = [](Json tables) {
+  const auto trained_part = [tags](Json tables) {
+    if (tags) {
+      for (const char* key : {"truth", "background"}) tables.erase(key);
+      for (const char* key : {"efficiency", "jsd", "ranges"}) tables["tagger"].erase(key);
+    }
     for (const char* key :
          {"data", "define", "selection", "observables", "slices", "theory", "fit"}) {
       tables.erase(key);
@@ -178,7 +188,9 @@ Analysis override_reading(const Analysis& analysis, std::span<const std::string>
   if (trained_part(analysis_json(changed)) != trained_part(before)) {
     throw InputError(
         "--set cannot change what the training has fixed; it takes data, define, selection, "
-        "observables, slices, theory, fit, and the source of an existing object or parameter");
+        "{}, and the source of an existing object or parameter",
+        tags ? "truth, background, tagger.efficiency, tagger.jsd, tagger.ranges"
+             : "observables, slices, theory, fit");
   }
   return changed;
 }

@@ -7,10 +7,11 @@
 
 #include "unsmear/spec/measurement.hpp"
 #include "unsmear/spec/network.hpp"
+#include "unsmear/spec/tagger.hpp"
 
 namespace unsmear {
 
-enum class Task { unfold, measure, fold, generate };
+enum class Task { unfold, measure, fold, generate, tag };
 
 enum class Unit { gev, mev };
 
@@ -86,6 +87,7 @@ struct Analysis {
   MeasurementSpec measurement;
   CollectionSpec collections;
   MmdSpec mmd;
+  TaggerSpec tagger;
 };
 
 }  // namespace unsmear

@@ -8,6 +8,7 @@
 #include "unsmear/spec/measurement_json.hpp"
 #include "unsmear/spec/network_json.hpp"
 #include "unsmear/spec/settings.hpp"
+#include "unsmear/spec/tagger_json.hpp"
 
 namespace unsmear {
 namespace {
@@ -186,7 +187,7 @@ Analysis analysis_from_json(const Json& json) {
   const Setting card(json, "");
   std::vector<std::string> tables{"task",       "data",        "define",      "truth",  "reco",
                                   "resonances", "selection",   "observables", "slices", "network",
-                                  "training",   "collections", "mmd"};
+                                  "training",   "collections", "mmd",         "tagger"};
   std::ranges::copy(measurement_tables(), std::back_inserter(tables));
   card.allow(tables);
   Analysis analysis;
@@ -201,8 +202,10 @@ Analysis analysis_from_json(const Json& json) {
       check_name(nuisance->name, card["nuisance"]["name"]);
     }
   }
+  const bool tags = analysis.task == Task::tag;
+  if (!tags && card.find("tagger")) throw InputError("[tagger] needs task = \"tag\"");
   for (const auto& table : measurement_tables()) {
-    if (analysis.task != Task::measure && card.find(table)) {
+    if (analysis.task != Task::measure && card.find(table) && !(tags && table == "background")) {
       throw InputError("[{}] needs task = \"measure\"", table);
     }
   }
@@ -211,7 +214,8 @@ Analysis analysis_from_json(const Json& json) {
   std::vector<std::string> truth_keys{"from"}, reco_keys{"from", "measures"};
   auto& sampled_keys = analysis.task == Task::fold ? reco_keys : truth_keys;
   sampled_keys.insert(sampled_keys.end(), {"range", "pt_min", "eta_max"});
-  analysis.truth = read_objects(card, "truth", truth_keys);
+  if (tags) truth_keys = reco_keys = {"from"};
+  if (!tags || card.find("truth")) analysis.truth = read_objects(card, "truth", truth_keys);
   if (analysis.task != Task::generate || card.find("reco")) {
     analysis.reco = read_objects(card, "reco", reco_keys);
   }
@@ -228,6 +232,7 @@ Analysis analysis_from_json(const Json& json) {
   }
   check_references(analysis);
   read_networks(card, analysis);
+  if (tags) analysis.tagger = read_tagger(card, analysis);
   return from_card_sides(std::move(analysis));
 }
 
@@ -251,6 +256,7 @@ Json analysis_json(const Analysis& given) {
   put(card, "observables", analysis.observables);
   put(card, "slices", analysis.slices);
   if (analysis.task == Task::measure) write_measurement(analysis.measurement, card);
+  if (analysis.task == Task::tag) write_tagger(analysis.tagger, card);
 
   write_networks(analysis, card);
   return card;

@@ -7,7 +7,7 @@ namespace unsmear {
 
 template <>
 const std::vector<std::string>& spellings<Task>() {
-  static const std::vector<std::string> names{"unfold", "measure", "fold", "generate"};
+  static const std::vector<std::string> names{"unfold", "measure", "fold", "generate", "tag"};
   return names;
 }
 template <>

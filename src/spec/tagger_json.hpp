@@ -1,0 +1,19 @@
+#pragma once
+
+#include "unsmear/spec/settings.hpp"
+
+// The card's [tagger], and a tagger's [background].
+
+namespace unsmear {
+
+template <>
+const std::vector<std::string>& spellings<TagMethod>();
+template <>
+const std::vector<std::string>& spellings<AdversaryKind>();
+
+/// `analysis` has all its other tables. Throws InputError for what a tagger cannot use.
+TaggerSpec read_tagger(const Setting& card, const Analysis& analysis);
+
+void write_tagger(const TaggerSpec& tagger, Json& card);
+
+}  // namespace unsmear
