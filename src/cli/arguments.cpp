@@ -60,7 +60,7 @@ void add_measure(CLI::App& app, Command& command) {
                  "Simulated events, to calibrate bias and coverage by pseudo-experiments");
   job.add_option("-o,--output", options.output, output_help)->required();
   job.add_option("--json", options.json, "Also write the fit and its curves to this file");
-  job.add_flag("--resume", options.sharing.resume, "Go on where an interrupted run stopped");
+  add_sharing(job, options.sharing);
   add_run_options(job, options.run, command);
   job.remove_option(job.get_option("--device"));
 }
@@ -128,7 +128,7 @@ void add_simulate(CLI::App& app, Command& command) {
   add_count(job, "-n,--events", options.events, "Events to write")->required()->default_str("");
   job.add_option("-o,--output", options.output, output_help)->required();
   job.add_option("--plugin", options.plugin, plugin_help)->type_name("LIB");
-  job.add_flag("--resume", options.sharing.resume, "Go on where an interrupted run stopped");
+  add_sharing(job, options.sharing);
   add_run_options(job, options.run, command);
   job.remove_option(job.get_option("--device"));
 }

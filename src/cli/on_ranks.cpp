@@ -1,7 +1,5 @@
 #include "unsmear/cli/on_ranks.hpp"
 
-#include <cstdlib>
-
 #include "unsmear/cli/terminal.hpp"
 #include "unsmear/cluster/launch.hpp"
 #include "unsmear/cluster/ranks.hpp"
@@ -15,9 +13,8 @@ bool share_among(Ranks& ranks, Command& command) {
       [&](auto& options) {
         if constexpr (requires { options.sharing; }) {
           options.sharing.ranks = &ranks;
-          if (options.run.threads == 0 && std::getenv("OMP_NUM_THREADS") == nullptr) {
-            options.run.threads = ranks.cores();
-          }
+          const int asked = number_in_environment("OMP_NUM_THREADS");
+          if (options.run.threads == 0) options.run.threads = asked > 0 ? asked : ranks.cores();
           return true;
         }
         return false;

@@ -9,10 +9,8 @@
 #include "unsmear/base/errors.hpp"
 
 namespace unsmear {
-namespace {
 
-/// 0 where it is not set.
-int variable(const char* name) {
+int number_in_environment(const char* name) {
   const char* value = std::getenv(name);
   const std::string_view text = value != nullptr ? value : "0";
   int number = 0;
@@ -20,12 +18,11 @@ int variable(const char* name) {
   return number;
 }
 
-}  // namespace
-
 std::optional<int> launched_rank() {
-  if (variable("OMPI_COMM_WORLD_SIZE") > 1) return variable("OMPI_COMM_WORLD_RANK");
+  if (number_in_environment("OMPI_COMM_WORLD_SIZE") > 1)
+    return number_in_environment("OMPI_COMM_WORLD_RANK");
   // MPICH and Intel MPI set both. Slurm's srun, whose tasks may be shards, sets only the first.
-  if (variable("PMI_SIZE") > 1 && variable("MPI_LOCALNRANKS") > 0) {
+  if (number_in_environment("PMI_SIZE") > 1 && number_in_environment("MPI_LOCALNRANKS") > 0) {
     throw InputError("this mpirun is not Open MPI's; use the one in unsmear's environment");
   }
   return std::nullopt;

@@ -82,6 +82,10 @@ bool Ranks::must_stop() {
   return failure_ || is_interrupted_;
 }
 
+void Ranks::stop_if_asked(const Monitor& monitor) {
+  if (monitor.cancelled() || must_stop()) throw Cancelled("interrupted; nothing was written");
+}
+
 void Ranks::receive_farewells() {
   while (const auto farewell = transport_->receive(Transport::any_rank, Tag::farewell)) {
     std::size_t from = 0;
@@ -104,13 +108,16 @@ void Ranks::receive_farewells() {
 void Ranks::start(const std::string& orders, const Monitor& monitor) {
   for (int to = 1; to < transport_->size(); ++to) transport_->send(to, Tag::start, orders);
   // MPI moves messages only while it is called, and rank 0 is about to work for a long time.
-  wait_until([&] { return transport_->is_delivered() || must_stop() || monitor.cancelled(); });
+  wait_until([&] {
+    stop_if_asked(monitor);
+    return transport_->is_delivered();
+  });
 }
 
 std::optional<std::string> Ranks::take(std::size_t rank, const Monitor& monitor) {
   std::optional<std::string> result;
   wait_until([&] {
-    if (monitor.cancelled() || must_stop()) throw Cancelled("interrupted; nothing was written");
+    stop_if_asked(monitor);
     result = transport_->receive(static_cast<int>(rank), Tag::piece);
     return result || has_ended_[rank];
   });
@@ -138,7 +145,7 @@ std::string Ranks::orders(const Monitor& monitor) {
   std::optional<std::string> orders;
   wait_until([&] {
     orders = transport_->receive(0, Tag::start);
-    if (!orders && (must_stop() || monitor.cancelled())) throw Cancelled("dismissed");
+    if (!orders) stop_if_asked(monitor);
     return orders.has_value();
   });
   return *orders;

@@ -30,11 +30,10 @@ class Ranks {
   /// been dismissed.
   bool must_stop();
 
-  // For rank 0.
+  // For rank 0. `start` and `take` throw Cancelled where it must stop.
 
   void start(const std::string& orders, const Monitor& monitor);
-  /// The next result of that rank, or nothing where it has ended without one. Throws Cancelled
-  /// where this rank must stop.
+  /// The next result of that rank, or nothing where it has ended without one.
   std::optional<std::string> take(std::size_t rank, const Monitor& monitor);
   /// Throws what another rank has thrown, if one has, with that rank and its machine named.
   void rethrow_failure();
@@ -51,6 +50,7 @@ class Ranks {
   void leave(const std::exception_ptr& failure);
 
  private:
+  void stop_if_asked(const Monitor& monitor);
   void receive_farewells();
 
   std::unique_ptr<Transport> transport_;

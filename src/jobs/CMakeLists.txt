@@ -12,4 +12,6 @@ set_source_files_properties(plugin.cpp PROPERTIES
 if(UNSMEAR_SIMULATE)
   target_link_libraries(unsmear_jobs PRIVATE unsmear::simulate)
   set_source_files_properties(simulate.cpp PROPERTIES COMPILE_DEFINITIONS UNSMEAR_SIMULATE)
+else()
+  set_source_files_properties(simulation_result.cpp PROPERTIES HEADER_FILE_ONLY ON)
 endif()

@@ -9,7 +9,7 @@
 
 namespace unsmear {
 
-/// A job's saved state, beside its output.
+/// A training's saved state, beside its output.
 class CheckpointFile {
  public:
   static std::filesystem::path path_for(const std::filesystem::path& output);

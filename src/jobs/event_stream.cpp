@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/output_file.hpp"
-#include "unsmear/card/card.hpp"
-#include "unsmear/io/packed_columns.hpp"
+#include "unsmear/io/packed_layout.hpp"
 
 namespace unsmear {
 namespace {
@@ -46,7 +44,7 @@ std::string stream(const EventWork& events, Work work, const Sharing& sharing,
   work.identity.insert(events.identity.begin(), events.identity.end());
   work.identity["columns"] =
       Fingerprint().add(pack(layout.per_event, layout.per_sample, layout.axes)).text();
-  work.identity["samples"] = std::to_string(layout.samples);
+  if (!layout.per_sample.empty()) work.identity["samples"] = std::to_string(layout.samples);
   work.context = pack(layout, events.context);
   work.make = [&](std::size_t number) {
     const auto piece = make(number);
@@ -63,20 +61,12 @@ std::string stream(const EventWork& events, Work work, const Sharing& sharing,
   });
 }
 
-/// Objects count in single precision, since processors may differ in the last bit of a sine.
-void add_content(Fingerprint& input, const Chunk& chunk) {
-  input.add(chunk.flags).add(std::vector<float>(chunk.weights.begin(), chunk.weights.end()));
-  for (const auto& [name, column] : chunk.objects.columns) {
-    input.add(std::vector<float>(column.values.begin(), column.values.end())).add(column.offsets);
-  }
-  input.add(pack(chunk.kept));
-}
-
 }  // namespace
 
 EventStream::EventStream(const Analysis& analysis, EventSource::Weight weight,
                          const Monitor& monitor)
     : analysis_(analysis),
+      caller_(monitor),
       monitor_(keeping_warnings(monitor, warnings_)),
       source_(analysis, EventSource::Sides::reco, weight, monitor_) {}
 
@@ -86,7 +76,7 @@ std::string EventStream::write(const EventWork& work, const Sharing& sharing,
                                const std::function<void(const Chunk&)>& inspect) {
   if (sharing.writes()) refuse_to_replace(checkpoint_of(output), files_of(analysis_.data.files));
   std::optional<Chunk> chunk;
-  Fingerprint input;
+  InputFingerprint input;
   Work reading{.identity = {{"settings", settings_fingerprint(analysis_)}}, .warnings = &warnings_};
   reading.input = [&] { return input.text(); };
   reading.advance = [&](std::size_t) {
@@ -97,10 +87,10 @@ std::string EventStream::write(const EventWork& work, const Sharing& sharing,
       return false;
     }
     if (inspect) inspect(*chunk);
-    add_content(input, *chunk);
+    input.add(*chunk);
     return true;
   };
-  return stream(work, std::move(reading), sharing, output, monitor_,
+  return stream(work, std::move(reading), sharing, output, caller_,
                 [&](std::size_t) { return apply(*chunk); });
 }
 
@@ -135,22 +125,6 @@ Merger::Function merge_events(Summarise summarise) {
     }
     return collector.finish(summarise, context, monitor);
   };
-}
-
-std::string settings_fingerprint(Analysis analysis) {
-  analysis.data.files.clear();
-  analysis.data.truth_files.clear();
-  analysis.measurement.background.files.clear();
-  return Fingerprint().add(card_text(analysis)).text();
-}
-
-Monitor keeping_warnings(const Monitor& monitor, std::vector<std::string>& warnings) {
-  Monitor keeping = monitor;
-  keeping.warn = [&warnings, warn = monitor.warn](const std::string& text) {
-    warnings.push_back(text);
-    warn(text);
-  };
-  return keeping;
 }
 
 }  // namespace unsmear

@@ -4,6 +4,7 @@
 
 #include "unsmear/io/writer.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/shared_work.hpp"
 
 // Shared work whose pieces are runs of events, which go straight into the output. unfold.cpp shows
@@ -52,7 +53,8 @@ class EventStream {
  private:
   const Analysis& analysis_;
   std::vector<std::string> warnings_;
-  Monitor monitor_;  ///< It keeps the warnings, for `merge` to repeat.
+  const Monitor& caller_;
+  Monitor monitor_;  ///< It keeps the input's warnings, for `merge` to repeat.
   EventSource source_;
 };
 
@@ -64,11 +66,5 @@ std::string stream_events(
 
 /// As in `const Merger merger("tag", merge_events(summarise));`.
 Merger::Function merge_events(Summarise summarise);
-
-/// Of all in `analysis` but the names of its files.
-std::string settings_fingerprint(Analysis analysis);
-
-/// Passes all on to `monitor`, and also adds its warnings to `warnings`.
-Monitor keeping_warnings(const Monitor& monitor, std::vector<std::string>& warnings);
 
 }  // namespace unsmear

@@ -3,53 +3,24 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <chrono>
 
-#include "unsmear/base/fingerprint.hpp"
-#include "unsmear/jobs/checkpoint.hpp"
+#include "unsmear/base/bytes.hpp"
 
 namespace unsmear {
+
+static auto fields(EventLikelihood& event) {
+  return std::tie(event.flags, event.points, event.effective_points, event.log_background,
+                  event.log_likelihood, event.relative_error);
+}
+
 namespace {
 
 constexpr double most_values = 5e8;
 /// These show whether the file fits the model at all.
 constexpr std::size_t first_events = 64;
-
-TensorFile store(std::span<const EventLikelihood> all) {
-  std::vector<double> numbers;
-  std::vector<float> curves;
-  for (const auto& event : all) {
-    numbers.insert(numbers.end(),
-                   {static_cast<double>(event.flags), static_cast<double>(event.points),
-                    event.effective_points, event.log_background});
-    curves.insert(curves.end(), event.log_likelihood.begin(), event.log_likelihood.end());
-    curves.insert(curves.end(), event.relative_error.begin(), event.relative_error.end());
-  }
-  TensorFile file;
-  file.put("numbers", std::move(numbers));
-  file.put("curves", std::move(curves));
-  return file;
-}
-
-std::vector<EventLikelihood> restore(const TensorFile& file, const Likelihood& likelihood) {
-  const auto& numbers = file.get<double>("numbers");
-  auto curves = std::span(file.get<float>("curves"));
-  const auto take = [&](std::size_t count) {
-    if (count > curves.size()) throw InputError("the checkpoint is damaged; delete it");
-    const auto taken = std::exchange(curves, curves.subspan(count)).first(count);
-    return std::vector(taken.begin(), taken.end());
-  };
-  std::vector<EventLikelihood> all;
-  for (std::size_t i = 0; i + 3 < numbers.size(); i += 4) {
-    auto& event =
-        all.emplace_back(static_cast<std::uint8_t>(numbers[i]),
-                         static_cast<std::size_t>(numbers[i + 1]), numbers[i + 2], numbers[i + 3]);
-    if (event.effective_points == 0) continue;
-    event.log_likelihood = take(likelihood.scan().size() * likelihood.variants().size());
-    event.relative_error = take(likelihood.scan().size());
-  }
-  return all;
-}
+/// So few that a hundred shards can share a measurement of a few hundred events.
+constexpr std::size_t events_in_piece = 4;
+constexpr std::size_t pieces_for_thread = 4;
 
 std::size_t count_flag(std::span<const EventLikelihood> all, std::uint8_t flag) {
   return std::ranges::count_if(all, [&](const auto& event) { return (event.flags & flag) != 0; });
@@ -62,52 +33,81 @@ void EventsToIntegrate::add_simulated(const SimulatedEvents& events) {
   for (const auto event : events.selected) numbers.push_back((1ULL << 60) + event);
 }
 
-std::vector<EventLikelihood> integrate_events(const Likelihood& likelihood,
-                                              const EventsToIntegrate& events,
-                                              const std::filesystem::path& output, bool resume,
-                                              const Monitor& monitor) {
-  const std::size_t total = events.numbers.size(), width = events.rows.size() / total;
+EventIntegrals::EventIntegrals(const Likelihood& likelihood, std::size_t total)
+    : likelihood_(likelihood), total_(total) {
   const std::size_t each = likelihood.scan().size() * (likelihood.variants().size() + 1);
   if (static_cast<double>(total) * static_cast<double>(each) > most_values) {
     throw InputError("{} events are selected; with this model's scan the limit is {:.0f}", total,
                      most_values / static_cast<double>(each));
   }
-  const CheckpointFile checkpoint(output, Fingerprint().add(events.rows).add(events.numbers).text(),
-                                  likelihood.fingerprint());
-  std::vector<EventLikelihood> all;
-  if (const auto state = output.empty() ? std::nullopt : checkpoint.load(resume, monitor)) {
-    all = restore(*state, likelihood);
-  }
+}
 
-  // Checkpoints take a twentieth of the time at most, and come no oftener than once a second.
-  using Clock = std::chrono::steady_clock;
-  auto due = Clock::now() + std::chrono::seconds(1);
-  while (all.size() < total) {
-    monitor.progress({"integrating", std::ssize(all), std::ssize(events.numbers)});
-    const bool cancelled = monitor.cancelled();
-    if (const auto now = Clock::now();
-        !output.empty() && (cancelled || (now > due && all.size() >= first_events))) {
-      checkpoint.save(store(all));
-      due = now + std::chrono::seconds(1) + 20 * (Clock::now() - now);
-      if (cancelled)
-        throw Cancelled("interrupted; the same command with --resume goes on from here");
-    }
-    if (cancelled) monitor.stop_if_cancelled();
+std::size_t EventIntegrals::pieces() const {
+  return (total_ + events_in_piece - 1) / events_in_piece;
+}
 
-    const std::size_t count = std::min<std::size_t>(16 * omp_get_max_threads(), total - all.size());
-    std::ranges::move(
-        likelihood.of(std::span(events.rows).subspan(all.size() * width, count * width),
-                      std::span(events.numbers).subspan(all.size(), count)),
-        std::back_inserter(all));
-    const std::size_t flagged = count_flag(all, flag::outside | flag::invalid);
-    if (flagged == total || (all.size() >= first_events && 2 * flagged > all.size())) {
-      throw InputError(
-          "{} of the first {} selected events lie outside the training range; they need the "
-          "simulation's selection, and its unit (see --set data.unit=MeV)",
-          flagged, all.size());
+std::string EventIntegrals::make(const EventsToIntegrate& events, std::size_t number,
+                                 std::size_t stride) {
+  if (!ahead_.contains(number)) {
+    const std::size_t width = events.rows.size() / total_;
+    const std::size_t end =
+        std::min(pieces(), number + stride * pieces_for_thread * omp_get_max_threads());
+    EventsToIntegrate batch;
+    Indices owners;
+    for (std::size_t piece = number; piece < end; piece += stride) {
+      for (std::size_t e = piece * events_in_piece;
+           e < std::min(total_, (piece + 1) * events_in_piece); ++e) {
+        std::copy_n(&events.rows[e * width], width, std::back_inserter(batch.rows));
+        batch.numbers.push_back(events.numbers[e]);
+        owners.push_back(piece);
+      }
     }
+    auto results = likelihood_.of(batch.rows, batch.numbers);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      ahead_[owners[i]].push_back(std::move(results[i]));
   }
-  return all;
+  return pack(likelihood_.log_fiducial()[0], ahead_.extract(number).mapped());
+}
+
+void EventIntegrals::add(std::string_view piece) {
+  double log_fiducial = 0;
+  std::vector<EventLikelihood> events;
+  unpack(piece, log_fiducial, events);
+  // Equal settings can still mean other files on another machine. Processors differ by far less.
+  if (const double own = likelihood_.log_fiducial()[0]; std::abs(log_fiducial - own) > 1e-3) {
+    throw InputError(
+        "some events were integrated with a fiducial cross section of {:.5g} fb, but here it is "
+        "{:.5g} fb; every run needs the same PDFs and matrix element",
+        std::exp(log_fiducial), std::exp(own));
+  }
+  const std::size_t points = likelihood_.scan().size();
+  for (const auto& event : events) {
+    const bool has_curves = event.flags == 0 || !event.relative_error.empty();
+    require_intact(!has_curves ||
+                   (event.relative_error.size() == points &&
+                    event.log_likelihood.size() == points * likelihood_.variants().size()));
+  }
+  flagged_ += count_flag(events, flag::outside | flag::invalid);
+  std::ranges::move(events, std::back_inserter(all_));
+  if (flagged_ == total_ || (all_.size() >= first_events && 2 * flagged_ > all_.size())) {
+    throw InputError(
+        "{} of the first {} selected events lie outside the training range; they need the "
+        "simulation's selection, and its unit (see --set data.unit=MeV)",
+        flagged_, all_.size());
+  }
+}
+
+std::vector<EventLikelihood> integrate_events(const Likelihood& likelihood,
+                                              const EventsToIntegrate& events,
+                                              const std::filesystem::path&, bool,
+                                              const Monitor& monitor) {
+  EventIntegrals integrals(likelihood, events.numbers.size());
+  for (std::size_t number = 0; number < integrals.pieces(); ++number) {
+    monitor.progress({"integrating", std::ssize(integrals.all()), std::ssize(events.numbers)});
+    monitor.stop_if_cancelled();
+    integrals.add(integrals.make(events, number, 1));
+  }
+  return std::move(integrals.all());
 }
 
 void summarise_integrals(std::span<const EventLikelihood> all, const Monitor& monitor) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "unsmear/mem/likelihood.hpp"
@@ -21,8 +23,32 @@ struct EventsToIntegrate {
   void add_simulated(const SimulatedEvents& events);
 };
 
-/// Unless `output` is empty, it keeps a checkpoint beside that, from which `resume` goes on. Throws
-/// InputError where most events lie outside the training range.
+/// The integrals of a run, which come in pieces of a few events.
+class EventIntegrals {
+ public:
+  /// Throws InputError where `total` events are more than the memory holds.
+  EventIntegrals(const Likelihood& likelihood, std::size_t total);
+
+  [[nodiscard]] std::size_t pieces() const;
+
+  /// The piece of that number. To keep all threads busy, it also integrates the next few that lie
+  /// `stride` apart, for the calls to come.
+  std::string make(const EventsToIntegrate& events, std::size_t number, std::size_t stride);
+
+  /// Throws InputError where most events so far lie outside the training range.
+  void add(std::string_view piece);
+
+  [[nodiscard]] std::vector<EventLikelihood>& all() { return all_; }
+
+ private:
+  const Likelihood& likelihood_;
+  std::size_t total_;
+  std::map<std::size_t, std::vector<EventLikelihood>> ahead_;
+  std::vector<EventLikelihood> all_;
+  std::size_t flagged_ = 0;
+};
+
+/// All of them, in this process. It keeps no checkpoint, so it uses no output and cannot resume.
 std::vector<EventLikelihood> integrate_events(const Likelihood& likelihood,
                                               const EventsToIntegrate& events,
                                               const std::filesystem::path& output, bool resume,

@@ -95,6 +95,15 @@ std::string file_fingerprint(const std::filesystem::path& path, std::string_view
   return Fingerprint().add(read_file(path, role, 1ULL << 34)).text();
 }
 
+Monitor keeping_warnings(const Monitor& monitor, std::vector<std::string>& warnings) {
+  Monitor keeping = monitor;
+  keeping.warn = [&warnings, warn = monitor.warn](const std::string& text) {
+    warnings.push_back(text);
+    warn(text);
+  };
+  return keeping;
+}
+
 std::string share_out(const Work& work, const Sharing& sharing, const std::filesystem::path& output,
                       const Monitor& monitor, const Finish& finish) {
   Label label{work.identity, sharing.shard};

@@ -73,6 +73,9 @@ class Merger {
   Merger(const std::string& command, Function finish, Takes takes = {});
 };
 
+/// Passes all on to `monitor`, and also adds its warnings to `warnings`.
+Monitor keeping_warnings(const Monitor& monitor, std::vector<std::string>& warnings);
+
 /// Of a file's content. `role` names it in messages.
 std::string file_fingerprint(const std::filesystem::path& path, std::string_view role = "file");
 

@@ -11,6 +11,7 @@ void Tally::add(const SimulatedChunk& chunk) {
   for (const auto& event : chunk.events) {
     sum_of_weights += event.weight;
     excess += event.excess;
+    squared_rows_ += static_cast<double>(event.rows) * event.rows;
     squared_weights_ += event.weight * event.weight;
     is_weighted = is_weighted || (event.rows > 0 && event.weight != 1);
     if (event.steps_passed < chunk.steps.size()) {
@@ -28,6 +29,19 @@ void Tally::add(const SimulatedChunk& chunk) {
   sum_of_estimates_ += count * value;
   variance_of_sum_ += count * count * error * error;
   stated_error_ = chunk.stated_error;
+}
+
+std::size_t Tally::least_rows_before(std::size_t index) const {
+  if (generated == 0 || index <= chunks) return rows;
+  // The others' rows for each event, at five standard deviations below ours. The term in z² covers
+  // losses so rare that none has been seen here.
+  constexpr double z = 5;
+  const auto own = static_cast<double>(generated),
+             others = static_cast<double>((index - chunks) * events_in_chunk);
+  const double mean = static_cast<double>(rows) / own, inverse_count = 1 / own + 1 / others;
+  const double variance = std::max(0.0, squared_rows_ / own - mean * mean);
+  const double least = mean - z * std::sqrt(variance * inverse_count) - z * z * inverse_count;
+  return rows + static_cast<std::size_t>(others * std::max(0.0, least));
 }
 
 CrossSection Tally::cross_section() const {

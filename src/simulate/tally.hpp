@@ -18,6 +18,10 @@ class Tally {
   /// The part of the cross section that lay above the unweighting bound.
   [[nodiscard]] double lost_weight() const { return excess / (sum_of_weights + excess); }
 
+  /// The rows that the chunks before number `index` are all but sure to give, where this tally has
+  /// only some of them, as in a shard. Where it has all, those are its own.
+  [[nodiscard]] std::size_t least_rows_before(std::size_t index) const;
+
   std::size_t chunks = 0;
   std::size_t rows = 0;
   std::size_t generated = 0;
@@ -28,6 +32,7 @@ class Tally {
   bool is_weighted = false;   ///< Some row's weight is not 1.
 
  private:
+  double squared_rows_ = 0;
   double squared_weights_ = 0;
   double selected_weights_ = 0;
   double selected_squared_weights_ = 0;

@@ -129,6 +129,12 @@ TEST_F(Measure, NamesWhatIsWrong) {
   expect_refused(command + "--plugin plugin.so", "NaN");
   make_plugin("173, 125, 0", "-1");
   expect_refused(command + "--plugin plugin.so", "negative");
+  make_plugin("173, 125, 0", "1");
+  succeed(
+      "measure model data.h5 --plugin plugin.so --set fit.most_points=256 --shard 0/1 -o shard");
+  expect_refused("merge shard -o out.h5", "give it with --plugin");
+  make_plugin("173, 125, 0", "2");
+  expect_refused("merge shard -o out.h5 --plugin plugin.so", "not made with the plug-in");
   write_file(folder / "model", bytes("model").substr(0, 50000));
   expect_refused(command, "truncated");
 }
@@ -152,7 +158,10 @@ TEST_F(Measure, CalibratesOnSimulatedEvents) {
   have_model();
   simulate("data.h5", {90}, 70, 2);
   simulate("simulation.h5", {0, 60, -60, 180}, 300, 4);
-  const auto result = fit("data.h5 --calibration simulation.h5")["parameters"]["alpha"];
+  // By way of a shard, which must carry the simulated events to the fit.
+  succeed("measure model data.h5 --calibration simulation.h5 --shard 0/1 -o shard");
+  succeed("merge shard -o out.h5 --json fit.json");
+  const auto result = parse_json(bytes("fit.json"))["parameters"]["alpha"];
   EXPECT_NEAR(std::abs(result["calibrated"]["best"].get<double>()),
               std::abs(result["best"].get<double>()), 15);
   expect_refused("measure model simulation.h5 --calibration data.h5 -o more.h5", "times as many");

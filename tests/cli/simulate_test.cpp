@@ -174,7 +174,7 @@ TEST_F(Simulate, ResumesAfterAnInterruptADeadWorkerAndAKill) {
   EXPECT_THAT(outcome.err, HasSubstr("add --resume to go on"));
   EXPECT_THAT(outcome.err, HasSubstr("error: a worker was killed by signal 9"));
   expect_refused(command + "out.h5 --resume --seed 5", "cannot resume");
-  EXPECT_GE(number_after(succeed(command + "out.h5 --resume").err, "resuming after "), 3000);
+  EXPECT_GE(number_after(succeed(command + "out.h5 --resume").err, "which holds "), 3);
   succeed(zw + " -n 4500 --threads 2 -o whole.h5");
   for (const char* name : {"parton", "detector", "flags"}) {
     EXPECT_EQ(column("out.h5", name).values, column("whole.h5", name).values);

@@ -1,17 +1,6 @@
-#include "unsmear/io/packed_columns.hpp"
-
-#include <algorithm>
+#include "unsmear/io/packed_layout.hpp"
 
 namespace unsmear {
-
-void check_unpacked(const Batch& batch) {
-  for (const auto& [name, column] : batch.columns) {
-    require_intact(column.width > 0 && column.events() == batch.events &&
-                   std::ranges::is_sorted(column.offsets) &&
-                   column.first(batch.events) == column.items() &&
-                   (column.integers.empty() || column.integers.size() == column.values.size()));
-  }
-}
 
 void check_unpacked(const OutputLayout& layout) {
   // Below this, no size in bytes overflows.

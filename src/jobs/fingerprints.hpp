@@ -1,0 +1,26 @@
+#pragma once
+
+#include "unsmear/base/fingerprint.hpp"
+#include "unsmear/jobs/event_source.hpp"
+
+// Tell the input of one run from that of another, under any path and on any machine.
+
+namespace unsmear {
+
+/// In single precision, since processors may differ in the last bit of a sine.
+void add_rounded(Fingerprint& fingerprint, std::span<const double> values);
+
+/// Of the events as they are read, however they are cut into chunks.
+class InputFingerprint {
+ public:
+  void add(const Chunk& chunk);
+  [[nodiscard]] std::string text() const;
+
+ private:
+  std::vector<Fingerprint> parts_;  ///< One for each array that a chunk has.
+};
+
+/// Of all in `analysis` but the names of its files.
+std::string settings_fingerprint(Analysis analysis);
+
+}  // namespace unsmear

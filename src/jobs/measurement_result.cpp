@@ -1,0 +1,193 @@
+#include "unsmear/jobs/measurement_result.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/card/card.hpp"
+#include "unsmear/jobs/fit_summary.hpp"
+#include "unsmear/jobs/setup.hpp"
+#include "unsmear/jobs/shared_work.hpp"
+
+namespace unsmear {
+namespace {
+
+void write_events(Writer& writer, std::span<MeasuredRows> chunks,
+                  std::span<const EventLikelihood> all, std::size_t points) {
+  auto next = all.begin();
+  for (auto& chunk : chunks) {
+    Batch curves{.events = chunk.flags.size() * points};
+    for (const auto flags : chunk.flags) {
+      const EventLikelihood none{.flags = flags};
+      const auto& event = flags == 0 ? *next++ : none;
+      const bool has_curves = !event.relative_error.empty();
+      for (const auto& [name, value] :
+           {std::pair<const char*, double>{"flags", event.flags},
+            {"points", event.points},
+            {"effective_points", event.effective_points},
+            {"background_log_likelihood", has_curves ? event.log_background : NAN}}) {
+        chunk.kept.columns[name].values.push_back(value);
+      }
+      for (const auto& [name, curve] : {std::pair{"log_likelihood", &event.log_likelihood},
+                                        {"relative_error", &event.relative_error}}) {
+        auto& values = curves.columns[name].values;
+        for (std::size_t j = 0; j < points; ++j) values.push_back(has_curves ? (*curve)[j] : NAN);
+      }
+    }
+    chunk.kept.columns.try_emplace("weight", Column{.values = chunk.weights});
+    writer.write(chunk.kept, curves);
+  }
+}
+
+FitSummary fit_events(const MeasurementModel& model, const Likelihood& likelihood,
+                      const FitSpec& settings, std::span<const EventLikelihood> all,
+                      std::span<const double> weights, const Indices& rows,
+                      const Monitor& monitor) {
+  FitSample sample{likelihood.scan(), likelihood.variants(), likelihood.log_fiducial(),
+                   model.background.has_value()};
+  Indices fitted;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i].flags != 0) sample.left_out += weights[i];
+    if (all[i].flags != 0 || weights[i] == 0) continue;
+    sample.events.push_back(&all[i]);
+    sample.weights.push_back(weights[i]);
+    fitted.push_back(rows[i]);
+  }
+  if (fitted.empty()) throw InputError("no event with a weight above 0 has a likelihood");
+  FitSummary summary{fit_parameters(sample, settings), std::nullopt, fitted.size()};
+  if (summary.fit.parameters.size() == 1 && !settings.luminosity) {
+    auto& parameter = summary.fit.parameters[0];
+    const auto covering =
+        widen_to_cover(parameter.profile, std::reduce(sample.weights.begin(), sample.weights.end()),
+                       likelihood.hard_pool(), Random(0), monitor);
+    parameter.at_68 = covering.at_68;
+    parameter.at_95 = covering.at_95;
+  }
+  for (const auto& parameter : summary.fit.parameters) {
+    const auto& [low, high] = parameter.at_68[0];
+    if (parameter.at_68.size() > 1 ||
+        high - low > 4 * (parameter.profile.value_of(1) - parameter.profile.value_of(0)))
+      continue;
+    monitor.warn(
+        std::format("the scan is too coarse for the interval of {}, which may be too narrow; train "
+                    "again with a "
+                    "smaller range or more points",
+                    parameter.profile.parameter.name));
+  }
+  if (summary.fit.dominant) {
+    monitor.warn(std::format(
+        "the event in row {} dominates the fit: without it the best value would lie outside the "
+        "95% interval",
+        fitted[*summary.fit.dominant]));
+  }
+  if (summary.fit.nuisance) {
+    summary.nuisance_name = model.analysis.measurement.nuisance->name;
+    if (std::abs(*summary.fit.nuisance) > 0.99 * nuisance_limit) {
+      monitor.warn(std::format(
+          "{} is at its limit, so the events differ from the simulation by more than it allows",
+          summary.nuisance_name));
+    }
+  }
+  if (std::ranges::any_of(sample.weights, [](double weight) { return weight != 1; })) {
+    monitor.warn(
+        "the events have weights, which count as numbers of events; the intervals are those "
+        "expected of so many, and not the uncertainty of this sample");
+  }
+  return summary;
+}
+
+/// Checks what was unpacked, gives the simulated events their side, and counts the integrals.
+std::size_t restore(Measurement& measurement, const MeasurementModel& model) {
+  check_unpacked(measurement.layout);
+  std::size_t total = 0;
+  for (const auto& [flags, weights, kept] : measurement.rows) {
+    check_unpacked(kept);
+    require_intact(flags.size() == kept.events && weights.size() == kept.events);
+    total += std::ranges::count(flags, 0);
+  }
+  if (!measurement.simulated) return total;
+  auto& events = *measurement.simulated;
+  events.truth_side = model.topology.truth;
+  require_intact(events.truth_rows.size() == events.size() * events.truth_side.width() &&
+                 events.parameters.size() == events.size() &&
+                 model.analysis.measurement.parameters.size() == 1 &&
+                 std::ranges::all_of(events.selected, [&](auto e) { return e < events.size(); }));
+  return total + events.selected.size();
+}
+
+/// A shard never names a library for `merge` to load.
+void check_plugin(const Measurement& measurement, const std::filesystem::path& plugin) {
+  if (measurement.plugin == (plugin.empty() ? "" : file_fingerprint(plugin, "plug-in"))) return;
+  if (plugin.empty()) {
+    throw InputError(
+        "the shards were made with a plug-in, which the fit needs too; give it with --plugin");
+  }
+  throw InputError("the shards were not made with the plug-in '{}'", plugin.string());
+}
+
+std::string merge_integrals(const Pieces& pieces, const MergeOptions& options,
+                            const Monitor& monitor) {
+  Measurement measurement;
+  unpack(pieces.context(), measurement);
+  check_plugin(measurement, options.plugin);
+  check_outputs(std::array{options.output, options.json}, options.plugin,
+                {.files = options.shards});
+  const auto model = MeasurementModel::restore(ModelFile::parse(measurement.model));
+  const std::size_t total = restore(measurement, model);
+  create_writer(options.output,
+                measurement.layout);  // A layout that it refuses is better refused now.
+
+  const auto spec = override_reading(model.analysis, measurement.overrides).measurement;
+  const HardProcess process(spec.theory, spec.parameters, options.plugin);
+  const Likelihood likelihood(model, process, spec.fit, measurement.seed, monitor);
+  EventIntegrals integrals(likelihood, total);
+  for (std::size_t number = 0; number < pieces.size(); ++number) {
+    monitor.stop_if_cancelled();
+    integrals.add(pieces[number]);
+  }
+  require_intact(integrals.all().size() == total);
+  return conclude(std::move(measurement), model, likelihood, spec.fit, integrals.all(),
+                  options.output, options.json, monitor);
+}
+
+const Merger merger("measure", merge_integrals, {.json = true, .plugin = true});
+
+}  // namespace
+
+std::string conclude(Measurement measurement, const MeasurementModel& model,
+                     const Likelihood& likelihood, const FitSpec& settings,
+                     std::span<const EventLikelihood> integrals,
+                     const std::filesystem::path& output, const std::filesystem::path& json,
+                     const Monitor& monitor) {
+  std::vector<double> weights;
+  Indices rows;
+  for (std::size_t row = 0; const auto& chunk : measurement.rows) {
+    for (std::size_t i = 0; i < chunk.flags.size(); ++i, ++row) {
+      if (chunk.flags[i] != 0) continue;
+      weights.push_back(chunk.weights[i]);
+      rows.push_back(row);
+    }
+  }
+  const auto own = integrals.first(rows.size());
+  summarise_integrals(own, monitor);
+  auto summary = fit_events(model, likelihood, settings, own, weights, rows, monitor);
+  if (measurement.simulated) {
+    summary.calibrated =
+        calibrate(summary.fit.parameters[0].profile, summary.events,
+                  pool_of(likelihood, *measurement.simulated, integrals.subspan(own.size())),
+                  Random(measurement.seed), monitor);
+  }
+
+  measurement.layout.provenance["fit"] = json_text(summary.json(false));
+  const auto writer = create_writer(output, measurement.layout);
+  write_events(*writer, measurement.rows, own, likelihood.scan().size());
+  std::optional<OutputFile> curves;
+  if (!json.empty()) curves.emplace(json).write(json_text(summary.json(true)) + '\n');
+  writer->finish();
+  if (curves) curves->commit();
+  monitor.note(std::format("wrote '{}'", output.string()));
+  return summary.text();
+}
+
+}  // namespace unsmear

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+
+#include "unsmear/io/packed_layout.hpp"
+#include "unsmear/jobs/integration.hpp"
+#include "unsmear/jobs/jobs.hpp"
+
+// From the integrals of a measurement to its fit and its output, in a run or in a merge.
+
+namespace unsmear {
+
+/// Consecutive events of the input. Those without flags are integrated.
+struct MeasuredRows {
+  std::vector<std::uint8_t> flags;
+  std::vector<double> weights;
+  Batch kept;
+};
+
+/// All that the result needs beside the integrals.
+struct Measurement {
+  // These make the likelihood again.
+  std::string model;  ///< The file's bytes.
+  std::vector<std::string> overrides;
+  std::string plugin;  ///< Its fingerprint. Empty for a built-in matrix element.
+  std::uint64_t seed = 1;
+
+  OutputLayout layout;
+  std::vector<MeasuredRows> rows;
+  /// For a calibration. Their integrals follow those of the rows.
+  std::optional<SimulatedEvents> simulated;
+};
+
+inline auto fields(MeasuredRows& rows) { return std::tie(rows.flags, rows.weights, rows.kept); }
+/// Only what a pool of them needs. The model has their sides.
+inline auto fields(SimulatedEvents& events) {
+  return std::tie(events.truth_rows, events.parameters, events.weights, events.selected);
+}
+inline auto fields(Measurement& all) {
+  return std::tie(all.model, all.overrides, all.plugin, all.seed, all.layout, all.rows,
+                  all.simulated);
+}
+
+/// Fits, writes `output` and, unless that is empty, `json`, and returns the fit as text.
+std::string conclude(Measurement measurement, const MeasurementModel& model,
+                     const Likelihood& likelihood, const FitSpec& settings,
+                     std::span<const EventLikelihood> integrals,
+                     const std::filesystem::path& output, const std::filesystem::path& json,
+                     const Monitor& monitor);
+
+}  // namespace unsmear
