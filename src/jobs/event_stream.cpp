@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/base/output_file.hpp"
-#include "unsmear/io/packed_layout.hpp"
+#include "unsmear/io/packed_columns.hpp"
 
 namespace unsmear {
 namespace {

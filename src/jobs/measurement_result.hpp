@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "unsmear/io/packed_layout.hpp"
+#include "unsmear/io/packed_columns.hpp"
 #include "unsmear/jobs/integration.hpp"
 #include "unsmear/jobs/jobs.hpp"
 

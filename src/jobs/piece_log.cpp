@@ -8,7 +8,7 @@ namespace fs = std::filesystem;
 namespace {
 
 /// Jobs that were all given one output would each replace the last one's work.
-const fs::path& checked_output(const fs::path& output, const Label& label) {
+fs::path checked_output(const fs::path& output, const Label& label) {
   if (!label.shard) return output;
   const OutputFile trial(output);
   if (!fs::exists(output) || !RecordFile(output, RecordFile::Mode::read).has_signature()) {
@@ -50,8 +50,9 @@ PieceLog::PieceLog(const fs::path& output, const Label& label, const std::string
       content_{file_.path(), label} {
   const auto name = file_.path().string();
   // A kill may come before even the label is whole.
-  const bool is_blank = file_.size() < RecordFile::start || (file_.has_signature() && file_.size() < 4096 &&
-                                              !file_.peek(RecordFile::start));
+  const bool is_blank =
+      file_.size() < RecordFile::start ||
+      (file_.has_signature() && file_.size() < 4096 && !file_.peek(RecordFile::start));
   if (is_blank) {
     if (resume) {
       monitor.note(std::format("there is no checkpoint '{}', so the work starts anew", name));

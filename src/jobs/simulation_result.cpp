@@ -1,7 +1,7 @@
 #include "unsmear/jobs/simulation_result.hpp"
 
 #include "unsmear/base/version.hpp"
-#include "unsmear/io/packed_layout.hpp"
+#include "unsmear/io/packed_columns.hpp"
 
 namespace unsmear {
 namespace {

@@ -3,7 +3,7 @@
 #include "unsmear/events/packed_column.hpp"
 #include "unsmear/io/writer.hpp"
 
-// Lets `pack` and `unpack` take layouts.
+// Lets `pack` and `unpack` take an output's columns, and its layout.
 
 namespace unsmear {
 

@@ -1,4 +1,4 @@
-#include "unsmear/io/packed_layout.hpp"
+#include "unsmear/io/packed_columns.hpp"
 
 namespace unsmear {
 
