@@ -42,7 +42,7 @@ void work_for_rank_0(const Work& work, const Label& label, const Sharing& sharin
   std::size_t saved = 0;
   unpack(ranks.orders(monitor), theirs, saved);
   if (theirs != label.identity) {
-    throw InputError("it differs from rank 0 in {}; every machine must see the same files",
+    throw InputError("it differs from rank 0 in {}; all ranks need the same files and --threads",
                      differences(label.identity, theirs));
   }
   for_each_piece(work, sharing, monitor, [&](std::size_t number, std::size_t turn) {
