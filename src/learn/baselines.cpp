@@ -18,10 +18,6 @@ namespace {
 
 using at::Tensor;
 using Rows = std::span<const std::int64_t>;
-double knob(const char* name, double value) {
-  const char* s = std::getenv(name);
-  return s ? std::atof(s) : value;
-}  // KNOB
 
 /// Some events of a side, and random numbers that depend on them alone.
 struct Events {
@@ -93,6 +89,30 @@ std::vector<Tensor> part(const GeneratorLayout& layout, const Tensor& parameters
   return parameters.split_with_sizes({first, parameters.size(0) - first});
 }
 
+/// Makes a network's first outputs its inputs from `first` on, and the others 0. Two units of each
+/// hidden layer carry each value, as f(x) − f(−x) = x for all activations but the sigmoid.
+void pass_through(const MlpLayout& layers, std::size_t first, std::size_t carried,
+                  std::span<float> parameters) {
+  std::fill(&parameters[layers.back().offset], parameters.data() + layers.back().end(), 0.0F);
+  for (const auto& layer : std::span(layers).first(layers.size() - 1))
+    carried = std::min(carried, layer.outputs / 2);
+  for (const auto& layer : layers) {
+    const std::size_t copies = &layer == &layers.back() ? 1 : 2;
+    for (std::size_t unit = 0; unit < copies * carried; ++unit) {
+      const auto row = parameters.subspan(layer.offset + unit * layer.inputs, layer.inputs);
+      const std::size_t value = unit / copies;
+      const float sign = unit % copies == 0 ? 1 : -1;
+      std::ranges::fill(row, 0.0F);
+      if (&layer == &layers.front()) {
+        row[first + value] = sign;
+      } else {
+        row[2 * value] = sign;
+        row[2 * value + 1] = -sign;
+      }
+    }
+  }
+}
+
 Tensor run_partner(const GeneratorLayout& layout, const Tensor& parameters, const Tensor& points,
                    const Tensor& conditions) {
   const bool sees_conditions = std::cmp_greater(layout.partner.front().inputs, points.size(1));
@@ -118,8 +138,8 @@ Fit fit_flow_with_mmd(const FlowLayout& layout, const SampledSide& side, const M
 
 Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSide& reco,
             const MmdSpec& mmd, std::span<const double> weights, const FitOptions& options) {
-  const double error_weight = knob("K_MSE", 10), point_weight = knob("K_PTS", 1),
-               noise_weight = knob("K_NOISE", 1);
+  // The squared error is a mean over whitened coordinates, and counts this many times an MMD.
+  constexpr double error_weight = 10;
   const at::Device device(options.device);
   const std::array sides{
       std::pair(DeviceSide(truth, weights.size(), mmd, device), Direction::to_data),
@@ -135,11 +155,10 @@ Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSid
       const auto samples = mapped.slice(1, 0, events.points.size(1)),
                  noise = mapped.slice(1, samples.size(1));
       loss = loss + error_weight * (samples - events.points).square().mean() +
-             point_weight * point_mmd(MmdKernel::breit_wigner, samples, events.points) +
+             point_mmd(MmdKernel::breit_wigner, samples, events.points) +
              side.mass_loss(samples, events.points, events.conditions);
       if (noise.size(1) > 0) {
-        loss = loss +
-               noise_weight * point_mmd(MmdKernel::gaussian, noise, events.noise(noise.size(1)));
+        loss = loss + point_mmd(MmdKernel::gaussian, noise, events.noise(noise.size(1)));
       }
     }
     return loss;
@@ -149,13 +168,16 @@ Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSid
 
 Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpec& mmd,
             std::span<const double> weights, const FitOptions& options) {
-  const double penalty = knob("K_R1", 0.01), nudge = knob("K_NUDGE", 0.01);
+  constexpr double penalty = 0.003, nudge = 0.01;
+  // The critic's parameters count this many times, so that it learns that much faster.
+  constexpr float pace = 4;
   const DeviceSide data(side, weights.size(), mmd, at::Device(options.device));
   const bool is_conditioned = (data.conditions != data.conditions[0]).any().item<bool>();
   const auto objective = [&](const Tensor& parameters, Rows rows) {
     const auto events = data.take(rows);
     const auto& [real, conditions, generator] = events;
-    const auto parts = part(layout, parameters);
+    auto parts = part(layout, parameters);
+    parts[1] = parts[1] * pace;
     const auto draw = [&] {
       return run_mlp(layout.generator, parts[0], events.padded(layout.noise));
     };
@@ -182,33 +204,47 @@ Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpe
     return (critic + fooled).mean() + masses;
   };
   const auto layers = all_layers(layout);
-  return train(batchwise(objective, options), layers, {}, starting_parameters(layers, options),
-               weights, options);
+  auto start = starting_parameters(layers, options);
+  for (float& value : std::span(start).subspan(layout.generator.back().end())) value /= pace;
+  // The noise already has the right marginals.
+  if (!is_conditioned) {
+    pass_through(layout.generator, data.conditions.size(1),
+                 std::min(layout.noise, layout.generator.back().outputs), start);
+  }
+  return train(batchwise(objective, options), layers, {}, start, weights, options);
 }
 
 Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<const double> weights,
             const FitOptions& options) {
   const DeviceSide data(side, weights.size(), {}, at::Device(options.device));
+  const auto n = static_cast<std::int64_t>(layout.noise);
   const auto objective = [&](const Tensor& parameters, Rows rows) {
     const auto events = data.take(rows);
     const auto parts = part(layout, parameters);
-    // Each pair is a mean and a log width.
-    const auto code = run_partner(layout, parts[1], events.points, events.conditions).chunk(2, 1);
-    const auto latent = code[0] + code[1].exp() * events.noise(code[0].size(1));
+    const auto code =
+        run_partner(layout, parts[1], events.points, events.conditions).tensor_split({n, 2 * n}, 1);
+    const auto noise = events.noise(n), lower = code[2].view({std::ssize(rows), n, -1}).tril(-1);
+    const auto latent =
+        code[0] +
+        code[1].exp() * (noise + (lower * noise.slice(1, 0, lower.size(2)).unsqueeze(1)).sum(2));
     const auto made =
         run_mlp(layout.generator, parts[0], at::cat({events.conditions, latent}, 1)).chunk(2, 1);
     const auto pulls = (events.points - made[0]) * (-made[1]).exp();
+    // −log p(point | z) and log q(z | point) − log p(z).
     const auto misfit = (pulls.square() + std::log(2 * std::numbers::pi)) / 2 + made[1];
-    const auto divergence = (code[0].square() + (2 * code[1]).exp() - 1) / 2 - code[1];
+    const auto divergence = (latent.square() - noise.square()) / 2 - code[1];
     return (misfit.sum() + divergence.sum()) / std::ssize(rows);
   };
   const auto layers = all_layers(layout);
   auto start = starting_parameters(layers, options);
-  // A decoder that starts wide explains the points as noise, and never learns to use its inputs.
-  for (const auto& last : {layout.generator.back(), layout.partner.back()}) {
-    std::fill(&start[last.bias_offset() + last.outputs / 2], start.data() + last.end(),
-              static_cast<float>(knob("K_VAE", -2)));
-  }
+  // Both start as a narrow identity. A wide decoder would explain the points as noise, and never
+  // learn to use its inputs.
+  constexpr float log_width = -1.2F;
+  const std::size_t features = data.points.size(1), carried = std::min(features, layout.noise);
+  pass_through(layout.generator, data.conditions.size(1), carried, start);
+  pass_through(layout.partner, 0, carried, start);
+  std::fill_n(&start[layout.generator.back().bias_offset() + features], carried, log_width);
+  std::fill_n(&start[layout.partner.back().bias_offset() + layout.noise], carried, log_width);
   return train(objective, layers, {}, start, weights, options);
 }
 

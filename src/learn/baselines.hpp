@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -36,8 +37,8 @@ Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSid
 /// A `Generator`'s layers, and those of the network that trains it, whose parameters follow.
 struct GeneratorLayout {
   MlpLayout generator;
-  /// It takes a point, and then any conditions. A critic gives a logit, and an encoder the means
-  /// and log widths of the noise.
+  /// It takes a point, and then any conditions. A critic gives a logit, and an encoder its
+  /// `encoder_outputs`.
   MlpLayout partner;
   std::size_t noise = 0;
 };
@@ -46,6 +47,13 @@ struct GeneratorLayout {
 /// distance between its samples and the events.
 Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpec& mmd,
             std::span<const double> weights, const FitOptions& options);
+
+/// A VAE's encoder gives the normal z = μ + σ ∘ (ε + L ε) for the noise: μ, log σ, and the first
+/// columns of the strictly lower triangular L. Without L the bound would charge the decoder as much
+/// for most correlations as they gain.
+constexpr std::size_t encoder_outputs(std::size_t noise) {
+  return noise * (2 + std::min<std::size_t>(noise, 12));
+}
 
 /// Maximises the evidence lower bound.
 Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<const double> weights,

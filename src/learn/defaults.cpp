@@ -74,21 +74,22 @@ NetworkSpec baseline_network(NetworkSpec given, std::size_t features) {
     return given;
   }
   fill(given.hidden, {128, 128, 128});
+  const std::size_t spare = given.method == NetworkMethod::gan ? 2 : 0;
   if (given.method != NetworkMethod::naive_gan)
-    fill(given.noise, std::min<std::size_t>(features + 2, 256));
+    fill(given.noise, std::min<std::size_t>(features + spare, 256));
   return given;
 }
 
 TrainingSpec baseline_training(TrainingSpec given, NetworkMethod method, double events,
                                std::size_t features) {
   fill(given.batch_size, 512);
-  fill(given.steps, static_cast<std::size_t>(std::clamp(events / 40, 2000.0, 20000.0)));
-  if (given.optimiser == Optimiser::soap) fill(given.learning_rate, 2e-3);
-  if (method == NetworkMethod::gan || method == NetworkMethod::naive_gan) {
-    // The opponent moves, so old gradients mislead; and a bad spell says little about the end.
-    fill(given.momentum, 0);
-    fill(given.patience, 0);
-  }
+  fill(given.steps, static_cast<std::size_t>(std::clamp(events / 25, 2000.0, 20000.0)));
+  const bool is_gan = method == NetworkMethod::gan || method == NetworkMethod::naive_gan;
+  if (given.optimiser == Optimiser::soap) fill(given.learning_rate, is_gan ? 1e-3 : 5e-3);
+  // A GAN's opponent moves, so old gradients mislead.
+  if (is_gan) fill(given.momentum, 0.5);
+  // These losses have long flat spells, which say little about the end.
+  fill(given.patience, 0);
   return flow_training(given, events, features);
 }
 

@@ -66,7 +66,7 @@ TrainingSpec read_training(const Setting& table) {
 }
 
 MmdSpec read_mmd(const Setting& table, const std::vector<ResonanceSpec>& resonances) {
-  table.allow({"masses", "kernel", "widths", "weight", "conditional", "ridge"});
+  table.allow({"masses", "kernel", "widths", "lambda", "conditional", "ridge"});
   MmdSpec mmd{.masses = table["masses"].texts()};
   for (const auto& name : mmd.masses) {
     if (std::ranges::count(resonances, name, &ResonanceSpec::name) == 0) {
@@ -79,7 +79,7 @@ MmdSpec read_mmd(const Setting& table, const std::vector<ResonanceSpec>& resonan
     for (const auto& width : s->list()) mmd.widths.push_back(width.number(1e-3, 1e5));
     if (mmd.widths.empty() || mmd.widths.size() > 16) s->refuse("1 to 16 widths");
   }
-  if (const auto s = table.find("weight")) mmd.weight = s->number(0, 1e9);
+  if (const auto s = table.find("lambda")) mmd.weight = s->number(0, 1e9);
   if (const auto s = table.find("conditional")) mmd.conditional = s->flag();
   if (const auto s = table.find("ridge")) mmd.ridge = s->number(1e-5, 1e3);
   return mmd;
@@ -192,7 +192,7 @@ void write_networks(const Analysis& analysis, Json& card) {
 
   if (const auto& mmd = analysis.mmd; !mmd.masses.empty()) {
     card["mmd"] = {{"masses", mmd.masses}, {"kernel", spelling(mmd.kernel)}, {"widths", mmd.widths},
-                   {"weight", mmd.weight}, {"conditional", mmd.conditional}, {"ridge", mmd.ridge}};
+                   {"lambda", mmd.weight}, {"conditional", mmd.conditional}, {"ridge", mmd.ridge}};
   }
 }
 

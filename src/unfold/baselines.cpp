@@ -99,8 +99,9 @@ TrainedSampler train_generator(const Analysis& analysis, const Coordinates& c,
   };
   GeneratorLayout layout{.noise = network.noise.value_or(0)};
   layout.generator = layers(conditions + layout.noise, (is_vae ? 2 : 1) * features, 0);
-  layout.partner = layers(features + (network.method == NetworkMethod::naive_gan ? 0 : conditions),
-                          is_vae ? 2 * layout.noise : 1, layout.generator.back().end());
+  layout.partner =
+      layers(features + (network.method == NetworkMethod::naive_gan ? 0 : conditions),
+             is_vae ? encoder_outputs(layout.noise) : 1, layout.generator.back().end());
   announce_training(c, layout.partner.back().end(), options);
   const SampledSide side{set.points, set.conditions, truth_masses(analysis, c)};
   auto fit = is_vae ? fit_vae(layout, side, weights, options)

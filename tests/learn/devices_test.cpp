@@ -131,8 +131,9 @@ TEST_F(Cuda, Baselines) {
       0.05);
   expect_alike(
       [&] {
-        return fit_vae({decoder, perceptron(features + given, 6, decoder.back().end()), 3}, side,
-                       weights, options);
+        return fit_vae(
+            {decoder, perceptron(features + given, encoder_outputs(3), decoder.back().end()), 3},
+            side, weights, options);
       },
       0.05);
 }
