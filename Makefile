@@ -9,7 +9,7 @@ CMAKE_FLAGS ?=
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
 IN_ENV := env PATH="$(ENV)/bin:$$PATH" CCACHE_DIR="$(CACHE)/ccache" CCACHE_BASEDIR="$(CURDIR)"
 
-.PHONY: all configure test demo bench fuzz lint format clean
+.PHONY: all configure test demo bench studies fuzz lint format clean
 .NOTPARALLEL:
 
 all: configure
@@ -29,6 +29,9 @@ demo: all
 bench: all $(PEERS)/.environment.yml
 	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS) --target unsmear_bench
 	@env PATH="$(PEERS)/bin:$$PATH" python benchmarks/compare.py $(BUILD) $(BENCH_FLAGS)
+
+studies: all
+	@$(IN_ENV) python benchmarks/studies.py $(BUILD)/bin/unsmear $(BUILD)/studies $(STUDIES_FLAGS)
 
 # Builds the runtime alone, with the sanitizers.
 fuzz:
