@@ -99,7 +99,7 @@ void EventIntegrals::add(std::string_view piece) {
 
 std::vector<EventLikelihood> integrate_events(const Likelihood& likelihood,
                                               const EventsToIntegrate& events,
-                                              const std::filesystem::path&, bool,
+
                                               const Monitor& monitor) {
   EventIntegrals integrals(likelihood, events.numbers.size());
   for (std::size_t number = 0; number < integrals.pieces(); ++number) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <span>
 #include <string>
@@ -48,10 +47,10 @@ class EventIntegrals {
   std::size_t flagged_ = 0;
 };
 
-/// All of them, in this process. It keeps no checkpoint, so it uses no output and cannot resume.
+/// All of them, in this process.
 std::vector<EventLikelihood> integrate_events(const Likelihood& likelihood,
                                               const EventsToIntegrate& events,
-                                              const std::filesystem::path& output, bool resume,
+
                                               const Monitor& monitor);
 
 /// Tells of the integrals' precision, and warns of events that a fit leaves out.

@@ -112,7 +112,7 @@ RenderedReport report_measurement(const ReportOptions& options, const Analysis& 
   thin_out(events, options.integrals);
   EventsToIntegrate chosen;
   chosen.add_simulated(events);
-  const auto all = integrate_events(likelihood, chosen, {}, false, monitor);
+  const auto all = integrate_events(likelihood, chosen, monitor);
   summarise_integrals(all, monitor);
   auto& integration = validation.integration;
   for (const auto& event : all) {

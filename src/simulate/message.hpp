@@ -31,7 +31,7 @@ class Descriptor {
 /// A file without a name, which forked processes share.
 Descriptor file_in_memory();
 
-/// What the job and its workers tell each other, and a record of the checkpoint.
+/// What the job and its workers tell each other.
 struct Message {
   enum class Kind : std::uint64_t {
     card,         ///< To the workers, first: the simulation's text.
@@ -40,7 +40,6 @@ struct Message {
     chunk,        ///< A SimulatedChunk.
     input_error,  ///< Its message.
     failure,      ///< Its message.
-    identity,     ///< Opens a checkpoint.
   };
 
   Kind kind;

@@ -237,6 +237,7 @@ TEST_F(Gaussian, AFullDiskOrAKillLeavesTheEarlierFile) {
                           signal));
   }
   EXPECT_EQ(bytes("out.h5"), "earlier");
+  EXPECT_TRUE(std::filesystem::remove(folder / "out.h5.checkpoint"));
   EXPECT_EQ(folder.files(), files);
 }
 

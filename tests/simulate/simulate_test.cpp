@@ -2,7 +2,6 @@
 
 #include "support/scratch.hpp"
 #include "unsmear/base/output_file.hpp"
-#include "unsmear/simulate/checkpoint.hpp"
 #include "unsmear/simulate/simulation.hpp"
 #include "unsmear/simulate/substructure.hpp"
 #include "unsmear/simulate/tally.hpp"
@@ -73,27 +72,6 @@ TEST(Tally, CombinesChunksByTheirEvents) {
   EXPECT_DOUBLE_EQ(tally.selected_cross_section().value, 5.5);
   EXPECT_DOUBLE_EQ(tally.selected_cross_section().error,
                    std::hypot(1.25 / 2, 11 * std::sqrt(0.25 / 400)));
-}
-
-TEST(Checkpoint, DropsOnlyADamagedTailAndRefusesAnotherRun) {
-  const Scratch folder;
-  const auto path = folder / "checkpoint";
-  const auto sizes = [](Checkpoint& checkpoint) {
-    std::vector<std::size_t> all;
-    checkpoint.replay([&](const SimulatedChunk& chunk) { all.push_back(chunk.events.size()); });
-    return all;
-  };
-  {
-    Checkpoint checkpoint(path, "run", false);
-    for (const std::uint32_t events : {4, 6, 20}) checkpoint.append(chunk_of(events));
-    EXPECT_THAT([&] { Checkpoint(path, "run", true); }, refuses("another run"));
-  }
-  std::filesystem::resize_file(path, std::filesystem::file_size(path) - 1);
-  EXPECT_THAT([&] { Checkpoint(path, "other", true); }, refuses("cannot resume"));
-  Checkpoint checkpoint(path, "run", true);
-  EXPECT_THAT(sizes(checkpoint), ElementsAre(4, 6));
-  checkpoint.append(chunk_of(2));
-  EXPECT_THAT(sizes(checkpoint), ElementsAre(4, 6, 2));
 }
 
 class SimulationCard : public testing::Test {
