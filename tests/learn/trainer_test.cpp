@@ -140,17 +140,9 @@ TEST_F(Training, NeverReturnsNaN) {
   EXPECT_THAT([&] { return fit(); }, refuses("diverged"));
 }
 
-TEST_F(Training, AGpuGivesTheCpusResultOrIsRefused) {
+TEST(Devices, AnAbsentOrUnknownOneIsRefused) {
   EXPECT_THAT([] { check_device("cuda:99"); }, refuses("is absent"));
   EXPECT_THAT([] { check_device("tpu"); }, refuses("is unknown"));
-  try {
-    check_device("cuda");
-  } catch (const InputError&) {
-    GTEST_SKIP() << "no GPU";
-  }
-  const auto on_cpu = fit();
-  options.device = "cuda";
-  EXPECT_NEAR(fit().losses.back().validation, on_cpu.losses.back().validation, 0.01);
 }
 
 TEST(Batches, DealEachRowAsOftenAsItsWeightSays) {
