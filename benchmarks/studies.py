@@ -101,7 +101,7 @@ def model(settings: argparse.Namespace, name: str) -> Path:
     changes += [f"training.steps={settings.steps}", "training.batch_size=512"]
     return make(
         settings,
-        settings.folder / f"{name}.safetensors",
+        settings.results / f"{name}.safetensors",
         *("train", EXAMPLES / f"{card}.toml", *(f"--set={change}" for change in changes)),
         *("--data", sample(settings, "zw_isr_train" if card == "zw_isr" else "zw_train")),
     )
@@ -110,11 +110,11 @@ def model(settings: argparse.Namespace, name: str) -> Path:
 def run(settings: argparse.Namespace, name: str) -> list[dict[str, Any]]:
     """Writes the study's report and figures, and returns each model's numbers."""
     study = STUDIES[name]
-    numbers = settings.folder / f"{name}.json"
+    numbers = settings.results / f"{name}.json"
     abc = ["--training", sample(settings, "zw_train")] if name == "conditional" else []
     page = make(
         settings,
-        settings.folder / f"{name}.html",
+        settings.results / f"{name}.html",
         *("report", *(model(settings, own) for own in study.models)),
         *(sample(settings, study.sample), "-n", "20", "--json", numbers, *abc, *study.options),
     ).read_text(encoding="utf-8")
@@ -196,8 +196,9 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=3000, help="of 512 events, for each model")
     parser.add_argument("--threads")
     settings = parser.parse_args()
-    settings.figures = settings.figures or settings.folder
-    for folder in (settings.folder, settings.figures):
+    settings.results = settings.folder / f"{settings.steps}_steps"
+    settings.figures = settings.figures or settings.results
+    for folder in (settings.results, settings.figures):
         folder.mkdir(parents=True, exist_ok=True)
     print(tables({name: run(settings, name) for name in STUDIES}))
 

@@ -179,6 +179,18 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
 Coordinates Coordinates::cartesian(const Analysis& analysis, const PairedSample& sample) {
   Coordinates c{sample.truth_side, sample.reco_side, derive_chart(analysis, sample)};
   std::vector<double> values(sample.events());
+  for (const auto& slot : c.truth.slots()) {
+    for (std::size_t i = 0; !slot.has_particles() && i < slot.size; ++i) {
+      for (std::size_t e = 0; e < values.size(); ++e) values[e] = sample.truth(e)[slot.offset + i];
+      if (QuantileMap::fit(values, sample.weights, QuantileMap::PointMasses::spread)
+              .has_point_masses()) {
+        throw InputError(
+            "'{}' often has one exact value, as zeros and integers do, which Cartesian coordinates "
+            "cannot sample; leave it out, or use physics coordinates",
+            slot.name);
+      }
+    }
+  }
   for (const auto& feature : cartesian_features(c.reco)) {
     for (std::size_t e = 0; e < values.size(); ++e) values[e] = feature.value(sample.reco(e));
     c.conditions.push_back({feature,

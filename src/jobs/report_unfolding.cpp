@@ -42,6 +42,7 @@ Judged load_with_events(const std::filesystem::path& path, const ReportOptions& 
   const Model stored = Model::load(path);
   Judged judged{options.fold ? stored.folding() : stored};
   judged.analysis = override_reading(judged.model.content().analysis, options.run.overrides);
+  judged.model = with_selection(judged.model, judged.analysis);
   use_files(judged.analysis, options.data, options.truth);
   EventSource source(judged.analysis, EventSource::Sides::both, EventSource::Weight::required,
                      monitor);

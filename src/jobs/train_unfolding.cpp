@@ -106,7 +106,8 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   const Observables checked_before_training(analysis, coordinates);
   auto outputs = first_pass.output_columns(coordinates.truth);
   check_kept_columns(analysis, outputs, monitor);
-  const SampleCuts cuts(analysis, coordinates.truth);
+  const auto cuts = folding ? SampleCuts(fold_of(analysis), folding->coordinates.truth)
+                            : SampleCuts(analysis, coordinates.truth);
   for (const auto& name : cuts.others()) {
     monitor.warn(
         std::format("selection.{} reads the file's columns, so samples follow it only as far as "
@@ -116,7 +117,7 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   }
   // A generator reads no file whose unit its output could follow.
   if (analysis.task == Task::generate) analysis.data.unit = first_pass.unit();
-  if (analysis.task == Task::fold &&
+  if ((analysis.task == Task::fold || folding) &&
       first_pass.cut_flow().passed() < first_pass.cut_flow().events()) {
     monitor.warn(
         "a fold learns what selected events look like, and not how often an event is selected; it "

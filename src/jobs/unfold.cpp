@@ -110,6 +110,7 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   require_task(model.content().analysis, task, options.model);
   if (options.network) model = model.sampled(*options.network);
   Analysis analysis = override_reading(model.content().analysis, options.run.overrides);
+  model = with_selection(model, analysis);
   analysis.data.truth_files.clear();
   use_files(analysis, options.data, {});
   if (options.sharing.writes()) {

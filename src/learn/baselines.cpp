@@ -128,10 +128,14 @@ Fit fit_flow_with_mmd(const FlowLayout& layout, const SampledSide& side, const M
   const auto likelihood = flow_objective(layout, side.points, side.conditions, options);
   const auto objective = [&](const Tensor& parameters, Rows rows) {
     const auto events = data.take(rows);
-    const auto samples = run_flow(layout, parameters, Direction::to_data,
-                                  events.noise(events.points.size(1)), events.conditions)
-                             .points;
-    return likelihood(parameters, rows) + data.mass_loss(samples, events.points, events.conditions);
+    const auto draw = [&] {
+      return run_flow(layout, parameters, Direction::to_data, events.noise(events.points.size(1)),
+                      events.conditions)
+          .points;
+    };
+    const auto samples = draw();
+    return likelihood(parameters, rows) +
+           data.mass_loss(samples, draw, events.points, events.conditions);
   };
   return train_flow(layout, objective, weights, options);
 }
@@ -148,15 +152,17 @@ Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSid
     auto loss = parameters.new_zeros({});
     for (const auto& [side, direction] : sides) {
       const auto events = side.take(rows);
-      const auto mapped = run_flow(layout, parameters, direction,
-                                   events.padded(layout.features - events.conditions.size(1)),
-                                   parameters.new_zeros({std::ssize(rows), 1}))
-                              .points;
-      const auto samples = mapped.slice(1, 0, events.points.size(1)),
-                 noise = mapped.slice(1, samples.size(1));
+      const auto map = [&] {
+        return run_flow(layout, parameters, direction,
+                        events.padded(layout.features - events.conditions.size(1)),
+                        parameters.new_zeros({std::ssize(rows), 1}))
+            .points.tensor_split(std::array{events.points.size(1)}, 1);
+      };
+      const auto mapped = map();
+      const auto &samples = mapped[0], &noise = mapped[1];
       loss = loss + error_weight * (samples - events.points).square().mean() +
              point_mmd(MmdKernel::breit_wigner, samples, events.points) +
-             side.mass_loss(samples, events.points, events.conditions);
+             side.mass_loss(samples, [&] { return map()[0]; }, events.points, events.conditions);
       if (noise.size(1) > 0) {
         loss = loss + point_mmd(MmdKernel::gaussian, noise, events.noise(noise.size(1)));
       }
@@ -182,7 +188,7 @@ Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpe
       return run_mlp(layout.generator, parts[0], events.padded(layout.noise));
     };
     const auto made = draw();
-    const auto masses = data.mass_loss(made, real, conditions);
+    const auto masses = data.mass_loss(made, draw, real, conditions);
     if (!at::GradMode::is_enabled()) {
       // The energy score |x − truth| − |x − x'| / 2 is least for the true posterior.
       const auto score =

@@ -87,7 +87,9 @@ TrainingSpec baseline_training(TrainingSpec given, NetworkMethod method, double 
   const bool is_gan = method == NetworkMethod::gan || method == NetworkMethod::naive_gan;
   if (given.optimiser == Optimiser::soap) fill(given.learning_rate, is_gan ? 1e-3 : 5e-3);
   // A GAN's opponent moves, so old gradients mislead.
-  if (is_gan) fill(given.momentum, 0.5);
+  if (is_gan && given.optimiser != Optimiser::sgd && given.optimiser != Optimiser::rmsprop) {
+    fill(given.momentum, 0.5);
+  }
   // These losses have long flat spells, which say little about the end.
   fill(given.patience, 0);
   return flow_training(given, events, features);

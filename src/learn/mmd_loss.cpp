@@ -13,12 +13,9 @@ namespace {
 
 using at::Tensor;
 
-Tensor squared_distances(const Tensor& a, const Tensor& b) {
-  return (a.unsqueeze(1) - b.unsqueeze(0)).square().sum(2);
-}
-
-Tensor kernel_matrix(const SummedKernel& kernel, const Tensor& a, const Tensor& b) {
-  const auto distances = squared_distances(a, b);
+/// Between points along the last dimension.
+Tensor kernel_of(const SummedKernel& kernel, const Tensor& a, const Tensor& b) {
+  const auto distances = (a - b).square().sum(-1);
   auto sum = distances.new_zeros({});
   for (const double width : kernel.widths) {
     const auto scaled = distances / (width * width);
@@ -26,6 +23,10 @@ Tensor kernel_matrix(const SummedKernel& kernel, const Tensor& a, const Tensor& 
           (kernel.shape == MmdKernel::gaussian ? (scaled / -2).exp() : (scaled + 1).reciprocal());
   }
   return sum;
+}
+
+Tensor kernel_matrix(const SummedKernel& kernel, const Tensor& a, const Tensor& b) {
+  return kernel_of(kernel, a.unsqueeze(1), b.unsqueeze(0));
 }
 
 std::span<const float> values_of(const Tensor& dense) {
@@ -67,6 +68,13 @@ Tensor conditional_pair_weights(const Tensor& conditions, double ridge) {
   return kernel.cholesky_solve(factor).t().cholesky_solve(factor).to(conditions.scalar_type());
 }
 
+Tensor conditional_mmd_loss(const SummedKernel& kernel, const Tensor& samples, const Tensor& others,
+                            const Tensor& truths, const Tensor& pair_weights) {
+  const auto own = kernel_of(kernel, samples, others) - kernel_of(kernel, samples, truths) -
+                   kernel_of(kernel, others, truths) + kernel_of(kernel, truths, truths);
+  return mmd_loss(kernel, samples, truths, pair_weights) + pair_weights.diagonal().dot(own);
+}
+
 MassLoss::MassLoss(const MassMap& map, std::size_t features, MmdSpec spec, at::Device device)
     : spec_(std::move(spec)) {
   if (map.sums.empty()) return;
@@ -87,15 +95,19 @@ Tensor MassLoss::masses(const Tensor& points) const {
   return squared.clamp_min(1e-2).sqrt();
 }
 
-Tensor MassLoss::operator()(const Tensor& samples, const Tensor& truths,
-                            const Tensor& conditions) const {
+Tensor MassLoss::operator()(const Tensor& samples, const std::function<Tensor()>& draw,
+                            const Tensor& truths, const Tensor& conditions) const {
   auto loss = samples.new_zeros({});
   if (!sums_.defined()) return loss;
   const auto weights =
       spec_.conditional ? conditional_pair_weights(conditions, spec_.ridge) : Tensor();
   const auto made = masses(samples).split(1, 1), real = masses(truths).split(1, 1);
+  const auto others = spec_.conditional ? masses(draw()).split(1, 1) : made;
+  const SummedKernel kernel{spec_.kernel, spec_.widths};
   for (std::size_t i = 0; i < made.size(); ++i) {
-    loss = loss + mmd_loss({spec_.kernel, spec_.widths}, made[i], real[i], weights);
+    loss = loss + (spec_.conditional
+                       ? conditional_mmd_loss(kernel, made[i], others[i], real[i], weights)
+                       : mmd_loss(kernel, made[i], real[i]));
   }
   return spec_.weight * loss;
 }

@@ -2,6 +2,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <functional>
+
 #include "unsmear/kernels/mmd.hpp"
 #include "unsmear/learn/baselines.hpp"
 
@@ -16,6 +18,12 @@ at::Tensor mmd_loss(const SummedKernel& kernel, const at::Tensor& samples, const
 /// conditions: K̃⁻¹ K K̃⁻¹, with K̃ = K + n `ridge` and the Gaussian kernel K of the conditions.
 at::Tensor conditional_pair_weights(const at::Tensor& conditions, double ridge);
 
+/// The conditional MMD², from two independent samples for each event. Its weights are positive
+/// definite only with their diagonal, on which the second sample keeps it unbiased.
+at::Tensor conditional_mmd_loss(const SummedKernel& kernel, const at::Tensor& samples,
+                                const at::Tensor& others, const at::Tensor& truths,
+                                const at::Tensor& pair_weights);
+
 /// The card's [mmd] for one side's points.
 class MassLoss {
  public:
@@ -24,9 +32,10 @@ class MassLoss {
   /// A column for each mass [GeV].
   [[nodiscard]] at::Tensor masses(const at::Tensor& points) const;
 
-  /// The weight times the sum of each mass's MMD, or 0 without masses.
-  at::Tensor operator()(const at::Tensor& samples, const at::Tensor& truths,
-                        const at::Tensor& conditions) const;
+  /// λ times the sum of each mass's MMD², or 0 without masses. `draw` gives further samples for the
+  /// same events, which the conditional MMD needs.
+  at::Tensor operator()(const at::Tensor& samples, const std::function<at::Tensor()>& draw,
+                        const at::Tensor& truths, const at::Tensor& conditions) const;
 
  private:
   MmdSpec spec_;

@@ -70,7 +70,8 @@ Analysis fold_of(Analysis unfolding) {
                     .truth = unfolding.truth,
                     .reco = unfolding.reco,
                     .selection = unfolding.selection,
-                    .network = {.coordinates = unfolding.network.coordinates}});
+                    .network = {.coordinates = unfolding.network.coordinates,
+                                .whitening = unfolding.network.whitening}});
 }
 
 Analysis to_card_sides(Analysis analysis) {

@@ -103,6 +103,15 @@ FlowLayout lay_out_flow(const NetworkSpec& network, std::size_t features, std::s
     } else {
       auto order = next_split(parted, random);
       if (all_in_one) random.shuffle(order);
+      // The last block takes whichever coordinates chance has left unmoved.
+      if (all_in_one && i + 1 == network.blocks) {
+        const auto was_moved = [&](std::size_t feature) {
+          return std::ranges::any_of(flow.blocks, [&](const CouplingBlock& earlier) {
+            return std::ranges::count(earlier.moved, feature) > 0;
+          });
+        };
+        std::ranges::stable_partition(order, was_moved);
+      }
       const auto middle = order.begin() + static_cast<std::ptrdiff_t>(features / 2);
       block.kept.assign(order.begin(), middle);
       block.moved.assign(middle, order.end());

@@ -68,6 +68,7 @@ TrainingSpec read_training(const Setting& table) {
 MmdSpec read_mmd(const Setting& table, const std::vector<ResonanceSpec>& resonances) {
   table.allow({"masses", "kernel", "widths", "lambda", "conditional", "ridge"});
   MmdSpec mmd{.masses = table["masses"].texts()};
+  if (mmd.masses.empty()) table["masses"].refuse("at least one resonance");
   for (const auto& name : mmd.masses) {
     if (std::ranges::count(resonances, name, &ResonanceSpec::name) == 0) {
       throw InputError("mmd.masses names '{:.80}', which is not in [resonances]", name);
@@ -114,6 +115,15 @@ void check_combination(const Setting& card, const Analysis& analysis) {
   require(network.method == inn || network.method == gan || network.method == vae || !has("noise"),
           "network.noise", R"(network.method = "inn", "gan" or "vae")");
   require(network.method == inn || network.noise != 0U, method, "network.noise above 0");
+  const NetworkSpec usual;
+  require(network.clamp == usual.clamp || network.coupling != Coupling::spline, "network.clamp",
+          "an affine coupling");
+  require(analysis.mmd.ridge == MmdSpec().ridge || analysis.mmd.conditional, "mmd.ridge",
+          "mmd.conditional = true");
+  const auto optimiser = analysis.training.optimiser;
+  require(!analysis.training.momentum ||
+              (optimiser != Optimiser::sgd && optimiser != Optimiser::rmsprop),
+          "training.momentum", "an optimiser that has one");
   require(!has_mmd || network.method != vae, "[mmd]", "a flow, an INN or a GAN");
   require(!analysis.mmd.conditional || task != Task::generate, "mmd.conditional",
           "something to condition on, which a generator lacks");
@@ -126,8 +136,11 @@ void check_combination(const Setting& card, const Analysis& analysis) {
     require(!network.conditioning || network.conditioning->empty(), "network.conditioning",
             "a conditional flow");
   } else if (network.method != flow) {
-    require(!network.blocks && !network.split && !network.conditioning,
-            "network.blocks, split or conditioning", "a flow; a GAN or a VAE takes network.hidden");
+    for (const char* key :
+         {"blocks", "split", "conditioning", "coupling", "clamp", "spline", "bins"}) {
+      require(!has(key), std::format("network.{}", key),
+              "a flow; a GAN or a VAE takes network.hidden");
+    }
   }
   if (network.method != flow || has_mmd) {
     require(!network.bayesian.value_or(false), "network.bayesian",

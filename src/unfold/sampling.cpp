@@ -66,6 +66,12 @@ std::vector<double> sample_in_parallel(const Model& model, std::span<const doubl
   return truth;
 }
 
+Model with_selection(const Model& model, const Analysis& analysis) {
+  ModelContent content = model.content();
+  content.analysis.selection = analysis.selection;
+  return Model(std::move(content));
+}
+
 std::vector<std::string> sampling_warnings(const Model& model, const FlagCounts& counts,
                                            const RecoProfile& events) {
   std::vector<std::string> warnings;

@@ -13,6 +13,9 @@ std::vector<double> sample_in_parallel(const Model& model, std::span<const doubl
                                        std::span<const double> weights, const Draw& draw,
                                        std::span<std::uint8_t> flags, RecoProfile& profile);
 
+/// The model whose samples pass the selection of `analysis`, where its task selects samples.
+Model with_selection(const Model& model, const Analysis& analysis);
+
 /// What became of the events that were given to the model as usable.
 struct FlagCounts {
   std::int64_t events = 0;

@@ -20,7 +20,9 @@ std::string constraints_found(const Analysis& analysis, const Coordinates& c) {
   const Process process(analysis, c.truth, c.reco);
   std::vector<std::string> found;
   for (const auto& step : c.chart.steps) {
-    if (step.kind == ChartStep::Kind::recoil) found.emplace_back("total pT = 0");
+    if (step.kind == ChartStep::Kind::recoil || step.kind == ChartStep::Kind::balance) {
+      found.emplace_back("total pT = 0");
+    }
     if (step.kind == ChartStep::Kind::fixed_mass && step.node < process.nodes.size()) {
       found.push_back(
           std::format("mass({}) = {:.3f} GeV", process.nodes[step.node].name, step.value));

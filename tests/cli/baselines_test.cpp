@@ -68,6 +68,8 @@ TEST_F(Baselines, AnInnRunsBothWays) {
   train("inn", "inn --set network.blocks=6 --set network.noise=1");
   EXPECT_NEAR(regression("unfold inn", "x", "y").first, 0.85, 0.1);
   EXPECT_NEAR(regression("fold inn", "y", "x").first, 1.05, 0.1);
+  succeed("fold inn test.h5 -o cut.h5 --set 'selection.low=y < 25'");
+  EXPECT_THAT(column("cut.h5", "y").values, testing::Each(testing::Not(testing::Ge(25))));
   succeed("report inn test.h5 --fold -n 5 -o report.html");
   EXPECT_THAT(bytes("report.html"), HasSubstr("Folding with inn"));
 }
@@ -112,11 +114,15 @@ TEST_F(Baselines, SettingsThatDoNotGoTogetherAreRefused) {
   refuse("zw_thesis.toml", "mmd.masses=top", "'top', which is not in [resonances]");
   refuse("zw_thesis.toml", "network.bayesian=true", "network.bayesian needs");
   refuse("zw_cgan.toml", "network.blocks=3", "a GAN or a VAE takes network.hidden");
+  refuse("zw_vae.toml", "network.bins=3", "network.bins needs a flow");
+  refuse("zw_thesis.toml", "mmd.ridge=1", "mmd.conditional");
   refuse("zw_gan.toml", "network.method=naive_gan", "events to start from");
   refuse("zw.toml", "network.method=inn", "reco.jets is a list");
   refuse("thj_lep.toml", "network.method=gan", "needs task");
   expect_refused("train card.toml --data train.h5 -o model --set truth.twice=2*x",
                  "cannot be whitened");
+  expect_refused("train card.toml --data train.h5 -o model --set 'truth.part=maximum(x, 0)'",
+                 "one exact value");
 }
 
 TEST_F(Program, TheMmdNarrowsAMassPeakAndSamplesKeepTheConstraints) {

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <set>
+
 #include "support/random_flow.hpp"
 #include "unsmear/learn/fit_whitening.hpp"
 #include "unsmear/learn/mmd_loss.hpp"
@@ -60,15 +62,44 @@ TEST(Mmd, ConditionalWeightsAreTheMatrixProduct) {
 }
 
 TEST(Mmd, OnlyTheConditionalOneSeesThatSamplesIgnoreTheirCondition) {
+  const SummedKernel kernel{MmdKernel::gaussian, {1}};
   const auto c = random_rows(500, 1, 1), truth = c + random_rows(500, 1, 2, 0.3);
-  const auto right = c + random_rows(500, 1, 3, 0.3),
-             blind = random_rows(500, 1, 4, std::sqrt(1.09));
-  const auto mmd = [&](const at::Tensor& samples, const at::Tensor& weights) {
-    return mmd_loss({MmdKernel::gaussian, {1}}, samples, truth, weights).item<double>();
+  const auto weights = conditional_pair_weights(c, 0.01);
+  const auto right = [&](std::uint64_t seed) { return c + random_rows(500, 1, seed, 0.3); };
+  const auto blind = [&](std::uint64_t seed) { return random_rows(500, 1, seed, std::sqrt(1.09)); };
+  EXPECT_NEAR(mmd_loss(kernel, blind(3), truth).item<double>(), 0, 0.01);
+  EXPECT_NEAR(conditional_mmd_loss(kernel, right(3), right(4), truth, weights).item<double>(), 0,
+              0.02);
+  EXPECT_GT(conditional_mmd_loss(kernel, blind(3), blind(4), truth, weights).item<double>(), 0.5);
+}
+
+// With many conditions the weights off the diagonal are mostly negative.
+TEST(Mmd, TheConditionalOneIsLeastForTheTrueDistribution) {
+  const auto weights = conditional_pair_weights(random_rows(512, 16, 1), 0.01);
+  const auto loss = [&](double shift, double width) {
+    return conditional_mmd_loss({MmdKernel::gaussian, {1}}, shift + random_rows(512, 1, 2, width),
+                                shift + random_rows(512, 1, 3, width), random_rows(512, 1, 4),
+                                weights)
+        .item<double>();
   };
-  EXPECT_NEAR(mmd(blind, {}), 0, 0.01);
-  EXPECT_NEAR(mmd(right, conditional_pair_weights(c, 0.01)), 0, 0.02);
-  EXPECT_GT(mmd(blind, conditional_pair_weights(c, 0.01)), 0.5);
+  EXPECT_LT(loss(0, 1), std::min({loss(1.5, 1), loss(0, 0.1), loss(0, 4)}));
+}
+
+TEST(Layouts, EveryCoordinateIsMoved) {
+  for (const auto split : {Split::all_in_one, Split::real_nvp}) {
+    for (std::size_t features = 1; features < 14; ++features) {
+      for (std::size_t blocks = 2; blocks < 6; ++blocks) {
+        std::set<std::size_t> moved;
+        const NetworkSpec network{.blocks = blocks,
+                                  .hidden = std::vector<std::size_t>(),
+                                  .conditioning = std::vector<std::size_t>(),
+                                  .split = split};
+        for (const auto& block : lay_out_flow(network, features, 1).blocks)
+          moved.insert(block.moved.begin(), block.moved.end());
+        EXPECT_EQ(moved.size(), features);
+      }
+    }
+  }
 }
 
 TEST(Whitening, GivesUnitCovarianceAndInverts) {
