@@ -145,12 +145,7 @@ struct CubicSpline {
     through_softmax(t, widths, hn::Neg(d_x), d_before.w, d_w, d_after.w, parameters, stride);
     through_softmax(t, heights, d_y, d_before.h, d_h, d_after.h, parameters + t.bins * stride,
                     stride);
-    V index = all(0);
-    for (std::size_t j = 0; j + 1 < t.bins; ++j) {
-      const V upper = hn::IfThenElseZero(index == bin, d_u1);
-      index = index + all(1);
-      store(hn::IfThenElse(index == bin, d_u0, upper), parameters + (2 * t.bins + j) * stride);
-    }
+    store_slope_gradients(t, bin, d_u0, d_u1, parameters, stride);
     return hn::IfThenElse(inside, d_x, d_out);
   }
 

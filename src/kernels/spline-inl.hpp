@@ -51,6 +51,17 @@ struct Sizes {
   }
 };
 
+/// Replaces the inner slopes' parameters by their gradients, which are 0 but at the ends of `bin`.
+HWY_INLINE void store_slope_gradients(const Transform& t, V bin, V d_u0, V d_u1, float* parameters,
+                                      std::size_t stride) {
+  V index = all(0);
+  for (std::size_t j = 0; j + 1 < t.bins; ++j) {
+    const V upper = hn::IfThenElseZero(index == bin, d_u1);
+    index = index + all(1);
+    store(hn::IfThenElse(index == bin, d_u0, upper), parameters + (2 * t.bins + j) * stride);
+  }
+}
+
 /// A knot's slope, ε + (1 − ε) (u + √(u² + 4)) / 2. It is 1 at u = 0, and cheaper than softplus.
 struct Slope {
   V value;
@@ -157,12 +168,7 @@ struct Spline {
     widths.backward(t.bins, bin, x0 + all(t.bound), w, hn::Neg(d_x), d_w, parameters, stride);
     heights.backward(t.bins, bin, y0 + all(t.bound), h, d_y, d_h, parameters + t.bins * stride,
                      stride);
-    V index = all(0);
-    for (std::size_t j = 0; j + 1 < t.bins; ++j) {
-      const V upper = hn::IfThenElseZero(index == bin, d_u1);
-      index = index + all(1);
-      store(hn::IfThenElse(index == bin, d_u0, upper), parameters + (2 * t.bins + j) * stride);
-    }
+    store_slope_gradients(t, bin, d_u0, d_u1, parameters, stride);
     return hn::IfThenElse(inside, d_x, d_out);
   }
 };

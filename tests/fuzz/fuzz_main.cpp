@@ -10,6 +10,7 @@
 #include "unsmear/events/binding.hpp"
 #include "unsmear/runtime/model.hpp"
 #include "unsmear/runtime/tensor_file.hpp"
+#include "unsmear/spec/card_sides.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -131,13 +132,15 @@ void try_model(const std::string& original, Random& random) {
       how == 1 ? with_bytes_changed(original, random.below(2) == 0 ? 16 : 30000, random)
                : file.serialise());
   if (model.is_bayesian() && random.below(2) == 0) model = model.sampled(1);
+  if (std::holds_alternative<Inn>(model.content().sampler) && random.below(2) == 0)
+    model = model.folding();
 
   std::vector<double> reco(model.reco_side().width(), 2), truth(10 * model.truth_side().width());
   static const auto sample = toy_zw(1, 2);
   std::copy_n(sample.reco(0), std::min<std::size_t>(reco.size(), 17), reco.begin());
   std::uint8_t flags = 0;
   model.sample_rows(reco, {10}, truth, {&flags, 1});
-  std::ignore = model.log_density_rows(truth, reco);
+  if (model.content().has_density()) std::ignore = model.log_density_rows(truth, reco);
   fill_output_columns(model.content().outputs, model.truth_side(), truth, 1);
 }
 
@@ -153,6 +156,46 @@ std::string toy_model() {
                 {{{"parton", Storage::float32, false, {4, 4}}, {"lm", "lp", "q1", "q2"}}},
                 RecoProfile(layout.conditions)})
       .serialise();
+}
+
+Coordinates unmixed_cartesian(const Analysis& card, const PairedSample& sample) {
+  auto c = Coordinates::cartesian(card, sample);
+  const std::size_t size = c.targets.size();
+  std::vector<double> identity(size * size);
+  for (std::size_t i = 0; i < size; ++i) identity[i * size + i] = 1;
+  c.whitening = {std::vector(size, 1.0), identity, identity};
+  return c;
+}
+
+/// An INN and a VAE.
+std::vector<std::string> toy_baselines() {
+  auto card = toy_zw_card();
+  card.network.coordinates = CoordinateKind::cartesian;
+  card.reco = {{"l1", "detector[0]", {"lm"}}};
+  const auto toy = toy_zw(200, 1);
+  PairedSample sample{toy.truth_side};
+  sample.reco_side.add("l1", Slot::Kind::particle, 1);
+  for (std::size_t e = 0; e < toy.events(); ++e) sample.add(toy.truth(e), toy.reco(e), 1);
+  const auto c = unmixed_cartesian(card, sample);
+  const auto reverse = unmixed_cartesian(
+      fold_of(card),
+      {sample.reco_side, sample.truth_side, sample.reco_rows, sample.truth_rows, sample.weights});
+  const auto stored = [&](const Sampler& sampler) {
+    return Model({card, c, sampler, {}, RecoProfile(c.conditions.size())}).serialise();
+  };
+  const auto layout = lay_out_flow({.blocks = 2,
+                                    .hidden = Indices{3},
+                                    .conditioning = Indices{},
+                                    .split = Split::all_in_one,
+                                    .permutation = Permutation::soft},
+                                   11, 1);
+  const auto decoder = lay_out_mlp(c.conditions.size() + 2, Indices{3, 20}, Activation::relu);
+  return {stored(Inn{Flow(layout, random_parameters(layout, 1)),
+                     Direction::to_data,
+                     reverse,
+                     {},
+                     RecoProfile(reverse.conditions.size())}),
+          stored(Generator{Mlp(decoder, normals(decoder.back().end(), 1, 0.1)), 2, true})};
 }
 
 void fuzz(const char* what, int rounds, const std::function<void()>& attempt) {
@@ -177,4 +220,6 @@ int main(int argc, char** argv) {
   unsmear::Random random(std::stoull(arguments.at(2)));
   fuzz("expressions", 40 * rounds, [&] { try_expression(random); });
   fuzz("models", rounds, [&, model = toy_model()] { try_model(model, random); });
+  fuzz("baselines", rounds,
+       [&, models = toy_baselines()] { try_model(pick(models, random), random); });
 }

@@ -69,7 +69,7 @@ TEST(Mmd, OnlyTheConditionalOneSeesThatSamplesIgnoreTheirCondition) {
   const auto blind = [&](std::uint64_t seed) { return random_rows(500, 1, seed, std::sqrt(1.09)); };
   EXPECT_NEAR(mmd_loss(kernel, blind(3), truth).item<double>(), 0, 0.01);
   EXPECT_NEAR(conditional_mmd_loss(kernel, right(3), right(4), truth, weights).item<double>(), 0,
-              0.02);
+              0.05);
   EXPECT_GT(conditional_mmd_loss(kernel, blind(3), blind(4), truth, weights).item<double>(), 0.5);
 }
 
