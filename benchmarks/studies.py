@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
+SVG_FILE = '<svg xmlns="http://www.w3.org/2000/svg" width="400" height="400"'
 
 # The simulation's card, and the number of selected events.
 SAMPLES = {
@@ -122,7 +123,8 @@ def run(settings: argparse.Namespace, name: str) -> list[dict[str, Any]]:
         found = re.search(rf'<figure id="{pattern}\.pdf">(<svg.*?</svg>)', page, re.DOTALL)
         if not found:
             raise SystemExit(f"the report of '{name}' has no figure {pattern}")
-        (settings.figures / f"{name}-{figure}.svg").write_text(found[1] + "\n", encoding="utf-8")
+        picture = found[1].replace("<svg", SVG_FILE, 1)
+        (settings.figures / f"{name}-{figure}.svg").write_text(picture + "\n", encoding="utf-8")
     return json.loads(numbers.read_text(encoding="utf-8"))["models"]
 
 

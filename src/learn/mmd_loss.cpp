@@ -63,9 +63,10 @@ Tensor conditional_pair_weights(const Tensor& conditions, double ridge) {
   const auto c = conditions.to(at::kDouble), squares = c.square().sum(1);
   const auto kernel = ((2 * c.mm(c.t()) - squares - squares.unsqueeze(1)) / c.size(1)).exp();
   auto ridged = kernel.clone();
-  ridged.diagonal().add_(ridge * static_cast<double>(c.size(0)));
+  ridged.diagonal().add_(ridge * static_cast<double>(c.numel()));
   const auto factor = at::linalg_cholesky(ridged);
-  return kernel.cholesky_solve(factor).t().cholesky_solve(factor).to(conditions.scalar_type());
+  const auto weights = kernel.cholesky_solve(factor).t().cholesky_solve(factor);
+  return (weights / weights.sum()).to(conditions.scalar_type());
 }
 
 Tensor conditional_mmd_loss(const SummedKernel& kernel, const Tensor& samples, const Tensor& others,

@@ -14,8 +14,10 @@ namespace unsmear {
 at::Tensor mmd_loss(const SummedKernel& kernel, const at::Tensor& samples, const at::Tensor& truths,
                     const at::Tensor& pair_weights = {});
 
-/// The pair weights of the conditional MMD (Ren et al. 2016), where both samples have the same
-/// conditions: K̃⁻¹ K K̃⁻¹, with K̃ = K + n `ridge` and the Gaussian kernel K of the conditions.
+/// The pair weights of the conditional MMD (Ren et al. 2016), where both samples have the same C
+/// conditions: K̃⁻¹ K K̃⁻¹, with their Gaussian kernel K and K̃ = K + n C `ridge`. More conditions
+/// leave an event fewer neighbours, and need the larger ridge. The weights are scaled to a sum of
+/// 1, so that an error common to all events costs as much as in the plain MMD.
 at::Tensor conditional_pair_weights(const at::Tensor& conditions, double ridge);
 
 /// The conditional MMD², from two independent samples for each event. Its weights are positive

@@ -57,8 +57,9 @@ TEST(Mmd, HasTheExpectationOfTwoNormals) {
 TEST(Mmd, ConditionalWeightsAreTheMatrixProduct) {
   const auto c = random_rows(40, 3, 1).to(at::kDouble);
   const auto kernel = ((c.unsqueeze(0) - c.unsqueeze(1)).square().sum(2) / -3).exp();
-  const auto inverse = (kernel + (c.new_ones({40}) * 40 * 0.02).diag()).inverse();
-  EXPECT_LT(largest(conditional_pair_weights(c, 0.02) - inverse.mm(kernel).mm(inverse)), 1e-10);
+  const auto inverse = (kernel + (c.new_ones({40}) * 40 * 3 * 0.02).diag()).inverse();
+  const auto product = inverse.mm(kernel).mm(inverse);
+  EXPECT_LT(largest(conditional_pair_weights(c, 0.02) - product / product.sum()), 1e-10);
 }
 
 TEST(Mmd, OnlyTheConditionalOneSeesThatSamplesIgnoreTheirCondition) {
@@ -70,12 +71,12 @@ TEST(Mmd, OnlyTheConditionalOneSeesThatSamplesIgnoreTheirCondition) {
   EXPECT_NEAR(mmd_loss(kernel, blind(3), truth).item<double>(), 0, 0.01);
   EXPECT_NEAR(conditional_mmd_loss(kernel, right(3), right(4), truth, weights).item<double>(), 0,
               0.05);
-  EXPECT_GT(conditional_mmd_loss(kernel, blind(3), blind(4), truth, weights).item<double>(), 0.5);
+  EXPECT_GT(conditional_mmd_loss(kernel, blind(3), blind(4), truth, weights).item<double>(), 0.15);
 }
 
 // With many conditions the weights off the diagonal are mostly negative.
 TEST(Mmd, TheConditionalOneIsLeastForTheTrueDistribution) {
-  const auto weights = conditional_pair_weights(random_rows(512, 16, 1), 0.01);
+  const auto weights = conditional_pair_weights(random_rows(512, 16, 1), 0.001);
   const auto loss = [&](double shift, double width) {
     return conditional_mmd_loss({MmdKernel::gaussian, {1}}, shift + random_rows(512, 1, 2, width),
                                 shift + random_rows(512, 1, 3, width), random_rows(512, 1, 4),
