@@ -5,3 +5,6 @@ target_link_libraries(unsmear_bench PRIVATE unsmear::card unsmear::unfold hwy::h
 
 add_executable(unsmear_bands EXCLUDE_FROM_ALL bands_main.cpp)
 target_link_libraries(unsmear_bands PRIVATE unsmear::jobs unsmear::unfold unsmear::io)
+
+add_library(unsmear_dcor MODULE EXCLUDE_FROM_ALL distance_correlation_binding.cpp)
+target_link_libraries(unsmear_dcor PRIVATE unsmear::kernels)

@@ -11,5 +11,6 @@ dependencies:
   - scipy
   - pip
   - pip:
+      - dcor==0.7
       - FrEIA==0.2
       - nflows==0.14
