@@ -72,7 +72,8 @@ class Draft {
         add_plain(column, has_particles);
       }
     }
-    if (!has_particles && truth_.empty() && reco_.size() > 1) {
+    if (!has_particles) find_label();
+    if (!has_particles && label_.empty() && truth_.empty() && reco_.size() > 1) {
       truth_.push_back(reco_.back());
       truth_.back().remark = "a guess: the names do not say which columns are the truth";
       reco_.pop_back();
@@ -83,14 +84,17 @@ class Draft {
   [[nodiscard]] std::string text() const {
     std::string text = std::format(
         "# A draft. Check each guess, then: unsmear train CARD -o MODEL\ntask = "
-        "\"unfold\"\n\n[data]\nfiles = {}  # relative to this card\n",
-        json_text(sources_));
-    text += std::format("unit = \"{}\"  # of the momenta in the files\n", in_mev_ ? "MeV" : "GeV");
+        "\"{}\"\n\n[data]\nfiles = {}  # relative to this card\n",
+        label_.empty() ? "unfold" : "tag", json_text(sources_));
+    if (label_.empty())
+      text +=
+          std::format("unit = \"{}\"  # of the momenta in the files\n", in_mev_ ? "MeV" : "GeV");
     text += weight_.empty() ? "# weight = \"COLUMN\"\n"
                             : std::format("weight = {}\n", json_text(weight_));
     if (!identifiers_.empty()) {
       text += std::format("keep = {}  # copied to the output\n", json_text(identifiers_));
     }
+    if (!label_.empty()) return text + tagger_text();
     text += "\n# What to infer: single particles or plain columns.\n[truth]\n";
     if (truth_.empty()) text += "# This file seems to hold no truth, which a training needs.\n";
     for (const auto& entry : truth_) text += line(entry);
@@ -113,6 +117,31 @@ class Draft {
   }
 
  private:
+  /// A table of plain columns with a class label is for a tagger.
+  void find_label() {
+    constexpr std::array names{"label", "labels", "is_signal", "issignal", "signal", "class"};
+    const auto found = std::ranges::find_if(reco_, [&](const Entry& entry) {
+      return std::ranges::count(names, lower_case(entry.name)) > 0;
+    });
+    if (found == reco_.end() || reco_.size() < 3) return;
+    label_ = line({found->name, found->from});
+    reco_.erase(found);
+  }
+
+  [[nodiscard]] std::string tagger_text() const {
+    std::string text = "\n# 1 for signal and 0 for background.\n[truth]\n" + label_ +
+                       "\n# The inputs, which real data must have too.\n[reco]\n";
+    for (const auto& entry : reco_) text += line(entry);
+    const auto mass = std::ranges::find_if(reco_, [](const Entry& entry) {
+      const auto name = "_" + lower_case(entry.name) + "_";
+      return entry.active && has_any(name, {"mass", "_m_", "_msd_", "_mjj_"});
+    });
+    text += "\n# The inputs whose shape in the background a cut must not change.\n[tagger]\n";
+    text += mass != reco_.end() ? std::format("protect = [{}]\n", json_text(mass->name))
+                                : "# protect = [\"NAME\"]\n";
+    return text + "\n# Cuts on the inputs.\n[selection]\n# window = \"50 < mass < 300\"\n";
+  }
+
   static std::string line(const Entry& entry) {
     const auto measures =
         entry.measures.size() == 1 ? json_text(entry.measures[0]) : json_text(entry.measures);
@@ -240,6 +269,7 @@ class Draft {
   std::set<std::string> names_;
   std::vector<std::string> identifiers_;
   std::string weight_;
+  std::string label_;  ///< Its line, in a tagger's card.
   bool in_mev_ = false;
 };
 

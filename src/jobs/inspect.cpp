@@ -9,6 +9,7 @@
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/mem/measurement_model.hpp"
 #include "unsmear/runtime/model.hpp"
+#include "unsmear/runtime/tagger.hpp"
 #include "unsmear/spec/analysis_json.hpp"
 
 namespace unsmear {
@@ -150,10 +151,20 @@ std::string events_text(const Json& events) {
   return text;
 }
 
+Json tagger_facts(const Tagger& tagger) {
+  Json facts = tagger.content().provenance;
+  if (const auto lambda = tagger.content().lambda) facts["lambda"] = *lambda;
+  for (std::size_t percent = 10; percent < 100; percent += 10) {
+    facts["working_points"][std::to_string(percent)] = tagger.working_point(percent);
+  }
+  return facts;
+}
+
 std::string describe_model(const std::filesystem::path& path, bool as_json) {
   const auto file = ModelFile::load(path);
   Json facts = in_context(ModelFile::context(path), [&]() -> Json {
     if (file.analysis.task == Task::measure) return MeasurementModel::restore(file).provenance;
+    if (file.analysis.task == Task::tag) return tagger_facts(Tagger::restore(file));
     const Model model = Model::restore(file);
     const auto& content = model.content();
     Json own = content.provenance;

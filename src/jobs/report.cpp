@@ -29,14 +29,20 @@ void check_report_outputs(std::span<const std::filesystem::path> paths,
   check_outputs(paths, options.model, data, inputs, options.plugin);
 }
 
-/// No file gets its name before all are whole.
+}  // namespace
+
 void write_report(const ReportOptions& options, const DataSpec& data,
-                  const RenderedReport& rendered) {
+                  const RenderedReport& rendered, std::span<const NamedBytes> more) {
   std::vector<std::filesystem::path> paths{options.output, options.json};
   std::vector<std::string_view> contents{rendered.html, rendered.json};
   for (const auto& pdf : rendered.pdfs) {
     paths.push_back(options.pdf / pdf.name);
     contents.emplace_back(pdf.bytes);
+  }
+  for (const auto& [path, bytes] : more) {
+    std::filesystem::create_directories(path.parent_path());
+    paths.push_back(path);
+    contents.emplace_back(bytes);
   }
   if (!options.pdf.empty()) std::filesystem::create_directories(options.pdf);
   check_report_outputs(paths, options, data);
@@ -47,7 +53,11 @@ void write_report(const ReportOptions& options, const DataSpec& data,
   for (auto& file : files) file.commit();
 }
 
-}  // namespace
+void check_folder(const char* option, const std::filesystem::path& path) {
+  if (!path.empty() && std::filesystem::exists(path) && !std::filesystem::is_directory(path)) {
+    throw InputError("{} needs a folder, but '{}' is a file", option, path.string());
+  }
+}
 
 void describe_test(const ReportOptions& options, const Analysis& analysis,
                    const std::map<std::string, std::string>& provenance, std::size_t events,
@@ -88,11 +98,10 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
       throw InputError("a report takes one measurement at a time");
     require_task(ModelFile::load(other).analysis, analysis.task, other);
   }
-  check_report_outputs(std::array{options.output, options.json}, options, analysis.data);
-  if (!options.pdf.empty() && std::filesystem::exists(options.pdf) &&
-      !std::filesystem::is_directory(options.pdf)) {
-    throw InputError("--pdf needs a folder, but '{}' is a file", options.pdf.string());
-  }
+  DataSpec inputs = analysis.data;
+  std::ranges::copy(analysis.tagger.background.files, std::back_inserter(inputs.files));
+  check_report_outputs(std::array{options.output, options.json}, options, inputs);
+  check_folder("--pdf", options.pdf);
   if (options.samples < 2 || options.events == 0) {
     throw InputError("a report needs at least one event and two samples");
   }
@@ -103,10 +112,11 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
     monitor.warn(warning);
     context.warnings.push_back(warning);
   };
-  const auto rendered = analysis.task == Task::measure
-                            ? report_measurement(options, analysis, context, recorded)
-                            : report_unfolding(options, analysis, context, recorded);
-  write_report(options, analysis.data, rendered);
+  const auto rendered =
+      analysis.task == Task::tag       ? report_taggers(options, analysis, context, recorded)
+      : analysis.task == Task::measure ? report_measurement(options, analysis, context, recorded)
+                                       : report_unfolding(options, analysis, context, recorded);
+  write_report(options, inputs, rendered);
   monitor.note(std::format("wrote '{}'", options.output.string()));
   return rendered.verdict;
 }

@@ -16,6 +16,21 @@ RenderedReport report_unfolding(const ReportOptions& options, const Analysis& an
                                 ReportContext& context, const Monitor& monitor);
 RenderedReport report_measurement(const ReportOptions& options, const Analysis& analysis,
                                   ReportContext& context, const Monitor& monitor);
+RenderedReport report_taggers(const ReportOptions& options, const Analysis& analysis,
+                              ReportContext& context, const Monitor& monitor);
+
+struct NamedBytes {
+  std::filesystem::path path;
+  std::string bytes;
+};
+
+/// Writes the page, its JSON, its PDFs and any `more`, in folders that it makes for the last two.
+/// No file gets its name before all are whole, and none may replace an input.
+void write_report(const ReportOptions& options, const DataSpec& data,
+                  const RenderedReport& rendered, std::span<const NamedBytes> more = {});
+
+/// Throws InputError where an option that takes a folder names a file.
+void check_folder(const char* option, const std::filesystem::path& path);
 
 /// Adds what every report says of its model and events. `leading_events` is their fingerprint.
 void describe_test(const ReportOptions& options, const Analysis& analysis,

@@ -1,7 +1,117 @@
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/base/text.hpp"
+#include "unsmear/base/version.hpp"
+#include "unsmear/card/card.hpp"
+#include "unsmear/jobs/event_stream.hpp"
+#include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/tagging_jobs.hpp"
+#include "unsmear/runtime/model_file.hpp"
+#include "unsmear/tag/scoring.hpp"
 
 namespace unsmear {
+namespace {
 
-std::string tag(const TagOptions&, const Monitor&) { return {}; }
+/// A piece's sums begin with these, and end with `OutsideCounts::by_place`.
+enum Sum : std::size_t { all, scored, outside, passing, counts_end };
+
+OutputLayout output_layout(const TagOptions& options, const Tagger& tagger,
+                           const EventSource& source) {
+  OutputLayout layout{.per_event = source.kept()};
+  layout.provenance = {
+      {"unsmear_version", version()},
+      {"command", "tag"},
+      {"model", options.model.string()},
+      {"model_training_files", provenance_of(tagger.content().provenance, "training_files")},
+      {"input", join(options.data)},
+      {"flags", flag_meanings}};
+  layout.per_event.push_back({"score", Storage::float64});
+  layout.per_event.push_back({"flags", Storage::int32});
+  if (source.is_weighted()) layout.per_event.push_back({"weight", Storage::float64});
+  if (const auto percent = options.working_point) {
+    layout.per_event.push_back({"passes", Storage::int32});
+    layout.provenance["working_point"] =
+        std::format("{}: score >= {}", *percent, tagger.working_point(*percent));
+  }
+  return layout;
+}
+
+EventPiece tag_chunk(const Tagger& tagger, std::optional<std::size_t> percent, bool is_weighted,
+                     Chunk& chunk) {
+  const auto rows = tagger.side().pack(chunk.objects);
+  const auto tagged = tag_in_parallel(tagger, rows);
+  std::vector<double> scores(chunk.flags.size(), NAN), passes(scores.size());
+  for (std::size_t i = 0; i < tagged.size(); ++i) {
+    const std::size_t event = chunk.usable[i];
+    scores[event] = tagged[i].score;
+    chunk.flags[event] |= tagged[i].flags;
+    passes[event] = percent && tagged[i].score >= tagger.working_point(*percent) ? 1 : 0;
+  }
+  OutsideCounts counts(tagger);
+  counts.add(tagger, rows, tagged);
+  EventPiece piece{std::move(chunk.kept)};
+  piece.sums = {static_cast<double>(scores.size()), counts.events, counts.outside,
+                static_cast<double>(std::ranges::count(passes, 1))};
+  std::ranges::copy(counts.by_place, std::back_inserter(piece.sums));
+
+  auto& columns = piece.events.columns;
+  columns["score"] = {.values = std::move(scores)};
+  columns["flags"] = {.values = {chunk.flags.begin(), chunk.flags.end()}};
+  if (is_weighted) columns["weight"] = {.values = std::move(chunk.weights)};
+  if (percent) columns["passes"] = {.values = std::move(passes)};
+  return piece;
+}
+
+std::string summarise(const std::string& context, std::span<const double> sums,
+                      const std::filesystem::path& output, const Monitor& monitor) {
+  std::string file;
+  std::optional<std::size_t> percent;
+  unpack(context, file, percent);
+  const Tagger tagger = Tagger::restore(ModelFile::parse(file));
+  OutsideCounts counts(tagger);
+  require_intact(sums.size() == counts_end + counts.by_place.size());
+  counts.events = sums[scored];
+  counts.outside = sums[outside];
+  std::ranges::copy(sums.subspan(counts_end), counts.by_place.begin());
+  counts.report(tagger, monitor);
+  monitor.note(
+      std::format("wrote the scores of {:.0f} events to '{}'", sums[all], output.string()));
+  if (!percent) return "";
+  return std::format("{:.0f} of {:.0f} scored events pass working point {}, a score from {:.7g}\n",
+                     sums[passing], sums[scored], *percent, tagger.working_point(*percent));
+}
+
+const Merger merger("tag", merge_events(summarise));
+
+}  // namespace
+
+std::string tag(const TagOptions& options, const Monitor& monitor) {
+  prepare(options.run);
+  const Tagger tagger = Tagger::load(options.model);
+  const Analysis& trained = tagger.content().analysis;
+  Analysis analysis = override_reading(trained, options.run.overrides);
+  analysis.data.truth_files.clear();
+  analysis.tagger.background = {};
+  use_files(analysis, options.data, {});
+  if (options.sharing.writes()) {
+    check_outputs(std::array{options.output, checkpoint_of(options.output)}, options.model,
+                  analysis.data);
+  }
+  using enum EventSource::Weight;
+  EventStream stream(analysis, analysis.data.weight == trained.data.weight ? optional : required,
+                     monitor);
+  const EventWork work{
+      .command = "tag",
+      .identity = Identity{{"model", file_fingerprint(options.model, "model")},
+                           {"working point", std::to_string(options.working_point.value_or(0))}},
+      .layout = output_layout(options, tagger, stream.source()),
+      .context = pack(tagger.serialise(), options.working_point),
+      .summarise = summarise,
+      .stage = "tagging"};
+  return stream.write(work, options.sharing, options.output, [&](Chunk& chunk) {
+    return tag_chunk(tagger, options.working_point, stream.source().is_weighted(), chunk);
+  });
+}
 
 }  // namespace unsmear

@@ -14,6 +14,7 @@ FitOptions fit_options(const TrainOptions& options, Analysis analysis, const std
   analysis.data.files.clear();
   analysis.data.truth_files.clear();
   analysis.measurement.background.files.clear();
+  analysis.tagger.background.files.clear();
   const CheckpointFile checkpoint(options.output, events,
                                   Fingerprint().add(card_text(analysis)).text());
   return {.device = options.run.device,
@@ -39,9 +40,11 @@ void train(const TrainOptions& options, const Monitor& monitor) {
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth);
   const auto checkpoint = CheckpointFile::path_for(options.output);
+  const bool tags = analysis.task == Task::tag;
   check_outputs(std::array{options.output, checkpoint}, options.card, analysis.data,
-                analysis.measurement.background.files);
-  write_file(options.output, analysis.task == Task::measure
+                (tags ? analysis.tagger.background : analysis.measurement.background).files);
+  write_file(options.output, tags ? train_for_tag(analysis, options, monitor)
+                             : analysis.task == Task::measure
                                  ? train_for_measure(analysis, options, monitor)
                                  : train_for_unfold(analysis, options, monitor));
   std::filesystem::remove(checkpoint);

@@ -11,11 +11,15 @@
 
 namespace unsmear {
 
+struct LabelledEvents;
+
 /// Each reads the events, trains, and returns the model file's bytes.
 std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
                              const Monitor& monitor);
 std::string train_for_measure(const Analysis& analysis, const TrainOptions& options,
                               const Monitor& monitor);
+std::string train_for_tag(const Analysis& analysis, const TrainOptions& options,
+                          const Monitor& monitor);
 
 /// Lets the trainer save its state, and with `options.resume` start from a saved one. `events` is a
 /// fingerprint of all that it is trained on.
@@ -25,5 +29,8 @@ FitOptions fit_options(const TrainOptions& options, Analysis analysis, const std
 std::map<std::string, std::string> training_provenance(const TrainOptions& options,
                                                        const Analysis& analysis, std::size_t events,
                                                        const std::string& leading_events);
+std::map<std::string, std::string> tagger_provenance(const TrainOptions& options,
+                                                     const Analysis& analysis,
+                                                     const LabelledEvents& events);
 
 }  // namespace unsmear

@@ -47,8 +47,10 @@ double training_events(std::span<const double> weights, const FitOptions& option
 class Trainer {
  public:
   Trainer(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
-          std::span<const float> start, std::span<const double> weights, const FitOptions& options)
+          std::span<const float> start, std::span<const double> weights, const FitOptions& options,
+          Keep keep)
       : objective_(objective),
+        keep_(keep),
         options_(options),
         spec_(options.training),
         steps_(static_cast<std::int64_t>(spec_.steps.value())),
@@ -150,7 +152,7 @@ class Trainer {
     now_.loss_sum = 0;
     now_.summed = 0;
     ++now_.stale;
-    if (std::isfinite(training + loss) && loss < now_.best_loss) {
+    if (std::isfinite(training + loss) && (loss < now_.best_loss || keep_ == Keep::last)) {
       now_.best_loss = loss;
       now_.best_step = now_.step;
       now_.stale = 0;
@@ -208,6 +210,7 @@ class Trainer {
   }
 
   const Objective& objective_;
+  Keep keep_;
   const FitOptions& options_;
   const TrainingSpec& spec_;
   std::int64_t steps_;
@@ -222,9 +225,9 @@ class Trainer {
 }  // namespace
 
 Fit train(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
-          std::span<const float> start, std::span<const double> weights,
-          const FitOptions& options) {
-  return Trainer(objective, layers, uncertain, start, weights, options).run();
+          std::span<const float> start, std::span<const double> weights, const FitOptions& options,
+          Keep keep) {
+  return Trainer(objective, layers, uncertain, start, weights, options, keep).run();
 }
 
 }  // namespace unsmear

@@ -89,5 +89,38 @@ TEST_F(Card, RefusesWhatIsPastItsLimits) {
   expect_refused(key + "a = 1", "dots");
 }
 
+const std::string tagger = R"(task = "tag"
+truth.label = "label"
+reco = { m = "mass", x = "x" }
+tagger.protect = "m"
+)";
+
+TEST_F(Card, ATaggerReadsBackFromItsOwnText) {
+  const auto text = card_text(read(tagger, {"tagger.method=adversary", "tagger.lambda=2.5",
+                                            "tagger.ranges.m=[50, 300]", "tagger.hide=m"}));
+  const auto again = read(text).tagger;
+  EXPECT_EQ(again.lambda, 2.5);
+  EXPECT_THAT(again.ranges.at("m"), ElementsAre(50, 300));
+  EXPECT_THAT(again.hide, ElementsAre("m"));
+}
+
+TEST_F(Card, RefusesWhatATaggerWouldPassOver) {
+  expect_refused(tagger, "not in [reco]", {"tagger.protect=mass"});
+  expect_refused(tagger, "tagger.lambda needs", {"tagger.lambda=1"});
+  expect_refused(tagger, "nothing to tag by", {"tagger.hide=x"});
+  expect_refused(tagger, "keep one", {"background.files=qcd.h5"});
+  expect_refused(tagger, "no [slices]", {"slices.high=x > 1"});
+  expect_refused(plain, "[tagger] needs", {"tagger.protect=jets"});
+}
+
+TEST_F(Card, ATaggersTestEventsMayBeLabelledEitherWay) {
+  const auto apart = override_reading(read(tagger), std::vector<std::string>{"background.files=b"});
+  EXPECT_TRUE(apart.truth.empty());
+  EXPECT_TRUE(override_reading(apart, {}).tagger.background.files.empty());
+  EXPECT_THAT(
+      [&] { return override_reading(apart, std::vector<std::string>{"tagger.method=drop"}); },
+      refuses("the training has fixed"));
+}
+
 }  // namespace
 }  // namespace unsmear::test

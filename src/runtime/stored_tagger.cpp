@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/runtime/model_file.hpp"
+#include "unsmear/runtime/stored.hpp"
+#include "unsmear/runtime/tagger.hpp"
+#include "unsmear/spec/analysis_json.hpp"
+
+namespace unsmear {
+namespace {
+
+std::string map_name(std::size_t place) { return std::format("inputs.{}", place); }
+
+TaggerInputs restore_inputs(const Setting& json, const ModelFile& stored) {
+  TaggerInputs inputs{restore_side(json)};
+  const auto& slots = inputs.side.slots();
+  require_sound(
+      std::ranges::equal(stored.analysis.reco, slots, {}, &ObjectSpec::name, &Slot::name) &&
+          std::ranges::none_of(slots, &Slot::has_particles),
+      "the card");
+  inputs.maps.reserve(inputs.side.width());
+  for (std::size_t place = 0; place < inputs.side.width(); ++place) {
+    inputs.maps.push_back(restore_map(map_name(place), stored.tensors));
+  }
+  return inputs;
+}
+
+}  // namespace
+
+Tagger Tagger::restore(const ModelFile& stored) {
+  if (stored.analysis.task != Task::tag) {
+    throw InputError("it was trained for `unsmear {}`", spelling(stored.analysis.task));
+  }
+  const Setting model(stored.json, "");
+  const TensorFile& file = stored.tensors;
+  const TaggerSpec& spec = stored.analysis.tagger;
+  const auto inputs = restore_inputs(model["reco"], stored);
+  TaggerContent content{stored.analysis, inputs,
+                        restore_mlp(model["networks"]["classifier"], "classifier", file)};
+  const auto& layers = content.classifier.layout();
+  require_sound(
+      layers.front().inputs == seen_places(spec, inputs.side).size() && layers.back().outputs == 1,
+      "the classifier");
+  const std::size_t conditions = protected_places(spec, inputs.side).size();
+  if (spec.method == TagMethod::quantile) {
+    const auto flow = restore_flow(model["networks"]["correction"], "correction", file);
+    require_sound(flow.layout().features == 1 && flow.layout().conditions == conditions,
+                  "the correction");
+    content.correction = QuantileCorrection{restore_map("logit", file), flow};
+  }
+  content.cuts = file.get<double>("cuts");
+  require_sound(content.cuts.size() == TaggerContent::working_points &&
+                    std::ranges::all_of(content.cuts, [](double s) { return s >= 0 && s <= 1; }),
+                "cuts");
+  if (const auto lambda = model.find("lambda")) content.lambda = lambda->number(0, 1e300);
+  for (const auto& entry : model["training"].list()) {
+    auto& record = content.trainings.emplace_back();
+    record.name = entry["name"].text();
+    record.losses = restore_losses(entry["losses"]);
+    record.best_step = static_cast<std::int64_t>(entry["best_step"].count(0, 1ULL << 62));
+  }
+  for (const auto& [key, value] : model["provenance"].entries()) {
+    content.provenance[key] = value.text();
+  }
+  return Tagger(std::move(content));
+}
+
+std::string Tagger::serialise() const {
+  TensorFile file;
+  Json model{{"format_version", format_version},
+             {"spec", analysis_json(content_->analysis)},
+             {"reco", store_side(side())}};
+  for (std::size_t place = 0; place < side().width(); ++place) {
+    store_map(content_->inputs.maps[place], map_name(place), file);
+  }
+  model["networks"]["classifier"] = store_mlp(content_->classifier, "classifier", file);
+  if (const auto& correction = content_->correction) {
+    store_map(correction->map, "logit", file);
+    model["networks"]["correction"] = store_flow(correction->flow, "correction", file);
+  }
+  file.put("cuts", content_->cuts);
+  put(model, "lambda", content_->lambda);
+  model["training"] = Json::array();
+  for (const auto& [name, losses, best_step] : content_->trainings) {
+    model["training"].push_back(
+        {{"name", name}, {"best_step", best_step}, {"losses", store_losses(losses)}});
+  }
+  model["provenance"] = content_->provenance;
+  file.description = json_text(model);
+  return file.serialise();
+}
+
+Tagger Tagger::load(const std::filesystem::path& path) {
+  const auto file = ModelFile::load(path);
+  return in_context(ModelFile::context(path), [&] { return restore(file); });
+}
+
+}  // namespace unsmear

@@ -1,0 +1,101 @@
+#include "unsmear/runtime/tagger.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/base/normal.hpp"
+
+namespace unsmear {
+
+bool TaggerInputs::is_outside(std::size_t place, double value) const {
+  const double low = maps[place].x.front(), high = maps[place].x.back();
+  const double slack = 0.1 * (high - low) + 1e-6 * std::abs(high);
+  return value < low - slack || value > high + slack;
+}
+
+std::vector<float> TaggerInputs::encode(std::span<const double> rows,
+                                        std::span<const std::size_t> places) const {
+  constexpr double largest = 6;
+  std::vector<float> normal;
+  normal.reserve(rows.size() / side.width() * places.size());
+  for (std::size_t first = 0; first < rows.size(); first += side.width()) {
+    for (const auto place : places) {
+      const double z = maps[place].to_normal(rows[first + place]);
+      normal.push_back(std::isnan(z) ? 0 : static_cast<float>(std::clamp(z, -largest, largest)));
+    }
+  }
+  return normal;
+}
+
+std::vector<std::size_t> seen_places(const TaggerSpec& tagger, const Side& side) {
+  std::vector<std::size_t> places;
+  for (const auto& slot : side.slots()) {
+    const bool is_dropped =
+        tagger.method == TagMethod::drop && std::ranges::count(tagger.protect, slot.name) > 0;
+    if (is_dropped || std::ranges::count(tagger.hide, slot.name) > 0) continue;
+    for (std::size_t i = 0; i < slot.size; ++i) places.push_back(slot.offset + i);
+  }
+  return places;
+}
+
+std::vector<std::size_t> protected_places(const TaggerSpec& tagger, const Side& side) {
+  std::vector<std::size_t> places;
+  places.reserve(tagger.protect.size());
+  for (const auto& name : tagger.protect) {
+    const Slot& slot = side.slot(name);
+    if (slot.width() != 1) {
+      throw InputError("tagger.protect names '{}', which has {} numbers in an event; it needs one",
+                       name, slot.width());
+    }
+    places.push_back(slot.offset);
+  }
+  return places;
+}
+
+std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
+  const TaggerInputs& inputs = content_->inputs;
+  const TaggerSpec& spec = content_->analysis.tagger;
+  const auto& correction = content_->correction;
+  const std::size_t width = side().width();
+  if (rows.size() % width != 0) {
+    throw InputError("{} values are not whole events of {}", rows.size(), width);
+  }
+  std::vector<Tagged> tagged(rows.size() / width);
+  if (tagged.empty()) return tagged;
+
+  auto values = content_->classifier.evaluate(inputs.encode(rows, seen_places(spec, side())));
+  if (correction) {
+    for (float& value : values) value = static_cast<float>(correction->map.to_normal(value));
+    correction->flow.map(Direction::to_latent, inputs.encode(rows, protected_places(spec, side())),
+                         1, values);
+  }
+  for (std::size_t event = 0; event < tagged.size(); ++event) {
+    const double* row = &rows[event * width];
+    const double value = values[event];
+    if (side().flags(row) != 0 || std::isnan(value)) {
+      tagged[event] = {NAN, flag::invalid};
+      continue;
+    }
+    tagged[event].score = correction ? normal_cdf(value) : 1 / (1 + std::exp(-value));
+    for (std::size_t place = 0; place < width; ++place) {
+      if (inputs.is_outside(place, row[place])) tagged[event].flags = flag::outside;
+    }
+  }
+  return tagged;
+}
+
+Tagged Tagger::tag(const Event& event) const {
+  if (event.row().size() != side().width()) throw InputError("the event is another model's");
+  return tag_rows(event.row()).front();
+}
+
+double Tagger::working_point(std::size_t percent) const {
+  if (percent < 1 || percent > content_->cuts.size()) {
+    throw InputError("there is no working point {}; give a signal efficiency of 1 to {} percent",
+                     percent, content_->cuts.size());
+  }
+  return content_->cuts[percent - 1];
+}
+
+}  // namespace unsmear

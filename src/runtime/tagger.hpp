@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/training_record.hpp"
+#include "unsmear/events/quantile_map.hpp"
+#include "unsmear/runtime/event.hpp"
+#include "unsmear/runtime/networks.hpp"
+
+namespace unsmear {
+
+struct ModelFile;
+
+/// Turns rows of the card's [reco] into what the networks take.
+struct TaggerInputs {
+  Side side;
+  std::vector<QuantileMap> maps;  ///< Make each number of a row standard normal in the training.
+
+  /// Whether the number at this place is beyond its training range by over a tenth of that range.
+  [[nodiscard]] bool is_outside(std::size_t place, double value) const;
+
+  /// For each row, the normal values at these places.
+  [[nodiscard]] std::vector<float> encode(std::span<const double> rows,
+                                          std::span<const std::size_t> places) const;
+};
+
+/// The places in a row that a tagger's classifier sees, and those of its protected variables.
+std::vector<std::size_t> seen_places(const TaggerSpec& tagger, const Side& side);
+std::vector<std::size_t> protected_places(const TaggerSpec& tagger, const Side& side);
+
+/// The background's distribution of the classifier's logit, given the protected variables. A flow
+/// of one coordinate is monotone, so Φ of its latent value is that distribution function.
+struct QuantileCorrection {
+  QuantileMap map;  ///< From the logit to the flow's coordinate.
+  Flow flow;
+};
+
+/// All that a tagger's model file holds.
+struct TaggerContent {
+  static constexpr std::size_t working_points = 99;
+
+  Analysis analysis;
+  TaggerInputs inputs;
+  Mlp classifier;  ///< Gives the logit of signal.
+  std::optional<QuantileCorrection> correction;
+  std::vector<double> cuts;  ///< The scores that keep 1%, 2%, ..., 99% of the training's signal.
+  std::optional<double> lambda;  ///< The weight of its penalty, if the method has one.
+  std::vector<TrainingRecord> trainings;
+  std::map<std::string, std::string> provenance;
+};
+
+struct Tagged {
+  double score = 0;        ///< NaN for an invalid event.
+  std::uint8_t flags = 0;  ///< See `flag`.
+};
+
+/// A trained tagger. Scores lie in [0, 1], and are larger for signal. With the quantile method, a
+/// score is the share of the background with the same protected values that scores lower.
+///
+/// It is immutable and cheap to copy, starts no threads, and may be called from many at once.
+class Tagger {
+ public:
+  explicit Tagger(TaggerContent content)
+      : content_(std::make_shared<TaggerContent>(std::move(content))) {}
+
+  /// Throws InputError where the file is missing, damaged, written by a newer release, or for
+  /// another task.
+  static Tagger load(const std::filesystem::path& path);
+  static Tagger restore(const ModelFile& file);
+  [[nodiscard]] std::string serialise() const;
+
+  [[nodiscard]] const TaggerContent& content() const { return *content_; }
+  [[nodiscard]] const Side& side() const { return content_->inputs.side; }
+
+  /// An empty event, to be filled.
+  [[nodiscard]] Event event() const { return Event({content_, &side()}); }
+
+  [[nodiscard]] Tagged tag(const Event& event) const;
+
+  /// The same for many events as rows, which is several times faster for each.
+  [[nodiscard]] std::vector<Tagged> tag_rows(std::span<const double> rows) const;
+
+  /// The score that `percent` of the training's signal reaches. Throws InputError unless that is 1
+  /// to 99.
+  [[nodiscard]] double working_point(std::size_t percent) const;
+
+ private:
+  std::shared_ptr<const TaggerContent> content_;
+};
+
+}  // namespace unsmear

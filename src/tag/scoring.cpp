@@ -1,0 +1,56 @@
+#include "unsmear/tag/scoring.hpp"
+
+#include <algorithm>
+
+namespace unsmear {
+
+std::vector<Tagged> tag_in_parallel(const Tagger& tagger, std::span<const double> rows) {
+  constexpr std::size_t stretch = 1024;
+  const std::size_t width = tagger.side().width();
+  std::vector<Tagged> tagged(rows.size() / width);
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t first = 0; first < tagged.size(); first += stretch) {
+    const std::size_t count = std::min(stretch, tagged.size() - first);
+    std::ranges::copy(tagger.tag_rows(rows.subspan(first * width, count * width)), &tagged[first]);
+  }
+  return tagged;
+}
+
+void OutsideCounts::add(const Tagger& tagger, std::span<const double> rows,
+                        std::span<const Tagged> tagged) {
+  const std::size_t width = by_place.size();
+  events += static_cast<double>(tagged.size());
+  for (std::size_t event = 0; event < tagged.size(); ++event) {
+    if (tagged[event].flags != flag::outside) continue;
+    ++outside;
+    for (std::size_t place = 0; place < width; ++place) {
+      if (tagger.content().inputs.is_outside(place, rows[event * width + place])) ++by_place[place];
+    }
+  }
+}
+
+void OutsideCounts::report(const Tagger& tagger, const Monitor& monitor) const {
+  if (outside == 0) return;
+  const std::size_t place = std::ranges::max_element(by_place) - by_place.begin();
+  const auto& slot = *std::ranges::find_if(
+      tagger.side().slots(), [&](const Slot& own) { return place < own.offset + own.size; });
+  const auto& knots = tagger.content().inputs.maps[place].x;
+  (outside > 1e-3 * events ? monitor.warn : monitor.note)(std::format(
+      "{:.0f} of {:.0f} events lie outside the training range, most often in reco.{}, which was "
+      "{:.4g} to {:.4g}; their scores are an extrapolation{}",
+      outside, events, slot.name, knots.front(), knots.back(),
+      2 * outside > events ? ". Is that column in another unit?" : ""));
+}
+
+std::vector<double> scores_of(std::span<const Tagged> tagged) {
+  std::vector<double> scores(tagged.size());
+  for (std::size_t event = 0; event < tagged.size(); ++event) {
+    if (tagged[event].flags == flag::invalid) {
+      throw InputError("the tagger gives no finite score, as its weights are damaged or diverged");
+    }
+    scores[event] = tagged[event].score;
+  }
+  return scores;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/json.hpp"
+#include "unsmear/stats/sculpting.hpp"
+#include "unsmear/validate/verdict.hpp"
+
+namespace unsmear {
+
+/// The divergence that random cuts of one rejection leave, which no tagger undercuts but by luck.
+struct RandomCut {
+  double rejection = 0;
+  Estimate jsd;
+};
+
+/// A protected variable, a close-up of it around a narrow signal, or all variables together.
+struct ProtectedSpectrum {
+  std::string name;
+  std::string expression;
+  /// The outer bins also hold what lies beyond. Empty for the cells of several variables.
+  std::vector<double> edges;
+  bool is_close_up = false;
+  std::vector<double> signal, background;  ///< The weight in each bin, before any cut.
+  std::vector<RandomCut> ceiling;
+};
+
+/// Between the score and a `ProtectedSpectrum`, in the background.
+struct Dependence {
+  std::optional<double> pearson;  ///< None for several variables, or a constant.
+  double distance = 0;            ///< dCor, not its square.
+  double distance_by_chance = 0;  ///< With the scores shuffled.
+};
+
+/// A cut that the model holds.
+struct WorkingPoint {
+  std::size_t percent = 0;
+  CutResult cut;
+  CheckOutcome outcome = CheckOutcome::not_enough_events;
+};
+
+struct TaggerResult {
+  std::string name;
+  std::string method;
+  std::optional<double> lambda;
+  Estimate auc;
+  std::vector<double> roc_signal, roc_background;  ///< Efficiencies.
+  CutResult cut;  ///< At the validation's signal efficiency, on the test events.
+  std::vector<WorkingPoint> working_points;
+  std::vector<Dependence> dependence;  ///< On each spectrum but the close-ups, which come last.
+
+  CheckOutcome outcome = CheckOutcome::not_enough_events;
+  Verdict verdict;
+};
+
+/// Every number by which taggers are judged, on the same events.
+struct TaggerValidation {
+  double efficiency = 0.5;
+  std::optional<double> tolerance;  ///< The card's `tagger.jsd`.
+  std::vector<ProtectedSpectrum> spectra;
+  std::vector<TaggerResult> taggers;
+  /// In a scan, taggers of one method form a curve, and the verdict is that of the best of all.
+  bool is_scan = false;
+  Verdict verdict;
+};
+
+/// Effective background events that must pass a cut, and fail it, for a verdict.
+inline constexpr double fewest_passing = 30;
+/// A cut fails where its divergence is beyond the tolerance by this many of its errors.
+inline constexpr double sculpting_margin = 2;
+
+/// How far a divergence may exceed that of a random cut. By default it is by as much again, which
+/// the sample can just resolve, and at least by 0.001 bits.
+double tolerance_of(const Sculpting& sculpting, std::optional<double> tolerance);
+
+/// The spectrum whose excess is the largest share of its tolerance.
+std::size_t worst_spectrum(const CutResult& cut, std::optional<double> tolerance);
+
+CheckOutcome outcome_of(const CutResult& cut, std::optional<double> tolerance);
+
+/// Of the taggers with a `method`, or of all: the one with the highest rejection within the
+/// tolerance, or if there is none, the one that sculpts least. Needs the outcomes.
+const TaggerResult& best_tagger(const TaggerValidation& validation, std::string_view method = {});
+
+/// Such as "R50".
+std::string rejection_name(double efficiency);
+
+/// Sets the outcomes and the verdicts.
+void judge(TaggerValidation& validation);
+
+Json validation_json(const TaggerValidation& validation);
+
+}  // namespace unsmear

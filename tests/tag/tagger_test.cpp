@@ -1,0 +1,249 @@
+#include <cmath>
+
+#include "support/scratch.hpp"
+#include "unsmear/base/normal.hpp"
+#include "unsmear/runtime/model_file.hpp"
+#include "unsmear/tag/evaluation.hpp"
+#include "unsmear/tag/planing.hpp"
+#include "unsmear/tag/scoring.hpp"
+#include "unsmear/tag/tagger_training.hpp"
+
+namespace unsmear::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+constexpr double separation = 1.5;
+
+/// The background's mass falls, and the signal's peaks, on a scale of 10⁵. `x` is a hidden normal
+/// number, higher by `separation` for signal, which the mass and a discrete `era` shift and
+/// stretch. The best tagger that sculpts neither cuts on that number, and has the rejection
+/// `ideal`.
+LabelledEvents toy(std::size_t count, std::uint64_t seed) {
+  LabelledEvents events;
+  for (const char* name : {"mass", "era", "x", "constant"})
+    events.side.add(name, Slot::Kind::number, 1);
+  Random random(seed);
+  for (std::size_t i = 0; i < count; ++i) {
+    const bool is_signal = i % 3 == 0;
+    const double mass = is_signal ? 1 + 0.25 * random.normal() : -std::log(random.uniform());
+    const auto era = static_cast<double>(random.below(3));
+    const double hidden = random.normal() + (is_signal ? separation : 0);
+    events.rows.insert(events.rows.end(),
+                       {1e5 * mass, era, hidden * (1 + 0.2 * mass) + mass - era / 2, 7});
+    events.is_signal.push_back(is_signal ? 1 : 0);
+    events.weights.push_back(1);
+  }
+  return events;
+}
+
+const double ideal = 1 / normal_cdf(-separation);
+
+Analysis card(const TaggerSpec& tagger) {
+  Analysis analysis{.task = Task::tag};
+  for (const char* name : {"mass", "era", "x", "constant"}) analysis.reco.push_back({name, name});
+  analysis.network.hidden = {16, 16};
+  analysis.tagger = tagger;
+  if (tagger.protect.empty()) analysis.tagger.protect = {"mass"};
+  return analysis;
+}
+
+class Tagging : public testing::Test {
+ protected:
+  Tagger train(const Analysis& analysis, const LabelledEvents& events, FitOptions options = {}) {
+    options.monitor.warn = [&](const std::string& warning) { warnings.push_back(warning); };
+    return Tagger(TaggerTraining(analysis, events, options).train(analysis.tagger));
+  }
+
+  static TaggerResult judged(const Tagger& tagger) {
+    static const LabelledEvents test = toy(30000, 99);
+    TaggerEvaluation evaluation(tagger.content().analysis, test);
+    evaluation.add("toy", tagger, scores_of(tagger.tag_rows(test.rows)));
+    return std::move(evaluation).finish(false).taggers.front();
+  }
+
+  std::vector<std::string> warnings;
+};
+
+TEST_F(Tagging, APlainTaggerSculptsAndSoDoesOneWithoutTheMass) {
+  for (const auto method : {TagMethod::plain, TagMethod::drop}) {
+    const auto result = judged(train(card({method}), toy(6000, 1)));
+    EXPECT_EQ(result.outcome, CheckOutcome::failed);
+    EXPECT_GT(result.cut.sculpting[0].ratio(), 20);
+    EXPECT_GT(result.dependence[0].distance, 10 * result.dependence[0].distance_by_chance);
+  }
+}
+
+TEST_F(Tagging, DroppedAndHiddenInputsDoNotChangeTheScore) {
+  auto analysis = card({.method = TagMethod::drop, .hide = {"era"}});
+  analysis.training.steps = 20;
+  const Tagger tagger = train(analysis, toy(3000, 1));
+  const auto tagged =
+      tagger.tag_rows(std::vector<double>{1e5, 0, 2, 7, 3e5, 2, 2, 7, 1e5, 0, 3, 7});
+  EXPECT_EQ(tagged[0].score, tagged[1].score);
+  EXPECT_NE(tagged[0].score, tagged[2].score);
+}
+
+TEST_F(Tagging, TheQuantileIsTheExactOneForAContinuousAndADiscreteVariable) {
+  const Tagger tagger = train(card({.protect = {"mass", "era"}}), toy(30000, 1));
+  const auto result = judged(tagger);
+  EXPECT_EQ(result.outcome, CheckOutcome::passed);
+  ASSERT_EQ(result.cut.sculpting.size(), 3);
+  EXPECT_NEAR(result.cut.rejection().value, ideal, 0.12 * ideal);
+  for (const auto& point : result.working_points) {
+    EXPECT_NEAR(100 * point.cut.signal.value, point.percent, 2);
+    EXPECT_NEAR(point.cut.background.value, 1 - point.cut.score, 0.015);
+  }
+  for (const double era : {0, 2}) {
+    for (const double hidden : {0, 1}) {
+      auto event = tagger.event();
+      event.set("mass", 1e5)
+          .set("era", era)
+          .set("x", 1.2 * hidden + 1 - era / 2)
+          .set("constant", 7);
+      EXPECT_NEAR(tagger.tag(event).score, normal_cdf(hidden), 0.03);
+    }
+  }
+  EXPECT_THAT(warnings, testing::IsEmpty());
+}
+
+// Half as many events again come with the weight −1, and as many to cancel them, at high x.
+TEST_F(Tagging, NegativeWeightsCancel) {
+  auto events = toy(18000, 1);
+  for (const double weight : {1, -1}) {
+    const auto extra = toy(9000, weight > 0 ? 2 : 3);
+    for (const auto& [row, one] : extra.of_class(false)) {
+      std::copy_n(&extra.rows[4 * row], 4, std::back_inserter(events.rows));
+      events.rows[events.rows.size() - 2] += 0.7;
+      events.is_signal.push_back(0);
+      events.weights.push_back(weight / 4);
+    }
+  }
+  const auto result = judged(train(card({}), events));
+  EXPECT_NE(result.outcome, CheckOutcome::failed);
+  const auto& half = result.working_points[1].cut;
+  EXPECT_NEAR(half.background.value, 1 - half.score, 0.012);
+}
+
+TEST_F(Tagging, DisCoFindsAPenaltyWithinTheTolerance) {
+  auto analysis = card({.method = TagMethod::disco, .jsd = 0.01});
+  analysis.training = {.steps = 200, .batch_size = 1024};
+  const Tagger tagger = train(analysis, toy(15000, 1));
+  const auto result = judged(tagger);
+  EXPECT_GT(tagger.content().lambda.value(), 0);
+  EXPECT_EQ(result.outcome, CheckOutcome::passed);
+  EXPECT_GT(result.cut.rejection().value, 0.75 * ideal);
+}
+
+TEST_F(Tagging, EachAdversaryRemovesWhatItCanSee) {
+  auto analysis = card({.method = TagMethod::adversary, .lambda = 0});
+  analysis.training = {.steps = 300, .batch_size = 1024};
+  const auto events = toy(15000, 1);
+  TaggerTraining training(analysis, events, {});
+  const Tagger plain(training.train(analysis.tagger));
+  analysis.tagger.lambda = 10;
+  for (const auto kind : {AdversaryKind::binned, AdversaryKind::mixture}) {
+    analysis.tagger.adversary = kind;
+    const auto cut = judged(Tagger(training.train(analysis.tagger))).cut;
+    EXPECT_GT(cut.rejection().value, 0.7 * ideal);
+    EXPECT_LT(cut.sculpting[0].jsd.value, judged(plain).cut.sculpting[0].jsd.value / 10);
+  }
+  // A regression sees only the mean, of the mass made normal. That is 0 before any cut.
+  const auto mean_after_cut = [&](const Tagger& tagger) {
+    const auto tagged = tagger.tag_rows(events.rows);
+    double sum = 0, count = 0;
+    for (const auto& [row, weight] : events.of_class(false)) {
+      if (tagged[row].score < tagger.working_point(70)) continue;
+      sum += normal_quantile(-std::expm1(-events.rows[4 * row] / 1e5));
+      ++count;
+    }
+    return std::abs(sum / count);
+  };
+  analysis.tagger.adversary = AdversaryKind::regression;
+  EXPECT_LT(mean_after_cut(Tagger(training.train(analysis.tagger))), mean_after_cut(plain) / 3);
+}
+
+TEST_F(Tagging, BatchesWithoutBackgroundGiveFiniteScores) {
+  for (const auto method : {TagMethod::disco, TagMethod::adversary}) {
+    auto analysis = card({.method = method, .protect = {"mass", "era"}, .lambda = 10});
+    analysis.training = {.steps = 100, .batch_size = 2};
+    const auto events = toy(3000, 1);
+    for (const auto& [score, flags] : train(analysis, events).tag_rows(events.rows)) {
+      ASSERT_TRUE(score >= 0 && score <= 1 && flags == 0);
+    }
+  }
+  EXPECT_THAT(warnings, testing::IsEmpty());
+}
+
+TEST_F(Tagging, PlaningMatchesTheClassesAndNamesTheBinsThatItCannot) {
+  const auto events = toy(30000, 1);
+  auto analysis = card({TagMethod::planing});
+  const auto weights = plane(events, analysis.tagger).weights;
+  for (const double edge : {0.6e5, 1e5, 1.5e5}) {
+    std::array<double, 2> above{}, all{};
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      all.at(events.is_signal[i]) += weights[i];
+      if (events.rows[4 * i] > edge) above.at(events.is_signal[i]) += weights[i];
+    }
+    EXPECT_NEAR(all[1] / all[0], 1, 1e-9);
+    EXPECT_NEAR(above[1] / all[1], above[0] / all[0], 0.015);
+  }
+  // No signal reaches the background's tail.
+  analysis.training.steps = 20;
+  train(analysis, events);
+  EXPECT_THAT(warnings, Contains(HasSubstr("without the other class")));
+}
+
+TEST_F(Tagging, RefusesEventsThatCannotTeachIt) {
+  const auto refuses_after = [&](const std::string& words, const auto& change,
+                                 const TaggerSpec& tagger = {}) {
+    auto events = toy(3000, 1);
+    for (std::size_t i = 0; i < events.size(); ++i) change(events, i);
+    EXPECT_THAT([&] { return train(card(tagger), events); }, refuses(words));
+  };
+  refuses_after("events are signal", [](auto& all, auto i) { all.is_signal[i] = 1; });
+  refuses_after("positive sum",
+                [](auto& all, auto i) { all.weights[i] = all.is_signal[i] ? 1 : -1; });
+  refuses_after("negative density",
+                [](auto& all, auto i) { all.weights[i] = all.rows[4 * i + 1] == 2 ? -1 : 1; });
+  refuses_after("in the same unit",
+                [](auto& all, auto i) { all.rows[4 * i] *= all.is_signal[i] ? 1e3 : 1; });
+  refuses_after("no cut can sculpt it", [](auto&, auto) {}, {.protect = {"constant"}});
+}
+
+TEST_F(Tagging, AnInterruptedTrainingEndsWithTheSameModel) {
+  auto analysis = card({TagMethod::disco});
+  analysis.training = {.steps = 30, .batch_size = 256};
+  const auto events = toy(3000, 1);
+  FitOptions interrupted;
+  TensorFile saved;
+  int calls = 0;
+  interrupted.monitor.cancelled = [&] { return ++calls > 45; };
+  interrupted.save_checkpoint = [&](const TensorFile& state) { saved = state; };
+  EXPECT_THROW(train(analysis, events, interrupted), Cancelled);
+  EXPECT_EQ(train(analysis, events, {.resume = saved}).serialise(),
+            train(analysis, events).serialise());
+}
+
+TEST_F(Tagging, AStoredTaggerScoresOneEventAsInABatchAndFlagsOddOnes) {
+  auto analysis = card({});
+  analysis.training.steps = 30;
+  const auto events = toy(3000, 1);
+  const Tagger trained = train(analysis, events);
+  auto file = ModelFile::parse(trained.serialise());
+  const Tagger tagger = Tagger::restore(file);
+  auto event = tagger.event();
+  event.set("mass", events.rows[0]).set("era", events.rows[1]).set("x", events.rows[2]);
+  EXPECT_EQ(tagger.tag(event).flags, flag::invalid);
+  EXPECT_EQ(tagger.tag(event.set("constant", 7)).score, trained.tag_rows(events.rows)[0].score);
+  const auto far = tagger.tag(event.set("x", 1e300));
+  EXPECT_TRUE(far.flags == flag::outside && far.score >= 0 && far.score <= 1);
+  EXPECT_THAT([&] { return tagger.working_point(100); }, refuses("1 to 99"));
+
+  file.analysis.tagger.hide = {"era"};
+  EXPECT_THAT([&] { return Tagger::restore(file); }, refuses("damaged"));
+}
+
+}  // namespace
+}  // namespace unsmear::test
