@@ -12,7 +12,7 @@ namespace {
 
 const LabelledEvents& checked(const LabelledEvents& events) {
   events.require_both_classes(2);
-  return events;
+  return events;  // NOLINT(bugprone-return-const-ref-from-parameter): they outlive the caller.
 }
 
 /// With the mean 0 and the variance 1 over `rows`. Empty where that is not possible.
