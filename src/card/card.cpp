@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <ranges>
 #include <sstream>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/input_file.hpp"
+#include "unsmear/card/memory_card.hpp"
 #include "unsmear/events/expression.hpp"
 #include "unsmear/spec/analysis_json.hpp"
 
@@ -17,6 +19,8 @@ namespace {
 
 constexpr std::uintmax_t largest_card = 64 << 10;
 constexpr std::size_t deepest = 8;
+
+std::map<std::filesystem::path, std::string> cards_in_memory;
 
 Json to_json(const toml::node& node, std::size_t depth = 0) {
   if (depth > deepest) {
@@ -53,7 +57,8 @@ Json to_json(const toml::node& node, std::size_t depth = 0) {
 }
 
 Json parse_tables(const std::filesystem::path& path) {
-  const auto text = read_file(path, "card", largest_card);
+  const auto text = cards_in_memory.contains(path) ? cards_in_memory.at(path)
+                                                   : read_file(path, "card", largest_card);
   // Each part of a dotted key costs the parser a level of recursion.
   for (const auto line : std::views::split(text, '\n')) {
     constexpr int most_dots = 1000;
@@ -127,6 +132,18 @@ std::string toml_value(const Json& value) {
 }
 
 }  // namespace
+
+MemoryCard::MemoryCard(std::filesystem::path name, std::string toml) : name_(std::move(name)) {
+  if (toml.size() > largest_card) {
+    throw InputError("'{}' has {} bytes, but a card has at most {}", name_.string(), toml.size(),
+                     largest_card);
+  }
+  if (!cards_in_memory.emplace(name_, std::move(toml)).second) {
+    throw InputError("two cards are named '{}'", name_.string());
+  }
+}
+
+MemoryCard::~MemoryCard() { cards_in_memory.erase(name_); }
 
 Json read_tables(const std::filesystem::path& path, std::span<const std::string> overrides) {
   Json card = parse_tables(path);

@@ -9,6 +9,7 @@ namespace unsmear::io {
 namespace {
 
 constexpr std::array streams{STDOUT_FILENO, STDERR_FILENO};
+bool is_forgone = false;
 
 void flush() {
   std::fflush(stdout);
@@ -17,7 +18,10 @@ void flush() {
 
 }  // namespace
 
+void Silence::forgo() { is_forgone = true; }
+
 Silence::Silence() {
+  if (is_forgone) return;
   const int nowhere = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
   if (nowhere < 0) return;
   flush();

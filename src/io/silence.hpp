@@ -13,6 +13,9 @@ class Silence {
   Silence(const Silence&) = delete;
   Silence& operator=(const Silence&) = delete;
 
+  /// Makes every later one do nothing, for a process whose other threads may be printing.
+  static void forgo();
+
  private:
   std::array<int, 2> saved_{-1, -1};
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/io/memory_events.hpp"
 #include "unsmear/io/record_file.hpp"
 #include "unsmear/io/text/text_file.hpp"
 
@@ -52,6 +53,10 @@ Format format_by_extension(const fs::path& path) {
 std::vector<Source> resolve(std::span<const std::string> sources) {
   std::vector<Source> resolved;
   for (const auto& source : sources) {
+    if (MemoryEvents::find(source) != nullptr) {
+      resolved.push_back({source});
+      continue;
+    }
     if (source.contains("://")) {
       throw InputError("cannot read '{}': only local files are read; copy it first", source);
     }
@@ -64,6 +69,10 @@ std::vector<Source> resolve(std::span<const std::string> sources) {
       paths = matches(file);
     }
     if (paths.empty()) {
+      if (source.starts_with('<') && source.ends_with('>')) {
+        throw InputError("cannot read '{}': those events were in memory, for one call only",
+                         source);
+      }
       const bool pattern = file.find_first_of("*?[") != std::string::npos;
       throw InputError("cannot read '{}': {}", source,
                        pattern ? "no file matches it" : "there is no such file");
@@ -74,6 +83,7 @@ std::vector<Source> resolve(std::span<const std::string> sources) {
 }
 
 Format format_of(const fs::path& path) {
+  if (MemoryEvents::find(path) != nullptr) return Format::memory;
   if (!fs::exists(path)) fail("there is no such file");
   if (fs::is_directory(path)) fail("it is a folder; name a file, or several with a glob");
   if (!fs::is_regular_file(path)) fail("it is a pipe or a device; name a file");
@@ -119,6 +129,8 @@ std::unique_ptr<EventFile> open_source(const Source& source) {
       return open_hepmc(source.path);
     case Format::csv:
       return open_csv(source.path);
+    case Format::memory:
+      return open_memory(*MemoryEvents::find(source.path));
   }
   std::unreachable();
 }

@@ -4,7 +4,7 @@
 
 namespace unsmear::io {
 
-enum class Format { root, hdf5, parquet, lhe, hepmc, csv };
+enum class Format { root, hdf5, parquet, lhe, hepmc, csv, memory };
 
 /// One file of a sample.
 struct Source {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <functional>
 #include <set>
 #include <system_error>
 
@@ -9,6 +10,7 @@
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/io/event_file.hpp"
+#include "unsmear/io/memory_output.hpp"
 #include "unsmear/io/numbers.hpp"
 #include "unsmear/io/silence.hpp"
 #include "unsmear/io/sink.hpp"
@@ -17,14 +19,21 @@ namespace unsmear {
 namespace io {
 namespace {
 
-using CreateSink = decltype(&create_hdf5);
+struct SinkKind {
+  std::function<std::unique_ptr<Sink>(const std::filesystem::path&, const SinkLayout&)> create;
+  bool has_sample_axis = false;  ///< Otherwise each sample is a row.
+};
 
-CreateSink sink_for(const std::filesystem::path& path) {
+SinkKind sink_for(const std::filesystem::path& path) {
+  if (auto* memory = MemoryOutput::find(path)) {
+    return {[memory](const auto&, const SinkLayout& layout) { return memory->create_sink(layout); },
+            true};
+  }
   const auto extension = loose(path.extension().string());
-  if (extension == ".h5" || extension == ".hdf5") return create_hdf5;
-  if (extension == ".root") return create_root;
-  if (extension == ".parquet") return create_parquet;
-  if (extension == ".csv") return create_csv;
+  if (extension == ".h5" || extension == ".hdf5") return {create_hdf5, true};
+  if (extension == ".root") return {create_root};
+  if (extension == ".parquet") return {create_parquet};
+  if (extension == ".csv") return {create_csv};
   throw InputError("cannot write '{}': end its name with .h5, .root, .parquet or .csv",
                    path.string());
 }
@@ -95,13 +104,13 @@ StoredColumn repeat(const StoredColumn& column, const ColumnInfo& info, std::siz
 
 class FileWriter final : public Writer {
  public:
-  FileWriter(const std::filesystem::path& path, OutputLayout layout, CreateSink create)
+  FileWriter(const std::filesystem::path& path, OutputLayout layout, const SinkKind& kind)
       : layout_(std::move(layout)),
-        row_per_sample_(create != create_hdf5 && !layout_.per_sample.empty()),
+        row_per_sample_(!kind.has_sample_axis && !layout_.per_sample.empty()),
         file_(path) {
     SinkLayout sink_layout{columns(), layout_.provenance};
     if (!row_per_sample_) sink_layout.axes = layout_.axes;
-    writing([&] { sink_ = create(file_.temporary(), sink_layout); });
+    writing([&] { sink_ = kind.create(file_.temporary(), sink_layout); });
   }
 
   ~FileWriter() override {

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdlib>
+#include <optional>
+
+#include "unsmear/io/sink.hpp"
+
+namespace unsmear {
+
+/// Bytes that grow by `realloc`, which moves a large block without copying it.
+class GrowingBytes {
+ public:
+  void append(std::span<const std::byte> more);
+  [[nodiscard]] std::byte* data() const { return data_.get(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+ private:
+  struct Free {
+    void operator()(std::byte* data) const { std::free(data); }
+  };
+
+  std::unique_ptr<std::byte, Free> data_;
+  std::size_t size_ = 0, room_ = 0;
+};
+
+/// An output's columns, in the shapes that HDF5 would give them.
+struct OutputArrays {
+  struct Array {
+    GrowingBytes bytes;  ///< Of the column's Storage.
+    /// For jagged columns: row i holds the items offsets[i] to offsets[i + 1].
+    std::vector<std::size_t> offsets{0};
+  };
+
+  io::SinkLayout layout;
+  std::size_t events = 0;
+  std::vector<Array> arrays;  ///< One for each of the layout's columns.
+};
+
+/// While it lives, a writer of `path` leaves that file empty, and puts the events here. A job's
+/// checkpoint still lies beside it. It must outlive those writers.
+class MemoryOutput {
+ public:
+  explicit MemoryOutput(std::filesystem::path path);
+  ~MemoryOutput();
+  MemoryOutput(const MemoryOutput&) = delete;
+  MemoryOutput& operator=(const MemoryOutput&) = delete;
+
+  /// The living one of that path, or null.
+  static MemoryOutput* find(const std::filesystem::path& path);
+
+  [[nodiscard]] std::unique_ptr<io::Sink> create_sink(const io::SinkLayout& layout);
+
+  /// Nothing until a writer has finished.
+  [[nodiscard]] std::optional<OutputArrays> take() { return std::move(finished_); }
+
+ private:
+  std::filesystem::path path_;
+  std::optional<OutputArrays> finished_;
+};
+
+}  // namespace unsmear
