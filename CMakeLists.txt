@@ -5,6 +5,7 @@ set(UNSMEAR_PARTS all CACHE STRING
     "all, learn (needs no ROOT or HDF5) or runtime (needs only Highway and nlohmann_json)")
 set_property(CACHE UNSMEAR_PARTS PROPERTY STRINGS all learn runtime)
 option(UNSMEAR_SIMULATE "Build the simulate command, which needs Pythia 8 and Delphes" ON)
+option(UNSMEAR_PYTHON "Build the Python package, which needs nanobind" ON)
 option(UNSMEAR_TESTS "Build the tests" OFF)
 option(UNSMEAR_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -20,6 +21,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 
 include(GNUInstallDirs)
 include(cmake/Layers.cmake)
+# The environment's programs. ROOT's interpreter needs the compiler among them.
+get_filename_component(tools ${CMAKE_CXX_COMPILER} DIRECTORY)
 
 # Layers in rising order. Each links only layers that come before it.
 set(runtime_layers base spec events kernels runtime)
@@ -49,6 +52,9 @@ foreach(layer IN LISTS layers)
 endforeach()
 if(TARGET unsmear_worker)
   add_dependencies(unsmear unsmear_worker)
+endif()
+if(UNSMEAR_PARTS STREQUAL all AND UNSMEAR_PYTHON)
+  add_subdirectory(python)
 endif()
 
 include(cmake/Install.cmake)

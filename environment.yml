@@ -32,5 +32,16 @@ dependencies:
   - clang-tools=22.1
   - clang-22=22.1.5  # The compiler headers that clang-tidy needs.
   - python=3.11
+  - nanobind=2.12
+  - scikit-build-core=1.1
+  - numpy=2.4
+  - tqdm=4.70
+  - pytest=9.1
+  - pandas=3.0
+  - awkward=2.9
+  - vector=1.8
+  - uproot=5.7
+  - safetensors=0.8
+  - matplotlib-base=3.11
   - ruff=0.16
   - mypy=2.3

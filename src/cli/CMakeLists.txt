@@ -16,7 +16,6 @@ set_target_properties(unsmear_run PROPERTIES
 
 add_executable(unsmear launcher_main.cpp)
 target_link_libraries(unsmear PRIVATE unsmear::cli)
-get_filename_component(tools ${CMAKE_CXX_COMPILER} DIRECTORY)
 target_compile_definitions(unsmear PRIVATE UNSMEAR_TOOLS="${tools}")
 set_target_properties(unsmear PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(unsmear unsmear_run)

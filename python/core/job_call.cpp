@@ -1,0 +1,93 @@
+#include "job_call.hpp"
+
+#include <list>
+#include <utility>
+
+#include "arrays.hpp"
+#include "text.hpp"
+#include "unsmear/card/memory_card.hpp"
+
+namespace unsmear::python {
+
+void JobCall::add_events(const nb::bytes& name, const nb::list& columns, const nb::list& skipped) {
+  Events events{from_bytes(name)};
+  for (const nb::handle column : columns) {
+    const nb::object array = column[1], offsets = column[2];
+    owners_.insert(owners_.end(), {array, offsets});
+    events.columns.push_back(array_column(from_bytes(column[0]), array, offsets));
+  }
+  for (const nb::handle column : skipped) {
+    events.skipped.push_back({from_bytes(column[0]), from_bytes(column[1])});
+  }
+  events_.push_back(std::move(events));
+}
+
+void JobCall::add_card(const nb::bytes& name, const nb::bytes& toml) {
+  cards_.emplace_back(from_bytes(name), from_bytes(toml));
+}
+
+void JobCall::keep_output(const nb::bytes& path) { kept_path_ = from_bytes(path); }
+
+Monitor JobCall::monitor() {
+  const auto teller = [this](bool is_warning) {
+    return [this, is_warning](const std::string& text) {
+      const std::scoped_lock lock(mutex_);
+      messages_.emplace_back(is_warning, text);
+    };
+  };
+  return {.progress =
+              [this](const Progress& progress) {
+                const std::scoped_lock lock(mutex_);
+                progress_ = progress;
+              },
+          .note = teller(false),
+          .warn = teller(true),
+          .cancelled = [this] { return is_cancelled_.load(); }};
+}
+
+nb::bytes JobCall::run(const std::function<std::string(const Monitor&)>& job) {
+  std::string text;
+  {
+    const nb::gil_scoped_release release;
+    std::list<MemoryEvents> events;
+    for (const auto& [name, columns, skipped] : events_)
+      events.emplace_back(name, columns, skipped);
+    std::list<MemoryCard> cards;
+    for (const auto& [name, toml] : cards_) cards.emplace_back(name, toml);
+    std::optional<MemoryOutput> output;
+    if (!kept_path_.empty()) output.emplace(kept_path_);
+
+    const Monitor own = monitor();
+    own.stop_if_cancelled();
+    text = job(own);
+    if (output) output_ = output->take();
+  }
+  return to_bytes(text);
+}
+
+nb::object JobCall::progress() {
+  std::unique_lock lock(mutex_);
+  const auto latest = progress_;
+  lock.unlock();
+  if (!latest) return nb::none();
+  return nb::make_tuple(to_bytes(latest->stage), latest->done, latest->total,
+                        to_bytes(latest->detail));
+}
+
+nb::list JobCall::take_messages() {
+  std::unique_lock lock(mutex_);
+  const auto messages = std::exchange(messages_, {});
+  lock.unlock();
+  nb::list list;
+  for (const auto& [is_warning, text] : messages)
+    list.append(nb::make_tuple(is_warning, to_bytes(text)));
+  return list;
+}
+
+nb::object JobCall::take_output() {
+  auto output = std::exchange(output_, std::nullopt);
+  if (!output) return nb::none();
+  return python_arrays(std::move(*output));
+}
+
+}  // namespace unsmear::python

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/monitor.hpp"
+#include "unsmear/io/memory_events.hpp"
+#include "unsmear/io/memory_output.hpp"
+
+namespace unsmear::python {
+
+namespace nb = nanobind;
+
+/// One run of a job: what it finds in memory, and what it tells. The job never calls Python. One
+/// thread runs it without the GIL, while another asks for its news and may cancel it.
+class JobCall {
+ public:
+  /// `columns` holds tuples (name, array, offsets or None), and `skipped` (name, what it holds).
+  void add_events(const nb::bytes& name, const nb::list& columns, const nb::list& skipped);
+  void add_card(const nb::bytes& name, const nb::bytes& toml);
+  /// The events that the job writes to this path are kept for `take_output`.
+  void keep_output(const nb::bytes& path);
+
+  /// Releases the GIL. Only one job may run at a time.
+  nb::bytes run(const std::function<std::string(const Monitor&)>& job);
+
+  void cancel() { is_cancelled_ = true; }
+  /// (stage, done, total, detail), or None before the first.
+  nb::object progress();
+  /// Each (is a warning, text) since the last call.
+  nb::list take_messages();
+  /// As `python_arrays` gives it, or None.
+  nb::object take_output();
+
+ private:
+  struct Events {
+    std::string name;
+    std::vector<ArrayColumn> columns;
+    std::vector<SkippedColumn> skipped;
+  };
+
+  Monitor monitor();
+
+  std::vector<Events> events_;
+  std::vector<nb::object> owners_;  ///< Of the numbers in `events_`.
+  std::vector<std::pair<std::string, std::string>> cards_;
+  std::string kept_path_;
+  std::optional<OutputArrays> output_;
+
+  std::atomic<bool> is_cancelled_ = false;
+  std::mutex mutex_;  ///< Guards the two below.
+  std::optional<Progress> progress_;
+  std::vector<std::pair<bool, std::string>> messages_;
+};
+
+}  // namespace unsmear::python

@@ -1,0 +1,62 @@
+"""Learned inference for LHC events. Each command of the program `unsmear` is a function here.
+
+Events are files, or arrays in memory. A card is a file, a dict or TOML text. A keyword means what
+the command's option of that name does, and `set={"a.b": 1}` is `--set a.b=1`.
+"""
+
+from unsmear import _load  # noqa: F401
+
+# isort: split
+from unsmear import _core
+from unsmear._arguments import Card, Data
+from unsmear._core import InputError
+from unsmear._display import UnsmearWarning
+from unsmear._installation import examples
+from unsmear._jobs import (
+    convert,
+    fold,
+    generate,
+    init,
+    inspect,
+    measure,
+    merge,
+    plugin,
+    report,
+    scan,
+    tag,
+    train,
+    unfold,
+)
+from unsmear._kernels import squared_distance_correlation, squared_mmd
+from unsmear._results import Events, Measurement, Model, Report
+from unsmear._simulate import simulate
+
+__version__: str = _core.version
+
+__all__ = [
+    "Card",
+    "Data",
+    "Events",
+    "InputError",
+    "Measurement",
+    "Model",
+    "Report",
+    "UnsmearWarning",
+    "convert",
+    "examples",
+    "fold",
+    "generate",
+    "init",
+    "inspect",
+    "measure",
+    "merge",
+    "plugin",
+    "report",
+    "scan",
+    "simulate",
+    "squared_distance_correlation",
+    "squared_mmd",
+    "tag",
+    "train",
+    "unfold",
+]

@@ -1,0 +1,38 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from unsmear._installation import prefix
+
+
+@pytest.mark.skipif(not (prefix() / "CMakeCache.txt").exists(), reason="it needs the build tree")
+def test_an_installation_can_move_and_unfolds_its_sample(model):
+    cmake = Path(sys.executable).with_name("cmake")
+    subprocess.run([cmake, "--install", prefix(), "--prefix", "first"], check=True)
+    moved = Path(shutil.move("first", "moved")).absolute()
+    assert not any(path.is_symlink() for path in moved.rglob("*"))
+    readelf = next(cmake.parent.glob("*readelf"))
+    for binary in [*moved.glob("bin/*"), *moved.glob("libexec/*"), *moved.rglob("_core*.so")]:
+        # An empty or relative entry would load libraries from the working folder.
+        listing = subprocess.check_output([readelf, "-d", binary], text=True)
+        for folders in re.findall(r"path: \[(.*)\]", listing):
+            assert all(folder.startswith("/") for folder in folders.split(":")), binary
+
+    sample = moved / "share" / "unsmear" / "examples" / "data" / "zw_demo_test.h5"
+    command = [moved / "bin" / "unsmear", "unfold", model, sample, "-n", "1", "-o", "out.h5"]
+    subprocess.run(command, check=True)
+    code = f"""
+import unsmear
+sample = unsmear.examples() / "data" / "zw_demo_test.h5"
+assert str(sample) == {str(sample)!r}
+unfolded = unsmear.unfold({str(model)!r}, sample, 1)
+assert unfolded["parton"].tobytes() == unsmear.convert("out.h5")["parton"].tobytes()
+"""
+    (packages,) = moved.glob("lib/python*/site-packages")
+    environment = os.environ | {"PYTHONPATH": str(packages)}
+    subprocess.run([sys.executable, "-c", code], check=True, env=environment)
