@@ -15,7 +15,7 @@ using Models = std::span<const Validation>;
 
 constexpr std::size_t most_slices = 12;
 constexpr std::array<Ink, most_compared_models> inks{Ink::blue,   Ink::green, Ink::orange,
-                                                     Ink::purple, Ink::sky,   Ink::grey};
+                                                     Ink::purple, Ink::grey,  Ink::sky};
 
 PlotSeries series_of(Models models, std::size_t m, Style style, std::vector<double> x,
                      std::vector<double> y) {
@@ -30,6 +30,8 @@ Figure histograms(Models models, std::size_t region, std::size_t observable) {
   std::erase_if(figure.main.series, [](const PlotSeries& own) {
     return own.style == Style::points || own.style == Style::band;
   });
+  // A long legend would squeeze a logarithmic axis, and the ratios show the tails.
+  if (auto& y = figure.main.y; y.log) y = {y.title, 0, y.high / 1.4};
   auto& lower = *figure.lower;
   lower.y.low = 0.3;
   lower.y.high = 1.7;
@@ -72,7 +74,7 @@ Figure posteriors(Models models, const ExamplePosterior& example) {
   series.erase(series.begin());
   if (example.abc) {
     series[0].style = Style::shaded_steps;
-    series[0].ink = Ink::grey;
+    series[0].ink = Ink::black;
   }
   // A model that has collapsed onto one value runs off the top, and leaves the others readable.
   const double tallest = 2 * figure.main.y.high;
