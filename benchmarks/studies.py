@@ -78,7 +78,7 @@ STUDIES = {
 }
 
 
-def make(settings: argparse.Namespace, output: Path, *arguments: str | Path) -> Path:
+def make(settings: argparse.Namespace, output: Path, arguments: list[str]) -> Path:
     if not output.exists():
         print(f"making {output}", flush=True)
         threads = ["--threads", settings.threads] if settings.threads else []
@@ -89,36 +89,30 @@ def make(settings: argparse.Namespace, output: Path, *arguments: str | Path) -> 
 def sample(settings: argparse.Namespace, name: str) -> Path:
     card, events = SAMPLES[name]
     seed = 100 + list(SAMPLES).index(name)
-    return make(
-        settings,
-        (settings.data or settings.folder) / f"{name}.h5",
-        *("simulate", EXAMPLES / "simulate" / f"{card}.toml", "--set=keep_failed=false"),
-        *(f"--events={events}", f"--seed={seed}"),
-    )
+    arguments = ["simulate", f"{EXAMPLES}/simulate/{card}.toml", "--set=keep_failed=false"]
+    arguments += [f"--events={events}", f"--seed={seed}"]
+    return make(settings, (settings.data or settings.folder) / f"{name}.h5", arguments)
 
 
 def model(settings: argparse.Namespace, name: str) -> Path:
     card, *changes = MODELS[name]
     changes += [f"training.steps={settings.steps}", "training.batch_size=512"]
-    return make(
-        settings,
-        settings.results / f"{name}.safetensors",
-        *("train", EXAMPLES / f"{card}.toml", *(f"--set={change}" for change in changes)),
-        *("--data", sample(settings, "zw_isr_train" if card == "zw_isr" else "zw_train")),
-    )
+    events = sample(settings, "zw_isr_train" if card == "zw_isr" else "zw_train")
+    arguments = ["train", f"{EXAMPLES}/{card}.toml", f"--data={events}"]
+    arguments += [f"--set={change}" for change in changes]
+    return make(settings, settings.results / f"{name}.safetensors", arguments)
 
 
 def run(settings: argparse.Namespace, name: str) -> list[dict[str, Any]]:
     """Writes the study's report and figures, and returns each model's numbers."""
     study = STUDIES[name]
     numbers = settings.results / f"{name}.json"
-    abc = ["--training", sample(settings, "zw_train")] if name == "conditional" else []
-    page = make(
-        settings,
-        settings.results / f"{name}.html",
-        *("report", *(model(settings, own) for own in study.models)),
-        *(sample(settings, study.sample), "-n", "20", "--json", numbers, *abc, *study.options),
-    ).read_text(encoding="utf-8")
+    arguments = ["report", *(str(model(settings, own)) for own in study.models)]
+    arguments += [str(sample(settings, study.sample)), "-n", "20", f"--json={numbers}"]
+    arguments += study.options
+    if name == "conditional":
+        arguments.append(f"--training={sample(settings, 'zw_train')}")
+    page = make(settings, settings.results / f"{name}.html", arguments).read_text(encoding="utf-8")
     for figure, pattern in study.figures.items():
         found = re.search(rf'<figure id="{pattern}\.pdf">(<svg.*?</svg>)', page, re.DOTALL)
         if not found:

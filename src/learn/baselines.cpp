@@ -217,7 +217,9 @@ Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpe
     pass_through(layout.generator, data.conditions.size(1),
                  std::min(layout.noise, layout.generator.back().outputs), start);
   }
-  return train(batchwise(objective, options), layers, {}, start, weights, options);
+  // Without conditions to score by, the validation loss is mostly noise.
+  return train(batchwise(objective, options), layers, {}, start, weights, options,
+               is_conditioned ? Keep::best : Keep::last);
 }
 
 Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<const double> weights,

@@ -14,6 +14,11 @@ using Style = PlotSeries::Style;
 constexpr std::array<Ink, most_compared_taggers> inks{
     Ink::blue, Ink::red, Ink::green, Ink::orange, Ink::purple, Ink::black, Ink::grey, Ink::sky};
 
+/// "binned adversary" becomes "binned adv.".
+std::string short_label(const std::string& method) {
+  return method.ends_with("adversary") ? method.substr(0, method.rfind("ersary")) + "." : method;
+}
+
 double total(const std::vector<double>& values) {
   return std::accumulate(values.begin(), values.end(), 0.0);
 }
@@ -102,9 +107,11 @@ std::vector<TaggerSeries> series_of(const TaggerValidation& validation) {
   for (const auto& tagger : validation.taggers) {
     if (!validation.is_scan) {
       all.push_back({tagger.name, inks.at(all.size()), {}, &tagger});
-    } else if (all.empty() || all.back().label != tagger.method) {
-      all.push_back(
-          {tagger.method, inks.at(all.size()), {}, &best_tagger(validation, tagger.method)});
+    } else if (all.empty() || all.back().members.back()->method != tagger.method) {
+      all.push_back({short_label(tagger.method),
+                     inks.at(all.size()),
+                     {},
+                     &best_tagger(validation, tagger.method)});
     }
     all.back().members.push_back(&tagger);
   }
@@ -162,10 +169,13 @@ Figure trade_off_figure(const TaggerValidation& validation, std::span<const Tagg
 
   // ROOT labels only the decades of a logarithmic x axis.
   figure.x.log = figure.x.high > 100 * figure.x.low;
+  if (!xs.empty() && all.size() > 5) figure.x.high = 1.05 * std::ranges::max(xs);
   if (const auto band = ceiling_band(variable.ceiling, figure.x); band.x.size() >= 2) {
     figure.main.y.high = std::max(figure.main.y.high, 1.1 * (band.y[0] + band.errors[0]));
     figure.main.series.push_back(band);
   }
+  // A tall legend fits only beside the points.
+  if (all.size() > 5) figure.x.high = figure.x.value_at(2.4);
   std::ranges::copy(marks, std::back_inserter(figure.main.series));
   return figure;
 }

@@ -6,6 +6,7 @@
 
 #include "support/random_flow.hpp"
 #include "unsmear/learn/baselines.hpp"
+#include "unsmear/learn/decorrelation.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -113,6 +114,22 @@ TEST_F(Cuda, Classifiers) {
                       options);
   });
   expect_alike([&] { return fit_autoencoder(autoencoder, conditions, weights, options); });
+}
+
+TEST_F(Cuda, DecorrelatedClassifiers) {
+  std::vector<float> labels(events), bins(events);
+  for (std::size_t e = 0; e < events; ++e) {
+    labels[e] = points[e * features] > 0 ? 1 : 0;
+    bins[e] = conditions[e * given] > 0 ? 1 : 0;
+  }
+  const auto network = perceptron(given, 1);
+  const DecorrelationSet set{conditions, labels, bins, weights};
+  options.start = normals(network.back().end(), 4, 0.3);
+  expect_alike([&] { return fit_disco(network, set, {1}, options); }, 0.03);
+  using enum AdversaryKind;
+  for (const auto kind : {binned, mixture, regression}) {
+    expect_alike([&] { return fit_against_adversary(network, set, kind, {1}, options); }, 0.03);
+  }
 }
 
 TEST_F(Cuda, Baselines) {
