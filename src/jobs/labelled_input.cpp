@@ -68,6 +68,12 @@ LabelledEvents read_labelled(const Analysis& analysis, const Side* side, const M
         "nothing tells signal from background; name a label, as in --set truth.label=COLUMN, or "
         "beside signal files those of the background, as in --set background.files=FILE");
   }
+  if (files.empty() && !weight.empty() && weight != analysis.data.weight) {
+    throw InputError(
+        "background.weight applies only to background.files; with a label, give both classes' "
+        "weight "
+        "as data.weight, and remove background.weight or set it to the same");
+  }
   LabelledEvents events{side != nullptr ? *side : Side()};
   append(analysis, true, events, monitor);
   if (files.empty()) return events;

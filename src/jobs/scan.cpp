@@ -154,6 +154,8 @@ std::string scan(const ScanOptions& options, const Monitor& monitor) {
   Warnings warnings;
   const Monitor keeping = keeping_warnings(monitor, warnings);
   auto events = read_labelled(analysis, nullptr, keeping);
+  // Before any are held out, so that a report recognises the file.
+  const auto leading_events = leading_events_fingerprint(events);
   const bool holds_out = options.test.empty();
   const Analysis tested = holds_out ? analysis : for_test(analysis, options);
   const auto test = holds_out ? hold_out(events, analysis.training.seed)
@@ -170,8 +172,8 @@ std::string scan(const ScanOptions& options, const Monitor& monitor) {
                     {"Seed", std::to_string(analysis.training.seed)}};
   monitor.note(std::format("training {} taggers on {} events", plan.size(), class_counts(events)));
 
-  const auto provenance =
-      tagger_provenance({.card = options.card, .run = options.run}, analysis, events);
+  auto provenance = tagger_provenance({.card = options.card, .run = options.run}, analysis, events);
+  provenance["leading_events"] = leading_events;
   Analysis settings = analysis;
   settings.tagger.background.files.clear();
   Work work{.command = "scan", .count = plan.size()};

@@ -78,7 +78,7 @@ std::string summarise(const std::string& context, std::span<const double> sums,
   monitor.note(
       std::format("wrote the scores of {:.0f} events to '{}'", sums[all], output.string()));
   if (!percent) return "";
-  return std::format("{:.0f} of {:.0f} scored events pass working point {}, a score from {:.7g}\n",
+  return std::format("{:.0f} of {:.0f} scored events pass working point {}, a score from {}\n",
                      sums[passing], sums[scored], *percent, tagger.working_point(*percent));
 }
 
@@ -90,6 +90,12 @@ std::string tag(const TagOptions& options, const Monitor& monitor) {
   prepare(options.run);
   const Tagger tagger = Tagger::load(options.model);
   const Analysis& trained = tagger.content().analysis;
+  for (const auto& setting : options.run.overrides) {
+    if (setting.starts_with("tagger.") || setting.starts_with("background.")) {
+      throw InputError("--set {} has no effect on `tag`; see --working-point and data.weight",
+                       setting);
+    }
+  }
   Analysis analysis = override_reading(trained, options.run.overrides);
   analysis.data.truth_files.clear();
   analysis.tagger.background = {};

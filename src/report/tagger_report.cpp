@@ -77,8 +77,8 @@ std::string correlations_html(const TaggerValidation& validation) {
 std::string working_points_html(const TaggerValidation& validation, const TaggerResult& tagger) {
   std::string rows;
   for (const auto& [percent, cut, outcome] : tagger.working_points) {
-    rows += std::format("<tr><th>{}</th><td>{:.7g}</td><td>({:.1f} ± {:.1f})%</td>{}</tr>\n",
-                        percent, cut.score, 100 * cut.signal.value, 100 * cut.signal.error,
+    rows += std::format("<tr><th>{}</th><td>{}</td><td>({:.1f} ± {:.1f})%</td>{}</tr>\n", percent,
+                        cut.score, 100 * cut.signal.value, 100 * cut.signal.error,
                         cut_cells(cut, outcome));
   }
   return table_html(validation.spectra,

@@ -62,13 +62,13 @@ ProtectedSpectra::ProtectedSpectra(const Analysis& analysis, const LabelledEvent
       const auto [low, high] = range->second;
       edges = even_edges(low, high, bins);
       // With nearly all events in an outer bin, no sculpting could show.
-      const auto inside = std::ranges::count_if(background, [&](const WeightedRow& event) {
-        return values[event.row] >= low && values[event.row] <= high;
-      });
-      if (2 * inside < std::ssize(background)) {
-        throw InputError(
-            "tagger.ranges.{} is [{}, {}], which holds only {} of {} background events", name, low,
-            high, inside, background.size());
+      double inside = 0;
+      for (const auto& [row, weight] : background) {
+        if (values[row] >= low && values[row] <= high) inside += weight;
+      }
+      if (const double share = inside / sum_of_weights(background); share < 0.5) {
+        throw InputError("tagger.ranges.{} is [{}, {}], which holds only {:.0f}% of the background",
+                         name, low, high, 100 * share);
       }
     } else {
       edges = display_edges({values, background}, {}, bins);

@@ -134,11 +134,12 @@ TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger) {
   // lacks the signal's peak, which the correction would have to learn from the background under it.
   const bool planes = tagger.method == TagMethod::planing || tagger.method == TagMethod::quantile;
   const Planing planing = planes ? plane(events_, tagger) : Planing{events_.weights};
-  if (tagger.method == TagMethod::planing && planing.left_out > 0) {
+  // The correction flattens any background, but cannot make up for signal that was never seen.
+  if (tagger.method == TagMethod::planing ? planing.left_out > 0 : planing.signal_left_out > 0.01) {
     const bool matters = std::max(planing.signal_left_out, planing.background_left_out) > 0.01;
     (matters ? monitor().warn : monitor().note)(std::format(
         "{:.2g}% of the signal and {:.2g}% of the background lie in bins without the other class; "
-        "planing leaves those {} events out of the training, so cuts may sculpt there",
+        "planing leaves those {} events out of the training, so the tagger is not reliable there",
         100 * planing.signal_left_out, 100 * planing.background_left_out, planing.left_out));
   }
   std::string name = planes                             ? "planed classifier"
@@ -265,6 +266,16 @@ TaggerContent TaggerTraining::train(const TaggerSpec& tagger) {
   const RankedScores scores = ranked(content);
   for (std::size_t percent = 1; percent <= TaggerContent::working_points; ++percent) {
     content.cuts.push_back(scores.at_signal(static_cast<double>(percent) / 100).score);
+  }
+  std::ptrdiff_t tied = 0;
+  for (const double own : content.cuts)
+    tied = std::max(tied, std::ranges::count(content.cuts, own));
+  if (tied > 2) {
+    monitor().warn(
+        std::format("about {}% of the signal shares one score, which no cut can part; a working "
+                    "point there keeps "
+                    "more than its name says, and rejects less than is quoted",
+                    tied));
   }
   const CutResult cut = measure(scores);
   const std::size_t worst = worst_spectrum(cut, tagger.jsd);

@@ -80,6 +80,9 @@ tagger = { protect = "mass", method = "plain" }
   expect_refused("train apart.toml -o qcd.h5", "qcd.h5");
   succeed("train apart.toml -o m");
   expect_refused("report m test.h5 -o r.html", "nothing tells signal from background");
+  expect_refused("report m test.h5 -o r.html --set truth.label=label --set background.weight=2",
+                 "applies only to background.files");
+  expect_refused("tag m test.h5 -o s.h5 --set tagger.efficiency=0.3", "has no effect");
   succeed("report m test.h5 --set truth.label=label -o r.html --json r.json");
   EXPECT_GT(json("r.json")["taggers"][0]["auc"]["value"].get<double>(), 0.85);
 }
