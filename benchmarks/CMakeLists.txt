@@ -8,3 +8,7 @@ target_link_libraries(unsmear_bands PRIVATE unsmear::jobs unsmear::unfold unsmea
 
 add_library(unsmear_dcor MODULE EXCLUDE_FROM_ALL distance_correlation_binding.cpp)
 target_link_libraries(unsmear_dcor PRIVATE unsmear::kernels)
+
+add_executable(unsmear_coverage EXCLUDE_FROM_ALL coverage_main.cpp)
+target_include_directories(unsmear_coverage PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(unsmear_coverage PRIVATE unsmear::xsec)

@@ -1,7 +1,276 @@
+#include <algorithm>
+
+#include "unsmear/base/fingerprint.hpp"
+#include "unsmear/base/input_file.hpp"
+#include "unsmear/base/output_file.hpp"
+#include "unsmear/base/text.hpp"
+#include "unsmear/base/version.hpp"
+#include "unsmear/card/card.hpp"
+#include "unsmear/card/cross_section_card.hpp"
 #include "unsmear/jobs/cross_section_jobs.hpp"
+#include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/event_stream.hpp"
+
+#include "unsmear/jobs/sample_reader.hpp"
+#include "unsmear/jobs/setup.hpp"
+#include "unsmear/jobs/shared_work.hpp"
+#include "unsmear/jobs/xsec_record.hpp"
+#include "unsmear/spec/settings.hpp"
+#include "unsmear/xsec/study.hpp"
 
 namespace unsmear {
+namespace {
 
-std::string xsec(const XsecOptions&, const Monitor&) { return {}; }
+namespace fs = std::filesystem;
+
+constexpr std::size_t samples_in_block = 1 << 16;
+
+/// A folder may be named with a slash at its end, but its checkpoint lies beside it.
+fs::path without_slash(const fs::path& folder) {
+  return folder.has_filename() ? folder : folder.parent_path();
+}
+
+std::vector<fs::path> inputs_of(const fs::path& card, const CrossSectionSpec& spec) {
+  auto samples = spec.data;
+  samples.push_back(spec.simulation);
+  samples.insert(samples.end(), spec.backgrounds.begin(), spec.backgrounds.end());
+  for (const auto& variation : spec.variations) {
+    samples.insert(samples.end(), variation.samples.begin(), variation.samples.end());
+  }
+  std::vector<fs::path> inputs{card, spec.analysis};
+  if (!spec.corrections.empty()) inputs.emplace_back(spec.corrections);
+  for (const auto& sample : samples) {
+    auto sources = truth_sources({.files = sample.files, .truth_files = sample.truth_files});
+    sources.insert(sources.end(), sample.files.begin(), sample.files.end());
+    in_context(sample.name,
+               [&] { std::ranges::copy(files_of(sources), std::back_inserter(inputs)); });
+  }
+  return inputs;
+}
+
+void load_networks(StudyInput& input) {
+  const auto& spec = input.spec;
+  if (is_model(spec.analysis)) {
+    input.flow = Model::load(spec.analysis);
+    input.analysis = override_reading(input.flow->content().analysis, spec.overrides);
+  } else {
+    input.analysis = read_card(spec.analysis, spec.overrides);
+  }
+  if (input.analysis.task != Task::unfold || input.analysis.network.method != NetworkMethod::flow) {
+    throw InputError("analysis: '{}' must be an unfolding by a flow", spec.analysis);
+  }
+  if (spec.corrections.empty()) return;
+  const auto bytes = read_file(spec.corrections, "corrections", 1 << 28);
+  input.corrections = in_context(std::format("cannot read '{}'", spec.corrections),
+                                 [&] { return Corrections::parse(bytes); });
+}
+
+void add_to(Fingerprint& fingerprint, const EventSample& sample) {
+  const SampleEvents& events = *sample.events;
+  fingerprint.add(events.reco_rows)
+      .add(events.reco_keys)
+      .add(events.truth_rows)
+      .add(events.truth_of);
+  fingerprint.add(sample.weights).add(sample.truth_weights);
+}
+
+/// Reads the variations too, so that a fault in one shows before the training. Returns a
+/// fingerprint of all events and weights.
+std::string read_samples(SampleReader& reader, StudyInput& input, const Monitor& monitor) {
+  Fingerprint fingerprint;
+  const auto read = [&](const SampleSpec& spec) {
+    auto sample = reader.read(spec, monitor);
+    add_to(fingerprint, sample);
+    return sample;
+  };
+  const auto& spec = input.spec;
+  input.samples.simulation = read(spec.simulation);
+  input.truth_side = reader.truth_side();
+  input.reco_side = reader.reco_side();
+  std::ranges::transform(spec.data, std::back_inserter(input.samples.data), read);
+  std::ranges::transform(spec.backgrounds, std::back_inserter(input.samples.backgrounds), read);
+  // A copy, so that a variation's unit does not become the output's.
+  input.read_variation = [reader, quiet = Monitor{.cancelled = monitor.cancelled}](
+                             const VariationSpec& variation) mutable {
+    std::vector<EventSample> samples(variation.samples.size());
+    in_context("systematics." + variation.source + "." + variation.direction, [&] {
+      for (std::size_t i = 0; i < samples.size(); ++i)
+        samples[i] = reader.read(variation.samples[i], quiet);
+    });
+    return samples;
+  };
+  for (const auto& variation : spec.variations) {
+    monitor.progress({"reading " + variation.name()});
+    for (const auto& sample : input.read_variation(variation)) add_to(fingerprint, sample);
+  }
+  return fingerprint.text();
+}
+
+/// The observed events and then the backgrounds, as the events' file holds them.
+class EventBlocks {
+ public:
+  EventBlocks(const Study& study, const SampleReader& reader, std::size_t samples)
+      : study_(study), reader_(reader), samples_(samples) {
+    for (const auto* group : {&study.samples().data, &study.samples().backgrounds}) {
+      for (const auto& sample : *group) {
+        const std::size_t events = sample.weights.size(), stretch = 1 + samples_in_block / samples;
+        for (std::size_t first = 0; first < events; first += stretch) {
+          blocks_.push_back(
+              {sample.events.get(), names_.size(), first, std::min(stretch, events - first)});
+        }
+        names_.push_back(std::format("{}: {}", names_.size(), sample.name));
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return blocks_.size(); }
+
+  [[nodiscard]] OutputLayout layout(std::uint64_t seed) const {
+    OutputLayout layout{{ColumnInfo{"origin", Storage::int32}, ColumnInfo{"row", Storage::int64},
+                         ColumnInfo{"flags", Storage::int32}},
+                        {},
+                        samples_,
+                        {{"unsmear_version", version()},
+                         {"command", "xsec"},
+                         {"seed", std::to_string(seed)},
+                         {"unit", spelling(reader_.data_unit())},
+                         {"weight_unit", "pb"},
+                         {"origin", join(names_)},
+                         {"flags", flag_meanings}}};
+    for (const auto& column : reader_.output_columns()) {
+      const auto& name = column.info.name;
+      if (name == "weight" || name.starts_with("weight_") ||
+          std::ranges::count(layout.per_event, name, &ColumnInfo::name) > 0) {
+        throw InputError(
+            "the truth's column '{}' has a name that the events' file needs itself; rename "
+            "it, or set output.events = \"none\"",
+            name);
+      }
+      layout.per_sample.push_back(column.info);
+    }
+    return layout;
+  }
+
+  EventBlock operator[](std::size_t number) const {
+    const auto& [events, origin, first, count] = blocks_[number];
+    std::vector<std::uint8_t> flags(count);
+    EventBlock block{{.events = count},
+                     fill_output_columns(reader_.output_columns(), reader_.truth_side(),
+                                         study_.unfolder().draw(*events, first, flags),
+                                         in_gev(reader_.data_unit()))};
+    block.events.columns["origin"].values.assign(count, static_cast<double>(origin));
+    block.events.columns["row"].values.assign(&events->file_rows[first],
+                                              &events->file_rows[first] + count);
+    block.events.columns["flags"].values.assign(flags.begin(), flags.end());
+    return block;
+  }
+
+ private:
+  struct Block {
+    const SampleEvents* events;
+    std::size_t origin, first, count;
+  };
+
+  const Study& study_;
+  const SampleReader& reader_;
+  std::size_t samples_;
+  std::vector<Block> blocks_;
+  std::vector<std::string> names_;
+};
+
+XsecRecord record_of(const Study& study, const CrossSectionSpec& spec, const SampleReader& reader) {
+  XsecRecord record{.nominal = study.nominal(),
+                    .corrections = study.unfolder().corrections().serialise()};
+  const auto& samples = study.samples();
+  const auto describe = [&](const SampleSpec& own, const EventSample& sample) {
+    record.facts.emplace_back(
+        own.name, std::format("{} selected events of {}", sample.weights.size(), join(own.files)));
+  };
+  for (std::size_t i = 0; i < spec.data.size(); ++i) describe(spec.data[i], samples.data[i]);
+  describe(spec.simulation, samples.simulation);
+  for (std::size_t i = 0; i < spec.backgrounds.size(); ++i)
+    describe(spec.backgrounds[i], samples.backgrounds[i]);
+  record.facts.emplace_back("analysis", spec.analysis);
+  for (const auto& [name, text] : spec.fiducial)
+    record.facts.emplace_back("fiducial." + name, text);
+
+  ModelContent model = study.unfolder().flow().content();
+  if (model.outputs.empty()) {
+    model.outputs = reader.output_columns();
+    model.provenance = {{"unsmear_version", version()},
+                        {"card", spec.analysis},
+                        {"training_files", join(spec.simulation.files)},
+                        {"training_events", std::to_string(samples.simulation.weights.size())}};
+  }
+  record.model = Model(std::move(model)).serialise();
+  return record;
+}
+
+const Merger merger("xsec",
+                    [](const Pieces& pieces, const MergeOptions& options, const Monitor& monitor) {
+                      const auto folder = without_slash(options.output);
+                      const auto shards = files_of(options.shards);
+                      check_cross_section_folder(folder, shards);
+                      return write_cross_sections(pieces, folder, shards, monitor);
+                    });
+
+}  // namespace
+
+std::string xsec(const XsecOptions& options, const Monitor& monitor) {
+  prepare(options.run);
+  const Json card = read_cross_section_card(options.card, options.run.overrides);
+  const auto spec = cross_section_from_json(card);
+  const auto inputs = inputs_of(options.card, spec);
+  const auto output = without_slash(options.output);
+  if (options.sharing.finishes()) {
+    check_cross_section_folder(output, inputs);
+  } else if (options.sharing.writes()) {
+    refuse_to_replace(output, inputs);
+    const OutputFile trial(output);
+  }
+
+  std::vector<std::string> warnings;
+  const Monitor keeping = keeping_warnings(monitor, warnings);
+  StudyInput input{spec};
+  load_networks(input);
+  SampleReader reader(
+      input.analysis, spec.luminosity,
+      input.flow ? std::optional(std::pair(input.flow->truth_side(), input.flow->reco_side()))
+                 : std::nullopt);
+  const auto events = read_samples(reader, input, keeping);
+  const std::uint64_t seed = options.run.seed.value_or(input.analysis.training.seed);
+  const Study study(std::move(input), {seed, options.run.threads, options.run.device, keeping});
+
+  auto record = record_of(study, spec, reader);
+  record.card = json_text(card);
+  record.seed = seed;
+  record.warnings = warnings;
+  const auto trials = trials_of(spec);
+  const EventBlocks blocks(study, reader, spec.samples);
+  const bool writes_events = !spec.events_file.empty();
+  const auto layout = writes_events ? blocks.layout(seed) : OutputLayout();
+  const Work work{.command = "xsec",
+                  .identity = {{"card", Fingerprint().add(json_text(without_files(card))).text()},
+                               {"events", events},
+                               {"seed", std::to_string(seed)},
+                               {"trained networks",
+                                Fingerprint()
+                                    .add(study.unfolder().flow().content().flow().parameters())
+                                    .add(record.corrections)
+                                    .text()}},
+                  .context = pack(record),
+                  .count = trials.size() + (writes_events ? 1 + blocks.size() : 0),
+                  .stage = "replicas and checks",
+                  .make =
+                      [&](std::size_t number) {
+                        if (number < trials.size()) return pack(study.run(trials[number]));
+                        return number == trials.size() ? pack(layout)
+                                                       : pack(blocks[number - trials.size() - 1]);
+                      },
+                  .warnings = &warnings};
+  return share_out(work, options.sharing, output, monitor, [&](const Pieces& pieces) {
+    return write_cross_sections(pieces, output, inputs, monitor);
+  });
+}
 
 }  // namespace unsmear

@@ -1,0 +1,54 @@
+#include "unsmear/card/cross_section_card.hpp"
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/card/card.hpp"
+#include "unsmear/spec/cross_section.hpp"
+
+namespace unsmear {
+namespace {
+
+bool names_files(const std::string& key) {
+  return key == "files" || key == "truth_files" || key == "analysis" || key == "corrections";
+}
+
+/// `written` is the same table without the overrides.
+void place_files(Json& table, const Json& written, const std::filesystem::path& folder) {
+  const auto place = [&](Json& file) {
+    if (file.is_string() && !file.get<std::string>().starts_with(':')) {
+      file = (folder / file.get<std::string>()).string();
+    }
+  };
+  for (auto entry = table.begin(); entry != table.end(); ++entry) {
+    if (!written.contains(entry.key()) || entry.key() == "fiducial" || entry.key() == "stress")
+      continue;
+    if (entry->is_object()) {
+      place_files(*entry, written[entry.key()], folder);
+    } else if (names_files(entry.key()) && *entry == written[entry.key()]) {
+      // A single value is a range of itself.
+      for (auto& file : *entry) place(file);
+    }
+  }
+}
+
+}  // namespace
+
+Json read_cross_section_card(const std::filesystem::path& path,
+                             std::span<const std::string> overrides) {
+  Json tables = read_tables(path, overrides);
+  place_files(tables, read_tables(path, {}), path.parent_path());
+  in_context(path.string(), [&] { cross_section_from_json(tables); });
+  return tables;
+}
+
+Json without_files(Json tables) {
+  for (auto entry = tables.begin(); entry != tables.end(); ++entry) {
+    if (entry->is_object()) {
+      *entry = without_files(*entry);
+    } else if (names_files(entry.key())) {
+      *entry = nullptr;
+    }
+  }
+  return tables;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "unsmear/base/json.hpp"
+
+namespace unsmear {
+
+/// The tables of an `xsec` card, checked, for `cross_section_from_json`. The files that it names
+/// lie relative to the card, and those in overrides relative to the working folder.
+Json read_cross_section_card(const std::filesystem::path& path,
+                             std::span<const std::string> overrides);
+
+/// The same tables without the names of files, which differ between machines.
+Json without_files(Json tables);
+
+}  // namespace unsmear

@@ -1,0 +1,167 @@
+#include "unsmear/jobs/sample_reader.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/card/card.hpp"
+#include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/input_checks.hpp"
+#include "unsmear/jobs/sample_weights.hpp"
+
+namespace unsmear {
+namespace {
+
+using Role = SampleSpec::Role;
+
+/// The usable events of a source, and their rows in its files.
+struct UsableEvents {
+  UsableEvents(EventSource& source, const Monitor& monitor) {
+    while (const auto chunk = source.next(1 << 15)) {
+      objects.append(chunk->objects);
+      for (const auto event : chunk->usable) rows.push_back(chunk->first + event);
+      monitor.progress({"reading " + source.name(), source.cut_flow().events(), source.total()});
+    }
+    source.summarise();
+  }
+
+  Batch objects;
+  Indices rows;
+};
+
+/// The generator's weight, unless the card names it.
+std::string weight_of(const SampleSpec& spec, const Analysis& analysis, bool is_recorded,
+                      const Monitor& monitor) {
+  if (!spec.weight.empty()) return spec.weight;
+  if (spec.role != Role::data && !analysis.data.weight.empty()) return analysis.data.weight;
+  if (open_events(spec.files)->find("weight") == nullptr) return "";
+  if (is_recorded && spec.role != Role::data) return "weight";
+  monitor.warn(
+      std::format("the column 'weight' is not used; set {0}.weight = \"weight\" to use it, "
+                  "or {0}.weight = 1",
+                  spec.name));
+  return "";
+}
+
+double finite_weight(double weight, std::size_t row) {
+  if (!std::isfinite(weight)) throw InputError("the weight of row {} is {}", row, weight);
+  return weight;
+}
+
+/// Expected events for each unit of the generator's weight. Nothing where that is not known.
+std::optional<double> normalisation(const SampleSpec& spec,
+                                    const std::optional<GeneratorRecord>& record,
+                                    const SampleRows& rows, const Indices& selected,
+                                    double luminosity) {
+  if (spec.role == Role::data) return 1;
+  double sum = 0;
+  if (spec.events) {
+    for (const auto row : selected) sum += rows.reco.weights[row];
+  } else if (!spec.cross_section && !record) {
+    if (spec.role == Role::background || spec.sum_of_weights) {
+      throw InputError("its files do not state a cross section; give cross_section_pb or events");
+    }
+    return std::nullopt;
+  } else if (spec.sum_of_weights || record) {
+    sum = spec.sum_of_weights ? *spec.sum_of_weights : record->sum_of_weights;
+  } else {
+    for (std::size_t row = 0; row < rows.truth.weights.size(); ++row) {
+      sum += finite_weight(rows.truth.weights[row], row);
+    }
+  }
+  if (!(sum > 0)) throw InputError("its weights add up to {}, so it cannot be normalised", sum);
+  if (spec.events) return *spec.events / sum;
+  return (spec.cross_section ? *spec.cross_section : record->cross_section) * luminosity / sum;
+}
+
+}  // namespace
+
+SampleReader::SampleReader(Analysis analysis, double luminosity,
+                           std::optional<std::pair<Side, Side>> sides)
+    : analysis_(std::move(analysis)), luminosity_(luminosity) {
+  if (sides) std::tie(truth_, reco_) = *sides;
+}
+
+EventSample SampleReader::read(const SampleSpec& spec, const Monitor& monitor) {
+  Monitor named = monitor;
+  named.note = [&](const std::string& text) { monitor.note(spec.name + ": " + text); };
+  named.warn = [&](const std::string& text) { monitor.warn(spec.name + ": " + text); };
+  return in_context(spec.name, [&] { return read_unnamed(spec, named); });
+}
+
+EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& monitor) {
+  Analysis analysis = override_reading(analysis_, spec.overrides);
+  auto& data = analysis.data;
+  data.files = spec.files;
+  if (!spec.truth_files.empty() || !spec.has_truth()) {
+    data.truth_files = spec.truth_files;
+  } else if (!std::ranges::all_of(data.truth_files,
+                                  [](const auto& file) { return file.starts_with(':'); })) {
+    throw InputError("the analysis reads its truth from other files; give truth_files");
+  }
+  if (!data.truth_files.empty() && data.join.empty()) {
+    throw InputError(
+        "truth_files needs the analysis's data.join, the columns that identify an event");
+  }
+  if (data.truth_files.empty() && !spec.truth_weight.empty()) {
+    throw InputError("truth_weight is for a truth in other files or trees; give weight");
+  }
+  check_files_share_unit(analysis);
+  const auto record = spec.role == Role::data ? std::nullopt : GeneratorRecord::of(spec.files);
+  if (spec.has_truth() && record && record->drops_failed_events && data.truth_files.empty()) {
+    throw InputError(
+        "its events that fail the selection were dropped, but the efficiency needs them; "
+        "simulate with keep_failed = true");
+  }
+  const SampleRows rows(spec, analysis, weight_of(spec, analysis, record.has_value(), monitor),
+                        monitor);
+
+  Analysis of_truth = analysis;
+  if (!data.truth_files.empty()) of_truth.data.files = truth_sources(data);
+  for (auto* own : {&data, &of_truth.data}) {
+    own->weight.clear();
+    own->keep.clear();
+    own->truth_files.clear();
+  }
+  EventSource reco_source(analysis, EventSource::Sides::reco, EventSource::Weight::required,
+                          monitor);
+  const UsableEvents selected(reco_source, monitor);
+  if (!reco_) reco_ = Side::fitting(analysis.reco, selected.objects);
+  if (spec.role == Role::data || spec.role == Role::pseudo_data) data_unit_ = reco_source.unit();
+  const auto scale = normalisation(spec, record, rows, selected.rows, luminosity_);
+
+  auto events = std::make_shared<SampleEvents>(reco_->pack(selected.objects));
+  EventSample sample{
+      spec.name, events, {}, {}, scale.has_value(), spec.role == Role::background && !spec.events};
+  Indices truth_places(rows.truth.keys.size(), SampleEvents::no_truth);
+  if (spec.has_truth()) {
+    EventSource source(of_truth, EventSource::Sides::truth, EventSource::Weight::required, monitor);
+    const UsableEvents generated(source, monitor);
+    if (!truth_) truth_ = Side::fitting(analysis.truth, generated.objects);
+    if (outputs_.empty()) outputs_ = source.output_columns(*truth_);
+    events->truth_rows = truth_->pack(generated.objects);
+    for (const auto row : generated.rows) {
+      truth_places[row] = events->truth_keys.size();
+      events->truth_keys.push_back(rows.truth.keys[row]);
+      sample.truth_weights.push_back(finite_weight(
+          scale.value_or(1) * rows.truth.weights[row] * rows.truth.factors[row], row));
+    }
+  }
+  for (const auto row : selected.rows) {
+    const std::size_t truth_row = rows.truth_rows[row];
+    const bool has_row = truth_row != SampleEvents::no_truth;
+    events->truth_of.push_back(has_row ? truth_places[truth_row] : truth_row);
+    events->reco_keys.push_back(rows.reco.keys[row]);
+    events->file_rows.push_back(static_cast<std::int64_t>(row));
+    double factor = has_row ? rows.truth.factors[truth_row] : 1;
+    // A fake has no truth for `reweight` to read.
+    if (spec.has_truth() && events->truth_of.back() == SampleEvents::no_truth && std::isnan(factor))
+      factor = 1;
+    sample.weights.push_back(finite_weight(
+        scale.value_or(1) * rows.reco.weights[row] * rows.reco.factors[row] * factor, row));
+  }
+  if (spec.role == Role::simulation && !data.unit)
+    check_unit(sample.paired(*truth_, *reco_, sample.weights));
+  return sample;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,126 @@
+#include "unsmear/report/adaptation_sections.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+namespace unsmear {
+namespace {
+
+using Style = PlotSeries::Style;
+
+constexpr std::size_t reco_plots = 4;
+
+Figure convergence_figure(const Convergence& convergence) {
+  PlotSeries points{Style::points, Ink::blue};
+  for (const auto& step : convergence.steps) {
+    points.x.push_back(static_cast<double>(points.x.size()));
+    points.y.push_back(std::max(step.chi2, 1.0));
+    points.errors.push_back(0);
+  }
+  Figure figure{"convergence", "The reweighting's fit", plain_text("Reco level")};
+  figure.x = {plain_text("Step"), -0.5, std::max(points.x.back(), 4.0) + 0.5};
+  const auto sums = static_cast<double>(convergence.moments);
+  figure.main = {
+      {plain_text("χ") + PlotText{TextRun{"2", TextRun::Font::roman, TextRun::Script::super}},
+       std::min(std::ranges::min(points.y), sums) / 3,
+       3 * std::max(std::ranges::max(points.y), sums), true},
+      {PlotSeries{Style::dashed_line,
+                  Ink::grey,
+                  plain_text("Number of sums"),
+                  {figure.x.low, figure.x.high},
+                  {sums, sums}},
+       points}};
+  return figure;
+}
+
+Figure agreement_figure(const RecoAgreement& variable) {
+  Figure figure{"reco-" + variable.name, variable.name + " at reco level",
+                expression_text(variable.name)};
+  figure.x = {plain_text("Bin, from low to high values"), 0.5,
+              static_cast<double>(variable.after.size()) + 0.5};
+  figure.main.series = {
+      PlotSeries{Style::dashed_line, Ink::grey, {}, {figure.x.low, figure.x.high}, {1, 1}}};
+  double reach = 0.05;
+  const auto add = [&](const std::vector<Estimate>& ratios, Ink ink, const char* label,
+                       double lean) {
+    PlotSeries series{Style::points, ink, plain_text(label)};
+    for (std::size_t i = 0; i < ratios.size(); ++i) {
+      if (!(ratios[i].error > 0)) continue;
+      series.x.push_back(static_cast<double>(i) + 1 + lean);
+      series.y.push_back(ratios[i].value);
+      series.errors.push_back(ratios[i].error);
+      reach = std::max(reach, std::abs(ratios[i].value - 1) + ratios[i].error);
+    }
+    figure.main.series.push_back(series);
+  };
+  add(variable.before, Ink::orange, "As simulated", -0.12);
+  add(variable.after, Ink::blue, "Reweighted", 0.12);
+  reach = std::min(1.1 * reach, 1.0);
+  figure.main.y = {plain_text("Data / prediction"), 1 - reach, 1 + reach};
+  return figure;
+}
+
+}  // namespace
+
+std::string numbers_table(const std::vector<std::vector<std::string>>& rows) {
+  std::string html = R"(<div class="scroll"><table class="numbers"><thead>)";
+  for (const auto& row : rows) {
+    const bool is_head = &row == &rows.front();
+    html += "<tr>";
+    for (const auto& cell : row) {
+      html += std::format("<{0}>{1}</{0}>", is_head || &cell == &row.front() ? "th" : "td",
+                          escape_html(cell, 100));
+    }
+    html += is_head ? "</tr></thead><tbody>\n" : "</tr>\n";
+  }
+  return html + "</tbody></table></div>";
+}
+
+void add_checks(ReportPage& page, const Verdict& verdict, std::span<const NamedCheck> checks) {
+  page.add_heading("checks", "Checks",
+                   std::format("A check fails where its deviation is beyond its tolerance, and its "
+                               "p-value, if it has one, is below {:.2g}.",
+                               verdict.p_threshold));
+  std::string html = "<table><tr><th>Check</th><th>Outcome</th><th>p</th><th>Finding</th></tr>\n";
+  for (const auto& check : checks) {
+    const bool failed = check.outcome == CheckOutcome::failed;
+    html += std::format(
+        "<tr><td>{}</td><td class=\"{}\" style=\"white-space: nowrap\">{}</td><td "
+        "style=\"white-space: nowrap\">{}</td><td>{}</td></tr>\n",
+        escape_html(check.title(), 100), check.is_possible ? outcome_name(check.outcome) : "",
+        outcome_name(check.outcome), check.p_value ? std::format("{:.2g}", *check.p_value) : "",
+        escape_html(check.finding + (failed && !check.advice.empty() ? "; " + check.advice : "")));
+  }
+  page.add_html(html + "</table>");
+}
+
+void add_convergence(ReportPage& page, const Convergence& convergence) {
+  page.add_heading("convergence", "Convergence",
+                   "The simulation's truth is reweighted until its reco level describes the data. "
+                   "Each step is the change that makes the data most probable, and the fit stops "
+                   "when none makes them a hundred times as probable.");
+  std::vector<std::vector<std::string>> rows{{"Step", "χ² at reco level"}};
+  for (const auto& [change, chi2] : convergence.steps) {
+    rows.push_back({std::format("{}: {}", rows.size() - 1, change), std::format("{:.1f}", chi2)});
+  }
+  page.add_html(numbers_table(rows));
+  page.add_plots({PagePlot{convergence_figure(convergence)}});
+}
+
+void add_reco_agreement(ReportPage& page, std::span<const RecoAgreement> variables,
+                        std::span<const NamedCheck> checks) {
+  page.add_heading("reco", "What no reweighting explains",
+                   "The reco variables that agree worst after the reweighting, in shape. A "
+                   "difference that remains points to the detector model or to a background.");
+  const bool failed = std::ranges::any_of(checks, [](const NamedCheck& check) {
+    return check.kind == "reco mismatch" && check.outcome == CheckOutcome::failed;
+  });
+  std::vector<PagePlot> plots(std::min(variables.size(), reco_plots));
+  for (std::size_t i = 0; i < plots.size(); ++i) {
+    plots[i] = {agreement_figure(variables[i]), failed && i == 0};
+  }
+  page.add_plots(std::move(plots));
+}
+
+}  // namespace unsmear

@@ -1,0 +1,216 @@
+#include "unsmear/report/cross_section_figures.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <format>
+
+namespace unsmear {
+namespace {
+
+using Style = PlotSeries::Style;
+using Observable = CrossSections::Observable;
+
+constexpr std::array inks{Ink::blue, Ink::red, Ink::green, Ink::orange, Ink::purple};
+
+Figure figure_of(const std::string& kind, const std::string& heading,
+                 const Observable& observable) {
+  Figure figure{kind + "-" + observable.name, observable.name, plain_text(heading)};
+  figure.x = {with_unit(quantity_text(observable.name, observable.expression), observable.unit),
+              observable.edges.front(), observable.edges.back()};
+  return figure;
+}
+
+/// The observable's bins of `scale` × values / reference; 0 where the reference is not positive.
+std::vector<double> over(const Observable& observable, const BinValues& values,
+                         const BinValues& reference, double scale = 1) {
+  std::vector<double> ratios(observable.bins());
+  for (const auto i : observable.places()) {
+    if (reference[i] > 0) ratios[i - observable.first] = scale * values[i] / reference[i];
+  }
+  return ratios;
+}
+
+PlotSeries steps(const Observable& observable, std::vector<double> y, Ink ink,
+                 std::string_view label = "") {
+  return {Style::steps, ink, label.empty() ? PlotText() : plain_text(label), observable.edges,
+          std::move(y)};
+}
+
+PlotSeries points(const Observable& observable, std::vector<double> y, std::vector<double> errors,
+                  std::string_view label = "") {
+  PlotSeries series{Style::points,
+                    Ink::black,
+                    label.empty() ? PlotText() : plain_text(label),
+                    std::vector<double>(observable.bins()),
+                    std::move(y),
+                    std::move(errors)};
+  for (std::size_t i = 0; i < series.x.size(); ++i) {
+    series.x[i] = (observable.edges[i] + observable.edges[i + 1]) / 2;
+  }
+  return series;
+}
+
+PlotSeries band(const Observable& observable, double middle, const std::vector<double>& errors) {
+  PlotSeries series{Style::band, Ink::sky, plain_text("Uncertainty")};
+  for (std::size_t i = 0; i < 2 * errors.size(); ++i) {
+    series.x.push_back(observable.edges[(i + 1) / 2]);
+    series.y.push_back(middle);
+    series.errors.push_back(errors[i / 2]);
+  }
+  return series;
+}
+
+/// Adds a line at `middle`, and an axis around it that holds all the series.
+PlotPanel around(double middle, const PlotAxis& x, std::string_view title,
+                 std::vector<PlotSeries> series) {
+  double reach = 0.01;
+  for (const auto& own : series) {
+    for (std::size_t i = 0; i < own.y.size(); ++i) {
+      reach =
+          std::max(reach, std::abs(own.y[i] - middle) + (own.errors.empty() ? 0 : own.errors[i]));
+    }
+  }
+  series.insert(series.begin() + (series[0].style == Style::band ? 1 : 0),
+                PlotSeries{Style::dashed_line, Ink::grey, {}, {x.low, x.high}, {middle, middle}});
+  return {{plain_text(title), middle - 1.2 * reach, middle + 1.2 * reach}, std::move(series)};
+}
+
+BinValues errors_without_systematics(const CrossSections& result) {
+  return errors_of(result.covariance(CrossSections::Source::Kind::method));
+}
+
+Figure figure_of_all_bins(const std::string& name, const std::string& heading, std::size_t bins) {
+  Figure figure{name, heading, plain_text(heading)};
+  figure.x = {plain_text("Bin"), -0.5, static_cast<double>(bins) - 0.5};
+  return figure;
+}
+
+}  // namespace
+
+Figure spectrum_figure(const CrossSections& result, const Observable& observable) {
+  Figure figure =
+      figure_of("cross-section", std::format("{:.4g} fb", result.luminosity / 1000), observable);
+  figure.heading.push_back({"-1", TextRun::Font::roman, TextRun::Script::super});
+  const auto errors = errors_of(result.covariance());
+  const BinValues& reference = !result.prediction.empty() ? result.prediction : result.fitted;
+  std::vector<PlotSeries> ratios;
+  if (!result.prediction.empty()) {
+    figure.main.series.push_back(
+        steps(observable, observable.densities(reference), Ink::blue, "Simulation"));
+  }
+  if (!result.truth.empty()) {
+    figure.main.series.push_back(
+        steps(observable, observable.densities(result.truth), Ink::red, "Truth"));
+    ratios.push_back(steps(observable, over(observable, result.truth, reference), Ink::red));
+  }
+  figure.main.series.push_back(points(observable, observable.densities(result.values),
+                                      observable.densities(errors),
+                                      result.truth.empty() ? "Data" : "Pseudo-data"));
+  ratios.push_back(points(observable, over(observable, result.values, reference),
+                          over(observable, errors, reference)));
+  figure.lower =
+      around(1, figure.x, result.prediction.empty() ? "Over fit" : "Over sim.", std::move(ratios));
+
+  double low = INFINITY, high = 0;
+  for (const auto& series : figure.main.series) {
+    for (std::size_t i = 0; i < series.y.size(); ++i) {
+      low = std::min(low, series.y[i]);
+      high = std::max(high, series.y[i] + (series.errors.empty() ? 0 : series.errors[i]));
+    }
+  }
+  const bool is_log = low > 0 && high > 20 * low;
+  const bool is_simple = std::ranges::count(observable.expression, '(') == 1;
+  figure.main.y = {with_unit(plain_text("dσ / d") +
+                                 (is_simple ? quantity_text(observable.name, observable.expression)
+                                            : plain_text(observable.name)),
+                             observable.density_unit()),
+                   is_log ? low / 2 : std::min(1.1 * low, 0.0),
+                   high > 0 ? (is_log ? 1.6 : 1.08) * high : 1, is_log};
+  return figure;
+}
+
+Figure uncertainty_figure(const CrossSections& result, const Observable& observable) {
+  Figure figure = figure_of("uncertainty", "Sources of uncertainty", observable);
+  const auto percent = [&](const DenseMatrix& covariance) {
+    return over(observable, errors_of(covariance), result.fitted, 100);
+  };
+  auto& series = figure.main.series;
+  for (const auto& source : result.sources) {
+    series.push_back(steps(observable, percent(source.covariance), Ink::blue, source.name));
+  }
+  std::ranges::stable_sort(series, std::greater(),
+                           [](const PlotSeries& own) { return dot(own.y, own.y); });
+  series.resize(std::min(series.size(), inks.size()));
+  for (std::size_t i = 0; i < series.size(); ++i) series[i].ink = inks[i];
+  series.insert(series.begin(),
+                steps(observable, percent(result.covariance()), Ink::black, "total"));
+  figure.main.y = {plain_text("Uncertainty [%]"), 0,
+                   1.1 * std::max(std::ranges::max(series[0].y), 0.01)};
+  return figure;
+}
+
+Figure cross_check_figure(const CrossSections& result, const Observable& observable) {
+  Figure figure = figure_of("cross-check", "Cross-checks", observable);
+  std::vector series{
+      band(observable, 1, over(observable, errors_without_systematics(result), result.values))};
+  for (const auto& [name, values, errors] : result.cross_checks) {
+    series.push_back(
+        steps(observable, over(observable, values, result.values), inks.at(series.size()), name));
+  }
+  figure.main = around(1, figure.x, "Over the measurement", std::move(series));
+  return figure;
+}
+
+Figure stress_figure(const CrossSections& result, const Observable& observable) {
+  Figure figure = figure_of("stress", "Stress tests", observable);
+  std::vector series{band(
+      observable, 0, over(observable, errors_without_systematics(result), result.fitted, 100))};
+  for (const auto& stress : result.stresses) {
+    series.push_back(
+        steps(observable, over(observable, stress.values, result.fitted, 100), Ink::grey));
+  }
+  const auto worst =
+      std::ranges::max_element(series.begin() + 1, series.end(), {},
+                               [](const PlotSeries& own) { return dot(own.y, own.y); });
+  worst->ink = Ink::red;
+  worst->label = plain_text(result.stresses[worst - series.begin() - 1].name);
+  std::swap(*worst, series.back());
+  figure.main = around(0, figure.x, "Bias [%]", std::move(series));
+  return figure;
+}
+
+Figure closure_figure(const CrossSections::Closure& closure, const Observable& observable) {
+  Figure figure = figure_of("closure-" + closure.name, "Closure on " + closure.name, observable);
+  figure.main = around(1, figure.x, "Unfolded / truth",
+                       {points(observable, over(observable, closure.values, closure.truth),
+                               over(observable, errors_of(closure.covariance), closure.truth))});
+  return figure;
+}
+
+Figure correlation_figure(const std::string& source, const DenseMatrix& covariance) {
+  Figure figure = figure_of_all_bins("correlation-" + source, source, covariance.rows);
+  figure.main.y = figure.x;
+  figure.map = {
+      {plain_text("Correlation"), -1, 1}, covariance.columns, correlation_of(covariance).values};
+  for (double& value : figure.map->values) value = std::clamp(value, -1.0, 1.0);
+  return figure;
+}
+
+Figure coverage_figure(const CrossSections& result) {
+  constexpr double nominal = 68.27;
+  Figure figure = figure_of_all_bins(
+      "coverage", std::format("{} pseudo-experiments", result.pseudo_experiments),
+      result.coverage.size());
+  PlotSeries series{Style::points, Ink::blue};
+  for (const double share : result.coverage) {
+    series.x.push_back(static_cast<double>(series.x.size()));
+    series.y.push_back(100 * share);
+    series.errors.push_back(
+        std::sqrt(nominal * (100 - nominal) / static_cast<double>(result.pseudo_experiments)));
+  }
+  figure.main = around(nominal, figure.x, "Coverage [%]", {series});
+  return figure;
+}
+
+}  // namespace unsmear

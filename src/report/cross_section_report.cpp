@@ -1,0 +1,115 @@
+#include "unsmear/report/cross_section_report.hpp"
+
+#include <algorithm>
+#include <format>
+
+#include "unsmear/report/adaptation_sections.hpp"
+#include "unsmear/report/cross_section_figures.hpp"
+#include "unsmear/report/tables.hpp"
+
+namespace unsmear {
+namespace {
+
+using Observable = CrossSections::Observable;
+
+template <class Draw>
+void add_each(ReportPage& page, const CrossSections& result, const Draw& draw,
+              const std::string& check_kind = "") {
+  std::vector<PagePlot> plots;
+  for (const auto& observable : std::span(result.observables).subspan(1)) {
+    plots.push_back(
+        {draw(observable), std::ranges::any_of(result.checks, [&](const NamedCheck& check) {
+           return check.outcome == CheckOutcome::failed && check.kind == check_kind &&
+                  check.subject == observable.name;
+         })});
+  }
+  page.add_plots(std::move(plots));
+}
+
+std::string values_table(const CrossSections& result) {
+  std::vector<std::vector<std::string>> rows{{"Bin", "Value", "Unit", "total"}};
+  std::vector<BinValues> errors{errors_of(result.covariance())};
+  for (const auto& source : result.sources) {
+    rows[0].push_back(source.name);
+    errors.push_back(errors_of(source.covariance));
+  }
+  for (const auto& observable : result.observables) {
+    const auto values = observable.densities(result.values);
+    for (const auto i : observable.places()) {
+      rows.push_back({std::format("{}: {}", i, result.bin_name(i)),
+                      std::format("{:.4g}", values[i - observable.first]),
+                      observable.density_unit()});
+      for (const auto& own : errors) {
+        rows.back().push_back(std::format("{:.2f}%", 100 * own[i] / std::abs(result.values[i])));
+      }
+    }
+  }
+  return numbers_table(rows);
+}
+
+void add_uncertainties(ReportPage& page, const CrossSections& result) {
+  page.add_heading("uncertainties", "Uncertainties",
+                   "<i>data</i> and <i>simulation</i> are the spreads of Poisson replicas of whole "
+                   "events, and <i>training</i> that of other networks. <i>prior</i> is the bias "
+                   "under random, smooth distortions of the truth. Each repeats the whole chain.");
+  add_each(page, result, [&](const Observable& own) { return uncertainty_figure(result, own); });
+  page.add_html(values_table(result));
+  std::vector plots{PagePlot{correlation_figure("total", result.covariance())}};
+  for (const auto& source : result.sources) {
+    if (source.kind != CrossSections::Source::Kind::statistical) continue;
+    plots.push_back({correlation_figure(source.name, source.covariance)});
+  }
+  if (!result.coverage.empty()) plots.push_back({coverage_figure(result)});
+  page.add_plots(std::move(plots));
+}
+
+}  // namespace
+
+RenderedReport render_report(const CrossSections& result, const ReportContext& context,
+                             bool with_pdfs, const Monitor& monitor) {
+  ReportPage page(context.title);
+  page.add_html(verdict_html(result.verdict) + context_html(context));
+  page.add_heading(
+      "result", "Cross sections",
+      std::format(
+          "The fiducial cross section is <b>{:.5g} ± {:.2g} pb</b>. Of {:.6g} observed events, "
+          "{:.6g} are background. In the reweighted simulation, {:.1f}% of the selected events "
+          "are fakes and {:.1f}% of the fiducial ones are selected; {:.1f}% of those lie where "
+          "hardly any is, and are extrapolated.",
+          result.values[0], errors_of(result.covariance())[0], result.observed_events,
+          result.background_events, 100 * result.fakes, 100 * result.efficiency,
+          100 * result.extrapolated));
+  add_each(page, result, [&](const Observable& own) { return spectrum_figure(result, own); });
+  if (!result.sources.empty()) add_uncertainties(page, result);
+  add_checks(page, result.verdict, result.checks);
+
+  if (!result.closures.empty()) {
+    page.add_heading("closure", "Closure",
+                     "The whole chain on events whose truth is known. The error bars are those of "
+                     "the difference, and the test takes their full covariance.");
+  }
+  for (const auto& closure : result.closures) {
+    add_each(
+        page, result, [&](const Observable& own) { return closure_figure(closure, own); },
+        "closure on " + closure.name);
+  }
+  if (!result.stresses.empty()) {
+    page.add_heading(
+        "stress", "Stress tests",
+        "The simulation with a reweighted truth acts as data, without any fluctuation. "
+        "The band is the uncertainty without systematic variations.");
+    add_each(page, result, [&](const Observable& own) { return stress_figure(result, own); });
+  }
+  if (!result.cross_checks.empty()) {
+    page.add_heading("cross-checks", "Cross-checks",
+                     "Other unfoldings of the same events, with a fixed number of iterations. They "
+                     "stay nearer to the simulation where the detector resolves little.");
+    add_each(page, result, [&](const Observable& own) { return cross_check_figure(result, own); });
+  }
+  add_convergence(page, result.adaptation.convergence);
+  add_reco_agreement(page, result.adaptation.reco, result.checks);
+  return std::move(page).finish(cross_sections_json(result), result.verdict, context, with_pdfs,
+                                monitor);
+}
+
+}  // namespace unsmear

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "unsmear/validate/cross_sections.hpp"
+
+namespace unsmear {
+
+/// The bytes of a ROOT file with a folder for each observable, and the covariances of all bins.
+std::string root_histograms(const CrossSections& result);
+
+}  // namespace unsmear

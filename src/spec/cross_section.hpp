@@ -1,0 +1,97 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/json.hpp"
+#include "unsmear/spec/analysis.hpp"
+
+// The card of `xsec`.
+
+namespace unsmear {
+
+/// Files of one process, or of data.
+struct SampleSpec {
+  enum class Role { data, pseudo_data, simulation, background };
+
+  std::string name;  ///< Its table in the card, such as "backgrounds.z_jets".
+  Role role = Role::data;
+  std::vector<std::string> files;
+  std::vector<std::string> truth_files;
+  std::vector<std::string> overrides;  ///< Of the analysis, for reading these files.
+  std::vector<std::string> id;         ///< Columns that identify an event. Empty for its row.
+  // Expressions, each empty by default.
+  std::string weight;        ///< The generator's.
+  std::string truth_weight;  ///< The same in `truth_files`, where it differs.
+  std::string reweight;      ///< A factor on truth and reco.
+  std::string scale_factor;  ///< A factor on reco alone.
+  // The normalisation.
+  std::optional<double> cross_section;  ///< [pb]
+  std::optional<double> sum_of_weights;
+  std::optional<double> events;  ///< The selected ones that are expected.
+  bool is_complete = false;      ///< The user vouches that no event which fails is missing.
+
+  [[nodiscard]] bool has_truth() const {
+    return role == Role::simulation || role == Role::pseudo_data;
+  }
+};
+
+struct BinnedObservable {
+  std::string name;
+  std::string expression;
+  std::vector<double> edges;
+  std::optional<std::string> unit;
+};
+
+struct VariationSpec {
+  std::string source;
+  std::string direction;            ///< "up" or "down".
+  std::vector<SampleSpec> samples;  ///< In place of those of the same names.
+
+  [[nodiscard]] std::string name() const { return source + "_" + direction; }
+};
+
+struct CrossSectionSpec {
+  std::string analysis;                ///< An unfolding's card, or a model.
+  std::vector<std::string> overrides;  ///< Of the analysis.
+  std::string corrections;             ///< Those of an earlier run. Empty to train them.
+  double luminosity = 1;               ///< [pb⁻¹]
+  double luminosity_uncertainty = 0;   ///< Relative.
+  /// The data; or the pseudo-data's signal, and then the backgrounds that are added to it.
+  std::vector<SampleSpec> data;
+  SampleSpec simulation;
+  std::vector<SampleSpec> backgrounds;
+  std::vector<NamedExpression> fiducial;
+  std::vector<BinnedObservable> observables;
+  std::vector<VariationSpec> variations;
+  std::vector<NamedExpression> stresses;  ///< Weights of the truth, beside the built-in tilts.
+
+  // [method]
+  bool adapt = true;
+  std::size_t samples = 10;  ///< Of each event's posterior.
+
+  // [uncertainties]
+  std::size_t replicas = 100;  ///< Of the data, and as many of the simulation.
+  bool from_scratch = false;   ///< Whether each replica trains its own networks.
+  std::size_t trainings = 4;   ///< Beside the nominal one.
+  std::size_t priors = 20;
+
+  // [checks]
+  std::size_t closure_replicas = 50;
+  bool stress = true;
+  std::size_t pseudo_experiments = 50;
+  std::size_t bayes_iterations = 4;
+  std::size_t omnifold_iterations = 4;
+
+  // [output]
+  std::string events_file = "events.h5";  ///< Empty for none.
+  std::string title = "Fiducial cross sections";
+  std::string reaction;
+  std::optional<double> energy;  ///< √s [GeV].
+};
+
+/// Throws an InputError that names the key which is wrong.
+CrossSectionSpec cross_section_from_json(const Json& card);
+
+}  // namespace unsmear

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+// Dense linear algebra. Eigen does the work, and stays in one source file as it compiles slowly.
+
+namespace unsmear {
+
+struct DenseMatrix {
+  DenseMatrix() = default;
+  /// Of zeros.
+  DenseMatrix(std::size_t height, std::size_t width)
+      : rows(height), columns(width), values(height * width) {}
+
+  double& operator()(std::size_t row, std::size_t column) { return values[row * columns + column]; }
+  double operator()(std::size_t row, std::size_t column) const {
+    return values[row * columns + column];
+  }
+
+  DenseMatrix& operator+=(const DenseMatrix& other);
+  /// The square matrix of these rows and the same columns.
+  [[nodiscard]] DenseMatrix part(std::span<const std::size_t> indices) const;
+
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  std::vector<double> values;  ///< Row after row.
+};
+
+double dot(std::span<const double> a, std::span<const double> b);
+
+/// A v.
+std::vector<double> product(const DenseMatrix& a, std::span<const double> v);
+
+/// Aᵀ A.
+DenseMatrix gram(const DenseMatrix& a);
+
+/// A = L Lᵀ, with L lower triangular.
+class Cholesky {
+ public:
+  /// Reads the lower triangle. Throws std::domain_error unless it is positive definite.
+  explicit Cholesky(DenseMatrix a);
+
+  /// Zero above the diagonal.
+  [[nodiscard]] const DenseMatrix& factor() const { return factor_; }
+  [[nodiscard]] double log_determinant() const;  ///< Of A.
+
+  /// L⁻¹ B. Where A is the covariance of B's columns, theirs becomes the identity.
+  [[nodiscard]] DenseMatrix whiten(DenseMatrix b) const;
+  [[nodiscard]] std::vector<double> whiten(std::vector<double> b) const;
+  /// A⁻¹ b.
+  [[nodiscard]] std::vector<double> solve(std::vector<double> b) const;
+  [[nodiscard]] DenseMatrix inverse() const;
+
+ private:
+  DenseMatrix factor_;
+};
+
+/// The x with A x = b, for a square and regular A.
+std::vector<double> solve(const DenseMatrix& a, std::span<const double> b);
+
+}  // namespace unsmear

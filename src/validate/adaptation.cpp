@@ -1,0 +1,52 @@
+#include "unsmear/validate/adaptation.hpp"
+
+#include <format>
+
+namespace unsmear {
+
+std::vector<NamedCheck> checks_of(const Adaptation& adaptation) {
+  const auto& [steps, moments, is_converged] = adaptation.convergence;
+  std::vector<NamedCheck> checks{
+      {.kind = "convergence",
+       .finding = std::format("the reweighting {}; χ² went from {:.0f} to {:.0f} for {} sums",
+                              is_converged ? "met its stopping rule" : "did not settle",
+                              steps.front().chi2, steps.back().chi2, moments),
+       .severity = is_converged ? 0.0 : 2.0}};
+  if (adaptation.reco.empty()) return checks;
+  const auto& worst = adaptation.reco.front();
+  checks.push_back(
+      {.kind = "reco mismatch",
+       .subject = worst.name,
+       .finding = std::format("{:.1f}% of the events would have to change bins in this, the worst "
+                              "of {} reco variables",
+                              100 * worst.distance, adaptation.reco.size()),
+       .advice = "no reweighting of the truth explains it, so suspect the detector model or a "
+                 "background",
+       .p_value = worst.p_value,
+       .severity = worst.distance / Adaptation::mismatch_tolerance});
+  return checks;
+}
+
+Json adaptation_json(const Adaptation& adaptation) {
+  const auto estimates = [](const std::vector<Estimate>& all) {
+    Json list = Json::array();
+    for (const auto& [value, error] : all) list.push_back({{"value", value}, {"error", error}});
+    return list;
+  };
+  Json json{{"converged", adaptation.convergence.is_converged},
+            {"sums", adaptation.convergence.moments},
+            {"effective_events", adaptation.effective_events}};
+  for (const auto& [change, chi2] : adaptation.convergence.steps) {
+    json["steps"].push_back({{"change", change}, {"chi2", chi2}});
+  }
+  for (const auto& variable : adaptation.reco) {
+    json["reco"].push_back({{"name", variable.name},
+                            {"p_value", variable.p_value},
+                            {"distance", variable.distance},
+                            {"before", estimates(variable.before)},
+                            {"after", estimates(variable.after)}});
+  }
+  return json;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "unsmear/validate/adaptation.hpp"
+
+namespace unsmear {
+
+/// All that `adapt` finds out.
+struct AdaptedModel {
+  /// Of an observable's `misplaced` share.
+  static constexpr double bias_tolerance = 0.1;
+
+  struct Distribution {
+    double median = 0;
+    std::vector<double> shares;  ///< Of the whole weight, in each bin.
+  };
+
+  struct Observable {
+    std::string name;
+    std::string expression;
+    std::string unit;
+    bool is_shown = false;  ///< It is the card's, or has been reweighted.
+    std::vector<double> edges;
+    Distribution simulated;   ///< The simulation's truth.
+    Distribution reweighted;  ///< The same, reweighted.
+    Distribution before;      ///< The data, unfolded by the given model.
+    Distribution after;       ///< The data, unfolded by the adapted model.
+    Distribution closure;     ///< The reweighted simulation, unfolded by the adapted model.
+    /// The share of `closure` at or below the median of `reweighted`, less that of `reweighted`.
+    double misplaced = 0;
+  };
+
+  /// One unfolding of data and simulation, and a classifier between the two results.
+  struct Round {
+    double significance = 0;      ///< Of the difference that it finds in held-out events.
+    double spread = 0;            ///< Of its log weights, as far as they hold there.
+    std::vector<double> medians;  ///< Of each observable in the unfolded data.
+  };
+
+  Adaptation adaptation;
+  bool is_changed = false;
+  std::vector<Round> rounds;
+  std::vector<Observable> observables;
+  std::vector<NamedCheck> checks;
+  Verdict verdict;
+};
+
+/// Sets the checks and the verdict.
+void judge(AdaptedModel& result);
+
+/// A table for the terminal.
+std::string summary_text(const AdaptedModel& result);
+
+Json adapted_model_json(const AdaptedModel& result);
+
+}  // namespace unsmear

@@ -1,0 +1,297 @@
+#include "unsmear/xsec/adapt_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "unsmear/learn/defaults.hpp"
+#include "unsmear/learn/density_ratio.hpp"
+#include "unsmear/stats/binning.hpp"
+#include "unsmear/unfold/sampling.hpp"
+#include "unsmear/xsec/reco_agreement.hpp"
+#include "unsmear/xsec/refit.hpp"
+#include "unsmear/xsec/reweighting_fit.hpp"
+#include "unsmear/xsec/summaries.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t samples_of_event = 4;
+constexpr double most_unfolded = 50'000;
+constexpr std::size_t display_bins = 40;
+/// A classifier's weights are taken up where chance gives their significance once in a thousand
+/// times, and they vary by more than this share.
+constexpr double least_significance = 3.1, least_spread = 0.03;
+constexpr double few_events = 1000;
+
+/// Truth variables, with a weight for each row.
+struct WeightedTable {
+  Table table;
+  std::vector<double> weights;
+};
+
+/// Of many events, light ones take part with a probability in proportion to their weight, and then
+/// stand for the others.
+WeightedTable unfolded(const Model& model, const Variables& variables, std::span<const double> rows,
+                       std::span<const double> weights, std::uint64_t seed) {
+  double gross = 0;
+  for (const double weight : weights) gross += std::abs(weight);
+  const double least =
+      static_cast<double>(weights.size()) > most_unfolded ? gross / most_unfolded : 0;
+  const std::size_t width = model.reco_side().width();
+  RecoSample taken;
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    if (std::abs(weights[e]) <= least * Random(~seed).keyed(e).uniform()) continue;
+    std::ranges::copy(rows.subspan(e * width, width), std::back_inserter(taken.rows));
+    taken.weights.push_back(std::copysign(std::max(std::abs(weights[e]), least), weights[e]));
+  }
+  std::vector<std::uint8_t> flags(taken.weights.size());
+  RecoProfile unused(model.content().coordinates.conditions.size());
+  const auto samples =
+      sample_in_parallel(model, taken.rows, taken.weights, {samples_of_event, seed}, flags, unused);
+  WeightedTable result{variables.of_truth(samples).table};
+  for (const double weight : taken.weights) {
+    result.weights.insert(result.weights.end(), samples_of_event, weight);
+  }
+  return result;
+}
+
+/// The weight at or below each distinct finite value, as a share of all of them.
+std::vector<std::pair<double, double>> cumulative(const WeightedTable& sample,
+                                                  std::size_t variable) {
+  std::vector<std::pair<double, double>> points;
+  for (std::size_t e = 0; e < sample.weights.size(); ++e) {
+    const double value = sample.table[variable][e];
+    if (std::isfinite(value)) points.emplace_back(value, sample.weights[e]);
+  }
+  std::sort(points.begin(), points.end());
+  for (std::size_t i = 1; i < points.size(); ++i) points[i].second += points[i - 1].second;
+  for (auto& point : points) point.second /= points.back().second;
+  return points;
+}
+
+double median(const WeightedTable& sample, std::size_t variable) {
+  const auto points = cumulative(sample, variable);
+  const auto half = std::ranges::find_if(points, [](auto point) { return point.second >= 0.5; });
+  return half != points.end() ? half->first : NAN;
+}
+
+/// The shares of the whole weight in the bins; the last is closed.
+std::vector<double> shares(const WeightedTable& sample, std::size_t variable,
+                           std::span<const double> edges) {
+  const double total = std::reduce(sample.weights.begin(), sample.weights.end());
+  std::vector<double> all(edges.size() - 1);
+  for (std::size_t e = 0; e < sample.weights.size(); ++e) {
+    const double value = sample.table[variable][e];
+    if (!(value >= edges.front() && value <= edges.back())) continue;
+    all[std::upper_bound(edges.begin(), edges.end() - 1, value) - edges.begin() - 1] +=
+        sample.weights[e] / total;
+  }
+  return all;
+}
+
+/// A classifier's inputs, with every fourth event held out.
+struct SplitInputs {
+  SplitInputs(const Terms& terms, const WeightedTable& sample) {
+    const auto all = terms.network_inputs(terms.place(sample.table));
+    const std::size_t width = all.size() / sample.weights.size();
+    for (std::size_t row = 0; row < sample.weights.size(); ++row) {
+      const std::size_t part = row / samples_of_event % 4 == 3 ? 1 : 0;
+      std::copy_n(&all[row * width], width, std::back_inserter(inputs[part]));
+      weights[part].push_back(sample.weights[row]);
+    }
+  }
+
+  [[nodiscard]] WeightedInputs training() const { return {inputs[0], weights[0]}; }
+
+  /// An event's samples count as one.
+  [[nodiscard]] Estimate held_out_mean_log(const DensityRatio& ratio) const {
+    const auto ratios = ratio(inputs[1]);
+    std::vector<double> means(ratios.size() / samples_of_event), own(means.size());
+    for (std::size_t row = 0; row < ratios.size(); ++row) {
+      means[row / samples_of_event] += std::log(ratios[row]) / samples_of_event;
+      own[row / samples_of_event] = weights[1][row];
+    }
+    return weighted_mean(means, all_rows(own));
+  }
+
+  std::array<std::vector<float>, 2> inputs;
+  std::array<std::vector<double>, 2> weights;
+};
+
+class Adapter {
+ public:
+  Adapter(const Model& model, const PairedSample& simulation, const RecoSample& data,
+          const FitOptions& options)
+      : given_(model),
+        simulation_(simulation),
+        data_(data),
+        options_(options),
+        variables_(model.content().analysis, model.content().coordinates),
+        truth_{variables_.of_truth(simulation.truth_rows).table, simulation.weights},
+        terms_(variables_, truth_.table, truth_.weights),
+        places_(terms_.place(truth_.table)) {}
+
+  AdaptedModel run(Model& model, const AdaptSettings& settings) {
+    const bool differs = fit_directly() || settings.has_other_prior || has_other_profile();
+    const auto before = unfold_data(given_);
+    auto after = before;
+    std::optional<Refit> refit;
+    WeightedTable closure;
+    for (bool is_stale = differs; true; is_stale = true) {
+      if (is_stale) {
+        if (!refit) refit.emplace(given_, simulation_, conditions_, options_);
+        model = (*refit)(factors_);
+        result_.is_changed = true;
+        after = unfold_data(model);
+      }
+      closure =
+          unfolded(model, variables_, simulation_.reco_rows, weights(), options_.training.seed + 1);
+      const auto ratio = classify(after, closure);
+      const auto& round = result_.rounds.back();
+      if (!(round.significance > least_significance && round.spread > least_spread)) break;
+      if (result_.rounds.size() > settings.most_iterations) {
+        result_.adaptation.convergence.is_converged = false;
+        break;
+      }
+      std::ranges::transform(factors_, ratio(terms_.network_inputs(places_)), factors_.begin(),
+                             std::multiplies());
+    }
+    describe(before, after, closure);
+    return result_;
+  }
+
+ private:
+  [[nodiscard]] std::vector<double> weights() const {
+    auto all = factors_;
+    std::ranges::transform(all, simulation_.weights, all.begin(), std::multiplies());
+    return all;
+  }
+
+  [[nodiscard]] WeightedTable unfold_data(const Model& model) const {
+    return unfolded(model, variables_, data_.rows, data_.weights, options_.training.seed);
+  }
+
+  /// Returns whether more than the rate has changed.
+  bool fit_directly() {
+    options_.monitor.progress({"fitting the weights"});
+    RecoView simulated(given_, variables_, simulation_.reco_rows);
+    const RecoView observed(given_, variables_, data_.rows);
+    const Summaries summaries(simulated, simulation_.weights, observed, data_.weights);
+    const auto simulated_places = summaries.place(simulated),
+               data_places = summaries.place(observed);
+    const Counts simulated_counts(simulation_.weights), data_counts(data_.weights);
+    const auto fit = fit_reweighting(terms_,
+                                     {summaries.sizes(),
+                                      {SummarisedEvents{&data_places, &data_counts}},
+                                      {},
+                                      {&simulated_places, &simulated_counts},
+                                      &places_},
+                                     {}, options_.monitor);
+    conditions_ = std::move(simulated.conditions);
+    simulated_profile_ = profile_of(conditions_, simulation_.weights);
+    data_profile_ = profile_of(observed.conditions, data_.weights);
+    factors_ = terms_.weights(fit.reweighting, places_);
+    result_.adaptation.convergence = fit.convergence;
+    for (std::size_t t = 1; t < terms_.all().size(); ++t) {
+      if (fit.reweighting.scales[t] > 0) reweighted_.push_back(terms_.all()[t].variable);
+    }
+    return !reweighted_.empty();
+  }
+
+  /// Whether the model was trained on another distribution than this simulation's.
+  [[nodiscard]] bool has_other_profile() const {
+    return !sampling_warnings(given_, {}, simulated_profile_).empty();
+  }
+
+  /// Adds a round. For small weights, the two means of log w differ by its variance.
+  DensityRatio classify(const WeightedTable& data, const WeightedTable& simulation) {
+    const SplitInputs numerator(terms_, data), denominator(terms_, simulation);
+    FitOptions options = options_;
+    options.stage = "comparing data and simulation";
+    options.rows_per_event = samples_of_event;
+    DensityRatio ratio(numerator.training(), denominator.training(), options);
+    const auto high = numerator.held_out_mean_log(ratio),
+               low = denominator.held_out_mean_log(ratio);
+    const double gap = high.value - low.value, error = std::hypot(high.error, low.error);
+    auto& round =
+        result_.rounds.emplace_back(error > 0 ? gap / error : 0.0, std::sqrt(std::max(gap, 0.0)));
+    for (std::size_t i = 0; i < data.table.size(); ++i) round.medians.push_back(median(data, i));
+    return ratio;
+  }
+
+  void describe(const WeightedTable& before, const WeightedTable& after,
+                const WeightedTable& closure) {
+    const WeightedTable reweighted{truth_.table, weights()};
+    auto& adaptation = result_.adaptation;
+    adaptation.effective_events = effective_events(reweighted.weights);
+    adaptation.reco = compare_reco(given_.content().coordinates, data_profile_, simulated_profile_,
+                                   profile_of(conditions_, reweighted.weights));
+    if (result_.is_changed && adaptation.effective_events < few_events) {
+      options_.monitor.warn(
+          std::format("the reweighted simulation is worth only {:.0f} events; simulate nearer to "
+                      "the data, train "
+                      "on that, and adapt again",
+                      adaptation.effective_events));
+    }
+
+    const bool card_has_none =
+        std::ranges::none_of(variables_.all(), &Variables::Variable::from_card);
+    for (std::size_t i = 0; i < truth_.table.size(); ++i) {
+      const auto& variable = variables_.all()[i];
+      const EmpiricalDistribution main(truth_.table[i], all_rows(reweighted.weights)),
+          other(truth_.table[i], all_rows(truth_.weights));
+
+      AdaptedModel::Observable own{
+          variable.name, variable.expression, variable.unit,
+          variable.from_card || card_has_none || std::ranges::count(reweighted_, i) > 0,
+          main.empty() ? std::vector{0.0, 1.0} : display_edges(main, {&other, 1}, display_bins)};
+      const auto distribution = [&](const WeightedTable& sample) {
+        return AdaptedModel::Distribution{median(sample, i), shares(sample, i, own.edges)};
+      };
+      own.simulated = distribution(truth_);
+      own.reweighted = distribution(reweighted);
+      own.before = distribution(before);
+      own.after = distribution(after);
+      own.closure = distribution(closure);
+      // The margin keeps a constant's rounding errors on one side.
+      const double cut = own.reweighted.median + 1e-6 * std::abs(own.reweighted.median);
+      const std::array<double, 2> lower{-INFINITY, cut};
+      own.misplaced = shares(closure, i, lower)[0] - shares(reweighted, i, lower)[0];
+      result_.observables.push_back(std::move(own));
+    }
+    judge(result_);
+  }
+
+  const Model given_;
+  const PairedSample& simulation_;
+  const RecoSample& data_;
+  const FitOptions& options_;
+  Variables variables_;
+  WeightedTable truth_;
+  Terms terms_;
+  TermPlaces places_;
+  std::vector<float> conditions_;
+  RecoProfile simulated_profile_, data_profile_;
+  std::vector<double> factors_;  ///< w(truth) of each simulated event.
+  Indices reweighted_;           ///< The variables of the terms in use.
+  AdaptedModel result_;
+};
+
+}  // namespace
+
+AdaptedModel adapt_model(Model& model, const PairedSample& simulation, const RecoSample& data,
+                         const AdaptSettings& settings, const FitOptions& options) {
+  constexpr double fewest_events = 100;
+  for (const auto& [name, weights] :
+       {std::pair{"data", &data.weights}, {"simulation", &simulation.weights}}) {
+    const double events = effective_events(all_rows(*weights));
+    if (events < fewest_events) {
+      throw InputError("the {}'s usable events are worth {:.0f} unweighted ones; adapting needs {}",
+                       name, events, fewest_events);
+    }
+  }
+  return Adapter(model, simulation, data, options).run(model, settings);
+}
+
+}  // namespace unsmear

@@ -1,0 +1,148 @@
+#include "unsmear/xsec/frame.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t rows_at_once = 1 << 16;
+
+std::vector<NamedExpression> expressions_of(const CrossSectionSpec& spec) {
+  std::vector<NamedExpression> all;
+  all.reserve(spec.observables.size());
+  for (const auto& own : spec.observables) all.push_back({own.name, own.expression});
+  return all;
+}
+
+template <class T>
+void extend(std::vector<T>& values, const std::vector<T>& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+void TruthEvents::append(const TruthEvents& more) {
+  places.events += more.places.events;
+  places.places.resize(more.places.places.size());
+  for (std::size_t t = 0; t < places.places.size(); ++t)
+    extend(places.places[t], more.places.places[t]);
+  extend(cells, more.cells);
+  extend(is_fiducial, more.is_fiducial);
+}
+
+std::vector<double> SampleTruth::pick(std::span<const double> values) const {
+  std::vector<double> picked(rows.size());
+  std::ranges::transform(rows, picked.begin(), [&](std::size_t row) { return values[row]; });
+  return picked;
+}
+
+Frame::Frame(const CrossSectionSpec& spec, const Analysis& analysis, const Coordinates& coordinates,
+             const EventSample& simulation)
+    : width_(coordinates.truth.width()),
+      variables_(analysis, coordinates, expressions_of(spec), spec.fiducial),
+      terms_(variables_, variables_.of_truth(simulation.events->matched_rows(width_)).table,
+             simulation.weights),
+      observables_{CrossSections::Observable{"fiducial", "", "", {0, 1}}} {
+  for (std::size_t i = 0; i < measured(); ++i) {
+    const auto& own = spec.observables[i];
+    observables_.push_back(
+        {own.name, own.expression, own.unit.value_or(variables_.all()[i].unit), own.edges, size()});
+  }
+}
+
+Cells Frame::cells(const Table& values) const {
+  Cells all(values[0].size() * measured());
+  for (std::size_t i = 0; i < measured(); ++i) {
+    const auto& edges = observables_[i + 1].edges;
+    for (std::size_t e = 0; e < values[i].size(); ++e) {
+      if (!(values[i][e] >= edges.front() && values[i][e] < edges.back())) continue;
+      all[e * measured() + i] = static_cast<std::uint16_t>(
+          observables_[i + 1].first +
+          (std::ranges::upper_bound(edges, values[i][e]) - edges.begin()) - 1);
+    }
+  }
+  return all;
+}
+
+TruthEvents Frame::describe(std::span<const double> truth_rows) const {
+  auto values = variables_.of_truth(truth_rows);
+  return {terms_.place(values.table), cells(values.table), std::move(values.is_fiducial)};
+}
+
+SampleTruth Frame::describe(const SampleEvents& events) const {
+  SampleTruth truth{describe(events.matched_rows(width_))};
+  const std::span all(events.truth_rows);
+  for (std::size_t first = 0; first < events.truth_keys.size(); first += rows_at_once) {
+    const auto rows = all.subspan(
+        first * width_, std::min(rows_at_once, events.truth_keys.size() - first) * width_);
+    const auto is_fiducial = variables_.of_truth(rows).is_fiducial;
+    std::vector<double> inside;
+    for (std::size_t e = 0; e < is_fiducial.size(); ++e) {
+      if (is_fiducial[e] == 0) continue;
+      std::ranges::copy(rows.subspan(e * width_, width_), std::back_inserter(inside));
+      truth.rows.push_back(first + e);
+      truth.keys.push_back(events.truth_keys[first + e]);
+    }
+    truth.generated.append(describe(inside));
+  }
+  return truth;
+}
+
+BinValues Frame::histogram(const TruthEvents& events, std::span<const double> weights) const {
+  BinValues sums(size());
+  double total = 0;
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    if (events.is_fiducial[e] == 0) continue;
+    total += weights[e];
+    for (std::size_t i = 0; i < measured(); ++i)
+      sums[events.cells[e * measured() + i]] += weights[e];
+  }
+  sums[0] = total;
+  return sums;
+}
+
+void Frame::check(const SampleTruth& truth, const EventSample& simulation, bool is_complete) const {
+  constexpr double fewest_selected = 10, most_unseen = 100;
+  if (truth.rows.empty()) throw InputError("no simulated event lies in the fiducial region");
+  const auto selected = histogram(truth.matched, std::vector(simulation.weights.size(), 1.0));
+  const auto generated = histogram(truth.generated, std::vector(truth.rows.size(), 1.0));
+  if (selected[0] >= generated[0] && !is_complete) {
+    throw InputError(
+        "every fiducial event of the simulation is selected, as if those that fail had been "
+        "dropped, "
+        "and the efficiency needs them; keep them, or if the detector misses none, set "
+        "simulation.complete = true");
+  }
+
+  auto squares = simulation.weights;
+  for (double& weight : squares) weight *= weight;
+  const auto sums = histogram(truth.matched, simulation.weights);
+  const auto variances = histogram(truth.matched, squares);
+  const auto true_sums = histogram(truth.generated, truth.pick(simulation.truth_weights));
+  for (const auto& own : std::span(observables_).subspan(1)) {
+    double selected_outside = selected[0], generated_outside = generated[0];
+    for (const auto i : own.places()) {
+      const double events = sums[i] > 0 && true_sums[i] > 0 ? sums[i] * sums[i] / variances[i] : 0;
+      if (events < fewest_selected) {
+        throw InputError(
+            "observables.{}: the selected, simulated events from {:g} to {:g} are worth {:.0f} "
+            "unweighted ones, and a bin needs {}; widen or drop it",
+            own.name, own.edges[i - own.first], own.edges[i - own.first + 1], std::floor(events),
+            fewest_selected);
+      }
+      selected_outside -= selected[i];
+      generated_outside -= generated[i];
+    }
+    if (selected_outside < fewest_selected && generated_outside > most_unseen) {
+      throw InputError(
+          "observables.{}: {} simulated, fiducial events lie outside its bins, and {} of them are "
+          "selected; cut what the detector cannot see out of [fiducial]",
+          own.name, generated_outside, selected_outside);
+    }
+  }
+}
+
+}  // namespace unsmear

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+
+#include "unsmear/unfold/training_set.hpp"
+
+namespace unsmear {
+
+/// Trains a model on from where it is, on simulated events whose truth is reweighted.
+class Refit {
+ public:
+  /// `conditions` has a row for each event, which depends on its reco side alone. All must outlive
+  /// this.
+  Refit(const Model& model, const PairedSample& simulation, std::span<const float> conditions,
+        FitOptions options);
+
+  /// `factors` are positive, and multiply the events' own weights.
+  [[nodiscard]] Model operator()(std::span<const double> factors) const;
+
+ private:
+  [[nodiscard]] std::vector<double> training_weights(std::span<const double> factors) const;
+
+  const ModelContent& model_;
+  std::span<const float> conditions_;
+  FitOptions options_;
+  TrainingSet set_;
+  std::vector<double> positive_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,112 @@
+#include "unsmear/xsec/variables.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t rows_at_once = 8192;
+
+std::string without_spaces(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
+
+bool is_mass_of(const Expression& expression, const ResonanceSpec& resonance) {
+  return (expression.calls("mass") || expression.calls("m")) && expression.arguments.size() == 1 &&
+         expression.arguments[0].kind == Expression::Kind::name &&
+         expression.arguments[0].name == resonance.name;
+}
+
+}  // namespace
+
+struct Variables::Source {
+  Source(Analysis own_analysis, Coordinates own_coordinates)
+      : analysis(std::move(own_analysis)),
+        coordinates(std::move(own_coordinates)),
+        observables(analysis, coordinates) {}
+
+  Analysis analysis;
+  Coordinates coordinates;
+  Observables observables;
+};
+
+Variables::Variables(Analysis analysis, Coordinates coordinates,
+                     std::span<const NamedExpression> measured,
+                     std::span<const NamedExpression> fiducial)
+    : cuts_(fiducial.size()), measured_(measured.size()) {
+  auto& expressions = analysis.observables;
+  expressions.insert(expressions.begin(), measured.begin(), measured.end());
+  for (std::size_t i = cuts_; i-- > 0;) {
+    expressions.insert(expressions.begin(), {"fiducial." + fiducial[i].name, fiducial[i].text});
+  }
+  try {
+    source_ = std::make_shared<Source>(std::move(analysis), std::move(coordinates));
+  } catch (const InputError& error) {
+    const std::string_view message = error.what();
+    if (!message.starts_with("observables.fiducial.")) throw;
+    throw InputError("{}", message.substr(message.find('.') + 1));
+  }
+
+  const auto& blank = source_->observables.blank();
+  for (std::size_t i = cuts_; i < blank.size(); ++i) {
+    const auto& own = blank[i];
+    const auto text = without_spaces(own.expression);
+    // Collisions are symmetric about the beam.
+    const bool is_spare = variables_.size() >= most ||
+                          (!own.from_card && text.starts_with("phi(")) ||
+                          std::ranges::any_of(variables_, [&](const Variable& earlier) {
+                            return without_spaces(earlier.expression) == text;
+                          });
+    if (is_spare && i >= cuts_ + measured_) continue;
+    const auto parsed = parse_expression(own.expression);
+    variables_.push_back(
+        {own.name, own.expression, own.unit, own.from_card,
+         std::ranges::any_of(source_->analysis.resonances,
+                             [&](const auto& mother) { return is_mass_of(parsed, mother); })});
+    places_.push_back(i);
+  }
+}
+
+Variables::Values Variables::of_truth(std::span<const double> rows) const {
+  const std::size_t width = source_->coordinates.truth.width(), events = rows.size() / width;
+  Values values{Table(variables_.size(), std::vector<double>(events)),
+                std::vector<std::uint8_t>(events)};
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t first = 0; first < events; first += rows_at_once) {
+    const std::size_t count = std::min(rows_at_once, events - first);
+    auto found = source_->observables.blank();
+    source_->observables.append_network(rows.subspan(first * width, count * width), 0, found);
+    for (std::size_t i = 0; i < places_.size(); ++i) {
+      std::ranges::copy(found[places_[i]].networks[0], &values.table[i][first]);
+    }
+    for (std::size_t e = 0; e < count; ++e) {
+      if (std::isnan(rows[(first + e) * width])) {
+        for (auto& column : values.table) column[first + e] = NAN;
+        continue;
+      }
+      values.is_fiducial[first + e] =
+          std::ranges::all_of(std::span(found).first(cuts_),
+                              [&](const auto& cut) { return is_true(cut.networks[0][e]); });
+    }
+  }
+  return values;
+}
+
+Table Variables::of_reco(std::span<const double> rows) const {
+  const std::size_t stretch = rows_at_once * source_->coordinates.reco.width();
+  const std::vector<double> any_truth(source_->coordinates.truth.width(), 1);
+  auto found = source_->observables.blank();
+  for (std::size_t first = 0; first < rows.size(); first += stretch) {
+    source_->observables.append(
+        any_truth, rows.subspan(first, std::min(stretch, rows.size() - first)), any_truth, found);
+  }
+  Table table(places_.size());
+  for (std::size_t i = 0; i < places_.size(); ++i) table[i] = std::move(found[places_[i]].reco);
+  return table;
+}
+
+}  // namespace unsmear

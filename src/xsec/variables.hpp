@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "unsmear/unfold/observables.hpp"
+#include "unsmear/xsec/knots.hpp"
+
+namespace unsmear {
+
+/// The truth variables in which data may differ from the simulation: the measured observables, then
+/// the model's own, then its masses, pTs, rapidities and plain numbers.
+class Variables {
+ public:
+  /// Beyond this number, only measured ones are taken.
+  static constexpr std::size_t most = 32;
+
+  struct Variable {
+    std::string name;
+    std::string expression;
+    std::string unit;
+    bool from_card = false;
+    bool is_resonance_mass = false;
+  };
+
+  /// Throws InputError for an expression that does not fit the truth objects.
+  Variables(Analysis analysis, Coordinates coordinates,
+            std::span<const NamedExpression> measured = {},
+            std::span<const NamedExpression> fiducial = {});
+
+  [[nodiscard]] const std::vector<Variable>& all() const { return variables_; }
+  [[nodiscard]] std::size_t measured() const { return measured_; }
+
+  struct Values {
+    Table table;
+    std::vector<std::uint8_t> is_fiducial;  ///< A row of NaN is not, and all its values are NaN.
+  };
+  [[nodiscard]] Values of_truth(std::span<const double> rows) const;
+
+  /// The same expressions in what measures each object. A column is empty where nothing does.
+  [[nodiscard]] Table of_reco(std::span<const double> rows) const;
+
+ private:
+  struct Source;
+  std::shared_ptr<const Source> source_;
+  std::vector<Variable> variables_;
+  Indices places_;  ///< Of the variables among the observables, which start with the cuts.
+  std::size_t cuts_, measured_;
+};
+
+}  // namespace unsmear
