@@ -13,6 +13,7 @@ from unsmear._core import InputError
 from unsmear._display import UnsmearWarning
 from unsmear._installation import examples
 from unsmear._jobs import (
+    adapt,
     convert,
     fold,
     generate,
@@ -26,6 +27,7 @@ from unsmear._jobs import (
     tag,
     train,
     unfold,
+    xsec,
 )
 from unsmear._kernels import squared_distance_correlation, squared_mmd
 from unsmear._results import Events, Measurement, Model, Report
@@ -42,6 +44,7 @@ __all__ = [
     "Model",
     "Report",
     "UnsmearWarning",
+    "adapt",
     "convert",
     "examples",
     "fold",
@@ -59,4 +62,5 @@ __all__ = [
     "tag",
     "train",
     "unfold",
+    "xsec",
 ]

@@ -132,7 +132,7 @@ class Arguments:
                 for key, setting in settings.items()
             ]
         if name == "card":
-            return self._card(value)
+            return os.fsencode(self._card(name, value))
         if name == "columns":
             return [_encoded(name, text) for text in _listed(value)]
         if name == "device":
@@ -168,16 +168,18 @@ class Arguments:
         for key, value in tables.items():
             if str(key).rpartition(".")[2] in _FILES and any(map(is_table, _listed(value))):
                 result[key] = self._sources(f"{where}{key}", value)
+            elif (self._job, key) == ("xsec", "analysis") and where in ("", "set "):
+                result[key] = self._card(key, value)
             elif isinstance(value, Mapping):
                 result[key] = self._with_sources(value, f"{where}{key}.")
         return result
 
-    def _card(self, card: Any) -> bytes:
+    def _card(self, name: str, card: Any) -> str:
         if isinstance(card, Mapping):
-            card = _toml.card_text(self._with_sources(card, ""))
+            card = _toml.card_text(self._with_sources(card, "" if name == "card" else f"{name}."))
         if is_toml(card):
-            self.call.add_card(b"<card>", _encoded("card", card))
-            return b"<card>"
+            self.call.add_card(f"<{name}>".encode(), _encoded(name, card))
+            return f"<{name}>"
         if not isinstance(card, str | os.PathLike):
-            raise _wrong_type("card", card, "a path, a dict or TOML text")
-        return os.fsencode(checked_path("card", card))
+            raise _wrong_type(name, card, "a path, a dict or TOML text")
+        return checked_path(name, card)

@@ -131,6 +131,57 @@ def generate(
     return Events(Job("generate", locals()))
 
 
+def adapt(
+    model: Path,
+    data: Data,
+    simulation: Data,
+    *,
+    truth: Data = None,
+    iterations: int = 4,
+    output: Path | None = None,
+    report: Path | None = None,
+    json: Path | None = None,
+    pdf: Path | None = None,
+    set: Settings | None = None,
+    set_simulation: Settings | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    quiet: bool = False,
+) -> tuple[Model, Report]:
+    """Replaces the prior of the paired events `simulation` with that of `data`.
+
+    `set` changes how the data are read, and `set_simulation` how the simulation is.
+    """
+    job = Job("adapt", locals())
+    page, numbers = job.place("report", "report.html"), job.place("json", "report.json")
+    return Model._made_by(job), Report(job, page, numbers)
+
+
+def xsec(
+    card: Card,
+    output: Path,
+    *,
+    shard: tuple[int, int] | None = None,
+    resume: bool = False,
+    set: Settings | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    quiet: bool = False,
+) -> Report:
+    """Measures differential cross sections with uncertainties, and writes the folder `output`.
+
+    In a dict, `analysis` may be a card of its own or a `Model`.
+    """
+    job = Job("xsec", locals())
+    if shard is not None:
+        return _shard_of(job)
+    folder = job.place("output", "")
+    job.run()
+    return Report(job, folder / "report.html", folder / "result.json")
+
+
 def measure(
     model: Path,
     data: Data,

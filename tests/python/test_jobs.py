@@ -12,6 +12,13 @@ from safetensors.numpy import load_file
 import unsmear
 
 
+def test_every_command_is_a_function(program):
+    listing = program("--help").partition("SUBCOMMANDS:")[2].splitlines()
+    commands = {line.split()[0] for line in listing if line[2:3].isalpha()}
+    assert "unfold" in commands
+    assert commands <= set(unsmear.__all__)
+
+
 def test_unfolding_gives_the_programs_samples(program, model, sample_file, sample):
     program("unfold", model, sample_file, "-n", 30, "--seed", 7, "-o", "out.h5")
     expected = unsmear.convert("out.h5")
@@ -92,6 +99,34 @@ def test_generating_and_its_report(toy):
     assert report.warnings == report.numbers["warnings"]
     assert "<svg" in report.html
     assert html.escape(report.html.partition("<body")[2]) in report._repr_html_()
+
+
+@pytest.fixture
+def shifted():
+    """The toy's reco side, where t has the mean 0.5."""
+    return {"x": np.random.default_rng(2).normal(0.5, np.sqrt(1.25), 4000)}
+
+
+def test_adapting(toy, toy_card, shifted):
+    model = unsmear.train(toy_card, toy, threads=1)
+    adapted, report = unsmear.adapt(model, shifted, toy, iterations=0, threads=1)
+    assert report.numbers["changed"]
+    means = [np.nanmean(unsmear.unfold(own, shifted, 4)["t"]) for own in (model, adapted)]
+    assert means == pytest.approx([0.4, 0.5], abs=0.05)
+
+
+def test_cross_sections(toy, toy_card, shifted):
+    card = {
+        "analysis": toy_card,
+        "luminosity": {"inverse_pb": 100},
+        "simulation": {"files": toy, "complete": True},
+        "data": {"files": shifted},
+        "observables": {"t": {"from": "t", "bins": [-0.5, 0.5, 1.5]}},
+        "uncertainties": {"replicas": 2, "trainings": 0, "priors": 0},
+        "checks": {"closure_replicas": 0, "pseudo_experiments": 0, "omnifold_iterations": 0},
+    }
+    result = unsmear.xsec(card, "result", threads=1).numbers
+    assert result["observables"][0]["values"] == pytest.approx([40 * 0.3413] * 2, rel=0.07)
 
 
 def test_measuring(stored):
