@@ -79,8 +79,10 @@ double poisson(double mean, Random random) {
   // Beyond this the distribution is as good as normal, and exp(−mean) would soon underflow.
   if (mean > 500) return std::round(mean + std::sqrt(mean) * random.normal());
   double count = 0, term = std::exp(-mean);
-  for (double left = random.uniform() - term; left > 0 && term > 0; left -= term) {
+  double left = random.uniform() - term;
+  while (left > 0 && term > 0) {
     term *= mean / ++count;
+    left -= term;
   }
   return count;
 }

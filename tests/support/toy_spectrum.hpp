@@ -61,7 +61,7 @@ struct ToySpectrum {
       drawn->truth_of.push_back(truth);
       sample.weights.push_back(weight);
     };
-    for (double left = poisson(events, random.keyed(0)); left > 0; --left) {
+    for (auto left = std::lround(poisson(events, random.keyed(0))); left > 0; --left) {
       const double x = centre + random.normal();
       const double weight =
           (random.uniform() < negative_share ? -1 : 1) * signal / events / (1 - 2 * negative_share);
@@ -82,7 +82,7 @@ struct ToySpectrum {
 
   static EventSample noise(const std::string& name, double events, double weight, Random random) {
     auto drawn = std::make_shared<SampleEvents>();
-    for (double left = poisson(events, random.keyed(0)); left > 0; --left) {
+    for (auto left = std::lround(poisson(events, random.keyed(0))); left > 0; --left) {
       drawn->reco_rows.push_back(1.5 * random.normal() - 0.5);
       drawn->reco_keys.push_back(random.bits());
     }
