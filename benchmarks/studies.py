@@ -39,13 +39,13 @@ MODELS = {
     "ISR_balanced": ["zw_isr", "collections.balance=true"],
 }
 CONDITIONAL = ["default", "no_MMD", "MMD", "cMMD", "cGAN"]
-HEAVY = "selection.heavy=mass(detector[0] + detector[1] + detector[2] + detector[3]) > 900"
+HEAVY = "selection.heavy=mass(detector[0] + detector[1] + detector[2] + detector[3])"
 
 
 @dataclass
 class Study:
     models: list[str]
-    sample: str
+    samples: str  # Separated by spaces.
     figures: dict[str, str]  # The name in the manual, and a pattern for that in the report.
     options: tuple[str, ...] = ()
 
@@ -74,7 +74,13 @@ STUDIES = {
         {"pt": r"histogram-pT_q1-4\w*", "mass": r"histogram-m_W-4\w*"},
     ),
     "shifted": Study(CONDITIONAL, "zw_shifted", {"w": "histogram-m_W", "z": "histogram-m_Z"}),
-    "wprime": Study(CONDITIONAL, "zw_wprime", {"mass": "histogram-mass_Z_W_"}, ("--set", HEAVY)),
+    "wprime": Study(CONDITIONAL, "zw_wprime", {}, ("--set", f"{HEAVY} > 900")),
+    "hidden": Study(
+        CONDITIONAL,
+        "zw_test zw_wprime",
+        {"mass": "histogram-mass_Z_W_"},
+        ("--set", f"{HEAVY} > 600"),
+    ),
 }
 
 
@@ -108,8 +114,8 @@ def run(settings: argparse.Namespace, name: str) -> list[dict[str, Any]]:
     study = STUDIES[name]
     numbers = settings.results / f"{name}.json"
     arguments = ["report", *(str(model(settings, own)) for own in study.models)]
-    arguments += [str(sample(settings, study.sample)), "-n", "20", f"--json={numbers}"]
-    arguments += study.options
+    arguments += [str(sample(settings, own)) for own in study.samples.split()]
+    arguments += ["-n", "20", f"--json={numbers}", *study.options]
     if name == "conditional":
         arguments.append(f"--training={sample(settings, 'zw_train')}")
     page = make(settings, settings.results / f"{name}.html", arguments).read_text(encoding="utf-8")
