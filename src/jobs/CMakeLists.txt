@@ -2,8 +2,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 unsmear_layer(jobs
   PUBLIC unsmear::base
   PRIVATE unsmear::card unsmear::io unsmear::unfold unsmear::mem unsmear::report OpenMP::OpenMP_CXX
-    unsmear::cluster $<TARGET_NAME_IF_EXISTS:unsmear::tag>
-    $<TARGET_NAME_IF_EXISTS:unsmear::xsec>
+    unsmear::cluster unsmear::tag unsmear::xsec
   TEST unsmear::cluster unsmear::io unsmear::runtime)
 
 set_source_files_properties(plugin.cpp PROPERTIES

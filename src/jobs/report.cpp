@@ -115,7 +115,7 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
   const auto rendered =
       analysis.task == Task::tag       ? report_taggers(options, analysis, context, recorded)
       : analysis.task == Task::measure ? report_measurement(options, analysis, context, recorded)
-                                       : report_unfolding(options, analysis, context, recorded);
+                                       : report_unfolding(options, context, recorded);
   write_report(options, inputs, rendered);
   monitor.note(std::format("wrote '{}'", options.output.string()));
   return rendered.verdict;

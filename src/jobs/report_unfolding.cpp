@@ -146,8 +146,8 @@ RenderedReport compare(const Judged& first, const ClosureTest& test, const Repor
 
 }  // namespace
 
-RenderedReport report_unfolding(const ReportOptions& options, const Analysis& /*analysis*/,
-                                ReportContext& context, const Monitor& monitor) {
+RenderedReport report_unfolding(const ReportOptions& options, ReportContext& context,
+                                const Monitor& monitor) {
   if (options.others.size() >= most_compared_models) {
     throw InputError("a report compares at most {} models", most_compared_models);
   }

@@ -10,10 +10,10 @@
 
 namespace unsmear {
 
-/// Each judges its kind of model on the files of `analysis`, and adds to the context. The monitor's
+/// Each judges its kind of model on the test events, and adds to the context. The monitor's
 /// warnings go into the context too.
-RenderedReport report_unfolding(const ReportOptions& options, const Analysis& analysis,
-                                ReportContext& context, const Monitor& monitor);
+RenderedReport report_unfolding(const ReportOptions& options, ReportContext& context,
+                                const Monitor& monitor);
 RenderedReport report_measurement(const ReportOptions& options, const Analysis& analysis,
                                   ReportContext& context, const Monitor& monitor);
 RenderedReport report_taggers(const ReportOptions& options, const Analysis& analysis,

@@ -136,7 +136,7 @@ void add_examples(ReportPage& page, const Validation& validation) {
                        ? "No event was sampled for this."
                        : "The samples of a few events, numbered by their row in the file. ABC "
                          "shows the true values of the simulated events that are nearest in what "
-                         "the model is given; it is too wide where those are sparse.");
+                         "the model is given; it is only a rough guide where those are sparse.");
   std::vector<PagePlot> plots;
   for (std::size_t i = 0; i < std::min(examples.size(), most_examples); ++i) {
     if (i > 0 && examples[i].row != examples[i - 1].row) page.add_plots(std::exchange(plots, {}));

@@ -19,6 +19,26 @@ TEST_F(Program, AnUnfoldingOfVersion1GivesItsSamples) {
               Pointwise(DoubleNear(0.01), std::array{67.2486, 29.4530, 229.5538, 24.4233}));
 }
 
+TEST_F(Program, TheBaselinesOfVersion1GiveTheirSamples) {
+  const auto expect_energies = [&](const std::string& command, const char* name,
+                                   std::array<double, 4> energies) {
+    succeed(command + " -n 1 -o out.h5");
+    const auto values = column("out.h5", name).values;
+    EXPECT_THAT((std::array{values[0], values[4], values[8], values[12]}),
+                Pointwise(DoubleNear(0.02), energies))
+        << command;
+  };
+  const auto events = " " + example("data/zw_demo_test.h5");
+  expect_energies("unfold " + stored("inn_1.safetensors") + events, "parton",
+                  {285.273, 151.012, 53.463, 94.313});
+  expect_energies("fold " + stored("inn_1.safetensors") + events, "detector",
+                  {110.731, 109.646, 94.439, 213.058});
+  expect_energies("generate " + stored("vae_1.safetensors"), "parton",
+                  {75.334, 30.475, 62.014, 30.989});
+  expect_energies("unfold " + stored("gan_1.safetensors") + events, "parton",
+                  {19.849, 6.699, 28.527, 12.133});
+}
+
 TEST_F(Program, AMeasurementOfVersion1GivesItsLikelihoods) {
   succeed("measure " + stored("measure_1.safetensors") + " " + stored("thj_events.h5") +
           " -o out.h5 --set fit.most_points=256 --set fit.precision=0.1 --set fit.luminosity=1");
