@@ -52,7 +52,7 @@ clean:
 
 configure: $(ENV)/.environment.yml
 	@$(IN_ENV) cmake -S . -B $(BUILD) -G Ninja --log-level=ERROR -DUNSMEAR_TESTS=ON \
-	  -DCMAKE_PREFIX_PATH="$(ENV)" -DCMAKE_C_COMPILER="$(ENV)/bin/gcc" \
+	  -DCMAKE_PREFIX_PATH="$(ENV)" -DPython_EXECUTABLE="$(ENV)/bin/python" -DCMAKE_C_COMPILER="$(ENV)/bin/gcc" \
 	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
 
 # An environment keeps a copy of its description, and is made anew when the two differ.

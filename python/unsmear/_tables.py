@@ -36,6 +36,7 @@ def columns_of(value: Any, name: str = "") -> Columns:
 
         yield from layout_columns(name, value.layout)
     elif isinstance(value, Mapping) or _is_a(value, "pandas", "DataFrame"):
+        _check_rows(name, value)
         for key, member in value.items():
             label = ".".join(map(str, key)) if isinstance(key, tuple) else str(key)
             yield from columns_of(member, member_name(name, label))
@@ -53,12 +54,31 @@ def columns_of(value: Any, name: str = "") -> Columns:
         yield _lists(name, array) if array.dtype == object else column_of(name, array)
 
 
+def _check_rows(name: str, table: Any) -> None:
+    """Rows are paired by position, and each must be an event."""
+    if _is_a(table, "pandas", "DataFrame"):
+        if "subentry" in table.index.names:
+            raise InputError(
+                f"{name or 'the frame'} has a row for each subentry, not for each event; "
+                "give the Awkward array instead"
+            )
+        return
+    indices = [(key, own.index) for key, own in table.items() if _is_a(own, "pandas", "Series")]
+    for key, index in indices[1:]:
+        if not index.equals(indices[0][1]):
+            raise InputError(
+                f"columns '{indices[0][0]}' and '{key}' have different indices; "
+                "align them in one frame, or give their .to_numpy()"
+            )
+
+
 def _array_of(name: str, value: Any) -> NDArray[Any]:
     if _is_a(value, "pandas", "Series") and value.dtype.kind in "biuf":
         if not isinstance(value.dtype, np.dtype) and value.hasnans:
             value = value.to_numpy(np.float64, na_value=np.nan)
     try:
-        array = np.asanyarray(value)
+        has_masks = isinstance(value, list | tuple) and any(map(np.ma.isMaskedArray, value))
+        array = np.ma.array(value) if has_masks else np.asanyarray(value)
     except ValueError:
         array = np.fromiter(value, dtype=object)
     except (TypeError, RuntimeError) as error:
@@ -72,6 +92,12 @@ def _array_of(name: str, value: Any) -> NDArray[Any]:
 
 def _lists(name: str, array: NDArray[Any]) -> Column | Skipped:
     """An array of arrays, as uproot and pandas hold a jagged branch."""
+    missing = [row is None or (isinstance(row, float) and np.isnan(row)) for row in array]
+    if any(missing):
+        if all(row is None or isinstance(row, int | float | np.number) for row in array):
+            return column_of(name, array.astype(np.float64))
+        filled = (() if gone else row for row, gone in zip(array, missing, strict=True))
+        array = np.fromiter(filled, dtype=object)
     if array.ndim > 1 or not all(np.iterable(row) and not isinstance(row, str) for row in array):
         return column_of(name, array)
     try:

@@ -121,3 +121,18 @@ def test_lorentz_vectors_of_uproot():
     space = ak.zip({"fX": [[1.0]], "fY": [[2.0]], "fZ": [[3.0]]})
     muons = ak.zip({"fP": space, "fE": [[9.0]]}, with_name="TLorentzVector")
     assert read({"muons": muons}, "muons[0]").tolist() == [[9, 1, 2, 3]]
+
+
+def test_rows_that_are_not_the_same_events_are_refused():
+    frame = pd.DataFrame({"a": [2.0, 1.0], "b": [3.0, 4.0]})
+    with pytest.raises(unsmear.InputError, match="'a' and 'b' have different indices"):
+        read({"a": frame.a, "b": frame.sort_values("a").b})
+    with pytest.raises(unsmear.InputError, match="a row for each subentry"):
+        read(ak.to_dataframe(ak.Array({"a": [1.0, 2.0], "jets": [[1.0, 2.0], [3.0]]})))
+
+
+def test_masks_and_missing_entries_in_lists():
+    rows = [np.ma.array([1.0, -999.0], mask=[0, 1]), np.ma.array([2.0, 3.0])]
+    assert_array_equal(read({"a": rows}), [[1, np.nan], [2, 3]])
+    assert_array_equal(read({"a": [1.0, None]}), [1, np.nan])
+    assert_array_equal(read({"a": pd.Series([np.array([1.0, 2.0]), None])}, "count(a)"), [2, 0])
