@@ -62,6 +62,13 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   if (std::ranges::any_of(options.simulation_overrides, is_cut)) {
     throw InputError("data and simulation need the same cuts; change [selection] with --set");
   }
+  for (const auto* all : {&options.run.overrides, &options.simulation_overrides}) {
+    for (const auto& own : *all) {
+      if (own.starts_with("observables") || own.starts_with("slices")) {
+        throw InputError("adapt takes the model's observables; '{}' would have no effect", own);
+      }
+    }
+  }
   auto overrides = options.simulation_overrides;
   std::ranges::copy_if(options.run.overrides, std::back_inserter(overrides), is_cut);
   Analysis simulated = override_reading(trained, overrides),
@@ -92,6 +99,7 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
 
   ModelContent content = model.content();
   if (result.is_changed) {
+    content.analysis.selection = simulated.selection;
     content.provenance["adapted_to"] = join(options.data);
     content.provenance["adapted_with"] = join(options.simulation);
     content.provenance["adaptation"] = result.verdict.summary;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/event_source.hpp"
@@ -112,6 +113,15 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
         "its events that fail the selection were dropped, but the efficiency needs them; "
         "simulate with keep_failed = true");
   }
+  if (spec.role == Role::background && !analysis_.data.truth_files.empty() && !record &&
+      spec.cross_section && !spec.sum_of_weights) {
+    throw InputError("its reco tree need not hold all generated events; give sum_of_weights");
+  }
+  // `simulate` fills a failed event's reco side with zeros, which plain numbers would pass for
+  // values.
+  if (record && open_events(spec.files)->find("flags") != nullptr) {
+    analysis.selection.insert(analysis.selection.begin(), {"simulated", "flags == 0"});
+  }
   const SampleRows rows(spec, analysis, weight_of(spec, analysis, record.has_value(), monitor),
                         monitor);
 
@@ -158,6 +168,11 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
       factor = 1;
     sample.weights.push_back(finite_weight(
         scale.value_or(1) * rows.reco.weights[row] * rows.reco.factors[row] * factor, row));
+  }
+  if (const std::set keys(events->reco_keys.begin(), events->reco_keys.end());
+      keys.size() < events->reco_keys.size()) {
+    monitor.warn(std::format("{} selected rows have only {} ids; rows of one id fluctuate together",
+                             events->reco_keys.size(), keys.size()));
   }
   if (spec.role == Role::simulation && !data.unit)
     check_unit(sample.paired(*truth_, *reco_, sample.weights));

@@ -101,7 +101,12 @@ std::string read_samples(SampleReader& reader, StudyInput& input, const Monitor&
   };
   for (const auto& variation : spec.variations) {
     monitor.progress({"reading " + variation.name()});
-    for (const auto& sample : input.read_variation(variation)) add_to(fingerprint, sample);
+    SampleReader copy = reader;
+    Monitor named{.cancelled = monitor.cancelled};
+    named.warn = [&](const std::string& text) { monitor.warn(variation.name() + ": " + text); };
+    in_context("systematics." + variation.source + "." + variation.direction, [&] {
+      for (const auto& own : variation.samples) add_to(fingerprint, copy.read(own, named));
+    });
   }
   return fingerprint.text();
 }

@@ -107,7 +107,7 @@ std::vector<fs::path> earlier_files(const fs::path& folder) {
   if (!fs::is_regular_file(folder / result_file)) return files;
   const auto json =
       Json::parse(read_file(folder / result_file, "result", 1ULL << 32), nullptr, false);
-  if (!json.contains("files")) return files;
+  if (!json.contains("files") || !json.contains("luminosity_inverse_pb")) return files;
   for (const auto& name : json["files"]) {
     const fs::path path = name.is_string() ? name.get<std::string>() : "";
     if (path.is_relative() && path.has_filename() && std::ranges::count(path, "..") == 0)
@@ -123,10 +123,15 @@ void check_cross_section_folder(const fs::path& folder, const std::vector<fs::pa
     throw InputError("the output is a folder, but '{}' is a file", folder.string());
   }
   const OutputFile trial(fs::exists(folder) ? folder / result_file : folder);
+  const auto earlier = earlier_files(folder);
   for (const char* name :
        {"events.h5", "events.root", "events.parquet", "events.csv", "histograms.root",
         "model.safetensors", "corrections.safetensors", result_file}) {
     refuse_to_replace(folder / name, inputs);
+    if (fs::exists(folder / name) && earlier.empty()) {
+      throw InputError("'{}' is not from an earlier xsec; choose another folder",
+                       (folder / name).string());
+    }
   }
 }
 

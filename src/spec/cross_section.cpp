@@ -120,6 +120,20 @@ void read_observables(const Setting& table, CrossSectionSpec& spec) {
   }
 }
 
+/// What describes the nominal events must not pass to others. A background with the nominal
+/// `events` would hide the variation's effect on its rate.
+void check_restated(const Json& nominal, const Json& changes, SampleSpec::Role role,
+                    const std::string& path) {
+  for (const std::string key : {"events", "sum_of_weights", "truth_files"}) {
+    const bool matters = key == "truth_files" || role == SampleSpec::Role::background;
+    const bool moves = changes.contains("files") ||
+                       (key == "events" && (changes.contains("set") || changes.contains("weight")));
+    if (matters && moves && nominal.contains(key) && !changes.contains(key)) {
+      throw InputError("{} changes the events, so state its {} too", path, key);
+    }
+  }
+}
+
 void read_systematics(const Json& card, CrossSectionSpec& spec) {
   std::map<std::string, std::pair<const Json*, const SampleSpec*>> samples{
       {"simulation", {&card["simulation"], &spec.simulation}},
@@ -144,8 +158,10 @@ void read_systematics(const Json& card, CrossSectionSpec& spec) {
       for (const auto& [name, change] : changes.entries()) {
         const auto& [json, nominal] = samples.at(name);
         if (!change.is_table()) change.refuse("a table of the sample's keys");
+        const Json& own = card["systematics"][source][direction][name];
+        check_restated(*json, own, nominal->role, change.path());
         Json varied = *json;
-        varied.update(card["systematics"][source][direction][name]);
+        varied.update(own);
         variation.samples.push_back(
             sample_from(varied, nominal->name, nominal->role, change.path()));
       }

@@ -64,6 +64,14 @@ Study::Study(StudyInput input, StudyOptions options)
       truth_(frame_.describe(*input_.samples.simulation.events)) {
   const auto& simulation = input_.samples.simulation;
   frame_.check(truth_, simulation, input_.spec.simulation.is_complete);
+  for (const auto& variation : input_.spec.variations) {
+    const auto own =
+        std::ranges::find(variation.samples, SampleSpec::Role::simulation, &SampleSpec::role);
+    if (own == variation.samples.end()) continue;
+    const auto sample = input_.read_variation(variation).at(own - variation.samples.begin());
+    in_context(variation.name(),
+               [&] { frame_.check(frame_.describe(*sample.events), sample, own->is_complete); });
+  }
   for (const auto& stress : input_.spec.stresses) std::ignore = stress_weights(stress);
   double signal = 0;
   for (const auto& sample : input_.samples.data) signal += total(sample.weights);

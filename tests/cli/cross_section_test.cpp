@@ -152,6 +152,27 @@ TEST_F(Smeared, XsecWritesOneResultInEveryFormAndShardsGiveTheSame) {
   EXPECT_FALSE(std::filesystem::exists(folder / "merged/events.h5"));
 }
 
+TEST_F(Smeared, XsecTakesVariedFilesStressTestsIdsAndTheSimulationsFlags) {
+  // In the varied simulation a quarter more of the events fail, which only their flags tell.
+  auto varied = events(10'000, 1, 0);
+  for (std::size_t e = 0; e < varied.events; ++e)
+    varied.columns["flags"].values.push_back(e % 4 == 0 ? 2 : 0);
+  write("varied.h5", varied,
+        {{"cross_section_pb", "20"},
+         {"cross_section_error_pb", "0.1"},
+         {"selected_cross_section_pb", "1"},
+         {"sum_of_weights", "10000"},
+         {"flags", "2: unselected"}});
+  succeed(
+      "xsec xsec.toml -o out --threads 1 --set systematics.loss.up.simulation.files=varied.h5 "
+      "--set simulation.id=event --set data.id=event --set 'stress.wave=1 + 0.2 * sin(x)'");
+  const auto json = result("out");
+  EXPECT_NEAR(
+      json["variants"]["loss"][0][0].get<double>() / json["fiducial"]["value"].get<double>(),
+      4.0 / 3, 0.02);
+  EXPECT_THAT(bytes("out/report.html"), HasSubstr("wave"));
+}
+
 TEST_F(Smeared, XsecFindsMissesInAnotherFileAndCrossSectionsInTheProvenance) {
   write("reco.h5", seen_ones(events(10'000, 1, 0)));
   const std::map<std::string, std::string> record{{"cross_section_pb", "20"},
@@ -180,6 +201,14 @@ TEST_F(Smeared, XsecFindsMissesInAnotherFileAndCrossSectionsInTheProvenance) {
   expect_refused("xsec xsec.toml -o no --set 'simulation.weight=log(x)'", "the weight of row");
   expect_refused("xsec xsec.toml -o no --set systematics.a.up.simulaton.reweight=2",
                  "did you mean 'simulation'");
+  expect_refused("xsec xsec.toml -o no --set systematics.a.up.simulation.files=reco.h5",
+                 "the efficiency needs them");
+  expect_refused(
+      "xsec xsec.toml -o no --set backgrounds.b.files=reco.h5 --set backgrounds.b.events=9 --set "
+      "systematics.a.up.b.files=data.h5",
+      "state its events too");
+  write_file(folder / "model.safetensors", "the user's own");
+  expect_refused("xsec xsec.toml -o .", "not from an earlier xsec");
   expect_refused("xsec card.toml -o no", "the card of a training");
   expect_refused("xsec xsec.toml -o data.h5", "is a file");
 }
