@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/io/provenance.hpp"
 #include "unsmear/jobs/input_checks.hpp"
 #include "unsmear/spec/card_sides.hpp"
 
@@ -18,6 +19,13 @@ bool is_finite(std::span<const double> values) {
 bool is_finite(const Batch& batch, std::span<const std::string> columns, std::size_t event) {
   return std::ranges::all_of(
       columns, [&](const auto& name) { return is_finite(batch.columns.at(name).event(event)); });
+}
+
+bool keeps_failed_events(const std::vector<std::string>& sources) {
+  const auto files = files_of(sources);
+  if (files.empty()) return false;
+  const auto provenance = read_provenance(files[0]);
+  return provenance.contains("flags") && provenance.contains("selected_cross_section_pb");
 }
 
 /// A bound such as 0.1 is not a float32, so a value stored on it may lie just beyond.
@@ -91,9 +99,15 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
   }
   const bool cuts_on_samples = selects_samples(analysis.task);
   reco_.define(cuts_on_samples ? analysis.truth : analysis.reco);
-  for (const auto& [name, text] : analysis.selection) {
-    if (sides == (cuts_on_samples ? Sides::reco : Sides::truth)) break;
-    cuts_.push_back(bind(reco_, "selection", name, text));
+  if (sides != (cuts_on_samples ? Sides::reco : Sides::truth)) {
+    for (const auto& [name, text] : analysis.selection)
+      cuts_.push_back(bind(reco_, "selection", name, text));
+    // `simulate` fills a failed event's reco side with zeros, which plain numbers would pass for
+    // values.
+    if (analysis.task != Task::generate && reco_.reader().find("flags") != nullptr &&
+        keeps_failed_events(analysis.data.files)) {
+      cuts_.push_back(bind(reco_, "simulation", "selected", "flags == 0"));
+    }
   }
   if (joined_) read_joined_truth();
   total_ = reco_.events().value_or(0);

@@ -117,11 +117,6 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
       spec.cross_section && !spec.sum_of_weights) {
     throw InputError("its reco tree need not hold all generated events; give sum_of_weights");
   }
-  // `simulate` fills a failed event's reco side with zeros, which plain numbers would pass for
-  // values.
-  if (record && open_events(spec.files)->find("flags") != nullptr) {
-    analysis.selection.insert(analysis.selection.begin(), {"simulated", "flags == 0"});
-  }
   const SampleRows rows(spec, analysis, weight_of(spec, analysis, record.has_value(), monitor),
                         monitor);
 
