@@ -15,9 +15,10 @@ IN_ENV := env PATH="$(ENV)/bin:$$PATH" CCACHE_DIR="$(CACHE)/ccache" CCACHE_BASED
 all: configure
 	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS) --target unsmear
 
+# Tests run side by side, so their idle threads must not spin.
 test: configure
 	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS)
-	@$(IN_ENV) ctest --test-dir $(BUILD) --output-on-failure
+	@$(IN_ENV) OMP_WAIT_POLICY=passive ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 
 demo: all
 	@mkdir -p $(BUILD)/demo

@@ -1,10 +1,10 @@
-# unsmear_layer(NAME [PUBLIC libraries...] [PRIVATE libraries...] [TEST libraries...])
+# unsmear_layer(NAME [OWN_TEST_RUNS] [PUBLIC libraries...] [PRIVATE libraries...] [TEST libraries...])
 #
 # Makes the library unsmear::NAME from the sources in src/NAME, and the test program test_NAME from
 # those in tests/NAME. Headers are included as "unsmear/NAME/...". Each layer has an include folder
 # of its own, so that including a header of a layer that is not linked fails to compile.
 function(unsmear_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 link "" "" "PUBLIC;PRIVATE;TEST")
+  cmake_parse_arguments(PARSE_ARGV 1 link OWN_TEST_RUNS "" "PUBLIC;PRIVATE;TEST")
   set(include ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${include}/unsmear)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include}/unsmear/${name} SYMBOLIC)
@@ -26,6 +26,8 @@ function(unsmear_layer name)
     # Tests spend their time in the libraries, and compile twice as fast without optimisation.
     target_compile_options(test_${name} PRIVATE -O0)
     target_link_libraries(test_${name} PRIVATE unsmear::${name} ${link_TEST} GTest::gmock_main)
-    add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
+    if(NOT link_OWN_TEST_RUNS)
+      add_test(NAME ${name} COMMAND test_${name} --gtest_brief=1)
+    endif()
   endif()
 endfunction()

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(indicators REQUIRED)
 
 # The library holds what both programs share, and takes only the option structs from the jobs.
-unsmear_layer(cli
+unsmear_layer(cli OWN_TEST_RUNS
   PUBLIC unsmear::card unsmear::cluster
   PRIVATE CLI11::CLI11 indicators::indicators
   TEST unsmear::io unsmear::physics)
@@ -25,4 +25,13 @@ if(TARGET test_cli)
   target_compile_definitions(test_cli PRIVATE
     UNSMEAR_PROGRAM="$<TARGET_FILE:unsmear>" UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}"
     UNSMEAR_BUILD="${PROJECT_BINARY_DIR}" UNSMEAR_TOOLS="${tools}")
+
+  # These take longest, so they start first, in parts. Those of `measure` share one trained model.
+  add_test(NAME cli_measure COMMAND test_cli --gtest_brief=1 --gtest_filter=Measure.*)
+  set_tests_properties(cli_measure PROPERTIES COST 2)
+  foreach(part RANGE 3)
+    add_test(NAME cli_${part} COMMAND test_cli --gtest_brief=1 --gtest_filter=-Measure.*)
+    set_tests_properties(cli_${part} PROPERTIES
+      COST 1 ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${part}")
+  endforeach()
 endif()

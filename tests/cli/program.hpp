@@ -26,7 +26,8 @@ class Program : public testing::Test {
   [[nodiscard]] Outcome shell(const std::string& script) const {
     write_file(logs / "script", script);
     const auto command = std::format(
-        "cd '{}' && env -i HOME=. PATH='{}:/usr/bin:/bin' sh '{}' >'{}' 2>'{}'",
+        "cd '{}' && env -i HOME=. OMP_WAIT_POLICY=passive PATH='{}:/usr/bin:/bin' sh '{}' >'{}' "
+        "2>'{}'",
         folder.path().string(), std::filesystem::path(UNSMEAR_PROGRAM).parent_path().string(),
         logs / "script", logs / "out", logs / "err");
     const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
