@@ -117,7 +117,8 @@ TEST_F(Gaussian, SampledNetworksMoveTheSamplesALittle) {
 TEST_F(Gaussian, CubicSplinesFindThePosterior) {
   succeed(
       "train card.toml --data train.h5 -o model --set network.spline=cubic --set "
-      "network.coupling=spline --threads 1");
+      "network.coupling=spline --set training.steps=300 --set training.validation_fraction=0.2 "
+      "--threads 1");
   const auto [mean, variance] = residual();
   EXPECT_NEAR(mean, 0, 0.025);
   EXPECT_NEAR(variance, 0.2, 0.02);
