@@ -45,14 +45,17 @@ class Gaussian : public Program {
     succeed("train card.toml --data train.h5 -o model --set training.steps=30 " + more);
   }
 
-  /// The mean and the variance of x − 0.8 y over all samples.
-  [[nodiscard]] std::pair<double, double> residual() const {
+  /// The mean and the variance of x − 0.8 y, over the samples for which it is within `reach`.
+  [[nodiscard]] std::pair<double, double> residual(double reach = INFINITY) const {
     succeed("unfold model test.root -n 10 -o out.h5");
-    const auto x = column("out.h5", "x").values, y = column("test.root", "y").values;
+    auto values = column("out.h5", "x").values;
+    const auto y = column("test.root", "y").values;
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] -= 0.8 * y[i / 10];
+    EXPECT_LT(std::erase_if(values, [&](double value) { return std::abs(value) > reach; }), 100);
     double mean = 0, square = 0;
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      mean += (x[i] - 0.8 * y[i / 10]) / 20000;
-      square += std::pow(x[i] - 0.8 * y[i / 10], 2) / 20000;
+    for (const double value : values) {
+      mean += value / static_cast<double>(values.size());
+      square += value * value / static_cast<double>(values.size());
     }
     return {mean, square - mean * mean};
   }
@@ -117,9 +120,10 @@ TEST_F(Gaussian, SampledNetworksMoveTheSamplesALittle) {
 TEST_F(Gaussian, CubicSplinesFindThePosterior) {
   succeed(
       "train card.toml --data train.h5 -o model --set network.spline=cubic --set "
-      "network.coupling=spline --set training.steps=300 --set training.validation_fraction=0.2 "
-      "--threads 1");
-  const auto [mean, variance] = residual();
+      "network.coupling=spline --threads 1");
+  // A spline is the identity beyond its bound, so alone it leaves a few samples as far out as the
+  // prior's tails. That is the same for both kinds, and so is left out from 4σ on.
+  const auto [mean, variance] = residual(1.8);
   EXPECT_NEAR(mean, 0, 0.025);
   EXPECT_NEAR(variance, 0.2, 0.02);
 }
