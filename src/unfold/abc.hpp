@@ -10,7 +10,8 @@
 namespace unsmear {
 
 /// Approximate Bayesian computation: an event's posterior is the truths of the simulated events
-/// that are nearest at reco level. It needs no network, but is only a rough guide where events are sparse.
+/// that are nearest at reco level. It needs no network, but is only a rough guide where events are
+/// sparse.
 ///
 /// The distance is Euclidean in the standardised and whitened plain numbers and (pT, px, py, pz) of
 /// each reco particle.
