@@ -7,6 +7,7 @@
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/event_stream.hpp"
 #include "unsmear/jobs/output_set.hpp"
+#include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/report/adaptation_report.hpp"
 #include "unsmear/unfold/sampling.hpp"
@@ -82,9 +83,7 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
                         : options.report;
   check_outputs(std::array{options.output, page, options.json}, options.model, simulated.data,
                 options.data);
-  if (std::filesystem::exists(options.pdf) && !std::filesystem::is_directory(options.pdf)) {
-    throw InputError("--pdf needs a folder, but '{}' is a file", options.pdf.string());
-  }
+  check_folder("--pdf", options.pdf);
 
   ReportContext context{"Adapting " + options.model.filename().string()};
   const Monitor keeping = keeping_warnings(monitor, context.warnings);

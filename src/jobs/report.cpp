@@ -7,6 +7,7 @@
 #include "unsmear/jobs/measurement_input.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
+#include "unsmear/jobs/shared_work.hpp"
 
 namespace unsmear {
 namespace {
@@ -107,11 +108,7 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
   }
 
   ReportContext context;
-  Monitor recorded = monitor;
-  recorded.warn = [&](const std::string& warning) {
-    monitor.warn(warning);
-    context.warnings.push_back(warning);
-  };
+  const Monitor recorded = keeping_warnings(monitor, context.warnings);
   const auto rendered =
       analysis.task == Task::tag       ? report_taggers(options, analysis, context, recorded)
       : analysis.task == Task::measure ? report_measurement(options, analysis, context, recorded)

@@ -74,6 +74,16 @@ void add_to(Fingerprint& fingerprint, const EventSample& sample) {
   fingerprint.add(sample.weights).add(sample.truth_weights);
 }
 
+std::vector<EventSample> read_varied(SampleReader reader, const VariationSpec& variation,
+                                     const Monitor& monitor) {
+  std::vector<EventSample> samples(variation.samples.size());
+  in_context("systematics." + variation.source + "." + variation.direction, [&] {
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      samples[i] = reader.read(variation.samples[i], monitor);
+  });
+  return samples;
+}
+
 /// Reads the variations too, so that a fault in one shows before the training. Returns a
 /// fingerprint of all events and weights.
 std::string read_samples(SampleReader& reader, StudyInput& input, const Monitor& monitor) {
@@ -90,23 +100,16 @@ std::string read_samples(SampleReader& reader, StudyInput& input, const Monitor&
   std::ranges::transform(spec.data, std::back_inserter(input.samples.data), read);
   std::ranges::transform(spec.backgrounds, std::back_inserter(input.samples.backgrounds), read);
   // A copy, so that a variation's unit does not become the output's.
-  input.read_variation = [reader, quiet = Monitor{.cancelled = monitor.cancelled}](
-                             const VariationSpec& variation) mutable {
-    std::vector<EventSample> samples(variation.samples.size());
-    in_context("systematics." + variation.source + "." + variation.direction, [&] {
-      for (std::size_t i = 0; i < samples.size(); ++i)
-        samples[i] = reader.read(variation.samples[i], quiet);
-    });
-    return samples;
-  };
+  input.read_variation =
+      [reader, quiet = Monitor{.cancelled = monitor.cancelled}](const VariationSpec& variation) {
+        return read_varied(reader, variation, quiet);
+      };
   for (const auto& variation : spec.variations) {
     monitor.progress({"reading " + variation.name()});
-    SampleReader copy = reader;
+
     Monitor named{.cancelled = monitor.cancelled};
     named.warn = [&](const std::string& text) { monitor.warn(variation.name() + ": " + text); };
-    in_context("systematics." + variation.source + "." + variation.direction, [&] {
-      for (const auto& own : variation.samples) add_to(fingerprint, copy.read(own, named));
-    });
+    for (const auto& sample : read_varied(reader, variation, named)) add_to(fingerprint, sample);
   }
   return fingerprint.text();
 }
