@@ -20,9 +20,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${UNSMEAR_WERROR}>:-Werror>)
 
 include(GNUInstallDirs)
+include(cmake/Environment.cmake)
 include(cmake/Layers.cmake)
-# The environment's programs. ROOT's interpreter needs the compiler among them.
-get_filename_component(tools ${CMAKE_CXX_COMPILER} DIRECTORY)
 
 # Layers in rising order. Each links only layers that come before it.
 set(runtime_layers base spec events kernels runtime)

@@ -8,7 +8,7 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
-  - libtorch=2.14.1=cpu*
+  - libtorch=2.13.0=cpu*
   - root_base=6.38.00
   - hdf5=2.1
   - highfive=3.3.0
@@ -41,6 +41,7 @@ dependencies:
   - awkward=2.9
   - vector=1.8
   - uproot=5.7
+  - pytorch=2.13.0=cpu*
   - safetensors=0.8
   - matplotlib-base=3.11
   - ruff=0.16

@@ -5,6 +5,7 @@
 #include "bindings.hpp"
 #include "job_call.hpp"
 #include "text.hpp"
+#include "unsmear/base/environment.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/io/silence.hpp"
 #include "unsmear/jobs/setup.hpp"
@@ -42,7 +43,7 @@ void define_module(nb::module_& module) {
   nb::register_exception_translator(translate, input_error);
 
   module.attr("version") = version();
-  module.attr("tools") = UNSMEAR_TOOLS;
+  module.attr("tools") = in_environment("bin").c_str();
   module.def("use_all_threads", [] { prepare({}); });
   nb::class_<JobCall>(module, "JobCall")
       .def(nb::init<>())

@@ -1,2 +1,5 @@
 unsmear_layer(base PUBLIC nlohmann_json::nlohmann_json)
-target_compile_definitions(unsmear_base PRIVATE UNSMEAR_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS UNSMEAR_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(environment.cpp PROPERTIES
+  COMPILE_DEFINITIONS UNSMEAR_ENVIRONMENT="${UNSMEAR_ENVIRONMENT}")

@@ -16,7 +16,6 @@ set_target_properties(unsmear_run PROPERTIES
 
 add_executable(unsmear launcher_main.cpp)
 target_link_libraries(unsmear PRIVATE unsmear::cli)
-target_compile_definitions(unsmear PRIVATE UNSMEAR_TOOLS="${tools}")
 set_target_properties(unsmear PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(unsmear unsmear_run)
 
@@ -24,7 +23,7 @@ if(TARGET test_cli)
   add_dependencies(test_cli unsmear)
   target_compile_definitions(test_cli PRIVATE
     UNSMEAR_PROGRAM="$<TARGET_FILE:unsmear>" UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}"
-    UNSMEAR_BUILD="${PROJECT_BINARY_DIR}" UNSMEAR_TOOLS="${tools}")
+    UNSMEAR_BUILD="${PROJECT_BINARY_DIR}" UNSMEAR_TOOLS="${UNSMEAR_ENVIRONMENT}/bin")
 
   # These take longest, so they start first, in parts. Those of `measure` share one trained model.
   add_test(NAME cli_measure COMMAND test_cli --gtest_brief=1 --gtest_filter=Measure.*)

@@ -7,6 +7,7 @@
 #include <iostream>
 #include <system_error>
 
+#include "unsmear/base/environment.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/cli/arguments.hpp"
 #include "unsmear/cli/terminal.hpp"
@@ -50,7 +51,9 @@ int main(int argc, char** argv) {
     // ROOT's interpreter asks the compiler that it was built with for the standard headers.
     const char* path = std::getenv("PATH");
     setenv("PATH",
-           std::format("{}:{}", UNSMEAR_TOOLS, path != nullptr ? path : "/usr/bin:/bin").c_str(),
+           std::format("{}:{}", in_environment("bin").string(),
+                       path != nullptr ? path : "/usr/bin:/bin")
+               .c_str(),
            1);
 
     const auto program =

@@ -5,8 +5,8 @@ unsmear_layer(jobs
     unsmear::cluster unsmear::tag unsmear::xsec
   TEST unsmear::cluster unsmear::io unsmear::runtime)
 
-set_source_files_properties(plugin.cpp PROPERTIES
-  COMPILE_DEFINITIONS UNSMEAR_COMPILER="${CMAKE_CXX_COMPILER}")
+get_filename_component(compiler ${CMAKE_CXX_COMPILER} NAME)
+unsmear_environment_path(plugin.cpp UNSMEAR_COMPILER ${UNSMEAR_ENVIRONMENT}/bin/${compiler})
 
 if(UNSMEAR_SIMULATE)
   target_link_libraries(unsmear_jobs PRIVATE unsmear::simulate)

@@ -11,6 +11,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "unsmear/base/environment.hpp"
 #include "unsmear/base/input_file.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/base/text.hpp"
@@ -81,9 +82,9 @@ std::string compile(const std::string& source, const Monitor& monitor) {
   write_file(work / "plugin.cpp", source);
   // MadGraph's own -Ofast would hide NaNs, and change the rounding of the program that loads it.
   const int status =
-      run_program({UNSMEAR_COMPILER, "-std=gnu++14", "-O2", "-fcx-limited-range", "-fno-math-errno",
-                   "-w", "-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-z,defs",
-                   work / "plugin.cpp", "-o", work / "plugin.so"},
+      run_program({in_environment(UNSMEAR_COMPILER), "-std=gnu++14", "-O2", "-fcx-limited-range",
+                   "-fno-math-errno", "-w", "-shared", "-fPIC", "-fvisibility=hidden",
+                   "-Wl,-z,defs", work / "plugin.cpp", "-o", work / "plugin.so"},
                   work / "log", monitor);
   if (status == 0) return read_file(work / "plugin.so", "library", 1U << 31);
 

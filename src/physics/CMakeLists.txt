@@ -5,8 +5,8 @@ find_path(PYTHIA_GRIDS NNPDF23_lo_as_0130_qed_0000.dat PATH_SUFFIXES share/Pythi
 
 unsmear_layer(physics PUBLIC unsmear::events PRIVATE ${LHAPDF_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(unsmear_physics SYSTEM PRIVATE ${LHAPDF_INCLUDE})
-set_source_files_properties(parton_densities.cpp PROPERTIES
-  COMPILE_DEFINITIONS UNSMEAR_PYTHIA_GRIDS="${PYTHIA_GRIDS}" COMPILE_OPTIONS -O1)
+unsmear_environment_path(parton_densities.cpp UNSMEAR_PYTHIA_GRIDS ${PYTHIA_GRIDS})
+set_source_files_properties(parton_densities.cpp PROPERTIES COMPILE_OPTIONS -O1)
 # Complex products need no recovery of infinities.
 set_source_files_properties(thj.cpp PROPERTIES COMPILE_OPTIONS -fcx-limited-range)
 

@@ -9,6 +9,7 @@
 #include <iterator>
 #include <mutex>
 
+#include "unsmear/base/environment.hpp"
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
 
@@ -59,7 +60,8 @@ std::shared_ptr<const LHAPDF::PDF> open(const std::string& name) {
   const auto [set, member] = set_and_member(name);
   LHAPDF::setVerbosity(0);
   // Pythia's comes first, so that the default does not depend on what else is installed.
-  const auto grid = std::format("{}/{}_{:04}.dat", UNSMEAR_PYTHIA_GRIDS, set, member);
+  const auto grid =
+      std::format("{}/{}_{:04}.dat", in_environment(UNSMEAR_PYTHIA_GRIDS).string(), set, member);
   std::error_code ignored;
   if (std::filesystem::exists(grid, ignored)) return std::make_shared<BareGrid>(grid);
   if (LHAPDF::findpdfsetinfopath(set).empty()) {

@@ -16,8 +16,9 @@ unsmear_layer(simulate
   TEST ${PYTHIA_LIBRARY})
 target_include_directories(unsmear_simulate SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${DELPHES_INCLUDE})
 # GZIP changes Pythia's classes, and must be as in its own build.
-target_compile_definitions(unsmear_simulate PRIVATE
-  GZIP UNSMEAR_PYTHIA_DATA="${PYTHIA_DATA}" UNSMEAR_DELPHES_CARDS="${DELPHES_CARDS}")
+target_compile_definitions(unsmear_simulate PRIVATE GZIP)
+unsmear_environment_path(generator.cpp UNSMEAR_PYTHIA_DATA ${PYTHIA_DATA})
+unsmear_environment_path(simulation.cpp UNSMEAR_DELPHES_CARDS ${DELPHES_CARDS})
 # The time is spent in the libraries.
 target_compile_options(unsmear_simulate PRIVATE -O1)
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <sstream>
 
+#include "unsmear/base/environment.hpp"
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/simulate/drawn_feed.hpp"
@@ -78,10 +79,10 @@ CrossSection before_vetoes(const Pythia8::Info& info) {
   return {sum * scale, std::sqrt(variance) * scale};
 }
 
-const char* data_folder() {
+std::string data_folder() {
   // The variable would take precedence, and may belong to another release.
   ::unsetenv("PYTHIA8DATA");
-  return UNSMEAR_PYTHIA_DATA;
+  return in_environment(UNSMEAR_PYTHIA_DATA);
 }
 
 std::vector<std::string> pythia_sources() {

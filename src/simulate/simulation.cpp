@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "unsmear/base/environment.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/spec/settings.hpp"
 
@@ -70,12 +71,13 @@ fs::path delphes_card(const Setting& setting) {
   if (name.ends_with(".tcl")) return name;
   constexpr std::string_view prefix = "delphes_card_";
   std::vector<std::string> names;
-  for (const auto& entry : fs::directory_iterator(UNSMEAR_DELPHES_CARDS)) {
+  const auto cards = in_environment(UNSMEAR_DELPHES_CARDS);
+  for (const auto& entry : fs::directory_iterator(cards)) {
     const auto stem = entry.path().stem().string();
     if (stem.starts_with(prefix)) names.push_back(stem.substr(prefix.size()));
   }
   std::ranges::sort(names);
-  return std::format("{}/{}{}.tcl", UNSMEAR_DELPHES_CARDS, prefix, names[setting.choice(names)]);
+  return cards / std::format("{}{}.tcl", prefix, names[setting.choice(names)]);
 }
 
 void read_delphes(const Json& card, Simulation& simulation) {
