@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
 #include <map>
 #include <numbers>
 #include <numeric>
@@ -13,6 +14,8 @@
 
 namespace unsmear {
 namespace {
+
+using Gives = Function::Gives;
 
 struct Form {
   const char* constructor;
@@ -41,9 +44,46 @@ std::string stem(std::string prefix, const std::string& suffix) {
   return name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "p" + name : name;
 }
 
+Gives gives_of(const Expression& call) {
+  return find_function(call.name, call.arguments.size()).gives;
+}
+
 Expression scaled(Expression particles, double scale) {
   if (scale == 1) return particles;
   return Expression::call("*", {std::move(particles), Expression::constant(scale)});
+}
+
+/// Whether the argument of a call or a comparison is a value in its own right, whose unit does not
+/// pass to the result.
+bool stands_apart(const Expression& parent, std::size_t argument) {
+  if (parent.kind == Expression::Kind::comparison || gives_of(parent) == Gives::pure_number)
+    return true;
+  return argument > 0 && (parent.calls("[]") || parent.calls("[:]") || parent.calls("take") ||
+                          parent.calls("sort"));
+}
+
+/// The power of c that `e` gains when all particles are scaled by c. NaN where it has none, as in
+/// pt(a) + 2.
+double degree(const Expression& e, const Binder::Find& find) {
+  if (e.kind == Expression::Kind::name) return holds_particles(*find(e.name)) ? 1 : 0;
+  if (e.kind == Expression::Kind::number || stands_apart(e, 0) || e.calls("numbers")) return 0;
+  if (gives_of(e) == Gives::particles_in_file_unit) return 1;
+  std::vector<double> degrees;
+  for (std::size_t i = 0; i < e.arguments.size() && !stands_apart(e, i); ++i) {
+    const bool is_zero =
+        e.arguments[i].kind == Expression::Kind::number && e.arguments[i].number == 0;
+    if (!is_zero || gives_of(e) != Gives::like_first_argument)
+      degrees.push_back(degree(e.arguments[i], find));
+  }
+  if (degrees.empty()) return 0;
+  if (e.calls("*")) return degrees[0] + degrees[1];
+  if (e.calls("/")) return degrees[0] - degrees[1];
+  if (e.calls("sqrt")) return degrees[0] / 2;
+  if (e.calls("^") && e.arguments[1].kind == Expression::Kind::number)
+    return degrees[0] * e.arguments[1].number;
+  const double common = e.calls("^") ? 0 : degrees[0];
+  return std::ranges::all_of(degrees, [&](double own) { return own == common; }) ? common
+                                                                                 : std::nan("");
 }
 
 }  // namespace
@@ -65,6 +105,10 @@ std::vector<RecognisedParticle> recognise_particles(const Schema& schema) {
     const std::string_view key = parts[1] == "px" ? parts[1] : parts[0];
     for (const auto& column : schema) {
       const auto lower = lower_case(column.name);
+      // uproot counts the members of the list Jet_pt in nJet_pt.
+      const auto counted =
+          lower.starts_with('n') ? by_lower_name.find(lower.substr(1)) : by_lower_name.end();
+      if (counted != by_lower_name.end() && counted->second->jagged && !column.jagged) continue;
       for (auto at = lower.find(key); at != std::string::npos; at = lower.find(key, at + 1)) {
         std::vector<std::string> arguments;
         for (const auto part : parts) {
@@ -157,13 +201,23 @@ Expression Binder::resolve(Expression expression, Scope scope) const {
   }
   if (expression.kind == Expression::Kind::name) return bind_name(expression.name, scope);
 
-  const double outer_scale = scope.scale;
+  // A constructor takes the file's unit, so the particles within it stay in that unit too.
   const bool builds = expression.kind == Expression::Kind::call &&
-                      find_function(expression.name, expression.arguments.size()).gives ==
-                          Function::Gives::particles_in_file_unit;
-  if (builds || expression.calls("numbers")) scope.scale = 1;
-  for (auto& argument : expression.arguments) argument = resolve(std::move(argument), scope);
-  return builds ? scaled(std::move(expression), outer_scale) : expression;
+                      gives_of(expression) == Gives::particles_in_file_unit;
+  const double scale = scope.scale, inner_scale = builds || expression.calls("numbers") ? 1 : scale;
+  for (std::size_t i = 0; i < expression.arguments.size(); ++i) {
+    scope.scale = stands_apart(expression, i) ? in_gev_ : inner_scale;
+    auto& argument = expression.arguments[i];
+    argument = resolve(std::move(argument), scope);
+    if (!builds || in_gev_ == 1) continue;
+    if (const double power = degree(argument, find_); power != 0 && power != 1) {
+      throw InputError(
+          "argument {} of {}() mixes particles, which are in GeV, with numbers in the file's unit; "
+          "write it with the file's columns, or as a particle's property times a factor",
+          i + 1, expression.name);
+    }
+  }
+  return builds ? scaled(std::move(expression), scale) : expression;
 }
 
 }  // namespace unsmear

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "unsmear/events/column.hpp"
+#include "unsmear/events/expression.hpp"
 
 namespace unsmear {
 
@@ -20,6 +20,7 @@ struct Function {
   std::size_t most_arguments;
   Gives gives;
   std::function<Column(std::span<const Column>)> apply;
+  bool is_item_by_item = false;
 };
 
 /// Ignores letter case. Throws InputError for an unknown name or a wrong number of arguments.
@@ -28,6 +29,9 @@ const Function& find_function(std::string_view name, std::size_t arguments);
 /// Those that work item by item, and those that work on whole lists.
 std::vector<Function> item_functions();
 std::vector<Function> list_functions();
+
+/// Whether it is a comparison, or made with and, or or not.
+bool is_condition(const Expression& expression);
 
 /// Throws InputError unless the column's items are numbers (width 1) or four-vectors (width 4).
 void require_width(const Column& column, std::size_t width);

@@ -97,10 +97,13 @@ Function addition(const char* name, double sign) {
 /// Particles from four numbers, or from one array whose last axis holds the four. Padding stays
 /// padding.
 Function constructor(const char* name, FourVector (*from)(double, double, double, double)) {
-  const bool starts_with_pt = std::string_view(name).starts_with("pt");
+  const bool starts_with_pt = std::string_view(name).starts_with("pt"),
+             ends_with_mass = std::string_view(name).ends_with('m');
   const auto build = [=](double a, double b, double c, double d) {
-    return FourVector{a, b, c, d}.is_absent() || (starts_with_pt && a < 0) ? FourVector{}
-                                                                           : from(a, b, c, d);
+    // The mass may be a constant, which padding does not change.
+    const bool is_padding =
+        FourVector{a, b, c, ends_with_mass ? c : d}.is_absent() || (starts_with_pt && a < 0);
+    return is_padding ? FourVector{} : from(a, b, c, d);
   };
   return {name, 1, 4, Gives::particles_in_file_unit, [=](Arguments arguments) {
             if (arguments.size() == 4) {

@@ -212,6 +212,13 @@ Function reduction(const char* name, Gives gives, double start, double (*combine
                 }
               }
             }
+            // A list passes over its missing items, but max(a, b) needs both.
+            if (arguments.size() == 1 || !std::isnan(start)) return result;
+            for (const auto& numbers : arguments) {
+              for (std::size_t event = 0; event < numbers.events(); ++event) {
+                if (std::isnan(numbers.values[event])) result.values[event] = missing;
+              }
+            }
             return result;
           }};
 }

@@ -93,6 +93,59 @@ TEST_F(Language, NegativePaddingIsNoParticle) {
   EXPECT_EQ(values("energy(sum(padded))")[2], 5);
 }
 
+TEST_F(Language, TheCountersOfListsAreNoParticle) {
+  for (const std::string part : {"pt", "eta", "phi", "mass"}) add("nJet_" + part, {{2, 0, 1}});
+  EXPECT_THAT(recognise_particles(schema),
+              ElementsAre(testing::Field(&RecognisedParticle::name, "Jet"),
+                          testing::Field(&RecognisedParticle::name, "p1")));
+}
+
+TEST_F(Language, AConstantMassLeavesPaddingAlone) {
+  add("x3", Column::lists({3, 0, 3, -999, 0, -999}, 2), {2});
+  EXPECT_THAT(values("count(ptetaphim(x3, x3, x3, 0.105))"), ElementsAre(1, 1, 0));
+  EXPECT_THAT(values("count(pxpypzm(x3, x3, x3, 0))"), ElementsAre(1, 1, 0));
+}
+
+TEST_F(Language, APaddedArrayReducesAsItsParticlesDo) {
+  EXPECT_THAT(values("sum(2 * pt(p4))"), ElementsAre(12, 6, 6));
+  EXPECT_THAT(values("count(pt(p4))"), ElementsAre(2, 1, 2));
+  EXPECT_THAT(values("count(ptetaphim(2 * pt(p4), eta(p4), phi(p4), 0))"), ElementsAre(2, 1, 2));
+  EXPECT_THAT(values("all(1 < pt(p4) < 4)"), ElementsAre(1, 1, 0));
+  EXPECT_THAT(values("any(not pt(p4) > 1)"), ElementsAre(0, 0, 1));
+  add("holed", {{1, NAN, 2}, 1, {0, 2, 2, 3}});
+  EXPECT_THAT(values("sum(holed * pt(Jet))"), ElementsAre(IsNan(), 0, near(40)));
+}
+
+TEST_F(Language, CountsTheItemsThatMeetACondition) {
+  EXPECT_THAT(values("count(pt(Jet) > 40)"), ElementsAre(1, 0, 0));
+  auto own = binder();
+  own.define({{"soft", "not Jet_pt > 40"}});
+  EXPECT_THAT(evaluate_numbers(own.bind("count(soft)"), batch), ElementsAre(1, 0, 1));
+}
+
+TEST_F(Language, TheSmallerOfTwoNeedsBoth) {
+  EXPECT_THAT(values("min(Jet_pt[0], Jet_pt[1])"), ElementsAre(30, IsNan(), IsNan()));
+  EXPECT_THAT(values("max(Jet_pt[1], 0)"), ElementsAre(50, IsNan(), IsNan()));
+}
+
+TEST_F(Language, CutsWithinAConstructorAreInGeV) {
+  auto own = binder(1e-3);
+  own.define({{"hard", "Jet[pt(Jet) > 0.04]"}, {"nearest", "sort(Jet, -abs(pt(Jet) - 0.05))[0]"}});
+  const auto first = [&](const std::string& text) {
+    return evaluate_numbers(own.bind(text), batch)[0];
+  };
+  EXPECT_THAT(first("sum(pt(ptetaphim(1.1 * pt(hard), eta(hard), -phi(hard), 0)))"), near(0.055));
+  EXPECT_THAT(first("pt(ptetaphim(pt(nearest) * exp(pt(nearest)), 0, 0, 0))"),
+              near(0.05 * std::exp(0.05)));
+  EXPECT_THAT(first("pt(ptetaphim(sqrt(px(nearest)^2 + py(nearest)^2), 0, 0, 0))"), near(0.05));
+  EXPECT_THAT(first("numbers(hard)[0]"), near(50));
+  for (const char* pt : {"pt(Jet) + 2", "Jet_pt * (1 + pt(Jet) / 100)", "sqrt(pt(Jet))"}) {
+    const auto text = std::format("count(ptetaphim({}, 0, 0, 0))", pt);
+    EXPECT_THAT([&] { return own.bind(text); }, refuses("argument 1 of ptetaphim() mixes"));
+    EXPECT_THAT(values(text), ElementsAre(2, 0, 1));
+  }
+}
+
 TEST_F(Language, FollowsStoredIndices) {
   add("mother", {{-1, 0, 5}, 1, {0, 2, 2, 3}});
   EXPECT_THAT(values("sum(Jet_pt[take(Jet_pt, mother) == 30])"), ElementsAre(50, 0, 0));
