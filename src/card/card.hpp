@@ -11,9 +11,6 @@
 
 namespace unsmear {
 
-/// Any TOML card as JSON, in the order in which it was written, with the overrides applied.
-Json read_tables(const std::filesystem::path& path, std::span<const std::string> overrides);
-
 /// An analysis card. The files that it names lie relative to the card, and those in overrides
 /// relative to the working folder.
 Analysis read_card(const std::filesystem::path& path, std::span<const std::string> overrides = {});

@@ -1,7 +1,7 @@
 #include "unsmear/card/cross_section_card.hpp"
 
 #include "unsmear/base/errors.hpp"
-#include "unsmear/card/card.hpp"
+#include "unsmear/card/tables.hpp"
 #include "unsmear/spec/cross_section.hpp"
 
 namespace unsmear {
@@ -12,20 +12,17 @@ bool names_files(const std::string& key) {
 }
 
 /// `written` is the same table without the overrides.
-void place_files(Json& table, const Json& written, const std::filesystem::path& folder) {
-  const auto place = [&](Json& file) {
-    if (file.is_string() && !file.get<std::string>().starts_with(':')) {
-      file = (folder / file.get<std::string>()).string();
-    }
-  };
+void place_files(Json& table, const Json& written, const std::filesystem::path& card) {
   for (auto entry = table.begin(); entry != table.end(); ++entry) {
     if (!written.contains(entry.key()) || entry.key() == "fiducial" || entry.key() == "stress")
       continue;
     if (entry->is_object()) {
-      place_files(*entry, written[entry.key()], folder);
+      place_files(*entry, written[entry.key()], card);
     } else if (names_files(entry.key()) && *entry == written[entry.key()]) {
       // A single value is a range of itself.
-      for (auto& file : *entry) place(file);
+      for (auto& file : *entry) {
+        if (file.is_string()) file = beside_card(card, file.get<std::string>());
+      }
     }
   }
 }
@@ -35,7 +32,7 @@ void place_files(Json& table, const Json& written, const std::filesystem::path& 
 Json read_cross_section_card(const std::filesystem::path& path,
                              std::span<const std::string> overrides) {
   Json tables = read_tables(path, overrides);
-  place_files(tables, read_tables(path, {}), path.parent_path());
+  place_files(tables, read_tables(path), path);
   in_context(path.string(), [&] { cross_section_from_json(tables); });
   return tables;
 }

@@ -96,12 +96,14 @@ std::vector<std::string> pythia_sources() {
 }
 
 /// Pythia would pass over these in silence.
-void refuse_beams(const Simulation::Settings& settings) {
+void refuse_beams(const Simulation& simulation) {
   constexpr std::array keys{"beams:ecm", "beams:ida", "beams:idb",
                             "beams:ea",  "beams:eb",  "beams:frametype"};
-  for (const auto& [key, value] : settings) {
+  for (const auto& [key, value] : simulation.pythia) {
     if (std::ranges::count(keys, lower_case(key)) == 0) continue;
-    throw InputError("pythia.{}: a matrix element's beams are protons at theory.energy", key);
+    throw InputError("pythia.{}: {}", key,
+                     simulation.drawn ? "a matrix element's beams are protons at theory.energy"
+                                      : "the LHE file fixes the beams");
   }
 }
 
@@ -141,8 +143,8 @@ Generator::Generator(const Simulation& simulation) : state_(std::make_unique<Sta
                      simulation.drawn ? "a matrix element" : "an LHE file");
   }
   pythia.settings.mode("Beams:frameType", 5);
+  refuse_beams(simulation);
   if (simulation.drawn) {
-    refuse_beams(simulation.pythia);
     state_->drawn = std::make_shared<DrawnFeed>(*simulation.drawn, simulation.plugin);
     std::ranges::copy(state_->drawn->sources(), std::back_inserter(state_->sources));
     pythia.setLHAupPtr(state_->drawn);

@@ -1,16 +1,10 @@
 #include "unsmear/simulate/message.hpp"
 
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <csignal>
-#include <cstring>
-#include <system_error>
 
 #include "unsmear/base/fingerprint.hpp"
 
@@ -58,16 +52,6 @@ bool read_all(int from, char* bytes, std::size_t size) {
 
 }  // namespace
 
-Descriptor file_in_memory() {
-  // Older C libraries have no memfd_create.
-  constexpr unsigned close_on_exec = 1;
-  Descriptor file(static_cast<int>(::syscall(SYS_memfd_create, "unsmear", close_on_exec)));
-  if (file.get() < 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot make a file in memory");
-  }
-  return file;
-}
-
 bool send_message(const Descriptor& to, const Message& message) {
   const Header header = header_of(message);
   return write_all(to.get(), reinterpret_cast<const char*>(&header), sizeof header) &&
@@ -86,20 +70,6 @@ std::optional<Message> receive_message(const Descriptor& from) {
   }
   if (header_of(message) != header) return std::nullopt;
   return message;
-}
-
-int fork_dependent() {
-  const int parent = ::getpid();
-  const int child = ::fork();
-  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a worker");
-  // The parent may have died before the request.
-  if (child == 0 && (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent)) ::_exit(1);
-  return child;
-}
-
-std::string how_it_ended(int status) {
-  if (!WIFSIGNALED(status)) return std::format("ended with status {}", WEXITSTATUS(status));
-  return std::format("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
 }  // namespace unsmear

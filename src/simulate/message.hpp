@@ -1,35 +1,12 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <utility>
+
+#include "unsmear/simulate/child_process.hpp"
 
 namespace unsmear {
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
-
-/// A file without a name, which forked processes share.
-Descriptor file_in_memory();
 
 /// What the job and its workers tell each other.
 struct Message {
@@ -58,11 +35,5 @@ struct ChunkRequest {
 
 /// Nothing at the end, or where the message is cut short or fails its checksum.
 std::optional<Message> receive_message(const Descriptor& from);
-
-/// Forks a process that is killed when the calling thread ends. Returns 0 in the child.
-int fork_dependent();
-
-/// Such as "was killed by signal 9 (Killed)", for a status from waitpid.
-std::string how_it_ended(int status);
 
 }  // namespace unsmear

@@ -4,7 +4,8 @@
 #include <cctype>
 
 #include "unsmear/base/environment.hpp"
-#include "unsmear/card/card.hpp"
+#include "unsmear/card/tables.hpp"
+#include "unsmear/events/functions.hpp"
 #include "unsmear/spec/settings.hpp"
 
 namespace unsmear {
@@ -28,7 +29,7 @@ Json merged_tables(const fs::path& path, std::span<const std::string> overrides,
     throw InputError("'{}': cards extend each other in a circle", path.string());
   }
   cards.push_back(path);
-  const Json written = read_tables(path, {});
+  const Json written = read_tables(path);
   Json card = read_tables(path, overrides);
   for (const char* key : {"/extends", "/lhe", "/delphes/card"}) {
     const Json::json_pointer place(key);
@@ -38,7 +39,7 @@ Json merged_tables(const fs::path& path, std::span<const std::string> overrides,
     }
     const auto file = card[place].get<std::string>();
     if (place.back() != "card" || file.ends_with(".tcl")) {
-      card[place] = (path.parent_path() / file).string();
+      card[place] = beside_card(path, file);
     }
   }
   settle_parameters(written, card);
@@ -116,9 +117,12 @@ SimulatedColumn column(const std::string& name, const Setting& setting, bool is_
         "{:.80}: name a column with letters, digits and _; 'flags' and 'weight' are taken",
         setting.path());
   }
-  if (!setting.is_table()) return {name, formula(setting), is_reco};
+  SimulatedColumn result{name, formula(setting.is_table() ? setting["from"] : setting), is_reco};
+  // Single precision would round the numbers of events beyond 2²⁴.
+  result.is_integer = result.from.expression.kind == Expression::Kind::name &&
+                      result.from.expression.name == "event";
+  if (!setting.is_table()) return result;
   setting.allow({"from", "length", "integer"});
-  SimulatedColumn result{name, formula(setting["from"]), is_reco};
   result.from.where = setting.path();
   if (const auto length = setting.find("length")) result.length = length->count(1, 10000);
   if (const auto integer = setting.find("integer")) result.is_integer = integer->flag();
@@ -129,6 +133,18 @@ void add_once(std::span<const std::string> names, std::vector<std::string>& list
   for (const auto& name : names) {
     if (std::ranges::find(list, name) == list.end()) list.push_back(name);
   }
+}
+
+/// A definition is evaluated on its own, so `count` could not see that it is a condition.
+void count_conditions(Expression& expression, const Simulation& simulation) {
+  for (auto& argument : expression.arguments) count_conditions(argument, simulation);
+  if (!expression.calls("count")) return;
+  const Expression* counted = expression.arguments.data();
+  while (counted->kind == Expression::Kind::name &&
+         simulation.definitions.contains(counted->name)) {
+    counted = &simulation.definitions.at(counted->name).expression;
+  }
+  if (is_condition(*counted)) expression.name = "sum";
 }
 
 void find_sources(Formula& formula, Simulation& simulation, std::vector<const Formula*>& traced,
@@ -147,6 +163,7 @@ void find_sources(Formula& formula, Simulation& simulation, std::vector<const Fo
     find_sources(defined->second, simulation, traced, depth + 1);
     add_once(defined->second.sources, formula.sources);
   }
+  count_conditions(formula.expression, simulation);
   traced.push_back(&formula);
   add_once(formula.sources, simulation.sources);
 }
@@ -211,7 +228,7 @@ void read_expressions(const Json& card, Simulation& simulation) {
 Simulation parse_simulation(const std::string& text) {
   const Json card = parse_json(text);
   const Setting root(card, "");
-  if (card.contains("task")) throw InputError("it has a task, so it is a card for 'train'");
+  require_card_for("simulate", card);
   root.allow({"extends", "keep_failed", "row_for_each", "lhe", "pythia", "delphes", "define",
               "precuts", "selection", "truth", "reco", "theory", "parameters", "generator_cuts"});
   Simulation simulation{.text = text};

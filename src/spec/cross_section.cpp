@@ -164,6 +164,11 @@ void read_systematics(const Json& card, CrossSectionSpec& spec) {
         varied.update(own);
         variation.samples.push_back(
             sample_from(varied, nominal->name, nominal->role, change.path()));
+        if (own.contains("set")) {
+          // Dropping the nominal overrides would count as part of the shift.
+          auto& overrides = variation.samples.back().overrides;
+          overrides.insert(overrides.begin(), nominal->overrides.begin(), nominal->overrides.end());
+        }
       }
       spec.variations.push_back(std::move(variation));
     }

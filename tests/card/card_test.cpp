@@ -2,6 +2,8 @@
 
 #include "support/scratch.hpp"
 #include "unsmear/base/output_file.hpp"
+#include "unsmear/card/cross_section_card.hpp"
+#include "unsmear/spec/cross_section.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -120,6 +122,30 @@ TEST_F(Card, ATaggersTestEventsMayBeLabelledEitherWay) {
   EXPECT_THAT(
       [&] { return override_reading(apart, std::vector<std::string>{"tagger.method=drop"}); },
       refuses("the training has fixed"));
+}
+
+TEST_F(Card, OfAnotherKindNamesItsCommand) {
+  expect_refused("analysis = 'zw.toml'", "a card for `unsmear xsec`");
+  expect_refused("[pythia]", "a card for `unsmear simulate`");
+}
+
+TEST_F(Card, LeavesFilesInTheHomeFolderThere) {
+  auto text = plain;
+  EXPECT_THAT(read(text.replace(text.find("events.h5"), 0, "~/")).data.files,
+              ElementsAre("~/events.h5"));
+}
+
+TEST_F(Card, AVariationKeepsItsSamplesOverrides) {
+  write_file(folder / "xsec.toml", R"x(
+    analysis = "card.toml"
+    luminosity.inverse_fb = 1
+    data.files = "data.h5"
+    simulation = { files = "mc.h5", set = ["data.unit=MeV"] }
+    observables.pT = { from = "pt(z)", bins = [0, 100] }
+    systematics.jets.up.simulation.set = ["reco.jets=JetUp"])x");
+  const auto spec = cross_section_from_json(read_cross_section_card(folder / "xsec.toml", {}));
+  EXPECT_THAT(spec.variations.at(0).samples.at(0).overrides,
+              ElementsAre("data.unit=MeV", "reco.jets=JetUp"));
 }
 
 }  // namespace

@@ -113,6 +113,14 @@ TEST_F(SimulationCard, HasPrecutsOnlyWhereFailedEventsAreDropped) {
   EXPECT_THAT(cuts[0].sources, ElementsAre("hard", "hard.pid"));
 }
 
+TEST_F(SimulationCard, CountsWhatMeetsADefinedCondition) {
+  const auto simulation = read(
+      {"define.is_b=hard.pid == 5", "define.same=is_b", "truth.n=count(same)", "truth.row=event"});
+  const Batch event{1, {{"same", Column::lists({0, 1, 0}, 3)}}};
+  EXPECT_THAT(evaluate_numbers(simulation.columns.at(1).from.expression, event), ElementsAre(1));
+  EXPECT_TRUE(simulation.columns.at(2).is_integer);
+}
+
 TEST_F(SimulationCard, RefusesMistakes) {
   for (const auto& mistake : std::vector<std::pair<std::string, std::string>>{
            {"keep_faild=false", "did you mean 'keep_failed'"},
