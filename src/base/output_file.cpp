@@ -33,7 +33,9 @@ OutputFile::OutputFile(const fs::path& path) {
   if (!path_.has_filename() || (fs::exists(path_, error) && !fs::is_regular_file(path_, error))) {
     throw InputError("cannot write '{}': it is a folder or a device; name a file", path.string());
   }
-  temporary_ = path_.parent_path() / std::format("{}{}.partial", process_prefix, ++files_opened);
+  // A forked process inherits the prefix and the count.
+  temporary_ = path_.parent_path() /
+               std::format("{}{}-{}.partial", process_prefix, ::getpid(), ++files_opened);
   const int descriptor = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666);
   if (descriptor < 0) {
     const int cause = errno;

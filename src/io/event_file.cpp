@@ -32,11 +32,7 @@ std::string excerpt(std::string_view text) {
   return text.size() > longest ? shown + "..." : shown;
 }
 
-std::string loose(std::string_view name) {
-  std::string lower(trim(name));
-  for (auto& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
+std::string loose(std::string_view name) { return lower_case(trim(name)); }
 
 const ColumnInfo* Contents::find(std::string_view name) const {
   if (loose_names) name = trim(name);

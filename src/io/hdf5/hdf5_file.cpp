@@ -276,6 +276,8 @@ class Hdf5File final : public EventFile {
 std::unique_ptr<EventFile> open_hdf5(const std::filesystem::path& path) {
   try {
     return std::make_unique<Hdf5File>(path);
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
     if (std::string_view(error.what()).contains("to lock")) fail("another program is writing it");
     fail("it is truncated, corrupt or not HDF5");

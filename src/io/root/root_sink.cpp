@@ -62,6 +62,8 @@ class RootSink final : public Sink {
         std::filesystem::absolute(path).c_str(), "RECREATE", "",
         ROOT::CompressionSettings(ROOT::RCompressionSetting::EAlgorithm::kZSTD, 1));
     check(scope);
+    // Beyond 100 GB the tree would delete this TFile and go on in a second file.
+    file_->SetBit(TFile::kCancelTTreeChangeRequest);
     auto* folder = file_->mkdir("provenance");
     check(scope);
     for (const auto& [key, value] : layout.provenance) {
