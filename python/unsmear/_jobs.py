@@ -213,6 +213,7 @@ def tag(
     shard: tuple[int, int] | None = None,
     resume: bool = False,
     set: Settings | None = None,
+    seed: int | None = None,
     threads: int | None = None,
     quiet: bool = False,
 ) -> Events:

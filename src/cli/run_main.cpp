@@ -31,9 +31,10 @@ void sweep_after_exit(const std::vector<std::filesystem::path>& outputs) {
   if (read(ends[0], &none, 1) == 0) {
     std::error_code ignored;
     for (const auto& output : outputs) {
-      OutputFile::sweep(
-          std::filesystem::weakly_canonical(std::filesystem::absolute(output, ignored), ignored)
-              .parent_path());
+      const auto path =
+          std::filesystem::weakly_canonical(std::filesystem::absolute(output, ignored), ignored);
+      OutputFile::sweep(path.parent_path());
+      OutputFile::sweep(path);
     }
   }
   _exit(0);
@@ -75,17 +76,16 @@ void run(const ConvertOptions& options, const Monitor& monitor) { convert(option
 void run(const SimulateOptions& options, const Monitor& monitor) { simulate(options, monitor); }
 void run(const PluginOptions& options, const Monitor& monitor) { plugin(options, monitor); }
 
+/// The files and folders that a job's options name as outputs.
 template <class Options>
 std::vector<std::filesystem::path> outputs_of(const Options& options) {
-  if constexpr (std::is_same_v<Options, ReportOptions>) {
-    return {options.output, options.json, options.pdf / "plot.pdf"};
-  } else if constexpr (requires { options.json / options.output; }) {
-    return {options.output, options.json};
-  } else if constexpr (requires { options.output; }) {
-    return {options.output};
-  } else {
-    return {};
-  }
+  std::vector<std::filesystem::path> outputs;
+  if constexpr (requires { options.output; }) outputs.push_back(options.output);
+  if constexpr (requires { options.json.filename(); }) outputs.push_back(options.json);
+  if constexpr (requires { options.pdf; }) outputs.push_back(options.pdf);
+  if constexpr (requires { options.report; }) outputs.push_back(options.report);
+  if constexpr (requires { options.models; }) outputs.push_back(options.models);
+  return outputs;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 import html
+import inspect
 import json
+import re
 import tomllib
 from pathlib import Path
 
@@ -12,11 +14,17 @@ from safetensors.numpy import load_file
 import unsmear
 
 
-def test_every_command_is_a_function(program):
+def test_every_command_is_a_function_and_every_option_a_keyword(program):
     listing = program("--help").partition("SUBCOMMANDS:")[2].splitlines()
     commands = {line.split()[0] for line in listing if line[2:3].isalpha()}
     assert "unfold" in commands
     assert commands <= set(unsmear.__all__)
+    for command in commands:
+        options = set(re.findall(r"^ +(?:-\w, +)?--([\w-]+)", program(command, "--help"), re.M))
+        keywords = set(inspect.signature(getattr(unsmear, command)).parameters)
+        keywords = {name.replace("_", "-").replace("columns", "column") for name in keywords}
+        assert options - keywords <= {"help", "json" if command == "inspect" else ""}, command
+        assert keywords - options <= {"card", "data", "folder", "model", "others", "shards"}
 
 
 def test_unfolding_gives_the_programs_samples(program, model, sample_file, sample):

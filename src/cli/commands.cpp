@@ -1,0 +1,309 @@
+#include "unsmear/cli/commands.hpp"
+
+#include <charconv>
+
+#include "unsmear/base/errors.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr const char* sources_help = "Event files: FILE, FILE:TREE or a glob";
+constexpr const char* events_output_help = "A .h5, .root, .parquet, .csv or .tsv file";
+
+Shard parse_shard(const std::string& text) {
+  constexpr std::size_t most_shards = 1'000'000;
+  const auto read = [](std::string_view digits, std::size_t& number) {
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+    return error == std::errc() && end == digits.end();
+  };
+  Shard shard;
+  const auto slash = text.find('/');
+  if (slash == text.npos || !read(text.substr(0, slash), shard.index) ||
+      !read(text.substr(slash + 1), shard.count) || shard.index >= shard.count ||
+      shard.count > most_shards) {
+    throw CLI::ValidationError(std::format(
+        "--shard is '{}'; give i/N with i from 0 to N - 1, as in 0/10, and N up to a million",
+        text));
+  }
+  return shard;
+}
+
+/// Adds options to a subcommand. One that several commands take is defined once, here.
+struct Subcommand {
+  CLI::App& app;
+
+  void model(std::filesystem::path& path, const char* help = "A trained model") const {
+    app.add_option("MODEL", path, help)->required();
+  }
+  void card(std::filesystem::path& path, const char* help) const {
+    app.add_option("CARD", path, help)->required();
+  }
+  void files(std::vector<std::string>& data, const char* help = sources_help) const {
+    app.add_option("FILE", data, help)->required();
+  }
+  void data(std::vector<std::string>& data) const {
+    app.add_option("--data", data, "Event files, in place of the card's");
+  }
+  void truth(std::vector<std::string>& truth) const {
+    app.add_option("--truth", truth,
+                   "Files with the truth, where the card joins it from other files");
+  }
+  void plugin(std::filesystem::path& path) const {
+    app.add_option("--plugin", path, "A matrix element plug-in, in place of a built-in one")
+        ->type_name("LIB");
+  }
+  void output(std::filesystem::path& path, const char* help = events_output_help) const {
+    app.add_option("-o,--output", path, help)->required();
+  }
+  void json_and_pdf(std::filesystem::path& json, std::filesystem::path& pdf) const {
+    app.add_option("--json", json, "Also write every number to this file");
+    app.add_option("--pdf", pdf, "Also write every plot into this folder");
+  }
+
+  /// A whole number from `low` to `high`.
+  template <class Number>
+  CLI::Option* number(const char* name, Number& value, const char* help, std::int64_t low = 1,
+                      std::int64_t high = 1'000'000'000) const {
+    return app.add_option(name, value, help)->check(CLI::Range(low, high).description(""));
+  }
+  void count(const char* name, std::size_t& value, const char* help) const {
+    number(name, value, help)->capture_default_str();
+  }
+  /// An option that takes one value each time that it is given.
+  void repeated(const char* name, std::vector<std::string>& values, const char* type,
+                const char* help) const {
+    app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+  }
+
+  void network(std::optional<std::uint64_t>& network) const {
+    number("--network", network, "Use a Bayesian model's sampled network of this number", 0,
+           INT64_MAX);
+  }
+  void resume(bool& resume) const {
+    app.add_flag("--resume", resume, "Go on where an interrupted run stopped");
+  }
+  void sharing(Sharing& sharing) const {
+    app.add_option_function<std::string>(
+           "--shard", [&sharing](const std::string& text) { sharing.shard = parse_shard(text); },
+           "Do only part i of N, counted from 0, and write it for `unsmear merge`")
+        ->type_name("i/N");
+    resume(sharing.resume);
+  }
+
+  // Each of these four includes the one before it.
+  void threads(RunOptions& run) const {
+    number("--threads", run.threads, "Threads to use; all cores by default", 1, 1024);
+  }
+  void seeded(RunOptions& run) const {
+    number("--seed", run.seed, "Seed of the random numbers", 0, INT64_MAX);
+    threads(run);
+  }
+  void follows_card(RunOptions& run) const {
+    repeated("--set", run.overrides, "KEY=VALUE",
+             "Override a key of the card, written as table.key=value");
+    seeded(run);
+  }
+  void trains(RunOptions& run) const {
+    follows_card(run);
+    app.add_option("--device", run.device, "Where networks are trained: cpu, cuda or cuda:N")
+        ->capture_default_str();
+  }
+};
+
+void define(const Subcommand& add, InspectOptions& options) {
+  add.files(options.data, "A model, or event files: FILE, FILE:TREE or a glob");
+  add.repeated("--column", options.columns, "EXPR",
+               "Summarise this column or expression, in the file's own units");
+  add.app.add_flag("--json", options.json, "Print JSON");
+}
+
+void define(const Subcommand& add, InitOptions& options) { add.files(options.data); }
+
+void define(const Subcommand& add, ConvertOptions& options) {
+  add.files(options.data);
+  add.output(options.output);
+  add.repeated("--column", options.columns, "[NAME=]EXPR",
+               "Write only this column, or this expression under a name");
+}
+
+void define(const Subcommand& add, SimulateOptions& options) {
+  add.card(options.card, "The simulation, in TOML");
+  add.number("-n,--events", options.events, "Events to write")->required();
+  add.output(options.output);
+  add.plugin(options.plugin);
+  add.sharing(options.sharing);
+  add.follows_card(options.run);
+}
+
+void define(const Subcommand& add, PluginOptions& options) {
+  add.app.add_option("MADGRAPH_FOLDER", options.folder, "What 'output standalone_cpp' made")
+      ->required();
+  add.output(options.output, "The shared library");
+}
+
+void define(const Subcommand& add, TrainOptions& options) {
+  add.card(options.card, "The analysis, in TOML");
+  add.data(options.data);
+  add.truth(options.truth);
+  add.output(options.output, "The model file");
+  add.resume(options.resume);
+  add.trains(options.run);
+}
+
+void define(const Subcommand& add, UnfoldOptions& options) {
+  add.model(options.model);
+  add.files(options.data);
+  add.count("-n,--samples", options.samples, "Samples for each event");
+  add.network(options.network);
+  add.output(options.output);
+  add.sharing(options.sharing);
+  add.follows_card(options.run);
+}
+
+void define(const Subcommand& add, FoldOptions& options) {
+  options.samples = 1;
+  define(add, static_cast<UnfoldOptions&>(options));
+}
+
+void define(const Subcommand& add, GenerateOptions& options) {
+  add.model(options.model);
+  add.number("-n,--events", options.events, "Events to write")->required();
+  add.network(options.network);
+  add.output(options.output);
+  add.sharing(options.sharing);
+  add.seeded(options.run);
+}
+
+void define(const Subcommand& add, MeasureOptions& options) {
+  add.model(options.model);
+  add.files(options.data);
+  add.plugin(options.plugin);
+  add.app.add_option("--calibration", options.calibration,
+                     "Simulated events, to calibrate bias and coverage by pseudo-experiments");
+  add.output(options.output);
+  add.app.add_option("--json", options.json, "Also write the fit and its curves to this file");
+  add.sharing(options.sharing);
+  add.follows_card(options.run);
+}
+
+void define(const Subcommand& add, AdaptOptions& options) {
+  add.model(options.model, "A trained unfolding");
+  add.files(options.data, "The data: FILE, FILE:TREE or a glob");
+  add.app.add_option("--simulation", options.simulation, "Paired events, such as the training's")
+      ->required();
+  add.truth(options.truth);
+  add.output(options.output, "The adapted model");
+  add.app.add_option("--report", options.report, "The HTML page; by default OUTPUT.html");
+  add.json_and_pdf(options.json, options.pdf);
+  add.number("--iterations", options.iterations,
+             "The most classifier iterations after the direct fit", 0, 100)
+      ->capture_default_str();
+  add.repeated("--set-simulation", options.simulation_overrides, "KEY=VALUE",
+               "As --set, which changes how the data are read, for the simulation");
+  add.trains(options.run);
+}
+
+void define(const Subcommand& add, XsecOptions& options) {
+  add.card(options.card, "The measurement, in TOML");
+  add.output(options.output, "The folder for the results");
+  add.sharing(options.sharing);
+  add.trains(options.run);
+}
+
+void define(const Subcommand& add, TagOptions& options) {
+  add.model(options.model, "A trained tagger");
+  add.files(options.data);
+  add.number("--working-point", options.working_point,
+             "Also write which events pass the cut that keeps this much of the training's signal",
+             1, 99)
+      ->type_name("PERCENT");
+  add.output(options.output);
+  add.sharing(options.sharing);
+  add.follows_card(options.run);
+}
+
+void define(const Subcommand& add, ScanOptions& options) {
+  add.card(options.card, "A tagger's card");
+  add.data(options.data);
+  add.truth(options.truth);
+  auto* test = add.app.add_option(
+      "--test", options.test, "Events to judge on; by default a third of the others is held out");
+  add.app
+      .add_option("--test-background", options.test_background,
+                  "Their background, where the card has separate files for it")
+      ->needs(test);
+  add.number("--points", options.points, "Values of lambda for each method that has one", 1, 20)
+      ->capture_default_str();
+  add.output(options.output, "The HTML page");
+  add.json_and_pdf(options.json, options.pdf);
+  add.app.add_option("--models", options.models, "Also write every tagger into this folder");
+  add.sharing(options.sharing);
+  add.trains(options.run);
+}
+
+void define(const Subcommand& add, MergeOptions& options) {
+  add.app.add_option("SHARD", options.shards, "What --shard wrote: files or a glob")->required();
+  add.output(options.output, "The output, as the shards' command takes it");
+  add.app.add_option("--json", options.json, "As the shards' command takes it");
+  add.plugin(options.plugin);
+  add.threads(options.run);
+}
+
+void define(const Subcommand& add, ReportOptions& options) {
+  add.model(options.model);
+  add.files(options.data,
+            "Any other models to compare, then event files: FILE, FILE:TREE or a glob");
+  add.truth(options.truth);
+  add.output(options.output, "The HTML page");
+  add.json_and_pdf(options.json, options.pdf);
+  add.count("-n,--samples", options.samples, "Samples for each event");
+  add.count("--events", options.events, "Use at most this many events");
+  add.app.add_option("--training", options.training,
+                     "Training events: for the ABC posterior, or a generator's if they have moved");
+  add.app.add_flag("--fold", options.fold, "For an INN: judge its detector simulation");
+  add.plugin(options.plugin);
+  add.count("--integrals", options.integrals, "For a measurement: integrate at most this many");
+  add.count("--experiment", options.experiment, "For a measurement: events in a pseudo-experiment");
+  add.trains(options.run);
+}
+
+template <class Options>
+void add_command(CLI::App& program, Command& command, const char* name, const char* help) {
+  auto options = std::make_shared<Options>();
+  CLI::App& app = *program.add_subcommand(name, help);
+  app.callback([&command, options] { command.job = *options; });
+  define({app}, *options);
+  app.add_flag("-q,--quiet", command.quiet, "Print only results, warnings and errors");
+}
+
+}  // namespace
+
+void add_commands(CLI::App& app, Command& command) {
+  add_command<InspectOptions>(app, command, "inspect", "Show what an event file or a model holds");
+  add_command<InitOptions>(app, command, "init", "Print a commented draft card for a file");
+  add_command<ConvertOptions>(app, command, "convert", "Write events in another format");
+  add_command<SimulateOptions>(app, command, "simulate",
+                               "Simulate paired truth and reco events with Pythia 8 and Delphes");
+  add_command<PluginOptions>(app, command, "plugin",
+                             "Compile MadGraph's C++ output into a matrix element plug-in");
+  add_command<TrainOptions>(app, command, "train", "Train the model that a card describes");
+  add_command<UnfoldOptions>(app, command, "unfold",
+                             "Sample each reco event's posterior over the truth");
+  add_command<FoldOptions>(app, command, "fold", "Simulate the detector for each truth event");
+  add_command<GenerateOptions>(app, command, "generate",
+                               "Generate events like those of the training");
+  add_command<MeasureOptions>(app, command, "measure",
+                              "Fit theory parameters by the matrix element method");
+  add_command<AdaptOptions>(app, command, "adapt",
+                            "Replace the simulation's prior with the data's");
+  add_command<XsecOptions>(app, command, "xsec",
+                           "Measure differential cross sections with uncertainties");
+  add_command<TagOptions>(app, command, "tag", "Score each event, with larger values for signal");
+  add_command<ScanOptions>(app, command, "scan",
+                           "Train a tagger by every method, and draw rejection against sculpting");
+  add_command<MergeOptions>(app, command, "merge", "Make the result of all the shards of a run");
+  add_command<ReportOptions>(app, command, "report",
+                             "Judge or compare models on simulated events that they have not seen");
+}
+
+}  // namespace unsmear
