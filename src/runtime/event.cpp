@@ -19,6 +19,13 @@ Event::Event(std::shared_ptr<const Side> side, std::span<const double> row)
   }
 }
 
+std::span<const double> Event::row_for(const Side& side) const {
+  if (&side != side_.get() && !std::ranges::equal(side.slots(), side_->slots())) {
+    throw InputError("the event has other objects than the model takes in its place");
+  }
+  return row_;
+}
+
 const Slot& Event::slot(std::string_view name, bool particles) const {
   const Slot& found = side_->slot(name);
   if (found.has_particles() != particles) {

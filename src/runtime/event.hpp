@@ -28,6 +28,8 @@ class Event {
 
   /// All its values, as the model's batch functions take them.
   [[nodiscard]] std::span<const double> row() const { return row_; }
+  /// The same, but throws InputError unless the event has the objects of `side`.
+  [[nodiscard]] std::span<const double> row_for(const Side& side) const;
 
  private:
   [[nodiscard]] const Slot& slot(std::string_view name, bool particles) const;

@@ -197,7 +197,7 @@ Posterior Model::unfold(const Event& reco, const Draw& draw) const {
   const std::size_t width = truth_side().width();
   Posterior posterior;
   std::vector<double> rows(draw.samples * width);
-  sample_rows(reco.row(), draw, rows, {&posterior.flags, 1});
+  sample_rows(reco.row_for(reco_side()), draw, rows, {&posterior.flags, 1});
   if ((posterior.flags & flag::unusable) != 0) return posterior;
   posterior.samples.reserve(draw.samples);
   for (std::size_t i = 0; i < draw.samples; ++i) {
@@ -208,7 +208,7 @@ Posterior Model::unfold(const Event& reco, const Draw& draw) const {
 }
 
 double Model::log_density(const Event& truth, const Event& reco) const {
-  return log_density_rows(truth.row(), reco.row()).at(0);
+  return log_density_rows(truth.row_for(truth_side()), reco.row_for(reco_side())).at(0);
 }
 
 }  // namespace unsmear

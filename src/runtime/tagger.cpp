@@ -85,10 +85,7 @@ std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
   return tagged;
 }
 
-Tagged Tagger::tag(const Event& event) const {
-  if (event.row().size() != side().width()) throw InputError("the event is another model's");
-  return tag_rows(event.row()).front();
-}
+Tagged Tagger::tag(const Event& event) const { return tag_rows(event.row_for(side())).front(); }
 
 double Tagger::working_point(std::size_t percent) const {
   if (percent < 1 || percent > content_->cuts.size()) {

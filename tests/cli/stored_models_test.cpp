@@ -11,35 +11,50 @@ using testing::Pointwise;
 
 std::string stored(const std::string& name) { return UNSMEAR_SOURCE "/tests/models/" + name; }
 
-TEST_F(Program, AnUnfoldingOfVersion1GivesItsSamples) {
-  succeed("unfold " + stored("unfold_1.safetensors") + " " + example("data/zw_demo_test.h5") +
-          " -n 1 -o out.h5");
-  const auto partons = column("out.h5", "parton").values;
-  EXPECT_THAT((std::array{partons[0], partons[4], partons[8], partons[12]}),
-              Pointwise(DoubleNear(0.01), std::array{67.2486, 29.4530, 229.5538, 24.4233}));
-}
-
-TEST_F(Program, TheBaselinesOfVersion1GiveTheirSamples) {
-  const auto expect_energies = [&](const std::string& command, const char* name,
-                                   std::array<double, 4> energies) {
+class Version1 : public Program {
+ protected:
+  /// Those of the first sample of an event.
+  void expect_energies(const std::string& command, const char* name, std::array<double, 4> energies,
+                       std::size_t event = 0) const {
     succeed(command + " -n 1 -o out.h5");
-    const auto values = column("out.h5", name).values;
+    const auto samples = column("out.h5", name);
+    const auto values = samples.event(event);
     EXPECT_THAT((std::array{values[0], values[4], values[8], values[12]}),
                 Pointwise(DoubleNear(0.02), energies))
         << command;
-  };
-  const auto events = " " + example("data/zw_demo_test.h5");
-  expect_energies("unfold " + stored("inn_1.safetensors") + events, "parton",
+  }
+
+  const std::string zw = " " + example("data/zw_demo_test.h5");
+};
+
+TEST_F(Version1, UnfoldingsGiveTheirSamples) {
+  const auto bayesian = "unfold " + stored("unfold_1.safetensors") + zw;
+  expect_energies(bayesian, "parton", {67.249, 29.453, 229.554, 24.423});
+  expect_energies(bayesian + " --network 3", "parton", {66.527, 29.507, 229.580, 23.396});
+  // This model deals the jets and has a set encoder, and the event has a jet to spare.
+  expect_energies("unfold " + stored("jets_1.safetensors") + " " + stored("jets_events.h5"),
+                  "parton", {64.379, 65.928, 106.000, 456.974}, 1);
+}
+
+TEST_F(Version1, AFoldAndAGeneratorGiveTheirSamples) {
+  expect_energies("fold " + stored("fold_1.safetensors") + zw, "detector",
+                  {59.078, 30.038, 164.406, 44.129});
+  expect_energies("generate " + stored("generate_1.safetensors"), "parton",
+                  {70.735, 33.345, 58.701, 129.327});
+}
+
+TEST_F(Version1, TheBaselinesGiveTheirSamples) {
+  expect_energies("unfold " + stored("inn_1.safetensors") + zw, "parton",
                   {285.273, 151.012, 53.463, 94.313});
-  expect_energies("fold " + stored("inn_1.safetensors") + events, "detector",
+  expect_energies("fold " + stored("inn_1.safetensors") + zw, "detector",
                   {110.731, 109.646, 94.439, 213.058});
   expect_energies("generate " + stored("vae_1.safetensors"), "parton",
                   {75.334, 30.475, 62.014, 30.989});
-  expect_energies("unfold " + stored("gan_1.safetensors") + events, "parton",
+  expect_energies("unfold " + stored("gan_1.safetensors") + zw, "parton",
                   {19.849, 6.699, 28.527, 12.133});
 }
 
-TEST_F(Program, AMeasurementOfVersion1GivesItsLikelihoods) {
+TEST_F(Version1, AMeasurementGivesItsLikelihoods) {
   succeed("measure " + stored("measure_1.safetensors") + " " + stored("thj_events.h5") +
           " -o out.h5 --set fit.most_points=256 --set fit.precision=0.1 --set fit.luminosity=1");
   const auto curves = column("out.h5", "log_likelihood");

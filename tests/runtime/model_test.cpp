@@ -143,6 +143,21 @@ TEST_F(ToyModel, UnusableEventsKeepTheirPlace) {
   EXPECT_THAT([&] { model.reco_event().set("l1", 1.0); }, refuses("four-vectors"));
 }
 
+TEST_F(ToyModel, TheDensityOfOneEventIsItsRowsAndKnowsItsSides) {
+  const Event reco(std::make_shared<Side>(sample.reco_side), std::span(sample.reco(0), 17));
+  auto truth = model.truth_event();
+  for (const auto& slot : sample.truth_side.slots()) {
+    truth.set(slot.name, FourVector::load(&sample.truth_rows[slot.offset]));
+  }
+  EXPECT_EQ(model.log_density(truth, reco),
+            model.log_density_rows(sample.truth_rows, sample.reco_rows)[0]);
+
+  Side renamed;
+  for (const char* name : {"lp", "lm", "q1", "q2"}) renamed.add(name, Slot::Kind::particle, 1);
+  const Event other(std::make_shared<Side>(renamed), truth.row());
+  EXPECT_THAT([&] { return model.log_density(other, reco); }, refuses("other objects"));
+}
+
 TEST_F(ToyModel, IsTheSameAfterAReload) {
   const auto reloaded = Model::parse(model.serialise());
   EXPECT_EQ(draw(reloaded, sample.reco_rows, {2}), draw(model, sample.reco_rows, {2}));

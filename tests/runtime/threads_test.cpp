@@ -1,0 +1,77 @@
+// Every kind of model, shared by several threads from its first use on. `make sanitize` runs this
+// under ThreadSanitizer.
+
+#include <future>
+
+#include "support/scratch.hpp"
+#include "support/toy_process.hpp"
+#include "unsmear/runtime/model.hpp"
+#include "unsmear/runtime/tagger.hpp"
+
+namespace unsmear::test {
+namespace {
+
+std::string stored(const std::string& kind) {
+  return UNSMEAR_SOURCE "/tests/models/" + kind + "_1.safetensors";
+}
+
+void expect_the_same_on_threads(const std::function<std::vector<double>()>& compute) {
+  std::array<std::future<std::vector<double>>, 4> results;
+  for (auto& result : results) result = std::async(std::launch::async, compute);
+  const auto alone = compute();
+  EXPECT_FALSE(alone.empty());
+  for (auto& result : results) EXPECT_EQ(result.get(), alone);
+}
+
+/// The model's conditions, from the toy's objects of the same names.
+Event conditions(const Model& model, const PairedSample& toy, std::size_t e) {
+  const auto reco = [&](std::size_t i) { return FourVector::load(toy.reco(e) + 4 * i); };
+  auto event = model.reco_event();
+  for (const auto& slot : model.reco_side().slots()) {
+    if (slot.name == "jets") {
+      event.set(slot.name, std::array{reco(2), reco(3)});
+    } else if (slot.name == "l1" || slot.name == "l2" || slot.name == "j1" || slot.name == "j2") {
+      event.set(slot.name, reco((slot.name[0] == 'j' ? 2 : 0) + (slot.name[1] == '2' ? 1 : 0)));
+    } else if (slot.has_particles()) {
+      event.set(slot.name,
+                FourVector::load(&toy.truth_rows[16 * e + toy.truth_side.slot(slot.name).offset]));
+    }
+  }
+  return event;
+}
+
+TEST(Threads, ShareEveryKindOfModel) {
+  const auto toy = toy_zw(40, 1);
+  for (const char* kind : {"unfold", "jets", "fold", "generate", "inn", "gan", "vae"}) {
+    SCOPED_TRACE(kind);
+    const auto shared = Model::load(stored(kind));
+    expect_the_same_on_threads([&] {
+      const auto model = shared.is_bayesian() ? shared.sampled(1) : shared;
+      std::vector<double> values;
+      for (std::size_t e = 0; e < toy.events(); ++e) {
+        const auto given = conditions(model, toy, e);
+        for (const auto& sample : model.unfold(given, {.samples = 3, .event = e}).samples) {
+          values.insert(values.end(), sample.row().begin(), sample.row().end());
+          if (model.content().has_density()) values.push_back(shared.log_density(sample, given));
+        }
+      }
+      return values;
+    });
+  }
+}
+
+TEST(Threads, ShareATagger) {
+  const auto tagger = Tagger::load(stored("tag"));
+  std::vector<double> rows(100 * tagger.side().width());
+  Random random(1);
+  for (double& value : rows) value = 100 * random.uniform();
+  expect_the_same_on_threads([&] {
+    const auto tagged = tagger.tag_rows(rows);
+    std::vector<double> scores(tagged.size());
+    std::ranges::transform(tagged, scores.begin(), &Tagged::score);
+    return scores;
+  });
+}
+
+}  // namespace
+}  // namespace unsmear::test
