@@ -6,6 +6,7 @@ set(UNSMEAR_PARTS all CACHE STRING
 set_property(CACHE UNSMEAR_PARTS PROPERTY STRINGS all learn runtime)
 option(UNSMEAR_SIMULATE "Build the simulate command, which needs Pythia 8 and Delphes" ON)
 option(UNSMEAR_PYTHON "Build the Python package, which needs nanobind" ON)
+set(UNSMEAR_SANITIZE "" CACHE STRING "Sanitizers, as the compiler's -fsanitize takes them")
 option(UNSMEAR_TESTS "Build the tests" OFF)
 option(UNSMEAR_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -22,6 +23,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 include(GNUInstallDirs)
 include(cmake/Environment.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Sanitizers.cmake)
 
 # Layers in rising order. Each links only layers that come before it.
 set(runtime_layers base spec events kernels runtime)

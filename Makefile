@@ -9,7 +9,7 @@ CMAKE_FLAGS ?=
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
 IN_ENV := env PATH="$(ENV)/bin:$$PATH" CCACHE_DIR="$(CACHE)/ccache" CCACHE_BASEDIR="$(CURDIR)"
 
-.PHONY: all configure test demo bench studies fuzz lint format clean
+.PHONY: all configure test demo bench studies sanitize sanitized-test fuzz lint format clean
 .NOTPARALLEL:
 
 all: configure
@@ -34,10 +34,26 @@ bench: all $(PEERS)/.environment.yml
 studies: all
 	@$(IN_ENV) python benchmarks/studies.py $(BUILD)/bin/unsmear $(BUILD)/studies $(STUDIES_FLAGS)
 
-# Builds the runtime alone, with the sanitizers.
+# A sanitizer's report goes to a file, so that one from a run that is meant to fail counts too.
+MEMORY_CHECKS := address,undefined,float-cast-overflow
+REPORTS = $(abspath $(BUILD))/reports
+sanitize:
+	@$(MAKE) --no-print-directory sanitized-test BUILD=$(BUILD)/thread \
+	  CMAKE_FLAGS="-DUNSMEAR_SANITIZE=thread -DUNSMEAR_PARTS=runtime"
+	@$(MAKE) --no-print-directory sanitized-test BUILD=$(BUILD)/memory \
+	  CMAKE_FLAGS=-DUNSMEAR_SANITIZE=$(MEMORY_CHECKS)
+
+sanitized-test: export ASAN_OPTIONS = log_path=$(REPORTS)/address
+sanitized-test: export LSAN_OPTIONS = suppressions=$(CURDIR)/tests/leaks.txt:print_suppressions=0
+sanitized-test: export TSAN_OPTIONS = log_path=$(REPORTS)/thread
+sanitized-test: export UBSAN_OPTIONS = log_path=$(REPORTS)/undefined:print_stacktrace=1
+sanitized-test:
+	@rm -rf $(REPORTS) && mkdir -p $(REPORTS)
+	@$(MAKE) --no-print-directory test; status=$$?; ! grep -rh '' $(REPORTS) && exit $$status
+
 fuzz:
-	@$(MAKE) --no-print-directory configure BUILD=$(BUILD)/fuzz CMAKE_FLAGS="-DUNSMEAR_PARTS=runtime -DCMAKE_BUILD_TYPE=None \
-	  -DCMAKE_CXX_FLAGS='-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'"
+	@$(MAKE) --no-print-directory configure BUILD=$(BUILD)/fuzz \
+	  CMAKE_FLAGS="-DUNSMEAR_SANITIZE=$(MEMORY_CHECKS) -DUNSMEAR_PARTS=runtime"
 	@$(IN_ENV) cmake --build $(BUILD)/fuzz -j $(JOBS) --target unsmear_fuzz
 	$(BUILD)/fuzz/tests/fuzz/unsmear_fuzz $(or $(ROUNDS),2000) $(or $(SEED),1)
 

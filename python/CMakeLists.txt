@@ -27,4 +27,10 @@ add_dependencies(unsmear unsmear_python)
 if(UNSMEAR_TESTS)
   add_test(NAME python COMMAND Python::Interpreter -m pytest -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR})
+  if(UNSMEAR_SANITIZE MATCHES address)
+    # The sanitizer has to load before the interpreter, which frees little at its exit.
+    set(lib ${UNSMEAR_ENVIRONMENT}/lib)
+    set_tests_properties(python PROPERTIES ENVIRONMENT_MODIFICATION
+      "LD_PRELOAD=set:${lib}/libasan.so ${lib}/libstdc++.so;ASAN_OPTIONS=string_append::detect_leaks=0")
+  endif()
 endif()

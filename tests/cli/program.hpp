@@ -26,7 +26,9 @@ class Program : public testing::Test {
   [[nodiscard]] Outcome shell(const std::string& script) const {
     write_file(logs / "script", script);
     const auto command = std::format(
-        "cd '{}' && env -i HOME=. OMP_WAIT_POLICY=passive PATH='{}:/usr/bin:/bin' sh '{}' >'{}' "
+        "cd '{}' && env -i HOME=. OMP_WAIT_POLICY=passive ASAN_OPTIONS=\"$ASAN_OPTIONS\" "
+        "LSAN_OPTIONS=\"$LSAN_OPTIONS\" UBSAN_OPTIONS=\"$UBSAN_OPTIONS\" PATH='{}:/usr/bin:/bin' "
+        "sh '{}' >'{}' "
         "2>'{}'",
         folder.path().string(), std::filesystem::path(UNSMEAR_PROGRAM).parent_path().string(),
         logs / "script", logs / "out", logs / "err");
