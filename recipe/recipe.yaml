@@ -45,6 +45,7 @@ requirements:
     - openmpi 5.0.*
     - eigen 5.0.*
     - yaml-cpp 0.8.*
+    - llvm-openmp
     - python
     - nanobind 2.12.*
   # The other libraries add themselves.

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import unsmear
 from unsmear._installation import prefix
 
 
@@ -36,3 +37,14 @@ assert unfolded["parton"].tobytes() == unsmear.convert("out.h5")["parton"].tobyt
     (packages,) = moved.glob("lib/python*/site-packages")
     environment = os.environ | {"PYTHONPATH": str(packages)}
     subprocess.run([sys.executable, "-c", code], check=True, env=environment)
+
+
+def test_the_recipe_has_the_versions_of_the_environment_and_the_release():
+    root = Path(__file__).parents[2]
+    environment = dict(re.findall(r"- ([\w-]+)=([\d.]+)", (root / "environment.yml").read_text()))
+    recipe = (root / "recipe" / "recipe.yaml").read_text()
+    pinned = dict(re.findall(r"- ([\w-]+) ([\d.]+)\.\*", recipe))
+    assert "libtorch" in pinned
+    assert pinned.items() <= environment.items()
+    for text in [recipe, (root / "CITATION.cff").read_text()]:
+        assert re.search(r"^ *version: (.*)", text, re.M)[1] == unsmear.__version__

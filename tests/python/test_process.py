@@ -1,6 +1,5 @@
 """A job is a good guest in the user's process."""
 
-import importlib.util
 import os
 import signal
 import subprocess
@@ -124,11 +123,13 @@ assert [entry.a for entry in file["events"]] == [1, 2]
 """)
 
 
-@pytest.mark.skipif(importlib.util.find_spec("torch") is None, reason="PyTorch is not installed")
-@pytest.mark.parametrize("imports", ["torch, unsmear", "unsmear, torch"])
-def test_beside_pytorch(imports):
+@pytest.mark.parametrize("imports", ["ROOT, torch, unsmear", "unsmear, torch, ROOT"])
+def test_beside_pytorch_and_root(imports):
     run_python(f"""
-import {imports}
+import os, sys, warnings
+os.environ["PATH"] = os.path.dirname(sys.executable) + ":" + os.defpath
+with warnings.catch_warnings(action="ignore"):
+    import {imports}
 x = torch.randn(3000, 2, generator=torch.manual_seed(1))
 card = dict(truth=dict(t="t"), reco=dict(x="x"), training=dict(steps=20))
 def weights():
@@ -144,4 +145,8 @@ assert (torch.get_num_threads(), torch.get_default_dtype()) == (3, torch.float64
 y = torch.ones(1, requires_grad=True)
 (3 * y).backward()
 assert y.grad == 3
+
+unsmear.convert(dict(a=torch.arange(5.0)), "a.root", quiet=True)
+file = ROOT.TFile("a.root")
+assert sum(entry.a for entry in file["events"]) == 10
 """)
