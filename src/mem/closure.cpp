@@ -6,6 +6,7 @@
 #include "unsmear/base/log_terms.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/events/expression.hpp"
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/binning.hpp"
 
 namespace unsmear {
@@ -40,8 +41,7 @@ std::vector<std::string> reco_observables(const Topology& topology) {
 std::vector<SliceMask> parameter_slices(const Analysis& analysis, const SimulatedEvents& events) {
   std::vector<SliceMask> slices;
   const auto& parameters = analysis.measurement.parameters;
-  std::vector<WeightedRow> rows;
-  for (const auto e : events.selected) rows.push_back({rows.size(), events.weights[e]});
+  const auto rows = all_rows(events.selected_weights());
   for (std::size_t d = 0; d < parameters.size(); ++d) {
     std::vector<double> values;
     for (const auto e : events.selected) values.push_back(events.parameters_of(e)[d]);

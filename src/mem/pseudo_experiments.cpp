@@ -6,6 +6,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/learn/defaults.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
@@ -19,14 +20,9 @@ double share_below(std::span<const double> values, double level) {
          static_cast<double>(values.size());
 }
 
-double quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
-}
-
 /// Half the distance between the 16% and 84% quantiles.
 double scatter(const std::vector<double>& values) {
-  return (quantile(values, 0.84) - quantile(values, 0.16)) / 2;
+  return (order_statistic(values, 0.84) - order_statistic(values, 0.16)) / 2;
 }
 
 std::optional<double> wrong_sign(const Profile& profile, double truth, std::vector<double> best) {
@@ -147,8 +143,8 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
     ensemble.coverage_68 = share_below(levels[d], level_68);
     ensemble.hard_coverage_68 = share_below(hard_levels[d], level_68);
     ensemble.coverage_95 = share_below(levels[d], level_95);
-    ensemble.level_68 = quantile(unbiased[d], 0.6827);
-    ensemble.level_95 = quantile(unbiased[d], 0.95);
+    ensemble.level_68 = order_statistic(unbiased[d], 0.6827);
+    ensemble.level_95 = order_statistic(unbiased[d], 0.95);
     ensemble.wrong_sign = wrong_sign(seen, ensemble.truth, ensemble.reco_best);
     ensemble.hard_wrong_sign = wrong_sign(seen, ensemble.truth, ensemble.hard_best);
   }

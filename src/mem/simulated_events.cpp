@@ -4,18 +4,15 @@
 #include <cmath>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
-namespace {
 
-double quantile(std::vector<double>& values, double share) {
-  const auto place =
-      values.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(values.size()));
-  std::ranges::nth_element(values, place);
-  return *place;
+std::vector<double> SimulatedEvents::selected_weights() const {
+  std::vector<double> own(selected.size());
+  std::ranges::transform(selected, own.begin(), [&](std::size_t event) { return weights[event]; });
+  return own;
 }
-
-}  // namespace
 
 std::vector<double> SimulatedEvents::put_on_shell() {
   const auto& slots = truth_side.slots();
@@ -30,7 +27,7 @@ std::vector<double> SimulatedEvents::put_on_shell() {
     at(e, slots.back())[1] -= total.px;
     at(e, slots.back())[2] -= total.py;
   }
-  if (const double pt = quantile(values, 0.9); pt > 0.5) {
+  if (const double pt = order_statistic(values, 0.9); pt > 0.5) {
     throw InputError(
         "the particles of [truth] have a total pT of up to {:.3g} GeV; a leading-order matrix "
         "element needs all outgoing particles of the hard process, before any radiation",
@@ -38,8 +35,8 @@ std::vector<double> SimulatedEvents::put_on_shell() {
   }
   for (const auto& slot : slots) {
     for (std::size_t e = 0; e < size(); ++e) values[e] = FourVector::load(at(e, slot)).mass2();
-    const double low = quantile(values, 0.25), high = quantile(values, 0.75);
-    const double mass = std::sqrt(std::max(quantile(values, 0.5), 0.0));
+    const double low = order_statistic(values, 0.25), high = order_statistic(values, 0.75);
+    const double mass = std::sqrt(std::max(order_statistic(values, 0.5), 0.0));
     // Room for rounding, and for the flavours of a light quark.
     if (high - low > 30 + 0.002 * mass * mass) {
       throw InputError(

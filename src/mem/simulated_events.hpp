@@ -29,6 +29,7 @@ struct SimulatedEvents {
   [[nodiscard]] const double* reco(std::size_t i) const {
     return &reco_rows[i * reco_side.width()];
   }
+  [[nodiscard]] std::vector<double> selected_weights() const;
 
   /// Undoes a file's rounding: gives each truth particle its one mass, and the events no total pT.
   /// Returns the masses. Throws InputError where the events are too far from that.

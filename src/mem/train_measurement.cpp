@@ -65,12 +65,12 @@ BackgroundRatio train_background(const MeasurementModel& model, const Assignment
                                  const BackgroundEvents& background, Stages& stages) {
   const Scan scan(model.analysis.measurement.parameters);
   std::vector<float> inputs;
-  std::vector<double> signal, others, shares(scan.size());
+  const auto signal = events.selected_weights();
+  std::vector<double> others, shares(scan.size());
   for (std::size_t i = 0; i < observed.size(); ++i) {
     model.proposal.add_event_conditions(assignments, observed[i], inputs);
-    signal.push_back(events.weights[events.selected[i]]);
     for (const auto& [point, share] : scan.corners(events.parameters_of(events.selected[i]))) {
-      shares[point] += share * signal.back();
+      shares[point] += share * signal[i];
     }
   }
   for (std::size_t i = 0; i < background.weights.size(); ++i) {
@@ -106,11 +106,10 @@ MeasurementModel train_measurement(Analysis analysis, SimulatedEvents events,
   analysis.network.bayesian = analysis.network.bayesian.value_or(true);
   Topology topology(analysis, events.truth_side, events.reco_side);
   std::vector<float> labels(events.size());
-  std::vector<double> weights;
+  const auto weights = events.selected_weights();
   std::vector<Observed> observed;
   for (const auto e : events.selected) {
     labels[e] = 1;
-    weights.push_back(events.weights[e]);
     observed.push_back(topology.observe(events.reco(observed.size())));
   }
   check_sample(events, weights, background, scan, options.monitor);

@@ -79,8 +79,7 @@ Proposal train_proposal(const Assignments& assignments, const Topology& topology
                         const Transfer& transfer, Stages& stages) {
   // The simulated pairs, then the generated ones.
   Indices sources = events.selected;
-  std::vector<double> weights;
-  for (const auto e : sources) weights.push_back(events.weights[e]);
+  auto weights = events.selected_weights();
   const double real_events = effective_events(weights);
   const double mean_weight =
       std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(weights.size());

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/density_ratio.hpp"
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/binning.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/xsec/reco_agreement.hpp"
@@ -79,7 +79,7 @@ double median(const WeightedTable& sample, std::size_t variable) {
 /// The shares of the whole weight in the bins; the last is closed.
 std::vector<double> shares(const WeightedTable& sample, std::size_t variable,
                            std::span<const double> edges) {
-  const double total = std::reduce(sample.weights.begin(), sample.weights.end());
+  const double total = sum_of(sample.weights);
   std::vector<double> all(edges.size() - 1);
   for (std::size_t e = 0; e < sample.weights.size(); ++e) {
     const double value = sample.table[variable][e];
@@ -154,19 +154,14 @@ class Adapter {
         result_.adaptation.convergence.is_converged = false;
         break;
       }
-      std::ranges::transform(factors_, ratio(terms_.network_inputs(places_)), factors_.begin(),
-                             std::multiplies());
+      factors_ = times(std::move(factors_), ratio(terms_.network_inputs(places_)));
     }
     describe(before, after, closure);
     return result_;
   }
 
  private:
-  [[nodiscard]] std::vector<double> weights() const {
-    auto all = factors_;
-    std::ranges::transform(all, simulation_.weights, all.begin(), std::multiplies());
-    return all;
-  }
+  [[nodiscard]] std::vector<double> weights() const { return times(factors_, simulation_.weights); }
 
   [[nodiscard]] WeightedTable unfold_data(const Model& model) const {
     return unfolded(model, variables_, data_.rows, data_.weights, options_.training.seed);

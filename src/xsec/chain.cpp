@@ -1,7 +1,9 @@
 #include "unsmear/xsec/chain.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
+
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
@@ -13,7 +15,7 @@ std::vector<double> sample_weights(const Frame& frame, const Reweighting& reweig
   const std::size_t samples = shares.size() / weights.size();
   for (std::size_t e = 0; e < weights.size(); ++e) {
     const std::span own(&shares[e * samples], samples);
-    const double scale = weights[e] / std::reduce(own.begin(), own.end());
+    const double scale = weights[e] / sum_of(own);
     for (std::size_t k = 0; k < samples; ++k)
       own[k] *= scale * unfolded.corrections[e * samples + k];
   }
@@ -48,11 +50,9 @@ std::vector<double> calibration(const Frame& frame, const TruthEvents& samples,
 
 std::vector<double> reweighted(const Frame& frame, const Experiment& experiment,
                                const Reweighting& reweighting) {
-  auto weights =
-      frame.terms().weights(reweighting, experiment.simulated_truth.events->matched.places);
-  std::ranges::transform(weights, experiment.simulation.counts.weights, weights.begin(),
-                         std::multiplies());
-  return weights;
+  return times(
+      frame.terms().weights(reweighting, experiment.simulated_truth.events->matched.places),
+      experiment.simulation.counts.weights);
 }
 
 ChainResult run_chain(const Frame& frame, const Experiment& experiment,
@@ -71,8 +71,8 @@ ChainResult run_chain(const Frame& frame, const Experiment& experiment,
                      BinValues(frame.size())};
   const Reweighting& reweighting = result.fit.reweighting;
 
-  auto generated = frame.terms().weights(reweighting, truth->generated.places);
-  std::ranges::transform(generated, truth_weights, generated.begin(), std::multiplies());
+  const auto generated =
+      times(frame.terms().weights(reweighting, truth->generated.places), truth_weights);
   result.fitted = frame.histogram(truth->generated, generated);
   const auto& simulated = *experiment.simulation.unfolded;
   auto lambdas = calibration(
@@ -91,8 +91,7 @@ ChainResult run_chain(const Frame& frame, const Experiment& experiment,
         for (std::size_t i = 0; i < frame.measured(); ++i) factor += lambdas[*cell++];
         weight *= sign * factor;
       }
-      std::ranges::transform(result.yields, frame.histogram(unfolded->samples, weights),
-                             result.yields.begin(), std::plus());
+      result.yields = plus(result.yields, frame.histogram(unfolded->samples, weights));
       result.weights.insert(result.weights.end(), weights.begin(), weights.end());
     }
   }

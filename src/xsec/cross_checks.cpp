@@ -1,8 +1,8 @@
 #include "unsmear/xsec/cross_checks.hpp"
 
 #include <algorithm>
-#include <numeric>
 
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/iterative_bayes.hpp"
 
 namespace unsmear {
@@ -17,11 +17,6 @@ struct JoinedRows {
   std::vector<float> inputs;
   std::vector<double> weights;
 };
-
-std::vector<double> times(std::vector<double> a, std::span<const double> b) {
-  std::ranges::transform(a, b, a.begin(), std::multiplies());
-  return a;
-}
 
 }  // namespace
 
@@ -57,7 +52,7 @@ BinValues unfold_binned(const Frame& frame, const Experiment& experiment, std::s
     }
     const auto unfolded = iterative_bayes(response, measured, iterations);
     std::copy_n(unfolded.begin(), observable.bins(), &yields[observable.first]);
-    yields[0] = std::reduce(unfolded.begin(), unfolded.end());
+    yields[0] = sum_of(unfolded);
   }
   return yields;
 }

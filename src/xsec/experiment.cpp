@@ -2,26 +2,27 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
 
-/// Lets each event occur `times(key)` times.
-template <class Times>
-void repeat(Experiment::Part& part, const Times& times) {
+/// Lets each event occur `copies(key)` times.
+template <class Copies>
+void repeat(Experiment::Part& part, const Copies& copies) {
   const auto& keys = part.unfolded->events->reco_keys;
   for (std::size_t e = 0; e < keys.size(); ++e) {
-    const double n = times(keys[e]);
+    const double n = copies(keys[e]);
     part.counts.weights[e] *= n;
     part.counts.variances[e] *= n;
   }
 }
 
-template <class Times>
-void repeat(Experiment::Truth& truth, const Times& times) {
+template <class Copies>
+void repeat(Experiment::Truth& truth, const Copies& copies) {
   for (std::size_t e = 0; e < truth.weights.size(); ++e)
-    truth.weights[e] *= times(truth.events->keys[e]);
+    truth.weights[e] *= copies(truth.events->keys[e]);
 }
 
 void scale_by(Experiment::Part& part, double scale) {
@@ -123,9 +124,7 @@ Experiment as_expected(Experiment experiment, std::span<const double> matched_fa
                        std::span<const double> generated_factors) {
   // The expectation is to be fitted as if it had the data's variance.
   double variance = 0;
-  for (const auto& part : experiment.observed) {
-    variance += std::reduce(part.counts.variances.begin(), part.counts.variances.end());
-  }
+  for (const auto& part : experiment.observed) variance += sum_of(part.counts.variances);
   auto signal = experiment.simulation;
   const double scale = experiment.signal_events() / dot(signal.counts.weights, matched_factors);
   for (std::size_t e = 0; e < matched_factors.size(); ++e) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "unsmear/base/normal.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
@@ -18,12 +19,6 @@ struct Cell {
 };
 
 }  // namespace
-
-std::vector<WeightedRow> all_rows(std::span<const double> weights) {
-  std::vector<WeightedRow> rows(weights.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) rows[i] = {i, weights[i]};
-  return rows;
-}
 
 Knots::Knots(std::span<const double> values, std::span<const double> weights, double events) {
   const EmpiricalDistribution distribution(values, all_rows(weights));

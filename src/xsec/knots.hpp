@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "unsmear/stats/matrix.hpp"
-#include "unsmear/stats/weighted.hpp"
 
 // Linear splines. Each knot has a hat function, which is 1 there and falls to 0 at its neighbours.
 // The hats add up to 1, so their sums over events are a histogram with soft edges.
@@ -17,8 +16,6 @@ using Table = std::vector<std::vector<double>>;
 /// For each event, where it lies among a variable's knots: 2.5 is midway between the third and the
 /// fourth. NaN for a value that is not finite, which no hat covers.
 using Places = std::vector<float>;
-
-std::vector<WeightedRow> all_rows(std::span<const double> weights);
 
 class Knots {
  public:

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/xsec/summaries.hpp"
 
 namespace unsmear {
@@ -20,7 +20,7 @@ void put_block(const DenseMatrix& block, DenseMatrix& into, std::size_t row, std
   }
 }
 
-DenseMatrix times(const DenseMatrix& a, const DenseMatrix& b) {
+DenseMatrix matrix_product(const DenseMatrix& a, const DenseMatrix& b) {
   DenseMatrix result(a.rows, b.columns);
   for (std::size_t i = 0; i < a.rows; ++i) {
     for (std::size_t k = 0; k < a.columns; ++k) {
@@ -48,7 +48,7 @@ Counts::Counts(std::vector<double> plain_weights)
   std::ranges::transform(weights, variances.begin(), [](double weight) { return weight * weight; });
 }
 
-double Counts::total() const { return std::reduce(weights.begin(), weights.end()); }
+double Counts::total() const { return sum_of(weights); }
 
 void require_signal(double observed, double background) {
   if (observed > background && observed > 0) return;
@@ -62,17 +62,15 @@ RecoMoments::RecoMoments(const Terms& terms, const RecoComparison& comparison)
   observed_.resize(size());
   double observed = 0, variance = 0, background = 0;
   for (const auto& events : comparison.observed) {
-    std::ranges::transform(observed_, sums(events, events.counts->weights), observed_.begin(),
-                           std::plus());
+    observed_ = plus(observed_, sums(events, events.counts->weights));
     observed += events.counts->total();
-    variance += std::reduce(events.counts->variances.begin(), events.counts->variances.end());
+    variance += sum_of(events.counts->variances);
   }
   data_weight_ = variance / observed;
   signal_ = observed_;
   background_covariance_ = DenseMatrix(size(), size());
   for (const auto& events : comparison.backgrounds) {
-    std::ranges::transform(signal_, sums(events, events.counts->weights), signal_.begin(),
-                           std::minus());
+    signal_ = minus(signal_, sums(events, events.counts->weights));
     background += events.counts->total();
     background_covariance_ += products(events, std::vector(events.counts->weights.size(), 1.0));
   }
@@ -127,9 +125,7 @@ DenseMatrix RecoMoments::products(const SummarisedEvents& events,
 }
 
 std::vector<double> RecoMoments::expected(std::vector<double> factors) const {
-  std::ranges::transform(factors, comparison_.simulation.counts->weights, factors.begin(),
-                         std::multiplies());
-  return factors;
+  return times(std::move(factors), comparison_.simulation.counts->weights);
 }
 
 std::vector<double> RecoMoments::predicted(std::span<const double> expected) const {
@@ -163,7 +159,7 @@ DenseMatrix RecoMoments::derivatives(const Reweighting& reweighting,
       for (std::size_t i = 0; i < comparison_.sizes.size(); ++i) {
         const auto block = hat_products((*comparison_.simulation.summaries)[i],
                                         comparison_.sizes[i], truth, term.size(), expected);
-        put_block(times(block, term.shape), all, offsets_[i], columns[k]);
+        put_block(matrix_product(block, term.shape), all, offsets_[i], columns[k]);
       }
       continue;
     }
@@ -196,9 +192,9 @@ std::vector<double> RecoMoments::leverages(const SummarisedEvents& events,
       const double* second = first + size();
       double low = 0, high = 0;
       for (std::size_t j = 0; j <= i; ++j) {
-        const double up = heights[j], times = j < i ? 2 : 1;
-        low += times * ((1 - up) * first[hats[j]] + up * first[hats[j] + 1]);
-        high += times * ((1 - up) * second[hats[j]] + up * second[hats[j] + 1]);
+        const double up = heights[j], copies = j < i ? 2 : 1;
+        low += copies * ((1 - up) * first[hats[j]] + up * first[hats[j] + 1]);
+        high += copies * ((1 - up) * second[hats[j]] + up * second[hats[j] + 1]);
       }
       all[e] += (1 - heights[i]) * low + heights[i] * high;
     }
@@ -222,7 +218,7 @@ RecoMoments::OwnNoise RecoMoments::own_noise(const Reweighting& reweighting,
       shares[e] *= weight * weight / std::max(1 - shifts[e] * shares[e], 0.2);
       shifts[e] = weight != 0 ? shifts[e] * shares[e] / weight : 0;
     }
-    std::ranges::transform(noise.shift, sums(events, shifts), noise.shift.begin(), std::plus());
+    noise.shift = plus(noise.shift, sums(events, shifts));
     return shares;
   };
   for (const auto& events : comparison_.backgrounds) {
@@ -235,10 +231,9 @@ RecoMoments::OwnNoise RecoMoments::own_noise(const Reweighting& reweighting,
     if (term.kind == Term::Kind::curve) {
       DenseMatrix row(1, term.size());
       row.values = hat_sums(truth, term.size(), shares);
-      std::ranges::copy(times(row, term.shape).values, &noise.pull[term.offset]);
+      std::ranges::copy(matrix_product(row, term.shape).values, &noise.pull[term.offset]);
     } else {
-      const auto slopes = times_slope(term, reweighting, truth, shares);
-      noise.pull[term.offset] = std::reduce(slopes.begin(), slopes.end());
+      noise.pull[term.offset] = sum_of(times_slope(term, reweighting, truth, shares));
     }
   }
   return noise;

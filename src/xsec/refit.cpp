@@ -6,6 +6,7 @@
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/density_ratio.hpp"
 #include "unsmear/learn/positive_weights.hpp"
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/unfold/train_dealer.hpp"
 #include "unsmear/xsec/reco_agreement.hpp"
 
@@ -38,8 +39,7 @@ Refit::Refit(const Model& model, const PairedSample& simulation, std::span<const
 // mean factor given the reco event would even out the weights most, but would train where the
 // simulation lies and not where the data do. Its root is between the two.
 std::vector<double> Refit::training_weights(std::span<const double> factors) const {
-  std::vector<double> weights(factors.size());
-  std::ranges::transform(positive_, factors, weights.begin(), std::multiplies());
+  auto weights = times(positive_, factors);
   if (effective_events(weights) > effective_events(positive_) / 2) return weights;
   FitOptions options = options_;
   options.stage = "evening out the weights";
@@ -51,8 +51,7 @@ std::vector<double> Refit::training_weights(std::span<const double> factors) con
 
 Model Refit::operator()(std::span<const double> factors) const {
   const auto weights = training_weights(factors);
-  std::vector<double> signed_weights(factors.size());
-  std::ranges::transform(set_.weights, factors, signed_weights.begin(), std::multiplies());
+  const auto signed_weights = times(set_.weights, factors);
 
   ModelContent content = model_;
   content.profile = profile_of(conditions_, signed_weights);

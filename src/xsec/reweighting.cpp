@@ -6,6 +6,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/learn/defaults.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/stats/arrays.hpp"
+
 namespace unsmear {
 namespace {
 
@@ -106,8 +108,7 @@ class Fitter {
   }
 
   void match_rate() {
-    const auto events = expected(now_);
-    const double total = std::reduce(events.begin(), events.end());
+    const double total = sum_of(expected(now_));
     if (!(total > 0)) throw InputError("the simulation's weights do not add up to more than 0");
     now_.coefficients[0] += std::log(moments_.signal_events() / total);
   }
@@ -119,10 +120,8 @@ class Fitter {
   }
 
   [[nodiscard]] std::vector<double> residuals(std::span<const double> events) const {
-    auto gaps = moments_.predicted(events);
-    std::ranges::transform(moments_.signal(), gaps, gaps.begin(), std::minus());
-    std::ranges::transform(gaps, noise_.shift, gaps.begin(), std::minus());
-    return metric_->whiten(std::move(gaps));
+    return metric_->whiten(
+        minus(minus(moments_.signal(), moments_.predicted(events)), noise_.shift));
   }
 
   [[nodiscard]] double chi2(const Reweighting& reweighting) const {
@@ -140,8 +139,7 @@ class Fitter {
   }
 
   void record(std::string change) {
-    auto gaps = residuals(expected(now_));
-    std::ranges::transform(gaps, metric_->whiten(noise_.shift), gaps.begin(), std::plus());
+    const auto gaps = plus(residuals(expected(now_)), metric_->whiten(noise_.shift));
     convergence_.steps.push_back({std::move(change), dot(gaps, gaps)});
   }
 
@@ -238,8 +236,7 @@ class Fitter {
     Indices all(now_.scales.size());
     std::iota(all.begin(), all.end(), 0);
     const auto fit = linearise(all);
-    auto pull = product(fit.curvature, now_.coefficients);
-    std::ranges::transform(pull, fit.slope, pull.begin(), std::plus());
+    const auto pull = plus(product(fit.curvature, now_.coefficients), fit.slope);
     const double present = evidence(fit, pull, now_.scales);
 
     struct Change {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "unsmear/learn/defaults.hpp"
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/unfold/baselines.hpp"
 #include "unsmear/unfold/training_set.hpp"
 #include "unsmear/xsec/cross_checks.hpp"
@@ -49,10 +49,6 @@ Coordinates coordinates_for(const StudyInput& input) {
   return input.flow ? input.flow->content().coordinates : fit_coordinates(input.analysis, pairs);
 }
 
-double total(const std::vector<double>& values) {
-  return std::reduce(values.begin(), values.end());
-}
-
 }  // namespace
 
 Study::Study(StudyInput input, StudyOptions options)
@@ -74,9 +70,9 @@ Study::Study(StudyInput input, StudyOptions options)
   }
   for (const auto& stress : input_.spec.stresses) std::ignore = stress_weights(stress);
   double signal = 0;
-  for (const auto& sample : input_.samples.data) signal += total(sample.weights);
+  for (const auto& sample : input_.samples.data) signal += sum_of(sample.weights);
   const double observed = signal;
-  for (const auto& sample : input_.samples.backgrounds) signal -= total(sample.weights);
+  for (const auto& sample : input_.samples.backgrounds) signal -= sum_of(sample.weights);
   require_signal(observed, observed - signal);
 
   unfolder_.emplace(train(input_.flow, input_.corrections, simulation.weights,
@@ -143,7 +139,7 @@ CrossSections Study::nominal() const {
   const auto& conditions = experiment_.simulation.unfolded->conditions;
   const auto weights = reweighted(frame_, experiment_, reweighting);
   auto scaled = experiment_.simulation.counts.weights;
-  for (const double scale = experiment_.signal_events() / total(scaled); double& weight : scaled)
+  for (const double scale = experiment_.signal_events() / sum_of(scaled); double& weight : scaled)
     weight *= scale;
   RecoProfile before = profile_of(conditions, scaled), after = profile_of(conditions, weights),
               data(coordinates_.conditions.size());
@@ -160,7 +156,7 @@ CrossSections Study::nominal() const {
                        effective_events(weights)};
 
   const double matched = frame_.histogram(truth->matched, weights)[0];
-  result.fakes = 1 - matched / total(weights);
+  result.fakes = 1 - matched / sum_of(weights);
   result.efficiency = matched / chain_.fitted[0];
   const auto& efficiency = unfolder_->corrections().efficiency;
   const auto efficiencies = efficiency(frame_.terms().network_inputs(truth->generated.places));

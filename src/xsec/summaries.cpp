@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/runtime/conditioned.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
@@ -108,7 +108,7 @@ Summaries::Summaries(const RecoView& simulation, std::span<const double> simulat
     for (const auto& [view, own] :
          {std::pair{&simulation, simulation_weights}, {&data, data_weights}}) {
       const std::size_t stride = 1 + own.size() / most_surveyed;
-      const double share = static_cast<double>(stride) / std::reduce(own.begin(), own.end());
+      const double share = static_cast<double>(stride) / sum_of(own);
       for (std::size_t e = 0; e < own.size(); e += stride) {
         values.push_back(view->candidates[i][e]);
         weights.push_back(share * own[e]);

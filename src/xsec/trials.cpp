@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "unsmear/stats/weighted.hpp"
-#include "unsmear/xsec/knots.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
@@ -14,11 +13,6 @@ using Source = CrossSections::Source;
 
 /// Its classifiers make one run too noisy to compare with.
 constexpr std::size_t omnifold_runs = 3;
-
-BinValues minus(BinValues a, const BinValues& b) {
-  std::ranges::transform(a, b, a.begin(), std::minus());
-  return a;
-}
 
 class Combiner {
  public:
@@ -33,11 +27,10 @@ class Combiner {
     trainings.push_back(into_.values);
     add_spread("training", Source::Kind::method, trainings);
 
-    auto priors = values_of(Kind::prior);
-    for (std::size_t i = 0; i < priors.size(); ++i) {
-      std::ranges::transform(into_.values, bias(of(Kind::prior)[i]), priors[i].begin(),
-                             std::plus());
-    }
+    std::vector<BinValues> priors;
+    std::ranges::transform(
+        of(Kind::prior), std::back_inserter(priors),
+        [&](const TrialResult& trial) { return plus(into_.values, bias(trial)); });
     add_shifts({"prior", Source::Kind::method, {}, priors});
     add_shifts(
         {"luminosity", Source::Kind::systematic, {}, values_of(Kind::luminosity), {"up", "down"}});
