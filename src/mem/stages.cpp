@@ -1,21 +1,12 @@
 #include "unsmear/mem/stages.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "unsmear/learn/defaults.hpp"
-#include "unsmear/runtime/stored.hpp"
 
 namespace unsmear {
 namespace {
-
-const std::string prefix = "finished.", index_name = "finished";
-
-Json store(const Flow& flow, const std::string& name, TensorFile& file) {
-  return store_flow(flow, name, file);
-}
-Json store(const Mlp& mlp, const std::string& name, TensorFile& file) {
-  return store_mlp(mlp, name, file);
-}
 
 std::size_t steps_for(const Stage& stage, std::size_t batch_size) {
   return static_cast<std::size_t>(
@@ -31,55 +22,19 @@ TrainingSpec classifier_settings(const Stage& stage, const TrainingSpec& card) {
 }  // namespace
 
 Stages::Stages(const Analysis& analysis, FitOptions options)
-    : analysis_(analysis), options_(std::move(options)) {
-  if (!options_.resume) return;
-  const auto& text = options_.resume->get<std::int64_t>(index_name);
-  index_ = parse_json(std::string(text.begin(), text.end()));
-  for (const auto& [name, tensor] : options_.resume->tensors) {
-    if (name.starts_with(prefix)) finished_.tensors[name] = tensor;
-  }
-}
+    : analysis_(analysis), fits_(std::move(options)) {}
 
 template <class Network, class Layout, class Train>
-Network Stages::run(const Stage& stage, const Layout& layout, TrainingSpec training,
+Network Stages::run(const Stage& stage, const Layout& layout, const TrainingSpec& training,
                     const Train& train) {
-  const std::string name = prefix + stage.name;
-  if (!index_.contains(stage.name)) {
-    FitOptions options = options_;
-    options_.resume.reset();  // The trainer's state is that of the first unfinished stage.
+  auto [parameters, spread, record] = fits_.get(stage.name, [&](FitOptions options) {
     options.training = training;
-    options.stage = stage.name;
     options.bayesian = !stage.is_draft && analysis_.network.bayesian.value_or(true);
     options.events = stage.real_events.value_or(stage.events);
-    if (options_.save_checkpoint) {
-      options.save_checkpoint = [&](TensorFile state) {
-        const auto text = json_text(index_);
-        state.put(index_name, std::vector<std::int64_t>(text.begin(), text.end()));
-        state.tensors.insert(finished_.tensors.begin(), finished_.tensors.end());
-        options_.save_checkpoint(state);
-      };
-    }
-    auto fit = train(options);
-    if (fit.stop == Fit::Stop::diverged) {
-      monitor().warn(
-          std::format("the training of the {} diverged; lower training.learning_rate", stage.name));
-    }
-    index_[stage.name] = {
-        {"network",
-         store(Network(layout, std::move(fit.parameters), std::move(fit.spread)), name, finished_)},
-        {"losses", store_losses(fit.losses)},
-        {"best_step", fit.best_step}};
-  }
-  const Setting entry(index_[stage.name], stage.name);
-  if (!stage.is_draft) {
-    records_.push_back({stage.name, restore_losses(entry["losses"]),
-                        static_cast<std::int64_t>(entry["best_step"].count(0, 1ULL << 62))});
-  }
-  if constexpr (std::is_same_v<Network, Flow>) {
-    return restore_flow(entry["network"], name, finished_);
-  } else {
-    return restore_mlp(entry["network"], name, finished_);
-  }
+    return train(options);
+  });
+  if (!stage.is_draft) records_.push_back(std::move(record));
+  return Network(layout, std::move(parameters), std::move(spread));
 }
 
 Flow Stages::flow(const Stage& stage, std::span<const float> points,

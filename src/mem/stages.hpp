@@ -4,9 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/json.hpp"
-#include "unsmear/base/training_record.hpp"
-#include "unsmear/learn/fit.hpp"
+#include "unsmear/learn/named_fits.hpp"
 #include "unsmear/runtime/networks.hpp"
 #include "unsmear/spec/analysis.hpp"
 
@@ -23,8 +21,7 @@ struct Stage {
   std::optional<double> real_events;
 };
 
-/// Trains named networks one after the other, on the one trainer. A checkpoint holds the finished
-/// ones, and the trainer's state for the current one.
+/// Trains a measurement's networks one after the other, each at a size that suits its events.
 class Stages {
  public:
   Stages(const Analysis& analysis, FitOptions options);
@@ -35,7 +32,7 @@ class Stages {
                  std::span<const double> weights);
   Mlp choice(const Stage& stage, const Choices& choices, std::span<const double> weights);
 
-  [[nodiscard]] const Monitor& monitor() const { return options_.monitor; }
+  [[nodiscard]] const Monitor& monitor() const { return fits_.options().monitor; }
   [[nodiscard]] Random random(std::uint64_t purpose) const {
     return Random(analysis_.training.seed).keyed(purpose);
   }
@@ -44,12 +41,11 @@ class Stages {
 
  private:
   template <class Network, class Layout, class Train>
-  Network run(const Stage& stage, const Layout& layout, TrainingSpec training, const Train& train);
+  Network run(const Stage& stage, const Layout& layout, const TrainingSpec& training,
+              const Train& train);
 
   const Analysis& analysis_;
-  FitOptions options_;
-  TensorFile finished_;
-  Json index_ = Json::object();  ///< Of `finished_`.
+  NamedFits fits_;
   std::vector<TrainingRecord> records_;
 };
 

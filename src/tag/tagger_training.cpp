@@ -146,7 +146,7 @@ TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger) {
                      : tagger.method == TagMethod::drop ? "blind classifier"
                                                         : "classifier";
   if (planes && tagger.bins) name += std::format(", {} bins", *tagger.bins);
-  auto [parameters, record] = fits_.get(name, [&](FitOptions options) {
+  auto [parameters, spread, record] = fits_.get(name, [&](FitOptions options) {
     options.training = tagger_training(analysis_.training, effective_events(planing.weights));
     return fit_classifier(layout, inputs_.encode(events_.rows, places), labels_, planing.weights,
                           options);
@@ -184,7 +184,7 @@ TaggerContent TaggerTraining::penalised(const TaggerSpec& tagger, double lambda)
   content.lambda = lambda;
   if (lambda == 0) return content;
   const MlpLayout layout = content.classifier.layout();
-  auto [parameters, record] =
+  auto [parameters, spread, record] =
       fits_.get(std::format("{}, lambda {}", method_name(tagger), lambda), [&](FitOptions options) {
         options.training =
             penalised_training(analysis_.training, tagger, effective_events(events_.weights));
@@ -234,7 +234,7 @@ void TaggerTraining::add_correction(TaggerContent& content) {
   for (std::size_t i = 0; i < rows.size(); ++i) weights[i] += 2 * planed[rows[i].row];
   const double events = effective_events(background.weights);
   const auto layout = correction_network(analysis_.network, places.size(), events);
-  auto [parameters, record] = fits_.get("quantile flow", [&](FitOptions options) {
+  auto [parameters, spread, record] = fits_.get("quantile flow", [&](FitOptions options) {
     options.training = correction_training(analysis_.training, events);
     return fit_flow(layout, points, inputs_.encode(background.rows, places), weights, options);
   });

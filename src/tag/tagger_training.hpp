@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/learn/named_fits.hpp"
 #include "unsmear/runtime/tagger.hpp"
 #include "unsmear/tag/labelled_events.hpp"
 #include "unsmear/tag/lambda_search.hpp"
-#include "unsmear/tag/named_fits.hpp"
 #include "unsmear/tag/spectra.hpp"
 
 namespace unsmear {
