@@ -10,7 +10,7 @@
 #include "unsmear/card/card.hpp"
 #include "unsmear/kernels/elementwise.hpp"
 #include "unsmear/unfold/sampling.hpp"
-#include "unsmear/unfold/training_set.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {
 namespace {

@@ -9,6 +9,7 @@
 #include "unsmear/spec/card_sides.hpp"
 #include "unsmear/unfold/baselines.hpp"
 #include "unsmear/unfold/observables.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {
 namespace {

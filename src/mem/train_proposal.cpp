@@ -6,6 +6,7 @@
 
 #include "unsmear/base/log_terms.hpp"
 #include "unsmear/learn/defaults.hpp"
+#include "unsmear/learn/flow_rows.hpp"
 
 namespace unsmear {
 namespace {
@@ -14,30 +15,10 @@ constexpr std::size_t generated_for_each = 10, most_generated = 300000;
 /// The events from which the assignments are learned have at most about this many in all.
 constexpr std::size_t most_ranked = 800000;
 
-/// Events as a flow takes them.
-struct FlowRows {
-  FlowRows(const Coordinates& coordinates, std::size_t events)
-      : c(coordinates),
-        points(events * c.targets.size()),
-        conditions(events * c.conditions.size()) {}
-
-  void set(std::size_t event, const double* truth, const double* reco) {
-    std::vector<double> origins(c.targets.size());
-    c.condition(reco, &conditions[event * c.conditions.size()]);
-    c.origins(reco, origins.data());
-    const auto point = std::span(points).subspan(event * origins.size(), origins.size());
-    c.encode(truth, reco, origins.data(), nullptr, point.data());
-    for (float& value : point) value = std::isnan(value) ? 0 : std::clamp(value, -8.0F, 8.0F);
-  }
-
-  const Coordinates& c;
-  std::vector<float> points, conditions;
-};
-
 HardFlow train_broad(Analysis analysis, const SimulatedEvents& events, Stages& stages) {
   analysis.reco.clear();
   PairedSample sample{events.truth_side, Proposal::broad_side()};
-  const double nothing = 0;
+  const std::vector<double> nothing(sample.reco_side.width());
   // Some failed events belong in it too, as the learned acceptance is nowhere quite 0.
   constexpr std::size_t most_selected = 40000;
   constexpr double share_of_all = 0.15;
@@ -46,11 +27,14 @@ HardFlow train_broad(Analysis analysis, const SimulatedEvents& events, Stages& s
   for (std::size_t i = 0; i < selected + others; ++i) {
     const std::size_t e = i < selected ? events.selected[i * events.selected.size() / selected]
                                        : (i - selected) * events.size() / others;
-    sample.add(events.truth(e).data(), &nothing, events.weights[e]);
+    sample.add(events.truth(e).data(), nothing.data(), events.weights[e]);
   }
   const auto coordinates = Coordinates::fit(analysis, sample);
-  FlowRows rows(coordinates, sample.events());
-  for (std::size_t i = 0; i < sample.events(); ++i) rows.set(i, sample.truth(i), &nothing);
+  FlowRows rows;
+  rows.resize(coordinates, sample.events());
+  for (std::size_t i = 0; i < sample.events(); ++i) {
+    rows.set(coordinates, i, sample.truth(i), nothing.data());
+  }
   // It is a draft in that it is never shown, and needs no spread.
   return {coordinates, stages.flow({"broad proposal", effective_events(sample.weights), 10, true},
                                    rows.points, rows.conditions, sample.weights)};
@@ -125,10 +109,11 @@ Proposal train_proposal(const Assignments& assignments, const Topology& topology
     simulated.add(events.truth(sources[i]).data(), drawn_row(i).data(), weights[i]);
   }
   const auto coordinates = Coordinates::fit(assignments.analysis(), simulated);
-  FlowRows rows(coordinates, sources.size());
+  FlowRows rows;
+  rows.resize(coordinates, sources.size());
 #pragma omp parallel for schedule(static)
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    rows.set(i, events.truth(sources[i]).data(), drawn_row(i).data());
+    rows.set(coordinates, i, events.truth(sources[i]).data(), drawn_row(i).data());
   }
   Proposal proposal{
       {coordinates, stages.flow({"unfolding", effective_events(weights), 10, false, real_events},

@@ -6,6 +6,7 @@
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/fit_whitening.hpp"
 #include "unsmear/spec/card_sides.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {
 namespace {

@@ -1,3 +1,5 @@
+#include "unsmear/unfold/train_unfolding.hpp"
+
 #include <algorithm>
 #include <ranges>
 
@@ -5,7 +7,6 @@
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/positive_weights.hpp"
 #include "unsmear/runtime/conditioned.hpp"
-#include "unsmear/unfold/baselines.hpp"
 #include "unsmear/unfold/multiplicities.hpp"
 #include "unsmear/unfold/train_dealer.hpp"
 
@@ -124,12 +125,7 @@ TrainedSampler train_flow(Analysis& analysis, const Coordinates& c, const Traini
           ? fit_flow(layout, set.points, set.conditions, weights, options, sets)
           : fit_flow_with_mmd(layout, {set.points, set.conditions, truth_masses(analysis, c)},
                               analysis.mmd, weights, options);
-  for (const auto& [members, layers] : sets) {
-    const float* all = fit.parameters.data();
-    encoders.push_back({members, Mlp(lay_out_mlp(member_features, set_widths, activation),
-                                     {all + layers.front().offset, all + layers.back().end()})});
-  }
-  fit.parameters.resize(layout.parameters());
+  encoders = take_encoders(sets, fit.parameters);
   Flow flow(std::move(layout), std::move(fit.parameters), std::move(fit.spread));
   return {std::move(flow), std::move(fit)};
 }
@@ -145,6 +141,21 @@ void announce_training(const Coordinates& c, std::size_t weights, const FitOptio
       std::format("{} coordinates given {} conditions; {} weights; at most {} steps of {} events",
                   c.targets.size(), c.conditions.size(), weights, *options.training.steps,
                   *options.training.batch_size));
+}
+
+std::vector<SetEncoder> take_encoders(std::span<const SetLayout> sets,
+                                      std::vector<float>& parameters) {
+  std::vector<SetEncoder> encoders;
+  encoders.reserve(sets.size());
+  for (const auto& set : sets) {
+    const std::size_t first = set.layers.front().offset;
+    auto layers = set.layers;
+    for (auto& layer : layers) layer.offset -= first;
+    const float* all = parameters.data();
+    encoders.push_back({set.members, Mlp(layers, {all + first, all + set.layers.back().end()})});
+  }
+  if (!sets.empty()) parameters.resize(sets.front().layers.front().offset);
+  return encoders;
 }
 
 ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const TrainingSet& set,

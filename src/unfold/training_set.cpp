@@ -1,7 +1,5 @@
 #include "unsmear/unfold/training_set.hpp"
 
-#include <algorithm>
-
 #include "unsmear/base/fingerprint.hpp"
 #include "unsmear/unfold/multiplicities.hpp"
 
@@ -23,26 +21,15 @@ void TrainingSet::add(const Coordinates& c, const PairedSample& events, std::uin
     multiplicities.push_back(multiplicity_of(c.reco, events.reco(e)));
   }
 
-  // An outlier that the quantile maps never saw must not dominate the loss.
-  const float farthest = c.is_cartesian() ? 50 : 8;
-  const std::size_t first = weights.size(), features = c.targets.size(), size = c.conditions.size();
+  const std::size_t first = weights.size(), size = c.conditions.size();
   weights.insert(weights.end(), batch.weights.begin(), batch.weights.end());
-  points.resize(weights.size() * features);
-  conditions.resize(weights.size() * size);
-
+  resize(c, weights.size());
 #pragma omp parallel for schedule(static)
   for (std::size_t e = 0; e < batch.events(); ++e) {
-    std::vector<double> origins(features);
-    c.condition(batch.reco(e), &conditions[(first + e) * size]);
-    c.origins(batch.reco(e), origins.data());
     const auto row =
         c.chart.labellings({batch.truth(e), batch.truth(e) + c.truth.width()}, batch.reco(e))[0];
     Random random = Random(seed).keyed(first + e);
-    const std::span point(&points[(first + e) * features], features);
-    c.encode(row.data(), batch.reco(e), origins.data(), &random, point.data());
-    for (float& value : point) {
-      value = std::isnan(value) ? 0 : std::clamp(value, -farthest, farthest);
-    }
+    set(c, first + e, row.data(), batch.reco(e), &random);
   }
   for (std::size_t e = first; e < weights.size(); ++e) {
     profile.add({&conditions[e * size], size}, weights[e]);

@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "unsmear/learn/fit.hpp"
+#include "unsmear/learn/flow_rows.hpp"
 #include "unsmear/runtime/model.hpp"
 
 namespace unsmear {
 
 /// Paired events as the flow sees them, gathered batch by batch. Where members are dealt, each
 /// event stands as the view that matches its truth.
-struct TrainingSet {
+struct TrainingSet : FlowRows {
   /// Makes room for `events`.
   TrainingSet(const Coordinates& coordinates, std::size_t events);
 
@@ -21,8 +22,6 @@ struct TrainingSet {
   [[nodiscard]] std::vector<float> side_by_side() const;
   [[nodiscard]] std::string fingerprint() const;
 
-  std::vector<float> points;
-  std::vector<float> conditions;
   std::vector<double> weights;
   std::vector<std::uint64_t> multiplicities;
   RecoProfile profile;
@@ -30,16 +29,5 @@ struct TrainingSet {
   std::vector<double> reco_rows;
   Indices deals;
 };
-
-struct FoldingSet;
-
-/// Fills in the open settings of `analysis` and trains its sampler. The model lacks its output
-/// columns and provenance. Only an INN has `folding`.
-ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const TrainingSet& set,
-                             FitOptions options, const FoldingSet* folding = nullptr);
-
-/// Tells the monitor what is about to be trained. Throws InputError for too many weights.
-void announce_training(const Coordinates& coordinates, std::size_t weights,
-                       const FitOptions& options);
 
 }  // namespace unsmear

@@ -8,6 +8,7 @@
 #include "unsmear/learn/positive_weights.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/unfold/train_dealer.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 #include "unsmear/xsec/reco_agreement.hpp"
 
 namespace unsmear {
@@ -89,13 +90,7 @@ Model Refit::operator()(std::span<const double> factors) const {
     fit = std::move(gentler);
   }
 
-  for (std::size_t i = 0; i < sets.size(); ++i) {
-    const float* all = fit.parameters.data();
-    content.encoders[i].network =
-        Mlp(model_.encoders[i].network.layout(),
-            {all + sets[i].layers.front().offset, all + sets[i].layers.back().end()});
-  }
-  fit.parameters.resize(layout.parameters());
+  content.encoders = take_encoders(sets, fit.parameters);
   content.sampler = Flow(layout, std::move(fit.parameters), std::move(fit.spread));
   content.losses = std::move(fit.losses);
   content.best_step = fit.best_step;

@@ -5,8 +5,7 @@
 
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/stats/arrays.hpp"
-#include "unsmear/unfold/baselines.hpp"
-#include "unsmear/unfold/training_set.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 #include "unsmear/xsec/cross_checks.hpp"
 #include "unsmear/xsec/reco_agreement.hpp"
 

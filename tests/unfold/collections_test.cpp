@@ -3,7 +3,7 @@
 #include "unsmear/base/json.hpp"
 #include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/unfold/multiplicities.hpp"
-#include "unsmear/unfold/training_set.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear::test {
 namespace {

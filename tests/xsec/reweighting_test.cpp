@@ -6,7 +6,7 @@
 #include "support/toy_process.hpp"
 #include "support/toy_radiation.hpp"
 #include "unsmear/stats/arrays.hpp"
-#include "unsmear/unfold/training_set.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 #include "unsmear/xsec/adapt_model.hpp"
 #include "unsmear/xsec/reweighting_fit.hpp"
 
