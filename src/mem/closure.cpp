@@ -7,6 +7,7 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/events/expression.hpp"
 #include "unsmear/stats/arrays.hpp"
+#include "unsmear/stats/band.hpp"
 #include "unsmear/stats/binning.hpp"
 
 namespace unsmear {
@@ -69,21 +70,15 @@ std::vector<SliceMask> parameter_slices(const Analysis& analysis, const Simulate
 std::vector<double> fold(const Topology& topology, const Transfer& transfer,
                          const SimulatedEvents& events, std::span<const Hard> hard,
                          std::size_t samples, std::uint64_t seed) {
-  constexpr std::size_t batch = 256;
   const std::size_t total = events.selected.size() * samples, width = topology.reco.width();
   std::vector<double> rows(total * width);
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t first = 0; first < total; first += batch) {
-    std::vector<Hard> own;
-    std::vector<Random> streams;
-    for (std::size_t i = first; i < std::min(first + batch, total); ++i) {
-      own.push_back(hard[events.selected[i / samples]]);
-      streams.push_back(Random(seed).keyed(i / samples).keyed(i % samples));
-    }
-    const auto drawn = transfer.sample(topology, own, streams);
-    for (std::size_t i = 0; i < drawn.size(); ++i)
-      topology.write_row(drawn[i], &rows[(first + i) * width]);
-  }
+  transfer.sample_in_parallel(
+      topology, total,
+      [&](std::size_t i) {
+        return std::pair(hard[events.selected[i / samples]],
+                         Random(seed).keyed(i / samples).keyed(i % samples));
+      },
+      [&](std::size_t i, const Observed& event) { topology.write_row(event, &rows[i * width]); });
   return rows;
 }
 
@@ -132,9 +127,9 @@ UnfoldedSample transfer_closure(const MeasurementModel& model, const SimulatedEv
   evaluate_all(simulated, [](auto& values, const auto& numbers) { values.truth = numbers; });
   evaluate_all(fold(topology, model.transfer, events, hard.events, samples, seed),
                [](auto& values, const auto& numbers) { values.samples = numbers; });
-  for (std::size_t network = 0; network < closure_networks && model.is_bayesian(); ++network) {
+  for (std::size_t network = 0; network < sampled_networks && model.is_bayesian(); ++network) {
     evaluate_all(fold(topology, model.transfer.sampled(Random(seed).keyed(network)), events,
-                      hard.events, round_up(samples, closure_networks) / closure_networks, seed),
+                      hard.events, samples_of_each_network(samples), seed),
                  [](auto& values, const auto& numbers) {
                    values.networks.emplace_back(numbers.begin(), numbers.end());
                  });
@@ -149,7 +144,7 @@ UnfoldedRows unfolding_closure(const MeasurementModel& model, const Assignments&
   const Flow& flow = model.proposal.unfolding.flow;
   const std::size_t count = events.selected.size(), width = c.truth.width();
   std::vector<Flow> networks;
-  for (std::size_t network = 0; network < closure_networks && flow.is_bayesian(); ++network) {
+  for (std::size_t network = 0; network < sampled_networks && flow.is_bayesian(); ++network) {
     networks.push_back(flow.sampled(Random(seed).keyed(network)));
   }
   UnfoldedRows result{std::vector<double>(count * c.reco.width()),

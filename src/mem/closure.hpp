@@ -13,8 +13,6 @@
 
 namespace unsmear {
 
-inline constexpr std::size_t closure_networks = 10;
-
 /// Reco events that the transfer makes of the hard events, in slices of the true parameters, on
 /// which it must not depend.
 UnfoldedSample transfer_closure(const MeasurementModel& model, const SimulatedEvents& events,

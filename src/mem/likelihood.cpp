@@ -6,15 +6,14 @@
 #include <numeric>
 #include <ranges>
 
-#include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/log_terms.hpp"
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/stats/band.hpp"
 
 namespace unsmear {
 namespace {
 
-constexpr std::size_t sampled_networks = 10;
 constexpr std::size_t batch = 512;
 constexpr std::size_t variant_batches = 64;
 /// Calls work(i) on all threads, and then throws what the first failing call threw.
@@ -84,14 +83,6 @@ Likelihood::Likelihood(const MeasurementModel& model, const HardProcess& process
          0});
   }
   integrate_fiducial(monitor);
-}
-
-std::string Likelihood::fingerprint() const {
-  return Fingerprint()
-      .add(model_.serialise())
-      .add(log_fiducial_)
-      .add(std::array{settings_.precision, static_cast<double>(settings_.most_points)})
-      .text();
 }
 
 std::vector<double> Likelihood::log_response(const Variant& variant,

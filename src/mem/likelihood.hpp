@@ -71,9 +71,6 @@ class Likelihood {
   [[nodiscard]] const Variants& variants() const { return variants_; }
   /// log σ_fid [fb], as (variants, scan).
   [[nodiscard]] const std::vector<double>& log_fiducial() const { return log_fiducial_; }
-  /// Tells it from one of another model, process, seed or precision.
-  [[nodiscard]] std::string fingerprint() const;
-
   /// It depends on the reco row, the seed and the event's number, and on nothing else.
   [[nodiscard]] EventLikelihood of(const double* reco_row, std::uint64_t event) const;
 

@@ -73,18 +73,14 @@ Proposal train_proposal(const Assignments& assignments, const Topology& topology
   weights.resize(sources.size(), mean_weight);
   std::vector<Observed> reco(observed.begin(), observed.end());
   reco.resize(sources.size());
-  constexpr std::size_t batch = 256;
   stages.monitor().progress({"generating events for the unfolding"});
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t first = observed.size(); first < sources.size(); first += batch) {
-    std::vector<Hard> own;
-    std::vector<Random> streams;
-    for (std::size_t i = first; i < std::min(first + batch, sources.size()); ++i) {
-      own.push_back(hard[sources[i]]);
-      streams.push_back(stages.random(1000).keyed(i));
-    }
-    std::ranges::move(transfer.sample(topology, own, streams), &reco[first]);
-  }
+  const std::size_t first = observed.size();
+  transfer.sample_in_parallel(
+      topology, sources.size() - first,
+      [&](std::size_t i) {
+        return std::pair(hard[sources[first + i]], stages.random(1000).keyed(first + i));
+      },
+      [&](std::size_t i, const Observed& event) { reco[first + i] = event; });
 
   const auto plausibilities = [&](std::size_t i, const std::vector<Indices>& all) {
     std::vector<double> terms;

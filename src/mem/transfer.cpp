@@ -249,6 +249,25 @@ std::vector<Observed> Transfer::sample(const Topology& topology, std::span<const
   return events;
 }
 
+void Transfer::sample_in_parallel(
+    const Topology& topology, std::size_t count,
+    const std::function<std::pair<Hard, Random>(std::size_t)>& given,
+    const std::function<void(std::size_t, const Observed&)>& take) const {
+  constexpr std::size_t batch = 256;
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t first = 0; first < count; first += batch) {
+    std::vector<Hard> hard;
+    std::vector<Random> streams;
+    for (std::size_t i = first; i < std::min(first + batch, count); ++i) {
+      const auto [event, stream] = given(i);
+      hard.push_back(event);
+      streams.push_back(stream);
+    }
+    const auto drawn = sample(topology, hard, streams);
+    for (std::size_t i = 0; i < drawn.size(); ++i) take(first + i, drawn[i]);
+  }
+}
+
 Transfer Transfer::sampled(Random random) const {
   Transfer drawn = *this;
   const auto draw = [&](auto& network) {

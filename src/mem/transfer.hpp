@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "unsmear/events/quantile_map.hpp"
@@ -96,6 +98,12 @@ struct Transfer {
   /// One reco event for each hard event and stream.
   [[nodiscard]] std::vector<Observed> sample(const Topology& topology, std::span<const Hard> hard,
                                              std::span<Random> streams) const;
+
+  /// The same for `count` events, on all threads. `given(i)` is the hard event and the stream of
+  /// event i, and `take(i, reco)` receives its result.
+  void sample_in_parallel(const Topology& topology, std::size_t count,
+                          const std::function<std::pair<Hard, Random>(std::size_t)>& given,
+                          const std::function<void(std::size_t, const Observed&)>& take) const;
 
   /// With weights drawn from the Bayesian networks.
   [[nodiscard]] Transfer sampled(Random random) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/learn/defaults.hpp"
+#include "unsmear/stats/band.hpp"
 #include "unsmear/unfold/abc.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/training_set.hpp"
@@ -12,7 +13,6 @@ namespace {
 
 constexpr std::size_t example_events = 3;
 constexpr std::size_t example_samples = 5000;
-constexpr std::size_t sampled_networks = 10;
 
 /// Each event's point and conditions, and its latent point with the sizes of that. Samples are
 /// standard normal there, so even a small test file shows where the truth is not.
@@ -79,7 +79,7 @@ std::optional<ClassifierScores> two_sample_scores(const ModelContent& model,
 void add_sampled_networks(const Model& model, const Observables& observables,
                           const PairedSample& events, const Draw& draw, const Monitor& monitor,
                           std::vector<ObservableValues>& values) {
-  const std::size_t samples = round_up(draw.samples, sampled_networks) / sampled_networks;
+  const std::size_t samples = samples_of_each_network(draw.samples);
   const std::size_t stretch = round_up(65536 / samples + 1);
   RecoProfile unused(model.content().coordinates.conditions.size());
   for (std::size_t network = 0; network < sampled_networks; ++network) {
