@@ -241,10 +241,11 @@ EventLikelihood Likelihood::of(const double* reco_row, std::uint64_t event) cons
   if ((result.flags & flag::unusable) != 0) return result;
   const auto reco = model_.topology.observe(reco_row);
   if (!model_.topology.admits(reco)) return {.flags = flag::outside};
+  const auto ranked = model_.proposal.rank(assignments_, reco);
   std::vector<float> conditions;
-  result.flags |= model_.proposal.add_event_conditions(assignments_, reco, conditions);
+  result.flags |= model_.proposal.add_event_conditions(assignments_, reco, ranked, conditions);
 
-  const auto mixture = model_.proposal.mixture(assignments_, reco);
+  const auto mixture = model_.proposal.mixture(assignments_, reco, ranked);
   std::vector<double> pilot_rows, pilot_weights;
   double log_unit = NAN;
   const auto integrals = integrate(

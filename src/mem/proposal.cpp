@@ -58,16 +58,21 @@ std::vector<Proposal::Ranked> Proposal::rank(const Assignments& assignments, con
   return ranked;
 }
 
-std::uint8_t Proposal::add_event_conditions(const Assignments& assignments, const Observed& event,
-                                            std::vector<float>& conditions) const {
-  const auto parameters = parameter_node(assignments.analysis().measurement.parameters, 0);
-  const auto likeliest = rank(assignments, event, parameters)[0].assignment;
-  return add_conditions(assignments.row(event, likeliest, parameters, 0), conditions);
+std::vector<Proposal::Ranked> Proposal::rank(const Assignments& assignments,
+                                             const Observed& event) const {
+  return rank(assignments, event, parameter_node(assignments.analysis().measurement.parameters, 0));
 }
 
-Mixture Proposal::mixture(const Assignments& assignments, const Observed& event) const {
+std::uint8_t Proposal::add_event_conditions(const Assignments& assignments, const Observed& event,
+                                            std::span<const Ranked> ranked,
+                                            std::vector<float>& conditions) const {
+  const auto parameters = parameter_node(assignments.analysis().measurement.parameters, 0);
+  return add_conditions(assignments.row(event, ranked[0].assignment, parameters, 0), conditions);
+}
+
+Mixture Proposal::mixture(const Assignments& assignments, const Observed& event,
+                          std::span<const Ranked> ranked) const {
   const auto& parameters = assignments.analysis().measurement.parameters;
-  const auto ranked = rank(assignments, event, parameter_node(parameters, 0));
   Mixture result;
   double covered = 0;
   std::size_t node = 0;

@@ -14,8 +14,8 @@ struct Proposal {
   HardFlow unfolding;  ///< q(hard | reco, parameters), under one assignment.
   /// The logit of an assignment, from the unfolding's conditions. None where there is only one.
   std::optional<Mlp> assignment;
-  HardFlow broad;  ///< The training events' hard momenta, mostly the selected ones'. Its reco row
-                   ///< is {0}.
+  /// The training events' hard momenta, mostly the selected ones'. Its reco row is {0}.
+  HardFlow broad;
 
   static Side broad_side();
 
@@ -30,14 +30,22 @@ struct Proposal {
   [[nodiscard]] std::vector<Ranked> rank(const Assignments& assignments, const Observed& event,
                                          std::span<const double> parameters) const;
 
-  /// The conditions of the event alone: under its likeliest assignment, at fixed parameters.
+  /// The same at fixed parameters, so that it depends on the event alone.
+  [[nodiscard]] std::vector<Ranked> rank(const Assignments& assignments,
+                                         const Observed& event) const;
+
+  // `ranked` is the event's ranking at those fixed parameters.
+
+  /// The conditions of the event alone: under its likeliest assignment, at the fixed parameters.
   /// Returns flags, which tell whether it lies far outside the training range.
   std::uint8_t add_event_conditions(const Assignments& assignments, const Observed& event,
+                                    std::span<const Ranked> ranked,
                                     std::vector<float>& conditions) const;
 
   /// The density of one event's integration points: the unfolding flow under the likely
   /// assignments, at parameters spread over their ranges, and a little of the broad flow.
-  [[nodiscard]] Mixture mixture(const Assignments& assignments, const Observed& event) const;
+  [[nodiscard]] Mixture mixture(const Assignments& assignments, const Observed& event,
+                                std::span<const Ranked> ranked) const;
 };
 
 }  // namespace unsmear

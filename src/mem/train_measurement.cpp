@@ -65,10 +65,14 @@ BackgroundRatio train_background(const MeasurementModel& model, const Assignment
                                  const BackgroundEvents& background, Stages& stages) {
   const Scan scan(model.analysis.measurement.parameters);
   std::vector<float> inputs;
+  const auto add_inputs = [&](const Observed& event) {
+    model.proposal.add_event_conditions(assignments, event, model.proposal.rank(assignments, event),
+                                        inputs);
+  };
   const auto signal = events.selected_weights();
   std::vector<double> others, shares(scan.size());
   for (std::size_t i = 0; i < observed.size(); ++i) {
-    model.proposal.add_event_conditions(assignments, observed[i], inputs);
+    add_inputs(observed[i]);
     for (const auto& [point, share] : scan.corners(events.parameters_of(events.selected[i]))) {
       shares[point] += share * signal[i];
     }
@@ -77,7 +81,7 @@ BackgroundRatio train_background(const MeasurementModel& model, const Assignment
     const auto event =
         model.topology.observe(&background.reco_rows[i * model.topology.reco.width()]);
     if (!model.topology.admits(event)) continue;
-    model.proposal.add_event_conditions(assignments, event, inputs);
+    add_inputs(event);
     others.push_back(background.weights[i]);
   }
   if (effective_events(others) < fewest_events) {

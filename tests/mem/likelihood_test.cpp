@@ -160,8 +160,9 @@ TEST(Mixture, HasItsDensityInTheMeasureOfPhaseSpace) {
   const auto events = simulate({45}, 20, 6);
   const Assignments assignments(model().analysis, model().topology);
   const auto centre = events.truth(events.selected[0]);
-  const auto points = model()
-                          .proposal.mixture(assignments, model().topology.observe(events.reco(0)))
+  const auto& proposal = model().proposal;
+  const auto event = model().topology.observe(events.reco(0));
+  const auto points = proposal.mixture(assignments, event, proposal.rank(assignments, event))
                           .draw(Random(1), 50000);
   double integral = 0;
   for (std::size_t i = 0; i < points.log_densities.size(); ++i) {
