@@ -305,11 +305,8 @@ EventPool Likelihood::hard_pool() const {
   EventPool pool(scan_);
   for (std::size_t i = 0; i < points.log_densities.size(); ++i) {
     if (all[i * size + point] == 0) continue;
-    auto curve = std::vector(&curves[i * size], &curves[i * size] + size);
-    const double floor = std::ranges::max(curve) - 30;
-    for (double& value : curve) value = std::max(value, floor);
-    pool.add(std::vector<float>(curve.begin(), curve.end()), curve, scan_.point(point),
-             all[i * size + point]);
+    pool.add_hard(std::span(curves).subspan(i * size, size), scan_.point(point),
+                  all[i * size + point]);
   }
   return pool;
 }

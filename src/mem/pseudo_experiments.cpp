@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "unsmear/base/errors.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/stats/arrays.hpp"
 
@@ -13,6 +12,15 @@ namespace {
 
 void subtract(std::span<const float> curve, double times, std::vector<double>& sum) {
   for (std::size_t j = 0; j < sum.size(); ++j) sum[j] -= times * curve[j];
+}
+
+/// Where the matrix element vanishes, the curve stays finite for the interpolation.
+std::vector<float> floored(std::span<const double> hard) {
+  const double floor = std::ranges::max(hard) - 30;
+  std::vector<float> curve(hard.size());
+  std::ranges::transform(hard, curve.begin(),
+                         [&](double value) { return static_cast<float>(std::max(value, floor)); });
+  return curve;
 }
 
 double share_below(std::span<const double> values, double level) {
@@ -32,29 +40,21 @@ std::optional<double> wrong_sign(const Profile& profile, double truth, std::vect
   return share_below(best, 0);
 }
 
-/// Of the 68% interval around the minimum near the truth.
-double width_near(const Profile& profile, double truth) {
-  const double best = profile.best_near(truth);
-  const auto intervals = profile.below(profile.at(best) + level_68);
-  const auto own = std::ranges::min(intervals, {}, [&](const Interval& interval) {
-    return std::abs(profile.difference(std::midpoint(interval[0], interval[1]), best)) -
-           (interval[1] - interval[0]) / 2;
-  });
-  return own[1] - own[0];
-}
-
 }  // namespace
 
 void EventPool::add(std::span<const float> reco, std::span<const double> hard,
                     std::span<const double> true_parameters, double weight) {
   reco_.insert(reco_.end(), reco.begin(), reco.end());
-  // Where the matrix element vanishes, the curve stays finite for the interpolation.
-  const double floor = std::ranges::max(hard) - 30;
-  for (const double value : hard) hard_.push_back(static_cast<float>(std::max(value, floor)));
+  std::ranges::copy(floored(hard), std::back_inserter(hard_));
   weights_.push_back(weight);
   true_points_.push_back(scan_.nearest(true_parameters));
   for (const auto& [point, share] : scan_.corners(true_parameters))
     shares_[point] += share * weight;
+}
+
+void EventPool::add_hard(std::span<const double> hard, std::span<const double> true_parameters,
+                         double weight) {
+  add(floored(hard), hard, true_parameters, weight);
 }
 
 std::vector<double> EventPool::weights_at(std::size_t point) const {
@@ -133,8 +133,8 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
     for (std::size_t i = 0; i < seen.curve.size(); ++i) ensemble.values.push_back(seen.value_of(i));
     ensemble.reco = seen.curve;
     ensemble.hard = ideal.curve;
-    ensemble.reco_width = width_near(seen, ensemble.truth);
-    ensemble.hard_width = width_near(ideal, ensemble.truth);
+    ensemble.reco_width = seen.width_near(ensemble.truth);
+    ensemble.hard_width = ideal.width_near(ensemble.truth);
     const double near = seen.best_near(ensemble.truth);
     const double to_pool = std::sqrt(static_cast<double>(events) / ensemble.pool_events);
     ensemble.bias = {seen.difference(near, ensemble.truth), scatter(errors[d]) * to_pool};
@@ -149,94 +149,6 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
     ensemble.hard_wrong_sign = wrong_sign(seen, ensemble.truth, ensemble.hard_best);
   }
   return all;
-}
-
-namespace {
-
-/// What pseudo-experiments find at each point of a scan of one parameter.
-struct Belt {
-  /// Only where the data's curve comes below `far`; no level is that high.
-  Belt(const Profile& data, std::size_t events, const EventPool& pool, double far, Random random,
-       const Monitor& monitor)
-      : biases{data.parameter, std::vector<double>(pool.scan().size())},
-        at_68{data.parameter, std::vector(pool.scan().size(), level_68)},
-        at_95{data.parameter, std::vector(pool.scan().size(), level_95)} {
-    constexpr std::size_t trials = 1500;
-    const std::size_t factor = (data.curve.size() - 1) / (pool.scan().size() - 1);
-    std::vector<std::pair<std::size_t, double>> needed;
-    for (std::size_t point = 0; point < pool.scan().size(); ++point) {
-      const std::size_t first = (std::max<std::size_t>(point, 1) - 1) * factor;
-      const double lowest = std::ranges::min(
-          std::span(data.curve)
-              .subspan(first, std::min((point + 1) * factor + 1, data.curve.size()) - first));
-      if (lowest <= far) needed.emplace_back(point, lowest);
-    }
-    // A wide curve has levels that change slowly, so its neighbouring points share them.
-    constexpr std::size_t most_ensembles = 30;
-    const std::size_t stride = needed.size() / most_ensembles + 1;
-    Ensemble ensemble;
-    for (std::size_t i = 0; i < needed.size(); ++i) {
-      const auto [point, lowest] = needed[i];
-      monitor.stop_if_cancelled();
-      monitor.progress({"pseudo-experiments", static_cast<std::int64_t>(i), std::ssize(needed)});
-      if (i % stride == 0 || needed[i - 1].first + 1 != point) {
-        ensemble = run_pseudo_experiments(pool, point, events, trials, random)[0];
-      }
-      if (lowest < level_95) pool_events = std::min(pool_events, ensemble.pool_events);
-      biases.curve[point] = ensemble.bias.value;
-      at_68.curve[point] = ensemble.level_68;
-      at_95.curve[point] = ensemble.level_95;
-    }
-  }
-
-  [[nodiscard]] CalibratedFit apply(const Profile& data) const {
-    // The data's curve as a function of the true value, less a level.
-    const auto unbiased = [&](const Profile* level) {
-      Profile result = data;
-      for (std::size_t i = 0; i < result.curve.size(); ++i) {
-        const double value = data.value_of(i);
-        result.curve[i] =
-            data.at(value + biases.at(value)) - (level != nullptr ? level->at(value) : 0);
-      }
-      return result;
-    };
-    return {unbiased(nullptr).best(), unbiased(&at_68).below(0), unbiased(&at_95).below(0)};
-  }
-
-  Profile biases, at_68, at_95;
-  double pool_events = INFINITY;  ///< The fewest effective ones, within the data's 95% interval.
-};
-
-}  // namespace
-
-CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool& pool,
-                        Random random, const Monitor& monitor) {
-  const Belt belt(data, events, pool, 25, random, monitor);
-  if (belt.pool_events < static_cast<double>(least_pool * events)) {
-    throw InputError(
-        "near the fit the events of --calibration are worth only {:.0f}, but calibrating {} events "
-        "takes {} times as many",
-        belt.pool_events, events, least_pool);
-  }
-  return belt.apply(data);
-}
-
-CalibratedFit widen_to_cover(const Profile& data, double events, const EventPool& pool,
-                             Random random, const Monitor& monitor) {
-  // More would take long, and fewer only keep the minima more degenerate.
-  constexpr double most_events = 2000;
-  const double best = data.best();
-  const auto count = static_cast<std::size_t>(std::clamp(events, 1.0, most_events));
-  const auto hard =
-      expected_profiles(pool, pool.weights_at(pool.scan().nearest({&best, 1})), count)[0];
-  const double information =
-      std::min(std::pow(width_near(hard, best) / width_near(data, best), 2), 1.0);
-  Belt belt(data, static_cast<std::size_t>(std::ceil(information * static_cast<double>(count))),
-            pool, 4, random, monitor);
-  std::ranges::fill(belt.biases.curve, 0);
-  for (double& level : belt.at_68.curve) level = std::max(level, level_68);
-  for (double& level : belt.at_95.curve) level = std::max(level, level_95);
-  return belt.apply(data);
 }
 
 }  // namespace unsmear

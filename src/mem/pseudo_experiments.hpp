@@ -21,6 +21,9 @@ class EventPool {
   /// Both curves are log p(event | θ) over the scan.
   void add(std::span<const float> reco, std::span<const double> hard,
            std::span<const double> true_parameters, double weight);
+  /// An event that is seen exactly, so that both its curves are `hard`.
+  void add_hard(std::span<const double> hard, std::span<const double> true_parameters,
+                double weight);
 
   [[nodiscard]] const Scan& scan() const { return scan_; }
   [[nodiscard]] std::size_t size() const { return weights_.size(); }

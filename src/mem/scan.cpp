@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "unsmear/base/errors.hpp"
@@ -147,6 +148,16 @@ std::vector<Interval> Profile::below(double level) const {
     all.erase(all.begin());
   }
   return all;
+}
+
+double Profile::width_near(double value) const {
+  const double minimum = best_near(value);
+  const auto own =
+      std::ranges::min(below(at(minimum) + level_68), {}, [&](const Interval& interval) {
+        return std::abs(difference(std::midpoint(interval[0], interval[1]), minimum)) -
+               (interval[1] - interval[0]) / 2;
+      });
+  return own[1] - own[0];
 }
 
 double Profile::difference(double a, double b) const {

@@ -46,6 +46,8 @@ struct Profile {
   [[nodiscard]] double best_near(double value) const;
   /// Where the curve is below `level`. One that passes the seam of an angle ends above its range.
   [[nodiscard]] std::vector<Interval> below(double level) const;
+  /// Of the 68% interval around the minimum that lies downhill from `value`.
+  [[nodiscard]] double width_near(double value) const;
   /// a − b, for an angle the short way round.
   [[nodiscard]] double difference(double a, double b) const;
   /// The root mean square by which the minimum near `value` moves in the other curves. That is the
