@@ -222,6 +222,29 @@ TEST_F(Miscalibrated, CalibrationRestoresTheRightInterval) {
   EXPECT_THROW(calibrate(data, 3000, pool, Random(1)), InputError);
 }
 
+TEST(Calibration, FollowsABiasOfManyStandardDeviations) {
+  // The reco-level curve is off by 1.5, which is fifteen standard deviations of a hundred events.
+  const Scan scan({{.name = "mu", .range = {-3, 3}, .points = 31}});
+  EventPool pool(scan);
+  Random random(3);
+  for (int i = 0; i < 10000; ++i) {
+    const double truth = i % 5 - 2, x = truth + random.normal();
+    std::vector<float> reco;
+    std::vector<double> hard;
+    for (const double mu : scan.values()) {
+      reco.push_back(static_cast<float>(log_normal(x + 1.5 - mu)));
+      hard.push_back(log_normal(x - mu));
+    }
+    pool.add(reco, hard, {&truth, 1}, 1);
+  }
+  std::vector<double> curve;
+  for (const double mu : scan.values()) curve.push_back(-100 * log_normal(-0.8 + 1.5 - mu));
+  const auto fit = calibrate(profile(scan, curve)[0], 100, pool, Random(1));
+  EXPECT_NEAR(fit.best, -0.8, 0.04);
+  EXPECT_THAT(fit.at_68, ElementsAre(is_interval(-0.9, -0.7, 0.04)));
+  EXPECT_THAT(fit.at_95, ElementsAre(is_interval(-0.996, -0.604, 0.04)));
+}
+
 // x measures |mu| and y, barely, its sign. The intervals of such fits must hold the truth.
 TEST(Fit, IntervalsCoverWhereTwoMinimaAreNearlyDegenerate) {
   const Scan scan({{.name = "mu", .range = {-2, 2}, .points = 21}});
