@@ -63,9 +63,11 @@ Scan::Scan(std::vector<ParameterSpec> parameters) : parameters_(std::move(parame
     std::size_t rest = index;
     for (std::size_t d = parameters_.size(); d-- > 0; rest /= *parameters_[d].points) {
       const auto& parameter = parameters_[d];
-      values_[index * parameters_.size() + d] =
-          parameter.range[0] +
-          step_of(parameter, *parameter.points) * static_cast<double>(rest % *parameter.points);
+      const double step = step_of(parameter, *parameter.points);
+      const double value =
+          parameter.range[0] + step * static_cast<double>(rest % *parameter.points);
+      // Rounding must not give the point at 0 a sign.
+      values_[index * parameters_.size() + d] = std::abs(value) < 1e-9 * step ? 0 : value;
     }
   }
 }

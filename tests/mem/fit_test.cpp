@@ -151,6 +151,11 @@ TEST(Scan, SharesAPointAmongTheCornersOfItsCell) {
   EXPECT_EQ(scan.corners(std::array{3.0, 180.0})[0].first, scan.size() - 1);
 }
 
+TEST(Scan, HoldsZeroExactly) {
+  const Scan scan({{.name = "c", .range = {-0.3, 0.7}, .points = 21}});
+  EXPECT_EQ(scan.point(6)[0], 0);
+}
+
 TEST(Fit, ABackgroundIsCountedAndDoesNotPull) {
   auto xs = sample();
   xs.resize(125, 9);
