@@ -273,8 +273,7 @@ TaggerContent TaggerTraining::train(const TaggerSpec& tagger) {
   if (tied > 2) {
     monitor().warn(
         std::format("about {}% of the signal shares one score, which no cut can part; a working "
-                    "point there keeps "
-                    "more than its name says, and rejects less than is quoted",
+                    "point there keeps more than its name says, and rejects less than is quoted",
                     tied));
   }
   const CutResult cut = measure(scores);

@@ -31,8 +31,7 @@ std::optional<std::string> prior_warning(const Model& model, const RecoProfile& 
   if (model.content().analysis.task == Task::fold) {
     return std::format(
         "these events differ from the training's, most in {} ({:.0f} sigma). A fold takes each "
-        "event "
-        "to pass the selection, and does not apply its efficiency",
+        "event to pass the selection, and does not apply its efficiency",
         join(names), differing[0].first);
   }
   return std::format(

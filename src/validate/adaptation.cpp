@@ -2,6 +2,8 @@
 
 #include <format>
 
+#include "unsmear/validate/json_values.hpp"
+
 namespace unsmear {
 
 std::vector<NamedCheck> checks_of(const Adaptation& adaptation) {
@@ -28,11 +30,6 @@ std::vector<NamedCheck> checks_of(const Adaptation& adaptation) {
 }
 
 Json adaptation_json(const Adaptation& adaptation) {
-  const auto estimates = [](const std::vector<Estimate>& all) {
-    Json list = Json::array();
-    for (const auto& [value, error] : all) list.push_back({{"value", value}, {"error", error}});
-    return list;
-  };
   Json json{{"converged", adaptation.convergence.is_converged},
             {"sums", adaptation.convergence.moments},
             {"effective_events", adaptation.effective_events}};
@@ -43,8 +40,8 @@ Json adaptation_json(const Adaptation& adaptation) {
     json["reco"].push_back({{"name", variable.name},
                             {"p_value", variable.p_value},
                             {"distance", variable.distance},
-                            {"before", estimates(variable.before)},
-                            {"after", estimates(variable.after)}});
+                            {"before", json_of(variable.before)},
+                            {"after", json_of(variable.after)}});
   }
   return json;
 }

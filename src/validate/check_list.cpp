@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <format>
 
+#include "unsmear/validate/json_values.hpp"
+
 namespace unsmear {
 
 Verdict judge(std::span<NamedCheck> checks) {
@@ -57,7 +59,7 @@ Json checks_json(const Verdict& verdict, std::span<const NamedCheck> checks) {
                               {"subject", check.subject},
                               {"outcome", outcome_name(check.outcome)},
                               {"finding", check.finding},
-                              {"p_value", check.p_value ? Json(*check.p_value) : Json()},
+                              {"p_value", json_of(check.p_value)},
                               {"severity", check.severity}});
   }
   return json;

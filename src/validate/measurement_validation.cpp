@@ -4,6 +4,7 @@
 #include <cmath>
 #include <format>
 
+#include "unsmear/validate/json_values.hpp"
 #include "unsmear/validate/printable.hpp"
 
 namespace unsmear {
@@ -45,10 +46,6 @@ void judge_ensemble(Ensemble& ensemble, Verdict& verdict) {
 }
 
 Json ensemble_json(const Ensemble& e) {
-  const auto estimate = [](Estimate value) {
-    return Json{{"value", value.value}, {"error", value.error}};
-  };
-  const auto optional = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
   return {{"parameter", e.parameter},
           {"truth", e.truth},
           {"outcome", outcome_name(e.outcome)},
@@ -56,16 +53,16 @@ Json ensemble_json(const Ensemble& e) {
           {"pool_events", e.pool_events},
           {"reco_width", e.reco_width},
           {"hard_width", e.hard_width},
-          {"bias", estimate(e.bias)},
-          {"shift", estimate(e.shift)},
-          {"training_error", optional(e.training_error)},
+          {"bias", json_of(e.bias)},
+          {"shift", json_of(e.shift)},
+          {"training_error", json_of(e.training_error)},
           {"coverage_68", e.coverage_68},
           {"coverage_95", e.coverage_95},
           {"hard_coverage_68", e.hard_coverage_68},
           {"level_68", e.level_68},
           {"level_95", e.level_95},
-          {"wrong_sign", optional(e.wrong_sign)},
-          {"hard_wrong_sign", optional(e.hard_wrong_sign)},
+          {"wrong_sign", json_of(e.wrong_sign)},
+          {"hard_wrong_sign", json_of(e.hard_wrong_sign)},
           {"values", e.values},
           {"reco", e.reco},
           {"hard", e.hard},
@@ -102,8 +99,7 @@ void judge(MeasurementValidation& validation) {
   } else if (verdict.passed) {
     verdict.summary = std::format(
         "Passed: the fit is unbiased and covers at {} of {} true values{}; {} of the transfer's {} "
-        "checks "
-        "show a significant but tolerated deviation",
+        "checks show a significant but tolerated deviation",
         verdict.checks, validation.ensembles.size(),
         verdict.skipped > 0 ? " (the others have too few events)" : "",
         validation.transfer.verdict.tolerated, validation.transfer.verdict.checks);

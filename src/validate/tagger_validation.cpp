@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "unsmear/validate/json_values.hpp"
 #include "unsmear/validate/printable.hpp"
 
 namespace unsmear {
@@ -30,8 +31,7 @@ Verdict verdict_of(const TaggerResult& tagger, const TaggerValidation& validatio
   Verdict verdict{.passed = !failed, .checks = 1, .tolerated = tolerated ? 1U : 0U};
   verdict.summary = std::format(
       "{}: {} the rejection is {:.1f} ± {:.1f}, and the background's {} is {} (JSD {:.4f} ± "
-      "{:.4f}, "
-      "{:.1f} times that of a random cut)",
+      "{:.4f}, {:.1f} times that of a random cut)",
       failed ? "Failed" : "Passed", where, cut.rejection().value, cut.rejection().error, name,
       failed      ? "sculpted"
       : tolerated ? "changed beyond the tolerance, but not significantly"
@@ -44,34 +44,22 @@ Verdict verdict_of(const TaggerResult& tagger, const TaggerValidation& validatio
   return verdict;
 }
 
-Json estimate_json(Estimate estimate) {
-  return {{"value", estimate.value}, {"error", estimate.error}};
-}
-
-Json estimates_json(const std::vector<Estimate>& estimates) {
-  Json list = Json::array();
-  for (const auto estimate : estimates) list.push_back(estimate_json(estimate));
-  return list;
-}
-
-Json optional_json(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
 Json cut_json(const CutResult& cut, CheckOutcome outcome, const TaggerValidation& validation) {
   Json json;
   json["score"] = cut.score;
   json["outcome"] = outcome_name(outcome);
-  json["signal_efficiency"] = estimate_json(cut.signal);
-  json["background_efficiency"] = estimate_json(cut.background);
-  json["rejection"] = cut.background.value > 0 ? estimate_json(cut.rejection()) : Json();
+  json["signal_efficiency"] = json_of(cut.signal);
+  json["background_efficiency"] = json_of(cut.background);
+  json["rejection"] = cut.background.value > 0 ? json_of(cut.rejection()) : Json();
   for (std::size_t s = 0; s < cut.sculpting.size(); ++s) {
     const auto& own = cut.sculpting[s];
     Json& entry = json["spectra"][validation.spectra[s].name];
-    entry["jsd"] = estimate_json(own.jsd);
-    entry["random_cut"] = estimate_json(own.chance);
+    entry["jsd"] = json_of(own.jsd);
+    entry["random_cut"] = json_of(own.chance);
     entry["sculpting"] = own.ratio();
     entry["tolerance"] = tolerance_of(own, validation.tolerance);
-    entry["passing"] = estimates_json(own.passing);
-    entry["efficiency"] = estimates_json(own.efficiency);
+    entry["passing"] = json_of(own.passing);
+    entry["efficiency"] = json_of(own.efficiency);
   }
   return json;
 }
@@ -80,13 +68,13 @@ Json tagger_json(const TaggerResult& tagger, const TaggerValidation& validation)
   Json json;
   json["name"] = tagger.name;
   json["method"] = tagger.method;
-  json["lambda"] = optional_json(tagger.lambda);
+  json["lambda"] = json_of(tagger.lambda);
   json["summary"] = tagger.verdict.summary;
-  json["auc"] = estimate_json(tagger.auc);
+  json["auc"] = json_of(tagger.auc);
   json["cut"] = cut_json(tagger.cut, tagger.outcome, validation);
   for (std::size_t s = 0; s < tagger.dependence.size(); ++s) {
     Json& entry = json["correlations"][validation.spectra[s].name];
-    entry["pearson"] = optional_json(tagger.dependence[s].pearson);
+    entry["pearson"] = json_of(tagger.dependence[s].pearson);
     entry["distance"] = tagger.dependence[s].distance;
     entry["distance_by_chance"] = tagger.dependence[s].distance_by_chance;
   }
@@ -163,7 +151,7 @@ Json validation_json(const TaggerValidation& validation) {
     entry["signal"] = signal;
     entry["background"] = background;
     for (const auto& [rejection, jsd] : ceiling) {
-      entry["random_cuts"].push_back({{"rejection", rejection}, {"jsd", estimate_json(jsd)}});
+      entry["random_cuts"].push_back({{"rejection", rejection}, {"jsd", json_of(jsd)}});
     }
   }
   for (const auto& tagger : validation.taggers) {

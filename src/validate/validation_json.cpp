@@ -1,35 +1,11 @@
-#include <nlohmann/json.hpp>
-
+#include "unsmear/validate/json_values.hpp"
 #include "unsmear/validate/validation.hpp"
 
 namespace unsmear {
-namespace {
 
-using Json = nlohmann::ordered_json;
+// The templates of json_values.hpp would not find these in an unnamed namespace.
 
-Json json_of(double number) { return number; }
-Json json_of(const Estimate& estimate);
-Json json_of(const Histogram& histogram);
-Json json_of(const FailedCheck& failure);
-Json json_of(const ObservableInfo& info);
-
-template <class T>
-Json json_of(const std::optional<T>& value) {
-  return value ? json_of(*value) : Json();
-}
-
-template <class T>
-Json json_of(const std::vector<T>& values) {
-  Json list = Json::array();
-  for (const auto& value : values) list.push_back(json_of(value));
-  return list;
-}
-
-Json json_of(const Estimate& estimate) {
-  return {{"value", estimate.value}, {"error", estimate.error}};
-}
-
-Json json_of(const Histogram& histogram) {
+static Json json_of(const Histogram& histogram) {
   return {{"contents", histogram.contents},
           {"errors", histogram.errors},
           {"underflow", histogram.underflow},
@@ -37,14 +13,14 @@ Json json_of(const Histogram& histogram) {
           {"undefined", histogram.undefined}};
 }
 
-Json json_of(const Histogram2D& histogram) {
+static Json json_of(const Histogram2D& histogram) {
   return {{"x_edges", histogram.x_edges},
           {"y_edges", histogram.y_edges},
           {"contents", histogram.contents},
           {"correlation", json_of(histogram.correlation())}};
 }
 
-Json json_of(const FailedCheck& failure) {
+static Json json_of(const FailedCheck& failure) {
   return {{"check", failure.check},
           {"observable", failure.observable},
           {"slice", failure.slice},
@@ -52,14 +28,14 @@ Json json_of(const FailedCheck& failure) {
           {"severity", failure.severity}};
 }
 
-Json json_of(const ObservableInfo& info) {
+static Json json_of(const ObservableInfo& info) {
   return {{"name", info.name},
           {"expression", info.expression},
           {"unit", info.unit},
           {"from_card", info.from_card}};
 }
 
-Json json_of(const Verdict& verdict) {
+static Json json_of(const Verdict& verdict) {
   return {{"passed", verdict.passed},
           {"summary", verdict.summary},
           {"checks", verdict.checks},
@@ -69,7 +45,7 @@ Json json_of(const Verdict& verdict) {
           {"failures", json_of(verdict.failures)}};
 }
 
-Json json_of(const VerdictRules& rules) {
+static Json json_of(const VerdictRules& rules) {
   return {{"false_alarm_rate", rules.false_alarm_rate},
           {"closure_tolerance", rules.closure_tolerance},
           {"calibration_tolerance", rules.calibration_tolerance},
@@ -79,6 +55,8 @@ Json json_of(const VerdictRules& rules) {
           {"events_per_bin", rules.events_per_bin},
           {"minimum_events", rules.minimum_events}};
 }
+
+namespace {
 
 Json closure_json(const ObservableResult& result) {
   Json json = {{"outcome", outcome_name(result.closure_outcome)}};

@@ -225,8 +225,7 @@ class Adapter {
     if (result_.is_changed && adaptation.effective_events < few_events) {
       options_.monitor.warn(
           std::format("the reweighted simulation is worth only {:.0f} events; simulate nearer to "
-                      "the data, train "
-                      "on that, and adapt again",
+                      "the data, train on that, and adapt again",
                       adaptation.effective_events));
     }
 

@@ -112,8 +112,7 @@ void Frame::check(const SampleTruth& truth, const EventSample& simulation, bool 
   if (selected[0] >= generated[0] && !is_complete) {
     throw InputError(
         "every fiducial event of the simulation is selected, as if those that fail had been "
-        "dropped, "
-        "and the efficiency needs them; keep them, or if the detector misses none, set "
+        "dropped, and the efficiency needs them; keep them, or if the detector misses none, set "
         "simulation.complete = true");
   }
 
