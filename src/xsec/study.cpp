@@ -48,6 +48,42 @@ Coordinates coordinates_for(const StudyInput& input) {
   return input.flow ? input.flow->content().coordinates : fit_coordinates(input.analysis, pairs);
 }
 
+/// The size of the binned cross-check's bias where the data are just what the fit has found, which
+/// serves as its error.
+BinValues binned_bias(const Frame& frame, const Experiment& experiment,
+                      const Reweighting& reweighting, std::size_t iterations) {
+  const SampleTruth& truth = *experiment.simulated_truth.events;
+  const auto fitted =
+      as_expected(experiment, frame.terms().weights(reweighting, truth.matched.places),
+                  frame.terms().weights(reweighting, truth.generated.places));
+  auto biases = minus(unfold_binned(frame, fitted, iterations),
+                      frame.histogram(truth.generated, fitted.observed_truth->weights));
+  for (double& bias : biases) bias = std::abs(bias);
+  return biases;
+}
+
+/// Between the data and the backgrounds plus the simulation: scaled to the signal, and with the
+/// `fitted` weights.
+std::vector<RecoAgreement> reco_agreement(const Coordinates& coordinates,
+                                          const Experiment& experiment,
+                                          std::span<const double> fitted) {
+  const auto& conditions = experiment.simulation.unfolded->conditions;
+  auto scaled = experiment.simulation.counts.weights;
+  const double scale = experiment.signal_events() / sum_of(scaled);
+  for (double& weight : scaled) weight *= scale;
+  RecoProfile before = profile_of(conditions, scaled), after = profile_of(conditions, fitted),
+              data(coordinates.conditions.size());
+  for (const auto& [unfolded, counts] : experiment.observed) {
+    data.add(profile_of(unfolded->conditions, counts.weights));
+  }
+  for (const auto& [unfolded, counts] : experiment.backgrounds) {
+    const auto background = profile_of(unfolded->conditions, counts.weights);
+    before.add(background);
+    after.add(background);
+  }
+  return compare_reco(coordinates, data, before, after);
+}
+
 }  // namespace
 
 Study::Study(StudyInput input, StudyOptions options)
@@ -123,37 +159,18 @@ CrossSections Study::nominal() const {
   }
   result.truth = result_of(experiment_, chain_).truth;
   if (const auto iterations = input_.spec.bayes_iterations; iterations > 0) {
-    // Its error is its bias where the data are just what the fit has found.
-    const auto fitted =
-        as_expected(experiment_, frame_.terms().weights(reweighting, truth->matched.places),
-                    frame_.terms().weights(reweighting, truth->generated.places));
-    auto errors = frame_.histogram(truth->generated, fitted.observed_truth->weights);
-    std::ranges::transform(errors, unfold_binned(frame_, fitted, iterations), errors.begin(),
-                           [](double right, double found) { return std::abs(found - right); });
+    const auto errors = binned_bias(frame_, experiment_, reweighting, iterations);
     result.cross_checks.push_back({"binned Bayes",
                                    in_picobarns(unfold_binned(frame_, experiment_, iterations)),
                                    in_picobarns(errors)});
   }
 
-  const auto& conditions = experiment_.simulation.unfolded->conditions;
-  const auto weights = reweighted(frame_, experiment_, reweighting);
-  auto scaled = experiment_.simulation.counts.weights;
-  for (const double scale = experiment_.signal_events() / sum_of(scaled); double& weight : scaled)
-    weight *= scale;
-  RecoProfile before = profile_of(conditions, scaled), after = profile_of(conditions, weights),
-              data(coordinates_.conditions.size());
-  for (const auto& [unfolded, counts] : experiment_.observed) {
-    data.add(profile_of(unfolded->conditions, counts.weights));
-    result.observed_events += counts.total();
-  }
-  for (const auto& [unfolded, counts] : experiment_.backgrounds) {
-    for (auto* profile : {&before, &after})
-      profile->add(profile_of(unfolded->conditions, counts.weights));
-    result.background_events += counts.total();
-  }
-  result.adaptation = {chain_.fit.convergence, compare_reco(coordinates_, data, before, after),
-                       effective_events(weights)};
+  for (const auto& part : experiment_.observed) result.observed_events += part.counts.total();
+  for (const auto& part : experiment_.backgrounds) result.background_events += part.counts.total();
 
+  const auto weights = reweighted(frame_, experiment_, reweighting);
+  result.adaptation = {chain_.fit.convergence, reco_agreement(coordinates_, experiment_, weights),
+                       effective_events(weights)};
   const double matched = frame_.histogram(truth->matched, weights)[0];
   result.fakes = 1 - matched / sum_of(weights);
   result.efficiency = matched / chain_.fitted[0];
