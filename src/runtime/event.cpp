@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/spec/card_sides.hpp"
 
 namespace unsmear {
 
 Event::Event(std::shared_ptr<const Side> side) : side_(std::move(side)), row_(side_->width()) {
   for (const auto& own : side_->slots()) {
-    if (!own.has_particles()) std::fill_n(&row_[own.offset], own.size, std::nan(""));
+    if (own.has_particles() || own.name == no_condition) continue;
+    std::fill_n(&row_[own.offset], own.size, std::nan(""));
   }
 }
 

@@ -37,7 +37,7 @@ Analysis from_card_sides(Analysis analysis) {
           "a generator has no [reco] or [slices]; put what it makes into [truth], of whatever "
           "level");
     }
-    analysis.reco = {{"(nothing)", "0"}};
+    analysis.reco = {{no_condition, "0"}};
     return analysis;
   }
   if (!analysis.resonances.empty()) {

@@ -7,6 +7,9 @@
 
 namespace unsmear {
 
+/// The name of a generator's only condition, which is always 0.
+inline constexpr const char* no_condition = "(nothing)";
+
 /// From the sides as a card has them. Throws InputError for what the task cannot use.
 Analysis from_card_sides(Analysis analysis);
 Analysis to_card_sides(Analysis analysis);

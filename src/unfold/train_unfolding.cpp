@@ -7,6 +7,7 @@
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/positive_weights.hpp"
 #include "unsmear/runtime/conditioned.hpp"
+#include "unsmear/spec/card_sides.hpp"
 #include "unsmear/unfold/multiplicities.hpp"
 #include "unsmear/unfold/train_dealer.hpp"
 
@@ -137,10 +138,11 @@ void announce_training(const Coordinates& c, std::size_t weights, const FitOptio
   if (weights > most_weights) {
     throw InputError("[network] asks for {} weights; the limit is {}", weights, most_weights);
   }
+  const bool generates = c.reco.slots().front().name == no_condition;
   options.monitor.note(
-      std::format("{} coordinates given {} conditions; {} weights; at most {} steps of {} events",
-                  c.targets.size(), c.conditions.size(), weights, *options.training.steps,
-                  *options.training.batch_size));
+      std::format("{} coordinates{}; {} weights; at most {} steps of {} events", c.targets.size(),
+                  generates ? "" : std::format(" given {} conditions", c.conditions.size()),
+                  weights, *options.training.steps, *options.training.batch_size));
 }
 
 std::vector<SetEncoder> take_encoders(std::span<const SetLayout> sets,

@@ -31,9 +31,8 @@ Verdict judge(std::span<NamedCheck> checks) {
   std::ranges::stable_sort(verdict.failures, std::greater(), &FailedCheck::severity);
   verdict.passed = verdict.failures.empty() && verdict.skipped == 0;
   if (!verdict.failures.empty()) {
-    verdict.summary =
-        std::format("Failed {} of {} checks. The worst is {}", verdict.failures.size(),
-                    verdict.checks, verdict.failures[0].message);
+    verdict.summary = std::format("Failed {} of {} checks; the worst: {}", verdict.failures.size(),
+                                  verdict.checks, verdict.failures[0].message);
   } else if (verdict.skipped > 0) {
     verdict.summary = std::format(
         "No verdict: {} checks passed, but {} lack the events or replicas that they need",

@@ -94,7 +94,7 @@ void judge(MeasurementValidation& validation) {
 
   verdict.passed = verdict.failures.empty() && verdict.checks > 0;
   if (!verdict.failures.empty()) {
-    verdict.summary = std::format("Failed {} check(s), worst of all: {}", verdict.failures.size(),
+    verdict.summary = std::format("Failed {} of its checks; the worst: {}", verdict.failures.size(),
                                   verdict.failures[0].message);
   } else if (verdict.passed) {
     verdict.summary = std::format(
