@@ -4,6 +4,8 @@
 #include <cmath>
 #include <format>
 
+#include "unsmear/report/tables.hpp"
+
 namespace unsmear {
 namespace {
 
@@ -21,16 +23,14 @@ Figure convergence_figure(const Convergence& convergence) {
   Figure figure{"convergence", "The reweighting's fit", plain_text("Reco level")};
   figure.x = {plain_text("Step"), -0.5, std::max(points.x.back(), 4.0) + 0.5};
   const auto sums = static_cast<double>(convergence.moments);
-  figure.main = {
-      {plain_text("χ") + PlotText{TextRun{"2", TextRun::Font::roman, TextRun::Script::super}},
-       std::min(std::ranges::min(points.y), sums) / 3,
-       3 * std::max(std::ranges::max(points.y), sums), true},
-      {PlotSeries{Style::dashed_line,
-                  Ink::grey,
-                  plain_text("Number of sums"),
-                  {figure.x.low, figure.x.high},
-                  {sums, sums}},
-       points}};
+  figure.main = {{chi_squared_text(), std::min(std::ranges::min(points.y), sums) / 3,
+                  3 * std::max(std::ranges::max(points.y), sums), true},
+                 {PlotSeries{Style::dashed_line,
+                             Ink::grey,
+                             plain_text("Number of sums"),
+                             {figure.x.low, figure.x.high},
+                             {sums, sums}},
+                  points}};
   return figure;
 }
 
@@ -39,8 +39,7 @@ Figure agreement_figure(const RecoAgreement& variable) {
                 expression_text(variable.name)};
   figure.x = {plain_text("Bin, from low to high values"), 0.5,
               static_cast<double>(variable.after.size()) + 0.5};
-  figure.main.series = {
-      PlotSeries{Style::dashed_line, Ink::grey, {}, {figure.x.low, figure.x.high}, {1, 1}}};
+  figure.main.series = {level(figure.x, 1)};
   double reach = 0.05;
   const auto add = [&](const std::vector<Estimate>& ratios, Ink ink, const char* label,
                        double lean) {
@@ -62,20 +61,6 @@ Figure agreement_figure(const RecoAgreement& variable) {
 }
 
 }  // namespace
-
-std::string numbers_table(const std::vector<std::vector<std::string>>& rows) {
-  std::string html = R"(<div class="scroll"><table class="numbers"><thead>)";
-  for (const auto& row : rows) {
-    const bool is_head = &row == &rows.front();
-    html += "<tr>";
-    for (const auto& cell : row) {
-      html += std::format("<{0}>{1}</{0}>", is_head || &cell == &row.front() ? "th" : "td",
-                          escape_html(cell, 100));
-    }
-    html += is_head ? "</tr></thead><tbody>\n" : "</tr>\n";
-  }
-  return html + "</tbody></table></div>";
-}
 
 void add_checks(ReportPage& page, const Verdict& verdict, std::span<const NamedCheck> checks) {
   page.add_heading("checks", "Checks",

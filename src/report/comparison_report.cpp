@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "unsmear/base/text.hpp"
+#include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/page.hpp"
 #include "unsmear/report/tables.hpp"
 #include "unsmear/report/unfolding_figures.hpp"
@@ -139,8 +140,7 @@ RenderedReport render_comparison(Models models, const ReportContext& context, bo
   }
 
   page.add_heading("trainings", "Trainings", "Each method has a loss of its own.");
-  for (const auto& training : context.trainings) plots.push_back({loss_figure(training)});
-  page.add_plots(std::move(plots));
+  page.add_plots(loss_plots(context));
 
   page.add_heading("checks", "Verdicts", "A report on one model has all its checks.");
   Json json{{"models", Json::array()}};

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <format>
+#include <set>
 
 namespace unsmear {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 using Style = PlotSeries::Style;
 using Observable = CrossSections::Observable;
 
-constexpr std::array inks{Ink::blue, Ink::red, Ink::green, Ink::orange, Ink::purple};
+constexpr std::array inks{Ink::blue, Ink::red, Ink::green, Ink::orange, Ink::purple, Ink::grey};
+constexpr std::size_t most_sources = 5;  ///< In one plot.
 
 Figure figure_of(const std::string& kind, const std::string& heading,
                  const Observable& observable) {
@@ -33,22 +35,13 @@ std::vector<double> over(const Observable& observable, const BinValues& values,
 
 PlotSeries steps(const Observable& observable, std::vector<double> y, Ink ink,
                  std::string_view label = "") {
-  return {Style::steps, ink, label.empty() ? PlotText() : plain_text(label), observable.edges,
-          std::move(y)};
+  return {Style::steps, ink, plain_text(label), observable.edges, std::move(y)};
 }
 
 PlotSeries points(const Observable& observable, std::vector<double> y, std::vector<double> errors,
                   std::string_view label = "") {
-  PlotSeries series{Style::points,
-                    Ink::black,
-                    label.empty() ? PlotText() : plain_text(label),
-                    std::vector<double>(observable.bins()),
-                    std::move(y),
-                    std::move(errors)};
-  for (std::size_t i = 0; i < series.x.size(); ++i) {
-    series.x[i] = (observable.edges[i] + observable.edges[i + 1]) / 2;
-  }
-  return series;
+  return {Style::points, Ink::black,       plain_text(label), bin_centres(observable.edges),
+          std::move(y),  std::move(errors)};
 }
 
 PlotSeries band(const Observable& observable, double middle, const std::vector<double>& errors) {
@@ -71,13 +64,32 @@ PlotPanel around(double middle, const PlotAxis& x, std::string_view title,
           std::max(reach, std::abs(own.y[i] - middle) + (own.errors.empty() ? 0 : own.errors[i]));
     }
   }
-  series.insert(series.begin() + (series[0].style == Style::band ? 1 : 0),
-                PlotSeries{Style::dashed_line, Ink::grey, {}, {x.low, x.high}, {middle, middle}});
+  series.insert(series.begin() + (series[0].style == Style::band ? 1 : 0), level(x, middle));
   return {{plain_text(title), middle - 1.2 * reach, middle + 1.2 * reach}, std::move(series)};
 }
 
 BinValues errors_without_systematics(const CrossSections& result) {
   return errors_of(result.covariance(CrossSections::Source::Kind::method));
+}
+
+std::vector<double> percent_errors(const CrossSections& result, const Observable& observable,
+                                   const DenseMatrix& covariance) {
+  return over(observable, errors_of(covariance), result.fitted, 100);
+}
+
+/// The places of the sources that an observable's plot shows, the largest first.
+std::vector<std::size_t> largest_sources(const CrossSections& result,
+                                         const Observable& observable) {
+  std::vector<std::size_t> order(result.sources.size());
+  std::vector<double> sizes(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    const auto percents = percent_errors(result, observable, result.sources[i].covariance);
+    order[i] = i;
+    sizes[i] = dot(percents, percents);
+  }
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return sizes[i]; });
+  order.resize(std::min(order.size(), most_sources));
+  return order;
 }
 
 Figure figure_of_all_bins(const std::string& name, const std::string& heading, std::size_t bins) {
@@ -132,19 +144,22 @@ Figure spectrum_figure(const CrossSections& result, const Observable& observable
 
 Figure uncertainty_figure(const CrossSections& result, const Observable& observable) {
   Figure figure = figure_of("uncertainty", "Sources of uncertainty", observable);
-  const auto percent = [&](const DenseMatrix& covariance) {
-    return over(observable, errors_of(covariance), result.fitted, 100);
-  };
-  auto& series = figure.main.series;
-  for (const auto& source : result.sources) {
-    series.push_back(steps(observable, percent(source.covariance), Ink::blue, source.name));
+  // A source looks the same in every plot: those that any plot shows take the inks in turn, and
+  // then take them again in dashes.
+  std::set<std::size_t> shown;
+  for (const auto& own : std::span(result.observables).subspan(1)) {
+    std::ranges::copy(largest_sources(result, own), std::inserter(shown, shown.end()));
   }
-  std::ranges::stable_sort(series, std::greater(),
-                           [](const PlotSeries& own) { return dot(own.y, own.y); });
-  series.resize(std::min(series.size(), inks.size()));
-  for (std::size_t i = 0; i < series.size(); ++i) series[i].ink = inks[i];
-  series.insert(series.begin(),
-                steps(observable, percent(result.covariance()), Ink::black, "total"));
+  auto& series = figure.main.series;
+  series.push_back(steps(observable, percent_errors(result, observable, result.covariance()),
+                         Ink::black, "total"));
+  for (const auto i : largest_sources(result, observable)) {
+    const auto turn = static_cast<std::size_t>(std::distance(shown.begin(), shown.find(i)));
+    const auto& source = result.sources[i];
+    const auto own = steps(observable, percent_errors(result, observable, source.covariance),
+                           inks.at(turn % inks.size()), source.name);
+    series.push_back(turn / inks.size() % 2 == 0 ? own : dashed(own));
+  }
   figure.main.y = {plain_text("Uncertainty [%]"), 0,
                    1.1 * std::max(std::ranges::max(series[0].y), 0.01)};
   return figure;

@@ -10,7 +10,7 @@ namespace unsmear {
 /// The measurement with its total uncertainty, beside the simulation and any truth.
 Figure spectrum_figure(const CrossSections& result, const CrossSections::Observable& observable);
 
-/// The total and the largest sources, relative to the measurement.
+/// The total and the largest sources, relative to the reweighted simulation's truth.
 Figure uncertainty_figure(const CrossSections& result, const CrossSections::Observable& observable);
 
 /// The other unfoldings over the measurement.

@@ -40,7 +40,8 @@ std::string values_table(const CrossSections& result) {
                       std::format("{:.4g}", values[i - observable.first]),
                       observable.density_unit()});
       for (const auto& own : errors) {
-        rows.back().push_back(std::format("{:.2f}%", 100 * own[i] / std::abs(result.values[i])));
+        const double size = std::abs(result.values[i]);
+        rows.back().push_back(size > 0 ? std::format("{:.2f}%", 100 * own[i] / size) : "–");
       }
     }
   }

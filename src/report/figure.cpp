@@ -74,6 +74,25 @@ std::vector<PlotPoint> outline(const PlotSeries& series) {
   return points;
 }
 
+PlotSeries level(const PlotAxis& x, double y, Ink ink) {
+  return {Style::dashed_line, ink, {}, {x.low, x.high}, {y, y}};
+}
+
+PlotSeries dashed(const PlotSeries& steps) {
+  PlotSeries line{Style::dashed_line, steps.ink, steps.label};
+  for (const auto [x, y] : outline(steps)) {
+    line.x.push_back(x);
+    line.y.push_back(y);
+  }
+  return line;
+}
+
+std::vector<double> bin_centres(const std::vector<double>& edges) {
+  std::vector<double> centres(edges.size() - 1);
+  for (std::size_t i = 0; i < centres.size(); ++i) centres[i] = (edges[i] + edges[i + 1]) / 2;
+  return centres;
+}
+
 PlotPoint place_legend(const PlotAxis& x, PlotPanel& panel, PlotPoint size) {
   const double right = 1 - inset - size.x;
   const PlotPoint corners[] = {{right, 1 - inset}, {inset, 1 - inset}, {right, inset + size.y}};

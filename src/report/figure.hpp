@@ -73,6 +73,14 @@ struct PlotPoint {
 /// The corners of a line or of steps, or the outline of a band, in the series' own units.
 std::vector<PlotPoint> outline(const PlotSeries& series);
 
+/// A dashed line across the axis.
+PlotSeries level(const PlotAxis& x, double y, Ink ink = Ink::grey);
+
+/// Steps as a dashed line.
+PlotSeries dashed(const PlotSeries& steps);
+
+std::vector<double> bin_centres(const std::vector<double>& edges);
+
 /// Finds a corner of the panel where a legend covers no data, raising the top of the y axis until
 /// there is one. `size` and the result, the legend's upper left corner, are shares of the frame.
 PlotPoint place_legend(const PlotAxis& x, PlotPanel& panel, PlotPoint size);

@@ -72,10 +72,7 @@ Figure likelihood_figure(const Ensemble& ensemble, bool whole) {
   }
   add(Style::dashed_line, Ink::black, "Hard level", ensemble.hard);
   add(Style::line, Ink::blue, "Reco level", ensemble.reco);
-  if (!whole) {
-    figure.main.series.push_back(
-        {Style::dashed_line, Ink::grey, {}, {figure.x.low, figure.x.high}, {0.5, 0.5}});
-  }
+  if (!whole) figure.main.series.push_back(level(figure.x, 0.5));
   return figure;
 }
 

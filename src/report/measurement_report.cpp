@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <format>
 
+#include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/measurement_figures.hpp"
 #include "unsmear/report/page.hpp"
 #include "unsmear/report/tables.hpp"
@@ -17,11 +18,12 @@ std::string ensembles_html(const std::vector<Ensemble>& ensembles) {
   const auto share = [](std::optional<double> value) {
     return value ? std::format("{:.1f}%", 100 * *value) : "–";
   };
-  std::string html = R"(<div class="scroll"><table class="numbers"><thead><tr><th>Truth</th>
+  const std::string head = R"(<th>Truth</th>
 <th>Outcome</th><th>Events drawn from</th><th>68% width<br><small>hard level</small></th>
 <th>Fit − truth</th><th>Fit − hard-level fit</th><th>Training uncertainty</th>
 <th>Coverage<br><small>68% (hard level), 95%</small></th><th>Level that covers<br><small>0.5, 1.92</small></th>
-<th>Wrong sign<br><small>hard level</small></th></tr></thead><tbody>)";
+<th>Wrong sign<br><small>hard level</small></th>)";
+  std::string html;
   for (const auto& e : ensembles) {
     html += std::format(
         "<tr><th>{} = {:g}</th><td class=\"{}\">{}</td><td>{:.0f}</td><td>{:.3g} "
@@ -36,7 +38,7 @@ std::string ensembles_html(const std::vector<Ensemble>& ensembles) {
         share(e.hard_coverage_68), share(e.coverage_95), e.level_68, e.level_95,
         share(e.wrong_sign), share(e.hard_wrong_sign));
   }
-  return html + "</tbody></table></div>";
+  return numbers_html(head, html);
 }
 
 void add_fits(ReportPage& page, const std::vector<Ensemble>& ensembles) {
@@ -45,9 +47,8 @@ void add_fits(ReportPage& page, const std::vector<Ensemble>& ensembles) {
       std::format(
           "Each has {} events, drawn from the integrated ones after reweighting them to the true "
           "value, and fits the signal's shape alone, at the plain levels of Wilks. A bias fails "
-          "where it is three standard "
-          "errors "
-          "beyond {:g} of their standard deviation, and a coverage where it is as surely below "
+          "where it is three standard errors beyond {:g} of their standard deviation, and a "
+          "coverage where it is as surely below "
           "{:g}%.",
           ensembles[0].events, bias_tolerance, 100 * least_coverage));
   page.add_html(ensembles_html(ensembles));
@@ -124,12 +125,11 @@ RenderedReport render_report(const MeasurementValidation& validation, const Repo
                   integration.flagged));
   std::vector<PagePlot> plots;
   for (auto& figure : integration_figures(integration)) plots.push_back({std::move(figure)});
-  page.add_plots(std::exchange(plots, {}));
+  page.add_plots(std::move(plots));
   add_flows(page, validation);
 
   page.add_heading("training", "Training", "The loss of each network.");
-  for (const auto& training : context.trainings) plots.push_back({loss_figure(training)});
-  page.add_plots(std::move(plots));
+  page.add_plots(loss_plots(context));
   page.add_html("<h2 id=\"checks\">The transfer's checks</h2>" + checks_html(validation.transfer));
   return std::move(page).finish(validation_json(validation), validation.verdict, context, with_pdfs,
                                 monitor);

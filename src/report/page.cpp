@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/report/plotter.hpp"
 #include "unsmear/validate/printable.hpp"
@@ -54,16 +55,14 @@ svg rect { shape-rendering: crispEdges; }
 /// Of ASCII letters, digits, "_" and "-". `taken` holds the earlier names in lower case, since
 /// some file systems ignore case.
 std::string file_name(std::string_view name, std::set<std::string>& taken) {
-  std::string stem, lower;
+  std::string stem;
   for (const char c : name.substr(0, 100)) {
-    const bool capital = c >= 'A' && c <= 'Z';
-    const bool safe = capital || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-';
-    if (!safe && stem.ends_with('_')) continue;
-    stem += safe ? c : '_';
-    lower += capital ? static_cast<char>(c - 'A' + 'a') : stem.back();
+    const bool safe =
+        (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-';
+    if (safe || !stem.ends_with('_')) stem += safe ? c : '_';
   }
   std::string suffix;
-  for (int copy = 2; !taken.insert(lower + suffix).second; ++copy) {
+  for (int copy = 2; !taken.insert(lower_case(stem) + suffix).second; ++copy) {
     suffix = "-" + std::to_string(copy);
   }
   return stem + suffix + ".pdf";

@@ -108,6 +108,10 @@ PlotText quantity_text(std::string_view name, std::string_view expression) {
   return plain_text(printable(name, 32));
 }
 
+PlotText chi_squared_text() {
+  return plain_text("χ") + PlotText{{.text = "2", .script = TextRun::Script::super}};
+}
+
 PlotText with_unit(PlotText quantity, std::string_view unit) {
   if (unit.empty()) return quantity;
   return std::move(quantity) + plain_text(" [" + printable(unit, 12) + "]");

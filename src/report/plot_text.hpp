@@ -33,6 +33,8 @@ PlotText expression_text(std::string_view expression);
 /// The expression where it is short and has such a function, and otherwise the name.
 PlotText quantity_text(std::string_view name, std::string_view expression);
 
+PlotText chi_squared_text();
+
 /// Such as "m(W) [GeV]".
 PlotText with_unit(PlotText quantity, std::string_view unit);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <format>
+#include <utility>
 
 #include "unsmear/report/page.hpp"
 
@@ -49,7 +50,7 @@ std::string crps_cell(const ObservableResult& result) {
 
 std::string table(const Validation& validation, std::string (*cell_of)(const ObservableResult&),
                   bool with_units = false) {
-  std::string html = R"(<div class="scroll"><table class="numbers"><thead><tr><th>Observable</th>)";
+  std::string html = "<th>Observable</th>";
   for (const auto& region : validation.regions) {
     const bool full = &region == &validation.regions.front();
     html += std::format("<th>{}<br><small>{} events",
@@ -60,7 +61,7 @@ std::string table(const Validation& validation, std::string (*cell_of)(const Obs
     }
     html += "</small></th>";
   }
-  html += "</tr></thead><tbody>\n";
+  const auto head = std::exchange(html, {});
   for (std::size_t i = 0; i < validation.observables.size(); ++i) {
     const auto& info = validation.observables[i];
     html += "<tr><th>" + escape_html(info.name, longest_name);
@@ -72,10 +73,48 @@ std::string table(const Validation& validation, std::string (*cell_of)(const Obs
     for (const auto& region : validation.regions) html += cell_of(region.observables[i]);
     html += "</tr>\n";
   }
-  return html + "</tbody></table></div>";
+  return numbers_html(head, html);
+}
+
+/// By kind of check, and the kinds in the order of their worst failure.
+std::string failures_html(const std::vector<FailedCheck>& failures) {
+  std::string html = "<ul>";
+  for (const auto& first : failures) {
+    if (&*std::ranges::find(failures, first.check, &FailedCheck::check) != &first) continue;
+    std::size_t count = 0;
+    for (const auto& failure : failures) {
+      if (failure.check == first.check && ++count <= failures_shown) {
+        html += "<li>" + escape_html(failure.message) + "</li>";
+      }
+    }
+    if (count > failures_shown) {
+      html += std::format("<li><a href=\"#checks\">{} more of {}</a></li>", count - failures_shown,
+                          escape_html(first.check, longest_name));
+    }
+  }
+  return html + "</ul>";
 }
 
 }  // namespace
+
+std::string numbers_html(const std::string& head, const std::string& rows) {
+  return R"(<div class="scroll"><table class="numbers"><thead><tr>)" + head +
+         "</tr></thead><tbody>\n" + rows + "</tbody></table></div>";
+}
+
+std::string numbers_table(const std::vector<std::vector<std::string>>& rows) {
+  std::string head, body;
+  for (const auto& title : rows.front()) head += "<th>" + escape_html(title, 100) + "</th>";
+  for (const auto& row : std::span(rows).subspan(1)) {
+    body += "<tr>";
+    for (const auto& text : row) {
+      body += std::format("<{0}>{1}</{0}>", &text == &row.front() ? "th" : "td",
+                          escape_html(text, 100));
+    }
+    body += "</tr>\n";
+  }
+  return numbers_html(head, body);
+}
 
 std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights) {
   const bool failed = !verdict.failures.empty();
@@ -87,23 +126,7 @@ std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights) {
                                  : verdict.passed ? "PASS"
                                                   : "NO VERDICT",
                                  escape_html(verdict.summary));
-  if (verdict.failures.size() > 1) {
-    html += "<ul>";
-    for (const std::string_view check : {"bias", "coverage", "integration", "neighbours",
-                                         "classifier", "closure", "calibration"}) {
-      std::size_t count = 0;
-      for (const auto& failure : verdict.failures) {
-        if (failure.check == check && ++count <= failures_shown) {
-          html += "<li>" + escape_html(failure.message) + "</li>";
-        }
-      }
-      if (count > failures_shown) {
-        html += std::format("<li><a href=\"#checks\">{} more of {}</a></li>",
-                            count - failures_shown, check);
-      }
-    }
-    html += "</ul>";
-  }
+  if (verdict.failures.size() > 1) html += failures_html(verdict.failures);
   if (invalid_weights > 0) {
     html += std::format("<p>Events left out since their weight is not finite: {}.</p>",
                         invalid_weights);
@@ -125,10 +148,10 @@ std::string context_html(const ReportContext& context) {
 }
 
 std::string comparison_html(std::span<const Validation> models) {
-  std::string html = R"(<div class="scroll"><table class="numbers"><thead><tr><th></th>)";
-  for (const auto& model : models)
-    html += "<th>" + escape_html(model.names.samples, longest_name) + "</th>";
-  html += "</tr></thead><tbody>\n";
+  std::string head = "<th></th>", html;
+  for (const auto& model : models) {
+    head += "<th>" + escape_html(model.names.samples, longest_name) + "</th>";
+  }
   const auto add_row = [&](const std::string& title, const auto& cell_of) {
     html += "<tr><th>" + title + "</th>";
     for (const auto& model : models) html += cell_of(model);
@@ -162,7 +185,7 @@ std::string comparison_html(std::span<const Validation> models) {
     add_row("CRPS of " + escape_html(first.observables[i].name, longest_name),
             [&](const Validation& model) { return crps_cell(model.regions[0].observables[i]); });
   }
-  return html + "</tbody></table></div>";
+  return numbers_html(head, html);
 }
 
 std::string checks_html(const Validation& validation) {

@@ -1,10 +1,17 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "unsmear/report/report.hpp"
 
 namespace unsmear {
+
+/// A table of numbers around the HTML of its head's cells and of its rows.
+std::string numbers_html(const std::string& head, const std::string& rows);
+
+/// The first row is the head, and the first column names the rows. All cells are plain text.
+std::string numbers_table(const std::vector<std::vector<std::string>>& rows);
 
 /// The verdict, with the worst failures of each kind of check.
 std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights = 0);

@@ -96,10 +96,6 @@ double place_among(std::size_t index, std::size_t count) {
   return (static_cast<double>(index) + 0.5) / static_cast<double>(count);
 }
 
-PlotSeries level(const PlotAxis& x, double y, Ink ink) {
-  return {Style::dashed_line, ink, {}, {x.low, x.high}, {y, y}};
-}
-
 }  // namespace
 
 std::vector<TaggerSeries> series_of(const TaggerValidation& validation) {
@@ -193,13 +189,8 @@ Figure shape_figure(const TaggerValidation& validation, std::span<const TaggerSe
   auto& series = figure.main.series;
   series.push_back(
       {Style::shaded_steps, Ink::grey, plain_text("No cut"), edges, shares(variable.background)});
-  PlotSeries signal{Style::steps, Ink::grey, {}, edges, shares(variable.signal)};
-  PlotSeries dashed{Style::dashed_line, Ink::grey, plain_text("Signal, no cut")};
-  for (const auto [x, y] : outline(signal)) {
-    dashed.x.push_back(x);
-    dashed.y.push_back(y);
-  }
-  series.push_back(dashed);
+  series.push_back(dashed(
+      {Style::steps, Ink::grey, plain_text("Signal, no cut"), edges, shares(variable.signal)}));
   for (const auto& [label, ink, members, tagger] : all) {
     const auto& passing = tagger->cut.sculpting[spectrum].passing;
     std::vector<double> sums(passing.size());
@@ -226,7 +217,7 @@ Figure flatness_figure(const TaggerValidation& validation, std::span<const Tagge
   const auto& variable = validation.spectra[spectrum];
   Figure figure =
       along(variable, "flatness", "Relative background efficiency", cut_heading(validation));
-  figure.main = {{plain_text("Efficiency / mean"), 0, 3}, {level(figure.x, 1, Ink::grey)}};
+  figure.main = {{plain_text("Efficiency / mean"), 0, 3}, {level(figure.x, 1)}};
   // Many error bars would hide each other.
   const bool as_lines = all.size() > 3;
   for (std::size_t i = 0; i < all.size(); ++i) {

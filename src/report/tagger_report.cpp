@@ -3,10 +3,10 @@
 #include <format>
 
 #include "unsmear/base/text.hpp"
+#include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/page.hpp"
 #include "unsmear/report/tables.hpp"
 #include "unsmear/report/tagger_figures.hpp"
-#include "unsmear/report/unfolding_figures.hpp"
 
 namespace unsmear {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t longest_name = 60;
 std::string table_html(std::span<const ProtectedSpectrum> spectra,
                        const std::vector<std::string>& before, const std::vector<std::string>& each,
                        const std::string& rows) {
-  std::string html = R"(<div class="scroll"><table class="numbers"><thead><tr>)";
+  std::string html;
   for (const auto& title : before) html += "<th>" + title + "</th>";
   for (const auto& spectrum : spectra) {
     for (const auto& title : each) {
@@ -25,7 +25,7 @@ std::string table_html(std::span<const ProtectedSpectrum> spectra,
               "</small></th>";
     }
   }
-  return html + "</tr></thead><tbody>\n" + rows + "</tbody></table></div>";
+  return numbers_html(html, rows);
 }
 
 /// The rejection, the outcome, and the cells of `sculpting_titles` for every spectrum.
@@ -151,14 +151,13 @@ RenderedReport render_report(const TaggerValidation& validation, const ReportCon
       plots.push_back({efficiency_figure(validation, tagger, s)});
     }
   }
-  page.add_plots(std::exchange(plots, {}));
+  page.add_plots(std::move(plots));
 
   if (!context.trainings.empty()) {
     page.add_heading(
         "training", "Training",
         "The loss of each network. Against an adversary it is the cross entropy alone.");
-    for (const auto& training : context.trainings) plots.push_back({loss_figure(training)});
-    page.add_plots(std::move(plots));
+    page.add_plots(loss_plots(context));
   }
   const Verdict verdict = compares ? Verdict{.summary = join(verdicts, "\n")} : validation.verdict;
   return std::move(page).finish(validation_json(validation), verdict, context, with_pdfs, monitor);

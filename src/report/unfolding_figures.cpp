@@ -39,10 +39,6 @@ Figure in_region(std::string_view kind, const Validation& validation, std::size_
                : plain_text("Slice " + slice.name)};
 }
 
-PlotSeries level(const PlotAxis& x, double y) {
-  return {Style::dashed_line, Ink::grey, {}, {x.low, x.high}, {y, y}};
-}
-
 /// Logarithmic where most bins are far below the highest, unless that would hide a negative one.
 PlotAxis count_axis(const ObservableResult& result) {
   double low = 0, high = 0;
@@ -142,17 +138,10 @@ Figure histogram_figure(const Validation& validation, std::size_t region, std::s
         {Style::steps, Ink::red, plain_text(validation.names.given), edges, result.reco->contents});
   }
   const auto& unfolded = result.unfolded.histogram;
-  series.push_back({Style::points,
-                    Ink::blue,
-                    plain_text(validation.names.samples),
-                    {},
-                    unfolded.contents,
-                    unfolded.errors});
-  for (std::size_t i = 1; i < edges.size(); ++i) {
-    series.back().x.push_back((edges[i - 1] + edges[i]) / 2);
-  }
+  series.push_back({Style::points, Ink::blue, plain_text(validation.names.samples),
+                    bin_centres(edges), unfolded.contents, unfolded.errors});
   if (result.closure && result.closure->degrees_of_freedom > 0) {
-    figure.note = plain_text("χ") + PlotText{{.text = "2", .script = TextRun::Script::super}} +
+    figure.note = chi_squared_text() +
                   plain_text(std::format("/bin = {:.2f}", result.closure->chi2_per_bin()));
   }
   if (!result.closure) figure.note = plain_text("Too few to check");
@@ -185,11 +174,8 @@ Figure calibration_figure(const Validation& validation, std::size_t region,
                         {Style::dashed_line, Ink::black, plain_text("Exact"), {0, 1}, {0, 1}}};
   figure.note = plain_text(std::format("Distance {:.3f}", calibration.distance.value));
   figure.lower = {{plain_text("Difference"), -half_range(reach), half_range(reach)},
-                  {band,
-                   level(figure.x, -tolerance),
-                   level(figure.x, tolerance),
-                   {Style::dashed_line, Ink::black, {}, {0, 1}, {0, 0}},
-                   offset}};
+                  {band, level(figure.x, -tolerance), level(figure.x, tolerance),
+                   level(figure.x, 0, Ink::black), offset}};
   return figure;
 }
 
@@ -269,50 +255,6 @@ Figure roc_figure(const RocCurve& roc) {
                  {{Style::line, Ink::blue, plain_text("Classifier"), roc.false_positive_rate,
                    roc.true_positive_rate},
                   {Style::dashed_line, Ink::black, plain_text("Chance"), {0, 1}, {0, 1}}}};
-  return figure;
-}
-
-Figure loss_figure(const TrainingRecord& record) {
-  const auto& [name, losses, best_step] = record;
-  PlotSeries training{Style::line, Ink::blue, plain_text("Training")};
-  PlotSeries validation{Style::line, Ink::red, plain_text("Validation")};
-  std::vector<double> values;
-  auto last_step = static_cast<double>(std::max<std::int64_t>(best_step, 1));
-  const auto add = [&](PlotSeries& series, double step, double loss) {
-    last_step = std::max(last_step, step);
-    if (!(std::abs(loss) < 1e30)) return;
-    series.x.push_back(step);
-    series.y.push_back(loss);
-    values.push_back(loss);
-  };
-  for (const auto& point : losses) {
-    add(training, static_cast<double>(point.step), point.training);
-    add(validation, static_cast<double>(point.step), point.validation);
-  }
-  for (auto* series : {&training, &validation}) {
-    if (series->x.size() >= 3) continue;
-    series->style = Style::points;
-    series->errors.resize(series->x.size());
-  }
-
-  // The first losses may be huge, and would flatten the part that matters.
-  if (values.empty()) values.push_back(0);
-  std::ranges::sort(values);
-  const double low = values.front();
-  const double high = std::min(values.back(), low + 3 * (values[values.size() * 9 / 10] - low));
-  const double span = std::max(high - low, 1e-3 * std::max(std::abs(low), 1.0));
-  const auto best = static_cast<double>(best_step);
-
-  Figure figure{"loss-" + name, "Loss curve", plain_text("Training: " + name)};
-  figure.x = {plain_text("Step"), 0, 1.04 * last_step};
-  figure.main = {{plain_text("Loss"), low - 0.1 * span, low + 1.1 * span},
-                 {training,
-                  validation,
-                  {Style::dashed_line,
-                   Ink::grey,
-                   plain_text("Model kept"),
-                   {best, best},
-                   {low - 0.1 * span, low + 0.5 * span}}}};
   return figure;
 }
 

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
-#include "unsmear/base/training_record.hpp"
 #include "unsmear/report/figure.hpp"
 #include "unsmear/validate/validation.hpp"
 
@@ -25,8 +23,5 @@ Figure response_figure(const Validation& validation, const TruthAgainstPosterior
 Figure example_figure(const Validation& validation, const ExamplePosterior& example);
 
 Figure roc_figure(const RocCurve& roc);
-
-/// Leaves out losses that are not finite.
-Figure loss_figure(const TrainingRecord& record);
 
 }  // namespace unsmear

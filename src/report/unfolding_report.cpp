@@ -2,6 +2,7 @@
 #include <format>
 #include <utility>
 
+#include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/page.hpp"
 #include "unsmear/report/report.hpp"
 #include "unsmear/report/tables.hpp"
@@ -150,16 +151,14 @@ void add_neighbours(ReportPage& page, const Validation& validation) {
   if (const auto& tests = validation.neighbours) {
     text = std::format(
         "{:.1f}% ± {:.1f}% of the held-out events have a generated one nearer than their fifth "
-        "neighbour. "
-        "An exact generator has {:.1f}%, and one that has lost a mode less. ",
+        "neighbour. An exact generator has {:.1f}%, and one that has lost a mode less. ",
         100 * tests->coverage.value, 100 * tests->coverage.error,
         100 * NeighbourTests::exact_coverage);
     text += !tests->copies
                 ? "Copies were not looked for."
                 : std::format(
                       "{:.1f}% ± {:.1f}% of the generated events are as near to a training event "
-                      "as the "
-                      "nearest 1% of the held-out ones. A generator that copies has more.",
+                      "as the nearest 1% of the held-out ones. A generator that copies has more.",
                       100 * tests->copies->value, 100 * tests->copies->error);
   }
   page.add_heading("events", "Single events: mode collapse and copies", text);
@@ -180,7 +179,7 @@ void add_classifier_and_loss(ReportPage& page, const Validation& validation,
       plots.push_back({roc_figure(*classifier->roc), classifier->outcome == CheckOutcome::failed});
     }
   }
-  for (const auto& training : context.trainings) plots.push_back({loss_figure(training)});
+  std::ranges::move(loss_plots(context), std::back_inserter(plots));
   page.add_heading("classifier", "Classifier test and training", text);
   page.add_plots(std::move(plots));
 }

@@ -7,8 +7,11 @@
 #include <cctype>
 #include <cmath>
 #include <set>
+#include <tuple>
 
+#include "unsmear/report/cross_section_figures.hpp"
 #include "unsmear/report/figure.hpp"
+#include "unsmear/report/tables.hpp"
 #include "unsmear/validate/printable.hpp"
 #include "validate/gaussian_toy.hpp"
 
@@ -88,6 +91,39 @@ TEST(Report, SaysWhichCheckFailedAndWhere) {
   const auto html = render(full_sample({.prior = true}), {}).html;
   EXPECT_LT(html.find("<strong>FAIL"), html.find("<svg"));
   EXPECT_LT(html.find("closure of x in slice high"), html.find("<svg"));
+}
+
+TEST(Report, ListsFailuresOfEveryKind) {
+  const auto html = verdict_html({.failures = {{.check = "reco mismatch", .message = "first"},
+                                               {.check = "coverage", .message = "second"},
+                                               {.check = "reco mismatch", .message = "third"}}});
+  EXPECT_EQ(count(html, "<li>first</li><li>third</li><li>second</li>"), 1U);
+}
+
+TEST(Report, ASourceOfUncertaintyLooksTheSameInEveryPlot) {
+  CrossSections result{.observables = {{"fiducial", "", "", {0, 1}, 0},
+                                       {"a", "a", "", {0, 1}, 1},
+                                       {"b", "b", "", {0, 1}, 2}},
+                       .values = {1, 1, 1},
+                       .fitted = {1, 1, 1}};
+  // The largest sources of one observable are the smallest of the other.
+  for (int i = 0; i < 8; ++i) {
+    DenseMatrix covariance(3, 3);
+    covariance(1, 1) = 1 + i;
+    covariance(2, 2) = 8 - i;
+    result.sources.push_back({.name = std::to_string(i), .covariance = covariance});
+  }
+  std::set<std::pair<Ink, PlotSeries::Style>> looks;
+  std::set<std::tuple<std::string, Ink, PlotSeries::Style>> named;
+  for (const std::size_t i : {1, 2}) {
+    const auto figure = uncertainty_figure(result, result.observables[i]);
+    for (const auto& series : figure.main.series) {
+      looks.emplace(series.ink, series.style);
+      named.emplace(series.label[0].text, series.ink, series.style);
+    }
+  }
+  EXPECT_EQ(looks.size(), 9U);  // With the total.
+  EXPECT_EQ(named.size(), 9U);
 }
 
 TEST(Report, TextStaysText) {
