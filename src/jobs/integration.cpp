@@ -87,7 +87,7 @@ void EventIntegrals::add(std::string_view piece) {
                    (event.relative_error.size() == points &&
                     event.log_likelihood.size() == points * likelihood_.variants().size()));
   }
-  flagged_ += count_flag(events, flag::outside | flag::invalid);
+  flagged_ += count_flag(events, flag::outside | flag::crowded | flag::invalid);
   std::ranges::move(events, std::back_inserter(all_));
   if (flagged_ == total_ || (all_.size() >= first_events && 2 * flagged_ > all_.size())) {
     throw InputError(
@@ -125,15 +125,14 @@ void summarise_integrals(std::span<const EventLikelihood> all, const Monitor& mo
   std::ranges::sort(errors);
   monitor.note(std::format("the median event took {:.0f} points, and has an error of {:.2g}%",
                            points[points.size() / 2], 100 * errors[errors.size() / 2]));
-  if (const auto count = count_flag(all, flag::outside); count > 0) {
-    monitor.warn(std::format(
-        "{} of {} events lie outside the training range; they have flag 4, and are not in the fit",
-        count, all.size()));
-  }
-  if (const auto count = count_flag(all, flag::invalid); count > 0) {
-    monitor.warn(std::format(
-        "{} of {} events have no valid phase-space point; they have flag 1, and are not in the fit",
-        count, all.size()));
+  for (const auto& [bit, fault] :
+       {std::pair{flag::outside, "lie outside the training range"},
+        {flag::crowded, "have more members in a collection than the model takes"},
+        {flag::invalid, "have no valid phase-space point"}}) {
+    if (const auto count = count_flag(all, bit); count > 0) {
+      monitor.warn(std::format("{} of {} events {}; they have flag {}, and are not in the fit",
+                               count, all.size(), fault, int{bit}));
+    }
   }
   if (20 * poor > all.size()) {
     monitor.warn(std::format(

@@ -239,8 +239,13 @@ double Likelihood::log_training_density(const EventLikelihood& event) const {
 EventLikelihood Likelihood::of(const double* reco_row, std::uint64_t event) const {
   EventLikelihood result{.flags = model_.topology.reco.flags(reco_row)};
   if ((result.flags & flag::unusable) != 0) return result;
+  // From the row alone, only too many members count as outside.
+  if (result.flags == flag::outside) result.flags = flag::crowded;
   const auto reco = model_.topology.observe(reco_row);
-  if (!model_.topology.admits(reco)) return {.flags = flag::outside};
+  if (!model_.topology.admits(reco)) {
+    result.flags |= flag::outside;
+    return result;
+  }
   const auto ranked = model_.proposal.rank(assignments_, reco);
   std::vector<float> conditions;
   result.flags |= model_.proposal.add_event_conditions(assignments_, reco, ranked, conditions);
