@@ -1,12 +1,11 @@
 #include <algorithm>
 
-#include "unsmear/base/input_file.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/cross_section_jobs.hpp"
 #include "unsmear/jobs/event_source.hpp"
-#include "unsmear/jobs/event_stream.hpp"
-#include "unsmear/jobs/output_set.hpp"
+#include "unsmear/jobs/monitors.hpp"
+#include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/report/adaptation_report.hpp"
@@ -16,48 +15,32 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t chunk_events = 1 << 15;
-
-bool is_cut(const std::string& setting) { return setting.starts_with("selection."); }
+bool is_cut(const std::string& setting) { return setting.starts_with("selection"); }
 
 PairedSample read_simulation(const Model& model, const Analysis& analysis, const Monitor& monitor) {
-  EventSource source(analysis, EventSource::Sides::both, EventSource::Weight::required, monitor);
-  PairedSample events{model.truth_side(), model.reco_side()};
-  while (const auto chunk = source.next(chunk_events)) {
-    const auto more = chunk->paired(events.truth_side, events.reco_side);
-    for (std::size_t e = 0; e < more.events(); ++e) {
-      events.add(more.truth(e), more.reco(e), more.weights[e]);
-    }
-    monitor.progress({"reading the simulation", source.cut_flow().events(), source.total()});
-  }
-  source.summarise();
+  auto events =
+      EventSource(analysis, EventSource::Sides::both, EventSource::Weight::required, monitor)
+          .read_rows(model.truth_side(), model.reco_side());
   check_momentum_scale(model, events.reco_rows);
   return events;
 }
 
 RecoSample read_data(const Model& model, const Analysis& analysis, const Monitor& monitor) {
-  const bool is_the_trainings = analysis.data.weight == model.content().analysis.data.weight;
-  EventSource source(
-      analysis, EventSource::Sides::reco,
-      is_the_trainings ? EventSource::Weight::optional : EventSource::Weight::required, monitor);
-  RecoSample events;
-  while (const auto chunk = source.next(chunk_events)) {
-    std::ranges::copy(model.reco_side().pack(chunk->objects), std::back_inserter(events.rows));
-    for (const auto event : chunk->usable) events.weights.push_back(chunk->weights[event]);
-    monitor.progress({"reading the data", source.cut_flow().events(), source.total()});
-  }
-  source.summarise();
-  check_momentum_scale(model, events.rows);
-  return events;
+  const auto weight = EventSource::weight_for(analysis, model.content().analysis);
+  auto events = EventSource(analysis, EventSource::Sides::reco, weight, monitor)
+                    .read_rows({}, model.reco_side());
+  check_momentum_scale(model, events.reco_rows);
+  return {.rows = std::move(events.reco_rows), .weights = std::move(events.weights)};
 }
 
 }  // namespace
 
 std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   prepare(options.run);
-  Model model = Model::load(options.model);
-  const Analysis trained = model.content().analysis;
-  require_task(trained, Task::unfold, options.model);
+  const GivenModel given(options.model);
+  given.require(Task::unfold);
+  auto model = given.as<Model>();
+  const Analysis& trained = given.analysis();
   in_context("adapt", [&] { std::ignore = model.content().flow(); });
 
   if (std::ranges::any_of(options.simulation_overrides, is_cut)) {
@@ -66,23 +49,21 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   for (const auto* all : {&options.run.overrides, &options.simulation_overrides}) {
     for (const auto& own : *all) {
       if (own.starts_with("observables") || own.starts_with("slices")) {
-        throw InputError("adapt takes the model's observables; '{}' would have no effect", own);
+        throw InputError("--set {} has no effect on `adapt`, which takes the model's observables",
+                         own);
       }
     }
   }
   auto overrides = options.simulation_overrides;
   std::ranges::copy_if(options.run.overrides, std::back_inserter(overrides), is_cut);
-  Analysis simulated = override_reading(trained, overrides),
-           observed = override_reading(trained, options.run.overrides);
+  Analysis simulated = override_reading(trained, overrides);
   use_files(simulated, options.simulation, options.truth);
-  observed.data.truth_files.clear();
+  Analysis observed = applied_to(options.data, trained, options.run.overrides);
   observed.data.keep.clear();
-  use_files(observed, options.data, {});
-  const auto page = options.report.empty()
-                        ? std::filesystem::path(options.output.string() + ".html")
-                        : options.report;
-  check_outputs(std::array{options.output, page, options.json}, options.model, simulated.data,
-                options.data);
+  ReportFiles files{options.report, options.json, options.pdf};
+  if (files.page.empty()) files.page = options.output.string() + ".html";
+  const auto inputs = input_files({options.model}, simulated.data, options.data);
+  check_outputs({options.output, files.page, files.json}, inputs);
   check_folder("--pdf", options.pdf);
 
   ReportContext context{"Adapting " + options.model.filename().string()};
@@ -112,15 +93,12 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
       {"Seed", std::to_string(seed)}};
   const auto rendered = render_report(result, context, !options.pdf.empty(), monitor);
 
-  OutputSet outputs({options.model});
+  OutputSet outputs(inputs);
   outputs.add(options.output)
-      .write(result.is_changed ? Model(std::move(content)).serialise()
-                               : read_file(options.model, "model", 1ULL << 34));
-  outputs.add(page).write(rendered.html);
-  if (!options.json.empty()) outputs.add(options.json).write(rendered.json);
-  for (const auto& [name, bytes] : rendered.pdfs) outputs.add(options.pdf / name).write(bytes);
+      .write(result.is_changed ? Model(std::move(content)).serialise() : given.bytes());
+  add_report(rendered, files, outputs);
   outputs.commit();
-  monitor.note(std::format("wrote '{}' and '{}'", options.output.string(), page.string()));
+  monitor.note(std::format("wrote '{}' and '{}'", options.output.string(), files.page.string()));
   return summary_text(result);
 }
 

@@ -12,6 +12,9 @@
 
 namespace unsmear {
 
+/// How many events are read at a time, where nothing asks for fewer.
+inline constexpr std::size_t chunk_events = 1 << 15;
+
 /// Open files, and the columns that the expressions bound to them need.
 class BoundReader {
  public:

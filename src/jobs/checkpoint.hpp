@@ -9,11 +9,16 @@
 
 namespace unsmear {
 
+// What is said of a checkpoint of either kind, a training's or that of shared work.
+
+void tell_of_missing_checkpoint(const std::filesystem::path& path, const Monitor& monitor);
+void warn_of_unused_checkpoint(const std::filesystem::path& path, const Monitor& monitor);
+/// `differing` is such as "seed".
+[[noreturn]] void refuse_to_resume(const std::filesystem::path& path, const std::string& differing);
+
 /// A training's saved state, beside its output.
 class CheckpointFile {
  public:
-  static std::filesystem::path path_for(const std::filesystem::path& output);
-
   /// The fingerprints tell this job's events and settings from those of any other.
   CheckpointFile(const std::filesystem::path& output, const std::string& events,
                  const std::string& settings);

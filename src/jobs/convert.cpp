@@ -1,16 +1,16 @@
 #include <algorithm>
 
-#include "unsmear/base/output_file.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/io/writer.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
 #include "unsmear/jobs/jobs.hpp"
+#include "unsmear/jobs/outputs.hpp"
 
 namespace unsmear {
 
 void convert(const ConvertOptions& options, const Monitor& monitor) {
-  refuse_to_replace(options.output, files_of(options.data));
+  check_outputs({options.output}, files_of(options.data));
   BoundReader reader(options.data, std::nullopt, {});
   auto wanted = options.columns;
   if (wanted.empty()) {

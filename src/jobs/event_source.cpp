@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "unsmear/io/provenance.hpp"
+#include "unsmear/jobs/generator_record.hpp"
 #include "unsmear/jobs/input_checks.hpp"
+#include "unsmear/jobs/setup.hpp"
 #include "unsmear/spec/card_sides.hpp"
 
 namespace unsmear {
@@ -19,13 +20,6 @@ bool is_finite(std::span<const double> values) {
 bool is_finite(const Batch& batch, std::span<const std::string> columns, std::size_t event) {
   return std::ranges::all_of(
       columns, [&](const auto& name) { return is_finite(batch.columns.at(name).event(event)); });
-}
-
-bool keeps_failed_events(const std::vector<std::string>& sources) {
-  const auto files = files_of(sources);
-  if (files.empty()) return false;
-  const auto provenance = read_provenance(files[0]);
-  return provenance.contains("flags") && provenance.contains("selected_cross_section_pb");
 }
 
 /// A bound such as 0.1 is not a float32, so a value stored on it may lie just beyond.
@@ -43,18 +37,6 @@ PairedSample Chunk::paired(const Side& truth, const Side& reco) const {
   PairedSample sample{truth, reco, truth.pack(objects), reco.pack(objects)};
   for (const auto event : usable) sample.weights.push_back(weights[event]);
   return sample;
-}
-
-std::vector<std::string> truth_sources(const DataSpec& data) {
-  std::vector<std::string> sources;
-  for (const auto& source : data.truth_files) {
-    if (!source.starts_with(':')) {
-      sources.push_back(source);
-      continue;
-    }
-    for (const auto& file : files_of(data.files)) sources.push_back(file.string() + source);
-  }
-  return sources;
 }
 
 EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
@@ -102,8 +84,7 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
   if (sides != (cuts_on_samples ? Sides::reco : Sides::truth)) {
     for (const auto& [name, text] : analysis.selection)
       cuts_.push_back(bind(reco_, "selection", name, text));
-    // `simulate` fills a failed event's reco side with zeros, which plain numbers would pass for
-    // values.
+    // In plain numbers, the zeros of a failed event would pass for values.
     if (analysis.task != Task::generate && reco_.reader().find("flags") != nullptr &&
         keeps_failed_events(analysis.data.files)) {
       cuts_.push_back(bind(reco_, "simulation", "selected", "flags == 0"));
@@ -131,7 +112,7 @@ void EventSource::build(std::span<const Bound> objects, const Batch& columns, Ba
 
 void EventSource::read_joined_truth() {
   index_.emplace(analysis_.data.join, *joined_, reco_);
-  for (Batch columns; (columns = joined_->read(1 << 15)).events > 0;) {
+  for (Batch columns; (columns = joined_->read(chunk_events)).events > 0;) {
     monitor_.stop_if_cancelled();
     index_->add(columns);
     Batch objects;
@@ -239,6 +220,31 @@ std::optional<Chunk> EventSource::next(std::size_t events) {
   }
   if (chunk.usable.size() < columns.events) chunk.objects = chunk.objects.take(chunk.usable);
   return chunk;
+}
+
+PairedSample EventSource::read_rows(const Side& truth, const Side& reco, std::size_t most,
+                                    std::vector<std::int64_t>* rows) {
+  PairedSample events{truth, reco};
+  while (events.events() < most) {
+    const auto chunk = next(std::clamp<std::size_t>(most - events.events(), 1000, chunk_events));
+    if (!chunk) break;
+    const auto more = chunk->paired(truth, reco);
+    const std::size_t count = std::min(more.events(), most - events.events());
+    std::copy_n(more.truth_rows.begin(), count * truth.width(),
+                std::back_inserter(events.truth_rows));
+    std::copy_n(more.reco_rows.begin(), count * reco.width(), std::back_inserter(events.reco_rows));
+    std::copy_n(more.weights.begin(), count, std::back_inserter(events.weights));
+    for (std::size_t e = 0; rows != nullptr && e < count; ++e) {
+      rows->push_back(static_cast<std::int64_t>(chunk->first + chunk->usable[e]));
+    }
+    show_progress();
+  }
+  summarise();
+  return events;
+}
+
+void EventSource::show_progress() const {
+  monitor_.progress({"reading " + name(), cut_flow_.events(), total_});
 }
 
 void EventSource::summarise() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -34,10 +35,24 @@ class EventSource {
   /// Real data has no weight column.
   enum class Weight { required, optional };
 
+  /// Files to which a model is applied may lack the training's weight, but not one that is named
+  /// for them.
+  static Weight weight_for(const Analysis& applied, const Analysis& trained) {
+    return applied.data.weight == trained.data.weight ? Weight::optional : Weight::required;
+  }
+
   EventSource(const Analysis& analysis, Sides sides, Weight weight, const Monitor& monitor);
 
   /// Nothing at the end. There it throws InputError if no event was usable.
-  std::optional<Chunk> next(std::size_t events);
+  std::optional<Chunk> next(std::size_t events = chunk_events);
+
+  /// The first `most` usable events, after which it summarises. A side that is not read is an empty
+  /// `Side`. `rows`, unless null, is given their rows in the files.
+  PairedSample read_rows(const Side& truth, const Side& reco,
+                         std::size_t most = std::numeric_limits<std::size_t>::max(),
+                         std::vector<std::int64_t>* rows = nullptr);
+
+  void show_progress() const;
 
   /// Tells the monitor the cut flow, and of any invalid events.
   void summarise() const;
@@ -78,9 +93,5 @@ class EventSource {
   std::int64_t total_ = 0;
   std::int64_t invalid_ = 0;
 };
-
-/// The sources of the truth, where they are not those of the reco events. ":TREE" stands for that
-/// tree in each reco file.
-std::vector<std::string> truth_sources(const DataSpec& data);
 
 }  // namespace unsmear

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "unsmear/base/output_file.hpp"
 #include "unsmear/io/packed_columns.hpp"
+#include "unsmear/jobs/monitors.hpp"
 
 namespace unsmear {
 namespace {
@@ -74,7 +74,6 @@ std::string EventStream::write(const EventWork& work, const Sharing& sharing,
                                const std::filesystem::path& output,
                                const std::function<EventPiece(Chunk&)>& apply,
                                const std::function<void(const Chunk&)>& inspect) {
-  if (sharing.writes()) refuse_to_replace(checkpoint_of(output), files_of(analysis_.data.files));
   std::optional<Chunk> chunk;
   InputFingerprint input;
   Work reading{.identity = {{"settings", settings_fingerprint(analysis_)}}, .warnings = &warnings_};

@@ -1,7 +1,9 @@
 #include "unsmear/jobs/fingerprints.hpp"
 
+#include <algorithm>
 #include <array>
 
+#include "unsmear/base/input_file.hpp"
 #include "unsmear/card/card.hpp"
 
 namespace unsmear {
@@ -38,7 +40,17 @@ std::string settings_fingerprint(Analysis analysis) {
   analysis.data.files.clear();
   analysis.data.truth_files.clear();
   analysis.measurement.background.files.clear();
+  analysis.tagger.background.files.clear();
   return Fingerprint().add(card_text(analysis)).text();
+}
+
+std::string file_fingerprint(const std::filesystem::path& path, std::string_view role) {
+  return Fingerprint().add(read_file(path, role, 1ULL << 34)).text();
+}
+
+std::string leading_events_fingerprint(const Side& side, std::span<const double> rows) {
+  constexpr std::size_t leading = 10;
+  return Fingerprint().add(rows.first(std::min(leading * side.width(), rows.size()))).text();
 }
 
 }  // namespace unsmear

@@ -23,4 +23,10 @@ class InputFingerprint {
 /// Of all in `analysis` but the names of its files.
 std::string settings_fingerprint(Analysis analysis);
 
+/// Of a file's content. `role` names it in messages.
+std::string file_fingerprint(const std::filesystem::path& path, std::string_view role);
+
+/// Of the first few `rows`. It recognises the events that a model was trained on.
+std::string leading_events_fingerprint(const Side& side, std::span<const double> rows);
+
 }  // namespace unsmear

@@ -14,6 +14,7 @@ struct FitSummary {
   MeasurementFit fit;
   std::optional<CalibratedFit> calibrated;
   std::size_t events = 0;
+  std::size_t counted_events = 0;  ///< With their weights.
   std::string nuisance_name;
 
   [[nodiscard]] std::string text() const;

@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "unsmear/base/output_file.hpp"
-#include "unsmear/base/version.hpp"
 #include "unsmear/jobs/event_stream.hpp"
+#include "unsmear/jobs/given_model.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/spec/settings.hpp"
 #include "unsmear/unfold/sampling.hpp"
@@ -50,30 +49,24 @@ const Merger merger("generate", merge_events(summarise));
 
 void generate(const GenerateOptions& options, const Monitor& monitor) {
   prepare(options.run);
-  Model model = Model::load(options.model);
-  require_task(model.content().analysis, Task::generate, options.model);
+  const GivenModel given(options.model);
+  given.require(Task::generate);
+  auto model = given.as<Model>();
   if (options.network) model = model.sampled(*options.network);
   const auto& content = model.content();
-  refuse_to_replace(options.output, {&options.model, 1});
-  refuse_to_replace(checkpoint_of(options.output), {&options.model, 1});
+  check_shared_outputs(options.sharing, options.output, {options.model});
 
   const Unit unit = content.analysis.data.unit.value_or(Unit::gev);
   const std::uint64_t seed = options.run.seed.value_or(1);
-  OutputLayout layout{
-      .provenance = {{"unsmear_version", version()},
-                     {"command", "generate"},
-                     {"model", options.model.string()},
-                     {"model_training_files", provenance_of(content.provenance, "training_files")},
-                     {"seed", std::to_string(seed)},
-                     {"unit", spelling(unit)}}};
+  OutputLayout layout{.provenance = given.output_provenance(Task::generate, content.provenance)};
+  layout.provenance.insert({{"seed", std::to_string(seed)}, {"unit", spelling(unit)}});
   if (options.network) layout.provenance["network"] = std::to_string(*options.network);
   for (const auto& column : content.outputs) layout.per_event.push_back(column.info);
   if (content.has_density()) layout.per_event.push_back({"log_density", Storage::float32});
 
   EventWork work{
       .command = "generate",
-      .identity = Identity{{"model", file_fingerprint(options.model, "model")},
-                           {"seed", std::to_string(seed)}},
+      .identity = Identity{{"model", given.fingerprint()}, {"seed", std::to_string(seed)}},
       .layout = std::move(layout),
       .context = std::to_string(options.events),
       .summarise = summarise,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/monitors.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/training_set.hpp"
 
@@ -21,15 +22,11 @@ std::vector<float> training_points(const Model& model, const ReportOptions& opti
                                    const Monitor& monitor) {
   Analysis analysis = model.content().analysis;
   if (!options.training.empty()) analysis.data.files = options.training;
-  std::vector<float> points;
+  const Monitor named = speaking_of("the training events", without_notes(monitor));
   try {
-    EventSource source(analysis, EventSource::Sides::both, EventSource::Weight::required, monitor);
-    while (source.cut_flow().passed() < std::int64_t{most_training_events}) {
-      const auto chunk = source.next(1 << 15);
-      if (!chunk) break;
-      std::ranges::copy(points_of(model, chunk->paired(model.truth_side(), model.reco_side())),
-                        std::back_inserter(points));
-    }
+    EventSource source(analysis, EventSource::Sides::both, EventSource::Weight::required, named);
+    return points_of(model,
+                     source.read_rows(model.truth_side(), model.reco_side(), most_training_events));
   } catch (const InputError& error) {
     if (!options.training.empty()) throw;
     monitor.warn(std::format(
@@ -37,7 +34,6 @@ std::vector<float> training_points(const Model& model, const ReportOptions& opti
         error.what()));
     return {};
   }
-  return points;
 }
 
 }  // namespace

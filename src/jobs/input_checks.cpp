@@ -1,7 +1,6 @@
 #include "unsmear/jobs/input_checks.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/events/four_vector.hpp"
@@ -11,20 +10,30 @@
 namespace unsmear {
 namespace {
 
-/// The median pT of the first reco particles in the first events, if there are enough of them.
-std::optional<double> typical_pt(const Analysis& analysis, const std::string& source) {
+std::optional<double> typical_pt_of(const std::string& source, const Analysis& analysis) {
   BoundReader reader({&source, 1}, analysis.data.unit, analysis.definitions);
   const bool generates = analysis.task == Task::generate;
   const auto& specs = generates ? analysis.truth : analysis.reco;
   const std::string table = generates ? "truth" : given_table(analysis.task);
-  std::vector<Expression> objects;
-  objects.reserve(specs.size());
-  for (const auto& object : specs)
-    objects.push_back(reader.bind(table + "." + object.name, object.from));
+  std::vector<Expression> expressions;
+  expressions.reserve(specs.size());
+  for (const auto& object : specs) {
+    expressions.push_back(reader.bind(table + "." + object.name, object.from));
+  }
   const Batch events = reader.read(200);
-  for (std::size_t i = 0; i < objects.size(); ++i) {
-    const Column column =
-        in_context(table + "." + specs[i].name, [&] { return evaluate(objects[i], events); });
+  Batch objects;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    objects.columns[specs[i].name] =
+        in_context(table + "." + specs[i].name, [&] { return evaluate(expressions[i], events); });
+  }
+  return typical_pt(specs, objects);
+}
+
+}  // namespace
+
+std::optional<double> typical_pt(std::span<const ObjectSpec> specs, const Batch& objects) {
+  for (const auto& spec : specs) {
+    const Column& column = objects.columns.at(spec.name);
     if (column.width != 4) continue;
     std::vector<double> values;
     for (std::size_t item = 0; item < column.items(); ++item) {
@@ -32,13 +41,15 @@ std::optional<double> typical_pt(const Analysis& analysis, const std::string& so
       if (p.is_finite() && !p.is_absent()) values.push_back(p.pt());
     }
     if (values.size() < 5) break;
-    std::ranges::sort(values);
+    std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
     return values[values.size() / 2];
   }
   return std::nullopt;
 }
 
-}  // namespace
+bool differ_in_unit(double pt, double other_pt) {
+  return pt > 200 * other_pt || 200 * pt < other_pt;
+}
 
 void check_four_vectors(const std::string& where, const Column& column) {
   if (column.width != 4) return;
@@ -50,9 +61,8 @@ void check_four_vectors(const std::string& where, const Column& column) {
   if (spacelike >= 3 && 10 * spacelike > column.items()) {
     throw InputError(
         "{}: {} of {} four-vectors have less energy than momentum, so they are not (E, px, py, "
-        "pz); "
-        "wrap the array in ptetaphim(), ptetaphie() or pxpypzm(), or in numbers() if it holds no "
-        "particles",
+        "pz); wrap the array in ptetaphim(), ptetaphie() or pxpypzm(), or in numbers() if it holds "
+        "no particles",
         where, spacelike, column.items());
   }
 }
@@ -80,10 +90,10 @@ void check_files_share_unit(const Analysis& analysis) {
   const auto sources = expand_sources(analysis.data.files);
   std::optional<std::pair<std::string, double>> first;
   for (std::size_t i = 0; sources.size() > 1 && i < sources.size(); ++i) {
-    const auto pt = typical_pt(analysis, sources[i]);
+    const auto pt = typical_pt_of(sources[i], analysis);
     if (!pt) continue;
     if (!first) first.emplace(sources[i], *pt);
-    if (*pt > 200 * first->second || 200 * *pt < first->second) {
+    if (differ_in_unit(*pt, first->second)) {
       throw InputError(
           "the typical pT is {:.3g} in '{}' but {:.3g} in '{}', as if one were in MeV and the "
           "other in GeV; a sample needs one unit",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +17,12 @@ void check_four_vectors(const std::string& where, const Column& column);
 
 /// Throws InputError where the momenta are too large to be in GeV.
 void check_unit(const PairedSample& sample);
+
+/// The median pT of the first of these objects that holds particles, if there are enough of them.
+std::optional<double> typical_pt(std::span<const ObjectSpec> specs, const Batch& objects);
+
+/// Whether two typical pTs are as far apart as only MeV and GeV put them.
+bool differ_in_unit(double pt, double other_pt);
 
 /// Throws InputError where one of several files seems to have another unit than the others.
 void check_files_share_unit(const Analysis& analysis);

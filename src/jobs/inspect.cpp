@@ -5,8 +5,8 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
+#include "unsmear/jobs/given_model.hpp"
 #include "unsmear/jobs/jobs.hpp"
-#include "unsmear/jobs/setup.hpp"
 #include "unsmear/mem/measurement_model.hpp"
 #include "unsmear/runtime/model.hpp"
 #include "unsmear/runtime/tagger.hpp"
@@ -160,28 +160,30 @@ Json tagger_facts(const Tagger& tagger) {
   return facts;
 }
 
+Json sampler_facts(const Model& model) {
+  const auto& content = model.content();
+  Json facts = content.provenance;
+  facts["coordinates"] = content.coordinates.targets.size();
+  facts["conditions"] = content.coordinates.conditions.size();
+  facts["weights"] = parameters_of(content.sampler).size();
+  facts["best_step"] = content.best_step;
+  return facts;
+}
+
 std::string describe_model(const std::filesystem::path& path, bool as_json) {
-  const auto file = ModelFile::load(path);
-  Json facts = in_context(ModelFile::context(path), [&]() -> Json {
-    if (file.analysis.task == Task::measure) return MeasurementModel::restore(file).provenance;
-    if (file.analysis.task == Task::tag) return tagger_facts(Tagger::restore(file));
-    const Model model = Model::restore(file);
-    const auto& content = model.content();
-    Json own = content.provenance;
-    own["coordinates"] = content.coordinates.targets.size();
-    own["conditions"] = content.coordinates.conditions.size();
-    own["weights"] = parameters_of(content.sampler).size();
-    own["best_step"] = content.best_step;
-    return own;
-  });
+  const GivenModel given(path);
+  const Analysis& analysis = given.analysis();
+  const Json facts = analysis.task == Task::measure ? Json(given.as<MeasurementModel>().provenance)
+                     : analysis.task == Task::tag   ? tagger_facts(given.as<Tagger>())
+                                                    : sampler_facts(given.as<Model>());
   if (as_json) {
-    return json_text({{"provenance", facts}, {"card", analysis_json(file.analysis)}}, 1) + '\n';
+    return json_text({{"provenance", facts}, {"card", analysis_json(analysis)}}, 1) + '\n';
   }
   std::string text;
   for (const auto& [key, value] : facts.items()) {
     text += std::format("# {}: {}\n", key, json_text(value));
   }
-  return text + card_text(file.analysis);
+  return text + card_text(analysis);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "unsmear/base/text.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/setup.hpp"
 
 namespace unsmear {
@@ -43,8 +44,8 @@ void append(const Analysis& analysis, bool as_signal, LabelledEvents& events,
             const Monitor& monitor) {
   const bool has_label = !analysis.truth.empty();
   EventSource source(analysis, EventSource::Sides::both, EventSource::Weight::required, monitor);
-  while (const auto chunk = source.next(1 << 15)) {
-    monitor.progress({"reading", source.cut_flow().events(), source.total()});
+  while (const auto chunk = source.next()) {
+    source.show_progress();
     if (chunk->usable.empty()) continue;
     if (events.side.width() == 0) events.side = side_of(analysis, chunk->objects);
     std::ranges::copy(events.side.pack(chunk->objects), std::back_inserter(events.rows));
@@ -71,16 +72,13 @@ LabelledEvents read_labelled(const Analysis& analysis, const Side* side, const M
   if (files.empty() && !weight.empty() && weight != analysis.data.weight) {
     throw InputError(
         "background.weight applies only to background.files; with a label, give both classes' "
-        "weight "
-        "as data.weight, and remove background.weight or set it to the same");
+        "weight as data.weight, and remove background.weight or set it to the same");
   }
   LabelledEvents events{side != nullptr ? *side : Side()};
   append(analysis, true, events, monitor);
   if (files.empty()) return events;
   Analysis background = analysis;
-  background.data = {.files = files,
-                     .unit = analysis.data.unit,
-                     .weight = weight.empty() ? analysis.data.weight : weight};
+  background.data = background_data(analysis.data, analysis.tagger.background);
   in_context("[background]", [&] { append(background, false, events, monitor); });
   return events;
 }
@@ -103,7 +101,7 @@ std::string leading_events_fingerprint(const LabelledEvents& events) {
     if (events.is_signal[event] == 0) rows.push_back(event);
   }
   const auto leading = events.take(rows);
-  return leading_events_fingerprint({leading.side, {}, leading.rows, {}, leading.weights});
+  return leading_events_fingerprint(leading.side, leading.rows);
 }
 
 }  // namespace unsmear

@@ -2,31 +2,30 @@
 #include <limits>
 
 #include "unsmear/base/text.hpp"
-#include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
+#include "unsmear/jobs/given_model.hpp"
 #include "unsmear/jobs/measurement_input.hpp"
 #include "unsmear/jobs/measurement_result.hpp"
+#include "unsmear/jobs/monitors.hpp"
+#include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/shared_work.hpp"
 
 namespace unsmear {
 namespace {
 
-OutputLayout output_layout(const MeasureOptions& options, const MeasurementModel& model,
-                           const HardProcess& process, const Scan& scan,
-                           const EventSource& source) {
+OutputLayout output_layout(const MeasureOptions& options, const GivenModel& given,
+                           const MeasurementModel& model, const HardProcess& process,
+                           const Scan& scan, const EventSource& source) {
   OutputLayout layout{source.kept(),
                       {{"log_likelihood", Storage::float32}, {"relative_error", Storage::float32}},
                       scan.size(),
-                      {{"unsmear_version", version()},
-                       {"command", "measure"},
-                       {"model", options.model.string()},
-                       {"model_training_files", provenance_of(model.provenance, "training_files")},
-                       {"matrix_element", process.name()},
-                       {"input", join(options.data)},
-                       {"seed", std::to_string(options.run.seed.value_or(1))},
-                       {"flags", flag_meanings}}};
+                      given.output_provenance(Task::measure, model.provenance)};
+  layout.provenance.insert({{"matrix_element", process.name()},
+                            {"input", join(options.data)},
+                            {"seed", std::to_string(options.run.seed.value_or(1))},
+                            {"flags", flag_meanings}});
   layout.per_event.insert(layout.per_event.end(), {{"flags", Storage::int32},
                                                    {"points", Storage::int32},
                                                    {"effective_points", Storage::float32}});
@@ -62,21 +61,18 @@ SimulatedEvents read_calibration(const MeasureOptions& options, const Measuremen
 EventsToIntegrate read_events(EventSource& source, const MeasurementModel& model,
                               Measurement& measurement, Identity& identity) {
   EventsToIntegrate events;
-  std::vector<double> weights;
   InputFingerprint input;
   while (auto chunk =
              source.next(std::max<std::size_t>((1 << 20) / measurement.layout.samples, 1))) {
     input.add(*chunk);
     std::ranges::copy(model.topology.reco.pack(chunk->objects), std::back_inserter(events.rows));
-    for (const auto event : chunk->usable) {
-      events.numbers.push_back(chunk->first + event);
-      weights.push_back(chunk->weights[event]);
-    }
     measurement.rows.emplace_back(std::move(chunk->flags), std::move(chunk->weights),
                                   std::move(chunk->kept));
   }
   identity["input"] = input.text();
   source.summarise();
+  const auto [rows, weights] = measurement.usable();
+  events.numbers = rows;
   if (std::ranges::min(weights) < 0 || std::ranges::max(weights) == 0) {
     throw InputError(
         "a fit takes no negative weights, and needs some above 0; these are from {:g} to {:g}",
@@ -95,39 +91,39 @@ std::string fingerprint_of(const SimulatedEvents& events) {
 
 }  // namespace
 
-std::string measure(const MeasureOptions& options, const Monitor& given) {
+std::string measure(const MeasureOptions& options, const Monitor& caller) {
   std::vector<std::string> warnings;
-  const Monitor monitor = keeping_warnings(given, warnings);
+  const Monitor monitor = keeping_warnings(caller, warnings);
   const Sharing& sharing = options.sharing;
   if (sharing.shard && !options.json.empty()) {
-    throw InputError("a shard has no fit; give --json to `unsmear merge`");
+    throw InputError("a shard takes no --json; give that to `unsmear merge`");
   }
   prepare(options.run);
-  const auto model = MeasurementModel::load(options.model);
+  const GivenModel given(options.model);
+  given.require(Task::measure);
+  const auto model = given.as<MeasurementModel>();
   Analysis analysis = as_recorded(override_reading(model.analysis, options.run.overrides));
   use_files(analysis, options.data, {});
-  if (sharing.writes()) {
-    check_outputs(std::array{options.output, options.json, checkpoint_of(options.output)},
-                  options.model, analysis.data, options.calibration, options.plugin);
-  }
+  check_shared_outputs(
+      sharing, options.output,
+      input_files({options.model, options.plugin}, analysis.data, options.calibration),
+      options.json);
   const auto& spec = analysis.measurement;
   const HardProcess process(spec.theory, spec.parameters, options.plugin);
 
-  const bool is_the_trainings = analysis.data.weight == model.analysis.data.weight;
-  EventSource source(
-      analysis, EventSource::Sides::reco,
-      is_the_trainings ? EventSource::Weight::optional : EventSource::Weight::required, monitor);
+  EventSource source(analysis, EventSource::Sides::reco,
+                     EventSource::weight_for(analysis, model.analysis), monitor);
   Measurement measurement{
-      .model = model.serialise(),
+      .model = given.bytes(),
       .overrides = options.run.overrides,
       .plugin = options.plugin.empty() ? "" : file_fingerprint(options.plugin, "plug-in"),
       .seed = options.run.seed.value_or(1),
-      .layout = output_layout(options, model, process, Scan(spec.parameters), source)};
+      .layout = output_layout(options, given, model, process, Scan(spec.parameters), source)};
   // A layout that it refuses is better refused now.
   if (sharing.finishes()) create_writer(options.output, measurement.layout);
 
   Work work{.command = "measure", .stage = "integrating", .warnings = &warnings};
-  work.identity = {{"model", file_fingerprint(options.model, "model")},
+  work.identity = {{"model", given.fingerprint()},
                    {"settings", settings_fingerprint(analysis)},
                    {"plug-in", measurement.plugin},
                    {"seed", std::to_string(measurement.seed)}};
@@ -135,10 +131,11 @@ std::string measure(const MeasureOptions& options, const Monitor& given) {
   if (!options.calibration.empty()) {
     const auto& simulated =
         measurement.simulated.emplace(read_calibration(options, model, analysis, monitor));
-    if (simulated.selected.size() < least_pool * events.numbers.size()) {
+    const std::size_t observed = events_counted(measurement.usable().weights);
+    if (simulated.selected.size() < least_pool * observed) {
       throw InputError(
           "--calibration has {} selected events, but calibrating {} takes {} times as many",
-          simulated.selected.size(), events.numbers.size(), least_pool);
+          simulated.selected.size(), observed, least_pool);
     }
     events.add_simulated(simulated);
     work.identity["calibration"] = fingerprint_of(simulated);
@@ -150,9 +147,9 @@ std::string measure(const MeasureOptions& options, const Monitor& given) {
   work.count = integrals.pieces();
   work.make = [&](std::size_t number) { return integrals.make(events, number, sharing.stride()); };
   work.take = [&](std::size_t, std::string_view piece) { integrals.add(piece); };
-  return share_out(work, sharing, options.output, given, [&](const Pieces&) {
+  return share_out(work, sharing, options.output, caller, [&](const Pieces&) {
     return conclude(std::move(measurement), model, likelihood, spec.fit, integrals.all(),
-                    options.output, options.json, given);
+                    options.output, options.json, caller);
   });
 }
 

@@ -54,7 +54,8 @@ SimulatedEvents read_simulated(Analysis analysis, const Topology* topology, std:
   SimulatedEvents events;
   Batch truth, reco;
   while (events.selected.size() < most) {
-    const std::size_t count = std::clamp<std::size_t>(most - events.selected.size(), 1000, 1 << 15);
+    const std::size_t count =
+        std::clamp<std::size_t>(most - events.selected.size(), 1000, chunk_events);
     const auto chunk = all.next(count), passing = selected.next(count);
     if (!chunk) break;
     Indices kept;
@@ -67,7 +68,7 @@ SimulatedEvents read_simulated(Analysis analysis, const Topology* topology, std:
     }
     truth.append(chunk->objects);
     reco.append(passing->objects.take(kept));
-    monitor.progress({"reading", all.cut_flow().events(), all.total()});
+    all.show_progress();
   }
   selected.summarise();
 

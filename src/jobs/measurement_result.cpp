@@ -6,8 +6,8 @@
 
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/card/card.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/fit_summary.hpp"
-#include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/shared_work.hpp"
 
 namespace unsmear {
@@ -55,7 +55,8 @@ FitSummary fit_events(const MeasurementModel& model, const Likelihood& likelihoo
     fitted.push_back(rows[i]);
   }
   if (fitted.empty()) throw InputError("no event with a weight above 0 has a likelihood");
-  FitSummary summary{fit_parameters(sample, settings), std::nullopt, fitted.size()};
+  FitSummary summary{fit_parameters(sample, settings), std::nullopt, fitted.size(),
+                     events_counted(sample.weights)};
   if (summary.fit.parameters.size() == 1 && !settings.luminosity) {
     auto& parameter = summary.fit.parameters[0];
     const auto covering =
@@ -71,8 +72,7 @@ FitSummary fit_events(const MeasurementModel& model, const Likelihood& likelihoo
       continue;
     monitor.warn(
         std::format("the scan is too coarse for the interval of {}, which may be too narrow; train "
-                    "again with a "
-                    "smaller range or more points",
+                    "again with a smaller range or more points",
                     parameter.profile.parameter.name));
   }
   if (summary.fit.dominant) {
@@ -131,12 +131,10 @@ std::string merge_integrals(const Pieces& pieces, const MergeOptions& options,
   Measurement measurement;
   unpack(pieces.context(), measurement);
   check_plugin(measurement, options.plugin);
-  check_outputs(std::array{options.output, options.json}, options.plugin,
-                {.files = options.shards});
   const auto model = MeasurementModel::restore(ModelFile::parse(measurement.model));
   const std::size_t total = restore(measurement, model);
-  create_writer(options.output,
-                measurement.layout);  // A layout that it refuses is better refused now.
+  // A layout that it refuses is better refused now.
+  create_writer(options.output, measurement.layout);
 
   const auto spec = override_reading(model.analysis, measurement.overrides).measurement;
   const HardProcess process(spec.theory, spec.parameters, options.plugin);
@@ -155,26 +153,35 @@ const Merger merger("measure", merge_integrals, {.json = true, .plugin = true});
 
 }  // namespace
 
+Measurement::Usable Measurement::usable() const {
+  Usable events;
+  for (std::size_t row = 0; const auto& chunk : rows) {
+    for (std::size_t i = 0; i < chunk.flags.size(); ++i, ++row) {
+      if (chunk.flags[i] != 0) continue;
+      events.rows.push_back(row);
+      events.weights.push_back(chunk.weights[i]);
+    }
+  }
+  return events;
+}
+
+std::size_t events_counted(std::span<const double> weights) {
+  return static_cast<std::size_t>(
+      std::clamp(std::round(std::reduce(weights.begin(), weights.end())), 1.0, 1e15));
+}
+
 std::string conclude(Measurement measurement, const MeasurementModel& model,
                      const Likelihood& likelihood, const FitSpec& settings,
                      std::span<const EventLikelihood> integrals,
                      const std::filesystem::path& output, const std::filesystem::path& json,
                      const Monitor& monitor) {
-  std::vector<double> weights;
-  Indices rows;
-  for (std::size_t row = 0; const auto& chunk : measurement.rows) {
-    for (std::size_t i = 0; i < chunk.flags.size(); ++i, ++row) {
-      if (chunk.flags[i] != 0) continue;
-      weights.push_back(chunk.weights[i]);
-      rows.push_back(row);
-    }
-  }
+  const auto [rows, weights] = measurement.usable();
   const auto own = integrals.first(rows.size());
   summarise_integrals(own, monitor);
   auto summary = fit_events(model, likelihood, settings, own, weights, rows, monitor);
   if (measurement.simulated) {
     summary.calibrated =
-        calibrate(summary.fit.parameters[0].profile, summary.events,
+        calibrate(summary.fit.parameters[0].profile, summary.counted_events,
                   pool_of(likelihood, *measurement.simulated, integrals.subspan(own.size())),
                   Random(measurement.seed), monitor);
   }

@@ -29,6 +29,13 @@ struct Measurement {
   std::vector<MeasuredRows> rows;
   /// For a calibration. Their integrals follow those of the rows.
   std::optional<SimulatedEvents> simulated;
+
+  /// The events without flags.
+  struct Usable {
+    Indices rows;
+    std::vector<double> weights;
+  };
+  [[nodiscard]] Usable usable() const;
 };
 
 inline auto fields(MeasuredRows& rows) { return std::tie(rows.flags, rows.weights, rows.kept); }
@@ -40,6 +47,9 @@ inline auto fields(Measurement& all) {
   return std::tie(all.model, all.overrides, all.plugin, all.seed, all.layout, all.rows,
                   all.simulated);
 }
+
+/// A fit takes weights for numbers of events, so its pseudo-experiments have this many.
+std::size_t events_counted(std::span<const double> weights);
 
 /// Fits, writes `output` and, unless that is empty, `json`, and returns the fit as text.
 std::string conclude(Measurement measurement, const MeasurementModel& model,

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "unsmear/base/output_file.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/io/reader.hpp"
+#include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/shared_work.hpp"
 
@@ -117,10 +117,6 @@ std::string merge(const MergeOptions& options, const Monitor& monitor) {
   if (options.shards.empty()) throw InputError("no shard was named");
   auto inputs = files_of(options.shards);
   auto shards = read_shards(inputs, monitor);
-  if (!options.plugin.empty()) inputs.push_back(options.plugin);
-  refuse_to_replace(options.output, inputs);
-  refuse_to_replace(options.json, inputs);
-
   const auto& identity = shards[0].label.identity;
   const auto command = provenance_of(identity, "command");
   const auto release = provenance_of(identity, "release");
@@ -135,6 +131,8 @@ std::string merge(const MergeOptions& options, const Monitor& monitor) {
     if (is_stray) throw InputError("the shards of `{}` are merged without {}", command, name);
   }
 
+  inputs.push_back(options.plugin);
+  if (!takes.folder) check_outputs({options.output, options.json}, inputs);
   for (const auto& warning : shards[0].closing->warnings) monitor.warn(warning);
   auto context = shards[0].read_context();
   return finish({std::move(shards), std::move(context)}, options, monitor);

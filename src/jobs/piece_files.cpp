@@ -97,8 +97,4 @@ std::string Pieces::operator[](std::size_t number) const {
   return files_[number % files_.size()].read_piece(number / files_.size()).bytes;
 }
 
-std::filesystem::path checkpoint_of(const std::filesystem::path& output) {
-  return (output.has_filename() ? output : output.parent_path()).string() + ".checkpoint";
-}
-
 }  // namespace unsmear

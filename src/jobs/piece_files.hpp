@@ -80,7 +80,4 @@ class Pieces {
   std::size_t size_;
 };
 
-/// The output's name with ".checkpoint" added.
-std::filesystem::path checkpoint_of(const std::filesystem::path& output);
-
 }  // namespace unsmear

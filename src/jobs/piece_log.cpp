@@ -1,7 +1,8 @@
 #include "unsmear/jobs/piece_log.hpp"
 
 #include "unsmear/base/bytes.hpp"
-#include "unsmear/base/output_file.hpp"
+#include "unsmear/jobs/checkpoint.hpp"
+#include "unsmear/jobs/outputs.hpp"
 
 namespace unsmear {
 namespace fs = std::filesystem;
@@ -33,13 +34,6 @@ Identity with_shard(const Label& label) {
   return identity;
 }
 
-[[noreturn]] void refuse_to_resume(const fs::path& path, const std::string& differing) {
-  throw InputError(
-      "cannot resume from '{}': this run differs from that one in {}; repeat the first command, or "
-      "leave out --resume",
-      path.string(), differing);
-}
-
 }  // namespace
 
 PieceLog::PieceLog(const fs::path& output, const Label& label, const std::string& context,
@@ -48,15 +42,12 @@ PieceLog::PieceLog(const fs::path& output, const Label& label, const std::string
       context_(context),
       file_(checkpoint_of(output), RecordFile::Mode::write),
       content_{file_.path(), label} {
-  const auto name = file_.path().string();
   // A kill may come before even the label is whole.
   const bool is_blank =
       file_.size() < RecordFile::start ||
       (file_.has_signature() && file_.size() < 4096 && !file_.peek(RecordFile::start));
   if (is_blank) {
-    if (resume) {
-      monitor.note(std::format("there is no checkpoint '{}', so the work starts anew", name));
-    }
+    if (resume) tell_of_missing_checkpoint(file_.path(), monitor);
     try {
       begin();
     } catch (const std::exception&) {
@@ -66,8 +57,7 @@ PieceLog::PieceLog(const fs::path& output, const Label& label, const std::string
   } else if (resume) {
     take_over(monitor);
   } else {
-    monitor.warn(
-        std::format("starting anew; stop now and add --resume to go on from '{}' instead", name));
+    warn_of_unused_checkpoint(file_.path(), monitor);
   }
 }
 

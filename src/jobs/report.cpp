@@ -1,13 +1,14 @@
-#include <list>
+#include <algorithm>
 
-#include "unsmear/base/output_file.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/measurement_input.hpp"
+#include "unsmear/jobs/monitors.hpp"
+#include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
-#include "unsmear/jobs/shared_work.hpp"
+#include "unsmear/spec/settings.hpp"
 
 namespace unsmear {
 namespace {
@@ -23,47 +24,81 @@ ReportOptions with_models_apart(ReportOptions options) {
   return options;
 }
 
-void check_report_outputs(std::span<const std::filesystem::path> paths,
-                          const ReportOptions& options, const DataSpec& data) {
-  std::vector<std::string> inputs = options.training;
-  inputs.insert(inputs.end(), options.others.begin(), options.others.end());
-  check_outputs(paths, options.model, data, inputs, options.plugin);
+std::vector<GivenModel> read_models(const ReportOptions& options) {
+  std::vector<GivenModel> models;
+  models.reserve(1 + options.others.size());
+  const Task task = models.emplace_back(options.model).analysis().task;
+  for (const auto& path : options.others) {
+    const Task own = models.emplace_back(path).analysis().task;
+    if (own != task) {
+      throw InputError(
+          "'{}' was trained for `unsmear {}` and '{}' for `unsmear {}`, so they cannot be compared",
+          options.model.string(), spelling(task), path.string(), spelling(own));
+    }
+    if (task == Task::measure) throw InputError("a report takes one measurement at a time");
+  }
+  return models;
+}
+
+void check_options(const ReportOptions& options, Task task) {
+  const bool samples = task != Task::tag && task != Task::measure;
+  for (const auto& [name, is_stray] :
+       {std::pair{"--fold", options.fold && !samples},
+        {"--training", !options.training.empty() && !samples},
+        {"--plugin", !options.plugin.empty() && task != Task::measure}}) {
+    if (!is_stray) continue;
+    throw InputError("{} has no effect on the report of '{}', which was trained for `unsmear {}`",
+                     name, options.model.string(), spelling(task));
+  }
+  if (options.samples < 2 || options.events == 0) {
+    throw InputError("a report needs at least one event and two samples");
+  }
+}
+
+Paths inputs_of(const ReportOptions& options, const Analysis& analysis) {
+  Paths files = options.others;
+  files.insert(files.end(), {options.model, options.plugin});
+  auto sources = options.training;
+  std::ranges::copy(analysis.tagger.background.files, std::back_inserter(sources));
+  return input_files(std::move(files), analysis.data, sources);
 }
 
 }  // namespace
 
-void write_report(const ReportOptions& options, const DataSpec& data,
-                  const RenderedReport& rendered, std::span<const NamedBytes> more) {
-  std::vector<std::filesystem::path> paths{options.output, options.json};
-  std::vector<std::string_view> contents{rendered.html, rendered.json};
-  for (const auto& pdf : rendered.pdfs) {
-    paths.push_back(options.pdf / pdf.name);
-    contents.emplace_back(pdf.bytes);
-  }
-  for (const auto& [path, bytes] : more) {
-    std::filesystem::create_directories(path.parent_path());
-    paths.push_back(path);
-    contents.emplace_back(bytes);
-  }
-  if (!options.pdf.empty()) std::filesystem::create_directories(options.pdf);
-  check_report_outputs(paths, options, data);
-  std::list<OutputFile> files;
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    if (!paths[i].empty()) files.emplace_back(paths[i]).write(contents[i]);
-  }
-  for (auto& file : files) file.commit();
+void add_report(const RenderedReport& rendered, const ReportFiles& files, OutputSet& outputs) {
+  outputs.add(files.page).write(rendered.html);
+  if (!files.json.empty()) outputs.add(files.json).write(rendered.json);
+  for (const auto& [name, bytes] : rendered.pdfs) outputs.add(files.pdf / name).write(bytes);
 }
 
-void check_folder(const char* option, const std::filesystem::path& path) {
-  if (!path.empty() && std::filesystem::exists(path) && !std::filesystem::is_directory(path)) {
-    throw InputError("{} needs a folder, but '{}' is a file", option, path.string());
+std::vector<std::string> model_names(std::span<const GivenModel> models) {
+  const auto stem = [](const GivenModel& model) { return model.path().stem(); };
+  std::vector<std::string> names;
+  names.reserve(models.size());
+  for (const auto& model : models) {
+    const bool is_unique = std::ranges::count(models, stem(model), stem) == 1;
+    names.push_back((is_unique ? stem(model) : model.path()).string());
   }
+  return names;
+}
+
+std::string trained_on(const std::map<std::string, std::string>& provenance) {
+  return std::format("{} events of {}", provenance_of(provenance, "training_events"),
+                     provenance_of(provenance, "training_files"));
+}
+
+void warn_if_trained_on(const std::string& leading_events,
+                        const std::map<std::string, std::string>& provenance,
+                        const Monitor& monitor) {
+  if (leading_events != provenance_of(provenance, "leading_events")) return;
+  monitor.warn(
+      "the model was trained on these very events, so this report cannot show overtraining; use "
+      "independent ones");
 }
 
 void describe_test(const ReportOptions& options, const Analysis& analysis,
                    const std::map<std::string, std::string>& provenance, std::size_t events,
-                   const std::string& leading_events, ReportContext& context,
-                   const Monitor& monitor) {
+                   ReportContext& context) {
   constexpr double most_samples = 2e7;
   if (static_cast<double>(events) * static_cast<double>(options.samples) > most_samples) {
     throw InputError(
@@ -71,15 +106,9 @@ void describe_test(const ReportOptions& options, const Analysis& analysis,
         "--events",
         events, options.samples, most_samples);
   }
-  if (leading_events == provenance_of(provenance, "leading_events")) {
-    monitor.warn(
-        "the model was trained on these very events, so this report cannot show overtraining; use "
-        "independent ones");
-  }
   context.facts = {
       {"Model", options.model.string()},
-      {"Trained on", std::format("{} events of {}", provenance_of(provenance, "training_events"),
-                                 provenance_of(provenance, "training_files"))},
+      {"Trained on", trained_on(provenance)},
       {"Tested on", std::format("{}{} events of {}", events == options.events ? "the first " : "",
                                 events, join(options.data))},
       {"Event weight", analysis.data.weight.empty() ? "none" : analysis.data.weight},
@@ -91,29 +120,24 @@ void describe_test(const ReportOptions& options, const Analysis& analysis,
 std::string report(const ReportOptions& given, const Monitor& monitor) {
   const ReportOptions options = with_models_apart(given);
   prepare(options.run);
-  Analysis analysis =
-      as_recorded(override_reading(ModelFile::load(options.model).analysis, options.run.overrides));
+  const auto models = read_models(options);
+  const Task task = models[0].analysis().task;
+  check_options(options, task);
+  Analysis analysis = as_recorded(override_reading(models[0].analysis(), options.run.overrides));
   use_files(analysis, options.data, options.truth);
-  for (const auto& other : options.others) {
-    if (analysis.task == Task::measure)
-      throw InputError("a report takes one measurement at a time");
-    require_task(ModelFile::load(other).analysis, analysis.task, other);
-  }
-  DataSpec inputs = analysis.data;
-  std::ranges::copy(analysis.tagger.background.files, std::back_inserter(inputs.files));
-  check_report_outputs(std::array{options.output, options.json}, options, inputs);
+  const auto inputs = inputs_of(options, analysis);
+  check_outputs({options.output, options.json}, inputs);
   check_folder("--pdf", options.pdf);
-  if (options.samples < 2 || options.events == 0) {
-    throw InputError("a report needs at least one event and two samples");
-  }
 
   ReportContext context;
   const Monitor recorded = keeping_warnings(monitor, context.warnings);
   const auto rendered =
-      analysis.task == Task::tag       ? report_taggers(options, analysis, context, recorded)
-      : analysis.task == Task::measure ? report_measurement(options, analysis, context, recorded)
-                                       : report_unfolding(options, context, recorded);
-  write_report(options, inputs, rendered);
+      task == Task::tag       ? report_taggers(models, options, analysis, context, recorded)
+      : task == Task::measure ? report_measurement(models[0], options, analysis, context, recorded)
+                              : report_unfolding(models, options, context, recorded);
+  OutputSet outputs(inputs);
+  add_report(rendered, {options.output, options.json, options.pdf}, outputs);
+  outputs.commit();
   monitor.note(std::format("wrote '{}'", options.output.string()));
   return rendered.verdict;
 }

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/integration.hpp"
 #include "unsmear/jobs/measurement_input.hpp"
 #include "unsmear/jobs/reporting.hpp"
-#include "unsmear/jobs/setup.hpp"
 #include "unsmear/mem/closure.hpp"
 #include "unsmear/report/measurement_report.hpp"
 #include "unsmear/unfold/observables.hpp"
@@ -84,17 +84,17 @@ std::vector<Ensemble> ensembles_of(const Likelihood& likelihood, const Simulated
 
 }  // namespace
 
-RenderedReport report_measurement(const ReportOptions& options, const Analysis& analysis,
-                                  ReportContext& context, const Monitor& monitor) {
-  const auto model = MeasurementModel::load(options.model);
+RenderedReport report_measurement(const GivenModel& given, const ReportOptions& options,
+                                  const Analysis& analysis, ReportContext& context,
+                                  const Monitor& monitor) {
+  const auto model = given.as<MeasurementModel>();
   const auto& spec = analysis.measurement;
   const HardProcess process(spec.theory, spec.parameters, options.plugin);
   auto events = read_simulated(analysis, &model.topology, options.events, monitor);
   context.title = "Measuring with " + options.model.filename().string();
-  describe_test(
-      options, analysis, model.provenance, events.selected.size(),
-      leading_events_fingerprint({events.truth_side, {}, events.truth_rows, {}, events.weights}),
-      context, monitor);
+  describe_test(options, analysis, model.provenance, events.selected.size(), context);
+  warn_if_trained_on(leading_events_fingerprint(events.truth_side, events.truth_rows),
+                     model.provenance, monitor);
   context.facts.emplace_back("Matrix element", process.name());
   events.put_on_shell();
 

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/labelled_input.hpp"
+#include "unsmear/jobs/monitors.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/report/tagger_figures.hpp"
@@ -27,33 +27,25 @@ std::vector<std::size_t> chosen_events(const LabelledEvents& events, std::size_t
   return order;
 }
 
-/// A model's file name without its ending, or its whole path where that would not tell it apart.
-std::string name_among(const std::filesystem::path& model,
-                       std::span<const std::filesystem::path> all) {
-  const auto alike = std::ranges::count(all, model.stem(), &std::filesystem::path::stem);
-  return (alike > 1 ? model : model.stem()).string();
-}
-
 /// The same files, as another model reads them.
 LabelledEvents read_for(const Tagger& tagger, const ReportOptions& options,
                         const Monitor& monitor) {
   Analysis analysis = override_reading(tagger.content().analysis, options.run.overrides);
   use_files(analysis, options.data, options.truth);
-  Monitor silent;
-  silent.cancelled = monitor.cancelled;
-  return read_labelled(analysis, &tagger.side(), silent);
+  return read_labelled(analysis, &tagger.side(), {.cancelled = monitor.cancelled});
 }
 
 }  // namespace
 
-RenderedReport report_taggers(const ReportOptions& options, const Analysis& analysis,
-                              ReportContext& context, const Monitor& monitor) {
-  std::vector paths{options.model};
-  std::ranges::copy(options.others, std::back_inserter(paths));
-  if (paths.size() > most_compared_taggers) {
+RenderedReport report_taggers(std::span<const GivenModel> models, const ReportOptions& options,
+                              const Analysis& analysis, ReportContext& context,
+                              const Monitor& monitor) {
+  if (models.size() > most_compared_taggers) {
     throw InputError("a report compares at most {} taggers", most_compared_taggers);
   }
-  const Tagger first = Tagger::load(options.model);
+  const bool compares = models.size() > 1;
+  const auto names = model_names(models);
+  const auto first = models[0].as<Tagger>();
   const auto all = read_labelled(analysis, &first.side(), monitor);
   const auto chosen = chosen_events(all, options.events, options.run.seed.value_or(1));
   const auto events = all.take(chosen);
@@ -65,27 +57,23 @@ RenderedReport report_taggers(const ReportOptions& options, const Analysis& anal
   TaggerEvaluation evaluation(analysis, events);
 
   context.title =
-      paths.size() > 1 ? "Taggers compared" : "Tagging with " + options.model.filename().string();
+      compares ? "Taggers compared" : "Tagging with " + options.model.filename().string();
   double outside = 0;
-  for (std::size_t i = 0; i < paths.size(); ++i) {
+  for (std::size_t i = 0; i < models.size(); ++i) {
     monitor.stop_if_cancelled();
-    const Tagger tagger = i == 0 ? first : Tagger::load(paths[i]);
-    const auto name = name_among(paths[i], paths);
+    const Tagger tagger = i == 0 ? first : models[i].as<Tagger>();
+    const auto& name = names[i];
     const auto own =
         i == 0 ? all : in_context(name, [&] { return read_for(tagger, options, monitor); });
     if (own.is_signal != all.is_signal || own.weights != all.weights) {
       throw InputError(
           "'{}' and '{}' select, label or weigh the events differently, so they cannot be "
           "compared; --set changes that for both",
-          paths[0].string(), paths[i].string());
+          models[0].path().string(), models[i].path().string());
     }
     const auto& provenance = tagger.content().provenance;
-    if (leading_events_fingerprint(own) == provenance_of(provenance, "leading_events")) {
-      monitor.warn(std::format(
-          "{} was trained on these very events, so this report cannot show overtraining; use "
-          "independent ones",
-          name));
-    }
+    warn_if_trained_on(leading_events_fingerprint(own), provenance,
+                       compares ? speaking_of(name, monitor) : monitor);
     const auto rows = own.take(chosen).rows;
     const auto tagged = tag_in_parallel(tagger, rows);
     OutsideCounts counts(tagger);
@@ -94,12 +82,10 @@ RenderedReport report_taggers(const ReportOptions& options, const Analysis& anal
     outside = counts.outside;
     evaluation.add(name, tagger, scores_of(tagged));
 
-    context.facts.emplace_back("Model",
-                               std::format("{}, trained on {} events of {}", paths[i].string(),
-                                           provenance_of(provenance, "training_events"),
-                                           provenance_of(provenance, "training_files")));
+    context.facts.emplace_back("Model", std::format("{}, trained on {}", models[i].path().string(),
+                                                    trained_on(provenance)));
     for (auto record : tagger.content().trainings) {
-      if (paths.size() > 1) record.name = name + ": " + record.name;
+      if (compares) record.name = name + ": " + record.name;
       context.trainings.push_back(std::move(record));
     }
   }

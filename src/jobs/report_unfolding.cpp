@@ -3,7 +3,9 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/generator_tests.hpp"
+#include "unsmear/jobs/monitors.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/spec/card_sides.hpp"
@@ -13,22 +15,6 @@
 namespace unsmear {
 namespace {
 
-/// The first usable events, and their rows in the file.
-PairedSample read_events(const Model& model, EventSource& source, std::size_t most,
-                         std::vector<std::int64_t>& rows) {
-  PairedSample events{model.truth_side(), model.reco_side()};
-  while (events.events() < most) {
-    const auto chunk = source.next(std::clamp<std::size_t>(most - events.events(), 1000, 1 << 15));
-    if (!chunk) break;
-    const auto more = chunk->paired(events.truth_side, events.reco_side);
-    for (std::size_t e = 0; e < more.events() && events.events() < most; ++e) {
-      events.add(more.truth(e), more.reco(e), more.weights[e]);
-      rows.push_back(static_cast<std::int64_t>(chunk->first + chunk->usable[e]));
-    }
-  }
-  return events;
-}
-
 /// A model, and the report's events as it takes them.
 struct Judged {
   Model model;
@@ -37,17 +23,17 @@ struct Judged {
   std::vector<std::int64_t> rows;
 };
 
-Judged load_with_events(const std::filesystem::path& path, const ReportOptions& options,
+Judged load_with_events(const GivenModel& given, const ReportOptions& options,
                         const Monitor& monitor) {
-  const Model stored = Model::load(path);
+  const auto stored = given.as<Model>();
   Judged judged{options.fold ? stored.folding() : stored};
   judged.analysis = override_reading(judged.model.content().analysis, options.run.overrides);
   judged.model = with_selection(judged.model, judged.analysis);
   use_files(judged.analysis, options.data, options.truth);
   EventSource source(judged.analysis, EventSource::Sides::both, EventSource::Weight::required,
                      monitor);
-  judged.events = read_events(judged.model, source, options.events, judged.rows);
-  source.summarise();
+  judged.events = source.read_rows(judged.model.truth_side(), judged.model.reco_side(),
+                                   options.events, &judged.rows);
   check_momentum_scale(judged.model, judged.events.reco_rows);
   return judged;
 }
@@ -59,15 +45,23 @@ PairedSample events_for_abc(const Judged& judged, const ReportOptions& options,
   if (options.training.empty()) return judged.events;
   Analysis analysis = judged.analysis;
   use_files(analysis, options.training, {});
-  EventSource source(analysis, EventSource::Sides::both, EventSource::Weight::required, monitor);
-  std::vector<std::int64_t> rows;
-  return read_events(judged.model, source, most_events, rows);
+  const Monitor named = speaking_of("--training", without_notes(monitor));
+  EventSource source(analysis, EventSource::Sides::both, EventSource::Weight::required, named);
+  auto events = source.read_rows(judged.model.truth_side(), judged.model.reco_side(), most_events);
+  in_context("--training", [&] { check_momentum_scale(judged.model, events.reco_rows); });
+  return events;
 }
 
 /// `first` is null for the first model, and its validation for the others.
 Validation validate_model(const Judged& judged, const ClosureTest& test, const Validation* first,
                           const ReportOptions& options, const Monitor& monitor) {
   const Task task = judged.analysis.task;
+  // A model recognises its events by the truth, which an INN's fold is given.
+  const auto& events = judged.events;
+  warn_if_trained_on(options.fold
+                         ? leading_events_fingerprint(events.reco_side, events.reco_rows)
+                         : leading_events_fingerprint(events.truth_side, events.truth_rows),
+                     judged.model.content().provenance, monitor);
   auto closure = unfold_for_closure(
       judged.model, judged.events, test,
       {.training = {.seed = test.draw.seed}, .device = options.run.device, .monitor = monitor});
@@ -91,74 +85,53 @@ Validation validate_model(const Judged& judged, const ClosureTest& test, const V
   return validation;
 }
 
-/// The files' names without their endings, or their whole paths where those are alike.
-std::vector<std::string> model_names(const std::vector<std::filesystem::path>& paths) {
-  std::vector<std::string> names;
-  names.reserve(paths.size());
-  for (const auto& path : paths) {
-    const bool unique = std::ranges::count(paths, path.stem(), &std::filesystem::path::stem) == 1;
-    names.push_back((unique ? path.stem() : path).string());
-  }
-  return names;
-}
-
-RenderedReport compare(const Judged& first, const ClosureTest& test, const ReportOptions& options,
+RenderedReport compare(std::span<const GivenModel> models, const Judged& first,
+                       const ClosureTest& test, const ReportOptions& options,
                        ReportContext& context, const Monitor& monitor) {
-  auto paths = options.others;
-  paths.insert(paths.begin(), options.model);
-  const auto names = model_names(paths);
+  const auto names = model_names(models);
   context.title = "Comparison of " + join(names);
   std::erase_if(context.facts, [](const auto& fact) {
     return fact.first == "Model" || fact.first == "Trained on";
   });
   std::vector<Validation> validations;
-  validations.reserve(paths.size());
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    Monitor named = monitor;
-    named.note = [](const std::string&) {};
-    named.warn = [&](const std::string& warning) { monitor.warn(names[i] + ": " + warning); };
-    const Judged own = i == 0 ? first : load_with_events(paths[i], options, named);
+  validations.reserve(models.size());
+  for (std::size_t i = 0; i < models.size(); ++i) {
+    const Monitor named = without_notes(speaking_of(names[i], monitor));
+    const Judged own = i == 0 ? first : load_with_events(models[i], options, named);
     if (own.events.truth_side.slots() != first.events.truth_side.slots() ||
         own.rows != first.rows || own.events.truth_rows != first.events.truth_rows ||
         own.events.weights != first.events.weights) {
       throw InputError(
           "'{}' and '{}' cannot be compared; their cards need the same [{}] objects in the same "
           "order, and the same selection and weight",
-          paths[0].string(), paths[i].string(), sampled_table(first.analysis.task));
+          models[0].path().string(), models[i].path().string(), sampled_table(first.analysis.task));
     }
     const auto& content = own.model.content();
-    if (i > 0 && leading_events_fingerprint(own.events) ==
-                     provenance_of(content.provenance, "leading_events")) {
-      named.warn("the model was trained on these very events");
-    }
     validations.push_back(
         validate_model(own, test, i > 0 ? validations.data() : nullptr, options, named));
     validations.back().names.samples = names[i];
     context.trainings.push_back({names[i], content.losses, content.best_step});
     context.facts.emplace_back(
-        names[i],
-        std::format("{} weights, trained on {} events of {}", parameters_of(content.sampler).size(),
-                    provenance_of(content.provenance, "training_events"),
-                    provenance_of(content.provenance, "training_files")));
+        names[i], std::format("{} weights, trained on {}", parameters_of(content.sampler).size(),
+                              trained_on(content.provenance)));
   }
   return render_comparison(validations, context, !options.pdf.empty(), monitor);
 }
 
 }  // namespace
 
-RenderedReport report_unfolding(const ReportOptions& options, ReportContext& context,
-                                const Monitor& monitor) {
-  if (options.others.size() >= most_compared_models) {
+RenderedReport report_unfolding(std::span<const GivenModel> models, const ReportOptions& options,
+                                ReportContext& context, const Monitor& monitor) {
+  if (models.size() > most_compared_models) {
     throw InputError("a report compares at most {} models", most_compared_models);
   }
-  const Judged first = load_with_events(options.model, options, monitor);
+  const Judged first = load_with_events(models[0], options, monitor);
   const auto& content = first.model.content();
-  describe_test(options, first.analysis, content.provenance, first.events.events(),
-                leading_events_fingerprint(first.events), context, monitor);
+  describe_test(options, first.analysis, content.provenance, first.events.events(), context);
   const Observables observables(first.analysis, content.coordinates);
   const ClosureTest test{
       observables, first.events, first.rows, {options.samples, options.run.seed.value_or(1)}};
-  if (!options.others.empty()) return compare(first, test, options, context, monitor);
+  if (models.size() > 1) return compare(models, first, test, options, context, monitor);
 
   const Task task = first.analysis.task;
   const std::string doing = task == Task::unfold ? "Unfolding"

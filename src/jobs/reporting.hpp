@@ -1,41 +1,49 @@
 #pragma once
 
+#include <span>
 #include <string>
 
-#include "unsmear/jobs/jobs.hpp"
+#include "unsmear/jobs/given_model.hpp"
+#include "unsmear/jobs/outputs.hpp"
 #include "unsmear/report/report.hpp"
-#include "unsmear/runtime/model_file.hpp"
 
-// The parts of `report`.
+// The parts of `report`, and what other commands that write a report share with it.
 
 namespace unsmear {
 
 /// Each judges its kind of model on the test events, and adds to the context. The monitor's
-/// warnings go into the context too.
-RenderedReport report_unfolding(const ReportOptions& options, ReportContext& context,
-                                const Monitor& monitor);
-RenderedReport report_measurement(const ReportOptions& options, const Analysis& analysis,
-                                  ReportContext& context, const Monitor& monitor);
-RenderedReport report_taggers(const ReportOptions& options, const Analysis& analysis,
-                              ReportContext& context, const Monitor& monitor);
+/// warnings go into the context too. `analysis` is the first model's, pointed at those events.
+RenderedReport report_unfolding(std::span<const GivenModel> models, const ReportOptions& options,
+                                ReportContext& context, const Monitor& monitor);
+RenderedReport report_measurement(const GivenModel& given, const ReportOptions& options,
+                                  const Analysis& analysis, ReportContext& context,
+                                  const Monitor& monitor);
+RenderedReport report_taggers(std::span<const GivenModel> models, const ReportOptions& options,
+                              const Analysis& analysis, ReportContext& context,
+                              const Monitor& monitor);
 
-struct NamedBytes {
-  std::filesystem::path path;
-  std::string bytes;
+struct ReportFiles {
+  std::filesystem::path page;
+  std::filesystem::path json;  ///< Empty for none.
+  std::filesystem::path pdf;   ///< A folder; empty for none.
 };
 
-/// Writes the page, its JSON, its PDFs and any `more`, in folders that it makes for the last two.
-/// No file gets its name before all are whole, and none may replace an input.
-void write_report(const ReportOptions& options, const DataSpec& data,
-                  const RenderedReport& rendered, std::span<const NamedBytes> more = {});
+void add_report(const RenderedReport& rendered, const ReportFiles& files, OutputSet& outputs);
 
-/// Throws InputError where an option that takes a folder names a file.
-void check_folder(const char* option, const std::filesystem::path& path);
+/// The files' names without their endings, or their whole paths where those are alike.
+std::vector<std::string> model_names(std::span<const GivenModel> models);
 
-/// Adds what every report says of its model and events. `leading_events` is their fingerprint.
+/// Such as "5000 events of train.h5".
+std::string trained_on(const std::map<std::string, std::string>& provenance);
+
+/// `leading_events` is the test events' fingerprint.
+void warn_if_trained_on(const std::string& leading_events,
+                        const std::map<std::string, std::string>& provenance,
+                        const Monitor& monitor);
+
+/// Sets the facts that a report gives of one model and its events.
 void describe_test(const ReportOptions& options, const Analysis& analysis,
                    const std::map<std::string, std::string>& provenance, std::size_t events,
-                   const std::string& leading_events, ReportContext& context,
-                   const Monitor& monitor);
+                   ReportContext& context);
 
 }  // namespace unsmear

@@ -6,8 +6,11 @@
 
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/generator_record.hpp"
 #include "unsmear/jobs/input_checks.hpp"
+#include "unsmear/jobs/monitors.hpp"
 #include "unsmear/jobs/sample_weights.hpp"
+#include "unsmear/jobs/setup.hpp"
 
 namespace unsmear {
 namespace {
@@ -16,11 +19,11 @@ using Role = SampleSpec::Role;
 
 /// The usable events of a source, and their rows in its files.
 struct UsableEvents {
-  UsableEvents(EventSource& source, const Monitor& monitor) {
-    while (const auto chunk = source.next(1 << 15)) {
+  explicit UsableEvents(EventSource& source) {
+    while (const auto chunk = source.next()) {
       objects.append(chunk->objects);
       for (const auto event : chunk->usable) rows.push_back(chunk->first + event);
-      monitor.progress({"reading " + source.name(), source.cut_flow().events(), source.total()});
+      source.show_progress();
     }
     source.summarise();
   }
@@ -83,10 +86,16 @@ SampleReader::SampleReader(Analysis analysis, double luminosity,
 }
 
 EventSample SampleReader::read(const SampleSpec& spec, const Monitor& monitor) {
-  Monitor named = monitor;
-  named.note = [&](const std::string& text) { monitor.note(spec.name + ": " + text); };
-  named.warn = [&](const std::string& text) { monitor.warn(spec.name + ": " + text); };
-  return in_context(spec.name, [&] { return read_unnamed(spec, named); });
+  return in_context(spec.name, [&] { return read_unnamed(spec, speaking_of(spec.name, monitor)); });
+}
+
+void SampleReader::check_unit_against_simulation(std::optional<double> pt) {
+  if (!reco_pt_) reco_pt_ = pt;
+  if (!pt || !differ_in_unit(*pt, *reco_pt_)) return;
+  throw InputError(
+      "the typical pT is {0:.3g} GeV here but {1:.3g} GeV in the simulation; if these files are in "
+      "{2}, give them set = [\"data.unit={2}\"]",
+      *pt, *reco_pt_, *pt > *reco_pt_ ? "MeV" : "GeV");
 }
 
 EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& monitor) {
@@ -129,7 +138,8 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
   }
   EventSource reco_source(analysis, EventSource::Sides::reco, EventSource::Weight::required,
                           monitor);
-  const UsableEvents selected(reco_source, monitor);
+  const UsableEvents selected(reco_source);
+  check_unit_against_simulation(typical_pt(analysis.reco, selected.objects));
   if (!reco_) reco_ = Side::fitting(analysis.reco, selected.objects);
   if (spec.role == Role::data || spec.role == Role::pseudo_data) data_unit_ = reco_source.unit();
   const auto scale = normalisation(spec, record, rows, selected.rows, luminosity_);
@@ -140,7 +150,7 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
   Indices truth_places(rows.truth.keys.size(), SampleEvents::no_truth);
   if (spec.has_truth()) {
     EventSource source(of_truth, EventSource::Sides::truth, EventSource::Weight::required, monitor);
-    const UsableEvents generated(source, monitor);
+    const UsableEvents generated(source);
     if (!truth_) truth_ = Side::fitting(analysis.truth, generated.objects);
     if (outputs_.empty()) outputs_ = source.output_columns(*truth_);
     events->truth_rows = truth_->pack(generated.objects);
@@ -172,6 +182,50 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
   if (spec.role == Role::simulation && !data.unit)
     check_unit(sample.paired(*truth_, *reco_, sample.weights));
   return sample;
+}
+
+Variations::Variations(SampleReader reader, const MeasuredSamples& nominal, const Monitor& monitor)
+    : reader_(std::move(reader)), quiet_{.cancelled = monitor.cancelled} {
+  nominal_[nominal.simulation.name] = nominal.simulation.events;
+  for (const auto* group : {&nominal.data, &nominal.backgrounds}) {
+    for (const auto& sample : *group) nominal_[sample.name] = sample.events;
+  }
+}
+
+std::vector<EventSample> Variations::read(const VariationSpec& variation,
+                                          const Monitor& monitor) const {
+  SampleReader reader = reader_;
+  std::vector<EventSample> samples(variation.samples.size());
+  in_context("systematics." + variation.source + "." + variation.direction, [&] {
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      samples[i] = reader.read(variation.samples[i], monitor);
+    }
+  });
+  return samples;
+}
+
+std::vector<EventSample> Variations::add(const VariationSpec& variation, const Monitor& monitor) {
+  auto samples = read(variation, without_notes(speaking_of(variation.name(), monitor)));
+  std::size_t values = 0;
+  for (auto& sample : samples) {
+    values += sample.weights.size() + sample.truth_weights.size();
+    if (const auto nominal = nominal_.find(sample.name);
+        nominal != nominal_.end() && *nominal->second == *sample.events) {
+      sample.events = nominal->second;
+    } else {
+      values += sample.events->reco_rows.size() + sample.events->truth_rows.size();
+    }
+  }
+  if (values <= room_) {
+    room_ -= values;
+    kept_[variation.name()] = samples;
+  }
+  return samples;
+}
+
+std::vector<EventSample> Variations::operator()(const VariationSpec& variation) const {
+  const auto found = kept_.find(variation.name());
+  return found != kept_.end() ? found->second : read(variation, quiet_);
 }
 
 }  // namespace unsmear

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "unsmear/base/monitor.hpp"
@@ -12,8 +13,8 @@ namespace unsmear {
 /// Reads the samples of a cross section: selected events, misses, and normalised weights.
 class SampleReader {
  public:
-  /// Without `sides`, truth and reco are laid out as the first sample read needs them, which must
-  /// be the simulation.
+  /// The first sample read must be the simulation. Without `sides`, truth and reco are laid out as
+  /// it needs them.
   SampleReader(Analysis analysis, double luminosity, std::optional<std::pair<Side, Side>> sides);
 
   /// Throws an InputError that names the sample.
@@ -27,12 +28,37 @@ class SampleReader {
 
  private:
   EventSample read_unnamed(const SampleSpec& spec, const Monitor& monitor);
+  void check_unit_against_simulation(std::optional<double> pt);
 
   Analysis analysis_;
   double luminosity_;
   std::optional<Side> truth_, reco_;
   std::vector<OutputColumn> outputs_;
+  std::optional<double> reco_pt_;  ///< Typical of the first sample.
   Unit data_unit_ = Unit::gev;
+};
+
+/// The samples of the systematic variations. They stay in memory as far as there is room, and the
+/// others are read again when they are asked for. One that changes only weights takes little room.
+class Variations {
+ public:
+  /// `reader` has read the `nominal` samples.
+  Variations(SampleReader reader, const MeasuredSamples& nominal, const Monitor& monitor);
+
+  /// Reads it for the first time, which alone gives warnings.
+  std::vector<EventSample> add(const VariationSpec& variation, const Monitor& monitor);
+
+  std::vector<EventSample> operator()(const VariationSpec& variation) const;
+
+ private:
+  [[nodiscard]] std::vector<EventSample> read(const VariationSpec& variation,
+                                              const Monitor& monitor) const;
+
+  SampleReader reader_;
+  Monitor quiet_;
+  std::map<std::string, std::shared_ptr<const SampleEvents>> nominal_;
+  std::map<std::string, std::vector<EventSample>> kept_;
+  std::size_t room_ = 1 << 25;  ///< For so many more numbers.
 };
 
 }  // namespace unsmear

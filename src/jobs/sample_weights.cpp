@@ -1,20 +1,15 @@
 #include "unsmear/jobs/sample_weights.hpp"
 
 #include <bit>
-#include <charconv>
 #include <cmath>
-#include <numeric>
 
 #include "unsmear/base/random.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/io/provenance.hpp"
-#include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/setup.hpp"
+#include "unsmear/jobs/truth_index.hpp"
 
 namespace unsmear {
 namespace {
-
-constexpr std::size_t chunk_events = 1 << 15;
 
 std::string sum_of_daughters(const Analysis& analysis, const std::string& name) {
   const auto found = std::ranges::find(analysis.resonances, name, &ResonanceSpec::name);
@@ -87,38 +82,6 @@ class SideReader {
 
 }  // namespace
 
-std::optional<GeneratorRecord> GeneratorRecord::of(const std::vector<std::string>& sources) {
-  GeneratorRecord all;
-  double first = 0, first_error = 0;
-  const auto files = files_of(sources);
-  for (const auto& file : files) {
-    const auto provenance = read_provenance(file);
-    const auto number = [&](const char* key) {
-      const auto text = provenance_of(provenance, key);
-      double value = NAN;
-      std::from_chars(text.data(), text.data() + text.size(), value);
-      return value;
-    };
-    const double cross_section = number("cross_section_pb"),
-                 error = number("cross_section_error_pb");
-    const double weights = number("sum_of_weights");
-    if (!(cross_section > 0 && weights > 0 && provenance.contains("selected_cross_section_pb"))) {
-      return std::nullopt;
-    }
-    if (all.sum_of_weights == 0) first = cross_section, first_error = error;
-    if (std::abs(cross_section - first) > 5 * std::hypot(error, first_error) + 0.01 * first) {
-      throw InputError("'{}' has {:.4g} pb and '{}' has {:.4g} pb; a sample holds one process",
-                       files[0].string(), first, file.string(), cross_section);
-    }
-    all.sum_of_weights += weights;
-    all.cross_section += (cross_section - all.cross_section) * weights / all.sum_of_weights;
-    all.drops_failed_events =
-        all.drops_failed_events ||
-        (!provenance.contains("flags") && number("selected_events") < number("generated_events"));
-  }
-  return all;
-}
-
 SampleRows::SampleRows(const SampleSpec& spec, const Analysis& analysis, const std::string& weight,
                        const Monitor& monitor) {
   const bool is_joined = !analysis.data.truth_files.empty();
@@ -133,8 +96,9 @@ SampleRows::SampleRows(const SampleSpec& spec, const Analysis& analysis, const s
   if (is_joined) index.emplace(analysis.data.join, of_truth.reader, of_reco.reader);
   // With nothing to read, a file may not know its length.
   for (auto* side : {&of_reco, &of_truth}) {
-    const auto& objects = side == &of_truth && is_joined ? analysis.truth : analysis.reco;
-    side->reader.bind("the first object", objects[0].name);
+    const bool is_truth = side == &of_truth && is_joined;
+    const auto& first = (is_truth ? analysis.truth : analysis.reco)[0].name;
+    side->reader.bind((is_truth ? "truth." : "reco.") + first, first);
   }
   for (Batch columns; (columns = of_truth.read(truth)).events > 0;) {
     monitor.stop_if_cancelled();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "unsmear/base/monitor.hpp"
@@ -9,17 +8,6 @@
 #include "unsmear/xsec/event_sample.hpp"
 
 namespace unsmear {
-
-/// What `simulate` has recorded in all of a sample's files together.
-struct GeneratorRecord {
-  /// Nothing unless every file has a record. Throws InputError where they are of different
-  /// processes.
-  static std::optional<GeneratorRecord> of(const std::vector<std::string>& sources);
-
-  double cross_section = 0;  ///< [pb]
-  double sum_of_weights = 0;
-  bool drops_failed_events = false;
-};
 
 /// The weights and keys of every row of a sample's files.
 struct SampleRows {

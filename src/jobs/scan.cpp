@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
-#include "unsmear/jobs/event_stream.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/labelled_input.hpp"
+#include "unsmear/jobs/monitors.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
+#include "unsmear/jobs/shared_work.hpp"
 #include "unsmear/jobs/tagging_jobs.hpp"
 #include "unsmear/jobs/training.hpp"
 #include "unsmear/report/tagger_report.hpp"
@@ -60,15 +61,16 @@ std::string table_of(const TaggerValidation& validation) {
   return text + validation.verdict.summary + "\n";
 }
 
-/// `outputs` also names the card and the other inputs, which no output may replace.
-std::string finish(const Pieces& pieces, const ReportOptions& outputs,
-                   const std::filesystem::path& models, const Monitor& monitor) {
+/// `models` is a folder for the taggers, or empty.
+std::string finish(const Pieces& pieces, const ReportFiles& report,
+                   const std::filesystem::path& models, const Paths& inputs,
+                   const Monitor& monitor) {
   LabelledEvents test;
   ReportContext context{"Rejection against sculpting"};
   unpack(pieces.context(), test.rows, test.is_signal, test.weights, context.facts,
          context.warnings);
   std::optional<TaggerEvaluation> evaluation;
-  std::vector<NamedBytes> files;
+  std::vector<std::pair<std::string, std::string>> taggers;
   for (std::size_t number = 0; number < pieces.size(); ++number) {
     monitor.stop_if_cancelled();
     monitor.progress({"judging", static_cast<std::int64_t>(number), std::ssize(pieces)});
@@ -93,46 +95,44 @@ std::string finish(const Pieces& pieces, const ReportOptions& outputs,
     }
     const auto name = scan_name(analysis.tagger);
     evaluation->add(name, tagger, scores_of(tagged));
-    if (!models.empty()) files.push_back({models / (name + ".safetensors"), std::move(bytes)});
+    if (!models.empty()) taggers.emplace_back(name + ".safetensors", std::move(bytes));
   }
   require_intact(evaluation.has_value());
   const auto validation = std::move(*evaluation).finish(true);
-  write_report(outputs, {.files = outputs.data},
-               render_report(validation, context, !outputs.pdf.empty(), monitor), files);
-  monitor.note(std::format("wrote '{}'", outputs.output.string()));
+  const auto rendered = render_report(validation, context, !report.pdf.empty(), monitor);
+  OutputSet outputs(inputs);
+  add_report(rendered, report, outputs);
+  for (const auto& [name, bytes] : taggers) outputs.add(models / name).write(bytes);
+  outputs.commit();
+  monitor.note(std::format("wrote '{}'", report.page.string()));
   return table_of(validation);
 }
 
-const Merger merger("scan",
-                    [](const Pieces& pieces, const MergeOptions& options, const Monitor& monitor) {
-                      return finish(
-                          pieces,
-                          {.data = options.shards, .output = options.output, .json = options.json},
-                          {}, monitor);
-                    },
-                    {.json = true, .plugin = false});
+std::string merge_taggers(const Pieces& pieces, const MergeOptions& options,
+                          const Monitor& monitor) {
+  return finish(pieces, {options.output, options.json}, {}, files_of(options.shards), monitor);
+}
+
+const Merger merger("scan", merge_taggers, {.json = true});
+
+Paths inputs_of(const ScanOptions& options, const Analysis& analysis) {
+  auto sources = analysis.tagger.background.files;
+  for (const auto* more : {&options.test, &options.test_background}) {
+    std::ranges::copy(*more, std::back_inserter(sources));
+  }
+  return input_files({options.card}, analysis.data, sources);
+}
 
 /// Throws InputError for what could only fail after the trainings.
-ReportOptions checked_outputs(const ScanOptions& options, const Analysis& analysis) {
+void check_scan_outputs(const ScanOptions& options, const Paths& inputs) {
   if (options.sharing.shard &&
       !(options.json.empty() && options.pdf.empty() && options.models.empty())) {
-    throw InputError("a shard takes no --json, --pdf or --models; `unsmear merge` takes --json");
+    throw InputError("a shard takes no --json, --pdf or --models; give --json to `unsmear merge`");
   }
-  ReportOptions outputs{.model = options.card,
-                        .data = analysis.data.files,
-                        .output = options.output,
-                        .json = options.json,
-                        .pdf = options.pdf};
-  for (const auto* files :
-       {&analysis.tagger.background.files, &options.test, &options.test_background}) {
-    std::ranges::copy(*files, std::back_inserter(outputs.data));
-  }
-  if (!options.sharing.writes()) return outputs;
-  check_outputs(std::array{options.output, options.json, checkpoint_of(options.output)},
-                options.card, analysis.data, outputs.data);
+  check_shared_outputs(options.sharing, options.output, inputs, options.json);
+  if (!options.sharing.writes()) return;
   check_folder("--pdf", options.pdf);
   check_folder("--models", options.models);
-  return outputs;
 }
 
 }  // namespace
@@ -140,10 +140,11 @@ ReportOptions checked_outputs(const ScanOptions& options, const Analysis& analys
 std::string scan(const ScanOptions& options, const Monitor& monitor) {
   prepare(options.run);
   Analysis analysis = read_card(options.card, options.run.overrides);
-  if (analysis.task != Task::tag) throw InputError("a scan needs a card with task = \"tag\"");
+  require_task(analysis, Task::tag, options.card);
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth);
-  const auto outputs = checked_outputs(options, analysis);
+  const auto inputs = inputs_of(options, analysis);
+  check_scan_outputs(options, inputs);
   const auto plan = plan_scan(analysis.tagger, options.points);
   for (const auto& tagger : plan) {
     Analysis variant = analysis;
@@ -174,17 +175,14 @@ std::string scan(const ScanOptions& options, const Monitor& monitor) {
 
   auto provenance = tagger_provenance({.card = options.card, .run = options.run}, analysis, events);
   provenance["leading_events"] = leading_events;
-  Analysis settings = analysis;
-  settings.tagger.background.files.clear();
   Work work{.command = "scan", .count = plan.size()};
-  work.identity = {{"settings", settings_fingerprint(settings)},
+  work.identity = {{"settings", settings_fingerprint(analysis)},
                    {"training events", events.fingerprint()},
                    {"test events", test.fingerprint()}};
 
   // A training's warnings reach the user with its piece, since another rank may run it.
   Warnings own;
-  Monitor training = monitor;
-  training.note = Monitor().note;
+  Monitor training = without_notes(monitor);
   training.warn = [&](const std::string& warning) { own.push_back(warning); };
   TaggerTraining trainer(analysis, std::move(events),
                          {.device = options.run.device, .monitor = training});
@@ -195,7 +193,8 @@ std::string scan(const ScanOptions& options, const Monitor& monitor) {
     return pack(Tagger(std::move(content)).serialise(), std::exchange(own, {}));
   };
   return share_out(work, options.sharing, options.output, monitor, [&](const Pieces& pieces) {
-    return finish(pieces, outputs, options.models, monitor);
+    return finish(pieces, {options.output, options.json, options.pdf}, options.models, inputs,
+                  monitor);
   });
 }
 

@@ -1,11 +1,9 @@
 #include "unsmear/jobs/setup.hpp"
 
 #include <algorithm>
-#include <fstream>
 
-#include "unsmear/base/fingerprint.hpp"
-#include "unsmear/base/output_file.hpp"
-#include "unsmear/jobs/event_source.hpp"
+#include "unsmear/card/card.hpp"
+#include "unsmear/io/reader.hpp"
 #include "unsmear/jobs/input_checks.hpp"
 #include "unsmear/learn/fit.hpp"
 #include "unsmear/spec/settings.hpp"
@@ -17,19 +15,10 @@ void prepare(const RunOptions& run) {
   use_threads(run.threads);
 }
 
-/// A safetensors file starts with the 64-bit length of its JSON header.
-bool is_model(const std::string& source) {
-  std::array<char, 9> start{};
-  return std::filesystem::is_regular_file(source) &&
-         std::ifstream(source, std::ios::binary).read(start.data(), start.size()) &&
-         std::string_view(&start[4], 5) == std::string_view("\0\0\0\0{", 5);
-}
-
-void require_task(const Analysis& analysis, Task task, const std::filesystem::path& model) {
+void require_task(const Analysis& analysis, Task task, const std::filesystem::path& card) {
   if (analysis.task == task) return;
-  throw InputError(
-      "'{}' was trained for `unsmear {}`; this command needs a card with task = \"{}\"",
-      model.string(), spelling(analysis.task), spelling(task));
+  throw InputError("'{}' has task = \"{}\"; this command needs a card with task = \"{}\"",
+                   card.string(), spelling(analysis.task), spelling(task));
 }
 
 void use_files(Analysis& analysis, const std::vector<std::string>& data,
@@ -57,42 +46,41 @@ void use_files(Analysis& analysis, const std::vector<std::string>& data,
   check_files_share_unit(analysis);
 }
 
-void check_outputs(std::span<const std::filesystem::path> outputs,
-                   const std::filesystem::path& recipe, const DataSpec& data,
-                   std::span<const std::string> other_sources,
-                   const std::filesystem::path& plugin) {
-  auto inputs = files_of(data.files);
-  if (!other_sources.empty())
-    std::ranges::copy(files_of(other_sources), std::back_inserter(inputs));
-  if (!plugin.empty()) inputs.push_back(plugin);
-  if (!data.truth_files.empty()) {
-    std::ranges::copy(files_of(truth_sources(data)), std::back_inserter(inputs));
-  }
-  inputs.push_back(recipe);
-  std::vector<std::filesystem::path> seen;
-  for (const auto& output : outputs) {
-    if (output.empty()) continue;
-    refuse_to_replace(output, inputs);
-    const OutputFile trial(output);
-    seen.push_back(std::filesystem::weakly_canonical(std::filesystem::absolute(output)));
-    if (std::ranges::count(seen, seen.back()) > 1) {
-      throw InputError("two outputs are named '{}'", output.string());
+Analysis applied_to(const std::vector<std::string>& data, const Analysis& trained,
+                    std::span<const std::string> overrides) {
+  Analysis analysis = override_reading(trained, overrides);
+  analysis.data.truth_files.clear();
+  use_files(analysis, data, {});
+  return analysis;
+}
+
+DataSpec background_data(const DataSpec& signal, const BackgroundSpec& background) {
+  return {.files = background.files,
+          .unit = signal.unit,
+          .weight = background.weight.empty() ? signal.weight : background.weight};
+}
+
+std::vector<std::string> truth_sources(const DataSpec& data) {
+  std::vector<std::string> sources;
+  for (const auto& source : data.truth_files) {
+    if (!source.starts_with(':')) {
+      sources.push_back(source);
+      continue;
     }
+    for (const auto& file : files_of(data.files)) sources.push_back(file.string() + source);
   }
+  return sources;
 }
 
-std::string provenance_of(const std::map<std::string, std::string>& provenance,
-                          const std::string& key) {
-  const auto found = provenance.find(key);
-  return found != provenance.end() ? found->second : "";
-}
-
-std::string leading_events_fingerprint(const PairedSample& events) {
-  constexpr std::size_t leading = 10;
-  return Fingerprint()
-      .add(std::span(events.truth_rows)
-               .first(std::min(leading, events.events()) * events.truth_side.width()))
-      .text();
+Paths input_files(Paths files, const DataSpec& data, std::span<const std::string> more) {
+  auto sources = truth_sources(data);
+  sources.insert(sources.begin(), data.files.begin(), data.files.end());
+  sources.insert(sources.end(), more.begin(), more.end());
+  // One at a time, as two samples may name one file.
+  for (const auto& source : sources) {
+    std::ranges::move(files_of({&source, 1}), std::back_inserter(files));
+  }
+  return files;
 }
 
 }  // namespace unsmear

@@ -1,45 +1,40 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "unsmear/events/paired_sample.hpp"
 #include "unsmear/jobs/jobs.hpp"
+#include "unsmear/jobs/outputs.hpp"
+#include "unsmear/spec/analysis.hpp"
 
-// What several jobs do before their work.
+// From a command's options to the analysis that it runs, and the files that it reads.
 
 namespace unsmear {
 
 /// Checks the device and sets the threads.
 void prepare(const RunOptions& run);
 
-bool is_model(const std::string& source);
-
-/// Throws InputError for a model of another task, and names the command that takes it.
-void require_task(const Analysis& analysis, Task task, const std::filesystem::path& model);
+/// Throws InputError for a card of another task.
+void require_task(const Analysis& analysis, Task task, const std::filesystem::path& card);
 
 /// Points the analysis at other files. Truth files that went with the earlier ones cannot stay.
 void use_files(Analysis& analysis, const std::vector<std::string>& data,
                const std::vector<std::string>& truth);
 
-/// Throws InputError where an output is the card or model `recipe`, an event file, another input or
-/// another output, or cannot be written. Empty paths are passed over.
-void check_outputs(std::span<const std::filesystem::path> outputs,
-                   const std::filesystem::path& recipe, const DataSpec& data,
-                   std::span<const std::string> other_sources = {},
-                   const std::filesystem::path& plugin = {});
+/// A model's analysis, pointed at files that need no truth.
+Analysis applied_to(const std::vector<std::string>& data, const Analysis& trained,
+                    std::span<const std::string> overrides);
 
-inline constexpr const char* flag_meanings =
-    "1: invalid, 2: unselected, 4: outside the training range, 8: too many members";
+/// The files of [background] are read as the signal's are, unless they name their own weight.
+DataSpec background_data(const DataSpec& signal, const BackgroundSpec& background);
 
-/// Empty where the model does not say.
-std::string provenance_of(const std::map<std::string, std::string>& provenance,
-                          const std::string& key);
+/// The sources of the truth, where they are not those of the reco events. ":TREE" stands for that
+/// tree in each reco file.
+std::vector<std::string> truth_sources(const DataSpec& data);
 
-/// Recognises the events that a model was trained on, under any file name.
-std::string leading_events_fingerprint(const PairedSample& events);
+/// `files`, and those of `data`, of its truth and of `more` sources.
+Paths input_files(Paths files, const DataSpec& data, std::span<const std::string> more = {});
 
 }  // namespace unsmear

@@ -2,8 +2,6 @@
 
 #include <chrono>
 
-#include "unsmear/base/fingerprint.hpp"
-#include "unsmear/base/input_file.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/cluster/ranks.hpp"
 #include "unsmear/jobs/piece_log.hpp"
@@ -90,19 +88,6 @@ void gather(const Work& work, const Sharing& sharing, PieceLog& log, const Monit
 bool Sharing::writes() const { return ranks == nullptr || ranks->rank() == 0; }
 
 std::size_t Sharing::stride() const { return shard.value_or(Shard()).count * rank_count(*this); }
-
-std::string file_fingerprint(const std::filesystem::path& path, std::string_view role) {
-  return Fingerprint().add(read_file(path, role, 1ULL << 34)).text();
-}
-
-Monitor keeping_warnings(const Monitor& monitor, std::vector<std::string>& warnings) {
-  Monitor keeping = monitor;
-  keeping.warn = [&warnings, warn = monitor.warn](const std::string& text) {
-    warnings.push_back(text);
-    warn(text);
-  };
-  return keeping;
-}
 
 std::string share_out(const Work& work, const Sharing& sharing, const std::filesystem::path& output,
                       const Monitor& monitor, const Finish& finish) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "unsmear/base/bytes.hpp"
+#include "unsmear/jobs/outputs.hpp"
 #include "unsmear/jobs/piece_files.hpp"
 
 // Shares out numbered pieces of work among ranks and shards, with a checkpoint. A command
@@ -26,7 +27,7 @@ namespace unsmear {
 struct Work {
   std::string command;
   /// All that decides the pieces, by the names that a refusal gives, as in {"seed", "1"} and
-  /// {"model", file_fingerprint(path)}. Use content and not paths, which differ between machines.
+  /// {"model", model.fingerprint()}. Use content and not paths, which differ between machines.
   Identity identity;
   /// What `finish` needs beside the pieces. Every shard holds it, and `merge` takes the first's.
   std::string context;
@@ -64,19 +65,14 @@ std::string share_out(const Work& work, const Sharing& sharing, const std::files
 class Merger {
  public:
   using Function = std::function<std::string(const Pieces&, const MergeOptions&, const Monitor&)>;
-  /// `merge` refuses its other options.
+  /// `merge` refuses its other options, and checks the outputs unless they are a folder.
   struct Takes {
     bool json;
     bool plugin;
+    bool folder;
   };
 
   Merger(const std::string& command, Function finish, Takes takes = {});
 };
-
-/// Passes all on to `monitor`, and also adds its warnings to `warnings`.
-Monitor keeping_warnings(const Monitor& monitor, std::vector<std::string>& warnings);
-
-/// Of a file's content. `role` names it in messages.
-std::string file_fingerprint(const std::filesystem::path& path, std::string_view role = "file");
 
 }  // namespace unsmear

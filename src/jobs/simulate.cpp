@@ -7,11 +7,10 @@
 #include <algorithm>
 #include <thread>
 
-#include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/json.hpp"
-#include "unsmear/base/output_file.hpp"
 #include "unsmear/io/reader.hpp"
 #include "unsmear/io/writer.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/simulation_result.hpp"
 #include "unsmear/simulate/simulation.hpp"
 #include "unsmear/simulate/workers.hpp"
@@ -116,8 +115,7 @@ void simulate(const SimulateOptions& options, const Monitor& monitor) {
     const auto fingerprint = work.identity["plug-in"] = file_fingerprint(options.plugin, "plug-in");
     plan.plugin = options.plugin.filename().string() + " " + fingerprint;
   }
-  refuse_to_replace(options.output, simulation.inputs);
-  refuse_to_replace(checkpoint_of(options.output), simulation.inputs);
+  check_shared_outputs(sharing, options.output, simulation.inputs);
   if (sharing.finishes()) create_writer(options.output, {{{"trial"}}});
   work.identity["card"] = card_fingerprint(plan.card);
   work.identity["Delphes card"] = file_fingerprint(simulation.delphes_card, "Delphes card");

@@ -2,12 +2,11 @@
 #include <cmath>
 
 #include "unsmear/base/text.hpp"
-#include "unsmear/base/version.hpp"
-#include "unsmear/card/card.hpp"
 #include "unsmear/jobs/event_stream.hpp"
+#include "unsmear/jobs/given_model.hpp"
+#include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/tagging_jobs.hpp"
-#include "unsmear/runtime/model_file.hpp"
 #include "unsmear/tag/scoring.hpp"
 
 namespace unsmear {
@@ -16,16 +15,12 @@ namespace {
 /// A piece's sums begin with these, and end with `OutsideCounts::by_place`.
 enum Sum : std::size_t { all, scored, outside, passing, counts_end };
 
-OutputLayout output_layout(const TagOptions& options, const Tagger& tagger,
+OutputLayout output_layout(const TagOptions& options, const GivenModel& given, const Tagger& tagger,
                            const EventSource& source) {
-  OutputLayout layout{.per_event = source.kept()};
-  layout.provenance = {
-      {"unsmear_version", version()},
-      {"command", "tag"},
-      {"model", options.model.string()},
-      {"model_training_files", provenance_of(tagger.content().provenance, "training_files")},
-      {"input", join(options.data)},
-      {"flags", flag_meanings}};
+  OutputLayout layout{
+      .per_event = source.kept(),
+      .provenance = given.output_provenance(Task::tag, tagger.content().provenance)};
+  layout.provenance.insert({{"input", join(options.data)}, {"flags", flag_meanings}});
   layout.per_event.push_back({"score", Storage::float64});
   layout.per_event.push_back({"flags", Storage::int32});
   if (source.is_weighted()) layout.per_event.push_back({"weight", Storage::float64});
@@ -88,31 +83,26 @@ const Merger merger("tag", merge_events(summarise));
 
 std::string tag(const TagOptions& options, const Monitor& monitor) {
   prepare(options.run);
-  const Tagger tagger = Tagger::load(options.model);
-  const Analysis& trained = tagger.content().analysis;
+  const GivenModel given(options.model);
+  given.require(Task::tag);
+  const auto tagger = given.as<Tagger>();
   for (const auto& setting : options.run.overrides) {
-    if (setting.starts_with("tagger.") || setting.starts_with("background.")) {
+    if (setting.starts_with("tagger") || setting.starts_with("background")) {
       throw InputError("--set {} has no effect on `tag`; see --working-point and data.weight",
                        setting);
     }
   }
-  Analysis analysis = override_reading(trained, options.run.overrides);
-  analysis.data.truth_files.clear();
-  analysis.tagger.background = {};
-  use_files(analysis, options.data, {});
-  if (options.sharing.writes()) {
-    check_outputs(std::array{options.output, checkpoint_of(options.output)}, options.model,
-                  analysis.data);
-  }
-  using enum EventSource::Weight;
-  EventStream stream(analysis, analysis.data.weight == trained.data.weight ? optional : required,
-                     monitor);
+  const Analysis analysis = applied_to(options.data, given.analysis(), options.run.overrides);
+  check_shared_outputs(options.sharing, options.output,
+                       input_files({options.model}, analysis.data));
+
+  EventStream stream(analysis, EventSource::weight_for(analysis, given.analysis()), monitor);
   const EventWork work{
       .command = "tag",
-      .identity = Identity{{"model", file_fingerprint(options.model, "model")},
+      .identity = Identity{{"model", given.fingerprint()},
                            {"working point", std::to_string(options.working_point.value_or(0))}},
-      .layout = output_layout(options, tagger, stream.source()),
-      .context = pack(tagger.serialise(), options.working_point),
+      .layout = output_layout(options, given, tagger, stream.source()),
+      .context = pack(given.bytes(), options.working_point),
       .summarise = summarise,
       .stage = "tagging"};
   return stream.write(work, options.sharing, options.output, [&](Chunk& chunk) {

@@ -1,22 +1,18 @@
-#include "unsmear/base/fingerprint.hpp"
-#include "unsmear/base/output_file.hpp"
+#include <algorithm>
+
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/checkpoint.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/training.hpp"
 
 namespace unsmear {
 
-FitOptions fit_options(const TrainOptions& options, Analysis analysis, const std::string& events,
-                       const Monitor& monitor) {
-  analysis.data.files.clear();
-  analysis.data.truth_files.clear();
-  analysis.measurement.background.files.clear();
-  analysis.tagger.background.files.clear();
-  const CheckpointFile checkpoint(options.output, events,
-                                  Fingerprint().add(card_text(analysis)).text());
+FitOptions fit_options(const TrainOptions& options, const Analysis& analysis,
+                       const std::string& events, const Monitor& monitor) {
+  const CheckpointFile checkpoint(options.output, events, settings_fingerprint(analysis));
   return {.device = options.run.device,
           .monitor = monitor,
           .save_checkpoint = [checkpoint](const TensorFile& state) { checkpoint.save(state); },
@@ -34,15 +30,26 @@ std::map<std::string, std::string> training_provenance(const TrainOptions& optio
           {"device", options.run.device}};
 }
 
+void check_kept_names(const DataSpec& data, std::vector<std::string> written) {
+  written.emplace_back("flags");
+  if (!data.weight.empty()) written.emplace_back("weight");
+  if (const auto taken = std::ranges::find_first_of(data.keep, written); taken != data.keep.end()) {
+    throw InputError("data.keep names '{}', but the output has a column of that name already",
+                     *taken);
+  }
+}
+
 void train(const TrainOptions& options, const Monitor& monitor) {
   prepare(options.run);
   Analysis analysis = read_card(options.card, options.run.overrides);
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth);
-  const auto checkpoint = CheckpointFile::path_for(options.output);
+  const auto checkpoint = checkpoint_of(options.output);
   const bool tags = analysis.task == Task::tag;
-  check_outputs(std::array{options.output, checkpoint}, options.card, analysis.data,
-                (tags ? analysis.tagger.background : analysis.measurement.background).files);
+  const auto& background = tags ? analysis.tagger.background : analysis.measurement.background;
+  check_outputs({options.output, checkpoint},
+                input_files({options.card}, analysis.data, background.files));
+
   write_file(options.output, tags ? train_for_tag(analysis, options, monitor)
                              : analysis.task == Task::measure
                                  ? train_for_measure(analysis, options, monitor)

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "unsmear/base/fingerprint.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/measurement_input.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/training.hpp"
@@ -12,24 +12,20 @@ namespace unsmear {
 namespace {
 
 BackgroundEvents read_background(Analysis analysis, const Side& side, const Monitor& monitor) {
-  BackgroundEvents events;
-  if (analysis.measurement.background.files.empty()) return events;
-  analysis.data = {.files = analysis.measurement.background.files,
-                   .unit = analysis.data.unit,
-                   .weight = analysis.measurement.background.weight};
-  EventSource source(analysis, EventSource::Sides::reco, EventSource::Weight::required, monitor);
-  while (const auto chunk = source.next(1 << 15)) {
-    std::ranges::copy(side.pack(chunk->objects), std::back_inserter(events.reco_rows));
-    for (const auto event : chunk->usable) events.weights.push_back(chunk->weights[event]);
-  }
-  source.summarise();
-  return events;
+  if (analysis.measurement.background.files.empty()) return {};
+  analysis.data = background_data(analysis.data, analysis.measurement.background);
+  auto events =
+      EventSource(analysis, EventSource::Sides::reco, EventSource::Weight::required, monitor)
+          .read_rows({}, side);
+  return {.reco_rows = std::move(events.reco_rows), .weights = std::move(events.weights)};
 }
 
 }  // namespace
 
 std::string train_for_measure(const Analysis& analysis, const TrainOptions& options,
                               const Monitor& monitor) {
+  check_kept_names(analysis.data, {"log_likelihood", "relative_error", "points", "effective_points",
+                                   "background_log_likelihood"});
   auto events = read_simulated(with_drawn_nuisance(analysis), nullptr,
                                std::numeric_limits<std::size_t>::max(), monitor);
   const auto background = in_context("[background]", [&] {
@@ -37,9 +33,9 @@ std::string train_for_measure(const Analysis& analysis, const TrainOptions& opti
   });
   monitor.note(
       std::format("training on {} selected events of {}", events.selected.size(), events.size()));
-  auto provenance = training_provenance(
-      options, analysis, events.selected.size(),
-      leading_events_fingerprint({events.truth_side, {}, events.truth_rows, {}, events.weights}));
+  auto provenance =
+      training_provenance(options, analysis, events.selected.size(),
+                          leading_events_fingerprint(events.truth_side, events.truth_rows));
   Fingerprint fingerprint;
   fingerprint.add(events.truth_rows)
       .add(events.reco_rows)

@@ -15,13 +15,7 @@ std::map<std::string, std::string> tagger_provenance(const TrainOptions& options
 
 std::string train_for_tag(const Analysis& analysis, const TrainOptions& options,
                           const Monitor& monitor) {
-  for (const auto& name : analysis.data.keep) {
-    if (name == "score" || name == "flags" || name == "passes" ||
-        (name == "weight" && !analysis.data.weight.empty())) {
-      throw InputError("data.keep names '{}', but the output has a column of that name already",
-                       name);
-    }
-  }
+  check_kept_names(analysis.data, {"score", "passes"});
   auto events = read_labelled(analysis, nullptr, monitor);
   monitor.note(std::format("training on {} events", class_counts(events)));
   auto provenance = tagger_provenance(options, analysis, events);

@@ -2,8 +2,8 @@
 
 #include "unsmear/events/sample_cuts.hpp"
 #include "unsmear/jobs/event_source.hpp"
+#include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/input_checks.hpp"
-#include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/training.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/spec/card_sides.hpp"
@@ -14,7 +14,6 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t chunk_events = 1 << 15;
 constexpr double fewest_events = 10;
 constexpr double few_events = 2000;
 
@@ -26,7 +25,7 @@ PairedSample survey(const Analysis& analysis, EventSource& source, const Monitor
   std::vector<double> lots;
   double share = 1;
   Random random(0);
-  while (auto chunk = source.next(chunk_events)) {
+  while (auto chunk = source.next()) {
     kept.objects.append(chunk->objects);
     for (const auto event : chunk->usable) {
       kept.weights.push_back(chunk->weights[event]);
@@ -34,7 +33,7 @@ PairedSample survey(const Analysis& analysis, EventSource& source, const Monitor
     }
     std::size_t values = 0;
     for (const auto& [name, column] : kept.objects.columns) values += column.values.size();
-    monitor.progress({"reading", source.cut_flow().events(), source.total()});
+    source.show_progress();
     if (values > most_surveyed) share *= 0.7;
     if (share == 1) continue;
 
@@ -70,18 +69,12 @@ PairedSample survey(const Analysis& analysis, EventSource& source, const Monitor
 void check_kept_columns(const Analysis& analysis, std::span<const OutputColumn> outputs,
                         const Monitor& monitor) {
   if (analysis.data.keep.empty()) return;
-  const EventSource source(analysis, EventSource::Sides::reco, EventSource::Weight::required,
-                           monitor);
-  for (const auto& kept : source.kept()) {
-    const bool taken = kept.name == "flags" || (kept.name == "weight" && source.is_weighted()) ||
-                       std::ranges::any_of(outputs, [&](const auto& output) {
-                         return output.info.name == kept.name;
-                       });
-    if (taken) {
-      throw InputError("data.keep names '{}', but the output has a column of that name already",
-                       kept.name);
-    }
-  }
+  const EventSource finds_them(analysis, EventSource::Sides::reco, EventSource::Weight::required,
+                               monitor);
+  std::vector<std::string> written;
+  written.reserve(outputs.size());
+  for (const auto& output : outputs) written.push_back(output.info.name);
+  check_kept_names(analysis.data, std::move(written));
 }
 
 }  // namespace
@@ -112,8 +105,7 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   for (const auto& name : cuts.others()) {
     monitor.warn(
         std::format("selection.{} reads the file's columns, so samples follow it only as far as "
-                    "the flow learns "
-                    "it; write it in the card's objects to enforce it",
+                    "the flow learns it; write it in the card's objects to enforce it",
                     name));
   }
   // A generator reads no file whose unit its output could follow.
@@ -129,9 +121,10 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   std::string leading_events;
   EventSource second_pass(analysis, EventSource::Sides::both, EventSource::Weight::required,
                           monitor);
-  while (const auto chunk = second_pass.next(chunk_events)) {
+  while (const auto chunk = second_pass.next()) {
     const auto batch = chunk->paired(coordinates.truth, coordinates.reco);
-    if (set.weights.empty()) leading_events = leading_events_fingerprint(batch);
+    if (set.weights.empty())
+      leading_events = leading_events_fingerprint(batch.truth_side, batch.truth_rows);
     set.add(coordinates, batch, analysis.training.seed);
     if (folding) folding->add(coordinates, batch, analysis.training.seed);
     monitor.progress(

@@ -23,8 +23,12 @@ std::string train_for_tag(const Analysis& analysis, const TrainOptions& options,
 
 /// Lets the trainer save its state, and with `options.resume` start from a saved one. `events` is a
 /// fingerprint of all that it is trained on.
-FitOptions fit_options(const TrainOptions& options, Analysis analysis, const std::string& events,
-                       const Monitor& monitor);
+FitOptions fit_options(const TrainOptions& options, const Analysis& analysis,
+                       const std::string& events, const Monitor& monitor);
+
+/// Throws InputError where a kept column has the name of one that applying the model writes: one of
+/// `written`, the flags or the weight. That is better refused before the training.
+void check_kept_names(const DataSpec& data, std::vector<std::string> written);
 
 std::map<std::string, std::string> training_provenance(const TrainOptions& options,
                                                        const Analysis& analysis, std::size_t events,

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "unsmear/base/text.hpp"
-#include "unsmear/base/version.hpp"
-#include "unsmear/card/card.hpp"
 #include "unsmear/jobs/event_stream.hpp"
+#include "unsmear/jobs/given_model.hpp"
+#include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/spec/settings.hpp"
 #include "unsmear/unfold/sampling.hpp"
@@ -25,20 +25,17 @@ std::vector<double> reco_rows(const Side& side, const Chunk& chunk) {
   return rows;
 }
 
-OutputLayout output_layout(const UnfoldOptions& options, const Model& model,
-                           const EventSource& source, const Draw& draw) {
+OutputLayout output_layout(const UnfoldOptions& options, const GivenModel& given,
+                           const Model& model, const EventSource& source, const Draw& draw) {
   OutputLayout layout{
       source.kept(),
       {},
       draw.samples,
-      {{"unsmear_version", version()},
-       {"command", spelling(model.content().analysis.task)},
-       {"model", options.model.string()},
-       {"model_training_files", provenance_of(model.content().provenance, "training_files")},
-       {"input", join(options.data)},
-       {"seed", std::to_string(draw.seed)},
-       {"unit", spelling(source.unit())},
-       {"flags", flag_meanings}}};
+      given.output_provenance(model.content().analysis.task, model.content().provenance)};
+  layout.provenance.insert({{"input", join(options.data)},
+                            {"seed", std::to_string(draw.seed)},
+                            {"unit", spelling(source.unit())},
+                            {"flags", flag_meanings}});
   if (options.network) layout.provenance["network"] = std::to_string(*options.network);
   for (const auto& column : model.content().outputs) layout.per_sample.push_back(column.info);
   layout.per_event.push_back({"flags", Storage::int32});
@@ -73,11 +70,14 @@ EventPiece sample_chunk(const Model& model, const EventSource& source, Draw draw
   return piece;
 }
 
-/// An INN also folds.
+/// An INN's unfolding also folds.
+bool runs_backwards(Task task, const Analysis& trained) {
+  return task == Task::fold && trained.task == Task::unfold &&
+         trained.network.method == NetworkMethod::inn;
+}
+
 Model for_task(Task task, const Model& model) {
-  return task == Task::fold && std::holds_alternative<Inn>(model.content().sampler)
-             ? model.folding()
-             : model;
+  return runs_backwards(task, model.content().analysis) ? model.folding() : model;
 }
 
 std::string summarise(const std::string& context, std::span<const double> sums,
@@ -105,35 +105,29 @@ const Merger fold_merger("fold", merge_events(summarise));
 
 void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& monitor) {
   prepare(options.run);
-  const Model stored = Model::load(options.model);
-  Model model = for_task(task, stored);
-  require_task(model.content().analysis, task, options.model);
+  const GivenModel given(options.model);
+  if (!runs_backwards(task, given.analysis())) given.require(task);
+  Model model = for_task(task, given.as<Model>());
   if (options.network) model = model.sampled(*options.network);
-  Analysis analysis = override_reading(model.content().analysis, options.run.overrides);
+  const Analysis analysis =
+      applied_to(options.data, model.content().analysis, options.run.overrides);
   model = with_selection(model, analysis);
-  analysis.data.truth_files.clear();
-  use_files(analysis, options.data, {});
-  if (options.sharing.writes()) {
-    check_outputs(std::array{options.output, checkpoint_of(options.output)}, options.model,
-                  analysis.data);
-  }
+  check_shared_outputs(options.sharing, options.output,
+                       input_files({options.model}, analysis.data));
+
   const std::size_t width = model.truth_side().width();
   if (options.samples == 0 || options.samples > most_values_for_event / width) {
     throw InputError("{} samples were asked for; this model draws 1 to {} for each event",
                      options.samples, most_values_for_event / width);
   }
 
-  const bool is_the_trainings = analysis.data.weight == model.content().analysis.data.weight;
-  EventStream stream(
-      analysis, is_the_trainings ? EventSource::Weight::optional : EventSource::Weight::required,
-      monitor);
+  EventStream stream(analysis, EventSource::weight_for(analysis, given.analysis()), monitor);
   const Draw draw{options.samples, options.run.seed.value_or(1)};
   EventWork work{
       .command = spelling(task),
-      .identity = Identity{{"model", file_fingerprint(options.model, "model")},
-                           {"seed", std::to_string(draw.seed)}},
-      .layout = output_layout(options, model, stream.source(), draw),
-      .context = pack(task, stored.serialise(), draw.samples),
+      .identity = Identity{{"model", given.fingerprint()}, {"seed", std::to_string(draw.seed)}},
+      .layout = output_layout(options, given, model, stream.source(), draw),
+      .context = pack(task, given.bytes(), draw.samples),
       .summarise = summarise,
       .stage = spelling(task) + "ing",
       .events_in_piece = std::clamp<std::size_t>(
@@ -147,7 +141,7 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
       [&](const Chunk& chunk) {
         // The first events tell the unit. A stray one later on is flagged, not refused.
         if (chunk.usable.empty() || std::exchange(has_checked_unit, true)) return;
-        check_momentum_scale(model, reco_rows(model.reco_side(), chunk));
+        check_momentum_scale(model, model.reco_side().pack(chunk.objects));
       });
 }
 

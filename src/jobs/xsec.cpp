@@ -1,16 +1,15 @@
 #include <algorithm>
 
-#include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/input_file.hpp"
-#include "unsmear/base/output_file.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/card/cross_section_card.hpp"
 #include "unsmear/jobs/cross_section_jobs.hpp"
-#include "unsmear/jobs/event_source.hpp"
-#include "unsmear/jobs/event_stream.hpp"
-
+#include "unsmear/jobs/fingerprints.hpp"
+#include "unsmear/jobs/given_model.hpp"
+#include "unsmear/jobs/monitors.hpp"
+#include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/sample_reader.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/shared_work.hpp"
@@ -30,20 +29,19 @@ fs::path without_slash(const fs::path& folder) {
   return folder.has_filename() ? folder : folder.parent_path();
 }
 
-std::vector<fs::path> inputs_of(const fs::path& card, const CrossSectionSpec& spec) {
+Paths inputs_of(const fs::path& card, const CrossSectionSpec& spec) {
   auto samples = spec.data;
   samples.push_back(spec.simulation);
   samples.insert(samples.end(), spec.backgrounds.begin(), spec.backgrounds.end());
   for (const auto& variation : spec.variations) {
     samples.insert(samples.end(), variation.samples.begin(), variation.samples.end());
   }
-  std::vector<fs::path> inputs{card, spec.analysis};
-  if (!spec.corrections.empty()) inputs.emplace_back(spec.corrections);
+  Paths inputs{card, spec.analysis, spec.corrections};
   for (const auto& sample : samples) {
-    auto sources = truth_sources({.files = sample.files, .truth_files = sample.truth_files});
-    sources.insert(sources.end(), sample.files.begin(), sample.files.end());
-    in_context(sample.name,
-               [&] { std::ranges::copy(files_of(sources), std::back_inserter(inputs)); });
+    in_context(sample.name, [&] {
+      inputs = input_files(std::move(inputs),
+                           {.files = sample.files, .truth_files = sample.truth_files});
+    });
   }
   return inputs;
 }
@@ -51,13 +49,16 @@ std::vector<fs::path> inputs_of(const fs::path& card, const CrossSectionSpec& sp
 void load_networks(StudyInput& input) {
   const auto& spec = input.spec;
   if (is_model(spec.analysis)) {
-    input.flow = Model::load(spec.analysis);
+    const GivenModel given(spec.analysis);
+    given.require(Task::unfold);
+    input.flow = given.as<Model>();
     input.analysis = override_reading(input.flow->content().analysis, spec.overrides);
   } else {
     input.analysis = read_card(spec.analysis, spec.overrides);
+    require_task(input.analysis, Task::unfold, spec.analysis);
   }
-  if (input.analysis.task != Task::unfold || input.analysis.network.method != NetworkMethod::flow) {
-    throw InputError("analysis: '{}' must be an unfolding by a flow", spec.analysis);
+  if (input.analysis.network.method != NetworkMethod::flow) {
+    throw InputError("'{}' has another network.method; this command needs a flow", spec.analysis);
   }
   if (spec.corrections.empty()) return;
   const auto bytes = read_file(spec.corrections, "corrections", 1 << 28);
@@ -72,16 +73,6 @@ void add_to(Fingerprint& fingerprint, const EventSample& sample) {
       .add(events.truth_rows)
       .add(events.truth_of);
   fingerprint.add(sample.weights).add(sample.truth_weights);
-}
-
-std::vector<EventSample> read_varied(SampleReader reader, const VariationSpec& variation,
-                                     const Monitor& monitor) {
-  std::vector<EventSample> samples(variation.samples.size());
-  in_context("systematics." + variation.source + "." + variation.direction, [&] {
-    for (std::size_t i = 0; i < samples.size(); ++i)
-      samples[i] = reader.read(variation.samples[i], monitor);
-  });
-  return samples;
 }
 
 /// Reads the variations too, so that a fault in one shows before the training. Returns a
@@ -99,18 +90,11 @@ std::string read_samples(SampleReader& reader, StudyInput& input, const Monitor&
   input.reco_side = reader.reco_side();
   std::ranges::transform(spec.data, std::back_inserter(input.samples.data), read);
   std::ranges::transform(spec.backgrounds, std::back_inserter(input.samples.backgrounds), read);
-  // A copy, so that a variation's unit does not become the output's.
-  input.read_variation =
-      [reader, quiet = Monitor{.cancelled = monitor.cancelled}](const VariationSpec& variation) {
-        return read_varied(reader, variation, quiet);
-      };
+  Variations variations(reader, input.samples, monitor);
   for (const auto& variation : spec.variations) {
-    monitor.progress({"reading " + variation.name()});
-
-    Monitor named{.cancelled = monitor.cancelled};
-    named.warn = [&](const std::string& text) { monitor.warn(variation.name() + ": " + text); };
-    for (const auto& sample : read_varied(reader, variation, named)) add_to(fingerprint, sample);
+    for (const auto& sample : variations.add(variation, monitor)) add_to(fingerprint, sample);
   }
+  input.read_variation = std::move(variations);
   return fingerprint.text();
 }
 
@@ -204,23 +188,29 @@ XsecRecord record_of(const Study& study, const CrossSectionSpec& spec, const Sam
 
   ModelContent model = study.unfolder().flow().content();
   if (model.outputs.empty()) {
+    const auto trained = samples.simulation.paired(reader.truth_side(), reader.reco_side(),
+                                                   samples.simulation.weights);
     model.outputs = reader.output_columns();
-    model.provenance = {{"unsmear_version", version()},
-                        {"card", spec.analysis},
-                        {"training_files", join(spec.simulation.files)},
-                        {"training_events", std::to_string(samples.simulation.weights.size())}};
+    model.provenance = {
+        {"unsmear_version", version()},
+        {"card", spec.analysis},
+        {"training_files", join(spec.simulation.files)},
+        {"training_events", std::to_string(trained.events())},
+        {"leading_events", leading_events_fingerprint(trained.truth_side, trained.truth_rows)}};
   }
   record.model = Model(std::move(model)).serialise();
   return record;
 }
 
-const Merger merger("xsec",
-                    [](const Pieces& pieces, const MergeOptions& options, const Monitor& monitor) {
-                      const auto folder = without_slash(options.output);
-                      const auto shards = files_of(options.shards);
-                      check_cross_section_folder(folder, shards);
-                      return write_cross_sections(pieces, folder, shards, monitor);
-                    });
+std::string merge_trials(const Pieces& pieces, const MergeOptions& options,
+                         const Monitor& monitor) {
+  const auto folder = without_slash(options.output);
+  const auto shards = files_of(options.shards);
+  check_cross_section_folder(folder, shards);
+  return write_cross_sections(pieces, folder, shards, monitor);
+}
+
+const Merger merger("xsec", merge_trials, {.folder = true});
 
 }  // namespace
 
@@ -232,9 +222,8 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   const auto output = without_slash(options.output);
   if (options.sharing.finishes()) {
     check_cross_section_folder(output, inputs);
-  } else if (options.sharing.writes()) {
-    refuse_to_replace(output, inputs);
-    const OutputFile trial(output);
+  } else {
+    check_shared_outputs(options.sharing, output, inputs);
   }
 
   std::vector<std::string> warnings;

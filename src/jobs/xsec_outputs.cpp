@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <set>
 
+#include "unsmear/base/bytes.hpp"
 #include "unsmear/base/input_file.hpp"
-#include "unsmear/jobs/event_stream.hpp"
-#include "unsmear/jobs/output_set.hpp"
+#include "unsmear/jobs/monitors.hpp"
+#include "unsmear/jobs/outputs.hpp"
 #include "unsmear/jobs/xsec_record.hpp"
 #include "unsmear/report/cross_section_report.hpp"
 #include "unsmear/report/hepdata.hpp"
@@ -126,7 +127,7 @@ void check_cross_section_folder(const fs::path& folder, const std::vector<fs::pa
   const auto earlier = earlier_files(folder);
   for (const char* name :
        {"events.h5", "events.root", "events.parquet", "events.csv", "histograms.root",
-        "model.safetensors", "corrections.safetensors", result_file}) {
+        "model.safetensors", "corrections.safetensors", "report.html", result_file}) {
     refuse_to_replace(folder / name, inputs);
     if (fs::exists(folder / name) && earlier.empty()) {
       throw InputError("'{}' is not from an earlier xsec; choose another folder",

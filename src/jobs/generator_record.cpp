@@ -1,0 +1,58 @@
+#include "unsmear/jobs/generator_record.hpp"
+
+#include <charconv>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/io/provenance.hpp"
+#include "unsmear/io/reader.hpp"
+#include "unsmear/jobs/provenance.hpp"
+
+namespace unsmear {
+namespace {
+
+bool flags_failed_events(const std::map<std::string, std::string>& provenance) {
+  return provenance.contains("cross_section_pb") && provenance.contains("flags");
+}
+
+}  // namespace
+
+std::optional<GeneratorRecord> GeneratorRecord::of(const std::vector<std::string>& sources) {
+  GeneratorRecord all;
+  double first = 0, first_error = 0;
+  const auto files = files_of(sources);
+  for (const auto& file : files) {
+    const auto provenance = read_provenance(file);
+    const auto number = [&](const char* key) {
+      const auto text = provenance_of(provenance, key);
+      double value = NAN;
+      std::from_chars(text.data(), text.data() + text.size(), value);
+      return value;
+    };
+    const double cross_section = number("cross_section_pb"),
+                 error = number("cross_section_error_pb");
+    const double weights = number("sum_of_weights");
+    // Where the parameters vary, a file states no selected cross section, and has no one process.
+    if (!(cross_section > 0 && weights > 0 && provenance.contains("selected_cross_section_pb"))) {
+      return std::nullopt;
+    }
+    if (all.sum_of_weights == 0) first = cross_section, first_error = error;
+    if (std::abs(cross_section - first) > 5 * std::hypot(error, first_error) + 0.01 * first) {
+      throw InputError("'{}' has {:.4g} pb and '{}' has {:.4g} pb; a sample holds one process",
+                       files[0].string(), first, file.string(), cross_section);
+    }
+    all.sum_of_weights += weights;
+    all.cross_section += (cross_section - all.cross_section) * weights / all.sum_of_weights;
+    all.drops_failed_events =
+        all.drops_failed_events || (!flags_failed_events(provenance) &&
+                                    number("selected_events") < number("generated_events"));
+  }
+  return all;
+}
+
+bool keeps_failed_events(const std::vector<std::string>& sources) {
+  const auto files = files_of(sources);
+  return !files.empty() && flags_failed_events(read_provenance(files[0]));
+}
+
+}  // namespace unsmear
