@@ -70,7 +70,8 @@ TEST_F(Baselines, AnInnRunsBothWays) {
   EXPECT_NEAR(regression("fold inn", "y", "x").first, 1.05, 0.1);
   succeed("fold inn test.h5 -o cut.h5 --set 'selection.low=y < 25'");
   EXPECT_THAT(column("cut.h5", "y").values, testing::Each(testing::Not(testing::Ge(25))));
-  succeed("report inn test.h5 --fold -n 5 -o report.html");
+  EXPECT_THAT(succeed("report inn train.h5 --fold --events 2000 -n 5 -o report.html").err,
+              HasSubstr("trained on these very events"));
   EXPECT_THAT(bytes("report.html"), HasSubstr("Folding with inn"));
 }
 

@@ -103,6 +103,10 @@ TEST_F(Smeared, AdaptRemovesThePriorLeavesAgreementAloneAndFlagsTheDetector) {
   write("alike.root", events(5000, 3, 0));
   EXPECT_THAT(succeed("adapt model alike.root" + rest + "same").out, HasSubstr("left as it is"));
   EXPECT_EQ(bytes("same"), bytes("model"));
+  // A whole table of cuts applies to both samples, as a single cut does.
+  const std::string cuts = R"( --set 'selection={seen="seen", high="y > -1"}')";
+  succeed("adapt model alike.root --iterations 0" + cuts + rest + "cut");
+  EXPECT_THAT(succeed("inspect cut").out, HasSubstr("y > -1"));
   // The adapted model has another prior than the simulation, and must go back to that.
   succeed("adapt adapted alike.root" + rest + "back");
   EXPECT_NEAR(unfolded_mean("back"), 0.25, 0.06);
@@ -144,6 +148,9 @@ TEST_F(Smeared, XsecWritesOneResultInEveryFormAndShardsGiveTheSame) {
   EXPECT_EQ(result("merged"), json);
   EXPECT_EQ(column("merged/events.h5", "weight_data_replicas").values, replicas);
 
+  EXPECT_THAT(
+      succeed("report whole/model.safetensors simulation.h5 --events 200 -n 2 -o r.html").err,
+      HasSubstr("trained on these very events"));
   // Saved networks give the same values, and a second result leaves nothing of the first.
   succeed(
       "xsec xsec.toml -o merged --threads 1 --set analysis=whole/model.safetensors --set "
@@ -171,6 +178,34 @@ TEST_F(Smeared, XsecTakesVariedFilesStressTestsIdsAndTheSimulationsFlags) {
       json["variants"]["loss"][0][0].get<double>() / json["fiducial"]["value"].get<double>(),
       4.0 / 3, 0.02);
   EXPECT_THAT(bytes("out/report.html"), HasSubstr("wave"));
+}
+
+TEST_F(Smeared, FailedEventsAreUnselectedAlsoWhereTheParametersVary) {
+  auto simulated = events(1000, 1, 0);
+  for (std::size_t e = 0; e < simulated.events; ++e) {
+    simulated.columns["seen"].values[e] = 1;
+    simulated.columns["flags"].values.push_back(e % 4 == 0 ? 2 : 0);
+  }
+  // Such a file states no selected cross section.
+  write("varied.h5", simulated, {{"cross_section_pb", "20"}, {"flags", "2: unselected"}});
+  EXPECT_THAT(succeed("train card.toml --data varied.h5 -o model --set training.steps=1").err,
+              HasSubstr("training on 750 events"));
+}
+
+TEST_F(Program, XsecRefusesASampleInAnotherUnit) {
+  succeed("convert " + example("data/zw_demo_test.h5") + " -o gev.h5");
+  Batch mev{5000, {{"detector", column("gev.h5", "detector")}}};
+  for (double& value : mev.columns.at("detector").values) value *= 1000;
+  write_events("mev.h5", {{.name = "detector", .shape = {4, 4}}}, mev);
+  write_file(folder / "xsec.toml", std::format(R"toml(analysis = "{}"
+luminosity.inverse_pb = 100
+simulation.files = ["gev.h5"]
+data.files = ["gev.h5"]
+backgrounds.other = {{ files = ["mev.h5"], events = 100 }}
+observables.m = {{ from = "mass(W)", bins = [70, 80, 90] }}
+)toml",
+                                               example("zw.toml")));
+  expect_refused("xsec xsec.toml -o out", R"(give them set = ["data.unit=MeV"])");
 }
 
 TEST_F(Smeared, XsecFindsMissesInAnotherFileAndCrossSectionsInTheProvenance) {
@@ -211,6 +246,8 @@ TEST_F(Smeared, XsecFindsMissesInAnotherFileAndCrossSectionsInTheProvenance) {
   expect_refused("xsec xsec.toml -o .", "not from an earlier xsec");
   expect_refused("xsec card.toml -o no", "the card of a training");
   expect_refused("xsec xsec.toml -o data.h5", "is a file");
+  succeed("convert data.h5 --column z --column seen -o lacking.h5");
+  expect_refused("xsec xsec.toml -o no --set data.files=lacking.h5", "data: reco.y: ");
 }
 
 }  // namespace

@@ -202,6 +202,21 @@ TEST_F(Ntuple, ConvertKeepsEveryValue) {
   expect_refused("convert b.h5 -o b.h5", "would replace the input");
 }
 
+TEST_F(Program, EveryCommandNamesTheOneThatAModelIsFor) {
+  const std::string models = UNSMEAR_SOURCE "/tests/models/";
+  const auto tagger = models + "tag_1.safetensors", flow = models + "unfold_1.safetensors";
+  const auto rest = " " + example("data/zw_demo_test.h5") + " -o out.h5";
+  for (const std::string command : {"unfold ", "fold ", "measure "}) {
+    expect_refused(command + tagger + rest, "was trained for `unsmear tag`; this command needs");
+  }
+  expect_refused("generate " + tagger + " -n 1 -o out.h5", "for `unsmear tag`; this command needs");
+  expect_refused("tag " + flow + rest, "was trained for `unsmear unfold`; this command needs");
+  expect_refused("report " + flow + " " + tagger + rest, "cannot be compared");
+  expect_refused("report " + tagger + rest + " --fold", "--fold has no effect");
+  expect_refused("report " + flow + rest + " --plugin a.so", "--plugin has no effect");
+  expect_refused("scan " + example("zw.toml") + " -o out.html", "needs a card with task = \"tag\"");
+}
+
 TEST_F(Program, InitDraftsACardThatTrains) {
   const auto draft = succeed("init " + example("data/zw_demo_test.h5")).out;
   EXPECT_THAT(draft, HasSubstr(R"(measures = ["parton_0","parton_1","parton_2","parton_3"])"));

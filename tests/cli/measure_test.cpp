@@ -91,6 +91,27 @@ TEST_F(Measure, WritesEachEventsLikelihoodAndFitsThem) {
                                  [](double a, double b) { return a == b || std::isnan(a + b); }));
 }
 
+TEST_F(Measure, FlagsTooManyJetsAsUnfoldDoes) {
+  have_model();
+  static const ToyThj toy;
+  const auto seen = toy.events({45}, 60, Random(2)).columns.at("reco");
+  // An event with two jets gets a third.
+  std::vector<double> reco, is_crowded;
+  for (std::size_t e = 0; e < seen.events(); ++e) {
+    std::ranges::copy(seen.event(e), std::back_inserter(reco));
+    is_crowded.push_back(seen.event(e)[12] > 0 ? 8 : 0);
+    const auto jet = is_crowded[e] > 0 ? FourVector::from_pt_eta_phi_m(26, 1, 1, 0) : FourVector();
+    reco.insert(reco.end(), {jet.e, jet.px, jet.py, jet.pz});
+  }
+  write_events("data.h5", {{.name = "reco", .shape = {5, 4}}},
+               {60, {{"reco", Column::lists(reco, 5, 4)}}});
+  EXPECT_THAT(succeed("measure model data.h5 -o out.h5").err, HasSubstr("they have flag 8"));
+  const auto flags = column("out.h5", "flags").values;
+  for (std::size_t e = 0; e < flags.size(); ++e)
+    EXPECT_EQ(static_cast<int>(flags[e]) & 8, is_crowded[e]) << e;
+  EXPECT_THAT(flags, testing::Contains(8));
+}
+
 TEST_F(Measure, ResumesAfterAKill) {
   have_model();
   simulate("data.h5", {45}, 600, 2);
@@ -156,15 +177,28 @@ TEST_F(Measure, TheReportPassesATrainedModelAndFailsAnUntrainedOne) {
 
 TEST_F(Measure, CalibratesOnSimulatedEvents) {
   have_model();
-  simulate("data.h5", {90}, 70, 2);
+  simulate("data.h5", {90}, 280, 2);
   simulate("simulation.h5", {0, 60, -60, 180}, 300, 4);
-  // By way of a shard, which must carry the simulated events to the fit.
-  succeed("measure model data.h5 --calibration simulation.h5 --shard 0/1 -o shard");
+  // By way of a shard, which must carry the simulated events to the fit. They suffice only for
+  // pseudo-experiments of as many events as the weights add up to.
+  succeed(
+      "measure model data.h5 --set data.weight=0.25 --calibration simulation.h5 --shard 0/1 -o "
+      "shard");
   succeed("merge shard -o out.h5 --json fit.json");
   const auto result = parse_json(bytes("fit.json"))["parameters"]["alpha"];
   EXPECT_NEAR(std::abs(result["calibrated"]["best"].get<double>()),
               std::abs(result["best"].get<double>()), 15);
-  expect_refused("measure model simulation.h5 --calibration data.h5 -o more.h5", "times as many");
+  expect_refused("measure model data.h5 --calibration simulation.h5 -o more.h5", "times as many");
+}
+
+TEST_F(Measure, ABackgroundHasTheSignalsWeightUnlessItNamesItsOwn) {
+  simulate("train.h5", training_angles, 200, 1);
+  succeed("convert train.h5 --column reco -o background.h5");
+  const std::string train =
+      "train card.toml --data train.h5 -o model --set training.steps=2 --set "
+      "background.files=background.h5 --set 'data.weight=1 + 0 * alpha' ";
+  expect_refused(train, "[background]: data.weight");
+  succeed(train + "--set background.weight=1");
 }
 
 TEST_F(Measure, FindsAnEnergyScaleAndABackground) {
