@@ -17,7 +17,8 @@ namespace {
 
 bool is_cut(const std::string& setting) { return setting.starts_with("selection"); }
 
-PairedSample read_simulation(const Model& model, const Analysis& analysis, const Monitor& monitor) {
+PairedSample read_simulation(const Model& model, const Analysis& analysis, const Monitor& caller) {
+  const Monitor monitor = speaking_of("simulation", caller);
   auto events =
       EventSource(analysis, EventSource::Sides::both, EventSource::Weight::required, monitor)
           .read_rows(model.truth_side(), model.reco_side());
@@ -25,7 +26,8 @@ PairedSample read_simulation(const Model& model, const Analysis& analysis, const
   return events;
 }
 
-RecoSample read_data(const Model& model, const Analysis& analysis, const Monitor& monitor) {
+RecoSample read_data(const Model& model, const Analysis& analysis, const Monitor& caller) {
+  const Monitor monitor = speaking_of("data", caller);
   const auto weight = EventSource::weight_for(analysis, model.content().analysis);
   auto events = EventSource(analysis, EventSource::Sides::reco, weight, monitor)
                     .read_rows({}, model.reco_side());

@@ -2,8 +2,10 @@
 
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
+#include "unsmear/io/provenance.hpp"
 #include "unsmear/io/writer.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
+#include "unsmear/jobs/generator_record.hpp"
 #include "unsmear/jobs/jobs.hpp"
 #include "unsmear/jobs/outputs.hpp"
 
@@ -30,6 +32,13 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
                                      {"input", join(options.data)}}};
   if (reader.reader().unit()) {
     layout.provenance["unit"] = reader.unit() == Unit::mev ? "MeV" : "GeV";
+  }
+  // Later commands take the cross section of `simulate`, and the meaning of its flags, from here.
+  if (const auto files = files_of(options.data); files.size() == 1 && options.columns.empty()) {
+    auto earlier = read_provenance(files[0]);
+    if (earlier.contains("unsmear_version")) layout.provenance.merge(earlier);
+  } else if (keeps_failed_events(options.data)) {
+    layout.provenance["flags"] = simulated_flags;
   }
   std::vector<Expression> expressions;
   for (const auto& text : wanted) {

@@ -44,6 +44,7 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
     : analysis_(analysis),
       monitor_(monitor),
       reco_(analysis.data.files, analysis.data.unit, analysis.definitions) {
+  check_files_differ(analysis.data.files);
   const auto bind = [](BoundReader& reader, const std::string& table, const std::string& name,
                        const std::string& text) {
     const auto where = table + "." + name;

@@ -12,7 +12,7 @@ namespace unsmear {
 namespace {
 
 bool flags_failed_events(const std::map<std::string, std::string>& provenance) {
-  return provenance.contains("cross_section_pb") && provenance.contains("flags");
+  return provenance_of(provenance, "flags") == simulated_flags;
 }
 
 }  // namespace

@@ -6,6 +6,9 @@
 
 namespace unsmear {
 
+/// The provenance `flags` of a file in which `simulate` has kept the failed events.
+inline constexpr const char* simulated_flags = "2: unselected";
+
 /// What `simulate` has recorded in all of a sample's files together.
 struct GeneratorRecord {
   /// Nothing unless every file has a record. Throws InputError where they are of different

@@ -96,7 +96,11 @@ class Draft {
     }
     if (!label_.empty()) return text + tagger_text();
     text += "\n# What to infer: single particles or plain columns.\n[truth]\n";
-    if (truth_.empty()) text += "# This file seems to hold no truth, which a training needs.\n";
+    if (truth_.empty()) {
+      text +=
+          "# This file seems to hold no truth, which an unfolding needs. To generate events like\n"
+          "# these, set task = \"generate\" and move the entries of [reco] here.\n";
+    }
     for (const auto& entry : truth_) text += line(entry);
     text +=
         "\n# What is observed: particles, collections or plain columns. `measures` names the truth "
@@ -106,17 +110,51 @@ class Draft {
       text += "# This file seems to hold no reco objects; unsmear simulate can add a detector.\n";
     }
     for (const auto& entry : reco_) text += line(entry);
-    return text +
-           "\n# Naming the resonances makes their mass peaks come out right.\n[resonances]\n# Z = "
-           "[\"lm\", \"lp\"]\n"
-           "\n# Cuts on the reco event, with particles in GeV.\n[selection]\n# two_jets = "
-           "\"count(jets) >= 2\"\n"
-           "\n# The report draws these truth observables, in each of these reco "
-           "regions.\n[observables]\n# m_Z = \"mass(Z)\"\n"
-           "\n[slices]\n# hard_jet = \"pt(jets[0]) > 60\"\n";
+    return text + unmeasured_text() + examples_text();
   }
 
  private:
+  static std::vector<std::string> active_particles(const std::vector<Entry>& side) {
+    std::vector<std::string> names;
+    for (const auto& entry : side) {
+      if (entry.active && entry.is_particle) names.push_back(entry.name);
+    }
+    return names;
+  }
+
+  [[nodiscard]] std::string unmeasured_text() const {
+    auto names = active_particles(truth_);
+    for (const auto& entry : reco_) {
+      for (const auto& name : entry.measures) std::erase(names, name);
+    }
+    if (names.empty() || active_particles(reco_).empty()) return "";
+    return std::format(
+        "# Nothing was found to measure {}. If an object does, add that to its `measures`.\n",
+        join(names));
+  }
+
+  /// The optional tables, with entries in the draft's own names as comments.
+  [[nodiscard]] std::string examples_text() const {
+    const auto truth = active_particles(truth_), reco = active_particles(reco_);
+    std::string resonance, observable, cut, slice;
+    if (truth.size() > 1) {
+      resonance = std::format("# R = [\"{}\", \"{}\"]\n", truth[0], truth[1]);
+      observable = "# m_R = \"mass(R)\"\n";
+    }
+    if (!reco.empty()) {
+      const bool is_list = std::ranges::find(reco_, reco[0], &Entry::name)->is_list;
+      const auto particle = reco[0] + (is_list ? "[0]" : "");
+      cut = std::format("# central = \"abs(eta({})) < 2.5\"\n", particle);
+      slice = std::format("# hard = \"pt({}) > 60\"\n", particle);
+    }
+    return std::format(
+        "\n# Naming the resonances makes their mass peaks come out right.\n[resonances]\n{}"
+        "\n# Cuts on the reco event, with particles in GeV.\n[selection]\n{}"
+        "\n# The report draws these truth observables, in each of these reco regions.\n"
+        "[observables]\n{}\n[slices]\n{}",
+        resonance, cut, observable, slice);
+  }
+
   /// A table of plain columns with a class label is for a tagger.
   void find_label() {
     constexpr std::array names{"label", "labels", "is_signal", "issignal", "signal", "class"};
@@ -139,7 +177,9 @@ class Draft {
     text += "\n# The inputs whose shape in the background a cut must not change.\n[tagger]\n";
     text += mass != reco_.end() ? std::format("protect = [{}]\n", json_text(mass->name))
                                 : "# protect = [\"NAME\"]\n";
-    return text + "\n# Cuts on the inputs.\n[selection]\n# window = \"50 < mass < 300\"\n";
+    return text +
+           std::format("\n# Cuts on the inputs.\n[selection]\n# window = \"50 < {} < 300\"\n",
+                       mass != reco_.end() ? mass->name : "NAME");
   }
 
   static std::string line(const Entry& entry) {

@@ -1,6 +1,7 @@
 #include "unsmear/jobs/input_checks.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/events/four_vector.hpp"
@@ -82,6 +83,21 @@ void check_unit(const PairedSample& sample) {
           "'{}' mostly has a pT above 5000, which looks like MeV; set unit = \"MeV\" under [data], "
           "or \"GeV\" if it is that",
           slot->name);
+    }
+  }
+}
+
+void check_files_differ(std::span<const std::string> sources) {
+  const auto files = files_of(sources);
+  const auto names = expand_sources(sources);
+  std::map<std::string, std::string> seen;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const auto tree = names[i].substr(files[i].string().size());
+    const auto [first, is_new] =
+        seen.emplace(std::filesystem::weakly_canonical(files[i]).string() + tree, names[i]);
+    if (!is_new) {
+      throw InputError("'{}' and '{}' are the same events; name each file once", first->second,
+                       names[i]);
     }
   }
 }

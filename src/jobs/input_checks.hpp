@@ -24,6 +24,10 @@ std::optional<double> typical_pt(std::span<const ObjectSpec> specs, const Batch&
 /// Whether two typical pTs are as far apart as only MeV and GeV put them.
 bool differ_in_unit(double pt, double other_pt);
 
+/// Throws InputError where a sample names a file twice, as overlapping globs do. Its events would
+/// count twice.
+void check_files_differ(std::span<const std::string> sources);
+
 /// Throws InputError where one of several files seems to have another unit than the others.
 void check_files_share_unit(const Analysis& analysis);
 

@@ -4,6 +4,7 @@
 
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
+#include "unsmear/io/provenance.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
 #include "unsmear/jobs/given_model.hpp"
 #include "unsmear/jobs/jobs.hpp"
@@ -86,11 +87,9 @@ std::int64_t summarise(std::span<const std::string> sources, std::span<const std
 Json describe_events(std::span<const std::string> sources, const InspectOptions& options,
                      const Monitor& monitor) {
   const auto reader = open_events(sources);
-  Json result{{"source", reader->name()},
-              {"events", 0},
-              {"columns", Json::object()},
-              {"particles", Json::object()},
-              {"not_numbers", Json::object()}};
+  Json result{{"source", reader->name()},      {"events", 0},
+              {"columns", Json::object()},     {"particles", Json::object()},
+              {"not_numbers", Json::object()}, {"provenance", Json::object()}};
   if (reader->unit()) result["unit"] = reader->unit() == MomentumUnit::mev ? "MeV" : "GeV";
   if (!options.columns.empty()) {
     result["events"] = summarise(sources, options.columns, true, monitor, result["columns"]);
@@ -110,6 +109,12 @@ Json describe_events(std::span<const std::string> sources, const InspectOptions&
   for (const auto& particle : recognise_particles(reader->schema())) {
     result["particles"][particle.name] = particle.expression;
   }
+  if (const auto files = files_of(sources); files.size() == 1) {
+    const auto provenance = read_provenance(files[0]);
+    for (const auto& [key, text] : provenance) {
+      if (provenance.contains("unsmear_version")) result["provenance"][key] = text;
+    }
+  }
   for (const auto& [name, holds] : reader->skipped()) result["not_numbers"][name] = holds;
   return result;
 }
@@ -122,6 +127,11 @@ std::string events_text(const Json& events) {
   for (const auto& [name, column] : events["columns"].items()) {
     width = std::max(width, std::min<std::size_t>(name.size(), 50));
   }
+  std::int64_t read = 0;
+  for (const auto& column : events["columns"])
+    read = std::max(read, column["events_read"].get<std::int64_t>());
+  if (read < events["events"])
+    text += std::format(", of which the table describes the first {}", read);
   text += std::format("\n\n{:<{}}  {:<16} {:>10} {:>12} {:>12} {:>12}\n", "column", width, "type",
                       "values", "min", "mean", "max");
   for (const auto& [name, column] : events["columns"].items()) {
@@ -136,16 +146,20 @@ std::string events_text(const Json& events) {
     if (column["not_finite"] != 0) {
       text += std::format("  and {} NaN or infinite", column["not_finite"].dump());
     }
-    if (column["events_read"] != events["events"]) {
+    if (column["events_read"] != read) {
       text += std::format("  (in {} events)", column["events_read"].dump());
     }
     text += '\n';
   }
-  for (const auto& [key, title] :
-       {std::pair{"particles", "Particles:"}, {"not_numbers", "Not read as numbers:"}}) {
+  for (const auto& [key, title] : {std::pair{"particles", "Particles:"},
+                                   {"not_numbers", "Not read as numbers:"},
+                                   {"provenance", "Written by unsmear:"}}) {
     if (!events[key].empty()) text += std::format("\n{}\n", title);
     for (const auto& [name, value] : events[key].items()) {
-      text += std::format("  {}: {}\n", name, value.get<std::string>());
+      // A card would fill the screen, and --json has it.
+      if (const auto own = value.get<std::string>(); !own.contains('\n') && own.size() < 500) {
+        text += std::format("  {}: {}\n", name, own);
+      }
     }
   }
   return text;

@@ -15,6 +15,7 @@
 #include "unsmear/base/input_file.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/base/work_folder.hpp"
 #include "unsmear/jobs/jobs.hpp"
 #include "unsmear/physics/collision.hpp"
 #include "unsmear/physics/madgraph/plugin_source.hpp"
@@ -24,28 +25,6 @@ namespace unsmear {
 namespace {
 
 namespace fs = std::filesystem;
-
-class WorkFolder {
- public:
-  WorkFolder() {
-    auto name = fs::absolute(fs::temp_directory_path() / "unsmear-plugin-XXXXXX").string();
-    if (::mkdtemp(name.data()) == nullptr) {
-      throw std::system_error(errno, std::generic_category(), "cannot make " + name);
-    }
-    path_ = name;
-  }
-  ~WorkFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-  WorkFolder(const WorkFolder&) = delete;
-  WorkFolder& operator=(const WorkFolder&) = delete;
-
-  std::string operator/(const char* name) const { return (path_ / name).string(); }
-
- private:
-  fs::path path_;
-};
 
 /// Runs a program, with all that it prints in `log`, and returns its status as waitpid gives it.
 int run_program(std::vector<std::string> words, const std::string& log, const Monitor& monitor) {

@@ -2,6 +2,7 @@
 
 #include "unsmear/base/version.hpp"
 #include "unsmear/io/packed_columns.hpp"
+#include "unsmear/jobs/generator_record.hpp"
 
 namespace unsmear {
 namespace {
@@ -38,7 +39,7 @@ void write_output(const SimulationPlan& plan, const SimulationResult& result, co
   }
   if (plan.is_drawn) layout.provenance["lost_weight"] = text(tally.lost_weight());
   if (!plan.plugin.empty()) layout.provenance["plugin"] = plan.plugin;
-  if (plan.keep_failed) layout.provenance["flags"] = "2: unselected";
+  if (plan.keep_failed) layout.provenance["flags"] = simulated_flags;
   std::erase_if(layout.per_event, [&](const ColumnInfo& info) {
     return (info.name == "flags" && !plan.keep_failed) ||
            (info.name == "weight" && !tally.is_weighted);

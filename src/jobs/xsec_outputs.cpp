@@ -162,6 +162,14 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
                           "are used as they are",
                           unsettled, results.size()));
   }
+  // No check can tell a wrong normalisation, but higher orders seldom explain a factor of three.
+  if (const double ratio = result.prediction.empty() ? 1 : result.values[0] / result.prediction[0];
+      ratio < 1.0 / 3 || ratio > 3) {
+    keeping_warnings(monitor, context.warnings)
+        .warn(std::format("the fiducial cross section is {:.2g} times the simulation's; check the "
+                          "luminosity, its unit, and each sample's normalisation",
+                          ratio));
+  }
   for (const auto& failure : result.verdict.failures) monitor.warn(failure.message);
   const auto report = render_report(result, context, true, monitor);
 

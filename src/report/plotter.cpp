@@ -5,12 +5,9 @@
 #include <TROOT.h>
 #include <TStyle.h>
 
-#include <cerrno>
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
-#include <system_error>
 
 #include "unsmear/report/paint.hpp"
 
@@ -19,14 +16,6 @@ namespace {
 
 /// ROOT measures text in whole pixels, so a large canvas spaces it more evenly.
 constexpr int canvas_pixels = 2000;
-
-std::filesystem::path make_folder() {
-  std::string name = std::filesystem::temp_directory_path() / "unsmear-plots-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw std::system_error(errno, std::generic_category(), "cannot make the folder " + name);
-  }
-  return name;
-}
 
 /// ROOT does not report a failed write, so a file is whole only if it holds its last words.
 std::string print(TCanvas& canvas, const std::filesystem::path& path, const char* format,
@@ -72,8 +61,7 @@ std::string tidy_pdf(std::string pdf) {
 }  // namespace
 
 Plotter::Plotter()
-    : folder_(make_folder()),
-      previous_message_level_(gErrorIgnoreLevel),
+    : previous_message_level_(gErrorIgnoreLevel),
       previous_batch_(gROOT->IsBatch()),
       previous_style_(gStyle),
       style_(std::make_unique<TStyle>("unsmear", "")) {
@@ -88,8 +76,6 @@ Plotter::~Plotter() {
   gStyle = previous_style_;
   gROOT->SetBatch(previous_batch_);
   gErrorIgnoreLevel = previous_message_level_;
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
 }
 
 DrawnFigure Plotter::draw(const Figure& figure, bool with_pdf) const {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
 
+#include "unsmear/base/work_folder.hpp"
 #include "unsmear/report/figure.hpp"
 
 class TStyle;
@@ -27,7 +27,7 @@ class Plotter {
   [[nodiscard]] DrawnFigure draw(const Figure& figure, bool with_pdf) const;
 
  private:
-  std::filesystem::path folder_;
+  WorkFolder folder_;
   int previous_message_level_;
   bool previous_batch_;
   TStyle* previous_style_;

@@ -187,9 +187,14 @@ TEST_F(Smeared, FailedEventsAreUnselectedAlsoWhereTheParametersVary) {
     simulated.columns["flags"].values.push_back(e % 4 == 0 ? 2 : 0);
   }
   // Such a file states no selected cross section.
-  write("varied.h5", simulated, {{"cross_section_pb", "20"}, {"flags", "2: unselected"}});
+  write("varied.h5", simulated,
+        {{"unsmear_version", "0.1.0"}, {"cross_section_pb", "20"}, {"flags", "2: unselected"}});
   EXPECT_THAT(succeed("train card.toml --data varied.h5 -o model --set training.steps=1").err,
               HasSubstr("training on 750 events"));
+  succeed("convert varied.h5 -o varied.root");
+  succeed("convert varied.root varied.h5 -o both.parquet");
+  EXPECT_THAT(succeed("train card.toml --data both.parquet -o model --set training.steps=1").err,
+              HasSubstr("training on 1500 events"));
 }
 
 TEST_F(Program, XsecRefusesASampleInAnotherUnit) {

@@ -217,12 +217,31 @@ TEST_F(Program, EveryCommandNamesTheOneThatAModelIsFor) {
   expect_refused("scan " + example("zw.toml") + " -o out.html", "needs a card with task = \"tag\"");
 }
 
+TEST_F(Program, AFileCountsOnce) {
+  const auto events = example("data/zw_demo_test.h5");
+  std::filesystem::create_symlink(events, folder / "link.h5");
+  expect_refused(
+      "train " + example("zw.toml") + " --data link.h5 '" + example("data/zw_*.h5") + "' -o model",
+      "are the same events");
+}
+
+TEST_F(Program, InspectShowsWhereAnOutputCameFrom) {
+  succeed("generate " UNSMEAR_SOURCE
+          "/tests/models/generate_1.safetensors -n 3 --seed 7 -o out.root");
+  EXPECT_THAT(succeed("inspect out.root").out, HasSubstr("\n  seed: 7\n"));
+}
+
 TEST_F(Program, InitDraftsACardThatTrains) {
   const auto draft = succeed("init " + example("data/zw_demo_test.h5")).out;
   EXPECT_THAT(draft, HasSubstr(R"(measures = ["parton_0","parton_1","parton_2","parton_3"])"));
   write_file(folder / "card.toml", draft);
   EXPECT_THAT(succeed("train card.toml -o model --set training.steps=20").err,
               HasSubstr("10 coordinates"));
+  EXPECT_THAT(succeed("inspect model").out, testing::Not(HasSubstr("mass(R)")));
+  EXPECT_EQ(shell(R"(sed -i -E 's/^# (R|m_R|central|hard) =/\1 =/' card.toml)").status, 0);
+  EXPECT_THAT(succeed("train card.toml -o model --set training.steps=1").err,
+              HasSubstr("selection.central"));
+  EXPECT_THAT(succeed("inspect model").out, HasSubstr("mass(R)"));
 }
 
 TEST_F(Program, ASpreadsheetsCsvGivesTheCleanFilesModel) {
