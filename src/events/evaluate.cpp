@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <iterator>
 #include <optional>
 
 #include "unsmear/base/errors.hpp"
@@ -46,59 +45,91 @@ Column compare(std::span<const std::string> operators, std::span<const Column> a
   return result;
 }
 
-/// The places in a list that stem from padding, in rising order. Reductions leave them out, so that
-/// a padded array gives what the list of its particles would.
-using Padding = std::vector<std::size_t>;
+/// For a list that stems from particles: 1 at each place of padding, and otherwise 0. Reductions
+/// leave those places out, so that a padded array gives what the list of its particles would. What
+/// `take` does not find is missing, but is no padding.
+using Padding = std::optional<Column>;
 
 struct Value {
   Column column;
   Padding padding;
 };
 
-Padding absent_particles(const Column& list) {
-  Padding places;
-  for (std::size_t item = 0; list.is_list() && item < list.items(); ++item) {
-    if (FourVector::load(&list.values[4 * item]).is_absent()) places.push_back(item);
-  }
-  return places;
+Column zeros_like(const Column& column) {
+  return {.values = std::vector<double>(column.items()), .offsets = column.offsets};
 }
 
-Column without(const Padding& padding, const Column& list) {
-  Column keep{.values = std::vector<double>(list.items(), 1), .offsets = list.offsets};
-  for (const auto place : padding) keep.values[place] = 0;
-  return call("[]", std::array{list, std::move(keep)});
+Value with_own_padding(Column column) {
+  if (column.width != 4 || !column.is_list()) return {std::move(column)};
+  Column padding = zeros_like(column);
+  for (std::size_t item = 0; item < padding.values.size(); ++item) {
+    padding.values[item] = FourVector::load(&column.values[4 * item]).is_absent() ? 1 : 0;
+  }
+  return {std::move(column), std::move(padding)};
+}
+
+/// A place is padding where it is in all arguments that stem from particles.
+Value item_by_item(const Expression& e, std::span<const Column> arguments,
+                   std::span<Padding> paddings) {
+  const bool compares = e.kind == Expression::Kind::comparison;
+  Column column = compares ? compare(e.operators, arguments) : call(e.name, arguments);
+  if (!column.is_list()) return {std::move(column)};
+  Padding common;
+  for (auto& own : paddings) {
+    if (own)
+      common =
+          common ? call("and", std::array{std::move(*common), std::move(*own)}) : std::move(*own);
+  }
+  if (compares ||
+      find_function(e.name, arguments.size()).gives != Function::Gives::particles_in_file_unit) {
+    return {std::move(column), std::move(common)};
+  }
+  for (std::size_t item = 0; common && item < common->values.size(); ++item) {
+    if (common->values[item] > 0) FourVector{}.store(&column.values[4 * item]);
+  }
+  return with_own_padding(std::move(column));
+}
+
+/// A function that reduces or rearranges whole lists.
+Value list_by_list(const Expression& e, std::vector<Column> arguments,
+                   std::span<Padding> paddings) {
+  auto& padding = paddings[0];
+  const bool reduces = e.calls("count") || e.calls("sum") || e.calls("any") || e.calls("all");
+  if (reduces && arguments.size() == 1 && padding) {
+    Column is_real = call("not", {&*padding, 1});
+    arguments[0] = call("[]", std::array{std::move(arguments[0]), std::move(is_real)});
+  }
+  Column column =
+      call(e.calls("count") && is_condition(e.arguments[0]) ? "sum" : e.name, arguments);
+  const std::size_t lists = e.calls("merge") ? arguments.size() : 1;
+  const bool is_padded = std::ranges::any_of(paddings.first(lists), &Padding::has_value);
+  if (!column.is_list() || e.calls("take") || e.calls("numbers")) return {std::move(column)};
+  if (column.width == 4 && (is_padded || e.calls("merge")))
+    return with_own_padding(std::move(column));
+  if (!is_padded || e.calls("finite")) return {std::move(column)};
+
+  // The padding moves as the numbers have.
+  if (e.calls("sort") && arguments.size() == 1) arguments.push_back(arguments[0]);
+  for (std::size_t i = 0; i < lists; ++i)
+    arguments[i] = paddings[i].value_or(zeros_like(arguments[i]));
+  return {std::move(column), call(e.name, arguments)};
 }
 
 Value value_of(const Expression& e, const Batch& batch) {
   if (e.kind == Expression::Kind::number) return {{.values = std::vector(batch.events, e.number)}};
-  if (e.kind == Expression::Kind::name) return {named(e.name, batch)};
+  if (e.kind == Expression::Kind::name) return with_own_padding(named(e.name, batch));
 
-  const bool compares = e.kind == Expression::Kind::comparison;
-  const bool by_item = compares || find_function(e.name, e.arguments.size()).is_item_by_item;
-  std::vector<Column> arguments;
-  arguments.reserve(e.arguments.size());
-  Padding padding;
-  for (const auto& argument : e.arguments) {
-    auto [column, own] = value_of(argument, batch);
-    if (by_item && column.width == 4) own = absent_particles(column);
-    Padding both;
-    std::ranges::set_union(padding, own, std::back_inserter(both));
-    padding = std::move(both);
-    arguments.push_back(std::move(column));
+  std::vector<Column> arguments(e.arguments.size());
+  std::vector<Padding> paddings(e.arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    auto [column, padding] = value_of(e.arguments[i], batch);
+    arguments[i] = std::move(column);
+    paddings[i] = std::move(padding);
   }
-  if (by_item) {
-    auto column = compares ? compare(e.operators, arguments) : call(e.name, arguments);
-    if (!column.is_list()) return {std::move(column)};
-    if (column.width == 1) return {std::move(column), std::move(padding)};
-    for (const auto place : padding)
-      std::fill_n(&column.values[place * column.width], column.width, 0);
-    return {std::move(column)};
-  }
-
-  const bool reduces = e.calls("count") || e.calls("sum") || e.calls("any") || e.calls("all");
-  if (reduces && arguments.size() == 1 && !padding.empty())
-    arguments[0] = without(padding, arguments[0]);
-  return {call(e.calls("count") && is_condition(e.arguments[0]) ? "sum" : e.name, arguments)};
+  return e.kind == Expression::Kind::comparison ||
+                 find_function(e.name, arguments.size()).is_item_by_item
+             ? item_by_item(e, arguments, paddings)
+             : list_by_list(e, std::move(arguments), paddings);
 }
 
 /// The power of GeV, where it is known.
@@ -153,9 +184,12 @@ void require_width(const Column& column, std::size_t width) {
       "a number is needed, not a particle or an array; take a property such as pt(), or an index");
 }
 
-bool is_condition(const Expression& expression) {
-  return expression.kind == Expression::Kind::comparison || expression.calls("and") ||
-         expression.calls("or") || expression.calls("not");
+bool is_condition(const Expression& e) {
+  if (e.calls("[]") || e.calls("[:]") || e.calls("sort") || e.calls("take"))
+    return is_condition(e.arguments[0]);
+  if (e.calls("merge")) return std::ranges::all_of(e.arguments, is_condition);
+  return e.kind == Expression::Kind::comparison || e.calls("and") || e.calls("or") ||
+         e.calls("not");
 }
 
 Column evaluate(const Expression& expression, const Batch& batch) {

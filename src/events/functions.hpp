@@ -30,8 +30,8 @@ const Function& find_function(std::string_view name, std::size_t arguments);
 std::vector<Function> item_functions();
 std::vector<Function> list_functions();
 
-/// Whether it is a comparison, or made with and, or or not.
-bool is_condition(const Expression& expression);
+/// Whether its items come from a comparison, or from `and`, `or` or `not`.
+bool is_condition(const Expression& e);
 
 /// Throws InputError unless the column's items are numbers (width 1) or four-vectors (width 4).
 void require_width(const Column& column, std::size_t width);

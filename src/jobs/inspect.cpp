@@ -157,7 +157,8 @@ std::string events_text(const Json& events) {
     if (!events[key].empty()) text += std::format("\n{}\n", title);
     for (const auto& [name, value] : events[key].items()) {
       // A card would fill the screen, and --json has it.
-      if (const auto own = value.get<std::string>(); !own.contains('\n') && own.size() < 500) {
+      if (const auto own = value.get<std::string>();
+          own.find('\n') == own.npos && own.size() < 500) {
         text += std::format("  {}: {}\n", name, own);
       }
     }

@@ -74,7 +74,10 @@ void check_kept_columns(const Analysis& analysis, std::span<const OutputColumn> 
   std::vector<std::string> written;
   written.reserve(outputs.size());
   for (const auto& output : outputs) written.push_back(output.info.name);
-  check_kept_names(analysis.data, std::move(written));
+  // A file may spell a name otherwise than the card does.
+  DataSpec data = analysis.data;
+  std::ranges::transform(finds_them.kept(), data.keep.begin(), &ColumnInfo::name);
+  check_kept_names(data, std::move(written));
 }
 
 }  // namespace

@@ -107,6 +107,10 @@ CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool
   Belt belt(data, pool);
   // The biases that are found move the intervals, maybe beyond the points that have been visited.
   for (bool has_grown = true; has_grown;) has_grown = belt.extend(25, events, random, monitor);
+  if (std::isinf(belt.pool_events())) {
+    throw InputError(
+        "without the bias that --calibration shows, the fit lies outside the parameter's range");
+  }
   if (belt.pool_events() < static_cast<double>(least_pool * events)) {
     throw InputError(
         "near the fit the events of --calibration are worth only {:.0f}, but calibrating {} events "

@@ -217,9 +217,4 @@ MeasurementModel MeasurementModel::restore(const ModelFile& file) {
   return model;
 }
 
-MeasurementModel MeasurementModel::load(const std::filesystem::path& path) {
-  const auto file = ModelFile::load(path);
-  return in_context(ModelFile::context(path), [&] { return restore(file); });
-}
-
 }  // namespace unsmear

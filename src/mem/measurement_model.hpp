@@ -35,7 +35,6 @@ struct MeasurementModel {
 
   /// Throws InputError where the file is damaged, or is a model for another task.
   static MeasurementModel restore(const ModelFile& file);
-  static MeasurementModel load(const std::filesystem::path& path);
   [[nodiscard]] std::string serialise() const;
 
   [[nodiscard]] bool is_bayesian() const { return acceptance.network.is_bayesian(); }

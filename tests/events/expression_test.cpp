@@ -116,6 +116,21 @@ TEST_F(Language, APaddedArrayReducesAsItsParticlesDo) {
   EXPECT_THAT(values("sum(holed * pt(Jet))"), ElementsAre(IsNan(), 0, near(40)));
 }
 
+TEST_F(Language, PaddingFollowsItsNumbers) {
+  EXPECT_THAT(values("sum(merge(pt(p4), pt(p4)[1:], x))"), ElementsAre(10, 5, 7));
+  EXPECT_THAT(values("sum(sort(pt(p4)))"), ElementsAre(6, 3, 3));
+  EXPECT_THAT(values("count(merge(pt(p4) > 2, pt(p4)[not pt(p4) > 2] < 2))"), ElementsAre(2, 1, 1));
+  add("none", Column::lists(std::vector<double>(24), 2, 4), {2, 4});
+  EXPECT_THAT(values("count(pt(p4) > 2 or pt(none) > 2)"), ElementsAre(2, 1, 0));
+}
+
+TEST_F(Language, AnUnmatchedParticleIsNoPadding) {
+  add("match", {{0, -1, 0}, 1, {0, 2, 2, 3}});
+  EXPECT_THAT(values("all(delta_r(Jet, take(p4, match)) < 9)"), ElementsAre(0, 1, 1));
+  EXPECT_THAT(values("all(pt(take(p4, match)) > 0)", 1e-3), ElementsAre(0, 1, 1));
+  EXPECT_THAT(values("count(not mass(Jet + take(p4, match)) > 0)"), ElementsAre(1, 0, 0));
+}
+
 TEST_F(Language, CountsTheItemsThatMeetACondition) {
   EXPECT_THAT(values("count(pt(Jet) > 40)"), ElementsAre(1, 0, 0));
   auto own = binder();
