@@ -173,11 +173,13 @@ TEST_F(Cluster, OneRankRunsWhatIsNotSharedOutAndRanksMayShareAShard) {
 }
 
 TEST_F(Cluster, MeasuresAlikeAndMergeGivesTheFit) {
-  const auto events = UNSMEAR_SOURCE "/tests/models/thj_events.h5 ";
-  const auto command = std::format(
-      "measure thj {0}{0}{0}{0} --threads 1 --set fit.most_points=256 --set fit.precision=0.1 "
-      "--set fit.luminosity=1 -q",
-      events);
+  for (const char* copy : {"a.h5", "b.h5", "c.h5", "d.h5"}) {
+    std::filesystem::copy_file(UNSMEAR_SOURCE "/tests/models/thj_events.h5", folder / copy);
+  }
+  const std::string command =
+      "measure thj a.h5 b.h5 c.h5 d.h5 --threads 1 --set fit.most_points=256 --set "
+      "fit.precision=0.1 "
+      "--set fit.luminosity=1 -q";
   const auto alone = succeed(command + " -o one.h5 --json one.json");
   EXPECT_THAT(alone.out, HasSubstr("alpha = "));
   EXPECT_EQ(on_ranks(2, command + " -o ranks.h5").out, alone.out);

@@ -198,7 +198,8 @@ TEST_F(Smeared, FailedEventsAreUnselectedAlsoWhereTheParametersVary) {
 }
 
 TEST_F(Program, XsecRefusesASampleInAnotherUnit) {
-  succeed("convert " + example("data/zw_demo_test.h5") + " -o gev.h5");
+  succeed("convert " + example("data/zw_demo_test.h5") +
+          " --column parton --column detector -o gev.h5");
   Batch mev{5000, {{"detector", column("gev.h5", "detector")}}};
   for (double& value : mev.columns.at("detector").values) value *= 1000;
   write_events("mev.h5", {{.name = "detector", .shape = {4, 4}}}, mev);
