@@ -11,4 +11,8 @@ target_compile_definitions(unsmear_kernels PUBLIC "$<BUILD_INTERFACE:HWY_DISABLE
 if(UNSMEAR_SANITIZE)
   # Unrolling moves those arrays into registers, where no sanitizer checks each access.
   target_compile_options(unsmear_kernels PRIVATE -O3)
+  # These checks would keep a matrix product's tile in memory, at ten times the cost. Its loads and
+  # stores are still checked.
+  set_source_files_properties(dense.cpp PROPERTIES COMPILE_OPTIONS
+    "-fno-sanitize=undefined;-fno-sanitize-address-use-after-scope;--param=asan-stack=0")
 endif()
