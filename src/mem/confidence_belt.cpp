@@ -106,7 +106,7 @@ CalibratedFit calibrate(const Profile& data, std::size_t events, const EventPool
                         Random random, const Monitor& monitor) {
   Belt belt(data, pool);
   // The biases that are found move the intervals, maybe beyond the points that have been visited.
-  for (bool has_grown = true; has_grown;) has_grown = belt.extend(25, events, random, monitor);
+  for (bool has_grown = true; has_grown;) has_grown = belt.extend(25.0, events, random, monitor);
   if (std::isinf(belt.pool_events())) {
     throw InputError(
         "without the bias that --calibration shows, the fit lies outside the parameter's range");
@@ -131,7 +131,7 @@ CalibratedFit widen_to_cover(const Profile& data, double events, const EventPool
   const double information =
       std::min(std::pow(hard.width_near(best) / data.width_near(best), 2), 1.0);
   Belt belt(data, pool);
-  belt.extend(4, static_cast<std::size_t>(std::ceil(information * static_cast<double>(count))),
+  belt.extend(4.0, static_cast<std::size_t>(std::ceil(information * static_cast<double>(count))),
               random, monitor);
   std::ranges::fill(belt.biases.curve, 0);
   for (double& level : belt.at_68.curve) level = std::max(level, level_68);

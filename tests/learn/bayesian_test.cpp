@@ -161,16 +161,18 @@ class BayesianFlow : public testing::Test {
 };
 
 TEST_F(BayesianFlow, BandsMatchTenTrainingsAndShrink) {
+  // On so few events one training's band scatters by a factor of two or more, even with rounding.
   std::vector<Flow> flows;
+  double mean_band = 0;
   for (std::uint64_t seed = 1; seed <= 10; ++seed) {
     options.training.seed = seed;
-    flows.push_back(flow(fit(2000, seed)));
+    mean_band += band(flows.emplace_back(flow(fit(2000, seed)))) / 10;
   }
-  const double ratio = band(flows[0]) / density_spread(flows);
+  const double ratio = mean_band / density_spread(flows);
   EXPECT_GT(ratio, 0.5);
   EXPECT_LT(ratio, 2);
   // Slower than 1 / √N, since more events also bring more weights into play.
-  EXPECT_LT(band(flow(fit(32000, 11))), 0.7 * band(flows[0]));
+  EXPECT_LT(band(flow(fit(32000, 11))), 0.7 * mean_band);
 }
 
 TEST_F(BayesianFlow, MeansAreAsGoodAsAPlainFit) {
@@ -184,11 +186,16 @@ TEST_F(BayesianFlow, MeansAreAsGoodAsAPlainFit) {
 TEST_F(BayesianFlow, HasBandsAfterAnEarlyStop) {
   options.training.steps = 4000;
   options.training.batch_size = 32;
-  const auto result = fit(300, 1);
-  EXPECT_EQ(result.stop, Fit::Stop::no_improvement);
-  EXPECT_LT(band(flow(result)), 2);
+  double mean_band = 0;
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    options.training.seed = seed;
+    const auto result = fit(300, seed);
+    EXPECT_EQ(result.stop, Fit::Stop::no_improvement);
+    mean_band += band(flow(result)) / 4;
+  }
+  EXPECT_LT(mean_band, 2);
   options = bayesian_options();
-  EXPECT_GT(band(flow(result)), band(flow(fit(8000, 1))));
+  EXPECT_GT(mean_band, band(flow(fit(8000, 1))));
 }
 
 TEST_F(BayesianFlow, ResumesBitForBit) {
