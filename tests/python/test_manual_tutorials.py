@@ -180,7 +180,8 @@ def test_the_worked_example():
     follow("docs/xsec-method.md", shrink=80, xsec=settings(quick))
     result = load("result/result.json")
     assert result["truth"][0] == pytest.approx(0.25, rel=0.15)
-    assert result["values"][0] == pytest.approx(result["truth"][0], rel=0.25)
+    # The page's 1.3% is 12% on 80 times fewer events. This allows 3.5 of those.
+    assert result["values"][0] == pytest.approx(result["truth"][0], rel=0.42)
 
 
 def test_folding_and_generating(with_ntuples, zw):
