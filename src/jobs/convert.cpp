@@ -12,7 +12,8 @@
 namespace unsmear {
 
 void convert(const ConvertOptions& options, const Monitor& monitor) {
-  check_outputs({options.output}, files_of(options.data));
+  const auto files = files_of(options.data);
+  check_outputs({options.output}, files);
   BoundReader reader(options.data, std::nullopt, {});
   auto wanted = options.columns;
   if (wanted.empty()) {
@@ -34,7 +35,7 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
     layout.provenance["unit"] = reader.unit() == Unit::mev ? "MeV" : "GeV";
   }
   // Later commands take the cross section of `simulate`, and the meaning of its flags, from here.
-  if (const auto files = files_of(options.data); files.size() == 1 && options.columns.empty()) {
+  if (files.size() == 1 && options.columns.empty()) {
     auto earlier = read_provenance(files[0]);
     if (earlier.contains("unsmear_version")) layout.provenance.merge(earlier);
   } else if (keeps_failed_events(options.data)) {

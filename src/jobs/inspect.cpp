@@ -111,9 +111,7 @@ Json describe_events(std::span<const std::string> sources, const InspectOptions&
   }
   if (const auto files = files_of(sources); files.size() == 1) {
     const auto provenance = read_provenance(files[0]);
-    for (const auto& [key, text] : provenance) {
-      if (provenance.contains("unsmear_version")) result["provenance"][key] = text;
-    }
+    if (provenance.contains("unsmear_version")) result["provenance"] = provenance;
   }
   for (const auto& [name, holds] : reader->skipped()) result["not_numbers"][name] = holds;
   return result;
