@@ -87,9 +87,9 @@ void compare(const std::string& file, const std::vector<Model>& models) {
   std::cout << "| Quantity | Band | Spread of the trainings | Ratio |\n|-|-|-|-|\n";
   for (std::size_t i = 0; i < among.size(); ++i) {
     const double band = std::sqrt(within[i] / static_cast<double>(banded.size()));
-    std::cout << std::format("| {} | {:.4f} | {:.4f} | {:.2f} |\n",
-                             i + 1 < among.size() ? observables.blank()[i].name : "log density",
-                             band, std::sqrt(among[i]), band / std::sqrt(among[i]));
+    std::cout << formatted("| {} | {:.4f} | {:.4f} | {:.2f} |\n",
+                           i + 1 < among.size() ? observables.blank()[i].name : "log density", band,
+                           std::sqrt(among[i]), band / std::sqrt(among[i]));
   }
 }
 
@@ -112,7 +112,7 @@ std::vector<Model> train_on_parts(const std::vector<std::string>& arguments) {
     writer->write(part, {});
     writer->finish();
     options.run.seed = models.size() + 1;
-    options.output = folder / std::format("{}.safetensors", models.size());
+    options.output = folder / formatted("{}.safetensors", models.size());
     train(options, {});
     models.push_back(Model::load(options.output));
   }

@@ -47,13 +47,13 @@ int main(int argc, char** argv) {
                "|\n|-|-|-|-|-|\n";
   std::array<double, 2> means{};
   for (std::size_t i = 0; i < size; ++i) {
-    std::cout << std::format(
+    std::cout << formatted(
         "| {} | {:.1f}% | {:.1f}% | {:+.2f} | {:.2f} |\n",
-        i == 0 ? "Fiducial" : std::format("{} to {}", toy.edges[i - 1], toy.edges[i]),
-        statistical[i], total[i], pulls[i], std::sqrt(squares[i] - pulls[i] * pulls[i]));
+        i == 0 ? "Fiducial" : formatted("{} to {}", toy.edges[i - 1], toy.edges[i]), statistical[i],
+        total[i], pulls[i], std::sqrt(squares[i] - pulls[i] * pulls[i]));
     if (i == 0) continue;
     means[0] += statistical[i] / static_cast<double>(size - 1);
     means[1] += total[i] / static_cast<double>(size - 1);
   }
-  std::cout << std::format("| Mean of the bins | {:.1f}% | {:.1f}% | | |\n", means[0], means[1]);
+  std::cout << formatted("| Mean of the bins | {:.1f}% | {:.1f}% | | |\n", means[0], means[1]);
 }

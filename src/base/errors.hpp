@@ -1,9 +1,10 @@
 #pragma once
 
-#include <format>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 
@@ -12,7 +13,7 @@ class InputError : public std::runtime_error {
  public:
   template <class... Args>
   explicit InputError(std::format_string<Args...> message, Args&&... args)
-      : std::runtime_error(std::format(message, std::forward<Args>(args)...)) {}
+      : std::runtime_error(formatted(message, std::forward<Args>(args)...)) {}
 };
 
 /// Calls `work`, and puts `where` before the message of any InputError.

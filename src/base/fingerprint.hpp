@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <format>
 #include <span>
 #include <string>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 
@@ -18,7 +19,7 @@ class Fingerprint {
     }
     return *this;
   }
-  [[nodiscard]] std::string text() const { return std::format("{:016x}", state_); }
+  [[nodiscard]] std::string text() const { return formatted("{:016x}", state_); }
 
  private:
   std::uint64_t state_ = 0xcbf29ce484222325;

@@ -16,12 +16,12 @@ namespace fs = std::filesystem;
 namespace {
 
 const std::string process_prefix =
-    std::format(".unsmear-{:08x}{:08x}-", std::random_device()(), std::random_device()());
+    formatted(".unsmear-{:08x}{:08x}-", std::random_device()(), std::random_device()());
 std::atomic<int> files_opened = 0;
 
 [[noreturn]] void fail_to_write(const fs::path& path, int cause) {
   throw std::system_error(cause, std::generic_category(),
-                          std::format("cannot write '{}'", path.string()));
+                          formatted("cannot write '{}'", path.string()));
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ OutputFile::OutputFile(const fs::path& path) {
   }
   // A forked process inherits the prefix and the count.
   temporary_ = path_.parent_path() /
-               std::format("{}{}-{}.partial", process_prefix, ::getpid(), ++files_opened);
+               formatted("{}{}-{}.partial", process_prefix, ::getpid(), ++files_opened);
   const int descriptor = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0666);
   if (descriptor < 0) {
     const int cause = errno;

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <format>
 #include <vector>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -63,10 +64,10 @@ std::optional<std::string> nearest(std::string_view name, std::span<const std::s
 std::string suggest(std::string_view name, std::span<const std::string> known) {
   constexpr std::size_t most_listed = 12;
   if (known.empty()) return "there are none";
-  if (const auto near = nearest(name, known)) return std::format("did you mean '{}'?", *near);
+  if (const auto near = nearest(name, known)) return formatted("did you mean '{}'?", *near);
   if (known.size() <= most_listed) return "choose from " + join(known);
-  return std::format("choose from {} and {} more", join(known.first(most_listed)),
-                     known.size() - most_listed);
+  return formatted("choose from {} and {} more", join(known.first(most_listed)),
+                   known.size() - most_listed);
 }
 
 }  // namespace unsmear

@@ -16,7 +16,7 @@ Analysis checked(const Json& card) {
   for (const auto& [table, expressions] :
        {std::pair{"observables", &analysis.observables}, {"slices", &analysis.slices}}) {
     for (const auto& [name, text] : *expressions) {
-      in_context(std::format("{}.{}", table, name), [&] { parse_expression(text); });
+      in_context(formatted("{}.{}", table, name), [&] { parse_expression(text); });
     }
   }
   return analysis;
@@ -32,7 +32,7 @@ std::string toml_value(const Json& value) {
   if (!value.is_object()) return json_text(value);
   std::string text;
   for (const auto& [key, item] : value.items()) {
-    text += std::format("{} {} = {}", text.empty() ? "{" : ",", key, toml_value(item));
+    text += formatted("{} {} = {}", text.empty() ? "{" : ",", key, toml_value(item));
   }
   return text + " }";
 }
@@ -106,12 +106,12 @@ std::string card_text(const Analysis& analysis) {
   std::string text;
   for (const auto& [name, table] : card.items()) {
     if (!table.is_object()) {
-      text += std::format("{} = {}\n", name, toml_value(table));
+      text += formatted("{} = {}\n", name, toml_value(table));
       continue;
     }
-    text += std::format("\n[{}]\n", name);
+    text += formatted("\n[{}]\n", name);
     for (const auto& [key, value] : table.items()) {
-      text += std::format("{} = {}\n", toml_key(key), toml_value(value));
+      text += formatted("{} = {}\n", toml_key(key), toml_value(value));
     }
   }
   return text;

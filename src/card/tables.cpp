@@ -47,7 +47,7 @@ Json to_json(const toml::node& node, std::size_t depth = 0) {
   if (const auto* flag = node.as_boolean()) return flag->get();
   if (const auto* real = node.as_floating_point()) {
     // JSON has no infinity.
-    return std::isfinite(real->get()) ? Json(real->get()) : Json(std::format("{}", real->get()));
+    return std::isfinite(real->get()) ? Json(real->get()) : Json(formatted("{}", real->get()));
   }
   throw InputError("line {} holds a date or time, which no setting takes",
                    node.source().begin.line);

@@ -22,9 +22,9 @@ std::string completion_script(const CLI::App& app) {
   std::string commands, cases;
   for (const auto* job : app.get_subcommands({})) {
     commands += job->get_name() + " ";
-    cases += std::format("    *:{}:-*) words='{}' ;;\n", job->get_name(), option_words(*job));
+    cases += formatted("    *:{}:-*) words='{}' ;;\n", job->get_name(), option_words(*job));
   }
-  return std::format(R"script(_unsmear() {{
+  return formatted(R"script(_unsmear() {{
   local word=${{COMP_WORDS[COMP_CWORD]}} words=
   case $COMP_CWORD:${{COMP_WORDS[1]}}:$word in
     1:*) words='{}{}' ;;
@@ -33,7 +33,7 @@ std::string completion_script(const CLI::App& app) {
 }}
 complete -o default -F _unsmear unsmear
 )script",
-                     commands, option_words(app), cases);
+                   commands, option_words(app), cases);
 }
 
 }  // namespace

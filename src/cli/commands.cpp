@@ -21,7 +21,7 @@ Shard parse_shard(const std::string& text) {
   if (slash == text.npos || !read(text.substr(0, slash), shard.index) ||
       !read(text.substr(slash + 1), shard.count) || shard.index >= shard.count ||
       shard.count > most_shards) {
-    throw CLI::ValidationError(std::format(
+    throw CLI::ValidationError(formatted(
         "--shard is '{}'; give i/N with i from 0 to N - 1, as in 0/10, and N up to a million",
         text));
   }

@@ -50,11 +50,11 @@ int main(int argc, char** argv) {
 
     // ROOT's interpreter asks the compiler that it was built with for the standard headers.
     const char* path = std::getenv("PATH");
-    setenv("PATH",
-           std::format("{}:{}", in_environment("bin").string(),
-                       path != nullptr ? path : "/usr/bin:/bin")
-               .c_str(),
-           1);
+    setenv(
+        "PATH",
+        formatted("{}:{}", in_environment("bin").string(), path != nullptr ? path : "/usr/bin:/bin")
+            .c_str(),
+        1);
 
     const auto program =
         std::filesystem::read_symlink("/proc/self/exe").parent_path() / "../libexec/unsmear-run";

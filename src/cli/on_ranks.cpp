@@ -45,8 +45,8 @@ void run_among(Ranks& ranks, Command& command, const std::function<void(const Mo
       throw InputError(
           "the ranks were given different commands; give all the same one, which they share out");
     }
-    monitor.warn(std::format("this command is not shared out, so one of the {} ranks runs it alone",
-                             ranks.size()));
+    monitor.warn(formatted("this command is not shared out, so one of the {} ranks runs it alone",
+                           ranks.size()));
   }
   try {
     run(monitor);

@@ -47,7 +47,7 @@ class Display {
       const auto left = static_cast<std::int64_t>(
           Seconds(now - started_).count() * static_cast<double>(progress.total - progress.done) /
           static_cast<double>(progress.done - first_));
-      text += std::format("/{}, {}:{:02} left", progress.total, left / 60, left % 60);
+      text += formatted("/{}, {}:{:02} left", progress.total, left / 60, left % 60);
     }
     if (!progress.detail.empty()) text += ", " + progress.detail;
     if (!on_terminal_) {

@@ -34,7 +34,7 @@ std::unique_ptr<Transport> open_transport() {
   // Open MPI's own plug-ins look for its symbols in the global scope.
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* entry = library != nullptr ? dlsym(library, "unsmear_open_transport") : nullptr;
-  if (entry == nullptr) throw std::runtime_error(std::format("cannot load MPI: {}", dlerror()));
+  if (entry == nullptr) throw std::runtime_error(formatted("cannot load MPI: {}", dlerror()));
   return std::unique_ptr<Transport>(reinterpret_cast<decltype(&unsmear_open_transport)>(entry)());
 }
 

@@ -95,7 +95,7 @@ void Ranks::receive_farewells() {
     has_ended_.at(from) = true;
     if (ending.first == Ending::interrupted) is_interrupted_ = true;
     if (failure_ || ending.first == Ending::done || ending.first == Ending::interrupted) continue;
-    const auto message = std::format("rank {} on {}: {}", from, machine, ending.second);
+    const auto message = formatted("rank {} on {}: {}", from, machine, ending.second);
     if (ending.first == Ending::bad_input) {
       failure_ = std::make_exception_ptr(InputError("{}", message));
 

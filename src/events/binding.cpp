@@ -125,7 +125,7 @@ std::vector<RecognisedParticle> recognise_particles(const Schema& schema) {
             std::ranges::count(found, name, &RecognisedParticle::name) > 0) {
           continue;
         }
-        found.push_back({name, std::format("{}({})", constructor, join(arguments)),
+        found.push_back({name, formatted("{}({})", constructor, join(arguments)),
                          column.jagged || !column.shape.empty(), !parts[3].empty()});
       }
     }

@@ -23,7 +23,7 @@ const std::vector<Function>& all_functions() {
 }
 
 Column call(std::string_view name, std::span<const Column> arguments) {
-  return in_context(std::format("in '{}'", name),
+  return in_context(formatted("in '{}'", name),
                     [&] { return find_function(name, arguments.size()).apply(arguments); });
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <map>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/events/rest_frame.hpp"
 
@@ -83,7 +83,7 @@ std::vector<Feature> plain_features(const Side& reco, std::map<std::size_t, std:
   for (const auto& slot : reco.slots()) {
     const bool single = slot.kind == Slot::Kind::particle || slot.kind == Slot::Kind::number;
     for (std::size_t i = 0; i < slot.size; ++i) {
-      const auto name = single ? slot.name : std::format("{}[{}]", slot.name, i);
+      const auto name = single ? slot.name : formatted("{}[{}]", slot.name, i);
       if (slot.has_particles()) {
         names[slot.offset + 4 * i] = name;
       } else {
@@ -92,7 +92,7 @@ std::vector<Feature> plain_features(const Side& reco, std::map<std::size_t, std:
     }
     if (slot.kind == Slot::Kind::collection) {
       features.push_back(
-          {std::format("count({})", slot.name), Kind::number, {slot.offset + 4 * slot.size}});
+          {formatted("count({})", slot.name), Kind::number, {slot.offset + 4 * slot.size}});
     }
   }
   return features;
@@ -179,7 +179,7 @@ std::vector<Feature> cartesian_features(const Side& reco) {
   for (const auto& [offset, name] : names) {
     for (const auto& [function, kind] :
          {std::pair{"energy", energy}, {"px", px}, {"py", py}, {"pz", pz}}) {
-      features.push_back({std::format("{}({})", function, name), kind, {offset}});
+      features.push_back({formatted("{}({})", function, name), kind, {offset}});
     }
   }
   return features;
@@ -204,9 +204,9 @@ std::vector<Feature> derive_features(const Process& process, const Chart& chart,
       for (const auto offset : offsets) parts.push_back(names[offset]);
       return join(parts, " + ");
     };
-    features.push_back({std::format("{}({}{}{})", function, label(first),
-                                    second.empty() ? "" : ", ", label(second)),
-                        kind, first, second});
+    features.push_back(
+        {formatted("{}({}{}{})", function, label(first), second.empty() ? "" : ", ", label(second)),
+         kind, first, second});
   };
   const auto add_azimuth = [&](const Indices& offsets, const Indices& origin) {
     // The detector need not be symmetric in azimuth, so the reference keeps its own.

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <map>
 #include <numeric>
 #include <optional>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -54,7 +54,7 @@ bool trace(const Expression& e, Place value, std::vector<Place>& places) {
   }
   std::vector<std::string> parts;
   for (const char* component : form->second) {
-    parts.push_back(std::format("{}({})", component, value.parts[0]));
+    parts.push_back(formatted("{}({})", component, value.parts[0]));
   }
   if (e.arguments.size() == 1) return trace(e.arguments[0], {"", value.item, parts, 4}, places);
   for (std::size_t i = 0; i < 4; ++i) {

@@ -56,7 +56,7 @@ class Parser {
   }
 
   void expect(std::string_view token) {
-    if (!accept({token})) fail(std::format("'{}'", token));
+    if (!accept({token})) fail(formatted("'{}'", token));
   }
 
   Expression nested(Rule rule) {

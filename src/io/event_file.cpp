@@ -9,10 +9,6 @@
 
 namespace unsmear::io {
 
-void fail_with(std::string_view message, std::format_args args) {
-  throw std::runtime_error(std::vformat(message, args));
-}
-
 std::string_view trim(std::string_view text) {
   const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
   while (!text.empty() && blank(text.front())) text.remove_prefix(1);

@@ -1,20 +1,17 @@
 #pragma once
 
-#include <format>
 #include <map>
 #include <stdexcept>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/io/reader.hpp"
 
 namespace unsmear::io {
 
-/// Compiled once, as std::vformat costs each file that uses it seconds.
-[[noreturn]] void fail_with(std::string_view message, std::format_args args);
-
 /// Says what is wrong with a file. The Reader or Writer that catches it adds the file's name.
 template <class... Args>
 [[noreturn]] void fail(std::format_string<Args...> message, Args&&... args) {
-  fail_with(message.get(), std::make_format_args(args...));
+  throw std::runtime_error(formatted(message, std::forward<Args>(args)...));
 }
 
 /// What a file says of itself before its events are read.

@@ -27,7 +27,7 @@ auto reading(const Source& source, const Action& action) {
 
 std::string form_of(const ColumnInfo& info) {
   std::string form = info.jagged ? "(events, any" : "(events";
-  for (const auto length : info.shape) form += std::format(", {}", length);
+  for (const auto length : info.shape) form += formatted(", {}", length);
   return form + (info.four_vectors ? ") of four-vectors" : ")");
 }
 
@@ -43,7 +43,7 @@ class Sample final : public Reader {
 
   std::string name() const override {
     if (sources_.size() == 1) return sources_[0].name();
-    return std::format("{} and {} more", sources_[0].name(), sources_.size() - 1);
+    return formatted("{} and {} more", sources_[0].name(), sources_.size() - 1);
   }
   const Schema& schema() const override { return first_.schema; }
   const std::vector<SkippedColumn>& skipped() const override { return first_.skipped; }

@@ -103,7 +103,7 @@ bool RecordFile::read_at(std::uint64_t place, void* to, std::size_t size) const 
     if (got < 0 && errno != EINTR) {
       const int cause = errno;
       throw std::system_error(cause, std::generic_category(),
-                              std::format("cannot read '{}'", path_.string()));
+                              formatted("cannot read '{}'", path_.string()));
     }
   }
   return true;
@@ -121,7 +121,7 @@ void RecordFile::write_at(std::uint64_t place, const void* from, std::size_t siz
 void RecordFile::fail_to_write() const {
   const int cause = errno;
   throw std::system_error(cause, std::generic_category(),
-                          std::format("cannot write '{}'", path_.string()));
+                          formatted("cannot write '{}'", path_.string()));
 }
 
 }  // namespace unsmear

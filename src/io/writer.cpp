@@ -42,7 +42,7 @@ SinkKind sink_for(const std::filesystem::path& path) {
 StoredColumn store(const Batch& batch, const ColumnInfo& info, std::size_t rows) {
   const auto found = batch.columns.find(info.name);
   if (found == batch.columns.end()) {
-    throw std::invalid_argument(std::format("the batch has no column '{}'", info.name));
+    throw std::invalid_argument(formatted("the batch has no column '{}'", info.name));
   }
   const auto& column = found->second;
   const auto numbers = product(info.shape);
@@ -55,7 +55,7 @@ StoredColumn store(const Batch& batch, const ColumnInfo& info, std::size_t rows)
     if (info.jagged) result.offsets.push_back(result.offsets.back() + here / numbers);
   }
   if (!fits) {
-    throw std::invalid_argument(std::format("column '{}' is not of its shape", info.name));
+    throw std::invalid_argument(formatted("column '{}' is not of its shape", info.name));
   }
   return result;
 }

@@ -86,13 +86,12 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
     content.provenance["adapted_with"] = join(options.simulation);
     content.provenance["adaptation"] = result.verdict.summary;
   }
-  context.facts = {
-      {"Model", options.model.string()},
-      {"Data", std::format("{} events of {}", data.weights.size(), join(options.data))},
-      {"Simulation",
-       std::format("{} events of {}, worth {:.0f} after reweighting", simulation.events(),
-                   join(options.simulation), result.adaptation.effective_events)},
-      {"Seed", std::to_string(seed)}};
+  context.facts = {{"Model", options.model.string()},
+                   {"Data", formatted("{} events of {}", data.weights.size(), join(options.data))},
+                   {"Simulation", formatted("{} events of {}, worth {:.0f} after reweighting",
+                                            simulation.events(), join(options.simulation),
+                                            result.adaptation.effective_events)},
+                   {"Seed", std::to_string(seed)}};
   const auto rendered = render_report(result, context, !options.pdf.empty(), monitor);
 
   OutputSet outputs(inputs);
@@ -100,7 +99,7 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
       .write(result.is_changed ? Model(std::move(content)).serialise() : given.bytes());
   add_report(rendered, files, outputs);
   outputs.commit();
-  monitor.note(std::format("wrote '{}' and '{}'", options.output.string(), files.page.string()));
+  monitor.note(formatted("wrote '{}' and '{}'", options.output.string(), files.page.string()));
   return summary_text(result);
 }
 

@@ -8,12 +8,12 @@
 namespace unsmear {
 
 void tell_of_missing_checkpoint(const std::filesystem::path& path, const Monitor& monitor) {
-  monitor.note(std::format("there is no checkpoint '{}', so the work starts anew", path.string()));
+  monitor.note(formatted("there is no checkpoint '{}', so the work starts anew", path.string()));
 }
 
 void warn_of_unused_checkpoint(const std::filesystem::path& path, const Monitor& monitor) {
-  monitor.warn(std::format("starting anew; stop now and add --resume to go on from '{}' instead",
-                           path.string()));
+  monitor.warn(formatted("starting anew; stop now and add --resume to go on from '{}' instead",
+                         path.string()));
 }
 
 void refuse_to_resume(const std::filesystem::path& path, const std::string& differing) {
@@ -46,10 +46,10 @@ std::optional<TensorFile> CheckpointFile::load(bool resume, const Monitor& monit
     return std::nullopt;
   }
   const auto bytes = read_file(path_, "checkpoint", 1ULL << 34);
-  auto state = in_context(std::format("cannot resume from '{}'", path_.string()),
+  auto state = in_context(formatted("cannot resume from '{}'", path_.string()),
                           [&] { return TensorFile::parse(bytes); });
   if (state.description != description_) refuse_to_resume(path_, "events, settings or release");
-  monitor.note(std::format("resuming from '{}'", path_.string()));
+  monitor.note(formatted("resuming from '{}'", path_.string()));
   return state;
 }
 

@@ -20,7 +20,7 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
     for (const auto& column : reader.reader().schema()) wanted.push_back(column.name);
     std::vector<std::string> skipped;
     for (const auto& [name, holds] : reader.reader().skipped()) {
-      skipped.push_back(std::format("{} ({})", name, holds));
+      skipped.push_back(formatted("{} ({})", name, holds));
     }
     if (!skipped.empty()) {
       monitor.warn("these columns are not numbers, and are left out: " + join(skipped));
@@ -76,8 +76,8 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
     monitor.progress({"converting", events += static_cast<std::int64_t>(batch.events), total});
   }
   writer->finish();
-  monitor.note(std::format("wrote {} columns of {} events to '{}'", wanted.size(), events,
-                           options.output.string()));
+  monitor.note(formatted("wrote {} columns of {} events to '{}'", wanted.size(), events,
+                         options.output.string()));
 }
 
 }  // namespace unsmear

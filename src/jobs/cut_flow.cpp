@@ -12,11 +12,11 @@ CutFlow::Line& CutFlow::line(const std::string& name) {
 }
 
 std::string CutFlow::table(std::string_view start) const {
-  std::string text = std::format("cut flow:\n{:>12}  100.0%  {}", events(), start);
+  std::string text = formatted("cut flow:\n{:>12}  100.0%  {}", events(), start);
   for (const auto& [name, passed, failed] : lines_) {
     if (failed == 0 && !name.starts_with("selection.")) continue;
-    text += std::format("\n{:>12}  {:>5.1f}%  {}", passed,
-                        100 * static_cast<double>(passed) / static_cast<double>(events()), name);
+    text += formatted("\n{:>12}  {:>5.1f}%  {}", passed,
+                      100 * static_cast<double>(passed) / static_cast<double>(events()), name);
   }
   return text;
 }

@@ -74,7 +74,7 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
       weight_ = reco_.bind("data.weight", analysis.data.weight);
     } catch (const InputError&) {
       if (weight == Weight::required) throw;
-      monitor.warn(std::format(
+      monitor.warn(formatted(
           "'{}' lacks the training's weight, {}, so its events count equally, as real data does; "
           "--set data.weight=COLUMN names another",
           name(), analysis.data.weight));
@@ -252,9 +252,9 @@ void EventSource::summarise() const {
   if (cut_flow_.passed() < cut_flow_.events() || !cuts_.empty()) monitor_.note(cut_flow_.table());
   if (invalid_ > 0) {
     monitor_.warn(
-        std::format("{} of {} events hold NaN or infinite values, or lack a number that the card "
-                    "asks for; they are not used",
-                    invalid_, cut_flow_.events()));
+        formatted("{} of {} events hold NaN or infinite values, or lack a number that the card "
+                  "asks for; they are not used",
+                  invalid_, cut_flow_.events()));
   }
 }
 

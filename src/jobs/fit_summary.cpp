@@ -17,13 +17,13 @@ std::string lines(const std::string& name, const ParameterFit& parameter,
     std::vector<std::string> parts;
     bool is_open = false;
     for (const auto& [low, high] : intervals) {
-      parts.push_back(std::format("[{0:.{2}f}, {1:.{2}f}]", low, high, digits));
+      parts.push_back(formatted("[{0:.{2}f}, {1:.{2}f}]", low, high, digits));
       is_open = is_open || low == spec.range[0] || high == spec.range[1];
     }
     return join(parts, " and ") + (is_open ? ", up to the end of the scan" : "");
   };
-  return std::format("{} = {:.{}f}{}\n  68%: {}\n  95%: {}\n", name, result.best, digits,
-                     spec.degrees ? " degrees" : "", listed(result.at_68), listed(result.at_95));
+  return formatted("{} = {:.{}f}{}\n  68%: {}\n  95%: {}\n", name, result.best, digits,
+                   spec.degrees ? " degrees" : "", listed(result.at_68), listed(result.at_95));
 }
 
 Json result_json(const CalibratedFit& result) {
@@ -38,17 +38,16 @@ std::string FitSummary::text() const {
     const auto& name = parameter.profile.parameter.name;
     text += lines(name, parameter, {parameter.best, parameter.at_68, parameter.at_95});
     if (parameter.training_error) {
-      text += std::format("  training uncertainty, not in the intervals: {:.2g}\n",
-                          *parameter.training_error);
+      text += formatted("  training uncertainty, not in the intervals: {:.2g}\n",
+                        *parameter.training_error);
     }
     if (calibrated) text += lines("calibrated " + name, parameter, *calibrated);
   }
-  if (fit.nuisance) text += std::format("{} = {:.2f}, profiled\n", nuisance_name, *fit.nuisance);
-  if (fit.signal_events)
-    text += std::format("expected signal events: {:.1f}\n", *fit.signal_events);
+  if (fit.nuisance) text += formatted("{} = {:.2f}, profiled\n", nuisance_name, *fit.nuisance);
+  if (fit.signal_events) text += formatted("expected signal events: {:.1f}\n", *fit.signal_events);
   if (fit.background_events)
-    text += std::format("background events: {:.1f}\n", *fit.background_events);
-  return text + std::format("events in the fit: {}\n", events);
+    text += formatted("background events: {:.1f}\n", *fit.background_events);
+  return text + formatted("events in the fit: {}\n", events);
 }
 
 Json FitSummary::json(bool curves) const {

@@ -39,7 +39,7 @@ Batch draw_events(const Model& model, const Draw& draw, std::size_t count, Unit 
 
 std::string summarise(const std::string& events, std::span<const double>,
                       const std::filesystem::path& output, const Monitor& monitor) {
-  monitor.note(std::format("wrote {} events to '{}'", events, output.string()));
+  monitor.note(formatted("wrote {} events to '{}'", events, output.string()));
   return "";
 }
 

@@ -29,7 +29,7 @@ std::vector<float> training_points(const Model& model, const ReportOptions& opti
                      source.read_rows(model.truth_side(), model.reco_side(), most_training_events));
   } catch (const InputError& error) {
     if (!options.training.empty()) throw;
-    monitor.warn(std::format(
+    monitor.warn(formatted(
         "copies of training events were not looked for, as {}; name the files with --training",
         error.what()));
     return {};

@@ -82,17 +82,16 @@ class Draft {
   }
 
   [[nodiscard]] std::string text() const {
-    std::string text = std::format(
+    std::string text = formatted(
         "# A draft. Check each guess, then: unsmear train CARD -o MODEL\ntask = "
         "\"{}\"\n\n[data]\nfiles = {}  # relative to this card\n",
         label_.empty() ? "unfold" : "tag", json_text(sources_));
     if (label_.empty())
-      text +=
-          std::format("unit = \"{}\"  # of the momenta in the files\n", in_mev_ ? "MeV" : "GeV");
+      text += formatted("unit = \"{}\"  # of the momenta in the files\n", in_mev_ ? "MeV" : "GeV");
     text += weight_.empty() ? "# weight = \"COLUMN\"\n"
-                            : std::format("weight = {}\n", json_text(weight_));
+                            : formatted("weight = {}\n", json_text(weight_));
     if (!identifiers_.empty()) {
-      text += std::format("keep = {}  # copied to the output\n", json_text(identifiers_));
+      text += formatted("keep = {}  # copied to the output\n", json_text(identifiers_));
     }
     if (!label_.empty()) return text + tagger_text();
     text += "\n# What to infer: single particles or plain columns.\n[truth]\n";
@@ -128,7 +127,7 @@ class Draft {
       for (const auto& name : entry.measures) std::erase(names, name);
     }
     if (names.empty() || active_particles(reco_).empty()) return "";
-    return std::format(
+    return formatted(
         "# Nothing was found to measure {}. If an object does, add that to its `measures`.\n",
         join(names));
   }
@@ -138,16 +137,16 @@ class Draft {
     const auto truth = active_particles(truth_), reco = active_particles(reco_);
     std::string resonance, observable, cut, slice;
     if (truth.size() > 1) {
-      resonance = std::format("# R = [\"{}\", \"{}\"]\n", truth[0], truth[1]);
+      resonance = formatted("# R = [\"{}\", \"{}\"]\n", truth[0], truth[1]);
       observable = "# m_R = \"mass(R)\"\n";
     }
     if (!reco.empty()) {
       const bool is_list = std::ranges::find(reco_, reco[0], &Entry::name)->is_list;
       const auto particle = reco[0] + (is_list ? "[0]" : "");
-      cut = std::format("# central = \"abs(eta({})) < 2.5\"\n", particle);
-      slice = std::format("# hard = \"pt({}) > 60\"\n", particle);
+      cut = formatted("# central = \"abs(eta({})) < 2.5\"\n", particle);
+      slice = formatted("# hard = \"pt({}) > 60\"\n", particle);
     }
-    return std::format(
+    return formatted(
         "\n# Naming the resonances makes their mass peaks come out right.\n[resonances]\n{}"
         "\n# Cuts on the reco event, with particles in GeV.\n[selection]\n{}"
         "\n# The report draws these truth observables, in each of these reco regions.\n"
@@ -175,21 +174,20 @@ class Draft {
       return entry.active && has_any(name, {"mass", "_m_", "_msd_", "_mjj_"});
     });
     text += "\n# The inputs whose shape in the background a cut must not change.\n[tagger]\n";
-    text += mass != reco_.end() ? std::format("protect = [{}]\n", json_text(mass->name))
+    text += mass != reco_.end() ? formatted("protect = [{}]\n", json_text(mass->name))
                                 : "# protect = [\"NAME\"]\n";
-    return text +
-           std::format("\n# Cuts on the inputs.\n[selection]\n# window = \"50 < {} < 300\"\n",
-                       mass != reco_.end() ? mass->name : "NAME");
+    return text + formatted("\n# Cuts on the inputs.\n[selection]\n# window = \"50 < {} < 300\"\n",
+                            mass != reco_.end() ? mass->name : "NAME");
   }
 
   static std::string line(const Entry& entry) {
     const auto measures =
         entry.measures.size() == 1 ? json_text(entry.measures[0]) : json_text(entry.measures);
     const auto value = entry.measures.empty() ? json_text(entry.from)
-                                              : std::format("{{ from = {}, measures = {} }}",
-                                                            json_text(entry.from), measures);
-    return std::format("{}{} = {}{}{}\n", entry.active ? "" : "# ", entry.name, value,
-                       entry.remark.empty() ? "" : "  # ", entry.remark);
+                                              : formatted("{{ from = {}, measures = {} }}",
+                                                          json_text(entry.from), measures);
+    return formatted("{}{} = {}{}{}\n", entry.active ? "" : "# ", entry.name, value,
+                     entry.remark.empty() ? "" : "  # ", entry.remark);
   }
 
   void add(std::vector<Entry>& side, Entry entry) {
@@ -228,19 +226,19 @@ class Draft {
       add(reco_, {name, from, true, true, is_usual || length > 0 || reco_.empty()});
     } else if (length > 0) {
       for (std::size_t i = 0; i < length; ++i) {
-        add(truth_, {std::format("{}_{}", name, i), std::format("{}[{}]", from, i), true});
+        add(truth_, {formatted("{}_{}", name, i), formatted("{}[{}]", from, i), true});
       }
     } else if (!id.empty() && !status.empty()) {
       const bool is_first = std::ranges::count(truth_, true, &Entry::active) == 0;
       for (const auto& [lepton, sign] : {std::pair{"lm", ""}, {"lp", "-"}}) {
         add(truth_, {lepton,
-                     std::format("sort({0}[({1} == {3}11 or {1} == {3}13) and {2} == 1])[0]", from,
-                                 id, status, sign),
+                     formatted("sort({0}[({1} == {3}11 or {1} == {3}13) and {2} == 1])[0]", from,
+                               id, status, sign),
                      true, false, is_first, "an example: choose by PDG id and status"});
       }
     } else {
       add(truth_,
-          {name + "_0", std::format("sort({})[0]", from), true, false, is_usual, "the hardest"});
+          {name + "_0", formatted("sort({})[0]", from), true, false, is_usual, "the hardest"});
     }
   }
 
@@ -281,7 +279,7 @@ class Draft {
         reco.push_back(
             {&entry, i,
              reader_.bind_as_stored(
-                 entry.name, entry.is_list ? std::format("{}[{}]", entry.from, i) : entry.from)});
+                 entry.name, entry.is_list ? formatted("{}[{}]", entry.from, i) : entry.from)});
       }
     }
     in_mev_ = reader_.unit() == Unit::mev;

@@ -44,7 +44,7 @@ std::string type_of(const ColumnInfo& info) {
       info.four_vectors ? "four-vector" : names.at(static_cast<std::size_t>(info.storage));
   if (info.jagged) type += "[]";
   for (std::size_t i = 0; i < info.shape.size() && !info.four_vectors; ++i) {
-    type += std::format("[{}]", info.shape[i]);
+    type += formatted("[{}]", info.shape[i]);
   }
   return type;
 }
@@ -119,7 +119,7 @@ Json describe_events(std::span<const std::string> sources, const InspectOptions&
 
 std::string events_text(const Json& events) {
   std::string text =
-      std::format("{}: {} events", events["source"].get<std::string>(), events["events"].dump());
+      formatted("{}: {} events", events["source"].get<std::string>(), events["events"].dump());
   if (events.contains("unit")) text += ", in " + events["unit"].get<std::string>();
   std::size_t width = 6;
   for (const auto& [name, column] : events["columns"].items()) {
@@ -129,35 +129,35 @@ std::string events_text(const Json& events) {
   for (const auto& column : events["columns"])
     read = std::max(read, column["events_read"].get<std::int64_t>());
   if (read < events["events"])
-    text += std::format(", of which the table describes the first {}", read);
-  text += std::format("\n\n{:<{}}  {:<16} {:>10} {:>12} {:>12} {:>12}\n", "column", width, "type",
-                      "values", "min", "mean", "max");
+    text += formatted(", of which the table describes the first {}", read);
+  text += formatted("\n\n{:<{}}  {:<16} {:>10} {:>12} {:>12} {:>12}\n", "column", width, "type",
+                    "values", "min", "mean", "max");
   for (const auto& [name, column] : events["columns"].items()) {
     const auto count = column["count"].get<std::int64_t>();
     text +=
-        std::format("{:<{}}  {:<16} {:>10}", name, width, column["type"].get<std::string>(), count);
+        formatted("{:<{}}  {:<16} {:>10}", name, width, column["type"].get<std::string>(), count);
     if (count > 0) {
-      text += std::format(" {:>12.6g} {:>12.6g} {:>12.6g}", column["min"].get<double>(),
-                          column["sum"].get<double>() / static_cast<double>(count),
-                          column["max"].get<double>());
+      text += formatted(" {:>12.6g} {:>12.6g} {:>12.6g}", column["min"].get<double>(),
+                        column["sum"].get<double>() / static_cast<double>(count),
+                        column["max"].get<double>());
     }
     if (column["not_finite"] != 0) {
-      text += std::format("  and {} NaN or infinite", column["not_finite"].dump());
+      text += formatted("  and {} NaN or infinite", column["not_finite"].dump());
     }
     if (column["events_read"] != read) {
-      text += std::format("  (in {} events)", column["events_read"].dump());
+      text += formatted("  (in {} events)", column["events_read"].dump());
     }
     text += '\n';
   }
   for (const auto& [key, title] : {std::pair{"particles", "Particles:"},
                                    {"not_numbers", "Not read as numbers:"},
                                    {"provenance", "Written by unsmear:"}}) {
-    if (!events[key].empty()) text += std::format("\n{}\n", title);
+    if (!events[key].empty()) text += formatted("\n{}\n", title);
     for (const auto& [name, value] : events[key].items()) {
       // A card would fill the screen, and --json has it.
       if (const auto own = value.get<std::string>();
           own.find('\n') == own.npos && own.size() < 500) {
-        text += std::format("  {}: {}\n", name, own);
+        text += formatted("  {}: {}\n", name, own);
       }
     }
   }
@@ -194,7 +194,7 @@ std::string describe_model(const std::filesystem::path& path, bool as_json) {
   }
   std::string text;
   for (const auto& [key, value] : facts.items()) {
-    text += std::format("# {}: {}\n", key, json_text(value));
+    text += formatted("# {}: {}\n", key, json_text(value));
   }
   return text + card_text(analysis);
 }

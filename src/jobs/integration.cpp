@@ -123,19 +123,19 @@ void summarise_integrals(std::span<const EventLikelihood> all, const Monitor& mo
   if (points.empty()) throw InputError("no selected event has a likelihood");
   std::ranges::sort(points);
   std::ranges::sort(errors);
-  monitor.note(std::format("the median event took {:.0f} points, and has an error of {:.2g}%",
-                           points[points.size() / 2], 100 * errors[errors.size() / 2]));
+  monitor.note(formatted("the median event took {:.0f} points, and has an error of {:.2g}%",
+                         points[points.size() / 2], 100 * errors[errors.size() / 2]));
   for (const auto& [bit, fault] :
        {std::pair{flag::outside, "lie outside the training range"},
         {flag::crowded, "have more members in a collection than the model takes"},
         {flag::invalid, "have no valid phase-space point"}}) {
     if (const auto count = count_flag(all, bit); count > 0) {
-      monitor.warn(std::format("{} of {} events {}; they have flag {}, and are not in the fit",
-                               count, all.size(), fault, int{bit}));
+      monitor.warn(formatted("{} of {} events {}; they have flag {}, and are not in the fit", count,
+                             all.size(), fault, int{bit}));
     }
   }
   if (20 * poor > all.size()) {
-    monitor.warn(std::format(
+    monitor.warn(formatted(
         "{} of {} events have fewer than {} effective points, which biases the fit; raise "
         "fit.most_points",
         poor, all.size(), few_points));

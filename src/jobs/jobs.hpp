@@ -27,7 +27,7 @@ struct Shard {
   std::size_t index = 0;  ///< From 0.
   std::size_t count = 1;
 
-  [[nodiscard]] std::string text() const { return std::format("{}/{}", index, count); }
+  [[nodiscard]] std::string text() const { return formatted("{}/{}", index, count); }
 };
 
 class Ranks;

@@ -85,7 +85,7 @@ LabelledEvents read_labelled(const Analysis& analysis, const Side* side, const M
 
 std::string class_counts(const LabelledEvents& events) {
   const std::size_t signal = std::ranges::count(events.is_signal, 1);
-  return std::format("{} signal and {} background", signal, events.size() - signal);
+  return formatted("{} signal and {} background", signal, events.size() - signal);
 }
 
 std::string labelled_files(const Analysis& analysis) {

@@ -20,8 +20,8 @@ Analysis with_nuisance(Analysis analysis, const std::string& value) {
 }  // namespace
 
 Analysis with_drawn_nuisance(Analysis analysis) {
-  return with_nuisance(std::move(analysis), std::format("{} * (2 * {} - 1)", nuisance_limit,
-                                                        quote_name(BoundReader::random_column)));
+  return with_nuisance(std::move(analysis), formatted("{} * (2 * {} - 1)", nuisance_limit,
+                                                      quote_name(BoundReader::random_column)));
 }
 
 Analysis as_recorded(Analysis analysis) { return with_nuisance(std::move(analysis), "0"); }

@@ -71,12 +71,12 @@ FitSummary fit_events(const MeasurementModel& model, const Likelihood& likelihoo
         high - low > 4 * (parameter.profile.value_of(1) - parameter.profile.value_of(0)))
       continue;
     monitor.warn(
-        std::format("the scan is too coarse for the interval of {}, which may be too narrow; train "
-                    "again with a smaller range or more points",
-                    parameter.profile.parameter.name));
+        formatted("the scan is too coarse for the interval of {}, which may be too narrow; train "
+                  "again with a smaller range or more points",
+                  parameter.profile.parameter.name));
   }
   if (summary.fit.dominant) {
-    monitor.warn(std::format(
+    monitor.warn(formatted(
         "the event in row {} dominates the fit: without it the best value would lie outside the "
         "95% interval",
         fitted[*summary.fit.dominant]));
@@ -84,7 +84,7 @@ FitSummary fit_events(const MeasurementModel& model, const Likelihood& likelihoo
   if (summary.fit.nuisance) {
     summary.nuisance_name = model.analysis.measurement.nuisance->name;
     if (std::abs(*summary.fit.nuisance) > 0.99 * nuisance_limit) {
-      monitor.warn(std::format(
+      monitor.warn(formatted(
           "{} is at its limit, so the events differ from the simulation by more than it allows",
           summary.nuisance_name));
     }
@@ -193,7 +193,7 @@ std::string conclude(Measurement measurement, const MeasurementModel& model,
   if (!json.empty()) curves.emplace(json).write(json_text(summary.json(true)) + '\n');
   writer->finish();
   if (curves) curves->commit();
-  monitor.note(std::format("wrote '{}'", output.string()));
+  monitor.note(formatted("wrote '{}'", output.string()));
   return summary.text();
 }
 

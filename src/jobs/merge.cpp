@@ -48,9 +48,9 @@ void sort_out_strangers(std::vector<PieceFile>& shards, std::vector<std::string>
   std::erase_if(shards, [&](const PieceFile& shard) {
     const auto own = identity_of(shard);
     if (own == identity) return false;
-    faults.push_back(std::format("'{}' (shard {}) is mismatched: it differs from '{}' in {}",
-                                 shard.path.string(), shard.label.shard->text(), name,
-                                 differences(own, identity)));
+    faults.push_back(formatted("'{}' (shard {}) is mismatched: it differs from '{}' in {}",
+                               shard.path.string(), shard.label.shard->text(), name,
+                               differences(own, identity)));
     return true;
   });
 }
@@ -69,17 +69,17 @@ void find_gaps_and_doubles(std::span<const PieceFile> shards, std::vector<std::s
   for (std::size_t i = 0; i < shards.size(); ++i) {
     const Shard& shard = *shards[i].label.shard;
     if (shard.index < next) {
-      faults.push_back(std::format("shard {} is doubled: it is given as '{}' and as '{}'",
-                                   shard.text(), shards[i - 1].path.string(),
-                                   shards[i].path.string()));
+      faults.push_back(formatted("shard {} is doubled: it is given as '{}' and as '{}'",
+                                 shard.text(), shards[i - 1].path.string(),
+                                 shards[i].path.string()));
     }
     skip_to(shard.index);
     next = shard.index + 1;
   }
   skip_to(count);
   if (missing > 0) {
-    faults.push_back(missing == 1 ? std::format("shard {} is missing", gaps[0])
-                                  : std::format("shards {} are missing", join(gaps)));
+    faults.push_back(missing == 1 ? formatted("shard {} is missing", gaps[0])
+                                  : formatted("shards {} are missing", join(gaps)));
   }
 }
 

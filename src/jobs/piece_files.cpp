@@ -18,7 +18,7 @@ Value read_record(const RecordFile& file, std::uint64_t place, std::uint32_t kin
                      file.path().string(), place);
   }
   Value value;
-  in_context(std::format("'{}'", file.path().string()), [&] { unpack(*bytes, value); });
+  in_context(formatted("'{}'", file.path().string()), [&] { unpack(*bytes, value); });
   return value;
 }
 
@@ -38,7 +38,7 @@ std::string differences(const Identity& own, const Identity& other) {
     if (ours == theirs) continue;
     auto text = std::max(ours.size(), theirs.size()) > longest_shown
                     ? name
-                    : std::format("{} ({} against {})", name, ours, theirs);
+                    : formatted("{} ({} against {})", name, ours, theirs);
     if (name == "command") return text;
     names.push_back(std::move(text));
   }

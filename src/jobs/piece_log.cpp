@@ -88,8 +88,8 @@ void PieceLog::take_over(const Monitor& monitor) {
       end_ = file_.peek(place).value().after(place);
     }
   }
-  monitor.note(std::format("resuming from '{}', which holds {} finished pieces of the work",
-                           path.string(), size()));
+  monitor.note(formatted("resuming from '{}', which holds {} finished pieces of the work",
+                         path.string(), size()));
 }
 
 Piece PieceLog::resumed(std::size_t turn, const std::string& input) {

@@ -74,7 +74,7 @@ std::string compile(const std::string& source, const Monitor& monitor) {
       if (!line.starts_with("collect2")) throw InputError("it does not compile: {:.300}", line);
     }
   }
-  throw std::runtime_error(std::format("the compiler failed: {:.300}", last));
+  throw std::runtime_error(formatted("the compiler failed: {:.300}", last));
 }
 
 /// Evaluates one point, so that a library that cannot work is never written.
@@ -95,9 +95,9 @@ void try_out(const MatrixElement& matrix_element) {
 
 std::string description(const MatrixElement& matrix_element) {
   std::vector<std::string> masses;
-  for (const double mass : matrix_element.masses()) masses.push_back(std::format("{:.8g}", mass));
-  auto text = std::format("model {}, with outgoing masses of {} GeV\nsubprocesses, in PDG codes:",
-                          matrix_element.name(), join(masses));
+  for (const double mass : matrix_element.masses()) masses.push_back(formatted("{:.8g}", mass));
+  auto text = formatted("model {}, with outgoing masses of {} GeV\nsubprocesses, in PDG codes:",
+                        matrix_element.name(), join(masses));
   for (const auto& subprocess : matrix_element.subprocesses()) {
     text += "\n  " + reaction(subprocess.pdg);
   }
@@ -105,13 +105,13 @@ std::string description(const MatrixElement& matrix_element) {
   std::map<std::string, std::vector<std::string>> fixed;
   for (const auto& [name, value, reason] : matrix_element.parameters()) {
     if (reason.empty()) {
-      text += std::format("\n  {} = {}", name, value);
+      text += formatted("\n  {} = {}", name, value);
     } else {
       fixed[reason].push_back(name);
     }
   }
   for (const auto& [reason, names] : fixed) {
-    text += std::format("\nfixed, as {}: {}", reason, join(names));
+    text += formatted("\nfixed, as {}: {}", reason, join(names));
   }
   return text;
 }
@@ -131,7 +131,7 @@ void plugin(const PluginOptions& options, const Monitor& monitor) {
   });
   output.commit();
   monitor.note(text);
-  monitor.note(std::format("wrote the plug-in '{}'", options.output.string()));
+  monitor.note(formatted("wrote the plug-in '{}'", options.output.string()));
 }
 
 }  // namespace unsmear

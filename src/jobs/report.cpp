@@ -83,8 +83,8 @@ std::vector<std::string> model_names(std::span<const GivenModel> models) {
 }
 
 std::string trained_on(const std::map<std::string, std::string>& provenance) {
-  return std::format("{} events of {}", provenance_of(provenance, "training_events"),
-                     provenance_of(provenance, "training_files"));
+  return formatted("{} events of {}", provenance_of(provenance, "training_events"),
+                   provenance_of(provenance, "training_files"));
 }
 
 void warn_if_trained_on(const std::string& leading_events,
@@ -109,8 +109,8 @@ void describe_test(const ReportOptions& options, const Analysis& analysis,
   context.facts = {
       {"Model", options.model.string()},
       {"Trained on", trained_on(provenance)},
-      {"Tested on", std::format("{}{} events of {}", events == options.events ? "the first " : "",
-                                events, join(options.data))},
+      {"Tested on", formatted("{}{} events of {}", events == options.events ? "the first " : "",
+                              events, join(options.data))},
       {"Event weight", analysis.data.weight.empty() ? "none" : analysis.data.weight},
       {"Samples for each event", std::to_string(options.samples)},
       {"Seed", std::to_string(options.run.seed.value_or(1))},
@@ -138,7 +138,7 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
   OutputSet outputs(inputs);
   add_report(rendered, {options.output, options.json, options.pdf}, outputs);
   outputs.commit();
-  monitor.note(std::format("wrote '{}'", options.output.string()));
+  monitor.note(formatted("wrote '{}'", options.output.string()));
   return rendered.verdict;
 }
 

@@ -50,9 +50,8 @@ RenderedReport report_taggers(std::span<const GivenModel> models, const ReportOp
   const auto chosen = chosen_events(all, options.events, options.run.seed.value_or(1));
   const auto events = all.take(chosen);
   if (events.size() < all.size()) {
-    monitor.note(
-        std::format("using a random {} of {} events; raise --events to see finer sculpting",
-                    class_counts(events), class_counts(all)));
+    monitor.note(formatted("using a random {} of {} events; raise --events to see finer sculpting",
+                           class_counts(events), class_counts(all)));
   }
   TaggerEvaluation evaluation(analysis, events);
 
@@ -82,15 +81,15 @@ RenderedReport report_taggers(std::span<const GivenModel> models, const ReportOp
     outside = counts.outside;
     evaluation.add(name, tagger, scores_of(tagged));
 
-    context.facts.emplace_back("Model", std::format("{}, trained on {}", models[i].path().string(),
-                                                    trained_on(provenance)));
+    context.facts.emplace_back(
+        "Model", formatted("{}, trained on {}", models[i].path().string(), trained_on(provenance)));
     for (auto record : tagger.content().trainings) {
       if (compares) record.name = name + ": " + record.name;
       context.trainings.push_back(std::move(record));
     }
   }
   context.facts.emplace_back(
-      "Tested on", std::format("{} events of {}", class_counts(events), labelled_files(analysis)));
+      "Tested on", formatted("{} events of {}", class_counts(events), labelled_files(analysis)));
   context.facts.emplace_back("Event weight",
                              analysis.data.weight.empty() ? "none" : analysis.data.weight);
   if (const auto& weight = analysis.tagger.background.weight; !weight.empty()) {

@@ -112,8 +112,8 @@ RenderedReport compare(std::span<const GivenModel> models, const Judged& first,
     validations.back().names.samples = names[i];
     context.trainings.push_back({names[i], content.losses, content.best_step});
     context.facts.emplace_back(
-        names[i], std::format("{} weights, trained on {}", parameters_of(content.sampler).size(),
-                              trained_on(content.provenance)));
+        names[i], formatted("{} weights, trained on {}", parameters_of(content.sampler).size(),
+                            trained_on(content.provenance)));
   }
   return render_comparison(validations, context, !options.pdf.empty(), monitor);
 }

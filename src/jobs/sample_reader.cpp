@@ -40,9 +40,9 @@ std::string weight_of(const SampleSpec& spec, const Analysis& analysis, bool is_
   if (open_events(spec.files)->find("weight") == nullptr) return "";
   if (is_recorded && spec.role != Role::data) return "weight";
   monitor.warn(
-      std::format("the column 'weight' is not used; set {0}.weight = \"weight\" to use it, "
-                  "or {0}.weight = 1",
-                  spec.name));
+      formatted("the column 'weight' is not used; set {0}.weight = \"weight\" to use it, "
+                "or {0}.weight = 1",
+                spec.name));
   return "";
 }
 
@@ -176,8 +176,8 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
   }
   if (const std::set keys(events->reco_keys.begin(), events->reco_keys.end());
       keys.size() < events->reco_keys.size()) {
-    monitor.warn(std::format("{} selected rows have only {} ids; rows of one id fluctuate together",
-                             events->reco_keys.size(), keys.size()));
+    monitor.warn(formatted("{} selected rows have only {} ids; rows of one id fluctuate together",
+                           events->reco_keys.size(), keys.size()));
   }
   if (spec.role == Role::simulation && !data.unit)
     check_unit(sample.paired(*truth_, *reco_, sample.weights));

@@ -50,13 +50,13 @@ Analysis for_test(Analysis analysis, const ScanOptions& options) {
 }
 
 std::string table_of(const TaggerValidation& validation) {
-  std::string text = std::format("{:<26} {:>16} {:>18} {:>9}  outcome\n", "tagger",
-                                 rejection_name(validation.efficiency), "JSD", "sculpting");
+  std::string text = formatted("{:<26} {:>16} {:>18} {:>9}  outcome\n", "tagger",
+                               rejection_name(validation.efficiency), "JSD", "sculpting");
   for (const auto& tagger : validation.taggers) {
     const auto& worst = tagger.cut.sculpting[worst_spectrum(tagger.cut, validation.tolerance)];
-    text += std::format("{:<26} {:>8.1f} ± {:>5.1f} {:>9.4f} ± {:.4f} {:>9.1f}  {}\n", tagger.name,
-                        tagger.cut.rejection().value, tagger.cut.rejection().error, worst.jsd.value,
-                        worst.jsd.error, worst.ratio(), outcome_name(tagger.outcome));
+    text += formatted("{:<26} {:>8.1f} ± {:>5.1f} {:>9.4f} ± {:.4f} {:>9.1f}  {}\n", tagger.name,
+                      tagger.cut.rejection().value, tagger.cut.rejection().error, worst.jsd.value,
+                      worst.jsd.error, worst.ratio(), outcome_name(tagger.outcome));
   }
   return text + validation.verdict.summary + "\n";
 }
@@ -104,7 +104,7 @@ std::string finish(const Pieces& pieces, const ReportFiles& report,
   add_report(rendered, report, outputs);
   for (const auto& [name, bytes] : taggers) outputs.add(models / name).write(bytes);
   outputs.commit();
-  monitor.note(std::format("wrote '{}'", report.page.string()));
+  monitor.note(formatted("wrote '{}'", report.page.string()));
   return table_of(validation);
 }
 
@@ -165,13 +165,13 @@ std::string scan(const ScanOptions& options, const Monitor& monitor) {
   if (leading_events_fingerprint(test) == leading_events_fingerprint(events)) {
     keeping.warn("the test events are the training's, so this scan cannot show overtraining");
   }
-  const Facts facts{{"Card", options.card.string()},
-                    {"Trained on", std::format("{} events of {}", class_counts(events),
-                                               labelled_files(analysis))},
-                    {"Tested on", std::format("{} {}events of {}", class_counts(test),
-                                              holds_out ? "other " : "", labelled_files(tested))},
-                    {"Seed", std::to_string(analysis.training.seed)}};
-  monitor.note(std::format("training {} taggers on {} events", plan.size(), class_counts(events)));
+  const Facts facts{
+      {"Card", options.card.string()},
+      {"Trained on", formatted("{} events of {}", class_counts(events), labelled_files(analysis))},
+      {"Tested on", formatted("{} {}events of {}", class_counts(test), holds_out ? "other " : "",
+                              labelled_files(tested))},
+      {"Seed", std::to_string(analysis.training.seed)}};
+  monitor.note(formatted("training {} taggers on {} events", plan.size(), class_counts(events)));
 
   auto provenance = tagger_provenance({.card = options.card, .run = options.run}, analysis, events);
   provenance["leading_events"] = leading_events;

@@ -147,7 +147,7 @@ void simulate(const SimulateOptions& options, const Monitor& monitor) {
     const std::size_t rows = plan.rows / sharing.shard.value_or(Shard()).count;
     monitor.progress({"simulating", static_cast<std::int64_t>(tally.rows),
                       static_cast<std::int64_t>(std::max(rows, tally.rows)),
-                      std::format("{} generated", tally.generated)});
+                      formatted("{} generated", tally.generated)});
   };
   share_out(work, sharing, options.output, monitor, [&](const Pieces& chunks) {
     conclude(plan, result, chunks, options.output, monitor);

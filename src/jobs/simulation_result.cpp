@@ -16,7 +16,7 @@ constexpr double most_lost_weight = 0.01;
 void write_output(const SimulationPlan& plan, const SimulationResult& result, const Pieces& chunks,
                   const std::filesystem::path& output, const Monitor& monitor) {
   const Tally& tally = result.tally;
-  const auto text = [](auto number) { return std::format("{}", number); };
+  const auto text = [](auto number) { return formatted("{}", number); };
   OutputLayout layout{
       .per_event = result.schema,
       .provenance = {
@@ -65,30 +65,30 @@ void summarise(const SimulationPlan& plan, const SimulationResult& result,
   const Tally& tally = result.tally;
   monitor.note(result.cut_flow.table("generated"));
   const auto all = tally.cross_section(), selected = tally.selected_cross_section();
-  monitor.note(std::format("cross section: {:.4g} ± {:.2g} pb generated, {}", all.value, all.error,
-                           plan.parameters_vary ? "averaged over the parameters"
-                                                : std::format("{:.4g} ± {:.2g} pb selected",
-                                                              selected.value, selected.error)));
+  monitor.note(formatted("cross section: {:.4g} ± {:.2g} pb generated, {}", all.value, all.error,
+                         plan.parameters_vary ? "averaged over the parameters"
+                                              : formatted("{:.4g} ± {:.2g} pb selected",
+                                                          selected.value, selected.error)));
   if (plan.is_drawn) {
     const auto lost =
-        std::format("{:.2g}% of the weight lay above the unweighting bound, and is lost",
-                    100 * tally.lost_weight());
+        formatted("{:.2g}% of the weight lay above the unweighting bound, and is lost",
+                  100 * tally.lost_weight());
     (tally.lost_weight() > most_lost_weight ? monitor.warn : monitor.note)(lost);
   }
   if (100 * tally.abandoned > tally.generated) {
-    monitor.warn(std::format("Pythia could not complete {} of {} events; they are not written",
-                             tally.abandoned, tally.generated));
+    monitor.warn(formatted("Pythia could not complete {} of {} events; they are not written",
+                           tally.abandoned, tally.generated));
   }
   if (tally.selected == 0) monitor.warn("no event passes the selection");
   if (tally.rows < plan.rows && tally.generated < plan.most_events) {
-    monitor.warn(std::format(
-        "the shards ended too early, and give only the first {} of the {} rows asked for",
-        tally.rows, plan.rows));
+    monitor.warn(
+        formatted("the shards ended too early, and give only the first {} of the {} rows asked for",
+                  tally.rows, plan.rows));
   } else if (tally.rows < plan.rows) {
-    monitor.warn(std::format("the {} events of '{}' give only {} of the {} rows asked for",
-                             plan.most_events, plan.lhe, tally.rows, plan.rows));
+    monitor.warn(formatted("the {} events of '{}' give only {} of the {} rows asked for",
+                           plan.most_events, plan.lhe, tally.rows, plan.rows));
   }
-  monitor.note(std::format("wrote {} rows to '{}'", tally.rows, output.string()));
+  monitor.note(formatted("wrote {} rows to '{}'", tally.rows, output.string()));
 }
 
 std::string merge_chunks(const Pieces& chunks, const MergeOptions& options,

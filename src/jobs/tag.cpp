@@ -27,7 +27,7 @@ OutputLayout output_layout(const TagOptions& options, const GivenModel& given, c
   if (const auto percent = options.working_point) {
     layout.per_event.push_back({"passes", Storage::int32});
     layout.provenance["working_point"] =
-        std::format("{}: score >= {}", *percent, tagger.working_point(*percent));
+        formatted("{}: score >= {}", *percent, tagger.working_point(*percent));
   }
   return layout;
 }
@@ -70,11 +70,10 @@ std::string summarise(const std::string& context, std::span<const double> sums,
   counts.outside = sums[outside];
   std::ranges::copy(sums.subspan(counts_end), counts.by_place.begin());
   counts.report(tagger, monitor);
-  monitor.note(
-      std::format("wrote the scores of {:.0f} events to '{}'", sums[all], output.string()));
+  monitor.note(formatted("wrote the scores of {:.0f} events to '{}'", sums[all], output.string()));
   if (!percent) return "";
-  return std::format("{:.0f} of {:.0f} scored events pass working point {}, a score from {}\n",
-                     sums[passing], sums[scored], *percent, tagger.working_point(*percent));
+  return formatted("{:.0f} of {:.0f} scored events pass working point {}, a score from {}\n",
+                   sums[passing], sums[scored], *percent, tagger.working_point(*percent));
 }
 
 const Merger merger("tag", merge_events(summarise));

@@ -55,7 +55,7 @@ void train(const TrainOptions& options, const Monitor& monitor) {
                                  ? train_for_measure(analysis, options, monitor)
                                  : train_for_unfold(analysis, options, monitor));
   std::filesystem::remove(checkpoint);
-  monitor.note(std::format("wrote '{}'", options.output.string()));
+  monitor.note(formatted("wrote '{}'", options.output.string()));
 }
 
 }  // namespace unsmear

@@ -32,7 +32,7 @@ std::string train_for_measure(const Analysis& analysis, const TrainOptions& opti
     return read_background(as_recorded(analysis), events.reco_side, monitor);
   });
   monitor.note(
-      std::format("training on {} selected events of {}", events.selected.size(), events.size()));
+      formatted("training on {} selected events of {}", events.selected.size(), events.size()));
   auto provenance =
       training_provenance(options, analysis, events.selected.size(),
                           leading_events_fingerprint(events.truth_side, events.truth_rows));

@@ -17,7 +17,7 @@ std::string train_for_tag(const Analysis& analysis, const TrainOptions& options,
                           const Monitor& monitor) {
   check_kept_names(analysis.data, {"score", "passes"});
   auto events = read_labelled(analysis, nullptr, monitor);
-  monitor.note(std::format("training on {} events", class_counts(events)));
+  monitor.note(formatted("training on {} events", class_counts(events)));
   auto provenance = tagger_provenance(options, analysis, events);
   auto fit = fit_options(options, analysis, events.fingerprint(), monitor);
   TaggerContent content =

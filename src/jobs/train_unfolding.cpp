@@ -56,7 +56,7 @@ PairedSample survey(const Analysis& analysis, EventSource& source, const Monitor
         source.cut_flow().passed(), effective, fewest_events);
   }
   if (effective < few_events) {
-    monitor.warn(std::format(
+    monitor.warn(formatted(
         "the events are worth only {:.0f} unweighted ones; a model needs thousands to be trusted",
         effective));
   }
@@ -107,9 +107,9 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
                             : SampleCuts(analysis, coordinates.truth);
   for (const auto& name : cuts.others()) {
     monitor.warn(
-        std::format("selection.{} reads the file's columns, so samples follow it only as far as "
-                    "the flow learns it; write it in the card's objects to enforce it",
-                    name));
+        formatted("selection.{} reads the file's columns, so samples follow it only as far as "
+                  "the flow learns it; write it in the card's objects to enforce it",
+                  name));
   }
   // A generator reads no file whose unit its output could follow.
   if (analysis.task == Task::generate) analysis.data.unit = first_pass.unit();
@@ -135,8 +135,8 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   }
   const double effective = effective_events(set.weights);
   monitor.note(
-      std::format("training on {} events", set.weights.size()) +
-      (second_pass.is_weighted() ? std::format(", worth {:.0f} unweighted ones", effective) : ""));
+      formatted("training on {} events", set.weights.size()) +
+      (second_pass.is_weighted() ? formatted(", worth {:.0f} unweighted ones", effective) : ""));
 
   ModelContent content = train_unfolding(analysis, coordinates, set,
                                          fit_options(options, analysis, set.fingerprint(), monitor),

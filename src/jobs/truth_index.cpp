@@ -30,7 +30,7 @@ std::vector<std::int64_t> identifier(std::span<const std::string> names, const B
   std::vector<std::string> parts;
   parts.reserve(key.size());
   for (std::size_t i = 0; i < key.size(); ++i) {
-    parts.push_back(std::format("{} = {}", names[i], key[i]));
+    parts.push_back(formatted("{} = {}", names[i], key[i]));
   }
   throw InputError(
       "data.join: two {} events have {}; add a column that tells them apart, such as the run "

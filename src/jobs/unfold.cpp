@@ -95,8 +95,8 @@ std::string summarise(const std::string& context, std::span<const double> sums,
   const auto count = [&](Sum which) { return static_cast<std::int64_t>(sums[which]); };
   const FlagCounts counts{count(usable), count(outside), count(unsolved), count(crowded)};
   for (const auto& warning : sampling_warnings(model, counts, profile)) monitor.warn(warning);
-  monitor.note(std::format("wrote {} sample{} for each of {} events to '{}'", samples,
-                           samples == 1 ? "" : "s", count(read), output.string()));
+  monitor.note(formatted("wrote {} sample{} for each of {} events to '{}'", samples,
+                         samples == 1 ? "" : "s", count(read), output.string()));
   return "";
 }
 

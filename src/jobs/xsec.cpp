@@ -62,7 +62,7 @@ void load_networks(StudyInput& input) {
   }
   if (spec.corrections.empty()) return;
   const auto bytes = read_file(spec.corrections, "corrections", 1 << 28);
-  input.corrections = in_context(std::format("cannot read '{}'", spec.corrections),
+  input.corrections = in_context(formatted("cannot read '{}'", spec.corrections),
                                  [&] { return Corrections::parse(bytes); });
 }
 
@@ -110,7 +110,7 @@ class EventBlocks {
           blocks_.push_back(
               {sample.events.get(), names_.size(), first, std::min(stretch, events - first)});
         }
-        names_.push_back(std::format("{}: {}", names_.size(), sample.name));
+        names_.push_back(formatted("{}: {}", names_.size(), sample.name));
       }
     }
   }
@@ -176,7 +176,7 @@ XsecRecord record_of(const Study& study, const CrossSectionSpec& spec, const Sam
   const auto& samples = study.samples();
   const auto describe = [&](const SampleSpec& own, const EventSample& sample) {
     record.facts.emplace_back(
-        own.name, std::format("{} selected events of {}", sample.weights.size(), join(own.files)));
+        own.name, formatted("{} selected events of {}", sample.weights.size(), join(own.files)));
   };
   for (std::size_t i = 0; i < spec.data.size(); ++i) describe(spec.data[i], samples.data[i]);
   describe(spec.simulation, samples.simulation);

@@ -158,17 +158,17 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
   if (const auto unsettled = std::ranges::count(results, false, &TrialResult::is_converged);
       unsettled > 0) {
     keeping_warnings(monitor, context.warnings)
-        .warn(std::format("the reweighting did not settle in {} of the {} runs of the chain; they "
-                          "are used as they are",
-                          unsettled, results.size()));
+        .warn(formatted("the reweighting did not settle in {} of the {} runs of the chain; they "
+                        "are used as they are",
+                        unsettled, results.size()));
   }
   // No check can tell a wrong normalisation, but higher orders seldom explain a factor of three.
   if (const double ratio = result.prediction.empty() ? 1 : result.values[0] / result.prediction[0];
       ratio < 1.0 / 3 || ratio > 3) {
     keeping_warnings(monitor, context.warnings)
-        .warn(std::format("the fiducial cross section is {:.2g} times the simulation's; check the "
-                          "luminosity, its unit, and each sample's normalisation",
-                          ratio));
+        .warn(formatted("the fiducial cross section is {:.2g} times the simulation's; check the "
+                        "luminosity, its unit, and each sample's normalisation",
+                        ratio));
   }
   for (const auto& failure : result.verdict.failures) monitor.warn(failure.message);
   const auto report = render_report(result, context, true, monitor);
@@ -209,7 +209,7 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
     std::error_code ignored;
     if (!names.contains(name.string())) fs::remove(folder / name, ignored);
   }
-  monitor.note(std::format("wrote '{}'; start with its report.html", folder.string()));
+  monitor.note(formatted("wrote '{}'; start with its report.html", folder.string()));
   return summary_text(result);
 }
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/learn/tensor_networks.hpp"
 #include "unsmear/runtime/networks.hpp"
 
@@ -131,9 +131,9 @@ std::map<std::string, at::Tensor> GaussianWeights::state() const {
   for (std::size_t i = 0; i < layers_.size(); ++i) {
     for (const auto& [name, side] :
          {std::pair{"left", layers_[i].left}, {"right", layers_[i].right}}) {
-      state[std::format("gaussian.{}.{}.covariance", i, name)] = side.covariance;
-      state[std::format("gaussian.{}.{}.basis", i, name)] = side.basis;
-      state[std::format("gaussian.{}.{}.kept_basis", i, name)] = side.kept_basis;
+      state[formatted("gaussian.{}.{}.covariance", i, name)] = side.covariance;
+      state[formatted("gaussian.{}.{}.basis", i, name)] = side.basis;
+      state[formatted("gaussian.{}.{}.kept_basis", i, name)] = side.kept_basis;
     }
   }
   return state;

@@ -1,7 +1,8 @@
 #include "unsmear/learn/named_fits.hpp"
 
-#include <format>
 #include <utility>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 const std::string prefix = "finished.";
 
 std::string spread_key(const std::string& key, std::size_t layer) {
-  return std::format("{}.spread.{}", key, layer);
+  return formatted("{}.spread.{}", key, layer);
 }
 
 void put_fit(const Fit& fit, const std::string& key, TensorFile& file) {
@@ -77,7 +78,7 @@ NamedFits::Result NamedFits::get(const std::string& name,
     const Fit fit = train(std::move(options));
     if (fit.stop == Fit::Stop::diverged) {
       options_.monitor.warn(
-          std::format("the training of '{}' diverged; lower training.learning_rate", name));
+          formatted("the training of '{}' diverged; lower training.learning_rate", name));
     }
     put_fit(fit, key, finished_);
   }

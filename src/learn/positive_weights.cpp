@@ -42,9 +42,9 @@ std::vector<double> positive_weights(std::span<const float> inputs, std::span<co
   }
   if (zeroed > 0) {
     options.monitor.warn(
-        std::format("the weights add up to less than zero around {} events ({:.2g}% of the net "
-                    "weight), which are left out",
-                    zeroed, share));
+        formatted("the weights add up to less than zero around {} events ({:.2g}% of the net "
+                  "weight), which are left out",
+                  zeroed, share));
   }
   return sizes;
 }

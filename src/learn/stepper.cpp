@@ -8,7 +8,8 @@
 #include <ATen/ops/mm.h>
 
 #include <bit>
-#include <format>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -129,10 +130,10 @@ void Stepper::step(const at::Tensor& gradient, double learning_rate, std::int64_
 std::map<std::string, at::Tensor> Stepper::state() const {
   std::map<std::string, at::Tensor> state{{"adam.mean", mean_}, {"adam.square", square_}};
   for (std::size_t i = 0; i < rotations_.size(); ++i) {
-    state[std::format("soap.{}.left", i)] = rotations_[i].left;
-    state[std::format("soap.{}.right", i)] = rotations_[i].right;
-    state[std::format("soap.{}.left_covariance", i)] = rotations_[i].left_covariance;
-    state[std::format("soap.{}.right_covariance", i)] = rotations_[i].right_covariance;
+    state[formatted("soap.{}.left", i)] = rotations_[i].left;
+    state[formatted("soap.{}.right", i)] = rotations_[i].right;
+    state[formatted("soap.{}.left_covariance", i)] = rotations_[i].left_covariance;
+    state[formatted("soap.{}.right_covariance", i)] = rotations_[i].right_covariance;
   }
   return state;
 }

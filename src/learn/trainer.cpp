@@ -165,11 +165,10 @@ class Trainer {
   void report() {
     Progress progress{options_.stage, now_.step, steps_};
     if (!losses_.empty()) {
-      progress.detail = std::format("loss {:.3f}, validation {:.3f}", losses_.back().training,
-                                    losses_.back().validation);
+      progress.detail = formatted("loss {:.3f}, validation {:.3f}", losses_.back().training,
+                                  losses_.back().validation);
     } else if (now_.summed > 0) {
-      progress.detail =
-          std::format("loss {:.3f}", now_.loss_sum / static_cast<double>(now_.summed));
+      progress.detail = formatted("loss {:.3f}", now_.loss_sum / static_cast<double>(now_.summed));
     }
     options_.monitor.progress(progress);
   }

@@ -19,9 +19,9 @@ std::vector<std::string> reco_observables(const Topology& topology) {
   for (std::size_t g = 0; g < topology.groups.size(); ++g) {
     const auto& group = topology.groups[g];
     const auto& name = topology.reco.slots()[g].name;
-    if (group.fewest < group.most) texts.push_back(std::format("count({})", name));
+    if (group.fewest < group.most) texts.push_back(formatted("count({})", name));
     for (std::size_t i = 0; i < std::min(group.fewest + 1, group.most); ++i) {
-      const auto object = group.is_collection ? std::format("{}[{}]", name, i) : name;
+      const auto object = group.is_collection ? formatted("{}[{}]", name, i) : name;
       texts.insert(texts.end(), {"pt(" + object + ")", "eta(" + object + ")"});
       if (i < group.fewest) everything.push_back(object);
       if (!group.is_collection && !group.sources.empty())
@@ -33,7 +33,7 @@ std::vector<std::string> reco_observables(const Topology& topology) {
     if (names.size() < 2) continue;
     const bool is_new = std::ranges::count(texts, "mass(" + join(names, " + ") + ")") == 0;
     for (const char* function : {"mass", "pt"}) {
-      if (is_new) texts.push_back(std::format("{}({})", function, join(names, " + ")));
+      if (is_new) texts.push_back(formatted("{}({})", function, join(names, " + ")));
     }
   }
   return texts;
@@ -59,8 +59,8 @@ std::vector<SliceMask> parameter_slices(const Analysis& analysis, const Simulate
         high = std::max(high, value);
       }
       slice.name = low == high
-                       ? std::format("{} = {:g}", parameters[d].name, low)
-                       : std::format("{} from {:.3g} to {:.3g}", parameters[d].name, low, high);
+                       ? formatted("{} = {:g}", parameters[d].name, low)
+                       : formatted("{} from {:.3g} to {:.3g}", parameters[d].name, low, high);
     }
   }
   return slices;

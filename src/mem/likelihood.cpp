@@ -42,9 +42,9 @@ std::vector<double> examples_for(const HardProcess& process, const MeasurementMo
   if (std::ranges::equal(process.masses(), model.masses, is_same))
     return broad.draw(Random(0), 256).rows;
   std::vector<std::string> theirs, ours;
-  for (const double mass : process.masses()) theirs.push_back(std::format("{:.4g}", mass));
+  for (const double mass : process.masses()) theirs.push_back(formatted("{:.4g}", mass));
   for (const double mass : model.masses) {
-    ours.push_back(std::format("{} ({:.4g})", model.topology.names[ours.size()], mass));
+    ours.push_back(formatted("{} ({:.4g})", model.topology.names[ours.size()], mass));
   }
   throw InputError(
       "the matrix element '{}' has the wrong particles: its outgoing masses are {} GeV, but the "
@@ -167,7 +167,7 @@ void Likelihood::integrate_fiducial(const Monitor& monitor) {
   // The points follow the training events, so for the right process the weights are nearly equal.
   if (const double share = nominal.effective_points() / static_cast<double>(nominal.points());
       share < 0.02) {
-    monitor.warn(std::format(
+    monitor.warn(formatted(
         "the matrix element does not look like the training events (they sample it with an "
         "efficiency of {:.2g}%), so the fit may be wrong; check [theory], and that [truth] states "
         "the generator's cuts",

@@ -76,12 +76,12 @@ Json store_group(const Topology::Group& group, const GroupDensity& density, cons
   storer.put(name + ".gate", density.gate);
   Json kinds = Json::array();
   for (const auto& [chart, direction, momentum] : density.kinds) {
-    const auto own = std::format("{}.{}", name, kinds.size());
+    const auto own = formatted("{}.{}", name, kinds.size());
     storer.put(own + ".direction", direction);
     storer.put(own + ".momentum", momentum);
     storer.put(own + ".hints", chart.hint_scaler);
     for (std::size_t i = 0; i < chart.maps.size(); ++i) {
-      store_map(chart.maps[i], std::format("{}.maps.{}", own, i), storer.file);
+      store_map(chart.maps[i], formatted("{}.maps.{}", own, i), storer.file);
     }
     kinds.push_back(
         {{"guess", chart.guess}, {"offset", chart.offset}, {"softness", chart.softness}});
@@ -106,7 +106,7 @@ GroupDensity restore_group(const Setting& json, const std::string& name, Topolog
   GroupDensity density{.scaler = restorer.scaler(name + ".inputs", width)};
   density.gate = restorer.mlp(name + ".gate", width);
   for (const auto& entry : json["origins"].list()) {
-    const auto own = std::format("{}.{}", name, density.kinds.size());
+    const auto own = formatted("{}.{}", name, density.kinds.size());
     auto& [chart, direction, momentum] = density.kinds.emplace_back();
     direction = restorer.flow(own + ".direction", 2, width);
     momentum = restorer.flow(own + ".momentum", 1, width + OriginChart::hints);
@@ -117,7 +117,7 @@ GroupDensity restore_group(const Setting& json, const std::string& name, Topolog
     require_sound(softness.size() == chart.maps.size(), own);
     for (std::size_t i = 0; i < chart.maps.size(); ++i) {
       chart.softness[i] = softness[i].number(1e-6, 1e6);
-      chart.maps[i] = restore_map(std::format("{}.maps.{}", own, i), restorer.file);
+      chart.maps[i] = restore_map(formatted("{}.maps.{}", own, i), restorer.file);
     }
   }
   require_sound(density.kinds.size() == origin_kinds(topology, index).size(), name);
@@ -150,7 +150,7 @@ std::string MeasurementModel::serialise() const {
   storer.put("acceptance.inputs", acceptance.scaler);
   for (std::size_t g = 0; g < topology.groups.size(); ++g) {
     json["transfer"].push_back(
-        store_group(topology.groups[g], transfer.groups[g], std::format("transfer.{}", g), storer));
+        store_group(topology.groups[g], transfer.groups[g], formatted("transfer.{}", g), storer));
   }
   json["unfolding"] = storer.put("unfolding", proposal.unfolding);
   json["broad"] = storer.put("broad", proposal.broad);
@@ -181,7 +181,7 @@ MeasurementModel MeasurementModel::restore(const ModelFile& file) {
   Transfer transfer;
   for (std::size_t g = 0; g < groups.size(); ++g) {
     transfer.groups.push_back(
-        restore_group(groups[g], std::format("transfer.{}", g), topology, g, restorer));
+        restore_group(groups[g], formatted("transfer.{}", g), topology, g, restorer));
   }
 
   const std::size_t hard_inputs = hard_input_count(topology);

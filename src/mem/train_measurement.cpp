@@ -34,7 +34,7 @@ void check_sample(const SimulatedEvents& events, std::span<const double> selecte
                      effective, fewest_events);
   }
   if (effective < few_events) {
-    monitor.warn(std::format(
+    monitor.warn(formatted(
         "the selected events are worth only {:.0f} unweighted ones; a measurement needs tens of "
         "thousands to be trusted",
         effective));
@@ -46,7 +46,7 @@ void check_sample(const SimulatedEvents& events, std::span<const double> selecte
                               return events.parameters_of(e)[d];
                             }));
     if (2 * (high - low) > parameter.range[1] - parameter.range[0]) continue;
-    monitor.warn(std::format(
+    monitor.warn(formatted(
         "the simulation has {} only from {:g} to {:g}; elsewhere in its range the networks may "
         "have seen few events",
         parameter.name, low, high));

@@ -120,10 +120,10 @@ class GroupTrainer {
     }
     for (int round = is_mixture ? 0 : draft_rounds; round <= draft_rounds; ++round) {
       const bool is_draft = round < draft_rounds;
-      const auto suffix = is_draft ? std::format(", draft {}", round + 1) : "";
+      const auto suffix = is_draft ? formatted(", draft {}", round + 1) : "";
       for (std::size_t kind = 0; kind < kinds_.size(); ++kind) fit_kind(kind, suffix, is_draft);
       if (is_mixture) {
-        density_.gate = stages_.choice({std::format("origins of {}{}", group_name(), suffix),
+        density_.gate = stages_.choice({formatted("origins of {}{}", group_name(), suffix),
                                         effective_events(weights_), is_draft ? 2.0 : 8.0, is_draft},
                                        {table().inputs, shares_, table().offsets}, weights_);
       }
@@ -204,8 +204,8 @@ class GroupTrainer {
 
     const auto& [source, partners] = kinds_[kind];
     const auto name =
-        std::format("{} from {}{}{}", group_name(), source ? topology_.names[*source] : "radiation",
-                    partners > 0 ? std::format(" after {}", partners) : "", suffix);
+        formatted("{} from {}{}{}", group_name(), source ? topology_.names[*source] : "radiation",
+                  partners > 0 ? formatted(" after {}", partners) : "", suffix);
     const OriginRows rows(density.chart, table(), eta_max_, sample.origins, sample.objects);
     const double epochs = is_draft ? 5 : 30;
     density.direction = stages_.flow({"direction of " + name, events, epochs, is_draft},

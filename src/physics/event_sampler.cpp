@@ -35,8 +35,8 @@ std::vector<std::vector<int>> checked_colours(const MatrixElement& matrix_elemen
   }
   std::vector<std::vector<int>> all;
   for (const auto& [pdg, colours] : matrix_element.subprocesses()) {
-    const auto where = std::format("the subprocess {} of the matrix element '{}'", reaction(pdg),
-                                   matrix_element.name());
+    const auto where = formatted("the subprocess {} of the matrix element '{}'", reaction(pdg),
+                                 matrix_element.name());
     if (std::ranges::count(pdg, 0) > 0) {
       throw InputError("{} has outgoing particles without PDG codes, so it cannot be showered",
                        where);

@@ -65,7 +65,7 @@ MatrixElement MatrixElement::load(const std::filesystem::path& library) {
     throw InputError("'{}' is not a plug-in: it does not define unsmear_matrix_element",
                      library.string());
   }
-  return in_context(std::format("the plug-in '{}'", library.string()), [&] {
+  return in_context(formatted("the plug-in '{}'", library.string()), [&] {
     const unsmear_plugin* plugin = entry();
     if (plugin == nullptr) throw InputError("it failed to start");
     return MatrixElement(*plugin);
@@ -130,7 +130,7 @@ void MatrixElement::refuse_value(double value, std::size_t subprocess,
   std::string changed;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i] == parameters_[i].value) continue;
-    changed += std::format(", {} = {:.6g}", parameters_[i].name, values[i]);
+    changed += formatted(", {} = {:.6g}", parameters_[i].name, values[i]);
   }
   const auto incoming = FourVector::load(&momenta[0]) + FourVector::load(&momenta[4]);
   throw InputError(
@@ -138,7 +138,7 @@ void MatrixElement::refuse_value(double value, std::size_t subprocess,
       "negative",
       name_,
       std::isnan(value) ? "NaN"
-      : value < 0       ? std::format("negative ({:.3g})", value)
+      : value < 0       ? formatted("negative ({:.3g})", value)
                         : "infinite",
       reaction(subprocesses_[subprocess].pdg), incoming.mass(), changed);
 }

@@ -61,7 +61,7 @@ std::shared_ptr<const LHAPDF::PDF> open(const std::string& name) {
   LHAPDF::setVerbosity(0);
   // Pythia's comes first, so that the default does not depend on what else is installed.
   const auto grid =
-      std::format("{}/{}_{:04}.dat", in_environment(UNSMEAR_PYTHIA_GRIDS).string(), set, member);
+      formatted("{}/{}_{:04}.dat", in_environment(UNSMEAR_PYTHIA_GRIDS).string(), set, member);
   std::error_code ignored;
   if (std::filesystem::exists(grid, ignored)) return std::make_shared<BareGrid>(grid);
   if (LHAPDF::findpdfsetinfopath(set).empty()) {

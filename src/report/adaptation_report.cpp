@@ -1,8 +1,8 @@
 #include "unsmear/report/adaptation_report.hpp"
 
 #include <algorithm>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/report/adaptation_sections.hpp"
 #include "unsmear/report/tables.hpp"
 
@@ -33,7 +33,7 @@ Figure shares_figure(const std::string& kind, const char* heading, const Observa
   return figure;
 }
 
-std::string number(double value) { return std::format("{:.5g}", value); }
+std::string number(double value) { return formatted("{:.5g}", value); }
 
 void add_rounds(ReportPage& page, const AdaptedModel& result) {
   page.add_heading(
@@ -50,8 +50,8 @@ void add_rounds(ReportPage& page, const AdaptedModel& result) {
   }
   for (const auto& round : result.rounds) {
     rows[0].push_back(std::to_string(rows[0].size() - 1));
-    rows[1].push_back(std::format("{:.1f}σ", round.significance));
-    rows[2].push_back(std::format("{:.1f}%", 100 * round.spread));
+    rows[1].push_back(formatted("{:.1f}σ", round.significance));
+    rows[2].push_back(formatted("{:.1f}%", 100 * round.spread));
   }
   page.add_html(numbers_table(rows));
 }
@@ -67,8 +67,8 @@ RenderedReport render_report(const AdaptedModel& result, const ReportContext& co
   for (const auto& own : result.observables) {
     medians.push_back({own.name, number(own.simulated.median), number(own.reweighted.median),
                        number(own.before.median), number(own.after.median),
-                       std::format("{:+.2g}", own.closure.median - own.reweighted.median),
-                       std::format("{:.1f}%", 100 * std::abs(own.misplaced))});
+                       formatted("{:+.2g}", own.closure.median - own.reweighted.median),
+                       formatted("{:.1f}%", 100 * std::abs(own.misplaced))});
     if (!own.is_shown) continue;
     data.push_back({shares_figure("data", "Unfolded data", own,
                                   {{&own.simulated, Style::shaded_steps, Ink::grey, "Simulation"},

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/report/tables.hpp"
 
 namespace unsmear {
@@ -64,17 +64,17 @@ Figure agreement_figure(const RecoAgreement& variable) {
 
 void add_checks(ReportPage& page, const Verdict& verdict, std::span<const NamedCheck> checks) {
   page.add_heading("checks", "Checks",
-                   std::format("A check fails where its deviation is beyond its tolerance, and its "
-                               "p-value, if it has one, is below {:.2g}.",
-                               verdict.p_threshold));
+                   formatted("A check fails where its deviation is beyond its tolerance, and its "
+                             "p-value, if it has one, is below {:.2g}.",
+                             verdict.p_threshold));
   std::string html = "<table><tr><th>Check</th><th>Outcome</th><th>p</th><th>Finding</th></tr>\n";
   for (const auto& check : checks) {
     const bool failed = check.outcome == CheckOutcome::failed;
-    html += std::format(
+    html += formatted(
         "<tr><td>{}</td><td class=\"{}\" style=\"white-space: nowrap\">{}</td><td "
         "style=\"white-space: nowrap\">{}</td><td>{}</td></tr>\n",
         escape_html(check.title(), 100), check.is_possible ? outcome_name(check.outcome) : "",
-        outcome_name(check.outcome), check.p_value ? std::format("{:.2g}", *check.p_value) : "",
+        outcome_name(check.outcome), check.p_value ? formatted("{:.2g}", *check.p_value) : "",
         escape_html(check.finding + (failed && !check.advice.empty() ? "; " + check.advice : "")));
   }
   page.add_html(html + "</table>");
@@ -87,7 +87,7 @@ void add_convergence(ReportPage& page, const Convergence& convergence) {
                    "when none makes them a hundred times as probable.");
   std::vector<std::vector<std::string>> rows{{"Step", "χ² at reco level"}};
   for (const auto& [change, chi2] : convergence.steps) {
-    rows.push_back({std::format("{}: {}", rows.size() - 1, change), std::format("{:.1f}", chi2)});
+    rows.push_back({formatted("{}: {}", rows.size() - 1, change), formatted("{:.1f}", chi2)});
   }
   page.add_html(numbers_table(rows));
   page.add_plots({PagePlot{convergence_figure(convergence)}});

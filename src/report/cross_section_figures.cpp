@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <set>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -102,7 +103,7 @@ Figure figure_of_all_bins(const std::string& name, const std::string& heading, s
 
 Figure spectrum_figure(const CrossSections& result, const Observable& observable) {
   Figure figure =
-      figure_of("cross-section", std::format("{:.4g} fb", result.luminosity / 1000), observable);
+      figure_of("cross-section", formatted("{:.4g} fb", result.luminosity / 1000), observable);
   figure.heading.push_back({"-1", TextRun::Font::roman, TextRun::Script::super});
   const auto errors = errors_of(result.covariance());
   const BinValues& reference = !result.prediction.empty() ? result.prediction : result.fitted;
@@ -214,9 +215,9 @@ Figure correlation_figure(const std::string& source, const DenseMatrix& covarian
 
 Figure coverage_figure(const CrossSections& result) {
   constexpr double nominal = 68.27;
-  Figure figure = figure_of_all_bins(
-      "coverage", std::format("{} pseudo-experiments", result.pseudo_experiments),
-      result.coverage.size());
+  Figure figure =
+      figure_of_all_bins("coverage", formatted("{} pseudo-experiments", result.pseudo_experiments),
+                         result.coverage.size());
   PlotSeries series{Style::points, Ink::blue};
   for (const double share : result.coverage) {
     series.x.push_back(static_cast<double>(series.x.size()));

@@ -1,8 +1,8 @@
 #include "unsmear/report/cross_section_report.hpp"
 
 #include <algorithm>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/report/adaptation_sections.hpp"
 #include "unsmear/report/cross_section_figures.hpp"
 #include "unsmear/report/tables.hpp"
@@ -36,12 +36,12 @@ std::string values_table(const CrossSections& result) {
   for (const auto& observable : result.observables) {
     const auto values = observable.densities(result.values);
     for (const auto i : observable.places()) {
-      rows.push_back({std::format("{}: {}", i, result.bin_name(i)),
-                      std::format("{:.4g}", values[i - observable.first]),
+      rows.push_back({formatted("{}: {}", i, result.bin_name(i)),
+                      formatted("{:.4g}", values[i - observable.first]),
                       observable.density_unit()});
       for (const auto& own : errors) {
         const double size = std::abs(result.values[i]);
-        rows.back().push_back(size > 0 ? std::format("{:.2f}%", 100 * own[i] / size) : "–");
+        rows.back().push_back(size > 0 ? formatted("{:.2f}%", 100 * own[i] / size) : "–");
       }
     }
   }
@@ -72,7 +72,7 @@ RenderedReport render_report(const CrossSections& result, const ReportContext& c
   page.add_html(verdict_html(result.verdict) + context_html(context));
   page.add_heading(
       "result", "Cross sections",
-      std::format(
+      formatted(
           "The fiducial cross section is <b>{:.5g} ± {:.2g} pb</b>. Of {:.6g} observed events, "
           "{:.6g} are background. In the reweighted simulation, {:.1f}% of the selected events "
           "are fakes and {:.1f}% of the fiducial ones are selected; {:.1f}% of those lie where "

@@ -2,8 +2,7 @@
 
 #include <yaml-cpp/emitter.h>
 
-#include <format>
-
+#include "unsmear/base/format.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/validate/printable.hpp"
 
@@ -18,7 +17,7 @@ void emit(YAML::Emitter& out, const Json& json) {
   if (json.is_string()) {
     out << YAML::DoubleQuoted << printable(json.get<std::string>(), 10'000);
   } else if (json.is_number()) {
-    out << std::format("{:.9e}", json.get<double>());
+    out << formatted("{:.9e}", json.get<double>());
   } else if (json.is_array()) {
     out << YAML::BeginSeq;
     for (const auto& item : json) emit(out, item);
@@ -114,18 +113,18 @@ Json covariance_table(const CrossSections& result, const DenseMatrix& covariance
 std::vector<std::pair<std::string, std::string>> hepdata_submission(
     const CrossSections& result, const Publication& publication) {
   std::string submission = yaml_text(
-      {{"comment", std::format("{}. {}Unfolded by unsmear {}.{}", publication.title,
-                               result.truth.empty() ? "" : "These are pseudo-data. ", version(),
-                               publication.fiducial.empty()
-                                   ? ""
-                                   : " The fiducial region is " + publication.fiducial)}});
+      {{"comment", formatted("{}. {}Unfolded by unsmear {}.{}", publication.title,
+                             result.truth.empty() ? "" : "These are pseudo-data. ", version(),
+                             publication.fiducial.empty()
+                                 ? ""
+                                 : " The fiducial region is " + publication.fiducial)}});
   std::vector<std::pair<std::string, std::string>> files;
   const auto add = [&](const std::string& name, const std::string& description, const char* kind,
                        const Json& table) {
     const auto keyword = [](const char* key, const Json& value) {
       return Json{{"name", key}, {"values", Json::array({value})}};
     };
-    files.emplace_back(std::format("table_{}.yaml", files.size() + 1), yaml_text(table));
+    files.emplace_back(formatted("table_{}.yaml", files.size() + 1), yaml_text(table));
     Json entry{{"name", name},
                {"description", description},
                {"keywords", Json::array({keyword("observables", kind)})},
@@ -138,14 +137,14 @@ std::vector<std::pair<std::string, std::string>> hepdata_submission(
   for (const auto& own : result.observables) {
     add(own.name,
         own.first == 0 ? "The fiducial cross section."
-                       : std::format("The fiducial cross section, differential in {} = {}.",
-                                     own.name, own.expression),
+                       : formatted("The fiducial cross section, differential in {} = {}.", own.name,
+                                   own.expression),
         own.first == 0 ? "SIG" : "DSIG/DX", spectrum_table(result, own, publication));
   }
   const auto add_covariance = [&](const std::string& name, const DenseMatrix& covariance) {
     add("Covariance, " + name,
-        std::format("The covariance ({}) of all the values above, in the product of their units.",
-                    name),
+        formatted("The covariance ({}) of all the values above, in the product of their units.",
+                  name),
         "COV", covariance_table(result, covariance));
   };
   if (!result.sources.empty()) add_covariance("total", result.covariance());

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -18,10 +19,10 @@ PlotText axis_title(std::string_view prefix, const Ensemble& ensemble) {
 }
 
 Figure at_truth(std::string_view kind, std::string_view caption, const Ensemble& ensemble) {
-  return {std::format("{}-{}-{:g}", kind, ensemble.parameter, ensemble.truth),
-          std::format("{} at {} = {:g}", caption, ensemble.parameter, ensemble.truth),
+  return {formatted("{}-{}-{:g}", kind, ensemble.parameter, ensemble.truth),
+          formatted("{} at {} = {:g}", caption, ensemble.parameter, ensemble.truth),
           plain_text("True ") + symbol(ensemble) +
-              plain_text(std::format(" = {:g}, {} events", ensemble.truth, ensemble.events))};
+              plain_text(formatted(" = {:g}, {} events", ensemble.truth, ensemble.events))};
 }
 
 /// A histogram of log₁₀ of positive values.
@@ -38,7 +39,7 @@ Figure decade_figure(const std::string& name, const std::string& title,
   for (const double value : values)
     ++series.y[static_cast<std::size_t>((value - low) / (high - low) * bins)];
   Figure figure{name, title, plain_text("Integration")};
-  figure.note = plain_text(std::format("Median {:.4g}", std::pow(10, values[values.size() / 2])));
+  figure.note = plain_text(formatted("Median {:.4g}", std::pow(10, values[values.size() / 2])));
   figure.x = {plain_text(title), series.x.front(), series.x.back(), true};
   figure.main = {{plain_text("Events"), 0, 1.1 * std::ranges::max(series.y)}, {series}};
   return figure;
@@ -79,7 +80,7 @@ Figure likelihood_figure(const Ensemble& ensemble, bool whole) {
 Figure best_fit_figure(const Ensemble& ensemble) {
   constexpr std::size_t bins = 30;
   Figure figure = at_truth("best-fits", "Best fits", ensemble);
-  figure.heading = symbol(ensemble) + plain_text(std::format(" = {:g}", ensemble.truth));
+  figure.heading = symbol(ensemble) + plain_text(formatted(" = {:g}", ensemble.truth));
   const double low = std::max(ensemble.values.front(), ensemble.truth - 2 * ensemble.reco_width);
   const double high = std::min(ensemble.values.back(), ensemble.truth + 2 * ensemble.reco_width);
   std::vector<double> edges;

@@ -1,8 +1,8 @@
 #include "unsmear/report/measurement_report.hpp"
 
 #include <algorithm>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/measurement_figures.hpp"
 #include "unsmear/report/page.hpp"
@@ -16,7 +16,7 @@ constexpr std::size_t most_observables = 32, most_in_slice = 4;
 
 std::string ensembles_html(const std::vector<Ensemble>& ensembles) {
   const auto share = [](std::optional<double> value) {
-    return value ? std::format("{:.1f}%", 100 * *value) : "–";
+    return value ? formatted("{:.1f}%", 100 * *value) : "–";
   };
   const std::string head = R"(<th>Truth</th>
 <th>Outcome</th><th>Events drawn from</th><th>68% width<br><small>hard level</small></th>
@@ -25,7 +25,7 @@ std::string ensembles_html(const std::vector<Ensemble>& ensembles) {
 <th>Wrong sign<br><small>hard level</small></th>)";
   std::string html;
   for (const auto& e : ensembles) {
-    html += std::format(
+    html += formatted(
         "<tr><th>{} = {:g}</th><td class=\"{}\">{}</td><td>{:.0f}</td><td>{:.3g} "
         "<small>{:.3g}</small></td>"
         "<td>{:+.3g} ± {:.2g}</td><td>{:+.3g} ± {:.2g}</td><td>{}</td><td>{} <small>({})</small>, "
@@ -34,7 +34,7 @@ std::string ensembles_html(const std::vector<Ensemble>& ensembles) {
         escape_html(e.parameter, 60), e.truth, e.outcome == CheckOutcome::failed ? "failed" : "",
         outcome_name(e.outcome), e.pool_events, e.reco_width, e.hard_width, e.bias.value,
         e.bias.error, e.shift.value, e.shift.error,
-        e.training_error ? std::format("{:.2g}", *e.training_error) : "–", share(e.coverage_68),
+        e.training_error ? formatted("{:.2g}", *e.training_error) : "–", share(e.coverage_68),
         share(e.hard_coverage_68), share(e.coverage_95), e.level_68, e.level_95,
         share(e.wrong_sign), share(e.hard_wrong_sign));
   }
@@ -44,7 +44,7 @@ std::string ensembles_html(const std::vector<Ensemble>& ensembles) {
 void add_fits(ReportPage& page, const std::vector<Ensemble>& ensembles) {
   page.add_heading(
       "fit", "Pseudo-experiments",
-      std::format(
+      formatted(
           "Each has {} events, drawn from the integrated ones after reweighting them to the true "
           "value, and fits the signal's shape alone, at the plain levels of Wilks. A bias fails "
           "where it is three standard errors beyond {:g} of their standard deviation, and a "
@@ -118,11 +118,11 @@ RenderedReport render_report(const MeasurementValidation& validation, const Repo
   const auto& integration = validation.integration;
   page.add_heading(
       "integration", "Integration",
-      std::format("{} events were integrated, aiming at {:g}%; {} of them are flagged and left "
-                  "out. All points of the scan share an event's integration points, so most of "
-                  "its error cancels in the fit.",
-                  integration.errors.size() + integration.flagged, 100 * integration.precision,
-                  integration.flagged));
+      formatted("{} events were integrated, aiming at {:g}%; {} of them are flagged and left "
+                "out. All points of the scan share an event's integration points, so most of "
+                "its error cancels in the fit.",
+                integration.errors.size() + integration.flagged, 100 * integration.precision,
+                integration.flagged));
   std::vector<PagePlot> plots;
   for (auto& figure : integration_figures(integration)) plots.push_back({std::move(figure)});
   page.add_plots(std::move(plots));

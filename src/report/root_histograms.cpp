@@ -4,7 +4,7 @@
 #include <TH2.h>
 #include <TMemFile.h>
 
-#include <format>
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <utility>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/report/page.hpp"
 
 namespace unsmear {
@@ -17,12 +17,12 @@ constexpr std::size_t failures_shown = 4;  ///< Of each kind.
 std::string cell(CheckOutcome outcome, const std::string& number, const std::string& details) {
   const bool failed = outcome == CheckOutcome::failed;
   const bool marked = failed || outcome == CheckOutcome::tolerated;
-  return std::format("<td class=\"{}\">{}{} <small>{}</small></td>",
-                     marked ? outcome_name(outcome) : "",
-                     failed   ? "✗ "
-                     : marked ? "~ "
-                              : "",
-                     number, details);
+  return formatted("<td class=\"{}\">{}{} <small>{}</small></td>",
+                   marked ? outcome_name(outcome) : "",
+                   failed   ? "✗ "
+                   : marked ? "~ "
+                            : "",
+                   number, details);
 }
 
 constexpr const char* empty_cell = "<td><small>not enough events</small></td>";
@@ -31,21 +31,21 @@ std::string closure_cell(const ObservableResult& result) {
   if (!result.closure) return empty_cell;
   if (result.closure->degrees_of_freedom == 0) return cell(result.closure_outcome, "exact", "");
   const auto [deviation, error] = result.closure->deviations[result.closure->worst_bin];
-  return cell(result.closure_outcome, std::format("{:.2f}", result.closure->chi2_per_bin()),
-              std::format("({:+.1f} ± {:.1f})%", 100 * deviation, 100 * error));
+  return cell(result.closure_outcome, formatted("{:.2f}", result.closure->chi2_per_bin()),
+              formatted("({:+.1f} ± {:.1f})%", 100 * deviation, 100 * error));
 }
 
 std::string calibration_cell(const ObservableResult& result) {
   if (!result.calibration) return empty_cell;
   const auto [distance, error] = result.calibration->distance;
-  return cell(result.calibration_outcome, std::format("{:.3f}", distance),
-              std::format("± {:.3f}", error));
+  return cell(result.calibration_outcome, formatted("{:.3f}", distance),
+              formatted("± {:.3f}", error));
 }
 
 std::string crps_cell(const ObservableResult& result) {
   if (!result.crps) return result.calibration ? "<td><small>not defined</small></td>" : empty_cell;
-  return cell(CheckOutcome::passed, std::format("{:.4g}", result.crps->value),
-              std::format("± {:.2g}", result.crps->error));
+  return cell(CheckOutcome::passed, formatted("{:.4g}", result.crps->value),
+              formatted("± {:.2g}", result.crps->error));
 }
 
 std::string table(const Validation& validation, std::string (*cell_of)(const ObservableResult&),
@@ -53,11 +53,11 @@ std::string table(const Validation& validation, std::string (*cell_of)(const Obs
   std::string html = "<th>Observable</th>";
   for (const auto& region : validation.regions) {
     const bool full = &region == &validation.regions.front();
-    html += std::format("<th>{}<br><small>{} events",
-                        full ? "Full phase space" : escape_html(region.name, longest_name),
-                        region.events);
+    html += formatted("<th>{}<br><small>{} events",
+                      full ? "Full phase space" : escape_html(region.name, longest_name),
+                      region.events);
     if (std::abs(region.effective_events - static_cast<double>(region.events)) >= 1) {
-      html += std::format(", {:.0f} effective", region.effective_events);
+      html += formatted(", {:.0f} effective", region.effective_events);
     }
     html += "</small></th>";
   }
@@ -88,8 +88,8 @@ std::string failures_html(const std::vector<FailedCheck>& failures) {
       }
     }
     if (count > failures_shown) {
-      html += std::format("<li><a href=\"#checks\">{} more of {}</a></li>", count - failures_shown,
-                          escape_html(first.check, longest_name));
+      html += formatted("<li><a href=\"#checks\">{} more of {}</a></li>", count - failures_shown,
+                        escape_html(first.check, longest_name));
     }
   }
   return html + "</ul>";
@@ -108,8 +108,8 @@ std::string numbers_table(const std::vector<std::vector<std::string>>& rows) {
   for (const auto& row : std::span(rows).subspan(1)) {
     body += "<tr>";
     for (const auto& text : row) {
-      body += std::format("<{0}>{1}</{0}>", &text == &row.front() ? "th" : "td",
-                          escape_html(text, 100));
+      body +=
+          formatted("<{0}>{1}</{0}>", &text == &row.front() ? "th" : "td", escape_html(text, 100));
     }
     body += "</tr>\n";
   }
@@ -118,18 +118,18 @@ std::string numbers_table(const std::vector<std::vector<std::string>>& rows) {
 
 std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights) {
   const bool failed = !verdict.failures.empty();
-  std::string html = std::format("<div class=\"box {}\"><strong>{}</strong><p>{}.</p>",
-                                 failed           ? "failed"
-                                 : verdict.passed ? "passed"
-                                                  : "tolerated",
-                                 failed           ? "FAIL"
-                                 : verdict.passed ? "PASS"
-                                                  : "NO VERDICT",
-                                 escape_html(verdict.summary));
+  std::string html = formatted("<div class=\"box {}\"><strong>{}</strong><p>{}.</p>",
+                               failed           ? "failed"
+                               : verdict.passed ? "passed"
+                                                : "tolerated",
+                               failed           ? "FAIL"
+                               : verdict.passed ? "PASS"
+                                                : "NO VERDICT",
+                               escape_html(verdict.summary));
   if (verdict.failures.size() > 1) html += failures_html(verdict.failures);
   if (invalid_weights > 0) {
-    html += std::format("<p>Events left out since their weight is not finite: {}.</p>",
-                        invalid_weights);
+    html +=
+        formatted("<p>Events left out since their weight is not finite: {}.</p>", invalid_weights);
   }
   return html + "</div>";
 }
@@ -178,8 +178,7 @@ std::string comparison_html(std::span<const Validation> models) {
   add_row("Classifier's AUC", [](const Validation& model) -> std::string {
     if (!model.classifier || !model.classifier->roc) return empty_cell;
     const auto [auc, error] = model.classifier->roc->auc;
-    return cell(model.classifier->outcome, std::format("{:.3f}", auc),
-                std::format("± {:.3f}", error));
+    return cell(model.classifier->outcome, formatted("{:.3f}", auc), formatted("± {:.3f}", error));
   });
   for (const auto i : first.featured) {
     add_row("CRPS of " + escape_html(first.observables[i].name, longest_name),
@@ -190,7 +189,7 @@ std::string comparison_html(std::span<const Validation> models) {
 
 std::string checks_html(const Validation& validation) {
   const auto& rules = validation.rules;
-  return std::format(
+  return formatted(
       R"(<p>A check is significant where its p-value is below {:.2g}: {:g} shared among {} checks.
 It <span class="failed">✗ fails</span> where it is significant and also beyond its tolerance: an
 AUC of {:g}, or more than {:g} standard errors beyond {:g}% in a closure bin or beyond {:g} in

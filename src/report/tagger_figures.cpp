@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <format>
 #include <numeric>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -50,7 +51,7 @@ Figure along(const ProtectedSpectrum& spectrum, const std::string& kind, const s
 }
 
 std::string cut_heading(const TaggerValidation& validation) {
-  return std::format("At {:g}% signal efficiency", 100 * validation.efficiency);
+  return formatted("At {:g}% signal efficiency", 100 * validation.efficiency);
 }
 
 /// Points in the bins where a random cut would leave at least `fewest` events, times `scale`.
@@ -248,7 +249,7 @@ Figure efficiency_figure(const TaggerValidation& validation, const TaggerResult&
     auto points = bin_points(variable, cut, 2, cut.sculpting[spectrum].efficiency, 1,
                              place_among(i, cuts.size()));
     points.ink = inks.at(i);
-    points.label = plain_text(std::format("{}% of signal", cuts[i].percent));
+    points.label = plain_text(formatted("{}% of signal", cuts[i].percent));
     values.insert(values.end(), points.y.begin(), points.y.end());
     values.push_back(cut.background.value / 2);
     figure.main.series.push_back(level(figure.x, cut.background.value, points.ink));

@@ -1,7 +1,6 @@
 #include "unsmear/report/tagger_report.hpp"
 
-#include <format>
-
+#include "unsmear/base/format.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/page.hpp"
@@ -31,15 +30,14 @@ std::string table_html(std::span<const ProtectedSpectrum> spectra,
 /// The rejection, the outcome, and the cells of `sculpting_titles` for every spectrum.
 std::string cut_cells(const CutResult& cut, CheckOutcome outcome) {
   const auto [rejection, error] = cut.rejection();
-  std::string html = rejection > 0 ? std::format("<td>{:.1f} ± {:.1f}</td>", rejection, error)
+  std::string html = rejection > 0 ? formatted("<td>{:.1f} ± {:.1f}</td>", rejection, error)
                                    : "<td><small>no background passes</small></td>";
   const bool has_events = outcome != CheckOutcome::not_enough_events;
-  html += std::format("<td class=\"{0}\">{0}</td>", outcome_name(outcome));
+  html += formatted("<td class=\"{0}\">{0}</td>", outcome_name(outcome));
   for (const auto& own : cut.sculpting) {
-    html += has_events
-                ? std::format("<td>{:.4f} ± {:.4f} <small>{:.4f}</small></td><td>{:.1f}</td>",
-                              own.jsd.value, own.jsd.error, own.chance.value, own.ratio())
-                : "<td>–</td><td>–</td>";
+    html += has_events ? formatted("<td>{:.4f} ± {:.4f} <small>{:.4f}</small></td><td>{:.1f}</td>",
+                                   own.jsd.value, own.jsd.error, own.chance.value, own.ratio())
+                       : "<td>–</td><td>–</td>";
   }
   return html;
 }
@@ -49,10 +47,10 @@ const std::vector<std::string> sculpting_titles{"JSD <small>random cut</small>",
 std::string results_html(const TaggerValidation& validation) {
   std::string rows;
   for (const auto& tagger : validation.taggers) {
-    rows += std::format("<tr><th>{}</th><td>{}</td><td>{}</td><td>{:.4f} ± {:.4f}</td>{}</tr>\n",
-                        escape_html(tagger.name, longest_name), escape_html(tagger.method),
-                        tagger.lambda ? std::format("{:g}", *tagger.lambda) : "–", tagger.auc.value,
-                        tagger.auc.error, cut_cells(tagger.cut, tagger.outcome));
+    rows += formatted("<tr><th>{}</th><td>{}</td><td>{}</td><td>{:.4f} ± {:.4f}</td>{}</tr>\n",
+                      escape_html(tagger.name, longest_name), escape_html(tagger.method),
+                      tagger.lambda ? formatted("{:g}", *tagger.lambda) : "–", tagger.auc.value,
+                      tagger.auc.error, cut_cells(tagger.cut, tagger.outcome));
   }
   return table_html(
       validation.spectra,
@@ -65,8 +63,8 @@ std::string correlations_html(const TaggerValidation& validation) {
   for (const auto& tagger : validation.taggers) {
     rows += "<tr><th>" + escape_html(tagger.name, longest_name) + "</th>";
     for (const auto& [pearson, distance, by_chance] : tagger.dependence) {
-      rows += std::format("<td>{}</td><td>{:.4f} <small>{:.4f}</small></td>",
-                          pearson ? std::format("{:+.4f}", *pearson) : "–", distance, by_chance);
+      rows += formatted("<td>{}</td><td>{:.4f} <small>{:.4f}</small></td>",
+                        pearson ? formatted("{:+.4f}", *pearson) : "–", distance, by_chance);
     }
     rows += "</tr>\n";
   }
@@ -77,9 +75,9 @@ std::string correlations_html(const TaggerValidation& validation) {
 std::string working_points_html(const TaggerValidation& validation, const TaggerResult& tagger) {
   std::string rows;
   for (const auto& [percent, cut, outcome] : tagger.working_points) {
-    rows += std::format("<tr><th>{}</th><td>{}</td><td>({:.1f} ± {:.1f})%</td>{}</tr>\n", percent,
-                        cut.score, 100 * cut.signal.value, 100 * cut.signal.error,
-                        cut_cells(cut, outcome));
+    rows += formatted("<tr><th>{}</th><td>{}</td><td>({:.1f} ± {:.1f})%</td>{}</tr>\n", percent,
+                      cut.score, 100 * cut.signal.value, 100 * cut.signal.error,
+                      cut_cells(cut, outcome));
   }
   return table_html(validation.spectra,
                     {"Working point", "Score from", "Signal efficiency", "Rejection", "Outcome"},
@@ -87,14 +85,14 @@ std::string working_points_html(const TaggerValidation& validation, const Tagger
 }
 
 std::string rules_text(const TaggerValidation& validation) {
-  return std::format(
+  return formatted(
       "Each cut keeps {:g}% of these signal events. JSD is the Jensen-Shannon divergence, in bits, "
       "between the passing and the failing background. A random cut leaves some too, and sculpting "
       "is the ratio of the two, so about 1 means that none is visible. The tolerance for their "
       "difference is {}; a cut fails where it is exceeded by {:g} errors. Errors are from a "
       "bootstrap of the events.",
       100 * validation.efficiency,
-      validation.tolerance ? std::format("{:g}", *validation.tolerance)
+      validation.tolerance ? formatted("{:g}", *validation.tolerance)
                            : "the random cut's JSD, and at least 0.001",
       sculpting_margin);
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/base/text.hpp"
 
 namespace unsmear {
@@ -22,8 +22,8 @@ PlotAxis observable_axis(const ObservableInfo& info, const std::vector<double>& 
 PlotText per_bin(std::string_view what, const std::vector<double>& edges, const std::string& unit) {
   const double width = edges[1] - edges[0];
   const auto number =
-      width >= 100 && width < 1e6 ? std::format("{:.0f}", width) : std::format("{:.3g}", width);
-  return plain_text(std::format("{} / {}{}{}", what, number, unit.empty() ? "" : " ", unit));
+      width >= 100 && width < 1e6 ? formatted("{:.0f}", width) : formatted("{:.3g}", width);
+  return plain_text(formatted("{} / {}{}{}", what, number, unit.empty() ? "" : " ", unit));
 }
 
 Figure in_region(std::string_view kind, const Validation& validation, std::size_t region,
@@ -31,10 +31,10 @@ Figure in_region(std::string_view kind, const Validation& validation, std::size_
   const auto& slice = validation.regions[region];
   const auto& name = validation.observables[observable].name;
   if (region == 0) {
-    return {std::format("{}-{}", kind, name), name, plain_text("Full phase space")};
+    return {formatted("{}-{}", kind, name), name, plain_text("Full phase space")};
   }
   const bool fits = !slice.expression.empty() && slice.name.size() + slice.expression.size() < 48;
-  return {std::format("{}-{}-{}", kind, name, slice.name), name + " in " + slice.name,
+  return {formatted("{}-{}-{}", kind, name, slice.name), name + " in " + slice.name,
           fits ? plain_text(slice.name + ": ") + expression_text(slice.expression)
                : plain_text("Slice " + slice.name)};
 }
@@ -112,7 +112,7 @@ Figure map_figure(const Histogram2D& histogram, double peak) {
                 histogram.x_edges.size() - 1,
                 histogram.contents};
   if (const auto correlation = histogram.correlation()) {
-    figure.note = plain_text(std::format("ρ = {:.3f}", *correlation));
+    figure.note = plain_text(formatted("ρ = {:.3f}", *correlation));
   }
   return figure;
 }
@@ -141,8 +141,8 @@ Figure histogram_figure(const Validation& validation, std::size_t region, std::s
   series.push_back({Style::points, Ink::blue, plain_text(validation.names.samples),
                     bin_centres(edges), unfolded.contents, unfolded.errors});
   if (result.closure && result.closure->degrees_of_freedom > 0) {
-    figure.note = chi_squared_text() +
-                  plain_text(std::format("/bin = {:.2f}", result.closure->chi2_per_bin()));
+    figure.note =
+        chi_squared_text() + plain_text(formatted("/bin = {:.2f}", result.closure->chi2_per_bin()));
   }
   if (!result.closure) figure.note = plain_text("Too few to check");
   figure.lower = ratio_panel(result, figure.x);
@@ -172,7 +172,7 @@ Figure calibration_figure(const Validation& validation, std::size_t region,
   band.y = offset.y;
   figure.main.series = {curve,
                         {Style::dashed_line, Ink::black, plain_text("Exact"), {0, 1}, {0, 1}}};
-  figure.note = plain_text(std::format("Distance {:.3f}", calibration.distance.value));
+  figure.note = plain_text(formatted("Distance {:.3f}", calibration.distance.value));
   figure.lower = {{plain_text("Difference"), -half_range(reach), half_range(reach)},
                   {band, level(figure.x, -tolerance), level(figure.x, tolerance),
                    level(figure.x, 0, Ink::black), offset}};
@@ -189,8 +189,8 @@ std::vector<Figure> pair_figures(const Validation& validation, const ObservableP
     const auto& histogram = truth ? pair.truth : pair.unfolded;
     const auto side = lower_case(truth ? validation.names.truth : validation.names.samples);
     Figure& figure = figures.emplace_back(map_figure(histogram, peak));
-    figure.name = std::format("correlation-{}-{}-{}", x.name, y.name, side);
-    figure.caption = std::format("{} against {}, {}", y.name, x.name, side);
+    figure.name = formatted("correlation-{}-{}-{}", x.name, y.name, side);
+    figure.caption = formatted("{} against {}, {}", y.name, x.name, side);
     figure.heading = plain_text(truth ? validation.names.truth : validation.names.samples);
     figure.x = observable_axis(x, histogram.x_edges);
     figure.main.y = observable_axis(y, histogram.y_edges);
@@ -211,9 +211,9 @@ Figure response_figure(const Validation& validation, const TruthAgainstPosterior
 
 Figure example_figure(const Validation& validation, const ExamplePosterior& example) {
   const auto& info = validation.observables[example.observable];
-  Figure figure{std::format("event-{}-{}", example.row, info.name),
-                std::format("{} in event {}", info.name, example.row),
-                plain_text(std::format("Event {}", example.row))};
+  Figure figure{formatted("event-{}-{}", example.row, info.name),
+                formatted("{} in event {}", info.name, example.row),
+                plain_text(formatted("Event {}", example.row))};
   figure.x = observable_axis(info, example.edges);
   double highest = std::ranges::max(example.samples.contents);
   if (example.abc) highest = std::max(highest, std::ranges::max(example.abc->contents));
@@ -233,9 +233,8 @@ Figure example_figure(const Validation& validation, const ExamplePosterior& exam
   figure.x.high += margin;
   const auto mark = [&](std::string_view what, double value, Style style, Ink ink) {
     const bool shown = value > figure.x.low && value < figure.x.high;
-    PlotSeries line{
-        style, ink,
-        plain_text(shown ? std::string(what) : std::format("{} at {:.4g}", what, value))};
+    PlotSeries line{style, ink,
+                    plain_text(shown ? std::string(what) : formatted("{} at {:.4g}", what, value))};
     if (shown) {
       line.x = {value, value};
       line.y = {0, top};
@@ -249,7 +248,7 @@ Figure example_figure(const Validation& validation, const ExamplePosterior& exam
 
 Figure roc_figure(const RocCurve& roc) {
   Figure figure{"classifier", "Classifier test", plain_text("Classifier two-sample test"),
-                plain_text(std::format("AUC = {:.3f} ± {:.3f}", roc.auc.value, roc.auc.error))};
+                plain_text(formatted("AUC = {:.3f} ± {:.3f}", roc.auc.value, roc.auc.error))};
   figure.x.title = plain_text("Fraction of samples accepted");
   figure.main = {{plain_text("Fraction of truths accepted")},
                  {{Style::line, Ink::blue, plain_text("Classifier"), roc.false_positive_rate,

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <format>
 #include <utility>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/page.hpp"
 #include "unsmear/report/report.hpp"
@@ -149,14 +149,14 @@ void add_examples(ReportPage& page, const Validation& validation) {
 void add_neighbours(ReportPage& page, const Validation& validation) {
   std::string text = "There were too few events for these tests.";
   if (const auto& tests = validation.neighbours) {
-    text = std::format(
+    text = formatted(
         "{:.1f}% ± {:.1f}% of the held-out events have a generated one nearer than their fifth "
         "neighbour. An exact generator has {:.1f}%, and one that has lost a mode less. ",
         100 * tests->coverage.value, 100 * tests->coverage.error,
         100 * NeighbourTests::exact_coverage);
     text += !tests->copies
                 ? "Copies were not looked for."
-                : std::format(
+                : formatted(
                       "{:.1f}% ± {:.1f}% of the generated events are as near to a training event "
                       "as the nearest 1% of the held-out ones. A generator that copies has more.",
                       100 * tests->copies->value, 100 * tests->copies->error);

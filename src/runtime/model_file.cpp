@@ -36,7 +36,7 @@ ModelFile ModelFile::load(const std::filesystem::path& path) {
 }
 
 std::string ModelFile::context(const std::filesystem::path& path) {
-  return std::format("cannot use the model '{}'", path.string());
+  return formatted("cannot use the model '{}'", path.string());
 }
 
 }  // namespace unsmear

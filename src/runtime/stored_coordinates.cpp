@@ -171,11 +171,11 @@ QuantileMap restore_map(const std::string& name, const TensorFile& file) {
 Json store_coordinates(const Coordinates& c, const std::string& name, TensorFile& file) {
   Json targets = Json::array(), conditions = Json::array();
   for (const auto& target : c.targets) {
-    store_map(target.map, std::format("{}.targets.{}", name, targets.size()), file);
+    store_map(target.map, formatted("{}.targets.{}", name, targets.size()), file);
     targets.push_back({{"residual", target.residual}});
   }
   for (const auto& [feature, may_be_missing, map] : c.conditions) {
-    store_map(map, std::format("{}.conditions.{}", name, conditions.size()), file);
+    store_map(map, formatted("{}.conditions.{}", name, conditions.size()), file);
     conditions.push_back({{"name", feature.name},
                           {"type", feature_kinds.at(static_cast<std::size_t>(feature.kind))},
                           {"first", feature.first},
@@ -216,7 +216,7 @@ Coordinates restore_coordinates(const Setting& json, const std::string& name,
   require_sound(targets.size() == axes.size() && axes.size() <= Side::most_numbers, json.path());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     c.targets.push_back({axes[i], targets[i]["residual"].flag(),
-                         restore_map(std::format("{}.targets.{}", name, i), file)});
+                         restore_map(formatted("{}.targets.{}", name, i), file)});
   }
   if (const auto whitening = json.find("whitening")) {
     c.whitening.mean = file.get<double>(name + ".whitening.mean");
@@ -237,7 +237,7 @@ Coordinates restore_coordinates(const Setting& json, const std::string& name,
                     entry["mass"].number(0),
                     places(entry["recoil"], view.width(), 4)};
     require_sound(!feature.first.empty(), entry.path());
-    auto map = restore_map(std::format("{}.conditions.{}", name, c.conditions.size()), file);
+    auto map = restore_map(formatted("{}.conditions.{}", name, c.conditions.size()), file);
     c.conditions.push_back({std::move(feature), entry["may_be_missing"].flag(), std::move(map)});
   }
   return c;

@@ -101,7 +101,7 @@ Sampler restore_sampler(const Setting& json, const Coordinates& c, const TensorF
   return flow;
 }
 
-std::string encoder_name(std::size_t set) { return std::format("set_encoder_{}", set); }
+std::string encoder_name(std::size_t set) { return formatted("set_encoder_{}", set); }
 
 /// The networks that stand before the flow.
 void restore_front(const Setting& networks, const TensorFile& file, ModelContent& content) {

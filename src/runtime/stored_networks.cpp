@@ -26,7 +26,7 @@ Json store_layers(const MlpLayout& layers, const float* parameters, const Weight
                   const std::string& name, TensorFile& file) {
   Json list = Json::array();
   for (const auto& layer : layers) {
-    const auto prefix = std::format("{}.{}.", name, list.size());
+    const auto prefix = formatted("{}.{}.", name, list.size());
     file.put(prefix + "weight",
              std::vector(parameters + layer.offset, parameters + layer.bias_offset()),
              {layer.outputs, layer.inputs});
@@ -56,7 +56,7 @@ MlpLayout restore_layers(const Setting& json, std::size_t inputs, const std::str
   MlpLayout layers;
   for (const auto& entry : json.list()) {
     const bool gaussian = entry["type"].choice({"dense", "gaussian_dense"}) == 1;
-    const auto prefix = std::format("{}.{}.", name, layers.size());
+    const auto prefix = formatted("{}.{}.", name, layers.size());
     const std::size_t outputs = file.get<float>(prefix + "bias").size();
     const auto tensor = [&](const char* part, std::size_t size) {
       return finite_tensor(file, prefix + part, size);
@@ -106,7 +106,7 @@ Json store_flow(const Flow& flow, const std::string& name, TensorFile& file) {
   };
   Json layers = Json::array();
   for (const auto& block : layout.blocks) {
-    const auto prefix = std::format("{}.layers.{}", name, layers.size());
+    const auto prefix = formatted("{}.layers.{}", name, layers.size());
     file.put(prefix + ".kept", std::vector<std::int64_t>(block.kept.begin(), block.kept.end()));
     file.put(prefix + ".moved", std::vector<std::int64_t>(block.moved.begin(), block.moved.end()));
     layers.push_back({{"type", "coupling"},
@@ -143,7 +143,7 @@ Flow restore_flow(const Setting& json, const std::string& name, const TensorFile
       restore_layers(json["conditioner"], layout.conditions, name + ".conditioner", file, values);
   for (const auto& entry : json["layers"].list()) {
     std::ignore = entry["type"].choice({"coupling"});
-    const auto prefix = std::format("{}.layers.{}", name, layout.blocks.size());
+    const auto prefix = formatted("{}.layers.{}", name, layout.blocks.size());
     CouplingBlock& block = layout.blocks.emplace_back();
     block.transform = {
         entry["transform"].choice<Coupling>(), entry["bins"].count(2, Transform::most_bins),

@@ -9,7 +9,7 @@
 namespace unsmear {
 namespace {
 
-std::string map_name(std::size_t place) { return std::format("inputs.{}", place); }
+std::string map_name(std::size_t place) { return formatted("inputs.{}", place); }
 
 TaggerInputs restore_inputs(const Setting& json, const ModelFile& stored) {
   TaggerInputs inputs{restore_side(json)};

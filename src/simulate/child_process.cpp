@@ -7,8 +7,9 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <format>
 #include <system_error>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 
@@ -32,8 +33,8 @@ int fork_dependent() {
 }
 
 std::string how_it_ended(int status) {
-  if (!WIFSIGNALED(status)) return std::format("ended with status {}", WEXITSTATUS(status));
-  return std::format("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
+  if (!WIFSIGNALED(status)) return formatted("ended with status {}", WEXITSTATUS(status));
+  return formatted("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
 }  // namespace unsmear

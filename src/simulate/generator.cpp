@@ -129,7 +129,7 @@ Generator::Generator(const Simulation& simulation) : state_(std::make_unique<Sta
   pythia.readString("Print:quiet = on");
   const ReadLine read = [&](const std::string& line) { return pythia.readString(line, false); };
   for (const auto& [key, value] : simulation.pythia) {
-    in_context(std::format("pythia.{:.80}", key),
+    in_context(formatted("pythia.{:.80}", key),
                [&] { apply_pythia_setting(key, value, pythia.settings, read); });
   }
   pythia.settings.flag("Check:abortIfVeto", true);

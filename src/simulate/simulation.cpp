@@ -78,7 +78,7 @@ fs::path delphes_card(const Setting& setting) {
     if (stem.starts_with(prefix)) names.push_back(stem.substr(prefix.size()));
   }
   std::ranges::sort(names);
-  return cards / std::format("{}{}.tcl", prefix, names[setting.choice(names)]);
+  return cards / formatted("{}{}.tcl", prefix, names[setting.choice(names)]);
 }
 
 void read_delphes(const Json& card, Simulation& simulation) {

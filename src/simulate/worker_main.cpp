@@ -25,7 +25,7 @@ using Kind = Message::Kind;
   } catch (const InputError& error) {
     is_told = send_message(to, {Kind::input_error, error.what()});
   } catch (const std::exception& error) {
-    is_told = send_message(to, {Kind::failure, std::format("a worker failed: {}", error.what())});
+    is_told = send_message(to, {Kind::failure, formatted("a worker failed: {}", error.what())});
   }
   ::_exit(is_told ? 0 : 1);
 }

@@ -57,8 +57,7 @@ std::string Workers::last_words() const {
   const auto from = std::max<off_t>(0, ::lseek(log_.get(), 0, SEEK_END) - std::ssize(tail));
   tail.resize(std::max<ssize_t>(0, ::pread(log_.get(), tail.data(), tail.size(), from)));
   tail.erase(tail.find_last_not_of(" \n") + 1);
-  return tail.empty() ? ""
-                      : std::format(", after saying \"{}\"", tail.substr(tail.rfind('\n') + 1));
+  return tail.empty() ? "" : formatted(", after saying \"{}\"", tail.substr(tail.rfind('\n') + 1));
 }
 
 SimulatedChunk Workers::finished(const Monitor& monitor) {

@@ -94,7 +94,7 @@ void require(bool holds, std::string_view setting, std::string_view need) {
 void check_combination(const Setting& card, const Analysis& analysis) {
   using enum NetworkMethod;
   const auto& network = analysis.network;
-  const auto method = std::format("network.method = \"{}\"", spelling(network.method));
+  const auto method = formatted("network.method = \"{}\"", spelling(network.method));
   const bool cartesian = network.coordinates == CoordinateKind::cartesian;
   const bool has_mmd = !analysis.mmd.masses.empty();
   const auto has = [&](const char* key) {
@@ -109,7 +109,7 @@ void check_combination(const Setting& card, const Analysis& analysis) {
   require(samples || !cartesian, in_cartesian, sampling);
   require(cartesian || !has("whitening"), "network.whitening", in_cartesian);
   require(cartesian || !has_mmd, "[mmd]",
-          std::format("{}; physics coordinates hold each mass already", in_cartesian));
+          formatted("{}; physics coordinates hold each mass already", in_cartesian));
   require(has_random_halves(network) || !has("permutation"), "network.permutation",
           R"(network.split = "all_in_one" or "real_nvp")");
   require(network.method == inn || network.method == gan || network.method == vae || !has("noise"),
@@ -138,7 +138,7 @@ void check_combination(const Setting& card, const Analysis& analysis) {
   } else if (network.method != flow) {
     for (const char* key :
          {"blocks", "split", "conditioning", "coupling", "clamp", "spline", "bins"}) {
-      require(!has(key), std::format("network.{}", key),
+      require(!has(key), formatted("network.{}", key),
               "a flow; a GAN or a VAE takes network.hidden");
     }
   }

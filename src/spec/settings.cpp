@@ -109,7 +109,7 @@ double Setting::number(double least, double most) const {
   if (!value_->is_number()) refuse("a number");
   const auto value = value_->get<double>();
   if (!(value >= least && value <= most)) {
-    refuse(std::format("a number from {} to {}", least, most));
+    refuse(formatted("a number from {} to {}", least, most));
   }
   return value;
 }
@@ -119,7 +119,7 @@ std::size_t Setting::count(std::size_t least, std::size_t most) const {
   const double value = value_->is_number() ? value_->get<double>() : -1;
   if (!(value >= static_cast<double>(least) && value <= static_cast<double>(most)) ||
       value != std::floor(value)) {
-    refuse(std::format("a whole number from {} to {}", least, most));
+    refuse(formatted("a whole number from {} to {}", least, most));
   }
   return value_->get<std::size_t>();
 }
@@ -158,7 +158,7 @@ std::vector<Setting> Setting::list() const {
   if (!value_->is_array()) refuse("a list in square brackets");
   std::vector<Setting> items;
   for (const auto& item : *value_) {
-    items.emplace_back(item, std::format("{}[{}]", path_, items.size()));
+    items.emplace_back(item, formatted("{}[{}]", path_, items.size()));
   }
   return items;
 }

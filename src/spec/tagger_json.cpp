@@ -87,7 +87,7 @@ TaggerSpec read_tagger(const Setting& card, const Analysis& analysis) {
       {"method", "protect", "hide", "ranges", "efficiency", "jsd", "lambda", "bins", "adversary"});
   TaggerSpec tagger{.protect = reco_names(table["protect"], analysis)};
   if (tagger.protect.empty() || tagger.protect.size() > most_protected) {
-    table["protect"].refuse(std::format("1 to {} names", most_protected));
+    table["protect"].refuse(formatted("1 to {} names", most_protected));
   }
   if (const auto s = table.find("method")) tagger.method = s->choice<TagMethod>();
   if (const auto s = table.find("hide")) tagger.hide = reco_names(*s, analysis);

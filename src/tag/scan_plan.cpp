@@ -37,7 +37,7 @@ std::vector<TaggerSpec> plan_scan(const TaggerSpec& card, std::size_t points) {
 std::string scan_name(const TaggerSpec& tagger) {
   auto name = spelling(tagger.method);
   if (tagger.method == TagMethod::adversary) name += "_" + spelling(tagger.adversary);
-  return tagger.lambda ? std::format("{}_{:g}", name, *tagger.lambda) : name;
+  return tagger.lambda ? formatted("{}_{:g}", name, *tagger.lambda) : name;
 }
 
 }  // namespace unsmear

@@ -35,7 +35,7 @@ void OutsideCounts::report(const Tagger& tagger, const Monitor& monitor) const {
   const auto& slot = *std::ranges::find_if(
       tagger.side().slots(), [&](const Slot& own) { return place < own.offset + own.size; });
   const auto& knots = tagger.content().inputs.maps[place].x;
-  (outside > 1e-3 * events ? monitor.warn : monitor.note)(std::format(
+  (outside > 1e-3 * events ? monitor.warn : monitor.note)(formatted(
       "{:.0f} of {:.0f} events lie outside the training range, most often in reco.{}, which was "
       "{:.4g} to {:.4g}; their scores are an extrapolation{}",
       outside, events, slot.name, knots.front(), knots.back(),

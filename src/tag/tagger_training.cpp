@@ -76,7 +76,7 @@ TaggerTraining::TaggerTraining(Analysis analysis, LabelledEvents events, FitOpti
   check_protected();
   for (const bool signal : {true, false}) {
     if (const double own = effective_events(events_.of_class(signal)); own < few_events) {
-      monitor().warn(std::format(
+      monitor().warn(formatted(
           "the {} is worth only {:.0f} unweighted events; a tagger needs thousands to be trusted",
           class_name(signal), own));
     }
@@ -119,7 +119,7 @@ void TaggerTraining::make_weights_positive() {
     const auto own = events_.of_class(signal);
     if (std::ranges::none_of(own, [](const auto& event) { return event.weight < 0; })) continue;
     const auto part = one_class(events_, signal);
-    const auto weights = in_context(std::format("in the {}", class_name(signal)), [&] {
+    const auto weights = in_context(formatted("in the {}", class_name(signal)), [&] {
       return positive_weights(inputs_.encode(part.rows, places), part.weights, options);
     });
     for (std::size_t i = 0; i < own.size(); ++i) events_.weights[own[i].row] = weights[i];
@@ -137,7 +137,7 @@ TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger) {
   // The correction flattens any background, but cannot make up for signal that was never seen.
   if (tagger.method == TagMethod::planing ? planing.left_out > 0 : planing.signal_left_out > 0.01) {
     const bool matters = std::max(planing.signal_left_out, planing.background_left_out) > 0.01;
-    (matters ? monitor().warn : monitor().note)(std::format(
+    (matters ? monitor().warn : monitor().note)(formatted(
         "{:.2g}% of the signal and {:.2g}% of the background lie in bins without the other class; "
         "planing leaves those {} events out of the training, so the tagger is not reliable there",
         100 * planing.signal_left_out, 100 * planing.background_left_out, planing.left_out));
@@ -145,7 +145,7 @@ TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger) {
   std::string name = planes                             ? "planed classifier"
                      : tagger.method == TagMethod::drop ? "blind classifier"
                                                         : "classifier";
-  if (planes && tagger.bins) name += std::format(", {} bins", *tagger.bins);
+  if (planes && tagger.bins) name += formatted(", {} bins", *tagger.bins);
   auto [parameters, spread, record] = fits_.get(name, [&](FitOptions options) {
     options.training = tagger_training(analysis_.training, effective_events(planing.weights));
     return fit_classifier(layout, inputs_.encode(events_.rows, places), labels_, planing.weights,
@@ -185,7 +185,7 @@ TaggerContent TaggerTraining::penalised(const TaggerSpec& tagger, double lambda)
   if (lambda == 0) return content;
   const MlpLayout layout = content.classifier.layout();
   auto [parameters, spread, record] =
-      fits_.get(std::format("{}, lambda {}", method_name(tagger), lambda), [&](FitOptions options) {
+      fits_.get(formatted("{}, lambda {}", method_name(tagger), lambda), [&](FitOptions options) {
         options.training =
             penalised_training(analysis_.training, tagger, effective_events(events_.weights));
         options.start = content.classifier.parameters();
@@ -207,12 +207,12 @@ TaggerContent TaggerTraining::with_lambda_found(const TaggerSpec& tagger) {
     const CutResult cut = measure(ranked(penalised(tagger, lambda)));
     const Sculpting& worst = cut.sculpting[worst_spectrum(cut, tagger.jsd)];
     const double aim = aim_of(worst, tagger.jsd);
-    monitor().note(std::format("lambda {}: rejection {:.1f}, JSD {:.4f}, aiming at {:.4f} or less",
-                               lambda, cut.rejection().value, worst.jsd.value,
-                               worst.chance.value + aim));
+    monitor().note(formatted("lambda {}: rejection {:.1f}, JSD {:.4f}, aiming at {:.4f} or less",
+                             lambda, cut.rejection().value, worst.jsd.value,
+                             worst.chance.value + aim));
     return LambdaTrial{lambda, worst.excess() / aim, cut.background.value};
   });
-  monitor().note(std::format("keeping lambda {}", found.lambda));
+  monitor().note(formatted("keeping lambda {}", found.lambda));
   return penalised(tagger, found.lambda);
 }
 
@@ -272,13 +272,13 @@ TaggerContent TaggerTraining::train(const TaggerSpec& tagger) {
     tied = std::max(tied, std::ranges::count(content.cuts, own));
   if (tied > 2) {
     monitor().warn(
-        std::format("about {}% of the signal shares one score, which no cut can part; a working "
-                    "point there keeps more than its name says, and rejects less than is quoted",
-                    tied));
+        formatted("about {}% of the signal shares one score, which no cut can part; a working "
+                  "point there keeps more than its name says, and rejects less than is quoted",
+                  tied));
   }
   const CutResult cut = measure(scores);
   const std::size_t worst = worst_spectrum(cut, tagger.jsd);
-  const auto summary = std::format(
+  const auto summary = formatted(
       "on the training events, a cut that keeps {:.0f}% of the signal has a rejection of {:.1f}, "
       "and changes the background's {} by {:.1f} times the JSD of a random cut",
       100 * cut.signal.value, cut.rejection().value, spectra_.described[worst].name,
@@ -287,8 +287,7 @@ TaggerContent TaggerTraining::train(const TaggerSpec& tagger) {
   const bool has_searched = tagger.has_penalty() && !tagger.lambda;
   if (outcome == CheckOutcome::failed ? has_searched || tagger.method == TagMethod::quantile
                                       : has_searched && outcome == CheckOutcome::tolerated) {
-    monitor().warn(
-        std::format("{} does not reach the tolerance: {}", method_name(tagger), summary));
+    monitor().warn(formatted("{} does not reach the tolerance: {}", method_name(tagger), summary));
   } else {
     monitor().note(summary);
   }

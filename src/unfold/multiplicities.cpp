@@ -1,8 +1,9 @@
 #include "unsmear/unfold/multiplicities.hpp"
 
 #include <algorithm>
-#include <format>
 #include <map>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 
@@ -57,10 +58,10 @@ std::vector<NamedExpression> multiplicity_slices(const Side& reco, std::span<con
     for (const auto& [low, high, count] : ranges) {
       if (low == high) {
         slices.push_back(
-            {std::format("{} {}", low, slot.name), std::format("count({}) == {}", slot.name, low)});
+            {formatted("{} {}", low, slot.name), formatted("count({}) == {}", slot.name, low)});
       } else {
-        slices.push_back({std::format("{} to {} {}", low, high, slot.name),
-                          std::format("{} <= count({}) <= {}", low, slot.name, high)});
+        slices.push_back({formatted("{} to {} {}", low, high, slot.name),
+                          formatted("{} <= count({}) <= {}", low, slot.name, high)});
       }
     }
   }

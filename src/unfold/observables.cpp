@@ -60,19 +60,19 @@ void Observables::add_basic() {
     const auto& name = process_.nodes[i].name;
     const bool is_particle = i < chart.particles.size();
     const bool at_rest = process_.roots == Indices{i} && is_balanced;
-    if (!has_step(ChartStep::Kind::fixed_mass, i)) basic(std::format("mass({})", name));
-    if (!at_rest) basic(std::format("pt({})", name));
-    basic(std::format("{}({})", is_particle && !at_rest ? "eta" : "rapidity", name));
-    if (is_particle && !at_rest) basic(std::format("phi({})", name));
+    if (!has_step(ChartStep::Kind::fixed_mass, i)) basic(formatted("mass({})", name));
+    if (!at_rest) basic(formatted("pt({})", name));
+    basic(formatted("{}({})", is_particle && !at_rest ? "eta" : "rapidity", name));
+    if (is_particle && !at_rest) basic(formatted("phi({})", name));
   }
   std::vector<std::string> roots;
   for (const auto root : process_.roots) roots.push_back(process_.nodes[root].name);
-  if (roots.size() > 1) basic(std::format("mass({})", join(roots, " + ")));
+  if (roots.size() > 1) basic(formatted("mass({})", join(roots, " + ")));
 
   for (const auto& slot : coordinates_.truth.slots()) {
     if (slot.kind == Slot::Kind::number) basic(slot.name);
     for (std::size_t i = 0; slot.kind == Slot::Kind::numbers && i < slot.size; ++i) {
-      basic(std::format("{}[{}]", slot.name, i));
+      basic(formatted("{}[{}]", slot.name, i));
     }
   }
 }

@@ -29,12 +29,12 @@ std::optional<std::string> prior_warning(const Model& model, const RecoProfile& 
     if (names.size() < 3 && std::ranges::find(names, name) == names.end()) names.push_back(name);
   }
   if (model.content().analysis.task == Task::fold) {
-    return std::format(
+    return formatted(
         "these events differ from the training's, most in {} ({:.0f} sigma). A fold takes each "
         "event to pass the selection, and does not apply its efficiency",
         join(names), differing[0].first);
   }
-  return std::format(
+  return formatted(
       "these events differ from the simulation at reco level, most in {} ({:.0f} sigma). The "
       "result leans on the simulation's prior, and is pulled towards the simulated truth",
       join(names), differing[0].first);
@@ -76,27 +76,27 @@ std::vector<std::string> sampling_warnings(const Model& model, const FlagCounts&
   std::vector<std::string> warnings;
   if (counts.outside > 0) {
     warnings.push_back(
-        std::format("{} of {} events lie far outside the training range; they have flag 4, and "
-                    "their samples are an extrapolation",
-                    counts.outside, counts.events));
+        formatted("{} of {} events lie far outside the training range; they have flag 4, and "
+                  "their samples are an extrapolation",
+                  counts.outside, counts.events));
   }
   if (counts.crowded > 0) {
     std::vector<std::string> limits;
     for (const auto& slot : model.reco_side().slots()) {
       if (slot.kind == Slot::Kind::collection) {
-        limits.push_back(std::format("{} {}", slot.size, slot.name));
+        limits.push_back(formatted("{} {}", slot.size, slot.name));
       }
     }
     warnings.push_back(
-        std::format("{} of {} events have more than the {} that the model takes; they have flag 8, "
-                    "and are unfolded as if they had only the hardest ones",
-                    counts.crowded, counts.events, join(limits, " or ")));
+        formatted("{} of {} events have more than the {} that the model takes; they have flag 8, "
+                  "and are unfolded as if they had only the hardest ones",
+                  counts.crowded, counts.events, join(limits, " or ")));
   }
   if (counts.unsolved > 0) {
     warnings.push_back(
-        std::format("for {} of {} events the model finds no physical sample; they have flag 1, and "
-                    "their samples are NaN",
-                    counts.unsolved, counts.events));
+        formatted("for {} of {} events the model finds no physical sample; they have flag 1, and "
+                  "their samples are NaN",
+                  counts.unsolved, counts.events));
   }
   if (auto warning = prior_warning(model, events)) warnings.push_back(std::move(*warning));
   return warnings;

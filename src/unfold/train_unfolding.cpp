@@ -27,13 +27,13 @@ std::string constraints_found(const Analysis& analysis, const Coordinates& c) {
     }
     if (step.kind == ChartStep::Kind::fixed_mass && step.node < process.nodes.size()) {
       found.push_back(
-          std::format("mass({}) = {:.3f} GeV", process.nodes[step.node].name, step.value));
+          formatted("mass({}) = {:.3f} GeV", process.nodes[step.node].name, step.value));
     }
   }
   for (const auto& group : c.chart.sorted) {
     std::vector<std::string> order;
     order.reserve(group.size());
-    for (const auto node : group) order.push_back(std::format("pt({})", process.nodes[node].name));
+    for (const auto node : group) order.push_back(formatted("pt({})", process.nodes[node].name));
     found.push_back(join(order, " > "));
   }
   return join(found);
@@ -43,10 +43,10 @@ std::string dealing_found(const Coordinates& c) {
   std::vector<std::string> parts;
   for (std::size_t s = 0; s < c.reco.slots().size(); ++s) {
     if (const std::size_t roles = c.dealing.roles_in(s); roles > 0) {
-      parts.push_back(std::format("{} of the {}", roles, c.reco.slots()[s].name));
+      parts.push_back(formatted("{} of the {}", roles, c.reco.slots()[s].name));
     }
   }
-  return std::format("a classifier will tell which {} measure the truth", join(parts, " and "));
+  return formatted("a classifier will tell which {} measure the truth", join(parts, " and "));
 }
 
 std::vector<SetLayout> lay_out_sets(const Coordinates& c, Activation activation,
@@ -140,9 +140,9 @@ void announce_training(const Coordinates& c, std::size_t weights, const FitOptio
   }
   const bool generates = c.reco.slots().front().name == no_condition;
   options.monitor.note(
-      std::format("{} coordinates{}; {} weights; at most {} steps of {} events", c.targets.size(),
-                  generates ? "" : std::format(" given {} conditions", c.conditions.size()),
-                  weights, *options.training.steps, *options.training.batch_size));
+      formatted("{} coordinates{}; {} weights; at most {} steps of {} events", c.targets.size(),
+                generates ? "" : formatted(" given {} conditions", c.conditions.size()), weights,
+                *options.training.steps, *options.training.batch_size));
 }
 
 std::vector<SetEncoder> take_encoders(std::span<const SetLayout> sets,
@@ -167,9 +167,9 @@ ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const T
   if (const auto negative = std::ranges::count_if(set.weights, [](double w) { return w < 0; });
       negative > 0) {
     options.monitor.note(
-        std::format("{} events have negative weights; a classifier turns the sample into an "
-                    "equivalent one with positive weights",
-                    negative));
+        formatted("{} events have negative weights; a classifier turns the sample into an "
+                  "equivalent one with positive weights",
+                  negative));
     weights = positive_weights(set.side_by_side(), set.weights, options);
   }
   if (const auto found = constraints_found(analysis, coordinates); !found.empty()) {
@@ -198,9 +198,9 @@ ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const T
                             : train_baseline(analysis, coordinates, set, folding, weights, options);
   if (fit.stop == Fit::Stop::no_improvement) {
     options.monitor.note(
-        std::format("stopped early, as the validation loss was lowest at step {}", fit.best_step));
+        formatted("stopped early, as the validation loss was lowest at step {}", fit.best_step));
   } else if (fit.stop == Fit::Stop::diverged) {
-    options.monitor.warn(std::format(
+    options.monitor.warn(formatted(
         "the training diverged; the model is that of step {}. Lower training.learning_rate",
         fit.best_step));
   }

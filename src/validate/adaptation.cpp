@@ -1,7 +1,6 @@
 #include "unsmear/validate/adaptation.hpp"
 
-#include <format>
-
+#include "unsmear/base/format.hpp"
 #include "unsmear/validate/json_values.hpp"
 
 namespace unsmear {
@@ -10,18 +9,18 @@ std::vector<NamedCheck> checks_of(const Adaptation& adaptation) {
   const auto& [steps, moments, is_converged] = adaptation.convergence;
   std::vector<NamedCheck> checks{
       {.kind = "convergence",
-       .finding = std::format("the reweighting {}; χ² went from {:.0f} to {:.0f} for {} sums",
-                              is_converged ? "met its stopping rule" : "did not settle",
-                              steps.front().chi2, steps.back().chi2, moments),
+       .finding = formatted("the reweighting {}; χ² went from {:.0f} to {:.0f} for {} sums",
+                            is_converged ? "met its stopping rule" : "did not settle",
+                            steps.front().chi2, steps.back().chi2, moments),
        .severity = is_converged ? 0.0 : 2.0}};
   if (adaptation.reco.empty()) return checks;
   const auto& worst = adaptation.reco.front();
   checks.push_back(
       {.kind = "reco mismatch",
        .subject = worst.name,
-       .finding = std::format("{:.1f}% of the events would have to change bins in this, the worst "
-                              "of {} reco variables",
-                              100 * worst.distance, adaptation.reco.size()),
+       .finding = formatted("{:.1f}% of the events would have to change bins in this, the worst "
+                            "of {} reco variables",
+                            100 * worst.distance, adaptation.reco.size()),
        .advice = "no reweighting of the truth explains it, so suspect the detector model or a "
                  "background",
        .p_value = worst.p_value,

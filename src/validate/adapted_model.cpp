@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 
@@ -16,10 +17,10 @@ void judge(AdaptedModel& result) {
   result.checks.push_back(
       {.kind = "bias",
        .subject = worst.name,
-       .finding = std::format("on the reweighted simulation the unfolded median is {:.5g} and the "
-                              "true one {:.5g}, with {:.1f}% of the events between them",
-                              worst.closure.median, worst.reweighted.median,
-                              100 * std::abs(worst.misplaced)),
+       .finding = formatted("on the reweighted simulation the unfolded median is {:.5g} and the "
+                            "true one {:.5g}, with {:.1f}% of the events between them",
+                            worst.closure.median, worst.reweighted.median,
+                            100 * std::abs(worst.misplaced)),
        .advice = "simulate more events, or ones nearer to the data",
        .p_value = std::min(
            1.0, static_cast<double>(result.observables.size()) * std::erfc(pull / std::sqrt(2))),
@@ -30,13 +31,13 @@ void judge(AdaptedModel& result) {
 std::string summary_text(const AdaptedModel& result) {
   std::string text =
       result.is_changed ? "" : "Data and simulation agree, so the model is left as it is.\n";
-  text += std::format("{:<16}{:>12}{:>12}{:>12}{:>12}{:>12}\n", "median of", "simulation",
-                      "reweighted", "data before", "data after", "bias left");
+  text += formatted("{:<16}{:>12}{:>12}{:>12}{:>12}{:>12}\n", "median of", "simulation",
+                    "reweighted", "data before", "data after", "bias left");
   for (const auto& own : result.observables) {
     if (!own.is_shown) continue;
-    text += std::format("{:<16}{:>12.5g}{:>12.5g}{:>12.5g}{:>12.5g}{:>+12.2g}\n", own.name,
-                        own.simulated.median, own.reweighted.median, own.before.median,
-                        own.after.median, own.closure.median - own.reweighted.median);
+    text += formatted("{:<16}{:>12.5g}{:>12.5g}{:>12.5g}{:>12.5g}{:>+12.2g}\n", own.name,
+                      own.simulated.median, own.reweighted.median, own.before.median,
+                      own.after.median, own.closure.median - own.reweighted.median);
   }
   return text + result.verdict.summary + "\n";
 }

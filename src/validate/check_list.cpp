@@ -1,8 +1,8 @@
 #include "unsmear/validate/check_list.hpp"
 
 #include <algorithm>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/validate/json_values.hpp"
 
 namespace unsmear {
@@ -24,24 +24,24 @@ Verdict judge(std::span<NamedCheck> checks) {
     verdict.tolerated += check.outcome == CheckOutcome::tolerated ? 1 : 0;
     if (check.outcome != CheckOutcome::failed) continue;
     verdict.failures.push_back({check.kind, check.subject, "",
-                                std::format("{}: {}{}{}", check.title(), check.finding,
-                                            check.advice.empty() ? "" : "; ", check.advice),
+                                formatted("{}: {}{}{}", check.title(), check.finding,
+                                          check.advice.empty() ? "" : "; ", check.advice),
                                 check.severity});
   }
   std::ranges::stable_sort(verdict.failures, std::greater(), &FailedCheck::severity);
   verdict.passed = verdict.failures.empty() && verdict.skipped == 0;
   if (!verdict.failures.empty()) {
-    verdict.summary = std::format("Failed {} of {} checks; the worst: {}", verdict.failures.size(),
-                                  verdict.checks, verdict.failures[0].message);
+    verdict.summary = formatted("Failed {} of {} checks; the worst: {}", verdict.failures.size(),
+                                verdict.checks, verdict.failures[0].message);
   } else if (verdict.skipped > 0) {
-    verdict.summary = std::format(
-        "No verdict: {} checks passed, but {} lack the events or replicas that they need",
-        verdict.checks, verdict.skipped);
+    verdict.summary =
+        formatted("No verdict: {} checks passed, but {} lack the events or replicas that they need",
+                  verdict.checks, verdict.skipped);
   } else {
-    verdict.summary = std::format("Passed all {} checks", verdict.checks);
+    verdict.summary = formatted("Passed all {} checks", verdict.checks);
     if (verdict.tolerated > 0) {
       verdict.summary +=
-          std::format(", {} of them with a small but significant deviation", verdict.tolerated);
+          formatted(", {} of them with a small but significant deviation", verdict.tolerated);
     }
   }
   return verdict;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <numeric>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/validate/cross_sections.hpp"
 
 namespace unsmear {
@@ -17,7 +17,7 @@ NamedCheck closure_check(const CrossSections::Closure& closure,
                          const CrossSections::Observable& observable) {
   NamedCheck check{"closure on " + closure.name, observable.name};
   if (closure.replicas < observable.bins() + 3) {
-    check.finding = std::format("it needs at least {} replicas", observable.bins() + 3);
+    check.finding = formatted("it needs at least {} replicas", observable.bins() + 3);
     check.is_possible = false;
     return check;
   }
@@ -29,10 +29,10 @@ NamedCheck closure_check(const CrossSections::Closure& closure,
   const auto full = test_difference(gaps, closure.covariance.part(places), closure.replicas);
   const auto bare = test_difference(gaps, closure.statistical.part(places), closure.replicas);
   check.finding = observable.first == 0
-                      ? std::format("{:.5g} pb against a true {:.5g} pb, {:.1f}σ apart",
-                                    closure.values[0], closure.truth[0], std::sqrt(full.chi2))
-                      : std::format("χ² = {:.1f} for {} bins", full.chi2, full.bins);
-  check.finding += std::format("; statistical uncertainties alone give p = {:.2g}", bare.p_value);
+                      ? formatted("{:.5g} pb against a true {:.5g} pb, {:.1f}σ apart",
+                                  closure.values[0], closure.truth[0], std::sqrt(full.chi2))
+                      : formatted("χ² = {:.1f} for {} bins", full.chi2, full.bins);
+  check.finding += formatted("; statistical uncertainties alone give p = {:.2g}", bare.p_value);
   check.p_value = full.p_value;
   // Its errors are the result's own, so any significant deviation counts.
   check.severity = 1 + std::sqrt(full.chi2 / static_cast<double>(full.bins));
@@ -47,14 +47,13 @@ NamedCheck stress_check(const CrossSections& result, const CrossSections::Altern
                     std::max(stress_errors * errors[i], stress_share * result.fitted[i]);
   }
   const std::size_t worst = std::ranges::max_element(severities) - severities.begin();
-  return {
-      .kind = "stress test",
-      .subject = stress.name,
-      .finding = std::format("the worst bias is {:+.1f}% with an uncertainty of {:.1f}%, in {}",
-                             100 * stress.values[worst] / result.fitted[worst],
-                             100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
-      .advice = "the result leans on the simulation there, so widen those bins",
-      .severity = severities[worst]};
+  return {.kind = "stress test",
+          .subject = stress.name,
+          .finding = formatted("the worst bias is {:+.1f}% with an uncertainty of {:.1f}%, in {}",
+                               100 * stress.values[worst] / result.fitted[worst],
+                               100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
+          .advice = "the result leans on the simulation there, so widen those bins",
+          .severity = severities[worst]};
 }
 
 NamedCheck cross_check(const CrossSections& result, const CrossSections::Alternative& other,
@@ -72,17 +71,16 @@ NamedCheck cross_check(const CrossSections& result, const CrossSections::Alterna
   const auto worst = std::ranges::max(places, {}, [&](std::size_t i) {
     return chance(i) < 1e-4 ? std::abs(gap(i)) / result.fitted[i] : -chance(i);
   });
-  return {
-      .kind = "cross-check",
-      .subject = other.name,
-      .finding = std::format("it differs most by {:+.1f}% with an uncertainty of {:.1f}%, in {}",
-                             100 * gap(worst) / result.fitted[worst],
-                             100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
-      .advice =
-          "few iterations leave a cross-check near the simulation, so see whether more "
-          "close the gap",
-      .p_value = std::min(chance(worst), 1.0),
-      .severity = std::abs(gap(worst)) / result.fitted[worst] / cross_check_tolerance};
+  return {.kind = "cross-check",
+          .subject = other.name,
+          .finding = formatted("it differs most by {:+.1f}% with an uncertainty of {:.1f}%, in {}",
+                               100 * gap(worst) / result.fitted[worst],
+                               100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
+          .advice =
+              "few iterations leave a cross-check near the simulation, so see whether more "
+              "close the gap",
+          .p_value = std::min(chance(worst), 1.0),
+          .severity = std::abs(gap(worst)) / result.fitted[worst] / cross_check_tolerance};
 }
 
 NamedCheck coverage_check(const CrossSections& result) {
@@ -90,9 +88,9 @@ NamedCheck coverage_check(const CrossSections& result) {
                       static_cast<double>(result.coverage.size());
   return {
       .kind = "coverage",
-      .finding = std::format("68% intervals cover in ({:.1f} ± {:.1f})% of {} pseudo-experiments, "
-                             "on average over the bins",
-                             100 * mean, 100 * result.coverage_error, result.pseudo_experiments),
+      .finding = formatted("68% intervals cover in ({:.1f} ± {:.1f})% of {} pseudo-experiments, "
+                           "on average over the bins",
+                           100 * mean, 100 * result.coverage_error, result.pseudo_experiments),
       .advice = "the uncertainties are too small",
       .severity = (1 - mean) / (1 - least_coverage + 3 * result.coverage_error)};
 }

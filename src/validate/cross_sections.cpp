@@ -1,8 +1,9 @@
 #include "unsmear/validate/cross_sections.hpp"
 
 #include <algorithm>
-#include <format>
 #include <numeric>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -60,29 +61,29 @@ std::string CrossSections::bin_name(std::size_t place) const {
   if (place == 0) return "the fiducial region";
   const auto& own =
       *std::prev(std::ranges::upper_bound(observables, place, {}, &Observable::first));
-  return std::format("{} from {} to {}", own.name, own.edges[place - own.first],
-                     own.edges[place - own.first + 1]);
+  return formatted("{} from {} to {}", own.name, own.edges[place - own.first],
+                   own.edges[place - own.first + 1]);
 }
 
 std::string summary_text(const CrossSections& result) {
   const auto errors = errors_of(result.covariance());
   std::string text =
-      std::format("fiducial cross section: {:.5g} ± {:.2g} pb\n", result.values[0], errors[0]);
+      formatted("fiducial cross section: {:.5g} ± {:.2g} pb\n", result.values[0], errors[0]);
   for (const auto& source : result.sources) {
-    text += std::format("  {:<20}{:>6.2f}%\n", source.name,
-                        100 * errors_of(source.covariance)[0] / result.values[0]);
+    text += formatted("  {:<20}{:>6.2f}%\n", source.name,
+                      100 * errors_of(source.covariance)[0] / result.values[0]);
   }
   for (const auto& observable : std::span(result.observables).subspan(1)) {
-    text += std::format("{} [{}]\n", observable.name, observable.density_unit());
+    text += formatted("{} [{}]\n", observable.name, observable.density_unit());
     const auto values = observable.densities(result.values), own = observable.densities(errors);
     for (std::size_t i = 0; i < values.size(); ++i) {
-      text += std::format("  {:>8g} to {:<8g}{:>12.5g} ± {:.2g}\n", observable.edges[i],
-                          observable.edges[i + 1], values[i], own[i]);
+      text += formatted("  {:>8g} to {:<8g}{:>12.5g} ± {:.2g}\n", observable.edges[i],
+                        observable.edges[i + 1], values[i], own[i]);
     }
   }
   for (const auto& check : result.checks) {
     if (check.kind != "closure on pseudo-data" || !check.p_value) continue;
-    text += std::format("{}: p = {:.2g} ({})\n", check.title(), *check.p_value, check.finding);
+    text += formatted("{}: p = {:.2g} ({})\n", check.title(), *check.p_value, check.finding);
   }
   return text + result.verdict.summary + "\n";
 }

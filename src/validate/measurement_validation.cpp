@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/validate/json_values.hpp"
 #include "unsmear/validate/printable.hpp"
 
@@ -22,7 +22,7 @@ void judge_ensemble(Ensemble& ensemble, Verdict& verdict) {
     ensemble.outcome = CheckOutcome::failed;
     verdict.failures.push_back(
         {check, ensemble.parameter, "",
-         std::format("at {} = {:g} {}", printable(ensemble.parameter, 40), ensemble.truth, how),
+         formatted("at {} = {:g} {}", printable(ensemble.parameter, 40), ensemble.truth, how),
          severity});
   };
   const double tolerance = bias_tolerance * ensemble.reco_width / 2;
@@ -30,8 +30,8 @@ void judge_ensemble(Ensemble& ensemble, Verdict& verdict) {
        {std::pair{"truth", ensemble.bias}, {"hard-level fit", ensemble.shift}}) {
     if (std::abs(estimate.value) - flow_rules.noise_margin * estimate.error <= tolerance) continue;
     fail("bias",
-         std::format("the fit lies {:+.3g} ± {:.2g} from the {} (tolerance {:.2g})", estimate.value,
-                     estimate.error, what, tolerance),
+         formatted("the fit lies {:+.3g} ± {:.2g} from the {} (tolerance {:.2g})", estimate.value,
+                   estimate.error, what, tolerance),
          std::abs(estimate.value) / tolerance);
   }
   // A pool that is off by z of its standard deviations loses a coverage of 0.24 z² × `used`.
@@ -39,8 +39,8 @@ void judge_ensemble(Ensemble& ensemble, Verdict& verdict) {
                         0.24 * std::pow(flow_rules.noise_margin, 2) * used;
   if (ensemble.coverage_68 < lowest) {
     fail("coverage",
-         std::format("the 68% interval holds the truth in {:.0f}% of the pseudo-experiments",
-                     100 * ensemble.coverage_68),
+         formatted("the 68% interval holds the truth in {:.0f}% of the pseudo-experiments",
+                   100 * ensemble.coverage_68),
          (0.68 - ensemble.coverage_68) / (0.68 - least_coverage));
   }
 }
@@ -82,8 +82,8 @@ void judge(MeasurementValidation& validation) {
   if (flagged > most_flagged && integration.flagged > 5) {
     verdict.failures.push_back(
         {.check = "integration",
-         .message = std::format("{:.1f}% of the events are left out of the fit (tolerance {:g}%)",
-                                100 * flagged, 100 * most_flagged),
+         .message = formatted("{:.1f}% of the events are left out of the fit (tolerance {:g}%)",
+                              100 * flagged, 100 * most_flagged),
          .severity = flagged / most_flagged});
   }
   for (auto failure : validation.transfer.verdict.failures) {
@@ -94,10 +94,10 @@ void judge(MeasurementValidation& validation) {
 
   verdict.passed = verdict.failures.empty() && verdict.checks > 0;
   if (!verdict.failures.empty()) {
-    verdict.summary = std::format("Failed {} of its checks; the worst: {}", verdict.failures.size(),
-                                  verdict.failures[0].message);
+    verdict.summary = formatted("Failed {} of its checks; the worst: {}", verdict.failures.size(),
+                                verdict.failures[0].message);
   } else if (verdict.passed) {
-    verdict.summary = std::format(
+    verdict.summary = formatted(
         "Passed: the fit is unbiased and covers at {} of {} true values{}; {} of the transfer's {} "
         "checks show a significant but tolerated deviation",
         verdict.checks, validation.ensembles.size(),

@@ -1,8 +1,8 @@
 #include "unsmear/validate/tagger_validation.hpp"
 
 #include <algorithm>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/validate/json_values.hpp"
 #include "unsmear/validate/printable.hpp"
 
@@ -15,9 +15,9 @@ double severity(const Sculpting& sculpting, std::optional<double> tolerance) {
 
 Verdict verdict_of(const TaggerResult& tagger, const TaggerValidation& validation) {
   const auto& cut = tagger.cut;
-  const auto where = std::format("at {:g}% signal efficiency", 100 * validation.efficiency);
+  const auto where = formatted("at {:g}% signal efficiency", 100 * validation.efficiency);
   if (tagger.outcome == CheckOutcome::not_enough_events) {
-    return {.summary = std::format(
+    return {.summary = formatted(
                 "No verdict: {}, only {:.0f} effective background events are on one side of the "
                 "cut; add events, or change tagger.efficiency",
                 where, cut.events),
@@ -29,7 +29,7 @@ Verdict verdict_of(const TaggerResult& tagger, const TaggerValidation& validatio
   const bool failed = tagger.outcome == CheckOutcome::failed;
   const bool tolerated = tagger.outcome == CheckOutcome::tolerated;
   Verdict verdict{.passed = !failed, .checks = 1, .tolerated = tolerated ? 1U : 0U};
-  verdict.summary = std::format(
+  verdict.summary = formatted(
       "{}: {} the rejection is {:.1f} ± {:.1f}, and the background's {} is {} (JSD {:.4f} ± "
       "{:.4f}, {:.1f} times that of a random cut)",
       failed ? "Failed" : "Passed", where, cut.rejection().value, cut.rejection().error, name,
@@ -120,7 +120,7 @@ const TaggerResult& best_tagger(const TaggerValidation& validation, std::string_
   });
 }
 
-std::string rejection_name(double efficiency) { return std::format("R{:g}", 100 * efficiency); }
+std::string rejection_name(double efficiency) { return formatted("R{:g}", 100 * efficiency); }
 
 void judge(TaggerValidation& validation) {
   for (auto& tagger : validation.taggers) {
@@ -135,7 +135,7 @@ void judge(TaggerValidation& validation) {
   validation.verdict = chosen.verdict;
   if (validation.is_scan) {
     validation.verdict.summary =
-        std::format("The best is {}. {}", chosen.name, chosen.verdict.summary);
+        formatted("The best is {}. {}", chosen.name, chosen.verdict.summary);
   }
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 
+#include "unsmear/base/format.hpp"
 #include "unsmear/validate/printable.hpp"
 #include "unsmear/validate/validation.hpp"
 
@@ -44,9 +44,9 @@ std::string describe_bin(const Closure& closure, std::size_t bin, const std::str
   const std::string suffix = unit.empty() ? "" : " " + printable(unit, longest_name);
   if (bin > cuts.size()) return "the bin of undefined values";
   if (cuts.empty()) return "the bin of defined values";
-  if (bin == 0) return std::format("the bin below {:.4g}{}", cuts.front(), suffix);
-  if (bin == cuts.size()) return std::format("the bin above {:.4g}{}", cuts.back(), suffix);
-  return std::format("the bin from {:.4g} to {:.4g}{}", cuts[bin - 1], cuts[bin], suffix);
+  if (bin == 0) return formatted("the bin below {:.4g}{}", cuts.front(), suffix);
+  if (bin == cuts.size()) return formatted("the bin above {:.4g}{}", cuts.back(), suffix);
+  return formatted("the bin from {:.4g} to {:.4g}{}", cuts[bin - 1], cuts[bin], suffix);
 }
 
 void judge_observable(Validation& validation, std::size_t region, std::size_t observable) {
@@ -60,7 +60,7 @@ void judge_observable(Validation& validation, std::size_t region, std::size_t ob
         region == 0 ? "the full phase space" : "slice " + printable(slice, longest_name);
     verdict.failures.push_back(
         {check, info.name, slice,
-         std::format("{} of {} in {}: {}", check, printable(info.name, longest_name), where, how),
+         formatted("{} of {} in {}: {}", check, printable(info.name, longest_name), where, how),
          severity});
   };
 
@@ -71,9 +71,9 @@ void judge_observable(Validation& validation, std::size_t region, std::size_t ob
         decide(verdict, closure->p_value, certain(*worst) > rules.closure_tolerance);
     if (result.closure_outcome == CheckOutcome::failed) {
       fail("closure",
-           std::format("{} is off by {:+.0f}% ± {:.1f}% (tolerance {:g}%)",
-                       describe_bin(*closure, worst - closure->deviations.begin(), info.unit),
-                       100 * worst->value, 100 * worst->error, 100 * rules.closure_tolerance),
+           formatted("{} is off by {:+.0f}% ± {:.1f}% (tolerance {:g}%)",
+                     describe_bin(*closure, worst - closure->deviations.begin(), info.unit),
+                     100 * worst->value, 100 * worst->error, 100 * rules.closure_tolerance),
            std::abs(worst->value) / rules.closure_tolerance);
     }
   }
@@ -84,8 +84,8 @@ void judge_observable(Validation& validation, std::size_t region, std::size_t ob
                certain_part(distance, error, rules) > rules.calibration_tolerance);
     if (result.calibration_outcome == CheckOutcome::failed) {
       fail("calibration",
-           std::format("{:.3f} ± {:.3f} from the diagonal (tolerance {:g})", distance, error,
-                       rules.calibration_tolerance),
+           formatted("{:.3f} ± {:.3f} from the diagonal (tolerance {:g})", distance, error,
+                     rules.calibration_tolerance),
            distance / rules.calibration_tolerance);
     }
   }
@@ -101,9 +101,9 @@ void judge_classifier(Validation& validation) {
   if (validation.classifier->outcome != CheckOutcome::failed) return;
   validation.verdict.failures.push_back(
       {.check = "classifier",
-       .message = std::format("a classifier tells the samples from the truth: AUC {:.3f} ± {:.3f} "
-                              "(tolerance {:g})",
-                              roc.auc.value, roc.auc.error, tolerance),
+       .message = formatted("a classifier tells the samples from the truth: AUC {:.3f} ± {:.3f} "
+                            "(tolerance {:g})",
+                            roc.auc.value, roc.auc.error, tolerance),
        .severity = severity});
 }
 
@@ -115,18 +115,18 @@ void judge_neighbours(Validation& validation) {
   if (coverage.value + margin * coverage.error < Tests::least_coverage) {
     validation.verdict.failures.push_back(
         {.check = "neighbours",
-         .message = std::format("mode collapse: only {:.0f}% of the held-out events have a "
-                                "generated one nearby, in place of {:.0f}%",
-                                100 * coverage.value, 100 * Tests::exact_coverage),
+         .message = formatted("mode collapse: only {:.0f}% of the held-out events have a "
+                              "generated one nearby, in place of {:.0f}%",
+                              100 * coverage.value, 100 * Tests::exact_coverage),
          .severity = (Tests::exact_coverage - coverage.value) /
                      (Tests::exact_coverage - Tests::least_coverage)});
   }
   if (copies && copies->value - margin * copies->error > Tests::most_copies) {
     validation.verdict.failures.push_back(
         {.check = "neighbours",
-         .message = std::format("copies: {:.1f}% of the generated events lie very near a training "
-                                "event, in place of {:g}%",
-                                100 * copies->value, 100 * Tests::exact_copies),
+         .message = formatted("copies: {:.1f}% of the generated events lie very near a training "
+                              "event, in place of {:g}%",
+                              100 * copies->value, 100 * Tests::exact_copies),
          .severity = copies->value / Tests::most_copies});
   }
 }
@@ -134,8 +134,8 @@ void judge_neighbours(Validation& validation) {
 void conclude(Validation& validation) {
   auto& verdict = validation.verdict;
   if (!verdict.failures.empty()) {
-    verdict.summary = std::format("Failed {} of {} checks; the worst: {}", verdict.failures.size(),
-                                  verdict.checks, verdict.failures.front().message);
+    verdict.summary = formatted("Failed {} of {} checks; the worst: {}", verdict.failures.size(),
+                                verdict.checks, verdict.failures.front().message);
     return;
   }
   if (validation.observables.empty()) {
@@ -145,20 +145,20 @@ void conclude(Validation& validation) {
   for (std::size_t i = 0; i < validation.observables.size(); ++i) {
     const auto& result = validation.regions.front().observables[i];
     if (result.closure && result.calibration) continue;
-    verdict.summary = std::format(
+    verdict.summary = formatted(
         "No verdict: not enough events to check {}, which takes {:g} effective events in which it "
         "is defined",
         printable(validation.observables[i].name, longest_name), validation.rules.minimum_events);
     return;
   }
   verdict.passed = true;
-  verdict.summary = std::format("Passed {} checks", verdict.checks);
+  verdict.summary = formatted("Passed {} checks", verdict.checks);
   if (verdict.tolerated > 0) {
     verdict.summary +=
-        std::format(", {} with a significant but tolerated deviation", verdict.tolerated);
+        formatted(", {} with a significant but tolerated deviation", verdict.tolerated);
   }
   if (verdict.skipped > 0) {
-    verdict.summary += std::format("; not enough events for {} more", verdict.skipped);
+    verdict.summary += formatted("; not enough events for {} more", verdict.skipped);
   }
   if (!validation.classifier || !validation.classifier->roc) {
     verdict.summary += "; no classifier test was made";

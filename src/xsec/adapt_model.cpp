@@ -224,9 +224,9 @@ class Adapter {
                                    profile_of(conditions_, reweighted.weights));
     if (result_.is_changed && adaptation.effective_events < few_events) {
       options_.monitor.warn(
-          std::format("the reweighted simulation is worth only {:.0f} events; simulate nearer to "
-                      "the data, train on that, and adapt again",
-                      adaptation.effective_events));
+          formatted("the reweighted simulation is worth only {:.0f} events; simulate nearer to "
+                    "the data, train on that, and adapt again",
+                    adaptation.effective_events));
     }
 
     const bool card_has_none =

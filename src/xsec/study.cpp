@@ -184,7 +184,7 @@ CrossSections Study::nominal() const {
 
   const Monitor& monitor = options_.monitor;
   if (result.extrapolated > 0.05) {
-    monitor.warn(std::format(
+    monitor.warn(formatted(
         "{:.0f}% of the fiducial cross section lies where the efficiency is below a tenth of its "
         "mean, and is extrapolated by the simulation; consider a tighter [fiducial]",
         100 * result.extrapolated));

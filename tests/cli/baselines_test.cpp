@@ -36,8 +36,8 @@ training = { steps = 400, batch_size = 128, learning_rate = 0.005 }
   }
 
   void train(const std::string& name, const std::string& settings) const {
-    succeed(std::format("train card.toml --data train.h5 --threads 1 -o {} --set network.method={}",
-                        name, settings));
+    succeed(formatted("train card.toml --data train.h5 --threads 1 -o {} --set network.method={}",
+                      name, settings));
   }
 
   /// The slope of the samples of one column against another, and their variance about that line.

@@ -26,7 +26,7 @@ class Cluster : public Program {
 
   /// The ranks talk through shared memory alone, and to mpirun over the loopback interface.
   [[nodiscard]] std::string mpirun(int ranks) const {
-    return std::format(
+    return formatted(
         "TMPDIR={0} HOME={0} {1}/mpirun --allow-run-as-root --host localhost:{2} --bind-to none "
         "--mca pml ob1 --mca btl self,sm --mca coll ^ucc --mca osc ^ucx "
         "--timeout 120 -n {2} ",
@@ -43,8 +43,8 @@ class Cluster : public Program {
   void make_shards(int shards, const std::string& arguments) const {
     std::string script;
     for (int i = 0; i < shards; ++i) {
-      script += std::format("unsmear {0} --shard {1}/{2} -o s{1}.shard || echo failed &\n",
-                            arguments, i, shards);
+      script += formatted("unsmear {0} --shard {1}/{2} -o s{1}.shard || echo failed &\n", arguments,
+                          i, shards);
     }
     const auto outcome = shell(script + "wait");
     EXPECT_EQ(outcome.out, "") << outcome.err;
@@ -164,9 +164,9 @@ TEST_F(Cluster, OneRankRunsWhatIsNotSharedOutAndRanksMayShareAShard) {
 
   const std::string command = "generate model -n 70000 --threads 1 ";
   on_ranks(2, command + "--shard 0/2 -o a");
-  ASSERT_EQ(shell(std::format("unsmear {0} -o one.root & unsmear {0} --shard 1/2 -o b && "
-                              "unsmear merge a b -o merged.root && wait $!",
-                              command))
+  ASSERT_EQ(shell(formatted("unsmear {0} -o one.root & unsmear {0} --shard 1/2 -o b && "
+                            "unsmear merge a b -o merged.root && wait $!",
+                            command))
                 .status,
             0);
   expect_same_bits("one.root", "merged.root", {"parton", "log_density"});

@@ -139,7 +139,7 @@ TEST_F(Smeared, XsecWritesOneResultInEveryFormAndShardsGiveTheSame) {
   EXPECT_THAT(bytes("whole/report.html"), Not(HasSubstr("<script")));
   EXPECT_THAT(bytes("whole/hepdata/submission.yaml"), HasSubstr("comment: \"<script>: no."));
   EXPECT_THAT(bytes("whole/hepdata/table_2.yaml"),
-              HasSubstr(std::format("{:.9e}", json["observables"][0]["values"][2].get<double>())));
+              HasSubstr(formatted("{:.9e}", json["observables"][0]["values"][2].get<double>())));
   EXPECT_TRUE(bytes("whole/histograms.root").starts_with("root"));
 
   succeed(command + "--shard 0/2 -o 0.shard --threads 1");
@@ -203,14 +203,14 @@ TEST_F(Program, XsecRefusesASampleInAnotherUnit) {
   Batch mev{5000, {{"detector", column("gev.h5", "detector")}}};
   for (double& value : mev.columns.at("detector").values) value *= 1000;
   write_events("mev.h5", {{.name = "detector", .shape = {4, 4}}}, mev);
-  write_file(folder / "xsec.toml", std::format(R"toml(analysis = "{}"
+  write_file(folder / "xsec.toml", formatted(R"toml(analysis = "{}"
 luminosity.inverse_pb = 100
 simulation.files = ["gev.h5"]
 data.files = ["gev.h5"]
 backgrounds.other = {{ files = ["mev.h5"], events = 100 }}
 observables.m = {{ from = "mass(W)", bins = [70, 80, 90] }}
 )toml",
-                                               example("zw.toml")));
+                                             example("zw.toml")));
   expect_refused("xsec xsec.toml -o out", R"(give them set = ["data.unit=MeV"])");
 }
 
@@ -226,7 +226,7 @@ TEST_F(Smeared, XsecFindsMissesInAnotherFileAndCrossSectionsInTheProvenance) {
       "simulation.truth_files=simulation.h5 --set 'set=data.join=[\"event\"]'";
   for (const std::string format : {"h5", "root", "parquet"}) {
     write("background." + format, background, record);
-    command += std::format(" --set backgrounds.{0}.files=background.{0}", format);
+    command += formatted(" --set backgrounds.{0}.files=background.{0}", format);
   }
   succeed(command);
   const auto json = result("out");

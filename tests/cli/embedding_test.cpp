@@ -15,12 +15,12 @@ class Embedding : public Program {
                                           const std::string& command) const {
     succeed("train " + example("zw.toml") + " -o model --set training.steps=200");
     const auto outcome =
-        shell(std::format("set -e; PATH='{0}':$PATH\n"
-                          "cmake --install '{1}' --prefix package >&2\n"
-                          "cmake -S '{2}' -B build -G Ninja -DCMAKE_CXX_COMPILER=g++ "
-                          "-DCMAKE_PREFIX_PATH=\"$PWD/package;{0}/..\" >&2\n"
-                          "cmake --build build >&2\n{3}",
-                          UNSMEAR_TOOLS, UNSMEAR_BUILD, example(name), command));
+        shell(formatted("set -e; PATH='{0}':$PATH\n"
+                        "cmake --install '{1}' --prefix package >&2\n"
+                        "cmake -S '{2}' -B build -G Ninja -DCMAKE_CXX_COMPILER=g++ "
+                        "-DCMAKE_PREFIX_PATH=\"$PWD/package;{0}/..\" >&2\n"
+                        "cmake --build build >&2\n{3}",
+                        UNSMEAR_TOOLS, UNSMEAR_BUILD, example(name), command));
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     return outcome.out;
   }

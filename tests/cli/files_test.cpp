@@ -197,7 +197,7 @@ TEST_F(Ntuple, ConvertKeepsEveryValue) {
   succeed(
       "convert b.h5 b.h5 -o c.csv --column id=event --column 'muons=count(Muon)' --column "
       "'count(Muon)==1'");
-  EXPECT_THAT(bytes("c.csv"), HasSubstr(std::format("\n{},1,1\n", first_id + 1)));
+  EXPECT_THAT(bytes("c.csv"), HasSubstr(formatted("\n{},1,1\n", first_id + 1)));
   EXPECT_EQ(column("c.csv", "muons").values.size(), 2 * events);
   expect_refused("convert b.h5 -o b.h5", "would replace the input");
 }
@@ -248,7 +248,7 @@ TEST_F(Program, ASpreadsheetsCsvGivesTheCleanFilesModel) {
   std::string clean = "x_true,x\n", saved = "\xEF\xBB\xBFRun 7;\r\n\r\n X_True ; X\r\n";
   Random random(1);
   for (int e = 0; e < 300; ++e) {
-    auto row = std::format("{:.4f};{:.4f}", random.normal(), random.normal());
+    auto row = formatted("{:.4f};{:.4f}", random.normal(), random.normal());
     std::ranges::replace(row, '.', ',');
     saved += row + "\r\n";
     std::ranges::replace(row, ',', '.');
@@ -260,7 +260,7 @@ TEST_F(Program, ASpreadsheetsCsvGivesTheCleanFilesModel) {
   for (const auto& [name, text] : {std::pair{"clean", clean}, {"saved", saved}}) {
     write_file(folder / "events.csv", text);
     succeed("train card.toml -o model --set training.steps=20");
-    succeed(std::format("unfold model events.csv -n 1 -o {}.h5", name));
+    succeed(formatted("unfold model events.csv -n 1 -o {}.h5", name));
   }
   EXPECT_EQ(column("saved.h5", "X_True").values, column("clean.h5", "x_true").values);
 }

@@ -37,7 +37,7 @@ class Measure : public Program {
 
   /// A plug-in with the parameter `alpha`, and with |M|² = `value`.
   void make_plugin(const std::string& masses, const std::string& value) const {
-    write_file(folder / "plugin.c", std::format(R"(
+    write_file(folder / "plugin.c", formatted(R"(
 #include "{}/src/physics/plugin.h"
 static const double masses[] = {{{}}};
 static const int pdg[] = {{2, 5, 6, 25, 1}};
@@ -53,7 +53,7 @@ const unsmear_plugin* unsmear_matrix_element(void) {{
     .parameters = &alpha, .evaluate = evaluate}};
   return &plugin;
 }})",
-                                                UNSMEAR_SOURCE, masses, value));
+                                              UNSMEAR_SOURCE, masses, value));
     ASSERT_EQ(shell(UNSMEAR_TOOLS "/gcc -shared -fPIC plugin.c -o plugin.so").status, 0);
   }
 };

@@ -143,8 +143,8 @@ class Plugin : public Program {
       source = replaced(source, "@H", std::to_string(flavour + 2));
       source = replaced(source, "@light", flavour == 1 ? "d" : "u");
       source = replaced(source, "@heavy", flavour == 1 ? "s" : "c");
-      put(std::format("SubProcesses/P{}_Sigma_toy/CPPProcess.h", flavour), process_header);
-      put(std::format("SubProcesses/P{}_Sigma_toy/CPPProcess.cc", flavour), source);
+      put(formatted("SubProcesses/P{}_Sigma_toy/CPPProcess.h", flavour), process_header);
+      put(formatted("SubProcesses/P{}_Sigma_toy/CPPProcess.cc", flavour), source);
     }
   }
 
@@ -153,7 +153,7 @@ class Plugin : public Program {
                        const std::string& to = "") const {
     write_file(folder / "example.c",
                replaced(read_file(example("plugin/contact.c"), "example", 1 << 20), from, to));
-    const auto outcome = shell(std::format(
+    const auto outcome = shell(formatted(
         "PATH='{}':$PATH; test -e package || cmake --install '{}' --prefix package &&\n"
         "gcc -std=c99 -pedantic -Wall -Wextra -Werror -shared -fPIC -I package/include example.c "
         "-o {}",

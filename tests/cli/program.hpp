@@ -3,9 +3,9 @@
 #include <sys/wait.h>
 
 #include <cstdlib>
-#include <format>
 
 #include "support/scratch.hpp"
+#include "unsmear/base/format.hpp"
 #include "unsmear/base/input_file.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/io/reader.hpp"
@@ -25,7 +25,7 @@ class Program : public testing::Test {
   /// A shell script in which `unsmear` is the program.
   [[nodiscard]] Outcome shell(const std::string& script) const {
     write_file(logs / "script", script);
-    const auto command = std::format(
+    const auto command = formatted(
         "cd '{}' && env -i HOME=. OMP_WAIT_POLICY=passive ASAN_OPTIONS=\"$ASAN_OPTIONS\" "
         "LSAN_OPTIONS=\"$LSAN_OPTIONS\" UBSAN_OPTIONS=\"$UBSAN_OPTIONS\" PATH='{}:/usr/bin:/bin' "
         "sh '{}' >'{}' "

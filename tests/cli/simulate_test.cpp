@@ -117,7 +117,7 @@ TEST_F(Simulate, ShowersEachEventOfAnLheFileOnce) {
   file += "2212 2212 7000 7000 0 0 0 0 -4 1\n2 0 3 1\n</init>\n";
   constexpr int events = 1100;
   for (int i = 0; i < events; ++i) {
-    file += std::format(
+    file += formatted(
         "<event>\n4 1 {1} 90 0.0078 0.12\n"
         "2 -1 0 0 501 0 0 0 {0} {0} 0 0 9\n-2 -1 0 0 0 501 0 0 -{0} {0} 0 0 9\n"
         "13 1 1 2 0 0 {0} 0 0 {0} 0 0 9\n-13 1 1 2 0 0 -{0} 0 0 {0} 0 0 9\n</event>\n",
@@ -148,7 +148,7 @@ TEST_F(Simulate, ShowersEachEventOfAnLheFileOnce) {
 
 TEST_F(Simulate, ResumesAfterAnInterruptADeadWorkerAndAKill) {
   const auto command = zw + " -n 4500 --threads 1 -o ";
-  const auto outcome = shell(std::format(R"sh(
+  const auto outcome = shell(formatted(R"sh(
     size() {{ stat -c %s out.h5.checkpoint 2>/dev/null || echo 0; }}
     child() {{ for file in $(grep -ls "(unsmear-simulat) [^Z] $1 " /proc/[0-9]*/stat); do basename ${{file%/stat}}; done; }}
     alive() {{ grep -qs '(unsmear-simulat) [^Z]' /proc/$1/stat; }}
@@ -169,7 +169,7 @@ TEST_F(Simulate, ResumesAfterAnInterruptADeadWorkerAndAKill) {
     start; kill -INT $job; end
     start; kill -KILL $worker; end
     start; kill -KILL $job; end)sh",
-                                         command));
+                                       command));
   EXPECT_EQ(outcome.out, "status 1\nstatus 1\nstatus 137\n");
   EXPECT_THAT(outcome.err, HasSubstr("add --resume to go on"));
   EXPECT_THAT(outcome.err, HasSubstr("error: a worker was killed by signal 9"));

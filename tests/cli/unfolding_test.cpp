@@ -235,11 +235,11 @@ TEST_F(Gaussian, AFullDiskOrAKillLeavesTheEarlierFile) {
   EXPECT_EQ(shell("ulimit -f 100; unsmear unfold model test.root -n 100 -o out.h5").status, 1);
   for (const char* signal : {"TERM", "KILL"}) {
     std::ignore =
-        shell(std::format("big() {{ test -n \"$(find . -name '.unsmear*' -size +1000k)\"; }}\n"
-                          "unsmear unfold model test.root -n 100000 -o out.h5 & until big; do "
-                          "sleep 0.02; done; kill -{} $!; wait $!\n"
-                          "for i in $(seq 200); do big || break; sleep 0.05; done",
-                          signal));
+        shell(formatted("big() {{ test -n \"$(find . -name '.unsmear*' -size +1000k)\"; }}\n"
+                        "unsmear unfold model test.root -n 100000 -o out.h5 & until big; do "
+                        "sleep 0.02; done; kill -{} $!; wait $!\n"
+                        "for i in $(seq 200); do big || break; sleep 0.05; done",
+                        signal));
   }
   EXPECT_EQ(bytes("out.h5"), "earlier");
   EXPECT_TRUE(std::filesystem::remove(folder / "out.h5.checkpoint"));

@@ -155,7 +155,7 @@ TEST_F(Language, CutsWithinAConstructorAreInGeV) {
   EXPECT_THAT(first("pt(ptetaphim(sqrt(px(nearest)^2 + py(nearest)^2), 0, 0, 0))"), near(0.05));
   EXPECT_THAT(first("numbers(hard)[0]"), near(50));
   for (const char* pt : {"pt(Jet) + 2", "Jet_pt * (1 + pt(Jet) / 100)", "sqrt(pt(Jet))"}) {
-    const auto text = std::format("count(ptetaphim({}, 0, 0, 0))", pt);
+    const auto text = formatted("count(ptetaphim({}, 0, 0, 0))", pt);
     EXPECT_THAT([&] { return own.bind(text); }, refuses("argument 1 of ptetaphim() mixes"));
     EXPECT_THAT(values(text), ElementsAre(2, 0, 1));
   }

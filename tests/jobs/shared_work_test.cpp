@@ -32,7 +32,7 @@ class SharedWork : public testing::Test {
     made.clear();
     work.make = [&](std::size_t number) {
       made.push_back(number);
-      return std::format(" {}", number * number);
+      return formatted(" {}", number * number);
     };
     const Monitor monitor{.cancelled = [&] { return made.size() == most; }};
     return share_out(work, sharing, folder / output, monitor, joined);
@@ -40,7 +40,7 @@ class SharedWork : public testing::Test {
 
   void make_shards(std::size_t count) {
     for (std::size_t i = 0; i < count; ++i) {
-      EXPECT_EQ(run(std::format("s{}", i), {Shard{i, count}}), "");
+      EXPECT_EQ(run(formatted("s{}", i), {Shard{i, count}}), "");
     }
   }
 

@@ -13,7 +13,7 @@ std::vector<std::string> reactions(const std::string& source, const std::string&
   std::vector<std::string> all;
   for (const auto& own :
        subprocesses_in("int ninitial = 2; int nexternal = 4;", source, ParamCard(card))) {
-    all.push_back(std::format("{} /{}", reaction(own.pdg), own.sharing));
+    all.push_back(formatted("{} /{}", reaction(own.pdg), own.sharing));
   }
   return all;
 }

@@ -184,13 +184,13 @@ class Hdf5File final : public EventFile {
         const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, i),
                                                                    H5free_memory);
         auto member = info;
-        member.name += std::format(".{}", name.get());
+        member.name += formatted(".{}", name.get());
         auto inside = place;
         inside.offset += H5Tget_member_offset(type, i);
         const auto index = places_.size();
         add_columns(Handle(H5Tget_member_type(type, i)), member, inside);
         if (index < places_.size() && contents_.schema[index].name == member.name) {
-          contents_.aliases.emplace(std::format("{}/{}", info.name, name.get()), index);
+          contents_.aliases.emplace(formatted("{}/{}", info.name, name.get()), index);
           contents_.aliases.emplace(name.get(), index);
         }
       }

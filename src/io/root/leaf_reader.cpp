@@ -12,7 +12,7 @@ class LeafReader final : public BranchReader {
   explicit LeafReader(TBranch& branch) : branch_(branch) {
     for (auto* object : *branch.GetListOfLeaves()) {
       auto* leaf = static_cast<TLeaf*>(object);
-      const auto name = branch.GetNleaves() == 1 ? "" : std::format(".{}", leaf->GetName());
+      const auto name = branch.GetNleaves() == 1 ? "" : formatted(".{}", leaf->GetName());
       const auto code = leaf_code(*leaf);
       const auto type = number_of_code(code);
       if (!type) {

@@ -121,8 +121,8 @@ class ObjectReader final : public BranchReader {
     auto* type = element.GetClassPointer();
     if (type == nullptr || element.IsaPointer() || element.GetArrayDim() > 0) {
       skipped_.push_back(
-          {name, std::format("{}of the type {}", element.GetArrayDim() > 0 ? "arrays " : "values ",
-                             element.GetTypeName())});
+          {name, formatted("{}of the type {}", element.GetArrayDim() > 0 ? "arrays " : "values ",
+                           element.GetTypeName())});
       return;
     }
     add_class(type, name, path);
@@ -148,7 +148,7 @@ class ObjectReader final : public BranchReader {
     }
 
     const auto* info = type->InheritsFrom(TCollection::Class()) ? nullptr : type->GetStreamerInfo();
-    if (info == nullptr) return skip(std::format("objects of the class {}", type_name));
+    if (info == nullptr) return skip(formatted("objects of the class {}", type_name));
     for (auto* object : *info->GetElements()) {
       auto& element = *static_cast<TStreamerElement*>(object);
       add_element(element, element.IsBase() ? name : name + "." + element.GetName(), path);

@@ -73,7 +73,7 @@ TKey& choose(const std::vector<Table>& tables, std::string wanted) {
   TKey* chosen = nullptr;
   std::vector<std::string> cycles;
   for (const auto& [name, key] : tables) {
-    const auto with_cycle = std::format("{};{}", name, key->GetCycle());
+    const auto with_cycle = formatted("{};{}", name, key->GetCycle());
     if (wanted == with_cycle) return *key;
     if (wanted == name && (chosen == nullptr || key->GetCycle() > chosen->GetCycle())) chosen = key;
     if (wanted.starts_with(name + ";")) cycles.push_back(with_cycle);

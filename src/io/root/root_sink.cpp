@@ -130,10 +130,10 @@ class RootSink final : public Sink {
       std::ranges::replace(counter, '.', '_');
       counter = free_name(counter, taken);
       tree_->Branch(counter.c_str(), static_cast<void*>(&branch.count), (counter + "/I").c_str());
-      leaf += std::format("[{}]", counter);
+      leaf += formatted("[{}]", counter);
     }
-    for (const auto length : info.shape) leaf += std::format("[{}]", length);
-    leaf += std::format("/{}", leaf_type(info.storage));
+    for (const auto length : info.shape) leaf += formatted("[{}]", length);
+    leaf += formatted("/{}", leaf_type(info.storage));
 
     branch.item = product(info.shape) * size_of(info.storage);
     branch.entry.resize(branch.item);

@@ -36,7 +36,7 @@ class TreeFile final : public EventFile {
       // Two collections of one name must not be mixed.
       auto top = bare_name(branch);
       for (int n = 2; !taken.insert(top).second; ++n) {
-        top = std::format("{}_{}", bare_name(branch), n);
+        top = formatted("{}_{}", bare_name(branch), n);
       }
       add_branch(branch, top, branch.GetName());
     }

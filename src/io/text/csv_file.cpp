@@ -22,7 +22,7 @@ struct Survey {
 
   void add(std::string_view written, std::int64_t line) {
     const auto cell = parse_cell(written);
-    const auto example = [&] { return std::format("'{}' in line {}", excerpt(written), line); };
+    const auto example = [&] { return formatted("'{}' in line {}", excerpt(written), line); };
     if (cell.kind == Cell::Kind::text) {
       if (text.empty()) text = example();
       return;
@@ -49,8 +49,8 @@ std::string obstacle(const Survey& column, std::span<const Survey> all, char del
   if (!column.numbers) return "no values";
   const auto& [point, comma] = column.marks;
   if (!point.example.empty() && !comma.example.empty()) {
-    return std::format("both {} and {}; use one decimal mark and no thousands separators",
-                       point.example, comma.example);
+    return formatted("both {} and {}; use one decimal mark and no thousands separators",
+                     point.example, comma.example);
   }
   const std::size_t mark = point.example.empty() ? 1 : 0;
   if (column.marks[mark].example.empty() || column.marks[mark].decimal) return "";
@@ -62,7 +62,7 @@ std::string obstacle(const Survey& column, std::span<const Survey> all, char del
   };
   const std::size_t usual = delimiter == ';' ? 1 : 0;
   if (!shown(1 - mark) && (shown(mark) || mark == usual)) return "";
-  return std::format(
+  return formatted(
       "numbers such as {}, whose mark may separate decimals or thousands; save them "
       "with no thousands separators and with more or fewer than three decimals",
       column.marks[mark].example);

@@ -79,8 +79,8 @@ void CsvRows::parse(bool last) {
       skipped.push_back(row.number);
       return arrow::csv::InvalidRowResult::Skip;
     }
-    ragged = std::format("line {} has {} cells, but the header has {}: '{}'", row.number,
-                         row.actual_columns, row.expected_columns, excerpt(row.text));
+    ragged = formatted("line {} has {} cells, but the header has {}: '{}'", row.number,
+                       row.actual_columns, row.expected_columns, excerpt(row.text));
     return arrow::csv::InvalidRowResult::Error;
   };
   block_ = std::make_unique<arrow::csv::BlockParser>(options, width_, next_line_,

@@ -17,7 +17,7 @@ std::vector<std::string> cell_names(const ColumnInfo& info) {
   for (const auto length : info.shape) {
     std::vector<std::string> longer;
     for (const auto& name : names) {
-      for (std::size_t i = 0; i < length; ++i) longer.push_back(std::format("{}_{}", name, i));
+      for (std::size_t i = 0; i < length; ++i) longer.push_back(formatted("{}_{}", name, i));
     }
     names = std::move(longer);
   }

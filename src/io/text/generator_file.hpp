@@ -24,7 +24,7 @@ struct GeneratedEvent {
   std::vector<GeneratedParticle> particles;
 
   void add_weight(std::string_view name, double value) {
-    values.push_back({std::format("weight[{}]", name), value});
+    values.push_back({formatted("weight[{}]", name), value});
   }
 };
 

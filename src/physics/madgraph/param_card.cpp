@@ -37,7 +37,7 @@ std::optional<ParamCard::Entry> entry_of(std::string name, std::span<const std::
   for (const auto& word : words.first(words.size() - 1)) {
     const auto index = number_in<int>(word);
     if (!index) return std::nullopt;
-    name += std::format(".{}", *index);
+    name += formatted(".{}", *index);
   }
   return ParamCard::Entry{name, *value};
 }

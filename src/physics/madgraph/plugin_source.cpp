@@ -46,7 +46,7 @@ std::vector<fs::path> starting_with(const fs::path& folder, std::string_view sta
 
 std::string list_of(const std::vector<int>& numbers) {
   std::string text;
-  for (const int number : numbers) text += std::format("{},", number);
+  for (const int number : numbers) text += formatted("{},", number);
   return "{" + text + "}";
 }
 
@@ -75,7 +75,7 @@ class Assembly {
         for (const auto& file : starting_with(folder_ / "src", start, extension)) add(file);
       }
     }
-    result_.text += std::format(
+    result_.text += formatted(
         "namespace unsmear_mg {{ thread_local Parameters_{0} model; const char* name = \"{0}\"; "
         "}}\n",
         model_);
@@ -83,9 +83,9 @@ class Assembly {
 
     std::string entries;
     for (const auto& [name, value] : card.entries()) {
-      entries += std::format("{{\"{}\", {:.17e}, nullptr}},", name, value);
+      entries += formatted("{{\"{}\", {:.17e}, nullptr}},", name, value);
     }
-    result_.text += std::format(
+    result_.text += formatted(
         "#line 1 \"unsmear's adapter\"\n#define UNSMEAR_PARAMETERS {{{}}}\n"
         "#define UNSMEAR_SUBPROCESSES {{{}}}\n#define UNSMEAR_PROCESSES {{{}}}\n{}",
         entries, subprocesses_, processes_, embedded::adapter_inc);
@@ -102,7 +102,7 @@ class Assembly {
     auto name = path.lexically_relative(folder_).string();
     std::ranges::replace_if(
         name, [](char c) { return !is_in_word(c) && c != '/' && c != '.'; }, '_');
-    result_.text += std::format("#line 1 \"{}\"\n", name);
+    result_.text += formatted("#line 1 \"{}\"\n", name);
     const auto text = read(path);
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) {
@@ -138,14 +138,14 @@ class Assembly {
       }
       return subprocesses_in(header, source, card);
     });
-    result_.text += std::format("#define CPPProcess UnsmearProcess{}\n", count_);
+    result_.text += formatted("#define CPPProcess UnsmearProcess{}\n", count_);
     add(process / "CPPProcess.h");
     add(process / "CPPProcess.cc");
     result_.text += "#undef CPPProcess\n";
-    processes_ += std::format("make<UnsmearProcess{}>,", count_);
+    processes_ += formatted("make<UnsmearProcess{}>,", count_);
     for (const auto& [pdg, colours, sharing] : own) {
       subprocesses_ +=
-          std::format("{{{},{},{},{}}},", count_, sharing, list_of(pdg), list_of(colours));
+          formatted("{{{},{},{},{}}},", count_, sharing, list_of(pdg), list_of(colours));
     }
     ++count_;
   }
