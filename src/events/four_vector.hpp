@@ -35,8 +35,10 @@ struct FourVector {
   double e = 0, px = 0, py = 0, pz = 0;
 
   static FourVector load(const double* p) { return {p[0], p[1], p[2], p[3]}; }
+  /// As in ROOT and `vector`, a negative mass m stands for the mass squared −m², and the energy is
+  /// at least 0.
   static FourVector on_shell(const ThreeVector& p, double mass) {
-    return {std::sqrt(p.dot(p) + mass * mass), p.x, p.y, p.z};
+    return {std::sqrt(std::max(p.dot(p) + mass * std::abs(mass), 0.0)), p.x, p.y, p.z};
   }
   static FourVector from_pt_eta_phi_m(double pt, double eta, double phi, double mass) {
     return on_shell({pt * std::cos(phi), pt * std::sin(phi),
@@ -44,8 +46,8 @@ struct FourVector {
                     mass);
   }
   static FourVector from_px_py_rapidity_m(double px, double py, double rapidity, double mass) {
-    return on_shell({px, py, std::sqrt(mass * mass + px * px + py * py) * std::sinh(rapidity)},
-                    mass);
+    const double transverse_mass2 = std::max(mass * std::abs(mass) + px * px + py * py, 0.0);
+    return on_shell({px, py, std::sqrt(transverse_mass2) * std::sinh(rapidity)}, mass);
   }
   void store(double* p) const {
     p[0] = e;
@@ -74,6 +76,11 @@ struct FourVector {
   [[nodiscard]] double mass2() const { return e * e - momentum().dot(momentum()); }
   /// 0 where rounding has made the mass squared negative.
   [[nodiscard]] double mass() const { return std::sqrt(std::max(mass2(), 0.0)); }
+  /// −√(−m²) for a space-like vector, as in ROOT and `vector`. What double precision alone makes of
+  /// a massless particle is not negative.
+  [[nodiscard]] double signed_mass() const {
+    return mass2() < -1e-14 * e * e ? -std::sqrt(-mass2()) : mass();
+  }
   [[nodiscard]] double transverse_mass() const {
     return std::sqrt(std::max(mass2(), 0.0) + px * px + py * py);
   }
