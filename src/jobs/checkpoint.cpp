@@ -1,56 +1,72 @@
 #include "unsmear/jobs/checkpoint.hpp"
 
-#include "unsmear/base/input_file.hpp"
-#include "unsmear/base/version.hpp"
+#include <algorithm>
+
 #include "unsmear/jobs/outputs.hpp"
-#include "unsmear/runtime/model_file.hpp"
 
 namespace unsmear {
+namespace fs = std::filesystem;
 
-void tell_of_missing_checkpoint(const std::filesystem::path& path, const Monitor& monitor) {
-  monitor.note(formatted("there is no checkpoint '{}', so the work starts anew", path.string()));
+std::vector<fs::path> checkpoints_beside(const fs::path& output) {
+  const fs::path first = checkpoint_of(output);
+  const std::string stem = first.filename().string() + ".";
+  std::vector<fs::path> found;
+  std::error_code told_by_the_output;
+  if (exists(symlink_status(first, told_by_the_output))) found.push_back(first);
+  for (const auto& entry :
+       fs::directory_iterator(absolute(first).parent_path(), told_by_the_output)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(stem) && name != stem &&
+        name.find_first_not_of("0123456789", stem.size()) == std::string::npos) {
+      found.push_back(first.parent_path() / name);
+    }
+  }
+  std::ranges::sort(found);
+  return found;
 }
 
-void warn_of_unused_checkpoint(const std::filesystem::path& path, const Monitor& monitor) {
-  monitor.warn(formatted("starting anew; stop now and add --resume to go on from '{}' instead",
-                         path.string()));
+CheckpointPlace place_checkpoint(const fs::path& output, bool resume,
+                                 const ExamineCheckpoint& examine, const Monitor& monitor) {
+  const auto files = checkpoints_beside(output);
+  std::optional<std::pair<fs::path, double>> furthest;
+  std::string differing;
+  for (const auto& file : files) {
+    const auto saved = examine(file).value_or(SavedWork{0, "command or release, or it is damaged"});
+    if (differing.empty()) differing = saved.differing;
+    if (saved.differing.empty() && (!furthest || saved.amount > furthest->second)) {
+      furthest = {file, saved.amount};
+    }
+  }
+  if (resume && furthest) return {furthest->first, true};
+  if (resume && !files.empty()) refuse_to_resume(files.front(), differing);
+
+  fs::path free = checkpoint_of(output);
+  for (int number = 2; std::ranges::count(files, free) > 0; ++number) {
+    free = formatted("{}.{}", checkpoint_of(output).string(), number);
+  }
+  if (resume) {
+    monitor.note(formatted("there is no checkpoint '{}', so the work starts anew", free.string()));
+  } else if (furthest) {
+    monitor.warn(
+        formatted("starting anew, although --resume could go on from '{}'; that is kept until the "
+                  "output is whole",
+                  furthest->first.string()));
+  }
+  return {free};
 }
 
-void refuse_to_resume(const std::filesystem::path& path, const std::string& differing) {
+void remove_checkpoints(const fs::path& output, const ExamineCheckpoint& examine) {
+  for (const auto& file : checkpoints_beside(output)) {
+    std::error_code ignored;
+    if (examine(file)) fs::remove(file, ignored);
+  }
+}
+
+void refuse_to_resume(const fs::path& path, const std::string& differing) {
   throw InputError(
-      "cannot resume from '{}': this run differs from that one in {}; repeat the first command, or "
-      "leave out --resume",
+      "cannot resume from '{}': this run differs from that one in {}; repeat the first command, "
+      "delete that file, or leave out --resume",
       path.string(), differing);
-}
-
-CheckpointFile::CheckpointFile(const std::filesystem::path& output, const std::string& events,
-                               const std::string& settings)
-    : path_(checkpoint_of(output)),
-      description_(json_text({{"format_version", format_version},
-                              {"checkpoint", version()},
-                              {"events", events},
-                              {"card", settings}})) {}
-
-void CheckpointFile::save(TensorFile state) const {
-  state.description = description_;
-  write_file(path_, state.serialise());
-}
-
-std::optional<TensorFile> CheckpointFile::load(bool resume, const Monitor& monitor) const {
-  if (!std::filesystem::exists(path_)) {
-    if (resume) tell_of_missing_checkpoint(path_, monitor);
-    return std::nullopt;
-  }
-  if (!resume) {
-    warn_of_unused_checkpoint(path_, monitor);
-    return std::nullopt;
-  }
-  const auto bytes = read_file(path_, "checkpoint", 1ULL << 34);
-  auto state = in_context(formatted("cannot resume from '{}'", path_.string()),
-                          [&] { return TensorFile::parse(bytes); });
-  if (state.description != description_) refuse_to_resume(path_, "events, settings or release");
-  monitor.note(formatted("resuming from '{}'", path_.string()));
-  return state;
 }
 
 }  // namespace unsmear

@@ -1,36 +1,44 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "unsmear/base/monitor.hpp"
-#include "unsmear/runtime/tensor_file.hpp"
+
+// Where a run keeps its checkpoint, be it a training's or that of shared work. A run never writes
+// over a checkpoint that it does not resume. It takes the first free name of OUT.checkpoint,
+// OUT.checkpoint.2, OUT.checkpoint.3, ..., and all are removed once the output is whole.
 
 namespace unsmear {
 
-// What is said of a checkpoint of either kind, a training's or that of shared work.
+/// What an earlier run's checkpoint is to this run.
+struct SavedWork {
+  double amount = 0;      ///< In any unit, the same for all checkpoints of one kind.
+  std::string differing;  ///< Such as "seed". Empty where this run can go on from it.
+};
 
-void tell_of_missing_checkpoint(const std::filesystem::path& path, const Monitor& monitor);
-void warn_of_unused_checkpoint(const std::filesystem::path& path, const Monitor& monitor);
+/// Gives nothing for a file that is no checkpoint of the kind. Such a file is never touched.
+using ExamineCheckpoint = std::function<std::optional<SavedWork>(const std::filesystem::path&)>;
+
+struct CheckpointPlace {
+  std::filesystem::path path;
+  bool resumes = false;
+};
+
+/// The files beside `output` that have the name of one of its checkpoints.
+std::vector<std::filesystem::path> checkpoints_beside(const std::filesystem::path& output);
+
+/// With `resume`, the checkpoint of this job that holds the most work. Throws InputError where
+/// there are only those of other jobs.
+CheckpointPlace place_checkpoint(const std::filesystem::path& output, bool resume,
+                                 const ExamineCheckpoint& examine, const Monitor& monitor);
+
+void remove_checkpoints(const std::filesystem::path& output, const ExamineCheckpoint& examine);
+
 /// `differing` is such as "seed".
 [[noreturn]] void refuse_to_resume(const std::filesystem::path& path, const std::string& differing);
-
-/// A training's saved state, beside its output.
-class CheckpointFile {
- public:
-  /// The fingerprints tell this job's events and settings from those of any other.
-  CheckpointFile(const std::filesystem::path& output, const std::string& events,
-                 const std::string& settings);
-
-  void save(TensorFile state) const;
-
-  /// With `resume`, the saved state if there is one. Throws InputError for that of another job.
-  [[nodiscard]] std::optional<TensorFile> load(bool resume, const Monitor& monitor) const;
-
- private:
-  std::filesystem::path path_;
-  std::string description_;
-};
 
 }  // namespace unsmear

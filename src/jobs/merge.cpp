@@ -23,7 +23,7 @@ PieceFile read_shard(const std::filesystem::path& path) {
   }
   if (!file.closing || file.closing->pieces != file.places.size()) {
     throw InputError("'{}' is shard {}, but {}", path.string(), file.label.shard->text(),
-                     path.extension() == ".checkpoint"
+                     path.filename().string().find(".checkpoint") != std::string::npos
                          ? "only its checkpoint; finish that job with --resume"
                          : "is truncated or damaged; copy it or make it again");
   }

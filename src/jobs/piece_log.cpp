@@ -1,7 +1,7 @@
 #include "unsmear/jobs/piece_log.hpp"
 
 #include "unsmear/base/bytes.hpp"
-#include "unsmear/jobs/checkpoint.hpp"
+#include "unsmear/base/input_file.hpp"
 #include "unsmear/jobs/outputs.hpp"
 
 namespace unsmear {
@@ -34,30 +34,51 @@ Identity with_shard(const Label& label) {
   return identity;
 }
 
+ExamineCheckpoint compare_with_label(const Label& label) {
+  return [ours = with_shard(label)](const fs::path& path) -> std::optional<SavedWork> {
+    try {
+      const auto found = PieceFile::survey(path);
+      return SavedWork{static_cast<double>(found.places.size()),
+                       differences(ours, with_shard(found.label))};
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  };
+}
+
+CheckpointPlace place_log(const fs::path& output, const Label& label, bool resume,
+                          const Monitor& monitor) {
+  for (const auto& path : checkpoints_beside(output)) {
+    // Taking the lock fails where another run is at work. A kill may come before even the label is
+    // whole.
+    const RecordFile file(path, RecordFile::Mode::write);
+    if (file.size() < 4096 && !file.peek(RecordFile::start) &&
+        RecordFile::signature.starts_with(
+            read_file(path, "checkpoint", 4096).substr(0, RecordFile::start))) {
+      fs::remove(path);
+    }
+  }
+  return place_checkpoint(output, resume, compare_with_label(label), monitor);
+}
+
 }  // namespace
 
 PieceLog::PieceLog(const fs::path& output, const Label& label, const std::string& context,
                    bool resume, const Monitor& monitor)
     : output_(checked_output(output, label)),
       context_(context),
-      file_(checkpoint_of(output), RecordFile::Mode::write),
+      place_(place_log(output, label, resume, monitor)),
+      file_(place_.path, RecordFile::Mode::write),
       content_{file_.path(), label} {
-  // A kill may come before even the label is whole.
-  const bool is_blank =
-      file_.size() < RecordFile::start ||
-      (file_.has_signature() && file_.size() < 4096 && !file_.peek(RecordFile::start));
-  if (is_blank) {
-    if (resume) tell_of_missing_checkpoint(file_.path(), monitor);
-    try {
-      begin();
-    } catch (const std::exception&) {
-      remove();
-      throw;
-    }
-  } else if (resume) {
+  if (place_.resumes) {
     take_over(monitor);
-  } else {
-    warn_of_unused_checkpoint(file_.path(), monitor);
+    return;
+  }
+  try {
+    begin();
+  } catch (const std::exception&) {
+    abandon();
+    throw;
   }
 }
 
@@ -73,10 +94,7 @@ void PieceLog::begin() {
 
 void PieceLog::take_over(const Monitor& monitor) {
   const auto& path = file_.path();
-  if (!file_.has_signature()) refuse_to_resume(path, "command or release");
-  const auto found = in_context("cannot resume", [&] { return PieceFile::survey(path); });
-  const auto ours = with_shard(content_.label), theirs = with_shard(found.label);
-  if (ours != theirs) refuse_to_resume(path, differences(ours, theirs));
+  const auto found = PieceFile::survey(path);
 
   // All from the first damaged record on is made again.
   if (file_.read(found.context, record::context)) {
@@ -124,19 +142,18 @@ void PieceLog::close_as_shard(const Closing& closing) {
   if (on_another_disk) {
     fs::copy_file(file_.path(), shard.temporary(), fs::copy_options::overwrite_existing);
     shard.commit();
-    remove();
   }
-  is_ours_ = false;
+  finish();
 }
 
-void PieceLog::remove() {
-  std::error_code ignored;
-  fs::remove(file_.path(), ignored);
+void PieceLog::finish() {
   is_ours_ = false;
+  remove_checkpoints(output_, compare_with_label(content_.label));
 }
 
 void PieceLog::abandon() {
-  if (is_ours_) remove();
+  std::error_code ignored;
+  if (std::exchange(is_ours_, false)) fs::remove(file_.path(), ignored);
 }
 
 }  // namespace unsmear

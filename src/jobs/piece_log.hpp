@@ -1,6 +1,7 @@
 #pragma once
 
 #include "unsmear/io/record_file.hpp"
+#include "unsmear/jobs/checkpoint.hpp"
 #include "unsmear/jobs/piece_files.hpp"
 
 namespace unsmear {
@@ -8,8 +9,8 @@ namespace unsmear {
 /// The checkpoint of shared work: its finished pieces, in order.
 class PieceLog {
  public:
-  /// Without `resume`, an earlier checkpoint lasts until the first `append`. Throws InputError
-  /// where the checkpoint is in use, or is to be resumed but belongs to another run.
+  /// Throws InputError where a checkpoint of `output` is in use, or where `resume` finds only those
+  /// of other jobs.
   PieceLog(const std::filesystem::path& output, const Label& label, const std::string& context,
            bool resume, const Monitor& monitor);
   /// A checkpoint of this run that holds no piece is removed.
@@ -28,7 +29,8 @@ class PieceLog {
   /// Makes it the output.
   void close_as_shard(const Closing& closing);
 
-  void remove();
+  /// Removes it and all earlier ones, once the output is whole.
+  void finish();
   /// Removes it, unless it holds an earlier run's work.
   void abandon();
 
@@ -38,6 +40,7 @@ class PieceLog {
 
   std::filesystem::path output_;
   const std::string& context_;
+  CheckpointPlace place_;
   RecordFile file_;
   PieceFile content_;
   std::uint64_t end_ = 0;  ///< Of this run's last record; 0 while it has none.

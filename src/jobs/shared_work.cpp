@@ -118,7 +118,7 @@ std::string share_out(const Work& work, const Sharing& sharing, const std::files
         return "";
       }
       auto result = finish(log.pieces(work.context));
-      log.remove();
+      log.finish();
       return result;
     } catch (const Cancelled&) {
       // Another rank's failure reaches this one as a request to stop.

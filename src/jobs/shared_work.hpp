@@ -56,8 +56,8 @@ struct Work {
 using Finish = std::function<std::string(const Pieces&)>;
 
 /// Makes this process's pieces. Where `sharing.finishes()` it then returns what `finish` does, and
-/// elsewhere "". A shard is written to the file `output`. The checkpoint lies at
-/// `checkpoint_of(output)` until then, and `output` may be a folder that `finish` makes.
+/// elsewhere "". A shard is written to the file `output`. The checkpoint lies beside
+/// `output` until then, and `output` may be a folder that `finish` makes.
 std::string share_out(const Work& work, const Sharing& sharing, const std::filesystem::path& output,
                       const Monitor& monitor, const Finish& finish);
 

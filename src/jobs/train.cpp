@@ -3,20 +3,18 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
-#include "unsmear/jobs/checkpoint.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/training.hpp"
+#include "unsmear/jobs/training_checkpoint.hpp"
 
 namespace unsmear {
 
 FitOptions fit_options(const TrainOptions& options, const Analysis& analysis,
                        const std::string& events, const Monitor& monitor) {
-  const CheckpointFile checkpoint(options.output, events, settings_fingerprint(analysis));
-  return {.device = options.run.device,
-          .monitor = monitor,
-          .save_checkpoint = [checkpoint](const TensorFile& state) { checkpoint.save(state); },
-          .resume = checkpoint.load(options.resume, monitor)};
+  FitOptions fit{.device = options.run.device, .monitor = monitor};
+  use_checkpoint(fit, options.output, options.resume, events, settings_fingerprint(analysis));
+  return fit;
 }
 
 std::map<std::string, std::string> training_provenance(const TrainOptions& options,
@@ -44,17 +42,16 @@ void train(const TrainOptions& options, const Monitor& monitor) {
   Analysis analysis = read_card(options.card, options.run.overrides);
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth);
-  const auto checkpoint = checkpoint_of(options.output);
   const bool tags = analysis.task == Task::tag;
   const auto& background = tags ? analysis.tagger.background : analysis.measurement.background;
-  check_outputs({options.output, checkpoint},
+  check_outputs({options.output, checkpoint_of(options.output)},
                 input_files({options.card}, analysis.data, background.files));
 
   write_file(options.output, tags ? train_for_tag(analysis, options, monitor)
                              : analysis.task == Task::measure
                                  ? train_for_measure(analysis, options, monitor)
                                  : train_for_unfold(analysis, options, monitor));
-  std::filesystem::remove(checkpoint);
+  remove_training_checkpoints(options.output);
   monitor.note(formatted("wrote '{}'", options.output.string()));
 }
 

@@ -217,15 +217,19 @@ TEST_F(Gaussian, AnInterruptedTrainingResumesToTheSameModel) {
       "-o ";
   ASSERT_EQ(shell(train + "whole").status, 0);
   // Waits for the message that comes just before the first step.
-  const auto stopped = shell(
-      train +
-      "model 2>log & until grep -qs weights log; do sleep 0.02; done; kill -TERM $!; wait $!");
-  EXPECT_EQ(stopped.status, 1);
+  const std::string stop =
+      " 2>log & until grep -qs weights log; do sleep 0.02; done; rm log; kill -TERM $!; wait $!";
+  EXPECT_EQ(shell(train + "model" + stop).status, 1);
+  const auto checkpoint = bytes("model.checkpoint");
+  EXPECT_EQ(shell(train + "model --seed 6" + stop).status, 1);
+  EXPECT_EQ(bytes("model.checkpoint"), checkpoint);
+  EXPECT_TRUE(std::filesystem::exists(folder / "model.checkpoint.2"));
   EXPECT_FALSE(std::filesystem::exists(folder / "model"));
   EXPECT_EQ(shell(train + "model --resume --seed 5").status, 2);
   EXPECT_THAT(shell(train + "model --resume").err, HasSubstr("resuming"));
   EXPECT_EQ(bytes("model"), bytes("whole"));
   EXPECT_FALSE(std::filesystem::exists(folder / "model.checkpoint"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "model.checkpoint.2"));
 }
 
 TEST_F(Gaussian, AFullDiskOrAKillLeavesTheEarlierFile) {
@@ -243,6 +247,7 @@ TEST_F(Gaussian, AFullDiskOrAKillLeavesTheEarlierFile) {
   }
   EXPECT_EQ(bytes("out.h5"), "earlier");
   EXPECT_TRUE(std::filesystem::remove(folder / "out.h5.checkpoint"));
+  EXPECT_TRUE(std::filesystem::remove(folder / "out.h5.checkpoint.2"));
   EXPECT_EQ(folder.files(), files);
 }
 

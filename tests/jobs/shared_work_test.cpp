@@ -121,6 +121,31 @@ TEST_F(SharedWork, NoOtherRunTakesOrSpoilsACheckpoint) {
   EXPECT_EQ(made.size(), work.count);
 }
 
+TEST_F(SharedWork, ARunWithoutResumeKeepsTheEarlierCheckpointUntilItsResultIsWhole) {
+  EXPECT_THROW(run("out", {}, 4), Cancelled);
+  const auto checkpoint = bytes("out.checkpoint");
+  EXPECT_THROW(run("out", {}, 2), Cancelled);
+  work.identity["seed"] = "2";
+  EXPECT_THROW(run("out", {}, 6), Cancelled);
+  EXPECT_EQ(bytes("out.checkpoint"), checkpoint);
+
+  work.identity["seed"] = "1";
+  EXPECT_THROW(run("out", {.resume = true}, 1), Cancelled);
+  EXPECT_THAT(made, ElementsAre(4));
+  EXPECT_THROW(run("out", {}, 6), Cancelled);
+  EXPECT_EQ(run("out", {.resume = true}), whole);
+  EXPECT_THAT(made, ElementsAre(6));
+  EXPECT_EQ(folder.files(), 0);
+}
+
+TEST_F(SharedWork, AnotherProgramsFileWithACheckpointsNameIsLeftAlone) {
+  write_file(folder / "out.checkpoint", "notes");
+  EXPECT_THAT([&] { run("out", {.resume = true}); }, refuses("cannot resume"));
+  EXPECT_EQ(run("out", {}), whole);
+  EXPECT_EQ(bytes("out.checkpoint"), "notes");
+  EXPECT_EQ(folder.files(), 1);
+}
+
 TEST_F(SharedWork, MergeNamesEveryMissingDoubledAndMismatchedShard) {
   make_shards(7);
   fs::copy(folder / "s1", folder / "copy");
