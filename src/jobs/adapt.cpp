@@ -5,6 +5,7 @@
 #include "unsmear/jobs/cross_section_jobs.hpp"
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/monitors.hpp"
+#include "unsmear/jobs/pairing_check.hpp"
 #include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
@@ -23,6 +24,7 @@ PairedSample read_simulation(const Model& model, const Analysis& analysis, const
       EventSource(analysis, EventSource::Sides::both, EventSource::Weight::required, monitor)
           .read_rows(model.truth_side(), model.reco_side());
   check_momentum_scale(model, events.reco_rows);
+  check_pairing(analysis, events);
   return events;
 }
 

@@ -4,6 +4,7 @@
 
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/input_checks.hpp"
+#include "unsmear/jobs/pairing_check.hpp"
 #include "unsmear/mem/likelihood.hpp"
 
 namespace unsmear {
@@ -87,10 +88,12 @@ SimulatedEvents read_simulated(Analysis analysis, const Topology* topology, std:
       events.parameters.push_back(values_of(parameter.name)[e]);
     events.nuisances.push_back(nuisance ? values_of(nuisance->name)[e] : 0);
   }
-  if (!analysis.data.unit) {
-    check_unit({events.truth_side, events.reco_side, events.truth_rows, events.reco_rows,
-                std::vector<double>(events.selected.size())});
+  PairedSample pairs{events.truth_side, events.reco_side};
+  for (std::size_t i = 0; i < events.selected.size(); ++i) {
+    pairs.add(events.truth(events.selected[i]).data(), events.reco(i), 1);
   }
+  if (!analysis.data.unit) check_unit(pairs);
+  check_pairing(analysis, pairs);
   return events;
 }
 

@@ -9,6 +9,7 @@
 #include "unsmear/jobs/generator_record.hpp"
 #include "unsmear/jobs/input_checks.hpp"
 #include "unsmear/jobs/monitors.hpp"
+#include "unsmear/jobs/pairing_check.hpp"
 #include "unsmear/jobs/sample_weights.hpp"
 #include "unsmear/jobs/setup.hpp"
 
@@ -179,8 +180,11 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
     monitor.warn(formatted("{} selected rows have only {} ids; rows of one id fluctuate together",
                            events->reco_keys.size(), keys.size()));
   }
-  if (spec.role == Role::simulation && !data.unit)
-    check_unit(sample.paired(*truth_, *reco_, sample.weights));
+  if (spec.role == Role::simulation) {
+    const auto pairs = sample.paired(*truth_, *reco_, sample.weights);
+    if (!data.unit) check_unit(pairs);
+    check_pairing(analysis, pairs);
+  }
   return sample;
 }
 

@@ -4,6 +4,7 @@
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/input_checks.hpp"
+#include "unsmear/jobs/pairing_check.hpp"
 #include "unsmear/jobs/training.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/spec/card_sides.hpp"
@@ -91,6 +92,7 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   const auto coordinates = [&] {
     const auto sample = survey(analysis, first_pass, monitor);
     if (!analysis.data.unit) check_unit(sample);
+    check_pairing(analysis, sample);
     learn_limits(analysis, sample);
     if (analysis.network.method == NetworkMethod::inn) folding.emplace(analysis, sample);
     return fit_coordinates(analysis, sample);

@@ -1,0 +1,204 @@
+#include "unsmear/jobs/pairing_check.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/base/random.hpp"
+#include "unsmear/base/text.hpp"
+#include "unsmear/events/four_vector.hpp"
+#include "unsmear/events/process.hpp"
+#include "unsmear/spec/card_sides.hpp"
+#include "unsmear/stats/weighted.hpp"
+
+// An event's closeness is the share of comparisons with other events in which its own truth and
+// reco are the closer pair, less the share in which they are the further. Its mean is 1 for a
+// perfect detector, 0.55 for numbers with a correlation of 0.9, and exactly 0 for unrelated pairs,
+// whatever their distributions.
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t most_paired_events = 20000, comparisons = 4;
+/// No measurement that is worth the name has a mean closeness below this.
+constexpr double poor_closeness = 0.15;
+
+/// From the truth of one event to the reco of another, by their places among the checked events.
+using PairDistance = std::function<double(std::size_t truth, std::size_t reco)>;
+
+/// Numbers are compared by their ranks, so that neither a calibration nor an outlier matters.
+PairDistance rank_distance(const PairedSample& sample, const Indices& events, const Slot& truth,
+                           const Slot& reco) {
+  const auto ranks = [&](const std::vector<double>& rows, std::size_t width, const Slot& slot) {
+    std::vector<double> all(events.size() * slot.size), sorted(events.size());
+    for (std::size_t i = 0; i < slot.size; ++i) {
+      const auto value = [&](std::size_t e) { return rows[e * width + slot.offset + i]; };
+      std::ranges::transform(events, sorted.begin(), value);
+      std::ranges::sort(sorted);
+      for (std::size_t e = 0; e < events.size(); ++e) {
+        const auto ties = std::ranges::equal_range(sorted, value(events[e]));
+        all[e * slot.size + i] = static_cast<double>(ties.begin() - sorted.begin()) +
+                                 static_cast<double>(ties.size()) / 2;
+      }
+    }
+    return all;
+  };
+  return
+      [size = truth.size, a = ranks(sample.truth_rows, sample.truth_side.width(), truth),
+       b = ranks(sample.reco_rows, sample.reco_side.width(), reco)](std::size_t t, std::size_t r) {
+        double sum = 0;
+        for (std::size_t i = 0; i < size; ++i) sum += std::abs(a[t * size + i] - b[r * size + i]);
+        return sum;
+      };
+}
+
+/// The directions (η, φ) of some particles, and of their sum.
+std::vector<std::array<double, 2>> directions_of(const double* row, const Indices& offsets) {
+  std::vector<std::array<double, 2>> all;
+  FourVector sum;
+  for (const auto offset : offsets) {
+    const auto p = FourVector::load(row + offset);
+    if (p.is_absent()) continue;
+    all.push_back({p.eta(), p.phi()});
+    sum += p;
+  }
+  if (all.size() > 1) all.push_back({sum.eta(), sum.phi()});
+  return all;
+}
+
+/// The smallest ΔR² between the two sides, which needs no assignment of jets to partons.
+PairDistance angular_distance(const PairedSample& sample, const Indices& events,
+                              const Indices& partons, const Slot& reco) {
+  Indices members(reco.size);
+  for (std::size_t i = 0; i < reco.size; ++i) members[i] = reco.offset + 4 * i;
+  std::vector<std::vector<std::array<double, 2>>> a, b;
+  for (const auto e : events) {
+    a.push_back(directions_of(sample.truth(e), partons));
+    b.push_back(directions_of(sample.reco(e), members));
+  }
+  return [a = std::move(a), b = std::move(b)](std::size_t t, std::size_t r) {
+    double least = INFINITY;
+    for (const auto& [eta, phi] : a[t]) {
+      for (const auto& other : b[r]) {
+        const double along = eta - other[0], around = wrap(phi - other[1]);
+        least = std::min(least, along * along + around * around);
+      }
+    }
+    return least;
+  };
+}
+
+/// Gives nothing where `measures` does not fit the object. The coordinates say why.
+PairDistance distance_to_truth(const Process& process, const PairedSample& sample,
+                               const Indices& events, const ObjectSpec& object) {
+  const Slot& slot = sample.reco_side.slot(object.name);
+  if (!slot.has_particles()) {
+    const Slot* truth = sample.truth_side.find(object.measures.front());
+    if (truth == nullptr || truth->has_particles() || truth->size != slot.size) return nullptr;
+    return rank_distance(sample, events, *truth, slot);
+  }
+  Indices partons;
+  for (const auto& node : process.nodes) {
+    if (std::ranges::count(object.measures, node.name) == 0) continue;
+    for (const auto particle : node.particles) partons.push_back(process.offsets[particle]);
+  }
+  return angular_distance(sample, events, partons, slot);
+}
+
+/// NaN for an event that says nothing, as where one side is the same in all events.
+std::vector<double> closeness_of(const PairDistance& distance, std::size_t events) {
+  std::vector<double> all(events);
+  Random random(0);
+  for (std::size_t e = 0; e < events; ++e) {
+    const double own = distance(e, e);
+    double sum = 0, count = 0;
+    for (std::size_t i = 0; i < comparisons; ++i) {
+      const std::size_t other = random.below(events);
+      const double first = distance(e, other) - own, second = distance(other, e) - own;
+      if (!(std::abs(first) > 1e-9 && std::abs(second) > 1e-9)) continue;
+      sum += std::copysign(1, first) + std::copysign(1, second);
+      count += 2;
+    }
+    all[e] = sum / count;
+  }
+  return all;
+}
+
+/// Of the events for which `takes` holds. The error is infinite for too few of them.
+Estimate mean_closeness(std::span<const double> closeness,
+                        const std::function<bool(std::size_t)>& takes) {
+  std::vector<WeightedRow> rows;
+  for (std::size_t e = 0; e < closeness.size(); ++e) {
+    if (takes(e) && !std::isnan(closeness[e])) rows.push_back({e});
+  }
+  return rows.size() < 100 ? Estimate{0, INFINITY} : weighted_mean(closeness, rows);
+}
+
+/// It agrees with 0, and is precise enough to exclude even a poor measurement.
+bool is_unrelated(const Estimate& closeness) {
+  const double size = std::abs(closeness.value);
+  return size < 4 * closeness.error && size + 3 * closeness.error < poor_closeness;
+}
+
+/// The run of events, from first to end, whose closeness falls furthest short of a poor one in sum.
+std::pair<std::size_t, std::size_t> worst_stretch(std::span<const double> closeness) {
+  std::pair<std::size_t, std::size_t> worst;
+  double largest = 0, sum = 0;
+  for (std::size_t first = 0, e = 0; e < closeness.size(); ++e) {
+    if (!std::isnan(closeness[e])) sum += poor_closeness - closeness[e];
+    if (sum <= 0) {
+      sum = 0;
+      first = e + 1;
+    } else if (sum > largest) {
+      largest = sum;
+      worst = {first, e + 1};
+    }
+  }
+  return worst;
+}
+
+void check_stretches(std::span<const double> closeness) {
+  const auto [first, end] = worst_stretch(closeness);
+  const auto inside = [&](std::size_t e) { return e >= first && e < end; };
+  const auto rest = mean_closeness(closeness, std::not_fn(inside));
+  if (is_unrelated(mean_closeness(closeness, inside)) &&
+      rest.value - 3 * rest.error > 2 * poor_closeness) {
+    throw InputError(
+        "truth and reco are unrelated from {}% to {}% of the way through the usable events, though "
+        "they match in the others; check that each row holds one event on both sides there",
+        100 * first / closeness.size(), 100 * end / closeness.size());
+  }
+}
+
+}  // namespace
+
+void check_pairing(const Analysis& analysis, const PairedSample& sample) {
+  Indices events(std::min(sample.events(), most_paired_events));
+  for (std::size_t i = 0; i < events.size(); ++i) events[i] = i * sample.events() / events.size();
+  const Process process(analysis, sample.truth_side, sample.reco_side);
+
+  std::vector<double> sums(events.size()), counts(events.size());
+  for (const auto& object : analysis.reco) {
+    if (object.measures.empty()) continue;
+    const auto distance = distance_to_truth(process, sample, events, object);
+    if (!distance) continue;
+    const auto closeness = closeness_of(distance, events.size());
+    if (is_unrelated(mean_closeness(closeness, [](std::size_t) { return true; }))) {
+      throw InputError(
+          "{}.{} and {} are unrelated: they are no closer in one event than in two different ones. "
+          "Check that each row holds one event on both sides, or else take out that `measures`",
+          given_table(analysis.task), object.name, join(object.measures));
+    }
+    for (std::size_t e = 0; e < events.size(); ++e) {
+      if (std::isnan(closeness[e])) continue;
+      sums[e] += closeness[e];
+      counts[e] += 1;
+    }
+  }
+  std::ranges::transform(sums, counts, sums.begin(), std::divides());
+  check_stretches(sums);
+}
+
+}  // namespace unsmear
