@@ -41,7 +41,8 @@ Objective autoencoder_objective(const MlpLayout& layout, std::span<const float> 
                                 at::Device device);
 
 Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
-                               std::span<const float> labels, at::Device device);
+                               std::span<const float> labels, at::Device device,
+                               Logits kind = Logits::plain);
 
 /// Its rows are the sets.
 Objective choice_objective(const MlpLayout& layout, const Choices& choices, at::Device device);

@@ -180,5 +180,29 @@ TEST(PositiveWeights, KeepTheNetDensityOrRefuse) {
   EXPECT_THAT([&] { return positive_weights(x, weights, {}); }, refuses("negative density"));
 }
 
+TEST(PositiveWeights, TakeTheBackgroundOutOfAnSWeightedSample) {
+  // The signal is normal around 3 and the background around 0. A background event's weight has the
+  // mean 0, so the net density below 0 is 0.13% of the total, far less than its noise of 3%.
+  constexpr std::size_t signal = 2000, events = 12000;
+  for (const std::uint64_t seed : {1, 2}) {
+    auto x = normals(events, seed);
+    std::vector<double> weights(events);
+    Random random(seed + 10);
+    for (std::size_t i = 0; i < events; ++i) {
+      x[i] += i < signal ? 3 : 0;
+      weights[i] = i < signal ? 1 : random.uniform() < 0.2 ? 1.6 : -0.4;
+    }
+    const auto positive = positive_weights(x, weights, {});
+    double total = 0, below = 0, above = 0;
+    for (std::size_t i = 0; i < events; ++i) {
+      total += positive[i];
+      below += x[i] < 0 ? positive[i] : 0;
+      above += x[i] > 3 ? positive[i] : 0;
+    }
+    EXPECT_LT(below / total, 0.03);
+    EXPECT_NEAR(above / signal, 0.5, 0.04);
+  }
+}
+
 }  // namespace
 }  // namespace unsmear::test
