@@ -17,6 +17,15 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Sources are compiled in groups, which parse their headers and instantiate their templates once.
+option(CMAKE_UNITY_BUILD "Compile the sources of each target in groups" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+# GCC takes the sources of a group for headers, in which a private member type would be a mistake.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+if(UNSMEAR_TESTS OR UNSMEAR_SANITIZE)
+  string(TOUPPER ${CMAKE_BUILD_TYPE} type)
+  string(REPLACE -DNDEBUG "" CMAKE_CXX_FLAGS_${type} "${CMAKE_CXX_FLAGS_${type}}")
+endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${UNSMEAR_WERROR}>:-Werror>)
 

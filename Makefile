@@ -57,8 +57,10 @@ fuzz:
 	@$(IN_ENV) cmake --build $(BUILD)/fuzz -j $(JOBS) --target unsmear_fuzz
 	$(BUILD)/fuzz/tests/fuzz/unsmear_fuzz $(or $(ROUNDS),2000) $(or $(SEED),1)
 
-lint: configure
-	@$(IN_ENV) .ci/lint $(BUILD) $(JOBS) $(FILES)
+# clang-tidy needs each source's own command, which a unity build does not list.
+lint:
+	@$(MAKE) --no-print-directory configure BUILD=$(BUILD)/lint CMAKE_FLAGS=-DCMAKE_UNITY_BUILD=OFF
+	@$(IN_ENV) .ci/lint $(BUILD)/lint --jobs $(JOBS) --cache "$(CACHE)/lint" $(if $(ALL),--all) $(FILES)
 
 format: $(ENV)/.environment.yml
 	@git ls-files -coz --exclude-standard '*.cpp' '*.hpp' | $(IN_ENV) xargs -0 clang-format -i

@@ -7,6 +7,8 @@
 #include <map>
 
 #include "fma_peak.hpp"
+#include "unsmear/base/json.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/kernels/elementwise.hpp"
 #include "unsmear/unfold/sampling.hpp"
@@ -48,8 +50,7 @@ PairedSample toy_sample() {
 
 /// Calls work(first event) for each batch of the sample, on all threads.
 double in_batches(const std::function<void(std::size_t)>& work) {
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t first = 0; first < events; first += batch) work(first);
+  parallel_ranges(events, batch, [&](std::size_t first, std::size_t) { work(first); });
   return events;
 }
 

@@ -4,10 +4,9 @@
 #include <string>
 #include <string_view>
 
-namespace unsmear {
+#include "unsmear/base/json_fwd.hpp"
 
-/// Keeps its keys in the order in which they were written.
-using Json = nlohmann::ordered_json;
+namespace unsmear {
 
 /// Throws Json::exception on bad syntax, and InputError on nesting deeper than 32 levels.
 Json parse_json(std::string_view text);

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/card/tables.hpp"
 #include "unsmear/events/expression.hpp"
 #include "unsmear/spec/analysis_json.hpp"

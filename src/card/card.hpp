@@ -4,7 +4,6 @@
 #include <span>
 #include <string>
 
-#include "unsmear/base/json.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 // Overrides have the form "table.key=value", as after --set. Whatever is wrong is an InputError.

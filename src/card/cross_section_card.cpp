@@ -1,6 +1,7 @@
 #include "unsmear/card/cross_section_card.hpp"
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/card/tables.hpp"
 #include "unsmear/spec/cross_section.hpp"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 
 namespace unsmear {
 

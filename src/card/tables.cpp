@@ -9,6 +9,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/input_file.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/card/memory_card.hpp"
 
 namespace unsmear {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 
 // What all kinds of card share. Overrides have the form "table.key=value", as after --set. Whatever
 // is wrong is an InputError.

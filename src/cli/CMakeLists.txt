@@ -7,6 +7,8 @@ unsmear_layer(cli OWN_TEST_RUNS
   PRIVATE CLI11::CLI11 indicators::indicators
   TEST unsmear::io unsmear::physics)
 target_include_directories(unsmear_cli PUBLIC ${PROJECT_BINARY_DIR}/include/jobs)
+# It only parses arguments, and compiles much faster with little optimisation.
+target_compile_options(unsmear_cli PRIVATE -O1)
 
 add_executable(unsmear_run run_main.cpp)
 target_link_libraries(unsmear_run PRIVATE unsmear::cli unsmear::jobs)

@@ -69,8 +69,8 @@ Value with_own_padding(Column column) {
 }
 
 /// A place is padding where it is in all arguments that stem from particles.
-Value item_by_item(const Expression& e, std::span<const Column> arguments,
-                   std::span<Padding> paddings) {
+Value apply_to_items(const Expression& e, std::span<const Column> arguments,
+                     std::span<Padding> paddings) {
   const bool compares = e.kind == Expression::Kind::comparison;
   Column column = compares ? compare(e.operators, arguments) : call(e.name, arguments);
   if (!column.is_list()) return {std::move(column)};
@@ -128,7 +128,7 @@ Value value_of(const Expression& e, const Batch& batch) {
   }
   return e.kind == Expression::Kind::comparison ||
                  find_function(e.name, arguments.size()).is_item_by_item
-             ? item_by_item(e, arguments, paddings)
+             ? apply_to_items(e, arguments, paddings)
              : list_by_list(e, std::move(arguments), paddings);
 }
 

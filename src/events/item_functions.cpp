@@ -14,7 +14,7 @@ namespace {
 using Gives = Function::Gives;
 using Arguments = std::span<const Column>;
 using Items = std::array<const double*, 4>;
-const double missing = std::nan("");
+const double undefined = std::nan("");
 
 /// Calls compute(items, result) for each item. An event's single value serves its whole list.
 template <class Compute>
@@ -74,7 +74,7 @@ Function of_particles(const char* name, std::size_t count, Gives gives, double (
             require_all(arguments, 4);
             return item_by_item(arguments, 1, [&](const Items& in, double* out) {
               const auto a = FourVector::load(in[0]), b = FourVector::load(in[count - 1]);
-              *out = a.is_absent() || b.is_absent() ? missing : compute(a, b);
+              *out = a.is_absent() || b.is_absent() ? undefined : compute(a, b);
             });
           }};
 }

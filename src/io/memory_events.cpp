@@ -11,7 +11,7 @@ namespace unsmear {
 namespace io {
 namespace {
 
-std::map<std::string, const MemoryEvents*> living;
+std::map<std::string, const MemoryEvents*> living_events;
 
 /// Adds `count` entries of the axis `axis`, of which the first lies at `data`.
 void append_entries(Column& into, const ArrayColumn& array, std::size_t axis, const std::byte* data,
@@ -115,16 +115,16 @@ MemoryEvents::MemoryEvents(std::string name, std::vector<ArrayColumn> columns,
     }
     columns_.push_back(std::move(column));
   }
-  if (!io::living.emplace(name_, this).second) {
+  if (!io::living_events.emplace(name_, this).second) {
     throw InputError("two sets of events are named '{}'", name_);
   }
 }
 
-MemoryEvents::~MemoryEvents() { io::living.erase(name_); }
+MemoryEvents::~MemoryEvents() { io::living_events.erase(name_); }
 
 const MemoryEvents* MemoryEvents::find(const std::string& name) {
-  const auto found = io::living.find(name);
-  return found != io::living.end() ? found->second : nullptr;
+  const auto found = io::living_events.find(name);
+  return found != io::living_events.end() ? found->second : nullptr;
 }
 
 }  // namespace unsmear

@@ -8,7 +8,7 @@
 namespace unsmear {
 namespace {
 
-std::map<std::filesystem::path, MemoryOutput*> living;
+std::map<std::filesystem::path, MemoryOutput*> living_outputs;
 
 class MemorySink final : public io::Sink {
  public:
@@ -56,14 +56,15 @@ void GrowingBytes::append(std::span<const std::byte> more) {
 }
 
 MemoryOutput::MemoryOutput(std::filesystem::path path) : path_(std::move(path)) {
-  if (!living.emplace(path_, this).second) throw std::logic_error("an output is kept twice");
+  if (!living_outputs.emplace(path_, this).second)
+    throw std::logic_error("an output is kept twice");
 }
 
-MemoryOutput::~MemoryOutput() { living.erase(path_); }
+MemoryOutput::~MemoryOutput() { living_outputs.erase(path_); }
 
 MemoryOutput* MemoryOutput::find(const std::filesystem::path& path) {
-  const auto found = living.find(path);
-  return found != living.end() ? found->second : nullptr;
+  const auto found = living_outputs.find(path);
+  return found != living_outputs.end() ? found->second : nullptr;
 }
 
 std::unique_ptr<io::Sink> MemoryOutput::create_sink(const io::SinkLayout& layout) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
 
 namespace unsmear {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/mem/fit.hpp"
 #include "unsmear/mem/pseudo_experiments.hpp"
 

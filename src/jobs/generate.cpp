@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/jobs/event_stream.hpp"
 #include "unsmear/jobs/given_model.hpp"
 #include "unsmear/jobs/setup.hpp"
@@ -13,11 +14,10 @@ std::vector<double> log_densities(const Model& model, std::span<const double> ro
   constexpr std::size_t tile = 1024;
   const std::size_t width = model.truth_side().width(), count = rows.size() / width;
   std::vector<double> result(count);
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t first = 0; first < count; first += tile) {
-    const auto own = rows.subspan(first * width, std::min(tile, count - first) * width);
+  parallel_ranges(count, tile, [&](std::size_t first, std::size_t length) {
+    const auto own = rows.subspan(first * width, length * width);
     std::ranges::copy(model.log_density_rows(own, std::array{0.0}), &result[first]);
-  }
+  });
   return result;
 }
 
@@ -37,13 +37,13 @@ Batch draw_events(const Model& model, const Draw& draw, std::size_t count, Unit 
   return events;
 }
 
-std::string summarise(const std::string& events, std::span<const double>,
-                      const std::filesystem::path& output, const Monitor& monitor) {
+std::string summarise_generated(const std::string& events, std::span<const double>,
+                                const std::filesystem::path& output, const Monitor& monitor) {
   monitor.note(formatted("wrote {} events to '{}'", events, output.string()));
   return "";
 }
 
-const Merger merger("generate", merge_events(summarise));
+const Merger generate_merger("generate", merge_events(summarise_generated));
 
 }  // namespace
 
@@ -69,7 +69,7 @@ void generate(const GenerateOptions& options, const Monitor& monitor) {
       .identity = Identity{{"model", given.fingerprint()}, {"seed", std::to_string(seed)}},
       .layout = std::move(layout),
       .context = std::to_string(options.events),
-      .summarise = summarise,
+      .summarise = summarise_generated,
       .stage = "generating",
       .events_in_piece = std::min<std::size_t>((1 << 22) / model.truth_side().width(), 1 << 15)};
   if (options.network) work.identity["network"] = std::to_string(*options.network);

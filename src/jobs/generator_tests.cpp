@@ -10,7 +10,7 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t fewest_events = 300, most_events = 3000, most_training_events = 300000;
+constexpr std::size_t fewest_tested_events = 300, most_events = 3000, most_training_events = 300000;
 
 std::vector<float> points_of(const Model& model, const PairedSample& events) {
   TrainingSet set(model.content().coordinates, events.events());
@@ -53,7 +53,7 @@ std::optional<NeighbourTests> test_generator(const Model& model, const PairedSam
   PairedSample made = real;
   made.truth_rows =
       sample_in_parallel(model, real.reco_rows, real.weights, {1, random.bits()}, flags, unused);
-  if (real.events() < fewest_events || std::ranges::max(flags) != 0) {
+  if (real.events() < fewest_tested_events || std::ranges::max(flags) != 0) {
     monitor.warn("there are too few events to look for mode collapse or for copies");
     return std::nullopt;
   }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/io/provenance.hpp"
@@ -50,8 +51,9 @@ std::string type_of(const ColumnInfo& info) {
 }
 
 /// Adds the expressions' summaries to `result`, and returns the number of events.
-std::int64_t summarise(std::span<const std::string> sources, std::span<const std::string> texts,
-                       bool whole, const Monitor& monitor, Json& result) {
+std::int64_t summarise_columns(std::span<const std::string> sources,
+                               std::span<const std::string> texts, bool whole,
+                               const Monitor& monitor, Json& result) {
   BoundReader reader(sources, std::nullopt, {});
   std::vector<Expression> expressions;
   for (const auto& text : texts) {
@@ -92,7 +94,8 @@ Json describe_events(std::span<const std::string> sources, const InspectOptions&
               {"not_numbers", Json::object()}, {"provenance", Json::object()}};
   if (reader->unit()) result["unit"] = reader->unit() == MomentumUnit::mev ? "MeV" : "GeV";
   if (!options.columns.empty()) {
-    result["events"] = summarise(sources, options.columns, true, monitor, result["columns"]);
+    result["events"] =
+        summarise_columns(sources, options.columns, true, monitor, result["columns"]);
     return result;
   }
 
@@ -104,7 +107,7 @@ Json describe_events(std::span<const std::string> sources, const InspectOptions&
     if (holds_particles(column)) result["particles"][column.name] = "(E, px, py, pz)";
   }
   for (const auto& [length, names] : groups) {
-    result["events"] = summarise(sources, names, false, monitor, result["columns"]);
+    result["events"] = summarise_columns(sources, names, false, monitor, result["columns"]);
   }
   for (const auto& particle : recognise_particles(reader->schema())) {
     result["particles"][particle.name] = particle.expression;

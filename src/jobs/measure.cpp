@@ -15,9 +15,9 @@
 namespace unsmear {
 namespace {
 
-OutputLayout output_layout(const MeasureOptions& options, const GivenModel& given,
-                           const MeasurementModel& model, const HardProcess& process,
-                           const Scan& scan, const EventSource& source) {
+OutputLayout measured_layout(const MeasureOptions& options, const GivenModel& given,
+                             const MeasurementModel& model, const HardProcess& process,
+                             const Scan& scan, const EventSource& source) {
   OutputLayout layout{source.kept(),
                       {{"log_likelihood", Storage::float32}, {"relative_error", Storage::float32}},
                       scan.size(),
@@ -118,7 +118,7 @@ std::string measure(const MeasureOptions& options, const Monitor& caller) {
       .overrides = options.run.overrides,
       .plugin = options.plugin.empty() ? "" : file_fingerprint(options.plugin, "plug-in"),
       .seed = options.run.seed.value_or(1),
-      .layout = output_layout(options, given, model, process, Scan(spec.parameters), source)};
+      .layout = measured_layout(options, given, model, process, Scan(spec.parameters), source)};
   // A layout that it refuses is better refused now.
   if (sharing.finishes()) create_writer(options.output, measurement.layout);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
@@ -13,8 +14,8 @@
 namespace unsmear {
 namespace {
 
-void write_events(Writer& writer, std::span<MeasuredRows> chunks,
-                  std::span<const EventLikelihood> all, std::size_t points) {
+void write_likelihoods(Writer& writer, std::span<MeasuredRows> chunks,
+                       std::span<const EventLikelihood> all, std::size_t points) {
   auto next = all.begin();
   for (auto& chunk : chunks) {
     Batch curves{.events = chunk.flags.size() * points};
@@ -149,7 +150,7 @@ std::string merge_integrals(const Pieces& pieces, const MergeOptions& options,
                   options.output, options.json, monitor);
 }
 
-const Merger merger("measure", merge_integrals, {.json = true, .plugin = true});
+const Merger measure_merger("measure", merge_integrals, {.json = true, .plugin = true});
 
 }  // namespace
 
@@ -188,7 +189,7 @@ std::string conclude(Measurement measurement, const MeasurementModel& model,
 
   measurement.layout.provenance["fit"] = json_text(summary.json(false));
   const auto writer = create_writer(output, measurement.layout);
-  write_events(*writer, measurement.rows, own, likelihood.scan().size());
+  write_likelihoods(*writer, measurement.rows, own, likelihood.scan().size());
   std::optional<OutputFile> curves;
   if (!json.empty()) curves.emplace(json).write(json_text(summary.json(true)) + '\n');
   writer->finish();

@@ -55,7 +55,7 @@ void check_options(const ReportOptions& options, Task task) {
   }
 }
 
-Paths inputs_of(const ReportOptions& options, const Analysis& analysis) {
+Paths report_inputs(const ReportOptions& options, const Analysis& analysis) {
   Paths files = options.others;
   files.insert(files.end(), {options.model, options.plugin});
   auto sources = options.training;
@@ -125,7 +125,7 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
   check_options(options, task);
   Analysis analysis = as_recorded(override_reading(models[0].analysis(), options.run.overrides));
   use_files(analysis, options.data, options.truth);
-  const auto inputs = inputs_of(options, analysis);
+  const auto inputs = report_inputs(options, analysis);
   check_outputs({options.output, options.json}, inputs);
   check_folder("--pdf", options.pdf);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "unsmear/base/json.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/labelled_input.hpp"
@@ -113,9 +114,9 @@ std::string merge_taggers(const Pieces& pieces, const MergeOptions& options,
   return finish(pieces, {options.output, options.json}, {}, files_of(options.shards), monitor);
 }
 
-const Merger merger("scan", merge_taggers, {.json = true});
+const Merger scan_merger("scan", merge_taggers, {.json = true});
 
-Paths inputs_of(const ScanOptions& options, const Analysis& analysis) {
+Paths scan_inputs(const ScanOptions& options, const Analysis& analysis) {
   auto sources = analysis.tagger.background.files;
   for (const auto* more : {&options.test, &options.test_background}) {
     std::ranges::copy(*more, std::back_inserter(sources));
@@ -143,7 +144,7 @@ std::string scan(const ScanOptions& options, const Monitor& monitor) {
   require_task(analysis, Task::tag, options.card);
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth);
-  const auto inputs = inputs_of(options, analysis);
+  const auto inputs = scan_inputs(options, analysis);
   check_scan_outputs(options, inputs);
   const auto plan = plan_scan(analysis.tagger, options.points);
   for (const auto& tagger : plan) {

@@ -60,8 +60,8 @@ void write_output(const SimulationPlan& plan, const SimulationResult& result, co
   writer->finish();
 }
 
-void summarise(const SimulationPlan& plan, const SimulationResult& result,
-               const std::filesystem::path& output, const Monitor& monitor) {
+void summarise_simulation(const SimulationPlan& plan, const SimulationResult& result,
+                          const std::filesystem::path& output, const Monitor& monitor) {
   const Tally& tally = result.tally;
   monitor.note(result.cut_flow.table("generated"));
   const auto all = tally.cross_section(), selected = tally.selected_cross_section();
@@ -104,7 +104,7 @@ std::string merge_chunks(const Pieces& chunks, const MergeOptions& options,
   return "";
 }
 
-const Merger merger("simulate", merge_chunks);
+const Merger simulate_merger("simulate", merge_chunks);
 
 }  // namespace
 
@@ -125,7 +125,7 @@ void conclude(const SimulationPlan& plan, const SimulationResult& result, const 
               const std::filesystem::path& output, const Monitor& monitor) {
   if (result.tally.rows == 0) result.cut_flow.require_events(plan.name);
   write_output(plan, result, chunks, output, monitor);
-  summarise(plan, result, output, monitor);
+  summarise_simulation(plan, result, output, monitor);
 }
 
 }  // namespace unsmear

@@ -13,9 +13,11 @@ namespace unsmear {
 namespace {
 
 /// A piece's sums begin with these, and end with `OutsideCounts::by_place`.
-enum Sum : std::size_t { all, scored, outside, passing, counts_end };
+struct TagSum {
+  enum : std::size_t { all, scored, outside, passing, counts_end };
+};
 
-OutputLayout output_layout(const TagOptions& options, const GivenModel& given, const Tagger& tagger,
+OutputLayout tagged_layout(const TagOptions& options, const GivenModel& given, const Tagger& tagger,
                            const EventSource& source) {
   OutputLayout layout{
       .per_event = source.kept(),
@@ -58,25 +60,27 @@ EventPiece tag_chunk(const Tagger& tagger, std::optional<std::size_t> percent, b
   return piece;
 }
 
-std::string summarise(const std::string& context, std::span<const double> sums,
-                      const std::filesystem::path& output, const Monitor& monitor) {
+std::string summarise_tagged(const std::string& context, std::span<const double> sums,
+                             const std::filesystem::path& output, const Monitor& monitor) {
   std::string file;
   std::optional<std::size_t> percent;
   unpack(context, file, percent);
   const Tagger tagger = Tagger::restore(ModelFile::parse(file));
   OutsideCounts counts(tagger);
-  require_intact(sums.size() == counts_end + counts.by_place.size());
-  counts.events = sums[scored];
-  counts.outside = sums[outside];
-  std::ranges::copy(sums.subspan(counts_end), counts.by_place.begin());
+  require_intact(sums.size() == TagSum::counts_end + counts.by_place.size());
+  counts.events = sums[TagSum::scored];
+  counts.outside = sums[TagSum::outside];
+  std::ranges::copy(sums.subspan(TagSum::counts_end), counts.by_place.begin());
   counts.report(tagger, monitor);
-  monitor.note(formatted("wrote the scores of {:.0f} events to '{}'", sums[all], output.string()));
+  monitor.note(
+      formatted("wrote the scores of {:.0f} events to '{}'", sums[TagSum::all], output.string()));
   if (!percent) return "";
   return formatted("{:.0f} of {:.0f} scored events pass working point {}, a score from {}\n",
-                   sums[passing], sums[scored], *percent, tagger.working_point(*percent));
+                   sums[TagSum::passing], sums[TagSum::scored], *percent,
+                   tagger.working_point(*percent));
 }
 
-const Merger merger("tag", merge_events(summarise));
+const Merger tag_merger("tag", merge_events(summarise_tagged));
 
 }  // namespace
 
@@ -100,9 +104,9 @@ std::string tag(const TagOptions& options, const Monitor& monitor) {
       .command = "tag",
       .identity = Identity{{"model", given.fingerprint()},
                            {"working point", std::to_string(options.working_point.value_or(0))}},
-      .layout = output_layout(options, given, tagger, stream.source()),
+      .layout = tagged_layout(options, given, tagger, stream.source()),
       .context = pack(given.bytes(), options.working_point),
-      .summarise = summarise,
+      .summarise = summarise_tagged,
       .stage = "tagging"};
   return stream.write(work, options.sharing, options.output, [&](Chunk& chunk) {
     return tag_chunk(tagger, options.working_point, stream.source().is_weighted(), chunk);

@@ -25,8 +25,8 @@ std::vector<double> reco_rows(const Side& side, const Chunk& chunk) {
   return rows;
 }
 
-OutputLayout output_layout(const UnfoldOptions& options, const GivenModel& given,
-                           const Model& model, const EventSource& source, const Draw& draw) {
+OutputLayout unfolded_layout(const UnfoldOptions& options, const GivenModel& given,
+                             const Model& model, const EventSource& source, const Draw& draw) {
   OutputLayout layout{
       source.kept(),
       {},
@@ -44,7 +44,9 @@ OutputLayout output_layout(const UnfoldOptions& options, const GivenModel& given
 }
 
 /// A piece's sums begin with these, and end with its profile.
-enum Sum : std::size_t { read, usable, outside, unsolved, crowded, counts_end };
+struct UnfoldSum {
+  enum : std::size_t { read, usable, outside, unsolved, crowded, counts_end };
+};
 
 EventPiece sample_chunk(const Model& model, const EventSource& source, Draw draw, Chunk& chunk) {
   draw.event = chunk.first;
@@ -62,7 +64,7 @@ EventPiece sample_chunk(const Model& model, const EventSource& source, Draw draw
 
   FlagCounts counts;
   for (const auto event : chunk.usable) counts.add(chunk.flags[event]);
-  const std::array<std::int64_t, counts_end> numbers{
+  const std::array<std::int64_t, UnfoldSum::counts_end> numbers{
       std::ssize(chunk.flags), counts.events, counts.outside, counts.unsolved, counts.crowded};
   piece.sums.assign(numbers.begin(), numbers.end());
   piece.sums.insert(piece.sums.end(), profile.sums.begin(), profile.sums.end());
@@ -80,8 +82,8 @@ Model for_task(Task task, const Model& model) {
   return runs_backwards(task, model.content().analysis) ? model.folding() : model;
 }
 
-std::string summarise(const std::string& context, std::span<const double> sums,
-                      const std::filesystem::path& output, const Monitor& monitor) {
+std::string summarise_unfolded(const std::string& context, std::span<const double> sums,
+                               const std::filesystem::path& output, const Monitor& monitor) {
   Task task{};
   std::string file;
   std::size_t samples = 0;
@@ -89,19 +91,20 @@ std::string summarise(const std::string& context, std::span<const double> sums,
   const Model model = for_task(task, Model::parse(file));
   RecoProfile profile(model.content().coordinates.conditions.size());
   const std::size_t bins = profile.sums.size();
-  require_intact(sums.size() == counts_end + 2 * bins);
-  std::ranges::copy(sums.subspan(counts_end, bins), profile.sums.begin());
+  require_intact(sums.size() == UnfoldSum::counts_end + 2 * bins);
+  std::ranges::copy(sums.subspan(UnfoldSum::counts_end, bins), profile.sums.begin());
   std::ranges::copy(sums.last(bins), profile.squares.begin());
-  const auto count = [&](Sum which) { return static_cast<std::int64_t>(sums[which]); };
-  const FlagCounts counts{count(usable), count(outside), count(unsolved), count(crowded)};
+  const auto count = [&](std::size_t which) { return static_cast<std::int64_t>(sums[which]); };
+  const FlagCounts counts{count(UnfoldSum::usable), count(UnfoldSum::outside),
+                          count(UnfoldSum::unsolved), count(UnfoldSum::crowded)};
   for (const auto& warning : sampling_warnings(model, counts, profile)) monitor.warn(warning);
   monitor.note(formatted("wrote {} sample{} for each of {} events to '{}'", samples,
-                         samples == 1 ? "" : "s", count(read), output.string()));
+                         samples == 1 ? "" : "s", count(UnfoldSum::read), output.string()));
   return "";
 }
 
-const Merger unfold_merger("unfold", merge_events(summarise));
-const Merger fold_merger("fold", merge_events(summarise));
+const Merger unfold_merger("unfold", merge_events(summarise_unfolded));
+const Merger fold_merger("fold", merge_events(summarise_unfolded));
 
 void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& monitor) {
   prepare(options.run);
@@ -126,9 +129,9 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   EventWork work{
       .command = spelling(task),
       .identity = Identity{{"model", given.fingerprint()}, {"seed", std::to_string(draw.seed)}},
-      .layout = output_layout(options, given, model, stream.source(), draw),
+      .layout = unfolded_layout(options, given, model, stream.source(), draw),
       .context = pack(task, given.bytes(), draw.samples),
-      .summarise = summarise,
+      .summarise = summarise_unfolded,
       .stage = spelling(task) + "ing",
       .events_in_piece = std::clamp<std::size_t>(
           std::min(samples_in_piece, values_in_piece / width) / draw.samples, 1, 1 << 15)};

@@ -29,7 +29,7 @@ fs::path without_slash(const fs::path& folder) {
   return folder.has_filename() ? folder : folder.parent_path();
 }
 
-Paths inputs_of(const fs::path& card, const CrossSectionSpec& spec) {
+Paths xsec_inputs(const fs::path& card, const CrossSectionSpec& spec) {
   auto samples = spec.data;
   samples.push_back(spec.simulation);
   samples.insert(samples.end(), spec.backgrounds.begin(), spec.backgrounds.end());
@@ -210,7 +210,7 @@ std::string merge_trials(const Pieces& pieces, const MergeOptions& options,
   return write_cross_sections(pieces, folder, shards, monitor);
 }
 
-const Merger merger("xsec", merge_trials, {.folder = true});
+const Merger xsec_merger("xsec", merge_trials, {.folder = true});
 
 }  // namespace
 
@@ -218,7 +218,7 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   prepare(options.run);
   const Json card = read_cross_section_card(options.card, options.run.overrides);
   const auto spec = cross_section_from_json(card);
-  const auto inputs = inputs_of(options.card, spec);
+  const auto inputs = xsec_inputs(options.card, spec);
   const auto output = without_slash(options.output);
   if (options.sharing.finishes()) {
     check_cross_section_folder(output, inputs);

@@ -3,6 +3,7 @@
 
 #include "unsmear/base/bytes.hpp"
 #include "unsmear/base/input_file.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/jobs/monitors.hpp"
 #include "unsmear/jobs/outputs.hpp"
 #include "unsmear/jobs/xsec_record.hpp"
@@ -75,9 +76,9 @@ std::size_t add_weights(const Pieces& pieces, const std::vector<WeightColumn>& c
 }
 
 /// The writer has yet to be finished.
-std::unique_ptr<Writer> write_events(const Pieces& pieces, std::size_t layout_piece,
-                                     const std::vector<WeightColumn>& columns, const fs::path& path,
-                                     const Monitor& monitor) {
+std::unique_ptr<Writer> write_unfolded_events(const Pieces& pieces, std::size_t layout_piece,
+                                              const std::vector<WeightColumn>& columns,
+                                              const fs::path& path, const Monitor& monitor) {
   OutputLayout layout;
   unpack(pieces[layout_piece], layout);
   std::size_t width = 0, row = 0;
@@ -192,8 +193,8 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
   add("corrections.safetensors", record.corrections);
   std::unique_ptr<Writer> events;
   if (!spec.events_file.empty()) {
-    events = write_events(pieces, trials.size(), weight_columns(spec, trials, has_weights),
-                          folder / spec.events_file, monitor);
+    events = write_unfolded_events(pieces, trials.size(), weight_columns(spec, trials, has_weights),
+                                   folder / spec.events_file, monitor);
     names.insert(spec.events_file);
   }
   Json json = parse_json(report.json);

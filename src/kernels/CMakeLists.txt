@@ -1,4 +1,6 @@
 unsmear_layer(kernels PUBLIC unsmear::spec PRIVATE hwy::hwy TEST hwy::hwy)
+# Highway includes each of these sources again for every instruction set.
+set_target_properties(unsmear_kernels PROPERTIES UNITY_BUILD OFF)
 
 # Kernels keep vectors in arrays, which scalable vector types forbid, so Arm runs on NEON. The other
 # targets left out add nothing for float32 arithmetic.

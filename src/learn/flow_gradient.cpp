@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/kernels/mlp_tape.hpp"
 #include "unsmear/kernels/transform.hpp"
 
@@ -169,36 +170,26 @@ double FlowGradient::operator()(const float* parameters, std::span<const std::in
   constexpr std::size_t stretch = 2048;
   const std::size_t size = gradient != nullptr ? layout_.parameters() : 0;
 
-#pragma omp parallel
-  {
-#pragma omp for schedule(static)
-    for (auto& network : networks_) network.pack(parameters);
-
-#pragma omp for schedule(static)
+  parallel_for(networks_.size(), [&](std::size_t i) { networks_[i].pack(parameters); });
+  parallel_for(shares, [&](std::size_t share) {
+    const std::size_t end = std::min(rows.size(), panels * (share + 1) / shares * lanes);
+    workers_[share]->loss = 0;
+    for (std::size_t row = panels * share / shares * lanes; row < end; row += tile_panels * lanes) {
+      workers_[share]->take_tile(rows.subspan(row, std::min(tile_panels * lanes, end - row)),
+                                 scale);
+    }
+  });
+  parallel_ranges(size, stretch, [&](std::size_t first, std::size_t count) {
     for (std::size_t share = 0; share < shares; ++share) {
-      const std::size_t end = std::min(rows.size(), panels * (share + 1) / shares * lanes);
-      workers_[share]->loss = 0;
-      for (std::size_t row = panels * share / shares * lanes; row < end;
-           row += tile_panels * lanes) {
-        workers_[share]->take_tile(rows.subspan(row, std::min(tile_panels * lanes, end - row)),
-                                   scale);
+      float* part = workers_[share]->gradient.data() + first;
+      if (share == 0) {
+        std::copy_n(part, count, gradient + first);
+      } else {
+        for (std::size_t i = 0; i < count; ++i) gradient[first + i] += part[i];
       }
+      std::fill_n(part, count, 0.0F);
     }
-
-#pragma omp for schedule(static) nowait
-    for (std::size_t first = 0; first < size; first += stretch) {
-      const std::size_t count = std::min(stretch, size - first);
-      for (std::size_t share = 0; share < shares; ++share) {
-        float* part = workers_[share]->gradient.data() + first;
-        if (share == 0) {
-          std::copy_n(part, count, gradient + first);
-        } else {
-          for (std::size_t i = 0; i < count; ++i) gradient[first + i] += part[i];
-        }
-        std::fill_n(part, count, 0.0F);
-      }
-    }
-  }
+  });
 
   double loss = 0;
   for (std::size_t share = 0; share < shares; ++share) loss += workers_[share]->loss;

@@ -16,7 +16,7 @@
 namespace unsmear {
 namespace {
 
-constexpr std::int64_t basis_period = 50;
+constexpr std::int64_t fisher_basis_period = 50;
 /// The first steps are taken at the means, since the widths are not known yet.
 constexpr std::int64_t quiet_steps = 40;
 /// Of a layer's output, for inputs of size 1. A narrower prior makes the mean network underfit.
@@ -85,8 +85,9 @@ void GaussianWeights::update(const at::Tensor& gradient, const at::Tensor& means
 
   // The running means span the last third of the steps so far, and at most 200.
   const double rate = std::clamp(3 / static_cast<double>(step), 0.005, 1.0);
-  const bool renew = step < basis_period ? std::has_single_bit(static_cast<std::uint64_t>(step))
-                                         : step % basis_period == 0;
+  const bool renew = step < fisher_basis_period
+                         ? std::has_single_bit(static_cast<std::uint64_t>(step))
+                         : step % fisher_basis_period == 0;
   // Returns the share of each old eigenvector (columns) in each new one (rows).
   const auto turn = [](const Side& side) {
     const auto vectors =

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "unsmear/base/log_terms.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/events/expression.hpp"
 #include "unsmear/stats/arrays.hpp"
@@ -150,10 +151,9 @@ UnfoldedRows unfolding_closure(const MeasurementModel& model, const Assignments&
   UnfoldedRows result{std::vector<double>(count * c.reco.width()),
                       std::vector<double>(count * samples * width, NAN),
                       std::vector(networks.size(), std::vector<double>(count * width, NAN))};
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t i = 0; i < count; ++i) {
+  parallel_for(count, [&](std::size_t i) {
     const auto event = model.topology.observe(events.reco(i));
-    if (!model.topology.admits(event)) continue;
+    if (!model.topology.admits(event)) return;
     const auto parameters = events.parameters_of(events.selected[i]);
     const double nuisance = events.nuisances[events.selected[i]];
     const auto ranked = model.proposal.rank(assignments, event, parameters);
@@ -173,7 +173,7 @@ UnfoldedRows unfolding_closure(const MeasurementModel& model, const Assignments&
                   std::span(result.networks[n]).subspan(i * width, width));
       }
     }
-  }
+  });
   return result;
 }
 

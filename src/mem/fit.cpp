@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "unsmear/base/log_terms.hpp"
+#include "unsmear/base/parallel.hpp"
 
 namespace unsmear {
 namespace {
@@ -97,10 +98,9 @@ class PointLikelihood {
 std::vector<double> scan_likelihood(const FitSample& sample, const FitSpec& settings,
                                     std::size_t variant = 0, std::optional<double> nuisance = {}) {
   std::vector<double> values(sample.scan.size());
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t point = 0; point < values.size(); ++point) {
+  parallel_for(values.size(), [&](std::size_t point) {
     values[point] = PointLikelihood(sample, settings, point, variant, nuisance).value();
-  }
+  });
   return values;
 }
 

@@ -8,6 +8,7 @@
 
 #include "unsmear/base/log_terms.hpp"
 #include "unsmear/base/normal.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/stats/band.hpp"
 
@@ -16,22 +17,6 @@ namespace {
 
 constexpr std::size_t batch = 512;
 constexpr std::size_t variant_batches = 64;
-/// Calls work(i) on all threads, and then throws what the first failing call threw.
-template <class Work>
-void in_parallel(std::size_t count, const Work& work) {
-  std::vector<std::exception_ptr> errors(count);
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t i = 0; i < count; ++i) {
-    try {
-      work(i);
-    } catch (...) {
-      errors[i] = std::current_exception();
-    }
-  }
-  for (const auto& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
-}
 
 /// Throws InputError unless the process has the model's particles. Returns some of its hard events.
 std::vector<double> examples_for(const HardProcess& process, const MeasurementModel& model,
@@ -141,7 +126,7 @@ void Likelihood::integrate_fiducial(const Monitor& monitor) {
   const std::size_t size = scan_.size(), count = variants_.size();
   std::vector sums(parts * (count + 1), Integrals(size));
   monitor.progress({"fiducial cross section"});
-  in_parallel(parts, [&](std::size_t part) {
+  parallel_for(parts, [&](std::size_t part) {
     for (std::size_t b = part; b < fiducial_batches; b += parts) {
       const auto points = broad_.draw(random_.keyed(~1ULL).keyed(b), batch);
       for (std::size_t v = 0; v < (b < variant_batches ? count : 1); ++v) {
@@ -283,7 +268,7 @@ EventLikelihood Likelihood::of(const double* reco_row, std::uint64_t event) cons
 std::vector<EventLikelihood> Likelihood::of(std::span<const double> reco_rows,
                                             std::span<const std::size_t> events) const {
   std::vector<EventLikelihood> all(events.size());
-  in_parallel(all.size(), [&](std::size_t i) {
+  parallel_for(all.size(), [&](std::size_t i) {
     all[i] = of(&reco_rows[i * model_.topology.reco.width()], events[i]);
   });
   return all;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "unsmear/mem/scan.hpp"
+#include "unsmear/runtime/model_file.hpp"
 #include "unsmear/runtime/stored.hpp"
 #include "unsmear/spec/analysis_json.hpp"
 

@@ -9,9 +9,10 @@
 #include "unsmear/mem/proposal.hpp"
 #include "unsmear/mem/stages.hpp"
 #include "unsmear/mem/transfer.hpp"
-#include "unsmear/runtime/model_file.hpp"
 
 namespace unsmear {
+
+struct ModelFile;
 
 /// log p(reco | background) − log p(reco | the selected training events).
 struct BackgroundRatio {

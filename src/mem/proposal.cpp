@@ -9,7 +9,7 @@ namespace unsmear {
 namespace {
 
 constexpr std::size_t parameter_nodes = 3;
-constexpr std::size_t most_assignments = 8;
+constexpr std::size_t most_proposed_assignments = 8;
 constexpr double assignments_cover = 0.98;
 constexpr double broad_share = 0.02;
 
@@ -77,7 +77,7 @@ Mixture Proposal::mixture(const Assignments& assignments, const Observed& event,
   double covered = 0;
   std::size_t node = 0;
   for (std::size_t i = 0;
-       i < std::min(ranked.size(), most_assignments) && covered < assignments_cover; ++i) {
+       i < std::min(ranked.size(), most_proposed_assignments) && covered < assignments_cover; ++i) {
     const auto& [chosen, probability] = ranked[i];
     // Every component is evaluated at every point, so an unlikely assignment gets only one node.
     const double copies = std::max(1.0, std::round(probability * parameter_nodes));

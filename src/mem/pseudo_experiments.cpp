@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/stats/arrays.hpp"
 
@@ -85,7 +86,7 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
                                              Random random) {
   const Scan& scan = pool.scan();
   const auto weights = pool.weights_at(point);
-  std::vector<double> cumulative(weights.size()), reco(scan.size()), hard(scan.size());
+  std::vector<double> cumulative(weights.size());
   std::partial_sum(weights.begin(), weights.end(), cumulative.begin());
 
   const std::size_t count = scan.parameters().size();
@@ -102,11 +103,9 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
   const auto expected_hard = expected_profiles(pool, weights, events, true);
   std::vector levels(count, std::vector<double>(trials)), hard_levels = levels, unbiased = levels,
                                                           errors = levels, shifts = levels;
-#pragma omp parallel for schedule(static) firstprivate(reco, hard)
-  for (std::size_t trial = 0; trial < trials; ++trial) {
+  parallel_for(trials, [&](std::size_t trial) {
     Random own = random.keyed(point).keyed(trial);
-    std::ranges::fill(reco, 0);
-    std::ranges::fill(hard, 0);
+    std::vector<double> reco(scan.size()), hard(scan.size());
     for (std::size_t i = 0; i < events; ++i) {
       const std::size_t e =
           std::ranges::lower_bound(cumulative, own.uniform() * cumulative.back()) -
@@ -125,7 +124,7 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
       errors[d][trial] = seen[d].difference(near, truth);
       shifts[d][trial] = seen[d].difference(near, ideal[d].best_near(truth));
     }
-  }
+  });
 
   for (std::size_t d = 0; d < count; ++d) {
     Ensemble& ensemble = all[d];

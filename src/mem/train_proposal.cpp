@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "unsmear/base/log_terms.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/flow_rows.hpp"
 
@@ -107,10 +108,9 @@ Proposal train_proposal(const Assignments& assignments, const Topology& topology
   const auto coordinates = Coordinates::fit(assignments.analysis(), simulated);
   FlowRows rows;
   rows.resize(coordinates, sources.size());
-#pragma omp parallel for schedule(static)
-  for (std::size_t i = 0; i < sources.size(); ++i) {
+  parallel_for(sources.size(), 64, [&](std::size_t i) {
     rows.set(coordinates, i, events.truth(sources[i]).data(), drawn_row(i).data());
-  }
+  });
   Proposal proposal{
       {coordinates, stages.flow({"unfolding", effective_events(weights), 10, false, real_events},
                                 rows.points, rows.conditions, weights)},

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "unsmear/base/log_terms.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/mem/soft_range.hpp"
 
 namespace unsmear {
@@ -254,18 +255,17 @@ void Transfer::sample_in_parallel(
     const std::function<std::pair<Hard, Random>(std::size_t)>& given,
     const std::function<void(std::size_t, const Observed&)>& take) const {
   constexpr std::size_t batch = 256;
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t first = 0; first < count; first += batch) {
+  parallel_ranges(count, batch, [&](std::size_t first, std::size_t length) {
     std::vector<Hard> hard;
     std::vector<Random> streams;
-    for (std::size_t i = first; i < std::min(first + batch, count); ++i) {
+    for (std::size_t i = first; i < first + length; ++i) {
       const auto [event, stream] = given(i);
       hard.push_back(event);
       streams.push_back(stream);
     }
     const auto drawn = sample(topology, hard, streams);
     for (std::size_t i = 0; i < drawn.size(); ++i) take(first + i, drawn[i]);
-  }
+  });
 }
 
 Transfer Transfer::sampled(Random random) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/report/adaptation_sections.hpp"
 #include "unsmear/report/tables.hpp"
 
@@ -10,7 +11,6 @@ namespace unsmear {
 namespace {
 
 using Style = PlotSeries::Style;
-using Observable = AdaptedModel::Observable;
 
 struct Curve {
   const AdaptedModel::Distribution* distribution;
@@ -19,8 +19,8 @@ struct Curve {
   const char* label;
 };
 
-Figure shares_figure(const std::string& kind, const char* heading, const Observable& observable,
-                     const std::vector<Curve>& curves) {
+Figure shares_figure(const std::string& kind, const char* heading,
+                     const AdaptedModel::Observable& observable, const std::vector<Curve>& curves) {
   Figure figure{kind + "-" + observable.name, observable.name, plain_text(heading)};
   figure.x = {with_unit(quantity_text(observable.name, observable.expression), observable.unit),
               observable.edges.front(), observable.edges.back()};

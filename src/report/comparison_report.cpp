@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/page.hpp"
@@ -14,18 +15,18 @@ namespace {
 using Style = PlotSeries::Style;
 using Models = std::span<const Validation>;
 
-constexpr std::size_t most_slices = 12;
-constexpr std::array<Ink, most_compared_models> inks{Ink::blue,   Ink::green, Ink::orange,
-                                                     Ink::purple, Ink::grey,  Ink::sky};
+constexpr std::size_t most_compared_slices = 12;
+constexpr std::array<Ink, most_compared_models> model_inks{Ink::blue,   Ink::green, Ink::orange,
+                                                           Ink::purple, Ink::grey,  Ink::sky};
 
 PlotSeries series_of(Models models, std::size_t m, Style style, std::vector<double> x,
                      std::vector<double> y) {
-  return {style, inks.at(m), plain_text(models[m].names.samples), std::move(x), std::move(y)};
+  return {style, model_inks.at(m), plain_text(models[m].names.samples), std::move(x), std::move(y)};
 }
 
 // Each figure is the first model's, with all models' curves in place of its own.
 
-Figure histograms(Models models, std::size_t region, std::size_t observable) {
+Figure compared_histograms(Models models, std::size_t region, std::size_t observable) {
   Figure figure = histogram_figure(models[0], region, observable);
   figure.note = {};
   std::erase_if(figure.main.series, [](const PlotSeries& own) {
@@ -43,7 +44,7 @@ Figure histograms(Models models, std::size_t region, std::size_t observable) {
     const auto& contents = result.unfolded.histogram.contents;
     figure.main.series.push_back(series_of(models, m, Style::steps, result.edges, contents));
     figure.main.y.high = std::max(figure.main.y.high, 1.08 * std::ranges::max(contents));
-    PlotSeries ratio{Style::line, inks.at(m)};
+    PlotSeries ratio{Style::line, model_inks.at(m)};
     for (std::size_t i = 0; i < contents.size(); ++i) {
       if (!result.unfolded.ratio[i]) continue;
       ratio.x.push_back((result.edges[i] + result.edges[i + 1]) / 2);
@@ -54,7 +55,7 @@ Figure histograms(Models models, std::size_t region, std::size_t observable) {
   return figure;
 }
 
-Figure calibrations(Models models, std::size_t observable) {
+Figure compared_calibrations(Models models, std::size_t observable) {
   Figure figure = calibration_figure(models[0], 0, observable);
   figure.note = {};
   figure.lower.reset();
@@ -117,10 +118,10 @@ RenderedReport render_comparison(Models models, const ReportContext& context, bo
   page.add_heading("distributions", "Distributions",
                    "The lower panels show each model's ratio to the true values.");
   std::vector<PagePlot> plots;
-  for (std::size_t r = 0; r < std::min(first.regions.size(), most_slices + 1); ++r) {
+  for (std::size_t r = 0; r < std::min(first.regions.size(), most_compared_slices + 1); ++r) {
     if (first.regions[r].events == 0) continue;
     if (r > 0) page.add_html("<h3>Slice " + escape_html(first.regions[r].name, 100) + "</h3>");
-    for (const auto i : shown(first, r)) plots.push_back({histograms(models, r, i)});
+    for (const auto i : shown(first, r)) plots.push_back({compared_histograms(models, r, i)});
     page.add_plots(std::exchange(plots, {}));
   }
 
@@ -129,7 +130,8 @@ RenderedReport render_comparison(Models models, const ReportContext& context, bo
                      "How often the true value lies below each quantile of its event's samples. "
                      "Too narrow samples give a flat curve.");
     for (const auto i : first.featured) {
-      if (first.regions[0].observables[i].calibration) plots.push_back({calibrations(models, i)});
+      if (first.regions[0].observables[i].calibration)
+        plots.push_back({compared_calibrations(models, i)});
     }
     page.add_plots(std::exchange(plots, {}));
     page.add_heading("events", "Single events",

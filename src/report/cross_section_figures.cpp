@@ -13,7 +13,8 @@ namespace {
 using Style = PlotSeries::Style;
 using Observable = CrossSections::Observable;
 
-constexpr std::array inks{Ink::blue, Ink::red, Ink::green, Ink::orange, Ink::purple, Ink::grey};
+constexpr std::array source_inks{Ink::blue,   Ink::red,    Ink::green,
+                                 Ink::orange, Ink::purple, Ink::grey};
 constexpr std::size_t most_sources = 5;  ///< In one plot.
 
 Figure figure_of(const std::string& kind, const std::string& heading,
@@ -158,8 +159,8 @@ Figure uncertainty_figure(const CrossSections& result, const Observable& observa
     const auto turn = static_cast<std::size_t>(std::distance(shown.begin(), shown.find(i)));
     const auto& source = result.sources[i];
     const auto own = steps(observable, percent_errors(result, observable, source.covariance),
-                           inks.at(turn % inks.size()), source.name);
-    series.push_back(turn / inks.size() % 2 == 0 ? own : dashed(own));
+                           source_inks.at(turn % source_inks.size()), source.name);
+    series.push_back(turn / source_inks.size() % 2 == 0 ? own : dashed(own));
   }
   figure.main.y = {plain_text("Uncertainty [%]"), 0,
                    1.1 * std::max(std::ranges::max(series[0].y), 0.01)};
@@ -171,8 +172,8 @@ Figure cross_check_figure(const CrossSections& result, const Observable& observa
   std::vector series{
       band(observable, 1, over(observable, errors_without_systematics(result), result.values))};
   for (const auto& [name, values, errors] : result.cross_checks) {
-    series.push_back(
-        steps(observable, over(observable, values, result.values), inks.at(series.size()), name));
+    series.push_back(steps(observable, over(observable, values, result.values),
+                           source_inks.at(series.size()), name));
   }
   figure.main = around(1, figure.x, "Over the measurement", std::move(series));
   return figure;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/report/adaptation_sections.hpp"
 #include "unsmear/report/cross_section_figures.hpp"
 #include "unsmear/report/tables.hpp"

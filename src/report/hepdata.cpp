@@ -3,6 +3,7 @@
 #include <yaml-cpp/emitter.h>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/validate/printable.hpp"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/measurement_figures.hpp"
 #include "unsmear/report/page.hpp"
@@ -12,7 +13,7 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t most_observables = 32, most_in_slice = 4;
+constexpr std::size_t most_closure_plots = 32, most_in_slice = 4;
 
 std::string ensembles_html(const std::vector<Ensemble>& ensembles) {
   const auto share = [](std::optional<double> value) {
@@ -86,7 +87,7 @@ void add_flows(ReportPage& page, const MeasurementValidation& validation) {
       "transfer", "The transfer flow",
       "Reco events drawn from the simulated hard events, against the simulation's own. Objects "
       "are taken as massless. The band is the spread of sampled networks.");
-  add_closure(page, validation.transfer, "transfer", 0, most_observables);
+  add_closure(page, validation.transfer, "transfer", 0, most_closure_plots);
   page.add_heading(
       "slices", "The transfer flow in bins of the parameters",
       validation.transfer.regions.size() == 1
@@ -99,7 +100,7 @@ void add_flows(ReportPage& page, const MeasurementValidation& validation) {
   page.add_heading(
       "unfolding", "The unfolding flow",
       "It draws the integration points, so a flaw in it costs time but does not bias the fit.");
-  add_closure(page, validation.unfolding, "unfolding", 0, most_observables);
+  add_closure(page, validation.unfolding, "unfolding", 0, most_closure_plots);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/report/plotter.hpp"

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/base/monitor.hpp"
 #include "unsmear/report/figure.hpp"
 #include "unsmear/report/report.hpp"

@@ -12,7 +12,7 @@ namespace {
 
 using Style = PlotSeries::Style;
 
-constexpr std::array<Ink, most_compared_taggers> inks{
+constexpr std::array<Ink, most_compared_taggers> tagger_inks{
     Ink::blue, Ink::red, Ink::green, Ink::orange, Ink::purple, Ink::black, Ink::grey, Ink::sky};
 
 /// "binned adversary" becomes "binned adv.".
@@ -103,10 +103,10 @@ std::vector<TaggerSeries> series_of(const TaggerValidation& validation) {
   std::vector<TaggerSeries> all;
   for (const auto& tagger : validation.taggers) {
     if (!validation.is_scan) {
-      all.push_back({tagger.name, inks.at(all.size()), {}, &tagger});
+      all.push_back({tagger.name, tagger_inks.at(all.size()), {}, &tagger});
     } else if (all.empty() || all.back().members.back()->method != tagger.method) {
       all.push_back({short_label(tagger.method),
-                     inks.at(all.size()),
+                     tagger_inks.at(all.size()),
                      {},
                      &best_tagger(validation, tagger.method)});
     }
@@ -248,7 +248,7 @@ Figure efficiency_figure(const TaggerValidation& validation, const TaggerResult&
     if (!(cut.background.value > 0)) continue;
     auto points = bin_points(variable, cut, 2, cut.sculpting[spectrum].efficiency, 1,
                              place_among(i, cuts.size()));
-    points.ink = inks.at(i);
+    points.ink = tagger_inks.at(i);
     points.label = plain_text(formatted("{}% of signal", cuts[i].percent));
     values.insert(values.end(), points.y.begin(), points.y.end());
     values.push_back(cut.background.value / 2);

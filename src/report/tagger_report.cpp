@@ -1,6 +1,7 @@
 #include "unsmear/report/tagger_report.hpp"
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/page.hpp"
@@ -10,7 +11,7 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t longest_name = 60;
+constexpr std::size_t longest_tagger_name = 60;
 
 /// A table whose columns are `before`, then `each` for every spectrum.
 std::string table_html(std::span<const ProtectedSpectrum> spectra,
@@ -20,7 +21,7 @@ std::string table_html(std::span<const ProtectedSpectrum> spectra,
   for (const auto& title : before) html += "<th>" + title + "</th>";
   for (const auto& spectrum : spectra) {
     for (const auto& title : each) {
-      html += "<th>" + title + "<br><small>" + escape_html(spectrum.name, longest_name) +
+      html += "<th>" + title + "<br><small>" + escape_html(spectrum.name, longest_tagger_name) +
               "</small></th>";
     }
   }
@@ -48,7 +49,7 @@ std::string results_html(const TaggerValidation& validation) {
   std::string rows;
   for (const auto& tagger : validation.taggers) {
     rows += formatted("<tr><th>{}</th><td>{}</td><td>{}</td><td>{:.4f} ± {:.4f}</td>{}</tr>\n",
-                      escape_html(tagger.name, longest_name), escape_html(tagger.method),
+                      escape_html(tagger.name, longest_tagger_name), escape_html(tagger.method),
                       tagger.lambda ? formatted("{:g}", *tagger.lambda) : "–", tagger.auc.value,
                       tagger.auc.error, cut_cells(tagger.cut, tagger.outcome));
   }
@@ -61,7 +62,7 @@ std::string results_html(const TaggerValidation& validation) {
 std::string correlations_html(const TaggerValidation& validation) {
   std::string rows;
   for (const auto& tagger : validation.taggers) {
-    rows += "<tr><th>" + escape_html(tagger.name, longest_name) + "</th>";
+    rows += "<tr><th>" + escape_html(tagger.name, longest_tagger_name) + "</th>";
     for (const auto& [pearson, distance, by_chance] : tagger.dependence) {
       rows += formatted("<td>{}</td><td>{:.4f} <small>{:.4f}</small></td>",
                         pearson ? formatted("{:+.4f}", *pearson) : "–", distance, by_chance);
@@ -143,7 +144,8 @@ RenderedReport render_report(const TaggerValidation& validation, const ReportCon
                    "applies one; any of 1 to 99 will do.");
   for (const auto& series : all) {
     const TaggerResult& tagger = *series.shown;
-    if (all.size() > 1) page.add_html("<h3>" + escape_html(tagger.name, longest_name) + "</h3>");
+    if (all.size() > 1)
+      page.add_html("<h3>" + escape_html(tagger.name, longest_tagger_name) + "</h3>");
     page.add_html(working_points_html(validation, tagger));
     for (std::size_t s = 0; s < validation.spectra.size(); ++s) {
       plots.push_back({efficiency_figure(validation, tagger, s)});

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/report/loss_plots.hpp"
 #include "unsmear/report/page.hpp"
 #include "unsmear/report/report.hpp"

@@ -13,7 +13,14 @@ find_path(DELPHES_CARDS delphes_card_ATLAS.tcl PATH_SUFFIXES cards REQUIRED)
 unsmear_layer(simulate
   PUBLIC unsmear::physics
   PRIVATE unsmear::card ROOT::Core ZLIB::ZLIB
-  TEST ${PYTHIA_LIBRARY})
+  TEST ${DELPHES_LIBRARY} ${PYTHIA_LIBRARY} ROOT::Physics)
+# The worker's side must not share an object file with the job's.
+set_target_properties(unsmear_simulate PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(sources unsmear_simulate SOURCES)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP job)
+set_source_files_properties(
+  delphes_chain.cpp detector.cpp drawn_feed.cpp generator.cpp pythia_settings.cpp simulator.cpp
+  substructure.cpp PROPERTIES UNITY_GROUP worker)
 target_include_directories(unsmear_simulate SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${DELPHES_INCLUDE})
 # GZIP changes Pythia's classes, and must be as in its own build.
 target_compile_definitions(unsmear_simulate PRIVATE GZIP)

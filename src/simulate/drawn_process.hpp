@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/physics/phase_space.hpp"
 #include "unsmear/spec/measurement.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 namespace unsmear {

@@ -13,8 +13,8 @@ constexpr std::size_t most_bins = 500, most_repeats = 10'000;
 constexpr double least = 1e-30;
 
 /// These names become those of histograms, columns and tables.
-void check_name(const std::string& name, const Setting& setting,
-                const std::vector<std::string>& taken = {}) {
+void check_sample_name(const std::string& name, const Setting& setting,
+                       const std::vector<std::string>& taken = {}) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   if (name.empty() || name.size() > 40 || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
       !std::ranges::all_of(name, is_plain)) {
@@ -81,7 +81,7 @@ std::vector<SampleSpec> backgrounds_from(const Json& parent, const std::string& 
   std::vector<SampleSpec> samples;
   if (!parent.contains("backgrounds")) return samples;
   for (const auto& [name, setting] : Setting(parent["backgrounds"], path).entries()) {
-    check_name(name, setting, {"data", "simulation"});
+    check_sample_name(name, setting, {"data", "simulation"});
     samples.push_back(
         sample_from(parent["backgrounds"][name], setting.path(), Role::background, setting.path()));
   }
@@ -98,7 +98,7 @@ std::vector<NamedExpression> expressions_from(const std::optional<Setting>& tabl
 void read_observables(const Setting& table, CrossSectionSpec& spec) {
   std::size_t bins = 0;
   for (const auto& [name, setting] : table.entries()) {
-    check_name(name, setting, {"fiducial", "covariance", "correlation"});
+    check_sample_name(name, setting, {"fiducial", "covariance", "correlation"});
     if (!setting.is_table())
       setting.refuse(R"x(a table, as in { from = "pt(Z)", bins = [0, 50, 200] })x");
     setting.allow({"from", "bins", "unit"});
@@ -147,7 +147,8 @@ void read_systematics(const Json& card, CrossSectionSpec& spec) {
   for (const auto& entry : samples) names.push_back(entry.first);
 
   for (const auto& [source, table] : Setting(card["systematics"], "systematics").entries()) {
-    check_name(source, table, {"data", "simulation", "training", "prior", "luminosity", "total"});
+    check_sample_name(source, table,
+                      {"data", "simulation", "training", "prior", "luminosity", "total"});
     table.allow({"up", "down"});
     if (table.entries().empty()) table.refuse("`up`, `down` or both");
     for (const auto& [direction, changes] : table.entries()) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 // The card of `xsec`.

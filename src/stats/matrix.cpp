@@ -1,6 +1,7 @@
 #include "unsmear/stats/matrix.hpp"
 
 #include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
@@ -92,6 +93,12 @@ DenseMatrix Cholesky::inverse() const {
   DenseMatrix identity(factor_.rows, factor_.rows);
   for (std::size_t i = 0; i < identity.rows; ++i) identity(i, i) = 1;
   return gram(whiten(std::move(identity)));
+}
+
+Eigensystem::Eigensystem(const DenseMatrix& a) : vectors(a.rows, a.rows) {
+  const Eigen::SelfAdjointEigenSolver<Dense> solver(view(a));
+  values.assign(solver.eigenvalues().begin(), solver.eigenvalues().end());
+  view(vectors) = solver.eigenvectors();
 }
 
 std::vector<double> solve(const DenseMatrix& a, std::span<const double> b) {

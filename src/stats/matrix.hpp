@@ -57,6 +57,14 @@ class Cholesky {
   DenseMatrix factor_;
 };
 
+/// A = U Λ Uᵀ, for a symmetric A.
+struct Eigensystem {
+  explicit Eigensystem(const DenseMatrix& a);
+
+  std::vector<double> values;  ///< The diagonal of Λ, rising.
+  DenseMatrix vectors;         ///< U, with one in each column.
+};
+
 /// The x with A x = b, for a square and regular A.
 std::vector<double> solve(const DenseMatrix& a, std::span<const double> b);
 

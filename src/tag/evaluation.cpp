@@ -10,7 +10,7 @@
 namespace unsmear {
 namespace {
 
-const LabelledEvents& checked(const LabelledEvents& events) {
+const LabelledEvents& checked_for_report(const LabelledEvents& events) {
   events.require_both_classes(2);
   return events;  // NOLINT(bugprone-return-const-ref-from-parameter): they outlive the caller.
 }
@@ -67,7 +67,7 @@ Dependence dependence_on(std::span<const std::size_t> places, std::span<const do
 }  // namespace
 
 TaggerEvaluation::TaggerEvaluation(const Analysis& analysis, const LabelledEvents& events)
-    : events_(checked(events)),
+    : events_(checked_for_report(events)),
       places_(protected_places(analysis.tagger, events.side)),
       spectra_(analysis, events),
       validation_{analysis.tagger.efficiency, analysis.tagger.jsd, spectra_.described} {}

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "unsmear/base/parallel.hpp"
+
 namespace unsmear {
 
 std::vector<Tagged> tag_in_parallel(const Tagger& tagger, std::span<const double> rows) {
   constexpr std::size_t stretch = 1024;
   const std::size_t width = tagger.side().width();
   std::vector<Tagged> tagged(rows.size() / width);
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t first = 0; first < tagged.size(); first += stretch) {
-    const std::size_t count = std::min(stretch, tagged.size() - first);
+  parallel_ranges(tagged.size(), stretch, [&](std::size_t first, std::size_t count) {
     std::ranges::copy(tagger.tag_rows(rows.subspan(first * width, count * width)), &tagged[first]);
-  }
+  });
   return tagged;
 }
 

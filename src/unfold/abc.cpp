@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "unsmear/learn/fit_whitening.hpp"
+#include "unsmear/unfold/fit_whitening.hpp"
 
 namespace unsmear {
 namespace {

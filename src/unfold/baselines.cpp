@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "unsmear/learn/defaults.hpp"
-#include "unsmear/learn/fit_whitening.hpp"
 #include "unsmear/spec/card_sides.hpp"
+#include "unsmear/unfold/fit_whitening.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {

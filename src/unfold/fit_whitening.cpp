@@ -1,45 +1,65 @@
-#include "unsmear/learn/fit_whitening.hpp"
+#include "unsmear/unfold/fit_whitening.hpp"
 
-#include <ATen/TensorOperators.h>
-#include <ATen/ops/eye.h>
-#include <ATen/ops/from_blob.h>
-#include <ATen/ops/linalg_eigh.h>
+#include <algorithm>
+#include <cmath>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/stats/matrix.hpp"
 
 namespace unsmear {
 namespace {
 
-std::vector<double> values_of(const at::Tensor& tensor) {
-  const auto flat = tensor.contiguous();
-  return {flat.const_data_ptr<double>(), flat.const_data_ptr<double>() + flat.numel()};
+/// Judged by the correlations, as the values may have any units. Rounding to float32 leaves 1e-14.
+bool is_singular(const DenseMatrix& covariance) {
+  DenseMatrix correlation = covariance;
+  for (std::size_t i = 0; i < covariance.rows; ++i) {
+    for (std::size_t j = 0; j < covariance.rows; ++j) {
+      correlation(i, j) /= std::sqrt(covariance(i, i)) * std::sqrt(covariance(j, j));
+      if (!std::isfinite(correlation(i, j))) return true;
+    }
+  }
+  return Eigensystem(correlation).values.front() < 1e-11;
 }
 
 }  // namespace
 
 Whitening fit_whitening(std::span<const double> rows, std::size_t size, WhiteningKind kind,
                         double ridge) {
-  const auto n = static_cast<std::int64_t>(size);
-  const auto x =
-      at::from_blob(const_cast<double*>(rows.data()), {std::ssize(rows) / n, n}, at::kDouble);
-  const auto mean = x.mean(0), centred = x - mean, identity = at::eye(n, at::kDouble);
-  auto covariance =
-      centred.t().mm(centred) / std::max<std::int64_t>(x.size(0) - 1, 1) + ridge * identity;
+  const std::size_t count = rows.size() / size;
+  Whitening result{std::vector<double>(size), std::vector<double>(size * size),
+                   std::vector<double>(size * size)};
+  for (std::size_t i = 0; i < rows.size(); ++i) result.mean[i % size] += rows[i];
+  for (double& mean : result.mean) mean /= static_cast<double>(count);
+  DenseMatrix centred(count, size);
+  for (std::size_t i = 0; i < rows.size(); ++i) centred.values[i] = rows[i] - result.mean[i % size];
 
-  // Judged by the correlations, as the values may have any units. Rounding to float32 leaves 1e-14.
-  const auto sigma = covariance.diagonal().sqrt();
-  if (!(sigma.min().item<double>() > 0) || !sigma.isfinite().all().item<bool>() ||
-      std::get<0>(at::linalg_eigh(covariance / sigma.outer(sigma)))[0].item<double>() < 1e-11) {
+  DenseMatrix covariance = gram(centred);
+  for (double& value : covariance.values) value /= std::max(static_cast<double>(count) - 1, 1.0);
+  for (std::size_t i = 0; i < size; ++i) covariance(i, i) += ridge;
+  if (is_singular(covariance)) {
     throw InputError(
         "the Cartesian coordinates cannot be whitened, as one of them is constant or follows from "
         "the others; leave it out of the card");
   }
-  if (kind == WhiteningKind::none) covariance = covariance * identity;
-  const auto [rising, vectors] = at::linalg_eigh(covariance);
-  const auto widths = rising.flip(0).sqrt(), basis = vectors.flip(1);
-  const auto back = kind == WhiteningKind::pca ? identity : basis;
-  return {values_of(mean), values_of(back.mm((basis / widths).t())),
-          values_of((basis * widths).mm(back.t())), -widths.log().sum().item<double>()};
+  if (kind == WhiteningKind::none) {
+    for (std::size_t i = 0; i < size * size; ++i) covariance.values[i] *= i / size == i % size;
+  }
+
+  // Direction k, of variance λ and eigenvector u, adds b uᵀ / √λ to W. PCA takes for b the axis of
+  // its rank from the widest, and the others take u itself.
+  const auto [variances, basis] = Eigensystem(covariance);
+  for (std::size_t k = 0; k < size; ++k) {
+    const double width = std::sqrt(variances[k]);
+    result.log_determinant -= std::log(width);
+    for (std::size_t i = 0; i < size; ++i) {
+      const double back = kind == WhiteningKind::pca ? i + k + 1 == size : basis(i, k);
+      for (std::size_t j = 0; j < size; ++j) {
+        result.matrix[i * size + j] += back * basis(j, k) / width;
+        result.inverse[j * size + i] += back * basis(j, k) * width;
+      }
+    }
+  }
+  return result;
 }
 
 }  // namespace unsmear

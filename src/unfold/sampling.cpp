@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
 
 namespace unsmear {
@@ -53,14 +54,13 @@ std::vector<double> sample_in_parallel(const Model& model, std::span<const doubl
   std::vector profiles(round_up(events, tile) / tile,
                        RecoProfile(model.content().coordinates.conditions.size()));
 
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t i = 0; i < profiles.size(); ++i) {
+  parallel_for(profiles.size(), [&](std::size_t i) {
     const std::size_t first = i * tile, count = std::min(tile, events - first);
     model.sample_rows(reco.subspan(first * in, count * in),
                       {draw.samples, draw.seed, draw.event + first},
                       std::span(truth).subspan(first * out, count * out),
                       flags.subspan(first, count), &profiles[i], weights.subspan(first, count));
-  }
+  });
   for (const auto& part : profiles) profile.add(part);
   return truth;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/learn/defaults.hpp"
 
 namespace unsmear {
@@ -26,8 +27,7 @@ Mlp train_dealer(const Coordinates& c, const TrainingSet& set, std::span<const d
   }
 
   std::vector<float> inputs(offsets.back() * width), shares(offsets.back());
-#pragma omp parallel for schedule(static)
-  for (std::size_t i = 0; i < own_weights.size(); ++i) {
+  parallel_for(own_weights.size(), 64, [&](std::size_t i) {
     const auto event = dealt(events[i]);
     std::vector<double> view;
     for (std::size_t deal = 0; deal < event.deals(); ++deal) {
@@ -36,7 +36,7 @@ Mlp train_dealer(const Coordinates& c, const TrainingSet& set, std::span<const d
       c.condition(view.data(), &inputs[(offsets[i] + deal) * width]);
     }
     shares[offsets[i] + set.deals[events[i]]] = 1;
-  }
+  });
 
   const double effective = options.events.value() * static_cast<double>(own_weights.size()) /
                            static_cast<double>(weights.size());

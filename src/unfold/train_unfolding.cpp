@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/positive_weights.hpp"
@@ -87,12 +88,11 @@ RecoProfile profile_of_likeliest(const ModelContent& model, const TrainingSet& s
   const std::size_t events = set.weights.size(), width = model.coordinates.reco.width();
   RecoProfile profile(model.coordinates.conditions.size());
   std::vector parts(round_up(events, tile) / tile, profile);
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t i = 0; i < parts.size(); ++i) {
+  parallel_for(parts.size(), [&](std::size_t i) {
     std::vector<std::uint8_t> flags(std::min(tile, events - i * tile));
     const Conditioned profiled(model, {&set.reco_rows[i * tile * width], flags.size() * width},
                                flags, &parts[i], {&set.weights[i * tile], flags.size()});
-  }
+  });
   for (const auto& part : parts) profile.add(part);
   return profile;
 }

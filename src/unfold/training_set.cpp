@@ -1,6 +1,7 @@
 #include "unsmear/unfold/training_set.hpp"
 
 #include "unsmear/base/fingerprint.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/unfold/multiplicities.hpp"
 
 namespace unsmear {
@@ -24,13 +25,12 @@ void TrainingSet::add(const Coordinates& c, const PairedSample& events, std::uin
   const std::size_t first = weights.size(), size = c.conditions.size();
   weights.insert(weights.end(), batch.weights.begin(), batch.weights.end());
   resize(c, weights.size());
-#pragma omp parallel for schedule(static)
-  for (std::size_t e = 0; e < batch.events(); ++e) {
+  parallel_for(batch.events(), 64, [&](std::size_t e) {
     const auto row =
         c.chart.labellings({batch.truth(e), batch.truth(e) + c.truth.width()}, batch.reco(e))[0];
     Random random = Random(seed).keyed(first + e);
     set(c, first + e, row.data(), batch.reco(e), &random);
-  }
+  });
   for (std::size_t e = first; e < weights.size(); ++e) {
     profile.add({&conditions[e * size], size}, weights[e]);
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/stats/weighted.hpp"
 #include "unsmear/validate/check_list.hpp"
 

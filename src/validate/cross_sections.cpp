@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/json.hpp"
 
 namespace unsmear {
 namespace {

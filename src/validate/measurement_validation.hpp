@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/validate/validation.hpp"
 
 namespace unsmear {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/json.hpp"
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/stats/sculpting.hpp"
 #include "unsmear/validate/verdict.hpp"
 

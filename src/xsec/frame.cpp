@@ -8,7 +8,7 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t rows_at_once = 1 << 16;
+constexpr std::size_t rows_binned_at_once = 1 << 16;
 
 std::vector<NamedExpression> expressions_of(const CrossSectionSpec& spec) {
   std::vector<NamedExpression> all;
@@ -75,9 +75,9 @@ TruthEvents Frame::describe(std::span<const double> truth_rows) const {
 SampleTruth Frame::describe(const SampleEvents& events) const {
   SampleTruth truth{describe(events.matched_rows(width_))};
   const std::span all(events.truth_rows);
-  for (std::size_t first = 0; first < events.truth_keys.size(); first += rows_at_once) {
+  for (std::size_t first = 0; first < events.truth_keys.size(); first += rows_binned_at_once) {
     const auto rows = all.subspan(
-        first * width_, std::min(rows_at_once, events.truth_keys.size() - first) * width_);
+        first * width_, std::min(rows_binned_at_once, events.truth_keys.size() - first) * width_);
     const auto is_fiducial = variables_.of_truth(rows).is_fiducial;
     std::vector<double> inside;
     for (std::size_t e = 0; e < is_fiducial.size(); ++e) {

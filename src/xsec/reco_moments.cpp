@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/xsec/summaries.hpp"
 
@@ -13,6 +14,9 @@ namespace {
 
 /// Fewer events are not worth sharing among threads.
 constexpr std::size_t many_events = 5000;
+
+/// For a loop whose every turn goes over `events` events. With few, one thread takes all turns.
+std::size_t grain_for(std::size_t events) { return events > many_events ? 1 : 1 << 30; }
 
 void put_block(const DenseMatrix& block, DenseMatrix& into, std::size_t row, std::size_t column) {
   for (std::size_t i = 0; i < block.rows; ++i) {
@@ -81,11 +85,10 @@ RecoMoments::RecoMoments(const Terms& terms, const RecoComparison& comparison)
 std::vector<double> RecoMoments::sums(const SummarisedEvents& events,
                                       std::span<const double> weights) const {
   std::vector<double> all(size());
-#pragma omp parallel for schedule(static) if (weights.size() > many_events)
-  for (std::size_t i = 0; i < comparison_.sizes.size(); ++i) {
+  parallel_for(comparison_.sizes.size(), grain_for(weights.size()), [&](std::size_t i) {
     std::ranges::copy(hat_sums((*events.summaries)[i], comparison_.sizes[i], weights),
                       &all[offsets_[i]]);
-  }
+  });
   return all;
 }
 
@@ -114,13 +117,12 @@ DenseMatrix RecoMoments::products(const SummarisedEvents& events,
   const auto& sizes = comparison_.sizes;
   const auto& places = *events.summaries;
   DenseMatrix all(size(), size());
-#pragma omp parallel for schedule(dynamic) if (factors.size() > many_events)
-  for (std::size_t i = 0; i < sizes.size(); ++i) {
+  parallel_for(sizes.size(), grain_for(factors.size()), [&](std::size_t i) {
     for (std::size_t j = 0; j <= i; ++j) {
       put_block(hat_products(places[i], sizes[i], places[j], sizes[j], spreads), all, offsets_[i],
                 offsets_[j]);
     }
-  }
+  });
   return all;
 }
 
@@ -151,8 +153,7 @@ DenseMatrix RecoMoments::derivatives(const Reweighting& reweighting,
   Indices columns{0};
   for (const auto t : terms) columns.push_back(columns.back() + terms_.all()[t].size());
   DenseMatrix all(size(), columns.back());
-#pragma omp parallel for schedule(dynamic) if (expected.size() > many_events)
-  for (std::size_t k = 0; k < terms.size(); ++k) {
+  parallel_for(terms.size(), grain_for(expected.size()), [&](std::size_t k) {
     const Term& term = terms_.all()[terms[k]];
     const Places& truth = comparison_.truth->places[terms[k]];
     if (term.kind == Term::Kind::curve) {
@@ -161,11 +162,11 @@ DenseMatrix RecoMoments::derivatives(const Reweighting& reweighting,
                                         comparison_.sizes[i], truth, term.size(), expected);
         put_block(matrix_product(block, term.shape), all, offsets_[i], columns[k]);
       }
-      continue;
+      return;
     }
     const auto column = predicted(times_slope(term, reweighting, truth, expected));
     for (std::size_t i = 0; i < size(); ++i) all(i, columns[k]) = column[i];
-  }
+  });
   return all;
 }
 
@@ -173,9 +174,8 @@ std::vector<double> RecoMoments::leverages(const SummarisedEvents& events,
                                            const DenseMatrix& matrix) const {
   const auto& places = *events.summaries;
   std::vector<double> all(events.counts->weights.size());
-#pragma omp parallel for schedule(static) if (all.size() > many_events)
-  for (std::size_t e = 0; e < all.size(); ++e) {
-    if (events.counts->weights[e] == 0) continue;
+  parallel_for(all.size(), many_events, [&](std::size_t e) {
+    if (events.counts->weights[e] == 0) return;
     // Of each summary, the first of its two hats, and the height of the second.
     std::array<std::size_t, Summaries::most> hats{};
     std::array<double, Summaries::most> heights{};
@@ -198,7 +198,7 @@ std::vector<double> RecoMoments::leverages(const SummarisedEvents& events,
       }
       all[e] += (1 - heights[i]) * low + heights[i] * high;
     }
-  }
+  });
   return all;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/stats/arrays.hpp"
@@ -82,12 +83,11 @@ RecoView::RecoView(const Model& model, const Variables& variables,
   const bool needs_centres =
       std::ranges::any_of(candidates, [](const auto& own) { return own.empty(); });
   std::vector<double> centres(needs_centres ? events * c.truth.width() : 0, NAN);
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t first = 0; first < events; first += tile) {
-    view_tile(model.content(), reco_rows.subspan(first * in, std::min(tile, events - first) * in),
+  parallel_ranges(events, tile, [&](std::size_t first, std::size_t length) {
+    view_tile(model.content(), reco_rows.subspan(first * in, length * in),
               &conditions[first * width],
               needs_centres ? &centres[first * c.truth.width()] : nullptr);
-  }
+  });
   auto central = variables.of_truth(centres).table;
   for (std::size_t i = 0; i < central.size(); ++i) {
     if (candidates[i].empty()) candidates[i] = std::move(central[i]);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "unsmear/base/parallel.hpp"
+
 namespace unsmear {
 
 Unfolder::Unfolder(const Frame& frame, Model flow, Corrections corrections,
@@ -29,12 +31,11 @@ std::vector<double> Unfolder::draw(const SampleEvents& events, std::size_t first
   const std::size_t in = flow_.reco_side().width(),
                     out = draw_.samples * flow_.truth_side().width();
   std::vector<double> rows(flags.size() * out);
-#pragma omp parallel for schedule(dynamic, 64)
-  for (std::size_t e = 0; e < flags.size(); ++e) {
+  parallel_for(flags.size(), 64, [&](std::size_t e) {
     flow_.sample_rows({&events.reco_rows[(first + e) * in], in},
                       {draw_.samples, draw_.seed, events.reco_keys[first + e]},
                       {&rows[e * out], out}, flags.subspan(e, 1));
-  }
+  });
   return rows;
 }
 

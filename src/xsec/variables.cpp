@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/parallel.hpp"
 
 namespace unsmear {
 namespace {
@@ -75,9 +76,7 @@ Variables::Values Variables::of_truth(std::span<const double> rows) const {
   const std::size_t width = source_->coordinates.truth.width(), events = rows.size() / width;
   Values values{Table(variables_.size(), std::vector<double>(events)),
                 std::vector<std::uint8_t>(events)};
-#pragma omp parallel for schedule(dynamic)
-  for (std::size_t first = 0; first < events; first += rows_at_once) {
-    const std::size_t count = std::min(rows_at_once, events - first);
+  parallel_ranges(events, rows_at_once, [&](std::size_t first, std::size_t count) {
     auto found = source_->observables.blank();
     source_->observables.append_network(rows.subspan(first * width, count * width), 0, found);
     for (std::size_t i = 0; i < places_.size(); ++i) {
@@ -92,7 +91,7 @@ Variables::Values Variables::of_truth(std::span<const double> rows) const {
           std::ranges::all_of(std::span(found).first(cuts_),
                               [&](const auto& cut) { return is_true(cut.networks[0][e]); });
     }
-  }
+  });
   return values;
 }
 

@@ -1,6 +1,7 @@
 #include "unsmear/card/card.hpp"
 
 #include "support/scratch.hpp"
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/card/cross_section_card.hpp"
 #include "unsmear/spec/cross_section.hpp"

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "support/random_flow.hpp"
-#include "unsmear/learn/fit_whitening.hpp"
 #include "unsmear/learn/mmd_loss.hpp"
 #include "unsmear/learn/tensor_networks.hpp"
 
@@ -101,31 +100,6 @@ TEST(Layouts, EveryCoordinateIsMoved) {
       }
     }
   }
-}
-
-TEST(Whitening, GivesUnitCovarianceAndInverts) {
-  const auto x = (random_rows(2000, 3, 1).mm(random_rows(3, 3, 2, 30)) + 100).to(at::kDouble);
-  const std::span rows(x.const_data_ptr<double>(), x.numel());
-  const auto matrix = [&](const std::vector<double>& values) {
-    const auto tensor = x.new_zeros({3, 3});
-    std::ranges::copy(values, tensor.data_ptr<double>());
-    return tensor;
-  };
-  const auto identity = x.new_ones({3}).diag();
-  for (const auto kind : {WhiteningKind::zca, WhiteningKind::pca, WhiteningKind::none}) {
-    const auto whitening = fit_whitening(rows, 3, kind);
-    const auto w = matrix(whitening.matrix), covariance = w.mm(x.t()).cov();
-    EXPECT_LT(
-        largest(kind == WhiteningKind::none ? covariance.diagonal() - 1 : covariance - identity),
-        1e-9);
-    EXPECT_LT(largest(w.mm(matrix(whitening.inverse)) - identity), 1e-9);
-    EXPECT_NEAR(whitening.log_determinant, w.det().abs().log().item<double>(), 1e-9);
-    // ZCA is the symmetric one, and PCA's rows are orthogonal.
-    EXPECT_EQ(largest(w - w.t()) < 1e-12, kind != WhiteningKind::pca);
-    EXPECT_EQ(largest(w.mm(w.t()) * (1 - identity)) < 1e-12, kind != WhiteningKind::zca);
-  }
-  x.select(1, 2).copy_(x.select(1, 0) - x.select(1, 1));
-  EXPECT_THROW(fit_whitening(rows, 3, WhiteningKind::zca), InputError);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace unsmear {
 namespace {
 
-double normal(double x, double sigma) {
+double gaussian(double x, double sigma) {
   return std::exp(-x * x / (2 * sigma * sigma)) / (sigma * std::sqrt(2 * std::numbers::pi));
 }
 
@@ -28,8 +28,8 @@ TEST(Integral, IsUnbiasedWithUnitPullsAndReachesItsPrecision) {
           for (std::size_t i = 0; i < count; ++i) {
             const double hard = reco + random.normal();
             for (const double theta : thetas) {
-              weights.push_back(normal(hard - theta, 1) * normal(reco - hard, 0.5) /
-                                normal(hard - reco, 1));
+              weights.push_back(gaussian(hard - theta, 1) * gaussian(reco - hard, 0.5) /
+                                gaussian(hard - reco, 1));
             }
           }
           return weights;
@@ -37,7 +37,7 @@ TEST(Integral, IsUnbiasedWithUnitPullsAndReachesItsPrecision) {
         thetas.size(), {.precision = 0.04}, Random(7).keyed(event));
     precision += integrals.relative_error(1) / events;
     for (std::size_t i = 0; i < thetas.size(); ++i) {
-      const double error = integrals.value(i) / normal(reco - thetas[i], std::sqrt(1.25)) - 1;
+      const double error = integrals.value(i) / gaussian(reco - thetas[i], std::sqrt(1.25)) - 1;
       errors[i] += error / events;
       const double pull = error / (1 + error) / integrals.relative_error(i);
       pulls[i] += pull / events;

@@ -10,6 +10,7 @@
 #include "unsmear/card/card.hpp"
 #include "unsmear/mem/fit.hpp"
 #include "unsmear/mem/train_measurement.hpp"
+#include "unsmear/runtime/model_file.hpp"
 
 namespace unsmear {
 namespace {

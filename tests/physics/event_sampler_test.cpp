@@ -6,7 +6,7 @@
 namespace unsmear::test {
 namespace {
 
-const HardProcess& thj() {
+const HardProcess& thj_process() {
   static const HardProcess process({.matrix_element = "thj", .scale = 149},
                                    std::array{ParameterSpec{.name = "alpha", .degrees = true}}, {});
   return process;
@@ -21,8 +21,8 @@ std::array<double, 3> observables(const FourVector& top, const FourVector& higgs
 TEST(EventSampler, ParametersAreUniformAndEventsFollowTheirNormalisedCrossSection) {
   constexpr int count = 3000;
   const std::vector<OutgoingCut> cuts{{}, {}, {20, 4.5}};
-  const EventSampler sampler(thj(), {{0, 180}}, cuts);
-  const Integrator integrator(thj(), std::array{0.0, 90.0}, cuts);
+  const EventSampler sampler(thj_process(), {{0, 180}}, cuts);
+  const Integrator integrator(thj_process(), std::array{0.0, 90.0}, cuts);
   Random random(9);
   const auto points = integrator.draw(100'000, random);
 
@@ -67,8 +67,8 @@ TEST(EventSampler, ParametersAreUniformAndEventsFollowTheirNormalisedCrossSectio
 }
 
 TEST(EventSampler, FlavoursFollowTheirShareOfTheCrossSection) {
-  const EventSampler sampler(thj(), {{45, 45}});
-  const auto& collision = collision_of(thj());
+  const EventSampler sampler(thj_process(), {{45, 45}});
+  const auto& collision = collision_of(thj_process());
   const auto& subprocesses = collision.matrix_element().subprocesses();
   std::array<double, 8> seen{}, expected{};
   for (int i = 0; i < 1000; ++i) {
@@ -78,7 +78,7 @@ TEST(EventSampler, FlavoursFollowTheirShareOfTheCrossSection) {
     for (int k = 0; k < 3; ++k) event.momenta[2 + k].store(&momenta[4 * k]);
     const auto parts = collision.by_subprocess(momenta, event.values);
     double sum = 0;
-    thj().differential(momenta, event.values, {&sum, 1});
+    thj_process().differential(momenta, event.values, {&sum, 1});
     for (int k = 0; k < 8; ++k) {
       expected[k] += parts[k] / sum;
       seen[k] +=
@@ -86,7 +86,8 @@ TEST(EventSampler, FlavoursFollowTheirShareOfTheCrossSection) {
     }
   }
   for (int k = 0; k < 8; ++k) EXPECT_NEAR(seen[k], expected[k], 4 * std::sqrt(expected[k]));
-  EXPECT_THAT([] { EventSampler(thj(), {{0, 0}}, {{6499}, {6499}, {6499}}); }, refuses("is zero"));
+  EXPECT_THAT([] { EventSampler(thj_process(), {{0, 0}}, {{6499}, {6499}, {6499}}); },
+              refuses("is zero"));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace unsmear::test {
 namespace {
 
-constexpr double pi = std::numbers::pi;
+using std::numbers::pi;
 
 const TheorySpec thj{.matrix_element = "thj", .scale = 149};
 const std::array alpha{ParameterSpec{.name = "alpha", .degrees = true}};

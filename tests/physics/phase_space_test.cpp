@@ -7,7 +7,8 @@
 namespace unsmear::test {
 namespace {
 
-constexpr double pi = std::numbers::pi, energy = 500, s = energy * energy;
+using std::numbers::pi;
+constexpr double energy = 500, s = energy * energy;
 
 /// Expects the volume within four errors, and an error below 1%.
 void expect_volume(const PhaseSpace& space, double expected) {

@@ -27,7 +27,7 @@ struct Dataset {
   std::optional<DeflatedRows> deflated;
 };
 
-std::optional<Number> number_of(hid_t type) {
+std::optional<Number> hdf5_number(hid_t type) {
   const auto size = H5Tget_size(type);
   if (size > 8 || !std::has_single_bit(size)) return std::nullopt;
   switch (H5Tget_class(type)) {
@@ -35,7 +35,7 @@ std::optional<Number> number_of(hid_t type) {
       return integer_of(size, H5Tget_sign(type) != H5T_SGN_NONE);
     // h5py writes booleans as enumerations, and PyTables as bit fields.
     case H5T_ENUM:
-      return number_of(Handle(H5Tget_super(type)));
+      return hdf5_number(Handle(H5Tget_super(type)));
     case H5T_BITFIELD:
       return integer_of(size, false);
     case H5T_FLOAT:
@@ -158,7 +158,7 @@ class Hdf5File final : public EventFile {
 
   void add_columns(hid_t type, ColumnInfo info, Place place) {
     const auto kind = H5Tget_class(type);
-    if (const auto number = number_of(type)) {
+    if (const auto number = hdf5_number(type)) {
       place.type = *number;
       info.storage = storage_of(*number);
       info.four_vectors = info.four_vectors && info.shape == std::vector<std::size_t>{4};

@@ -11,13 +11,13 @@
 namespace unsmear::io {
 namespace {
 
-void check(const arrow::Status& status) {
+void check_written(const arrow::Status& status) {
   if (!status.ok()) fail("{}", status.message());
 }
 
 template <class T>
-T checked(arrow::Result<T> result) {
-  check(result.status());
+T written(arrow::Result<T> result) {
+  check_written(result.status());
   return std::move(result).ValueUnsafe();
 }
 
@@ -61,7 +61,7 @@ std::shared_ptr<arrow::Array> as_array(const StoredColumn& column, const ColumnI
 class ParquetSink final : public Sink {
  public:
   ParquetSink(const std::filesystem::path& path, const SinkLayout& layout)
-      : columns_(layout.columns), file_(checked(arrow::io::FileOutputStream::Open(path.string()))) {
+      : columns_(layout.columns), file_(written(arrow::io::FileOutputStream::Open(path.string()))) {
     arrow::FieldVector fields;
     for (const auto& [info, samples] : columns_) {
       auto field = arrow::field(info.name, as_array({.offsets = {0}}, info)->type(), false);
@@ -81,7 +81,7 @@ class ParquetSink final : public Sink {
                            ->disable_dictionary()
                            ->enable_page_checksum()
                            ->build();
-    writer_ = checked(parquet::arrow::FileWriter::Open(
+    writer_ = written(parquet::arrow::FileWriter::Open(
         *schema_, arrow::default_memory_pool(), file_, pages,
         parquet::ArrowWriterProperties::Builder().store_schema()->build()));
   }
@@ -90,7 +90,7 @@ class ParquetSink final : public Sink {
     // A row group stays in memory until it is whole.
     constexpr std::size_t largest_group = std::size_t{32} << 20;
     if (group_bytes_ > largest_group) {
-      check(writer_->NewBufferedRowGroup());
+      check_written(writer_->NewBufferedRowGroup());
       group_bytes_ = 0;
     }
     arrow::ArrayVector arrays;
@@ -98,13 +98,13 @@ class ParquetSink final : public Sink {
       arrays.push_back(as_array(columns[i], columns_[i].info));
       group_bytes_ += columns[i].bytes.size();
     }
-    check(writer_->WriteRecordBatch(
+    check_written(writer_->WriteRecordBatch(
         *arrow::RecordBatch::Make(schema_, static_cast<std::int64_t>(rows), arrays)));
   }
 
   void close() override {
-    check(writer_->Close());
-    check(file_->Close());
+    check_written(writer_->Close());
+    check_written(file_->Close());
   }
 
  private:

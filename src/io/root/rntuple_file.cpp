@@ -11,7 +11,7 @@
 namespace unsmear::io {
 namespace {
 
-std::optional<Number> number_of(std::string_view type) {
+std::optional<Number> rntuple_number(std::string_view type) {
   static constexpr std::pair<std::string_view, Number> known[] = {
       {"float", Number::f32},
       {"double", Number::f64},
@@ -122,7 +122,7 @@ class RNTupleFile final : public EventFile {
     const auto skip = [&](std::string holds) {
       contents_.skipped.push_back({info.name, std::move(holds)});
     };
-    if (const auto type = number_of(field.GetTypeName())) {
+    if (const auto type = rntuple_number(field.GetTypeName())) {
       info.storage = storage_of(*type);
       contents_.schema.push_back(info);
       leaves_.push_back({field.GetId(), leaf.collection, *type});

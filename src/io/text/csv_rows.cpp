@@ -18,17 +18,17 @@ arrow::csv::ParseOptions options_for(char delimiter) {
   return options;
 }
 
-void check(const arrow::Status& status) {
+void check_parsed(const arrow::Status& status) {
   if (!status.ok()) fail("{}", first_line(status.message()));
 }
 
 template <class Visit>
 void visit_column(const arrow::csv::BlockParser& block, std::size_t column, Visit visit) {
-  check(block.VisitColumn(static_cast<int>(column),
-                          [&](const std::uint8_t* data, std::uint32_t size, bool /*quoted*/) {
-                            visit(std::string_view(reinterpret_cast<const char*>(data), size));
-                            return arrow::Status::OK();
-                          }));
+  check_parsed(block.VisitColumn(
+      static_cast<int>(column), [&](const std::uint8_t* data, std::uint32_t size, bool /*quoted*/) {
+        visit(std::string_view(reinterpret_cast<const char*>(data), size));
+        return arrow::Status::OK();
+      }));
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ void visit_column(const arrow::csv::BlockParser& block, std::size_t column, Visi
 std::vector<std::string> split_line(std::string_view line, char delimiter) {
   arrow::csv::BlockParser parser(options_for(delimiter), -1, -1, 1);
   std::uint32_t used = 0;
-  check(parser.ParseFinal(line, &used));
+  check_parsed(parser.ParseFinal(line, &used));
   std::vector<std::string> cells;
   for (int i = 0; i < parser.num_cols(); ++i) {
     visit_column(parser, i, [&](std::string_view cell) { cells.emplace_back(trim(cell)); });
@@ -91,7 +91,7 @@ void CsvRows::parse(bool last) {
   std::uint32_t used = 0;
   const auto status = last ? block_->ParseFinal(text, &used) : block_->Parse(text, &used);
   if (!ragged.empty()) fail("{}", ragged);
-  check(status);
+  check_parsed(status);
   if (last && used == 0) fail("line {} is incomplete", next_line_);
   unparsed_.erase(0, used);
 
