@@ -13,17 +13,19 @@
 #include "unsmear/spec/card_sides.hpp"
 #include "unsmear/stats/weighted.hpp"
 
-// An event's closeness is the share of comparisons with other events in which its own truth and
-// reco are the closer pair, less the share in which they are the further. Its mean is 1 for a
-// perfect detector, 0.55 for numbers with a correlation of 0.9, and exactly 0 for unrelated pairs,
-// whatever their distributions.
+// Each event is compared with a few others. Its concordance is the share of comparisons in which
+// exchanging the two recos would part them further from the truths, less the share in which it
+// would bring them closer; for numbers that is Kendall's τ. It also depends on whether the other
+// event is rightly paired. Its closeness does not: that counts in the same way whether its own
+// truth and reco are closer than either is to the other event's. Both have the mean 1 for a perfect
+// detector, and exactly 0 for unrelated pairs, whatever their distributions.
 
 namespace unsmear {
 namespace {
 
 constexpr std::size_t most_paired_events = 20000, comparisons = 4;
-/// No measurement that is worth the name has a mean closeness below this.
-constexpr double poor_closeness = 0.15;
+/// No measurement that is worth the name has a mean of either below this.
+constexpr double poor_match = 0.15;
 
 /// From the truth of one event to the reco of another, by their places among the checked events.
 using PairDistance = std::function<double(std::size_t truth, std::size_t reco)>;
@@ -49,7 +51,8 @@ PairDistance rank_distance(const PairedSample& sample, const Indices& events, co
       [size = truth.size, a = ranks(sample.truth_rows, sample.truth_side.width(), truth),
        b = ranks(sample.reco_rows, sample.reco_side.width(), reco)](std::size_t t, std::size_t r) {
         double sum = 0;
-        for (std::size_t i = 0; i < size; ++i) sum += std::abs(a[t * size + i] - b[r * size + i]);
+        for (std::size_t i = 0; i < size; ++i)
+          sum += std::pow(a[t * size + i] - b[r * size + i], 2);
         return sum;
       };
 }
@@ -107,39 +110,50 @@ PairDistance distance_to_truth(const Process& process, const PairedSample& sampl
   return angular_distance(sample, events, partons, slot);
 }
 
-/// NaN for an event that says nothing, as where one side is the same in all events.
-std::vector<double> closeness_of(const PairDistance& distance, std::size_t events) {
-  std::vector<double> all(events);
+/// For each event. NaN where it says nothing, as when one side is the same in all events.
+struct Matches {
+  std::vector<double> concordance, closeness;
+};
+
+Matches matches_of(const PairDistance& distance, std::size_t events) {
+  const auto sign = [](double excess) { return (excess > 1e-9) - (excess < -1e-9); };
+  Matches all;
   Random random(0);
   for (std::size_t e = 0; e < events; ++e) {
     const double own = distance(e, e);
-    double sum = 0, count = 0;
+    double concordance = 0, closeness = 0, count = 0;
     for (std::size_t i = 0; i < comparisons; ++i) {
       const std::size_t other = random.below(events);
-      const double first = distance(e, other) - own, second = distance(other, e) - own;
-      if (!(std::abs(first) > 1e-9 && std::abs(second) > 1e-9)) continue;
-      sum += std::copysign(1, first) + std::copysign(1, second);
-      count += 2;
+      const double first = distance(e, other), second = distance(other, e);
+      const int exchange = sign(first + second - own - distance(other, other));
+      if (exchange == 0) continue;
+      concordance += exchange;
+      closeness += (sign(first - own) + sign(second - own)) / 2.0;
+      count += 1;
     }
-    all[e] = sum / count;
+    all.concordance.push_back(concordance / count);
+    all.closeness.push_back(closeness / count);
   }
   return all;
 }
 
 /// Of the events for which `takes` holds. The error is infinite for too few of them.
-Estimate mean_closeness(std::span<const double> closeness,
-                        const std::function<bool(std::size_t)>& takes) {
+Estimate mean_match(std::span<const double> matches,
+                    const std::function<bool(std::size_t)>& takes) {
   std::vector<WeightedRow> rows;
-  for (std::size_t e = 0; e < closeness.size(); ++e) {
-    if (takes(e) && !std::isnan(closeness[e])) rows.push_back({e});
+  for (std::size_t e = 0; e < matches.size(); ++e) {
+    if (takes(e) && !std::isnan(matches[e])) rows.push_back({e});
   }
-  return rows.size() < 100 ? Estimate{0, INFINITY} : weighted_mean(closeness, rows);
+  if (rows.size() < 100) return {0, INFINITY};
+  // An event also counts as the other one in comparisons, which up to doubles the variance.
+  const Estimate mean = weighted_mean(matches, rows);
+  return {mean.value, std::numbers::sqrt2 * mean.error};
 }
 
 /// It agrees with 0, and is precise enough to exclude even a poor measurement.
-bool is_unrelated(const Estimate& closeness) {
-  const double size = std::abs(closeness.value);
-  return size < 4 * closeness.error && size + 3 * closeness.error < poor_closeness;
+bool is_unrelated(const Estimate& match) {
+  const double size = std::abs(match.value);
+  return size < 4 * match.error && size + 2 * match.error < poor_match;
 }
 
 /// The run of events, from first to end, whose closeness falls furthest short of a poor one in sum.
@@ -147,7 +161,7 @@ std::pair<std::size_t, std::size_t> worst_stretch(std::span<const double> closen
   std::pair<std::size_t, std::size_t> worst;
   double largest = 0, sum = 0;
   for (std::size_t first = 0, e = 0; e < closeness.size(); ++e) {
-    if (!std::isnan(closeness[e])) sum += poor_closeness - closeness[e];
+    if (!std::isnan(closeness[e])) sum += poor_match - closeness[e];
     if (sum <= 0) {
       sum = 0;
       first = e + 1;
@@ -162,9 +176,8 @@ std::pair<std::size_t, std::size_t> worst_stretch(std::span<const double> closen
 void check_stretches(std::span<const double> closeness) {
   const auto [first, end] = worst_stretch(closeness);
   const auto inside = [&](std::size_t e) { return e >= first && e < end; };
-  const auto rest = mean_closeness(closeness, std::not_fn(inside));
-  if (is_unrelated(mean_closeness(closeness, inside)) &&
-      rest.value - 3 * rest.error > 2 * poor_closeness) {
+  const auto rest = mean_match(closeness, std::not_fn(inside));
+  if (is_unrelated(mean_match(closeness, inside)) && rest.value - 3 * rest.error > 2 * poor_match) {
     throw InputError(
         "truth and reco are unrelated from {}% to {}% of the way through the usable events, though "
         "they match in the others; check that each row holds one event on both sides there",
@@ -184,8 +197,8 @@ void check_pairing(const Analysis& analysis, const PairedSample& sample) {
     if (object.measures.empty()) continue;
     const auto distance = distance_to_truth(process, sample, events, object);
     if (!distance) continue;
-    const auto closeness = closeness_of(distance, events.size());
-    if (is_unrelated(mean_closeness(closeness, [](std::size_t) { return true; }))) {
+    const auto [concordance, closeness] = matches_of(distance, events.size());
+    if (is_unrelated(mean_match(concordance, [](std::size_t) { return true; }))) {
       throw InputError(
           "{}.{} and {} are unrelated: they are no closer in one event than in two different ones. "
           "Check that each row holds one event on both sides, or else take out that `measures`",

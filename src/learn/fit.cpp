@@ -104,10 +104,9 @@ Fit fit_autoencoder(const MlpLayout& layout, std::span<const float> inputs,
 
 Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
                    std::span<const float> labels, std::span<const double> weights,
-                   const FitOptions& options, Logits logits) {
-  return train(classifier_objective(layout, inputs, labels, at::Device(options.device), logits),
-               layout, uncertain_layers(layout), starting_parameters(layout, options), weights,
-               options);
+                   const FitOptions& options) {
+  return train(classifier_objective(layout, inputs, labels, at::Device(options.device)), layout,
+               uncertain_layers(layout), starting_parameters(layout, options), weights, options);
 }
 
 Fit fit_choice(const MlpLayout& layout, const Choices& choices, std::span<const double> weights,

@@ -68,16 +68,10 @@ Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
 Fit fit_autoencoder(const MlpLayout& layout, std::span<const float> inputs,
                     std::span<const double> weights, const FitOptions& options);
 
-/// How the logit of label 1 follows from a classifier's one output f.
-enum class Logits {
-  plain,     ///< It is f.
-  positive,  ///< It is softplus(f), for where label 1 is nowhere the rarer one.
-};
-
-/// Cross entropy for labels of 0 and 1.
+/// Cross entropy for labels of 0 and 1. The network's one output is the logit of label 1.
 Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
                    std::span<const float> labels, std::span<const double> weights,
-                   const FitOptions& options, Logits logits = Logits::plain);
+                   const FitOptions& options);
 
 /// Sets of options, one of which is taken in each.
 struct Choices {

@@ -41,8 +41,7 @@ Objective autoencoder_objective(const MlpLayout& layout, std::span<const float> 
                                 at::Device device);
 
 Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
-                               std::span<const float> labels, at::Device device,
-                               Logits kind = Logits::plain);
+                               std::span<const float> labels, at::Device device);
 
 /// Its rows are the sets.
 Objective choice_objective(const MlpLayout& layout, const Choices& choices, at::Device device);

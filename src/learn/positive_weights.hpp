@@ -9,8 +9,8 @@ namespace unsmear {
 
 /// Weights of at least 0 that give the same distribution of `inputs` as the signed `weights`, with
 /// which a likelihood would have no maximum. They are |w| (2 p − 1), where a classifier's p is the
-/// local share of Σ |w| that is positive (Nachman and Thaler 2020). The classifier keeps p above ½,
-/// so that where the weights cancel, as sWeights do in the background, their noise averages out.
+/// local share of Σ |w| that is positive (Nachman and Thaler 2020). Where the weights cancel, as
+/// sWeights do in the background, the negative part of the noise is set against the positive part.
 ///
 /// Throws InputError where the net weight of a region is below −1% of the total, and events that
 /// the classifier has not seen confirm that it is negative. Of `options.training` it uses the seed.

@@ -293,13 +293,12 @@ Objective autoencoder_objective(const MlpLayout& layout, std::span<const float> 
 }
 
 Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
-                               std::span<const float> labels, at::Device device, Logits kind) {
-  return [&layout, kind, x = table(inputs, labels.size(), layout.front().inputs, device),
+                               std::span<const float> labels, at::Device device) {
+  return [&layout, x = table(inputs, labels.size(), layout.front().inputs, device),
           y = table(labels, labels.size(), 1, device)](const Tensor& parameters,
                                                        std::span<const std::int64_t> rows) {
     const auto chosen = indices(rows, x.device());
-    const auto outputs = run_mlp(layout, parameters, x.index_select(0, chosen));
-    const auto logits = kind == Logits::positive ? at::softplus(outputs) : outputs;
+    const auto logits = run_mlp(layout, parameters, x.index_select(0, chosen));
     return (at::softplus(logits) - logits * y.index_select(0, chosen)).mean();
   };
 }
