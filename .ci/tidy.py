@@ -33,7 +33,8 @@ def verdict_keys(build: Path, jobs: int) -> dict[Path, str]:
         "clang-scan-deps",
         f"-compilation-database={scanned}",
         "-format=experimental-full",
-        f"-j={jobs}",
+        "-j",
+        str(jobs),
     )
     keys = {}
     for unit in json.loads(scan)["translation-units"]:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 ANONYMOUS = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
-# clang-format starts the declarations of a namespace, and nothing else, in the first column. Aliases
-# are left to the compiler, which accepts equal ones and refuses others.
+# clang-format starts the declarations of a namespace, and nothing else, in the first column.
+# Aliases are left to the compiler, which accepts equal ones and refuses others.
 DECLARATION = re.compile(
     r"^(?:(?:struct|class|enum class|enum) (\w+)(?= [{:f])"
     r"|(?!TEST|INSTANTIATE|template|using|namespace)[\w\[][^=({\n]*?[ *&](\w+)(?: =|[({;]))",

@@ -89,7 +89,7 @@ double level_of_noise(std::span<const double> shares, std::span<const double> si
 }  // namespace
 
 std::vector<double> positive_weights(std::span<const float> inputs, std::span<const double> weights,
-                                     FitOptions options) {
+                                     const FitOptions& options) {
   std::vector<double> sizes(weights.size());
   std::ranges::transform(weights, sizes.begin(), [](double weight) { return std::abs(weight); });
   const auto logits = sign_logits(inputs, weights, sizes, options);

@@ -15,6 +15,6 @@ namespace unsmear {
 /// Throws InputError where the net weight of a region is below −1% of the total, and events that
 /// the classifier has not seen confirm that it is negative. Of `options.training` it uses the seed.
 std::vector<double> positive_weights(std::span<const float> inputs, std::span<const double> weights,
-                                     FitOptions options);
+                                     const FitOptions& options);
 
 }  // namespace unsmear
