@@ -1,6 +1,7 @@
 #include "unsmear/physics/matrix_element.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <cassert>
@@ -28,6 +29,16 @@ std::span<const Entry> entries(const Entry* first, std::size_t count, std::size_
   return {first, count};
 }
 
+/// dlopen replaces $LIB, $ORIGIN and $PLATFORM in a path. A descriptor therefore stands for the
+/// path up to its last name with a '$', and stays open, as the library stays loaded.
+std::string literal_for_dlopen(const std::string& path) {
+  const auto dollar = path.rfind('$');
+  if (dollar == path.npos) return path;
+  const auto end = std::min(path.find('/', dollar), path.size());
+  const int start = ::open(path.substr(0, end).c_str(), O_PATH | O_CLOEXEC);
+  return formatted("/proc/self/fd/{}{}", start, path.substr(end));
+}
+
 }  // namespace
 
 MatrixElement MatrixElement::built_in(const std::string& name) {
@@ -53,10 +64,11 @@ MatrixElement MatrixElement::load(const std::filesystem::path& library) {
     throw InputError("'{}' is not a plug-in, nor a file; 'unsmear plugin' makes one from a folder",
                      library.string());
   }
-  void* handle = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  const auto name = literal_for_dlopen(path.string());
+  void* handle = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
     std::string cause = ::dlerror();
-    if (cause.starts_with(path.string() + ": ")) cause.erase(0, path.string().size() + 2);
+    if (cause.starts_with(name + ": ")) cause.erase(0, name.size() + 2);
     throw InputError("'{}' is not a plug-in that can be loaded: {}", library.string(), cause);
   }
   const auto entry = reinterpret_cast<decltype(&unsmear_matrix_element)>(

@@ -36,6 +36,18 @@ TEST(MadGraph, NewParticlesAreNamedByTheCardOrUnknown) {
   EXPECT_THAT([] { ParamCard("block a\n1 2\n1 3\n"); }, refuses("sets a.1 twice"));
 }
 
+TEST(MadGraph, APolarisationIsFoundInAProcessOrItsDecays) {
+  EXPECT_TRUE(is_polarised("// Process: u u~ > z{T} h WEIGHTED<=4 @1\n"));
+  EXPECT_TRUE(is_polarised("// Process: g g > t t~ @1\n// *   Decay: t > w+{0} b WEIGHTED<=2\n"));
+  EXPECT_FALSE(is_polarised("// Process: u u~ > z h @1\nvoid CPPProcess::sigmaKin() {\n"));
+  EXPECT_THAT(
+      [] {
+        subprocesses_in("int ninitial = 2; int nexternal = 3;",
+                        "// Process: u u~ > z{R}\nif(id1 == 2 && id2 == -2)", ParamCard(""));
+      },
+      refuses("has no helicity"));
+}
+
 TEST(ColourFlow, IsGivenOnlyWhereItIsTheOnlyOne) {
   const auto flow = [](const std::vector<int>& pdg, bool has_one = false) {
     return colour_flow(pdg, has_one);

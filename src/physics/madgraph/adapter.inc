@@ -1,5 +1,6 @@
 // Comes after MadGraph's code in a plug-in, and gives it the interface of plugin.h. The macros
-// UNSMEAR_PARAMETERS, UNSMEAR_SUBPROCESSES and UNSMEAR_PROCESSES hold the folder's tables.
+// UNSMEAR_PARAMETERS, UNSMEAR_SUBPROCESSES and UNSMEAR_PROCESSES hold the folder's tables, and
+// UNSMEAR_POLARISED tells whether a process fixes a particle's helicity.
 
 namespace unsmear_mg {
 
@@ -91,6 +92,7 @@ class Worker {
 
   void evaluate(const double* momenta, double* out) {
     std::copy_n(momenta, momenta_.size(), momenta_.begin());
+    if (UNSMEAR_POLARISED) boost_to_partonic_frame();
     for (const auto& process : processes_) process->compute(pointers_);
     for (const auto& own : subprocesses) {
       *out++ = processes_[own.process]->value(own.pdg[0], own.pdg[1]) / own.sharing;
@@ -98,6 +100,18 @@ class Worker {
   }
 
  private:
+  /// The helicity of a massive particle depends on the frame, and MadGraph's is by default the rest
+  /// frame of the two partons (me_frame = [1, 2]). A sum over all helicities needs no boost.
+  void boost_to_partonic_frame() {
+    // A boost by the rapidity −y multiplies E + pz by e^−y and E − pz by e^y, and e^2y = E₁ / E₂.
+    const double factor = std::sqrt(pointers_[0][0] / pointers_[1][0]);
+    for (double* p : pointers_) {
+      const double plus = (p[0] + p[3]) / factor, minus = (p[0] - p[3]) * factor;
+      p[0] = (plus + minus) / 2;
+      p[3] = (plus - minus) / 2;
+    }
+  }
+
   void set_generic_point() {
     double px = 0, py = 0, plus = 0, minus = 0;
     for (size_t i = 2; i < masses.size(); ++i) {

@@ -87,8 +87,9 @@ class Assembly {
     }
     result_.text += formatted(
         "#line 1 \"unsmear's adapter\"\n#define UNSMEAR_PARAMETERS {{{}}}\n"
-        "#define UNSMEAR_SUBPROCESSES {{{}}}\n#define UNSMEAR_PROCESSES {{{}}}\n{}",
-        entries, subprocesses_, processes_, embedded::adapter_inc);
+        "#define UNSMEAR_SUBPROCESSES {{{}}}\n#define UNSMEAR_PROCESSES {{{}}}\n"
+        "#define UNSMEAR_POLARISED {}\n{}",
+        entries, subprocesses_, processes_, is_polarised_, embedded::adapter_inc);
     return std::move(result_);
   }
 
@@ -138,6 +139,7 @@ class Assembly {
       }
       return subprocesses_in(header, source, card);
     });
+    is_polarised_ = is_polarised_ || is_polarised(source);
     result_.text += formatted("#define CPPProcess UnsmearProcess{}\n", count_);
     add(process / "CPPProcess.h");
     add(process / "CPPProcess.cc");
@@ -154,6 +156,7 @@ class Assembly {
   PluginSource result_;
   std::string model_, processes_, subprocesses_;
   std::size_t count_ = 0;
+  bool is_polarised_ = false;
 };
 
 }  // namespace

@@ -57,6 +57,16 @@ std::vector<std::vector<int>> listed_in(const std::string& source, std::size_t p
 
 }  // namespace
 
+bool is_polarised(const std::string& source) {
+  std::istringstream lines(source);
+  for (std::string line; std::getline(lines, line);) {
+    const bool names_particles = line.starts_with("// Process: ") ||
+                                 (line.starts_with("//") && line.find("Decay: ") != line.npos);
+    if (names_particles && line.find('{') != line.npos) return true;
+  }
+  return false;
+}
+
 std::vector<MadGraphSubprocess> subprocesses_in(const std::string& header,
                                                 const std::string& source, const ParamCard& card) {
   const auto incoming = integers_after(header, "int ninitial = ");
@@ -67,6 +77,11 @@ std::vector<MadGraphSubprocess> subprocesses_in(const std::string& header,
   if (incoming != std::vector{2} || particles.size() != 1 || particles[0] < 3 ||
       particles[0] > 100 || first.empty() || first.size() != second.size()) {
     throw InputError("its particles are not declared as in MadGraph's standalone_cpp output");
+  }
+  if (particles[0] == 3 && is_polarised(source)) {
+    throw InputError(
+        "it is polarised, but its one outgoing particle rests in the partonic frame and has no "
+        "helicity there; generate it unpolarised, or with its decay");
   }
   const auto listed = listed_in(source, particles[0], card);
   const bool has_one_flow = integers_after(source, "int ncolor = ") == std::vector{1};

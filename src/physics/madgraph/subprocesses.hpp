@@ -15,6 +15,9 @@ struct MadGraphSubprocess {
   std::size_t sharing = 1;
 };
 
+/// Whether a process or a decay of this CPPProcess.cc fixes a helicity, as in "u u~ > z{0} h".
+bool is_polarised(const std::string& source);
+
 /// Every choice of flavours and beam order that a folder's CPPProcess.h and .cc compute. Throws
 /// InputError.
 std::vector<MadGraphSubprocess> subprocesses_in(const std::string& header,
