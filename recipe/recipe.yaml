@@ -48,11 +48,15 @@ requirements:
     - llvm-openmp
     - python
     - nanobind 2.12.*
-  # The other libraries add themselves.
+  # The other libraries add themselves, with bounds that keep their binary interface.
   run:
-    - ${{ pin_compatible("lhapdf", upper_bound="x.x") }}
+    # unsmear holds or extends classes of these, whose layout may change with any release.
+    - ${{ pin_compatible("pythia8", upper_bound="x.x") }}
+    - ${{ pin_compatible("lhapdf", upper_bound="x.x.x") }}
+    - ${{ pin_compatible("hepmc3", upper_bound="x.x.x") }}
+    # The runtime's headers include it, and its release is part of the names of their symbols.
+    - ${{ pin_compatible("nlohmann_json", upper_bound="x.x.x") }}
     - gxx_impl_linux-64 ${{ cxx_compiler_version }}.*  # For the command `plugin`.
-    - nlohmann_json  # The runtime's headers include it.
     - python
     - numpy >=1.26
     - tqdm >=4.66

@@ -48,3 +48,20 @@ def test_the_recipe_has_the_versions_of_the_environment_and_the_release():
     assert pinned.items() <= environment.items()
     for text in [recipe, (root / "CITATION.cff").read_text()]:
         assert re.search(r"^ *version: (.*)", text, re.M)[1] == unsmear.__version__
+
+
+def test_the_package_keeps_the_release_of_libraries_whose_classes_it_holds():
+    recipe = (Path(__file__).parents[2] / "recipe" / "recipe.yaml").read_text()
+    built_with = dict(re.findall(r"- ([\w-]+) ([\d.]+)\.\*", recipe))
+    bounds = dict(re.findall(r'pin_compatible\("([\w-]+)", upper_bound="([x.]+)"', recipe))
+    for name in ["pythia8", "lhapdf", "hepmc3", "nlohmann_json"]:
+        assert bounds[name] == re.sub(r"\d+", "x", built_with[name]), name
+
+
+def test_the_manuals_gpu_environment_keeps_no_cpu_build():
+    root = Path(__file__).parents[2]
+    (command,) = re.findall(r"^sed .*", (root / "docs" / "install.md").read_text(), re.M)
+    shutil.copy(root / "environment.yml", ".")
+    subprocess.run(command, shell=True, check=True)
+    builds = dict(re.findall(r"- ([\w-]+)=[\d.]+=(\S+)", Path("environment.yml").read_text()))
+    assert builds == {"libtorch": "cuda*", "pytorch": "cuda*"}
