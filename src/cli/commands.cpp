@@ -92,7 +92,8 @@ struct Subcommand {
 
   // Each of these four includes the one before it.
   void threads(RunOptions& run) const {
-    number("--threads", run.threads, "Threads to use; all cores by default", 1, 1024);
+    number("--threads", run.threads,
+           "Threads to use; by default OMP_NUM_THREADS, or the available cores", 1, 1024);
   }
   void seeded(RunOptions& run) const {
     number("--seed", run.seed, "Seed of the random numbers", 0, INT64_MAX);

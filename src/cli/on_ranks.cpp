@@ -1,5 +1,6 @@
 #include "unsmear/cli/on_ranks.hpp"
 
+#include "unsmear/base/threads.hpp"
 #include "unsmear/cli/terminal.hpp"
 #include "unsmear/cluster/launch.hpp"
 #include "unsmear/cluster/ranks.hpp"
@@ -13,8 +14,7 @@ bool share_among(Ranks& ranks, Command& command) {
       [&](auto& options) {
         if constexpr (requires { options.sharing; }) {
           options.sharing.ranks = &ranks;
-          const int asked = number_in_environment("OMP_NUM_THREADS");
-          if (options.run.threads == 0) options.run.threads = asked > 0 ? asked : ranks.cores();
+          if (options.run.threads == 0) options.run.threads = default_threads(ranks.cores());
           return true;
         }
         return false;

@@ -9,7 +9,9 @@
 #include "unsmear/base/errors.hpp"
 
 namespace unsmear {
+namespace {
 
+/// 0 where that variable is not set, or does not begin with a number.
 int number_in_environment(const char* name) {
   const char* value = std::getenv(name);
   const std::string_view text = value != nullptr ? value : "0";
@@ -17,6 +19,8 @@ int number_in_environment(const char* name) {
   std::from_chars(text.data(), text.data() + text.size(), number);
   return number;
 }
+
+}  // namespace
 
 std::optional<int> launched_rank() {
   if (number_in_environment("OMPI_COMM_WORLD_SIZE") > 1)

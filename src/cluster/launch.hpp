@@ -9,9 +9,6 @@
 
 namespace unsmear {
 
-/// 0 where that variable is not set, or does not begin with a number.
-int number_in_environment(const char* name);
-
 /// Its rank, where Open MPI's mpirun started it as one of several. That needs no MPI. Throws
 /// InputError under the mpirun of another MPI, whose processes would all do the same work.
 std::optional<int> launched_rank();

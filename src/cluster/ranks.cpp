@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "unsmear/base/bytes.hpp"
+#include "unsmear/base/threads.hpp"
 
 namespace unsmear {
 namespace {
@@ -28,7 +29,8 @@ void wait_until(const Condition& condition) {
   }
 }
 
-/// Each core counts in equal parts for the ranks that may run on it.
+/// Each core counts in equal parts for the ranks that may run on it, and the ranks of a machine
+/// share the CPU quota of their batch slot.
 int share_of_cores(Transport& transport) {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) CPU_ZERO(&allowed);
@@ -39,6 +41,8 @@ int share_of_cores(Transport& transport) {
   for (std::size_t core = 0; core < own.size(); ++core) {
     if (own[core] != 0) share += 1.0 / users[core];
   }
+  const int ranks_here = transport.sum({1}, true)[0];
+  if (const auto quota = cpu_quota()) share = std::min(share, *quota / ranks_here);
   return std::max(1, static_cast<int>(share + 1e-6));
 }
 

@@ -17,7 +17,7 @@ namespace unsmear {
 
 struct RunOptions {
   std::optional<std::uint64_t> seed;
-  int threads = 0;  ///< 0 for all cores.
+  int threads = 0;  ///< 0 for `default_threads`.
   std::string device = "cpu";
   std::vector<std::string> overrides;  ///< Of the card, as "table.key=value".
 };

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "unsmear/base/random.hpp"
+#include "unsmear/base/threads.hpp"
 #include "unsmear/learn/trainer.hpp"
 
 namespace unsmear {
@@ -131,8 +132,8 @@ void check_device(const std::string& device) {
 }
 
 void use_threads(int threads) {
-  static const int all = omp_get_max_threads();
-  at::set_num_threads(threads > 0 ? threads : all);
+  // OpenMP remembers the cores of the process, where OMP_PROC_BIND has bound this thread to one.
+  at::set_num_threads(threads > 0 ? threads : default_threads(omp_get_num_procs()));
 }
 
 }  // namespace unsmear

@@ -89,7 +89,7 @@ Fit fit_choice(const MlpLayout& layout, const Choices& choices, std::span<const 
 /// Throws InputError unless this build and this machine have the device.
 void check_device(const std::string& device);
 
-/// Sets the number of threads of LibTorch and of all other OpenMP loops; 0 means all cores.
+/// Sets the number of threads of LibTorch and of all other OpenMP loops; 0 means `default_threads`.
 void use_threads(int threads);
 
 }  // namespace unsmear

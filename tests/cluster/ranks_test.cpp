@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "unsmear/base/threads.hpp"
+
 namespace unsmear::test {
 namespace {
 
@@ -32,9 +34,10 @@ class Neighbours final : public Transport {
 TEST(Ranks, DivideTheCoresOfTheirMachine) {
   cpu_set_t allowed;
   ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  const int cores =
+      std::min(CPU_COUNT(&allowed), static_cast<int>(cpu_quota().value_or(CPU_SETSIZE)));
   for (const int here : {1, 2, 3, 8}) {
-    EXPECT_EQ(Ranks(std::make_unique<Neighbours>(here), "").cores(),
-              std::max(1, CPU_COUNT(&allowed) / here));
+    EXPECT_EQ(Ranks(std::make_unique<Neighbours>(here), "").cores(), std::max(1, cores / here));
   }
 }
 
