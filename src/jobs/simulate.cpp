@@ -2,12 +2,10 @@
 
 #ifdef UNSMEAR_SIMULATE
 
-#include <sched.h>
-
 #include <algorithm>
-#include <thread>
 
 #include "unsmear/base/json.hpp"
+#include "unsmear/base/threads.hpp"
 #include "unsmear/io/reader.hpp"
 #include "unsmear/io/writer.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
@@ -17,12 +15,6 @@
 
 namespace unsmear {
 namespace {
-
-std::size_t available_cores() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return std::max(1U, std::thread::hardware_concurrency());
-}
 
 /// Reads the whole file first, since Pythia takes a damaged event for the file's end. Returns its
 /// fingerprint.
@@ -48,8 +40,10 @@ std::string survey_lhe(SimulationPlan& plan, const Monitor& monitor) {
 /// The files that a card names count by their content, as their paths differ between machines.
 std::string card_fingerprint(const std::string& text) {
   Json card = parse_json(text);
-  card.erase("lhe");
-  card["delphes"].erase("card");
+  for (const auto& key : file_keys(card)) {
+    const Json::json_pointer place(key);
+    card[place.parent_pointer()].erase(place.back());
+  }
   return Fingerprint().add(json_text(card)).text();
 }
 
@@ -59,7 +53,7 @@ class ChunkMaker {
  public:
   ChunkMaker(const SimulationPlan& plan, const SimulateOptions& options)
       : plan_(plan),
-        processes_(options.run.threads > 0 ? options.run.threads : available_cores()),
+        processes_(options.run.threads > 0 ? options.run.threads : default_threads()),
         stride_(options.sharing.stride()),
         workers_(plan.card, options.plugin.string()) {}
 
@@ -119,6 +113,9 @@ void simulate(const SimulateOptions& options, const Monitor& monitor) {
   if (sharing.finishes()) create_writer(options.output, {{{"trial"}}});
   work.identity["card"] = card_fingerprint(plan.card);
   work.identity["Delphes card"] = file_fingerprint(simulation.delphes_card, "Delphes card");
+  if (!simulation.slha.empty()) {
+    work.identity["SLHA file"] = file_fingerprint(simulation.slha, "SLHA file");
+  }
   work.identity["seed"] = std::to_string(plan.seed);
   work.identity["number of events"] = std::to_string(plan.rows);
   if (!plan.lhe.empty()) work.identity["LHE file"] = survey_lhe(plan, monitor);

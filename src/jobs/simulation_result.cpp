@@ -33,7 +33,12 @@ void write_output(const SimulationPlan& plan, const SimulationResult& result, co
           {"selected_cross_section_pb", text(tally.selected_cross_section().value)},
           {"selected_cross_section_error_pb", text(tally.selected_cross_section().error)},
           {"cut_flow", result.cut_flow.table("generated")}}};
-  if (plan.parameters_vary) {
+  const bool is_unknown = std::isnan(tally.cross_section().value);
+  if (is_unknown) {
+    layout.provenance.erase("cross_section_pb");
+    layout.provenance.erase("cross_section_error_pb");
+  }
+  if (is_unknown || plan.parameters_vary) {
     layout.provenance.erase("selected_cross_section_pb");
     layout.provenance.erase("selected_cross_section_error_pb");
   }
@@ -65,10 +70,15 @@ void summarise_simulation(const SimulationPlan& plan, const SimulationResult& re
   const Tally& tally = result.tally;
   monitor.note(result.cut_flow.table("generated"));
   const auto all = tally.cross_section(), selected = tally.selected_cross_section();
-  monitor.note(formatted("cross section: {:.4g} ± {:.2g} pb generated, {}", all.value, all.error,
-                         plan.parameters_vary ? "averaged over the parameters"
-                                              : formatted("{:.4g} ± {:.2g} pb selected",
-                                                          selected.value, selected.error)));
+  if (std::isnan(all.value)) {
+    monitor.warn(formatted(
+        "'{}' states no cross section and its weights are all ±1, so none is stored", plan.lhe));
+  } else {
+    monitor.note(formatted("cross section: {:.4g} ± {:.2g} pb generated, {}", all.value, all.error,
+                           plan.parameters_vary ? "averaged over the parameters"
+                                                : formatted("{:.4g} ± {:.2g} pb selected",
+                                                            selected.value, selected.error)));
+  }
   if (plan.is_drawn) {
     const auto lost =
         formatted("{:.2g}% of the weight lay above the unweighting bound, and is lost",

@@ -1,4 +1,4 @@
-find_package(ROOT 6.36 CONFIG REQUIRED COMPONENTS Physics)
+find_package(ROOT 6.36 CONFIG REQUIRED COMPONENTS EG Physics)
 find_package(ZLIB REQUIRED)
 # Neither has a CMake package, and the flags of pythia8-config would force C++11.
 find_library(PYTHIA_LIBRARY pythia8 REQUIRED)
@@ -13,7 +13,7 @@ find_path(DELPHES_CARDS delphes_card_ATLAS.tcl PATH_SUFFIXES cards REQUIRED)
 unsmear_layer(simulate
   PUBLIC unsmear::physics
   PRIVATE unsmear::card ROOT::Core ZLIB::ZLIB
-  TEST ${DELPHES_LIBRARY} ${PYTHIA_LIBRARY} ROOT::Physics)
+  TEST ${DELPHES_LIBRARY} ${PYTHIA_LIBRARY} ROOT::EG ROOT::Physics)
 # The worker's side must not share an object file with the job's.
 set_target_properties(unsmear_simulate PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources unsmear_simulate SOURCES)
@@ -31,6 +31,6 @@ target_compile_options(unsmear_simulate PRIVATE -O1)
 
 add_executable(unsmear_worker worker_main.cpp)
 target_link_libraries(unsmear_worker PRIVATE
-  unsmear::simulate ${DELPHES_LIBRARY} ${PYTHIA_LIBRARY} ROOT::Physics)
+  unsmear::simulate ${DELPHES_LIBRARY} ${PYTHIA_LIBRARY} ROOT::EG ROOT::Physics)
 set_target_properties(unsmear_worker PROPERTIES
   OUTPUT_NAME unsmear-simulate RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)

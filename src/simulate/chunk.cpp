@@ -17,6 +17,11 @@ static auto fields(SimulatedChunk& chunk) {
                   chunk.rows);
 }
 
+CrossSection mean_weight(double sum, double squares, double count) {
+  const double mean = sum / count;
+  return {mean, std::sqrt(std::max(0.0, squares / count - mean * mean) / count)};
+}
+
 void SimulatedChunk::truncate(std::size_t most) {
   if (rows.events < most) return;
   std::size_t used = 0;

@@ -20,6 +20,9 @@ struct CrossSection {
   double error = 0;             ///< Statistical [pb].
 };
 
+/// The mean of `count` weights in pb with its error, from their sum and the sum of their squares.
+CrossSection mean_weight(double sum, double squares, double count);
+
 /// What became of one hard process.
 struct EventFate {
   double weight = 1;
@@ -33,7 +36,7 @@ struct EventFate {
 struct SimulatedChunk {
   std::uint64_t index = 0;
   std::vector<std::string> steps;  ///< The lines of the cut flow.
-  /// What an LHE file states as the error of its cross section [pb]. More events do not lessen it.
+  /// The error of a whole LHE file's cross section [pb]. Using more events does not lessen it.
   double stated_error = 0;
   std::vector<EventFate> events;
   Schema schema;

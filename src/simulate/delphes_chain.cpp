@@ -1,12 +1,14 @@
 #include "unsmear/simulate/delphes_chain.hpp"
 
 #include <ExRootAnalysis/ExRootConfReader.h>
+#include <TDatabasePDG.h>
 #include <TFolder.h>
 #include <TObjArray.h>
 #include <TRandom.h>
 #include <classes/DelphesClasses.h>
 #include <classes/DelphesFactory.h>
 #include <classes/DelphesModule.h>
+#include <modules/SimpleCalorimeter.h>
 
 #include <algorithm>
 #include <set>
@@ -27,6 +29,15 @@ struct InterpreterAccess {
   friend Tcl_Interp* interpreter_of(const ExRootConfReader& reader) { return reader.*member; }
 };
 template struct InterpreterAccess<&ExRootConfReader::fTclInterp>;
+
+std::vector<double>& track_fractions_of(SimpleCalorimeter& calorimeter);
+template <std::vector<double> SimpleCalorimeter::* member>
+struct TrackFractionsAccess {
+  friend std::vector<double>& track_fractions_of(SimpleCalorimeter& calorimeter) {
+    return calorimeter.*member;
+  }
+};
+template struct TrackFractionsAccess<&SimpleCalorimeter::fTrackFractions>;
 
 namespace {
 
@@ -60,12 +71,20 @@ struct WatchedFolder final : TFolder {
   mutable std::vector<std::string> imports;
 };
 
-struct Module {
-  std::string name;
-  ExRootTask* task = nullptr;
-  std::set<std::size_t> needs;  ///< Itself and all modules upstream.
-  bool reads_whole_record = false;
-  bool has_run = false;
+/// What it takes to fill an array.
+struct Needs {
+  void add(const Needs& more) {
+    modules.insert(more.modules.begin(), more.modules.end());
+    whole_record = whole_record || more.whole_record;
+  }
+
+  std::set<std::size_t> modules;  ///< By their places in the execution path.
+  bool whole_record = false;      ///< Not only the stable particles.
+};
+
+struct ExportedArray {
+  const TObjArray* candidates = nullptr;
+  Needs needs;
 };
 
 TLorentzVector lorentz(const FourVector& p) { return {p.px, p.py, p.pz, p.e}; }
@@ -75,6 +94,8 @@ TLorentzVector lorentz(const FourVector& p) { return {p.px, p.py, p.pz, p.e}; }
 struct DelphesChain::State {
   void read_card(const Simulation& simulation);
   void add_module(const std::string& name, const std::string& type);
+  TObjArray* add_input(const std::string& name, bool needs_whole_record);
+  [[nodiscard]] bool reaches_detector(const RecordEntry& particle) const;
 
   std::string card_path;  ///< The reader keeps pointing into it.
   ExRootConfReader card;
@@ -83,12 +104,12 @@ struct DelphesChain::State {
   DelphesFactory factory;
   DelphesModule source;
   TObjArray *all = nullptr, *stable = nullptr, *partons = nullptr;
-  std::vector<Module> modules;
-  std::map<std::string, Array> arrays;
+  std::vector<ExRootTask*> modules;
+  std::map<std::string, ExportedArray> arrays;
   std::map<std::string, Branch> branches;
   double eta_max = 0;
-  bool needs_whole_record = false;
-  Random event_random{0};
+  std::set<int> with_energy_fraction;  ///< The PDG codes that the card's calorimeters list.
+  Needs in_use;
 };
 
 void DelphesChain::State::read_card(const Simulation& simulation) {
@@ -114,25 +135,50 @@ void DelphesChain::State::add_module(const std::string& name, const std::string&
   // They read a file or run a Pythia of their own, whose state forked workers would share.
   if (type.starts_with("PileUpMerger")) throw InputError("pile-up is not supported");
 
-  Module module{name, source.NewTask(type.c_str(), name.c_str()), {modules.size()}};
+  Needs needs{{modules.size()}};
   folder.imports.clear();
-  module.task->Init();
+  modules.emplace_back(source.NewTask(type.c_str(), name.c_str()))->Init();
   for (const auto& input : folder.imports) {
-    if (const auto found = arrays.find(input); found != arrays.end()) {
-      module.needs.insert(found->second.modules.begin(), found->second.modules.end());
-    }
-    if (input == "Delphes/allParticles" || input == "Delphes/partons") {
-      module.reads_whole_record = true;
-    }
+    if (const auto found = arrays.find(input); found != arrays.end())
+      needs.add(found->second.needs);
   }
+  if (type == "SimpleCalorimeter") {
+    // Delphes 3.5.1 indexes this list of the tracks with the numbers of the particles, and crashes
+    // if its first event has no track. The values matter only for pile-up, but the memory must
+    // exist.
+    track_fractions_of(*static_cast<SimpleCalorimeter*>(modules.back())).resize(1 << 16);
+  }
+  auto fractions = card.GetParam((name + "::EnergyFraction").c_str());
+  for (int i = 0; i < fractions.GetSize(); i += 2)
+    with_energy_fraction.insert(fractions[i].GetInt());
+
   const auto path = std::string(exported) + name;
-  if (const auto* outputs = dynamic_cast<TFolder*>(folder.FindObject(path.c_str()))) {
-    for (const auto* output : *outputs->GetListOfFolders()) {
-      arrays[name + "/" + output->GetName()] = {dynamic_cast<const TObjArray*>(output),
-                                                {module.needs.begin(), module.needs.end()}};
-    }
+  const auto* outputs = dynamic_cast<TFolder*>(folder.FindObject(path.c_str()));
+  if (outputs == nullptr) {
+    // It changes the objects of other modules in place: a tagger sets a jet's tags, and a tau
+    // tagger also its charge. Any later module may read or copy those, so it always runs.
+    in_use.add(needs);
+    return;
   }
-  modules.push_back(std::move(module));
+  for (const auto* output : *outputs->GetListOfFolders()) {
+    arrays[name + "/" + output->GetName()] = {dynamic_cast<const TObjArray*>(output), needs};
+  }
+}
+
+TObjArray* DelphesChain::State::add_input(const std::string& name, bool needs_whole_record) {
+  TObjArray* array = source.ExportArray(name.c_str());
+  arrays["Delphes/" + name] = {array, {.whole_record = needs_whole_record}};
+  return array;
+}
+
+bool DelphesChain::State::reaches_detector(const RecordEntry& particle) const {
+  // A calorimeter takes every code that it does not list for a hadron. Delphes's own readers
+  // therefore drop what ROOT's table lacks, such as a graviton.
+  if (TDatabasePDG::Instance()->GetParticle(particle.pid) == nullptr) return false;
+  // The table does have the gravitino and the sneutrinos, and it has technicolour particles under
+  // the codes from 51 on, which now stand for dark matter. None of them may make a jet.
+  const int kind = std::abs(particle.pid);
+  return particle.is_visible || kind <= 50 || with_energy_fraction.contains(kind);
 }
 
 DelphesChain::DelphesChain(const Simulation& simulation) : state_(new State) {
@@ -143,9 +189,9 @@ DelphesChain::DelphesChain(const Simulation& simulation) : state_(new State) {
   s.source.SetName("Delphes");
   s.source.SetFolder(&s.folder);
   s.source.SetConfReader(&s.card);
-  s.all = s.source.ExportArray("allParticles");
-  s.stable = s.source.ExportArray("stableParticles");
-  s.partons = s.source.ExportArray("partons");
+  s.all = s.add_input("allParticles", true);
+  s.stable = s.add_input("stableParticles", false);
+  s.partons = s.add_input("partons", true);
   try {
     s.read_card(simulation);
     auto path = s.card.GetParam("::ExecutionPath");
@@ -166,6 +212,10 @@ DelphesChain::DelphesChain(const Simulation& simulation) : state_(new State) {
   }
   // ROOT loads the class's dictionary at its first use, which every fork would repeat.
   s.factory.NewCandidate()->GetCandidates();
+  // Its table of particles is read at the first use too. Without it, nothing would be measured.
+  if (TDatabasePDG::Instance()->GetParticle(211) == nullptr) {
+    throw std::runtime_error("ROOT cannot read its table of particles, pdg_table.txt");
+  }
 }
 
 const std::map<std::string, DelphesChain::Branch>& DelphesChain::branches() const {
@@ -179,28 +229,21 @@ std::vector<std::string> DelphesChain::array_names() const {
   return names;
 }
 
-DelphesChain::Array DelphesChain::use(const std::string& name, bool with_tags) {
-  Array array = state_->arrays.at(name);
-  if (with_tags) {
-    array.modules.clear();
-    for (std::size_t i = 0; i < state_->modules.size(); ++i) array.modules.push_back(i);
-  }
-  for (const auto i : array.modules) {
-    if (state_->modules[i].reads_whole_record) state_->needs_whole_record = true;
-  }
-  return array;
+const TObjArray& DelphesChain::use(const std::string& name) {
+  const auto& [candidates, needs] = state_->arrays.at(name);
+  state_->in_use.add(needs);
+  return *candidates;
 }
 
-bool DelphesChain::needs_whole_record() const { return state_->needs_whole_record; }
+bool DelphesChain::needs_whole_record() const { return state_->in_use.whole_record; }
 
-void DelphesChain::begin_event(std::span<const RecordEntry> record, Random random) {
+void DelphesChain::process(std::span<const RecordEntry> record, Random random) {
   State& s = *state_;
   s.factory.Clear();
-  s.event_random = random;
-  for (auto& module : s.modules) module.has_run = false;
   for (const auto& entry : record) {
-    const bool is_seen = entry.status == 1 && std::abs(entry.momentum.eta()) < s.eta_max;
-    if (!is_seen && !s.needs_whole_record) continue;
+    const bool is_seen = entry.status == 1 && std::abs(entry.momentum.eta()) < s.eta_max &&
+                         s.reaches_detector(entry);
+    if (!is_seen && !needs_whole_record()) continue;
     Candidate* candidate = s.factory.NewCandidate();
     candidate->PID = entry.pid;
     candidate->Status = entry.status;
@@ -218,16 +261,10 @@ void DelphesChain::begin_event(std::span<const RecordEntry> record, Random rando
     const int kind = std::abs(entry.pid);
     if (entry.status != 1 && (kind <= 5 || kind == 21 || kind == 15)) s.partons->Add(candidate);
   }
-}
-
-const TObjArray& DelphesChain::fill(const Array& array) {
-  for (const auto i : array.modules) {
-    Module& module = state_->modules[i];
-    if (std::exchange(module.has_run, true)) continue;
-    state_->engine.random = state_->event_random.keyed(i);
-    module.task->Process();
+  for (const auto i : s.in_use.modules) {
+    s.engine.random = random.keyed(i);
+    s.modules[i]->Process();
   }
-  return *array.candidates;
 }
 
 }  // namespace unsmear

@@ -13,15 +13,11 @@ class TObjArray;
 
 namespace unsmear {
 
-/// The modules of a Delphes card. Each runs only when an array is asked for that depends on it, and
-/// draws from a random stream of its own, so that what else runs does not change its result.
-/// Delphes keeps global state: make one for each process.
+/// The modules of a Delphes card. One is skipped only if nothing in use depends on its output, and
+/// each draws from a random stream of its own, so that an array holds the same whichever others are
+/// in use. Delphes keeps global state: make one for each process.
 class DelphesChain {
  public:
-  struct Array {
-    const TObjArray* candidates = nullptr;
-    std::vector<std::size_t> modules;  ///< Those that must run for it, in order.
-  };
   /// What the card's TreeWriter would write.
   struct Branch {
     std::string array;  ///< As "Module/array".
@@ -37,15 +33,13 @@ class DelphesChain {
   /// All, as "Module/array".
   [[nodiscard]] std::vector<std::string> array_names() const;
 
-  /// Announces that an array will be read. Taggers have no output, but mark the jets of other
-  /// modules, so `with_tags` runs all modules.
-  Array use(const std::string& name, bool with_tags);
+  /// Returns an array, which `process` fills from then on.
+  const TObjArray& use(const std::string& name);
 
   /// Whether the arrays in use need more than the stable particles.
   [[nodiscard]] bool needs_whole_record() const;
 
-  void begin_event(std::span<const RecordEntry> record, Random random);
-  const TObjArray& fill(const Array& array);
+  void process(std::span<const RecordEntry> record, Random random);
 
  private:
   struct State;

@@ -8,17 +8,13 @@
 namespace unsmear {
 namespace {
 
-struct Field {
-  double (*of)(const Candidate&);
-  bool is_tag = false;
-};
-
-const std::map<std::string, Field> plain_fields{
-    {"charge", {[](const Candidate& c) -> double { return c.Charge; }}},
-    {"pid", {[](const Candidate& c) -> double { return c.PID; }}},
-    {"btag", {[](const Candidate& c) -> double { return c.BTag; }, true}},
-    {"tautag", {[](const Candidate& c) -> double { return c.TauTag; }, true}},
-    {"flavor", {[](const Candidate& c) -> double { return c.Flavor; }, true}},
+const std::map<std::string, double (*)(const Candidate&)> plain_fields{
+    {"charge", [](const Candidate& c) -> double { return c.Charge; }},
+    {"pid", [](const Candidate& c) -> double { return c.PID; }},
+    {"status", [](const Candidate& c) -> double { return c.Status; }},
+    {"btag", [](const Candidate& c) -> double { return c.BTag; }},
+    {"tautag", [](const Candidate& c) -> double { return c.TauTag; }},
+    {"flavor", [](const Candidate& c) -> double { return c.Flavor; }},
 };
 
 const std::map<std::string, double Substructure::*> substructure_fields{
@@ -65,17 +61,11 @@ Detector::Detector(const Simulation& simulation) : chain_(simulation) {
       if (branch.array == array) lists_[name] = branch;
     }
   }
-  // Tags must be set before a later module copies the jets, whichever list is read first.
-  const bool with_tags = std::ranges::any_of(simulation.sources, [](const auto& source) {
-    const auto field = plain_fields.find(split(source).second);
-    return field != plain_fields.end() && field->second.is_tag;
-  });
   for (const auto& source : simulation.sources) {
     const auto [name, field] = split(source);
     const auto list = lists_.find(name);
     if (list == lists_.end()) continue;
-    used_[source] = {chain_.use(list->second.array, with_tags), list->second.type == "MissingET",
-                     field};
+    used_[source] = {&chain_.use(list->second.array), list->second.type == "MissingET", field};
   }
 }
 
@@ -91,7 +81,7 @@ std::vector<std::string> Detector::sources() const {
 
 void Detector::begin_event(const Generator& generator, Random random) {
   substructures_.clear();
-  chain_.begin_event(generator.record(!chain_.needs_whole_record()), random);
+  chain_.process(generator.record(!chain_.needs_whole_record()), random);
 }
 
 const Substructure& Detector::substructure_of(Candidate* jet) {
@@ -108,7 +98,7 @@ const Substructure& Detector::substructure_of(Candidate* jet) {
 
 Column Detector::column(const std::string& source) {
   const auto& [array, is_missing_momentum, field] = used_.at(source);
-  auto candidates = candidates_in(chain_.fill(array));
+  auto candidates = candidates_in(*array);
   std::ranges::stable_sort(candidates, std::greater(),
                            [](const Candidate* c) { return c->Momentum.Perp2(); });
   Column column{.width = field.empty() ? 4U : 1U, .offsets = {0, candidates.size()}};
@@ -119,7 +109,7 @@ Column Detector::column(const std::string& source) {
       if (is_missing_momentum) p = {p.pt(), -p.px, -p.py, 0};
       column.values.insert(column.values.end(), {p.e, p.px, p.py, p.pz});
     } else if (plain_fields.contains(field)) {
-      column.values.push_back(plain_fields.at(field).of(*candidate));
+      column.values.push_back(plain_fields.at(field)(*candidate));
     } else {
       column.values.push_back(substructure_of(candidate).*substructure_fields.at(field));
     }

@@ -25,7 +25,7 @@ class Detector {
 
  private:
   struct Source {
-    DelphesChain::Array array;
+    const TObjArray* array = nullptr;
     bool is_missing_momentum = false;
     std::string field;
   };

@@ -9,7 +9,9 @@
 #include "unsmear/base/environment.hpp"
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/physics/colour_flow.hpp"
 #include "unsmear/simulate/drawn_feed.hpp"
+#include "unsmear/simulate/lhe_cross_section.hpp"
 #include "unsmear/simulate/lhe_text.hpp"
 #include "unsmear/simulate/pythia_settings.hpp"
 
@@ -38,16 +40,50 @@ struct Veto final : Pythia8::UserHooks {
   bool vetoed = false;
 };
 
+/// Sherpa may write no colours, without which Pythia refuses an event. This fills them in where the
+/// flavours allow only one flow.
+struct ColouringLheReader final : Pythia8::LHAupLHEF {
+  using LHAupLHEF::LHAupLHEF;
+
+  bool setEvent(int) override {
+    if (!setNewEventLHEF()) return false;
+    // Entry 0 is empty.
+    const auto entries = std::span(particlesSave).subspan(1);
+    std::vector<int> pdg;
+    for (const auto& entry : entries) {
+      const bool is_external = entry.statusPart == (pdg.size() < 2 ? -1 : 1);
+      if (!is_external || entry.col1Part != 0 || entry.col2Part != 0) return setOldEventLHEF();
+      pdg.push_back(entry.idPart);
+    }
+    const auto tags = colour_flow(pdg);
+    for (std::size_t i = 0; i < tags.size() / 2; ++i) {
+      entries[i].col1Part = tags[2 * i];
+      entries[i].col2Part = tags[2 * i + 1];
+    }
+    return setOldEventLHEF();
+  }
+};
+
 /// Pythia sees one event at a time, so that it cannot pass over one uncounted.
 struct LheFeed {
-  explicit LheFeed(const std::filesystem::path& path)
-      : file(path), header(file.header()), stream(file.header()) {}
+  explicit LheFeed(std::filesystem::path name)
+      : path(std::move(name)), file(path), header(file.header()), stream(file.header()) {}
 
+  [[nodiscard]] LheInit init() const {
+    LheInit block{reader->strategy()};
+    for (int i = 0; i < reader->sizeProc(); ++i) {
+      block.processes.push_back({reader->xSec(i), reader->xErr(i)});
+    }
+    return block;
+  }
+
+  std::filesystem::path path;
   LheText file;
   std::istringstream header, stream;
   std::vector<std::string> events;
   std::size_t used = 0;
   double weights = 0, squared_weights = 0;
+  std::optional<CrossSection> of_whole_file;
   std::shared_ptr<Pythia8::LHAupLHEF> reader;
 };
 
@@ -127,6 +163,13 @@ struct Generator::State {
 Generator::Generator(const Simulation& simulation) : state_(std::make_unique<State>()) {
   auto& pythia = state_->pythia;
   pythia.readString("Print:quiet = on");
+  if (simulation.drawn) {
+    // By default the showers start at the event's scale only if a light parton or a photon goes
+    // out, and otherwise at the kinematic limit.
+    for (const char* shower : {"SpaceShower", "TimeShower", "Vincia"}) {
+      pythia.settings.mode(formatted("{}:pTmaxMatch", shower), 1);
+    }
+  }
   const ReadLine read = [&](const std::string& line) { return pythia.readString(line, false); };
   for (const auto& [key, value] : simulation.pythia) {
     in_context(formatted("pythia.{:.80}", key),
@@ -151,7 +194,7 @@ Generator::Generator(const Simulation& simulation) : state_(std::make_unique<Sta
     return;
   }
   auto& lhe = state_->lhe.emplace(simulation.lhe);
-  lhe.reader = std::make_shared<Pythia8::LHAupLHEF>(
+  lhe.reader = std::make_shared<ColouringLheReader>(
       const_cast<Pythia8::Info*>(&pythia.info), &lhe.stream, &lhe.header,
       pythia.flag("Beams:readLHEFheaders"), pythia.flag("Beams:setProductionScalesFromLHEF"));
   pythia.setLHAupPtr(lhe.reader);
@@ -161,13 +204,14 @@ Generator::~Generator() = default;
 
 void Generator::initialise() {
   auto& pythia = state_->pythia;
-  const auto& lhe = state_->lhe;
+  auto& lhe = state_->lhe;
   if (state_->drawn) state_->drawn->initialise();
   if (!pythia.init()) throw InputError("Pythia cannot start: {}", complaint());
   if (lhe && std::abs(lhe->reader->strategy()) < 3) {
     throw InputError("the LHE file has IDWTUP = {}, which asks for unweighting; ±3 and ±4 work",
                      lhe->reader->strategy());
   }
+  if (lhe) lhe->of_whole_file = cross_section_of_file(lhe->path, lhe->init());
   state_->beams_are_equal = !pythia.flag("Beams:allowMomentumSpread") &&
                             (lhe ? lhe->reader->eBeamA() == lhe->reader->eBeamB()
                                  : state_->drawn || pythia.mode("Beams:frameType") == 1);
@@ -210,19 +254,17 @@ double Generator::weight() const {
 double Generator::excess() const { return state_->drawn ? state_->drawn->excess() : 0; }
 
 double Generator::stated_error() const {
-  // Some generators write −1 for both.
   const auto& lhe = state_->lhe;
-  return lhe && lhe->reader->xSecSum() > 0 ? lhe->reader->xErrSum() : 0;
+  if (!lhe) return 0;
+  if (lhe->of_whole_file) return lhe->of_whole_file->error;
+  return lhe->init().stated_cross_section().value_or(CrossSection()).error;
 }
 
 CrossSection Generator::cross_section() const {
   const auto& lhe = state_->lhe;
   if (!lhe) return state_->estimate;
-  if (std::abs(lhe->reader->strategy()) == 3) return {lhe->reader->xSecSum(), 0};
-  // With IDWTUP = ±4 it is the mean weight.
-  const auto count = static_cast<double>(lhe->used);
-  const double mean = lhe->weights / count;
-  return {mean, std::sqrt(std::max(0.0, lhe->squared_weights / count - mean * mean) / count)};
+  if (lhe->of_whole_file) return {lhe->of_whole_file->value, 0};
+  return mean_weight(lhe->weights, lhe->squared_weights, static_cast<double>(lhe->used));
 }
 
 std::string Generator::complaint() const {
@@ -295,6 +337,7 @@ std::vector<RecordEntry> Generator::record(bool only_stable) const {
                        .mothers = {p.mother1() - 1, p.mother2() - 1},
                        .daughters = {p.daughter1() - 1, p.daughter2() - 1},
                        .charge = p.chargeType() / 3,
+                       .is_visible = p.isVisible(),
                        .mass = p.m(),
                        .momentum = four_vector(p.p()),
                        .origin = four_vector(p.vProd()),

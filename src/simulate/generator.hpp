@@ -19,6 +19,7 @@ struct RecordEntry {
   int status = 0;                         ///< HepMC's: 1 is stable.
   std::array<int, 2> mothers, daughters;  ///< Positions in the whole record, or −1.
   int charge = 0;
+  bool is_visible = true;  ///< False where Pythia knows that it leaves no trace in a detector.
   double mass = 0;
   FourVector momentum;
   FourVector origin, decay;  ///< (ct, x, y, z) [mm].
@@ -48,7 +49,7 @@ class Generator {
   [[nodiscard]] double excess() const;
   /// From the events since `initialise`, vetoed ones included.
   [[nodiscard]] CrossSection cross_section() const;
-  /// The error that an LHE file gives for its cross section, or 0 [pb].
+  /// The error of a whole LHE file's cross section, or 0 [pb].
   [[nodiscard]] double stated_error() const;
   /// Pythia's gravest complaint so far.
   [[nodiscard]] std::string complaint() const;

@@ -26,25 +26,39 @@ LheText::LheText(const std::filesystem::path& path) : file_(gzopen(path.c_str(),
   }
 }
 
-std::string LheText::line() {
+std::string LheText::line_or_end() {
   std::string text;
   std::array<char, 512> piece{};
   while (!text.ends_with('\n') && gzgets(file_.get(), piece.data(), piece.size()) != nullptr) {
     text += piece.data();
   }
+  return text;
+}
+
+std::string LheText::line() {
+  auto text = line_or_end();
   if (text.empty()) throw InputError("the LHE file is truncated, or is not LHE");
+  return text;
+}
+
+std::optional<std::string> LheText::next_event() {
+  std::string text;
+  while (!opens(text = line_or_end(), "<event")) {
+    if (text.empty()) return std::nullopt;
+  }
+  for (std::size_t last = 0; text.find("</event>", last) == text.npos; text += line()) {
+    last = text.size();
+  }
+  ++events_read_;
   return text;
 }
 
 std::vector<std::string> LheText::events(std::size_t first, std::size_t count) {
   std::vector<std::string> texts;
   while (texts.size() < count) {
-    auto text = line();
-    if (!opens(text, "<event")) continue;
-    for (std::size_t last = 0; text.find("</event>", last) == text.npos; text += line()) {
-      last = text.size();
-    }
-    if (events_read_++ >= first) texts.push_back(std::move(text));
+    auto text = next_event();
+    if (!text) throw InputError("the LHE file ends after {} events", events_read_);
+    if (events_read_ > first) texts.push_back(std::move(*text));
   }
   return texts;
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,10 +20,15 @@ class LheText {
   /// All up to the end of the <init> block.
   [[nodiscard]] const std::string& header() const { return header_; }
 
+  /// Returns nothing after the last event.
+  std::optional<std::string> next_event();
+
   /// Reads only forwards. Throws InputError where the file ends too soon.
   std::vector<std::string> events(std::size_t first, std::size_t count);
 
  private:
+  /// Empty at the end of the file, where `line` throws InputError.
+  std::string line_or_end();
   std::string line();
 
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;

@@ -96,6 +96,11 @@ void apply_pythia_setting(const std::string& key, const std::string& value,
     const auto near = nearest(key, known_keys(settings));
     throw InputError("Pythia has no such setting{}", near ? "; did you mean '" + *near + "'?" : "");
   }
+  if (settings.isWord(key)) {
+    // In a line of text, Pythia would end a path at its first space or '='.
+    settings.word(key, value);
+    return;
+  }
   if (settings.isFlag(key) && !is_switch(value)) {
     throw InputError("'{:.80}' is not on or off", value);
   }

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "unsmear/base/environment.hpp"
+#include "unsmear/base/text.hpp"
 #include "unsmear/card/tables.hpp"
 #include "unsmear/events/functions.hpp"
 #include "unsmear/spec/settings.hpp"
@@ -22,6 +23,10 @@ bool is_word(std::string_view text, std::string_view signs = "_") {
   });
 }
 
+bool names_slha_file(const std::string& key, const Json& value) {
+  return lower_case(key) == "slha:file" && value.is_string() && value != "void";
+}
+
 /// The card laid over the one that it extends. `cards` receives the paths of all.
 Json merged_tables(const fs::path& path, std::span<const std::string> overrides,
                    std::vector<fs::path>& cards) {
@@ -31,7 +36,7 @@ Json merged_tables(const fs::path& path, std::span<const std::string> overrides,
   cards.push_back(path);
   const Json written = read_tables(path);
   Json card = read_tables(path, overrides);
-  for (const char* key : {"/extends", "/lhe", "/delphes/card"}) {
+  for (const auto& key : file_keys(written)) {
     const Json::json_pointer place(key);
     if (!written.contains(place) || !card.contains(place) || card[place] != written[place] ||
         !card[place].is_string()) {
@@ -61,6 +66,7 @@ std::string scalar_text(const Json& value, const std::string& where) {
 void read_pythia(const Json& card, Simulation& simulation) {
   for (const auto& [key, setting] : Setting(card, "")["pythia"].entries()) {
     const Json& value = card["pythia"][key];
+    if (names_slha_file(key, value)) simulation.slha = setting.text();
     for (const auto& item : value.is_array() ? value : Json::array({value})) {
       simulation.pythia.emplace_back(key, scalar_text(item, setting.path()));
     }
@@ -225,6 +231,15 @@ void read_expressions(const Json& card, Simulation& simulation) {
 
 }  // namespace
 
+std::vector<std::string> file_keys(const Json& card) {
+  std::vector<std::string> keys{"/extends", "/lhe", "/delphes/card"};
+  if (!card.contains("pythia")) return keys;
+  for (const auto& [key, value] : card["pythia"].items()) {
+    if (names_slha_file(key, value)) keys.push_back("/pythia/" + key);
+  }
+  return keys;
+}
+
 Simulation parse_simulation(const std::string& text) {
   const Json card = parse_json(text);
   const Setting root(card, "");
@@ -247,7 +262,9 @@ Simulation parse_simulation(const std::string& text) {
   read_delphes(card, simulation);
   read_expressions(card, simulation);
   simulation.inputs = {simulation.delphes_card};
-  if (!simulation.lhe.empty()) simulation.inputs.push_back(simulation.lhe);
+  for (const auto& file : {simulation.lhe, simulation.slha}) {
+    if (!file.empty()) simulation.inputs.push_back(file);
+  }
   return simulation;
 }
 

@@ -37,9 +37,10 @@ struct Simulation {
 
   /// The card as JSON, with its overrides and all that it extends.
   std::string text;
-  std::vector<std::filesystem::path> inputs;  ///< The cards, the Delphes card and the LHE file.
+  std::vector<std::filesystem::path> inputs;  ///< The cards, and the files that they name.
 
   Settings pythia;
+  std::filesystem::path slha;  ///< The spectrum that `pythia` names as SLHA:file, or empty.
   /// Pythia makes the hard process, unless one of these two gives it.
   std::filesystem::path lhe;
   std::optional<DrawnProcess> drawn;
@@ -66,6 +67,9 @@ struct Simulation {
 /// folder. Whatever is wrong is an InputError.
 Simulation read_simulation(const std::filesystem::path& card,
                            std::span<const std::string> overrides = {});
+
+/// The entries of a card that name a file, or may do so, as JSON pointers.
+std::vector<std::string> file_keys(const Json& card);
 
 /// The simulation whose `text` this is.
 Simulation parse_simulation(const std::string& text);

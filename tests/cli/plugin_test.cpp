@@ -209,6 +209,47 @@ TEST_F(Plugin, MadGraphsOutputIsRightOnTwoThreadsAtAnyCouplings) {
   EXPECT_THAT(varying("mass.24"), refuses("the model does not read it"));
 }
 
+TEST_F(Plugin, AHelicityIsThatOfThePartonicFrame) {
+  // The quark current squared, for a Z with the longitudinal polarisation ε = (|p|, E p̂) / m.
+  const std::string amplitude = R"(
+      const double* z = p[2];
+      const double size = sqrt(z[1] * z[1] + z[2] * z[2] + z[3] * z[3]);
+      const auto dot = [&](double* q) { return (size * q[0] - z[0] * z[3] * q[3] / size) / 91; };
+      term = (2 * dot(p[0]) * dot(p[1]) + p[0][0] * p[1][0] - p[0][3] * p[1][3]) / 2; //)";
+  write_madgraph("mg", "term = ", amplitude);
+  for (const auto& process : std::filesystem::directory_iterator(folder / "mg/SubProcesses")) {
+    const auto path = process.path() / "CPPProcess.cc";
+    write_file(path, replaced(read_file(path, "source", 1 << 20), "> z h", "> z{0} h"));
+  }
+  // The loader would replace $LIB.
+  std::filesystem::create_directory(folder / "a #! [$LIB]?");
+  const auto outcome =
+      shell("export TMPDIR='a #! [$LIB]?'; unsmear plugin mg -o \"$TMPDIR/toy.so\"");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const auto toy = MatrixElement::load(folder / "a #! [$LIB]?/toy.so");
+
+  constexpr double p = 120;
+  const double z_energy = std::hypot(p, 91), h_energy = std::hypot(p, 125);
+  const double beam = (z_energy + h_energy) / 2;
+  for (const double angle : {0.3, 1.2, 2.5}) {
+    const double pt = p * std::sin(angle), pz = p * std::cos(angle);
+    for (const double rapidity : {0.0, 0.8, -3.0}) {
+      std::vector<double> momenta, out(8);
+      for (const auto& [e, x, z] : {std::array{beam, 0.0, beam},
+                                    {beam, 0.0, -beam},
+                                    {z_energy, pt, pz},
+                                    {h_energy, -pt, -pz}}) {
+        const double c = std::cosh(rapidity), s = std::sinh(rapidity);
+        momenta.insert(momenta.end(), {c * e + s * z, x, 0, c * z + s * e});
+      }
+      toy.evaluate(momenta, 1, std::array<double, 6>{91, 80, 125, 0.2, 0, 2.5}, out);
+      // Longitudinal Z H production goes as ŝ E² sin² θ / 2 m², in the partonic frame.
+      const double expected = 2 * std::pow(beam * z_energy * std::sin(angle) / 91, 2);
+      EXPECT_THAT(out, testing::Each(testing::DoubleNear(expected, 1e-9 * expected)));
+    }
+  }
+}
+
 TEST_F(Plugin, RefusesAFolderThatCannotWork) {
   expect_refused("plugin nowhere -o toy.so", "'nowhere' is not a folder");
   expect_refused("plugin . -o toy.so", "output standalone_cpp");
@@ -284,6 +325,14 @@ TEST_F(Plugin, SimulateDrawsItsEvents) {
     ASSERT_GT(std::hypot(hard.event(event)[1], hard.event(event)[2]), 200);
   }
   EXPECT_GT(std::ranges::count(column("out.h5", "flags").values, 0), 30);
+
+  // No light parton goes out, yet no emission is harder than the scale. Status 43 marks them.
+  succeed(command +
+          " --plugin contact.so --set theory.scale=15 --set pythia.HadronLevel:all=false "
+          "--set 'truth.emitted=pt(record[abs(record.status) == 43])'");
+  const auto emitted = column("out.h5", "emitted").values;
+  EXPECT_GT(std::ranges::count_if(emitted, [](double pt) { return pt > 7; }), 10);
+  EXPECT_THAT(emitted, testing::Each(testing::Lt(25)));
 }
 
 }  // namespace
