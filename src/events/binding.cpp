@@ -10,12 +10,12 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/events/definitions.hpp"
 #include "unsmear/events/functions.hpp"
+#include "unsmear/events/units.hpp"
 
 namespace unsmear {
 namespace {
-
-using Gives = Function::Gives;
 
 struct Form {
   const char* constructor;
@@ -44,49 +44,25 @@ std::string stem(std::string prefix, const std::string& suffix) {
   return name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "p" + name : name;
 }
 
-Gives gives_of(const Expression& call) {
-  return find_function(call.name, call.arguments.size()).gives;
-}
-
 Expression scaled(Expression particles, double scale) {
   if (scale == 1) return particles;
   return Expression::call("*", {std::move(particles), Expression::constant(scale)});
 }
 
-/// Whether the argument of a call or a comparison is a value in its own right, whose unit does not
-/// pass to the result.
-bool stands_apart(const Expression& parent, std::size_t argument) {
-  if (parent.kind == Expression::Kind::comparison || gives_of(parent) == Gives::pure_number)
-    return true;
-  return argument > 0 && (parent.calls("[]") || parent.calls("[:]") || parent.calls("take") ||
-                          parent.calls("sort"));
-}
-
-/// The power of c that `e` gains when all particles are scaled by c. NaN where it has none, as in
-/// pt(a) + 2.
-double degree(const Expression& e, const Binder::Find& find) {
-  if (e.kind == Expression::Kind::name) return holds_particles(*find(e.name)) ? 1 : 0;
-  if (e.kind == Expression::Kind::number || stands_apart(e, 0) || e.calls("numbers")) return 0;
-  if (gives_of(e) == Gives::particles_in_file_unit) return 1;
-  std::vector<double> degrees;
-  for (std::size_t i = 0; i < e.arguments.size() && !stands_apart(e, i); ++i) {
-    const bool is_zero =
-        e.arguments[i].kind == Expression::Kind::number && e.arguments[i].number == 0;
-    if (!is_zero || gives_of(e) != Gives::like_first_argument)
-      degrees.push_back(degree(e.arguments[i], find));
-  }
-  if (degrees.empty()) return 0;
-  if (e.calls("*")) return degrees[0] + degrees[1];
-  if (e.calls("/")) return degrees[0] - degrees[1];
-  if (e.calls("sqrt")) return degrees[0] / 2;
-  if (e.calls("^") && e.arguments[1].kind == Expression::Kind::number)
-    return degrees[0] * e.arguments[1].number;
-  const double common = e.calls("^") ? 0 : degrees[0];
-  return std::ranges::all_of(degrees, [&](double own) { return own == common; }) ? common
-                                                                                 : std::nan("");
+/// Whether an argument that is a column must stay as the file stores it: a constructor finds the
+/// padding itself, and Jet_pt[3] is a fixed place of an array.
+bool is_read_as_stored(const Expression& parent) {
+  return gives_of(parent) == Function::Gives::particles_in_file_unit ||
+         (parent.calls("[]") && parent.arguments[1].kind == Expression::Kind::number);
 }
 
 }  // namespace
+
+bool RecognisedParticle::has_member(const std::string& column) const {
+  const auto lower = lower_case(column);
+  return std::ranges::count(columns, column) > 0 ||
+         (!(prefix + suffix).empty() && lower.starts_with(prefix) && lower.ends_with(suffix));
+}
 
 bool holds_particles(const ColumnInfo& column) {
   const auto& shape = column.shape;
@@ -110,7 +86,7 @@ std::vector<RecognisedParticle> recognise_particles(const Schema& schema) {
           lower.starts_with('n') ? by_lower_name.find(lower.substr(1)) : by_lower_name.end();
       if (counted != by_lower_name.end() && counted->second->jagged && !column.jagged) continue;
       for (auto at = lower.find(key); at != std::string::npos; at = lower.find(key, at + 1)) {
-        std::vector<std::string> arguments;
+        std::vector<std::string> arguments, columns;
         for (const auto part : parts) {
           const auto sibling = by_lower_name.find(std::string(lower).replace(at, key.size(), part));
           if (part.empty()) {
@@ -118,6 +94,7 @@ std::vector<RecognisedParticle> recognise_particles(const Schema& schema) {
           } else if (sibling != by_lower_name.end() && sibling->second->jagged == column.jagged &&
                      sibling->second->shape == column.shape) {
             arguments.push_back(quote_name(sibling->second->name));
+            columns.push_back(sibling->second->name);
           }
         }
         const auto name = stem(column.name.substr(0, at), column.name.substr(at + key.size()));
@@ -126,7 +103,9 @@ std::vector<RecognisedParticle> recognise_particles(const Schema& schema) {
           continue;
         }
         found.push_back({name, formatted("{}({})", constructor, join(arguments)),
-                         column.jagged || !column.shape.empty(), !parts[3].empty()});
+                         column.jagged || !column.shape.empty(), !parts[3].empty(),
+                         lower.substr(0, at), lower.substr(at + key.size()), std::move(columns),
+                         column.shape});
       }
     }
   }
@@ -138,16 +117,54 @@ Binder::Binder(const Schema& schema, Find find, std::function<void(std::string_v
     : particles_(recognise_particles(schema)),
       find_(std::move(find)),
       refuse_(std::move(refuse)),
-      in_gev_(in_gev) {}
+      in_gev_(in_gev) {
+  for (const auto& own : particles_) {
+    if (own.shape.size() == 1) padded_.push_back(own);
+  }
+  for (const auto& column : schema) {
+    if (column.jagged || column.four_vectors || !holds_particles(column)) continue;
+    auto name = lower_case(column.name);
+    RecognisedParticle array{.expression = quote_name(column.name), .shape = {column.shape[0]}};
+    for (const auto& owner : {name, name.ends_with('s') ? name.substr(0, name.size() - 1) : name}) {
+      for (const char separator : {'_', '.', '/'}) {
+        array.prefix = owner + separator;
+        padded_.push_back(array);
+      }
+    }
+  }
+  std::ranges::stable_sort(padded_, std::greater(), [](const RecognisedParticle& own) {
+    return own.prefix.size() + own.suffix.size();
+  });
+}
 
-void Binder::define(const std::vector<std::pair<std::string, std::string>>& group) {
+void Binder::define(const std::string& name, const std::string& text) {
+  definitions_.push_back({name, text, definitions_.size(), false});
+}
+
+void Binder::define_objects(std::span<const ObjectSpec> objects) {
   const std::size_t visible = definitions_.size();
-  for (const auto& [name, text] : group) definitions_.push_back({name, text, visible});
+  for (const auto& own : objects) definitions_.push_back({own.name, own.from, visible, true});
 }
 
 Expression Binder::bind(const std::string& text) const {
-  std::size_t budget = 2000;
-  return bind_text(text, {definitions_.size(), in_gev_, 0, &budget});
+  std::size_t budget = most_terms;
+  auto expression = bind_text(text, {definitions_.size(), in_gev_, 0, &budget});
+  lend_padding(expression);
+  return expression;
+}
+
+void Binder::lend_padding(Expression& parent) const {
+  for (auto& argument : parent.arguments) {
+    lend_padding(argument);
+    if (argument.kind != Expression::Kind::name || is_read_as_stored(parent)) continue;
+    const ColumnInfo& column = *find_(argument.name);
+    if (column.jagged || column.four_vectors) continue;
+    const auto owner = std::ranges::find_if(padded_, [&](const RecognisedParticle& own) {
+      return own.shape == column.shape && own.has_member(column.name);
+    });
+    if (owner == padded_.end()) continue;
+    argument = Expression::call(padded_like, {argument, parse_expression(owner->expression)});
+  }
 }
 
 Expression Binder::bind_text(const std::string& text, Scope scope) const {
@@ -177,6 +194,11 @@ Expression Binder::bind_name(const std::string& name, Scope scope) const {
     scope.visible = 0;
     return bind_text(particle->expression, scope);
   }
+  for (const auto& later : std::span(definitions_).subspan(scope.visible)) {
+    if (!later.is_object || later.name != name) continue;
+    scope.visible = later.visible;
+    return bind_text(later.text, scope);
+  }
   if (name == "pi") return Expression::constant(std::numbers::pi);
 
   std::vector<std::string> others;
@@ -192,25 +214,22 @@ Expression Binder::bind_name(const std::string& name, Scope scope) const {
 }
 
 Expression Binder::resolve(Expression expression, Scope scope) const {
-  constexpr std::size_t deepest = 600;
-  if ((*scope.budget)-- == 0 || ++scope.depth > deepest) {
-    throw InputError(
-        "with its definitions written out, the expression is past the limit of 2000 terms or {} "
-        "levels",
-        deepest);
-  }
+  if ((*scope.budget)-- == 0 || ++scope.depth > most_levels) refuse_as_too_long();
   if (expression.kind == Expression::Kind::name) return bind_name(expression.name, scope);
 
   // A constructor takes the file's unit, so the particles within it stay in that unit too.
-  const bool builds = expression.kind == Expression::Kind::call &&
-                      gives_of(expression) == Gives::particles_in_file_unit;
-  const double scale = scope.scale, inner_scale = builds || expression.calls("numbers") ? 1 : scale;
+  const auto gives = gives_of(expression);
+  const bool builds = gives == Function::Gives::particles_in_file_unit;
+  const double scale = scope.scale;
+  const double inner_scale = builds || gives == Function::Gives::as_stored ? 1 : scale;
   for (std::size_t i = 0; i < expression.arguments.size(); ++i) {
     scope.scale = stands_apart(expression, i) ? in_gev_ : inner_scale;
     auto& argument = expression.arguments[i];
     argument = resolve(std::move(argument), scope);
     if (!builds || in_gev_ == 1) continue;
-    if (const double power = degree(argument, find_); power != 0 && power != 1) {
+    const auto [power, is_mixed] = dimension(
+        argument, [&](const std::string& name) { return holds_particles(*find_(name)) ? 1 : 0; });
+    if (is_mixed || (power != 0 && power != 1)) {
       throw InputError(
           "argument {} of {}() mixes particles, which are in GeV, with numbers in the file's unit; "
           "write it with the file's columns, or as a particle's property times a factor",

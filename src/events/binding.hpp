@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "unsmear/events/column.hpp"
 #include "unsmear/events/expression.hpp"
+#include "unsmear/spec/analysis.hpp"
 
 namespace unsmear {
 
@@ -17,6 +19,12 @@ struct RecognisedParticle {
   bool is_list = false;
   /// Without a mass or energy the expression sets the mass to 0, and a card has to say so itself.
   bool has_mass = true;
+  std::string prefix, suffix;        ///< What stands around the part in each name, in lower case.
+  std::vector<std::string> columns;  ///< Those of its parts.
+  std::vector<std::size_t> shape;    ///< Of each of those.
+
+  /// Whether the column is one of its parts, or is named like them, as Jet_btag is.
+  [[nodiscard]] bool has_member(const std::string& column) const;
 };
 
 std::vector<RecognisedParticle> recognise_particles(const Schema& schema);
@@ -34,9 +42,12 @@ class Binder {
   Binder(const Schema& schema, Find find, std::function<void(std::string_view)> refuse,
          double in_gev);
 
-  /// Lets later expressions use `name`. Each of `group` sees what was defined before the group.
-  /// Nothing is looked up until it is used, since real data has no truth columns.
-  void define(const std::vector<std::pair<std::string, std::string>>& group);
+  /// Lets later expressions use `name`. Nothing is looked up until it is used, since real data has
+  /// no truth columns.
+  void define(const std::string& name, const std::string& text);
+  /// The same for objects, which do not see each other. Earlier definitions may name them too,
+  /// where the file has no column of that name.
+  void define_objects(std::span<const ObjectSpec> objects);
 
   [[nodiscard]] Expression bind(const std::string& text) const;
 
@@ -45,6 +56,7 @@ class Binder {
     std::string name;
     std::string text;
     std::size_t visible;
+    bool is_object;
   };
   struct Scope {
     std::size_t visible;  ///< How many of the definitions it sees.
@@ -56,8 +68,12 @@ class Binder {
   [[nodiscard]] Expression bind_text(const std::string& text, Scope scope) const;
   [[nodiscard]] Expression bind_name(const std::string& name, Scope scope) const;
   [[nodiscard]] Expression resolve(Expression expression, Scope scope) const;
+  /// Gives each array that is named after padded particles, such as Jet_btag, their padding.
+  void lend_padding(Expression& parent) const;
 
   std::vector<RecognisedParticle> particles_;
+  /// The arrays of particles that have a fixed length, with the longest names first.
+  std::vector<RecognisedParticle> padded_;
   Find find_;
   std::function<void(std::string_view)> refuse_;
   double in_gev_;

@@ -46,9 +46,12 @@ std::string quote_name(const std::string& name);
 /// Adds the names that the expression reads, each once.
 void collect_names(const Expression& expression, std::vector<std::string>& names);
 
+/// Whether a list that stems from a padded array keeps that array's length.
+enum class Padding : std::uint8_t { kept, left_out };
+
 /// A missing item of a list is NaN if it is a number, and all zeros if it is a four-vector. All
 /// that is computed from it is missing too, and comparisons with it are false.
-Column evaluate(const Expression& expression, const Batch& batch);
+Column evaluate(const Expression& expression, const Batch& batch, Padding padding = Padding::kept);
 
 /// The value of an expression that must give one number for each event.
 std::vector<double> evaluate_numbers(const Expression& expression, const Batch& batch);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/events/expression.hpp"
@@ -9,11 +10,12 @@
 #include "unsmear/events/functions.hpp"
 
 namespace unsmear {
+namespace lists {
 namespace {
 
 using Gives = Function::Gives;
-using Arguments = std::span<const Column>;
-const double missing = std::nan("");
+using Arguments = std::span<const Value>;
+constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 
 void require_list(const Column& column) {
   if (!column.is_list()) {
@@ -21,196 +23,269 @@ void require_list(const Column& column) {
   }
 }
 
-void require_parallel(const Column& list, const Column& numbers) {
-  require_width(numbers, 1);
-  if (numbers.offsets != list.offsets) {
-    throw InputError("the lists have different lengths in some event");
+/// The place of an item of `both[0]`. Plain numbers take that of the list which chooses among them.
+ListPlace place_beside(Arguments both, std::size_t item) {
+  const ListPlace own = both[0].place(item), other = both.back().place(item);
+  return own == ListPlace::plain || other == ListPlace::dropped ? other : own;
+}
+
+/// New lists of the items of `both[0]` that choose(event, items) leaves in `items`. `both` may have
+/// a second list beside it.
+template <class Choose>
+Value rearrange(Arguments both, const Choose& choose) {
+  const Value& list = both[0];
+  require_list(list);
+  Value result{{.width = list.width, .offsets = {0}}};
+  result.is_shifted = list.is_shifted || both.back().is_shifted;
+  const bool has_places = !list.places.empty() || !both.back().places.empty();
+  std::vector<std::size_t> items;
+  for (std::size_t event = 0; event < list.events(); ++event) {
+    items.resize(list.count(event));
+    std::iota(items.begin(), items.end(), list.first(event));
+    choose(event, items);
+    for (const auto item : items) {
+      result.add_item(list, item);
+      if (has_places) result.places.push_back(place_beside(both, item));
+    }
+    result.offsets.push_back(result.items());
   }
+  return result;
 }
 
-bool is_absent(const Column& column, std::size_t item) {
-  return column.width == 4 && FourVector::load(&column.values[4 * item]).is_absent();
+/// Where an index lies in an event's list, from 0. It is −1 before the start, and the list's length
+/// beyond its end. A negative index counts the items from the end, without any padding.
+std::ptrdiff_t locate(const Value& list, std::size_t event, double index) {
+  const auto count = static_cast<std::ptrdiff_t>(list.count(event));
+  const auto length = static_cast<double>(count);
+  if (list.places.empty()) {
+    return static_cast<std::ptrdiff_t>(
+        std::clamp(index < 0 ? index + length : index, -1.0, length));
+  }
+  const std::size_t first = list.first(event);
+  if (index < 0) {
+    std::ptrdiff_t at = count - 1;
+    while (at >= 0 && !(list.holds(first + at) && ++index >= 0)) --at;
+    return at;
+  }
+  std::ptrdiff_t at = 0;
+  while (at < count && !(list.counts_from_front(first + at) && --index < 0)) ++at;
+  return at;
 }
 
-void add_item(const Column& from, std::size_t item, Column& to) {
-  const double* first = &from.values[item * from.width];
-  to.values.insert(to.values.end(), first, first + from.width);
-  if (from.integers.empty() || to.integers.size() + from.width != to.values.size()) return;
-  to.integers.insert(to.integers.end(), &from.integers[item * from.width],
-                     &from.integers[item * from.width] + from.width);
-}
-
-/// The item at `place` in an event's list, or a missing one.
-void add_item_at(const Column& list, std::size_t event, double place, Column& to) {
-  if (place >= 0 && place < static_cast<double>(list.count(event))) {
-    add_item(list, list.first(event) + static_cast<std::size_t>(place), to);
+/// Adds the item at an index of an event's list, or a missing one.
+void add_item_at(const Value& list, std::size_t event, double index, Value& to) {
+  const std::ptrdiff_t at = std::isnan(index) ? -1 : locate(list, event, index);
+  if (at >= 0 && std::cmp_less(at, list.count(event)) && list.holds(list.first(event) + at)) {
+    to.add_item(list, list.first(event) + at);
     return;
   }
   to.values.insert(to.values.end(), list.width, list.width == 4 ? 0 : missing);
   to.integers.clear();
 }
 
-/// New lists of the items that choose(event, items) leaves in `items`.
-template <class Choose>
-Column rearrange(const Column& list, const Choose& choose) {
-  require_list(list);
-  Column result{.width = list.width, .offsets = {0}};
-  std::vector<std::size_t> items;
-  for (std::size_t event = 0; event < list.events(); ++event) {
-    items.resize(list.count(event));
-    std::iota(items.begin(), items.end(), list.first(event));
-    choose(event, items);
-    for (const auto item : items) add_item(list, item, result);
-    result.offsets.push_back(result.items());
+double whole_index(double index) {
+  if (std::abs(index - std::round(index)) > 0) {
+    throw InputError("the index {} is not a whole number", index);
   }
-  return result;
+  return index;
 }
 
-/// A negative position counts from the end.
-double position(const Column& index, std::size_t event, std::size_t count) {
-  const double value = index.values[event];
-  if (std::abs(value - std::round(value)) > 0) {
-    throw InputError("the index {} is not a whole number", value);
-  }
-  return value < 0 ? value + static_cast<double>(count) : value;
-}
-
-Column index(Arguments a) {
-  const Column& list = a[0];
-  require_list(list);
-  if (a[1].is_list()) {
-    require_parallel(list, a[1]);
-    if (std::ranges::any_of(a[1].values, [](double v) { return is_true(v) && v != 1; })) {
-      throw InputError("a list in square brackets must be a condition, as in [x > 0]");
-    }
-    return rearrange(list, [&](std::size_t, auto& items) {
-      std::erase_if(items, [&](std::size_t item) { return !is_true(a[1].values[item]); });
-    });
-  }
-  require_width(a[1], 1);
-  Column result{.width = list.width};
-  for (std::size_t event = 0; event < list.events(); ++event) {
-    add_item_at(list, event, position(a[1], event, list.count(event)), result);
-  }
-  // The row of a matrix is a list of numbers.
-  return list.width == 1 || list.width == 4 ? result
-                                            : Column::lists(std::move(result.values), list.width);
-}
-
-/// Follows indices that a file stores, in which a negative one means none.
-Column take(Arguments a) {
-  require_list(a[0]);
-  require_width(a[1], 1);
-  Column result{.width = a[0].width, .offsets = a[1].offsets};
-  for (std::size_t event = 0; event < a[0].events(); ++event) {
-    for (const double place : a[1].event(event)) add_item_at(a[0], event, place, result);
-  }
-  return result;
-}
-
-Column finite(Arguments a) {
-  return rearrange(a[0], [&](std::size_t, auto& items) {
+Value filter(Arguments a) {
+  const ParallelLists both(a);
+  const Value& passes = both[1];
+  return rearrange(both.all(), [&](std::size_t, auto& items) {
     std::erase_if(items, [&](std::size_t item) {
-      return !std::ranges::all_of(std::span(a[0].values).subspan(item * a[0].width, a[0].width),
-                                  [](double v) { return std::isfinite(v); });
+      const double value = passes.values[item];
+      if (value != 1 && is_true(value) && place_beside(both.all(), item) <= ListPlace::filled) {
+        throw InputError("a list in square brackets must be a condition, as in [x > 0]");
+      }
+      return !is_true(value);
     });
   });
 }
 
-Column slice(Arguments a) {
+Value index(Arguments a) {
+  const Value& list = a[0];
+  require_list(list);
+  require_width(a[1], 1);
+  if (a[1].is_list()) return filter(a);
+  Value result{{.width = list.width}};
+  for (std::size_t event = 0; event < list.events(); ++event) {
+    add_item_at(list, event, whole_index(a[1].values[event]), result);
+  }
+  if (list.width == 1 || list.width == 4) return result;
+  // The row of a matrix is a list of numbers.
+  return {Column::lists(std::move(result.values), list.width)};
+}
+
+/// Follows indices that a file stores, in which a negative one means none.
+Value take(Arguments a) {
+  const Value& indices = a[1];
+  require_list(a[0]);
+  require_width(indices, 1);
+  Value result{{.width = a[0].width, .offsets = indices.offsets}, indices.places};
+  result.is_shifted = indices.is_shifted;
+  for (std::size_t event = 0; event < a[0].events(); ++event) {
+    for (std::size_t item = indices.first(event); item < indices.first(event + 1); ++item) {
+      const bool points = indices.holds(item) && indices.values[item] >= 0;
+      add_item_at(a[0], event, points ? indices.values[item] : missing, result);
+    }
+  }
+  return result;
+}
+
+Value finite(Arguments a) {
+  require_list(a[0]);
+  Value result = a[0];
+  result.places.resize(result.items());
+  for (std::size_t i = 0; i < result.values.size(); ++i) {
+    if (!std::isfinite(result.values[i])) result.places[i / result.width] = ListPlace::dropped;
+  }
+  return result;
+}
+
+Value slice(Arguments a) {
   for (const auto& end : a.subspan(1)) {
     if (end.is_list() || end.width != 1) throw InputError("the ends of a slice must be numbers");
   }
-  return rearrange(a[0], [&](std::size_t event, auto& items) {
-    const auto count = static_cast<double>(items.size());
-    const auto end = [&](const Column& given, double open) {
-      const double place = position(given, event, items.size());
-      return static_cast<std::ptrdiff_t>(std::isnan(place) ? open : std::clamp(place, 0.0, count));
+  const Value& list = a[0];
+  if (std::ranges::count(list.places, ListPlace::dropped) > 0) {
+    return slice(std::vector{list.without(ListPlace::dropped), a[1], a[2]});
+  }
+  bool is_shifted = list.is_shifted;
+  Value result = rearrange(a.first(1), [&](std::size_t event, auto& items) {
+    const auto count = std::ssize(items);
+    const auto end = [&](const Column& given, std::ptrdiff_t open) {
+      const double index = whole_index(given.values[event]), length = static_cast<double>(count);
+      if (std::isnan(index)) return open;
+      const auto at = std::max<std::ptrdiff_t>(locate(list, event, index), 0);
+      const double with_padding = std::clamp(index < 0 ? index + length : index, 0.0, length);
+      is_shifted = is_shifted || static_cast<double>(at) != with_padding;
+      return at;
     };
     const auto first = end(a[1], 0), last = std::max(first, end(a[2], count));
     items.resize(last);
     items.erase(items.begin(), items.begin() + first);
   });
+  result.is_shifted = is_shifted;
+  return result;
 }
 
-/// By falling key. Without one, particles go by pT and numbers by value.
-Column sort(Arguments a) {
-  const Column& list = a[0];
-  if (a.size() == 2) require_parallel(list, a[1]);
-  if (a.size() == 1 && list.width != 4) require_width(list, 1);
-  const auto key = [&](std::size_t item) {
-    const double value =
-        a.back().width == 4 ? FourVector::load(&list.values[4 * item]).pt() : a.back().values[item];
+/// By falling key, with the padding last. Without a key, particles go by pT and numbers by value.
+Value sort(Arguments a) {
+  if (a.size() == 2 || a[0].width != 4) require_width(a.back(), 1);
+  for (const auto& own : a) require_list(own);
+  const ParallelLists both(a);
+  const Value &list = both[0], &by = both.all().back();
+  std::vector<double> keys(by.items());
+  for (std::size_t item = 0; item < keys.size(); ++item) {
+    const double key =
+        by.width == 4 ? FourVector::load(&by.values[4 * item]).pt() : by.values[item];
     // A NaN goes first, where it makes the event invalid and is not quietly passed over.
-    if (is_absent(list, item)) return -std::numeric_limits<double>::infinity();
-    return std::isnan(value) ? std::numeric_limits<double>::infinity() : value;
+    keys[item] = std::isnan(key) ? std::numeric_limits<double>::infinity() : key;
+  }
+  const auto key = [&](std::size_t item) { return keys[item]; };
+  const auto is_item = [&](std::size_t item) {
+    return place_beside(both.all(), item) <= ListPlace::filled;
   };
-  return rearrange(list, [&](std::size_t, auto& items) {
-    std::ranges::stable_sort(items, std::greater(), key);
+  const auto rank = [&](std::size_t item) {
+    if (!is_item(item)) return std::pair(0, 0.0);
+    return std::pair(list.is_absent_particle(item) ? 1 : 2, keys[item]);
+  };
+  bool is_shifted = false;
+  Value result = rearrange(both.all(), [&](std::size_t, auto& items) {
+    is_shifted = is_shifted || !std::ranges::is_partitioned(items, is_item);
+    std::ranges::stable_sort(items, std::greater(), rank);
+    is_shifted = is_shifted || (by.places.empty() && !list.places.empty() &&
+                                !std::ranges::is_sorted(items, std::greater(), key));
   });
+  result.is_shifted = result.is_shifted || is_shifted;
+  return result;
 }
 
-Column merge(Arguments a) {
-  Column result{.width = a[0].width, .offsets = {0}};
+Value merge(Arguments a) {
+  Value result{{.width = a[0].width, .offsets = {0}}};
   for (const auto& part : a) {
     if (part.width != result.width) throw InputError("particles and numbers cannot be merged");
+    result.is_shifted = result.is_shifted || part.is_shifted;
   }
   for (std::size_t event = 0; event < a[0].events(); ++event) {
     for (const auto& part : a) {
       const auto own = part.event(event);
       result.values.insert(result.values.end(), own.begin(), own.end());
+      // The next list follows this one's last item, and not its last vacant place.
+      const std::size_t items_end = part.first(event) + locate(part, event, -1) + 1;
+      for (std::size_t item = part.first(event); item < part.first(event + 1); ++item) {
+        result.places.push_back(item < items_end ? part.place(item)
+                                                 : std::max(part.place(item), ListPlace::padding));
+      }
     }
     result.offsets.push_back(result.items());
   }
+  if (std::ranges::all_of(a, [](const Value& part) { return part.places.empty(); }))
+    result.places.clear();
+  result.find_padding();
   return result;
 }
 
-Column sum(Arguments a) {
-  const Column& list = a[0];
-  Column result{.values = std::vector<double>(list.events() * list.width), .width = list.width};
-  for (std::size_t event = 0; event < list.events(); ++event) {
+/// Calls visit(event, item) for the items of a list, without padding and missing particles.
+template <class Visit>
+void for_each_item(const Value& list, const Visit& visit) {
+  for (std::size_t event = 0, events = list.events(); event < events; ++event) {
     for (std::size_t item = list.first(event); item < list.first(event + 1); ++item) {
-      for (std::size_t i = 0; i < list.width && !is_absent(list, item); ++i) {
-        result.values[event * list.width + i] += list.values[item * list.width + i];
-      }
+      if (list.holds(item) && !list.is_absent_particle(item)) visit(event, item);
     }
   }
+}
+
+Value sum(Arguments a) {
+  const Value& list = a[0];
+  Value result{{.values = std::vector<double>(list.events() * list.width), .width = list.width}};
+  for_each_item(list, [&](std::size_t event, std::size_t item) {
+    for (std::size_t i = 0; i < list.width; ++i) {
+      result.values[event * list.width + i] += list.values[item * list.width + i];
+    }
+  });
   return result;
 }
 
-Column count(Arguments a) {
-  Column result{.values = std::vector<double>(a[0].events())};
-  for (std::size_t event = 0; event < result.values.size(); ++event) {
-    for (std::size_t item = a[0].first(event); item < a[0].first(event + 1); ++item) {
-      result.values[event] += is_absent(a[0], item) ? 0 : 1;
-    }
-  }
+Value count(Arguments a) {
+  const Value& list = a[0];
+  if (list.is_condition) return sum(a);
+  Value result{{.values = std::vector<double>(list.events())}};
+  for_each_item(list, [&](std::size_t event, std::size_t item) {
+    // A particle of nothing but NaN may be padding or a corrupt one, so the count is not known.
+    const bool is_unknown =
+        list.width == 4 && std::ranges::all_of(std::span(list.values).subspan(4 * item, 4),
+                                               [](double value) { return std::isnan(value); });
+    result.values[event] += is_unknown ? missing : 1;
+  });
   return result;
 }
 
-Column numbers(Arguments a) {
-  Column result{.values = a[0].values};
-  for (std::size_t event = 0; event <= a[0].events(); ++event) {
-    result.offsets.push_back(a[0].first(event) * a[0].width);
+Value numbers(Arguments a) {
+  Value array = a[0].without(ListPlace::dropped);
+  Value result;
+  for (std::size_t event = 0; event <= array.events(); ++event) {
+    result.offsets.push_back(array.first(event) * array.width);
   }
+  result.values = std::move(array.values);
   return result;
 }
 
 /// With several arguments it reduces them all, as in max(a, b).
 Function reduction(const char* name, Gives gives, double start, double (*combine)(double, double)) {
   return {name, 1, 16, gives, [=](Arguments arguments) {
-            Column result{.values = std::vector(arguments[0].events(), start)};
+            Value result{{.values = std::vector(arguments[0].events(), start)}};
             for (const auto& list : arguments) {
               require_width(list, 1);
               if (arguments.size() > 1 && list.is_list()) {
                 throw InputError(
                     "give one list or several numbers; minimum() and maximum() work item by item");
               }
-              for (std::size_t event = 0; event < list.events(); ++event) {
-                for (const double value : list.event(event)) {
-                  result.values[event] = combine(result.values[event], value);
-                }
-              }
+              for_each_item(list, [&](std::size_t event, std::size_t item) {
+                result.values[event] = combine(result.values[event], list.values[item]);
+              });
             }
             // A list passes over its missing items, but max(a, b) needs both.
             if (arguments.size() == 1 || !std::isnan(start)) return result;
@@ -223,24 +298,37 @@ Function reduction(const char* name, Gives gives, double start, double (*combine
           }};
 }
 
+Value with_places_of(Arguments a) {
+  Value result = a[0];
+  // A later file may hold the same columns as jagged lists.
+  if (result.offsets == a[1].offsets) result.places = a[1].places;
+  std::ranges::replace(result.places, ListPlace::filled, ListPlace::plain);
+  return result;
+}
+
 }  // namespace
+}  // namespace lists
 
 std::vector<Function> list_functions() {
-  constexpr auto same = Gives::like_first_argument, pure = Gives::pure_number;
+  using enum Function::Gives;
   return {
-      {"[]", 2, 2, same, index},
-      {"[:]", 3, 3, same, slice},
-      {"take", 2, 2, same, take},
-      {"finite", 1, 1, same, finite},
-      {"sort", 1, 2, same, sort},
-      {"merge", 1, 16, same, merge},
-      {"sum", 1, 1, same, sum},
-      {"count", 1, 1, pure, count},
-      {"numbers", 1, 1, Gives::other, numbers},
-      reduction("min", same, missing, [](double a, double b) { return std::fmin(a, b); }),
-      reduction("max", same, missing, [](double a, double b) { return std::fmax(a, b); }),
-      reduction("any", pure, 0, [](double a, double b) { return is_true(b) ? 1 : a; }),
-      reduction("all", pure, 1, [](double a, double b) { return is_true(b) ? a : 0; }),
+      {"[]", 2, 2, items_of_first, lists::index},
+      {"[:]", 3, 3, items_of_first, lists::slice},
+      {"take", 2, 2, items_of_first, lists::take},
+      {"finite", 1, 1, items_of_first, lists::finite},
+      {"sort", 1, 2, items_of_first, lists::sort},
+      {"merge", 1, 16, items_of_all, lists::merge},
+      {"sum", 1, 1, like_arguments, lists::sum},
+      {"count", 1, 1, pure_number, lists::count},
+      {"numbers", 1, 1, as_stored, lists::numbers},
+      lists::reduction("min", like_arguments, lists::missing,
+                       [](double a, double b) { return std::fmin(a, b); }),
+      lists::reduction("max", like_arguments, lists::missing,
+                       [](double a, double b) { return std::fmax(a, b); }),
+      lists::reduction("any", condition, 0, [](double a, double b) { return is_true(b) ? 1 : a; }),
+      lists::reduction("all", condition, 1, [](double a, double b) { return is_true(b) ? a : 0; }),
+      {padded_like, 2, 2, items_of_first, lists::with_places_of},
+      {as_condition, 1, 1, condition, [](std::span<const Value> a) { return a[0]; }},
   };
 }
 

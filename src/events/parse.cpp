@@ -32,7 +32,13 @@ class Parser {
   using Rule = Expression (Parser::*)();
 
   [[noreturn]] void fail(std::string_view wanted) const {
-    throw InputError("in \"{:.200}\", expected {} at character {}", text_, wanted, position_ + 1);
+    // Python and C++ rank & and | differently among the comparisons, so neither is guessed.
+    const auto rest = text_.substr(position_);
+    const bool is_bitwise = rest.starts_with('&') || rest.starts_with('|') ||
+                            rest.starts_with('>') || rest.starts_with('<');
+    throw InputError(
+        "in \"{:.200}\", expected {} at character {}{}", text_, wanted, position_ + 1,
+        is_bitwise ? "; join conditions by `and` or `or`, and test a bit by bit(x, n)" : "");
   }
 
   char peek() {
@@ -105,7 +111,7 @@ class Parser {
   }
 
   Expression sum() { return chain(&Parser::product, {"+", "-"}); }
-  Expression product() { return chain(&Parser::sign, {"*", "/"}); }
+  Expression product() { return chain(&Parser::sign, {"*", "/", "%"}); }
 
   Expression sign() {
     if (const auto token = accept({"-", "+"})) {

@@ -2,40 +2,54 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/events/definitions.hpp"
 #include "unsmear/events/four_vector.hpp"
 #include "unsmear/spec/card_sides.hpp"
 
 namespace unsmear {
 
 SampleCuts::SampleCuts(const Analysis& analysis, const Side& sampled) : side_(sampled) {
-  if (!selects_samples(analysis.task)) return;
-  for (const auto& cut : analysis.selection) {
+  if (!selects_samples(analysis.task) || analysis.selection.empty()) return;
+  const ObjectBinder binder(analysis, analysis.truth);
+  // Missing values show each cut's form, and cannot be at fault themselves.
+  const Batch trial = sampled.unpack(std::vector(sampled.width(), std::nan("")));
+  for (const auto& [name, text] : analysis.selection) {
+    Expression cut;
     try {
-      auto expression = parse_expression(cut.text);
+      cut = binder.bind(text);
       std::vector<std::string> names;
-      collect_names(expression, names);
-      std::erase(names, "pi");
-      if (std::ranges::all_of(names,
-                              [&](const auto& name) { return sampled.find(name) != nullptr; })) {
-        cuts_.push_back(std::move(expression));
-      } else {
-        others_.push_back(cut.name);
-      }
-    } catch (const InputError&) {  // A column's bare name need not be an expression.
-      others_.push_back(cut.name);
+      collect_names(cut, names);
+      for (const auto& object : names) std::ignore = sampled.slot(object);
+    } catch (const InputError& error) {
+      others_.push_back({name, text, error.what()});
+      continue;
     }
+    in_context("selection." + name, [&] { evaluate_numbers(cut, trial); });
+    cuts_.push_back(std::move(cut));
   }
 }
 
 bool SampleCuts::admit(const double* row) const {
   if (cuts_.empty()) return true;
-  Batch objects = side_.unpack({row, side_.width()});
-  objects.columns.try_emplace("pi", Column{.values = {std::numbers::pi}});
+  const Batch objects = side_.unpack({row, side_.width()});
   return std::ranges::all_of(
       cuts_, [&](const auto& cut) { return is_true(evaluate_numbers(cut, objects)[0]); });
+}
+
+void check_changed_cuts(const Analysis& trained, const Analysis& changed, const Side& sampled,
+                        CutsApply apply) {
+  const SampleCuts before(trained, sampled), after(changed, sampled);
+  for (const auto& [name, text, reason] : after.others()) {
+    const auto known = std::ranges::find(before.others(), name, &SampleCuts::Other::name);
+    if (known != before.others().end() &&
+        (known->text == text || apply == CutsApply::to_samples_and_files)) {
+      continue;
+    }
+    throw InputError("selection.{} cuts on the samples, which have only the objects of [{}]: {}",
+                     name, sampled_table(changed.task), reason);
+  }
 }
 
 void learn_limits(Analysis& analysis, const PairedSample& sample) {

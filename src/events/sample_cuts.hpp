@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -14,18 +15,32 @@ namespace unsmear {
 /// and the flow follows them as it follows anything else.
 class SampleCuts {
  public:
-  /// The side must outlive this.
+  /// A cut that cannot be applied to samples.
+  struct Other {
+    std::string name;
+    std::string text;
+    std::string reason;
+  };
+
+  /// The side must outlive this. Throws InputError for a cut that does not fit the objects that it
+  /// names.
   SampleCuts(const Analysis& analysis, const Side& sampled);
 
   [[nodiscard]] bool admit(const double* row) const;
-  /// The names of the other cuts.
-  [[nodiscard]] const std::vector<std::string>& others() const { return others_; }
+  [[nodiscard]] const std::vector<Other>& others() const { return others_; }
 
  private:
   const Side& side_;
   std::vector<Expression> cuts_;
-  std::vector<std::string> others_;
+  std::vector<Other> others_;
 };
+
+enum class CutsApply : std::uint8_t { to_samples, to_samples_and_files };
+
+/// Throws InputError for a cut of `changed` that samples cannot be held to, unless it is one that
+/// shaped the training events. Where it applies to files too, it may read other columns in those.
+void check_changed_cuts(const Analysis& trained, const Analysis& changed, const Side& sampled,
+                        CutsApply apply);
 
 /// Gives each particle of a fold that has no `pt_min` or `eta_max` the extreme that the sample
 /// shows, so that cuts made before the file was written hold too. Throws InputError for a

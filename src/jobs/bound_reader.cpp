@@ -27,15 +27,11 @@ Binder BoundReader::binder(double scale, std::span<const NamedExpression> defini
         return name == random_column ? &random : reader->find(name);
       },
       [reader](std::string_view name) { std::ignore = reader->column(name); }, scale);
-  for (const auto& [name, text] : definitions) result.define({{name, text}});
+  for (const auto& [name, text] : definitions) result.define(name, text);
   return result;
 }
 
-void BoundReader::define(std::span<const ObjectSpec> objects) {
-  std::vector<std::pair<std::string, std::string>> group;
-  for (const auto& object : objects) group.emplace_back(object.name, object.from);
-  binder_.define(group);
-}
+void BoundReader::define(std::span<const ObjectSpec> objects) { binder_.define_objects(objects); }
 
 Expression BoundReader::bind_with(const Binder& binder, const std::string& where,
                                   const std::string& text) {

@@ -5,6 +5,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/events/four_vector.hpp"
+#include "unsmear/events/functions.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
 #include "unsmear/spec/card_sides.hpp"
 
@@ -121,6 +122,10 @@ void check_files_share_unit(const Analysis& analysis) {
 void collect_filter_inputs(const Expression& expression, std::vector<std::string>& names,
                            bool in_filter) {
   if (expression.calls("finite")) return;
+  if (expression.calls(padded_like)) {
+    collect_filter_inputs(expression.arguments[0], names, in_filter);
+    return;
+  }
   if (in_filter && expression.kind == Expression::Kind::name) collect_names(expression, names);
   const bool reduces =
       std::ranges::any_of(std::array{"min", "max", "any", "all"},

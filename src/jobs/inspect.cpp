@@ -66,8 +66,10 @@ std::int64_t summarise_columns(std::span<const std::string> sources,
                     (batch = reader.read(whole ? 10'000 : 1000)).events > 0;) {
     monitor.stop_if_cancelled();
     for (std::size_t i = 0; i < texts.size(); ++i) {
-      summaries[i].add(
-          in_context("--column " + texts[i], [&] { return evaluate(expressions[i], batch); }));
+      const bool is_column = expressions[i].kind == Expression::Kind::name;
+      summaries[i].add(in_context("--column " + texts[i], [&] {
+        return evaluate(expressions[i], batch, is_column ? Padding::kept : Padding::left_out);
+      }));
     }
     events += static_cast<std::int64_t>(batch.events);
     monitor.progress({"reading", events, total.value_or(0)});

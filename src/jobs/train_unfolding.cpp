@@ -107,11 +107,11 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   check_kept_columns(analysis, outputs, monitor);
   const auto cuts = folding ? SampleCuts(fold_of(analysis), folding->coordinates.truth)
                             : SampleCuts(analysis, coordinates.truth);
-  for (const auto& name : cuts.others()) {
+  for (const auto& cut : cuts.others()) {
     monitor.warn(
         formatted("selection.{} reads the file's columns, so samples follow it only as far as "
                   "the flow learns it; write it in the card's objects to enforce it",
-                  name));
+                  cut.name));
   }
   // A generator reads no file whose unit its output could follow.
   if (analysis.task == Task::generate) analysis.data.unit = first_pass.unit();

@@ -6,7 +6,7 @@
 #include "unsmear/base/environment.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/tables.hpp"
-#include "unsmear/events/functions.hpp"
+#include "unsmear/events/definitions.hpp"
 #include "unsmear/spec/settings.hpp"
 
 namespace unsmear {
@@ -141,18 +141,6 @@ void add_once(std::span<const std::string> names, std::vector<std::string>& list
   }
 }
 
-/// A definition is evaluated on its own, so `count` could not see that it is a condition.
-void count_conditions(Expression& expression, const Simulation& simulation) {
-  for (auto& argument : expression.arguments) count_conditions(argument, simulation);
-  if (!expression.calls("count")) return;
-  const Expression* counted = expression.arguments.data();
-  while (counted->kind == Expression::Kind::name &&
-         simulation.definitions.contains(counted->name)) {
-    counted = &simulation.definitions.at(counted->name).expression;
-  }
-  if (is_condition(*counted)) expression.name = "sum";
-}
-
 void find_sources(Formula& formula, Simulation& simulation, std::vector<const Formula*>& traced,
                   std::size_t depth = 0) {
   if (std::ranges::find(traced, &formula) != traced.end()) return;
@@ -169,7 +157,13 @@ void find_sources(Formula& formula, Simulation& simulation, std::vector<const Fo
     find_sources(defined->second, simulation, traced, depth + 1);
     add_once(defined->second.sources, formula.sources);
   }
-  count_conditions(formula.expression, simulation);
+  formula.expression = in_context(formula.where, [&] {
+    return written_out(formula.expression, [&](const std::string& name) {
+      const auto defined = simulation.definitions.find(name);
+      return defined != simulation.definitions.end() ? std::optional(defined->second.expression)
+                                                     : std::nullopt;
+    });
+  });
   traced.push_back(&formula);
   add_once(formula.sources, simulation.sources);
 }

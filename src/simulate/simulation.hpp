@@ -16,8 +16,8 @@ namespace unsmear {
 
 /// One of a card's expressions.
 struct Formula {
-  std::string where;  ///< Such as "selection.jets".
-  Expression expression;
+  std::string where;               ///< Such as "selection.jets".
+  Expression expression;           ///< With its definitions written out.
   std::vector<std::string> names;  ///< The definitions and sources that it names.
   /// What it needs of Pythia and Delphes, also through definitions.
   std::vector<std::string> sources;

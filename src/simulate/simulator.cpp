@@ -126,11 +126,8 @@ Column Simulator::source(const std::string& name) {
 }
 
 void Simulator::load(const Formula& formula) {
-  for (const auto& name : formula.names) {
-    if (values_.columns.contains(name)) continue;
-    const auto defined = card_.definitions.find(name);
-    values_.columns.emplace(
-        name, defined != card_.definitions.end() ? value(defined->second) : source(name));
+  for (const auto& name : formula.sources) {
+    if (!values_.columns.contains(name)) values_.columns.emplace(name, source(name));
   }
 }
 

@@ -17,17 +17,14 @@ Column sums_at(const Indices& offsets, std::span<const double> rows, std::size_t
   return column;
 }
 
-Batch with_pi(Batch batch) {
-  batch.columns.try_emplace("pi", Column{.values = std::vector(batch.events, std::numbers::pi)});
-  return batch;
-}
-
 }  // namespace
 
 Observables::Observables(const Analysis& analysis, const Coordinates& coordinates)
     : analysis_(analysis),
       coordinates_(coordinates),
-      process_(analysis, coordinates.truth, coordinates.reco) {
+      process_(analysis, coordinates.truth, coordinates.reco),
+      of_truth_(analysis, analysis.truth),
+      of_reco_(analysis, analysis.reco) {
   const auto trial = truth_objects(std::vector(coordinates.truth.width(), 1.0));
   for (const auto& [name, text] : analysis.observables) {
     in_context("observables." + name + " (of truth objects and resonances)", [&] {
@@ -40,8 +37,10 @@ Observables::Observables(const Analysis& analysis, const Coordinates& coordinate
 }
 
 void Observables::add(const std::string& name, const std::string& text, bool from_card) {
-  if (!from_card && std::ranges::count(blank_, text, &ObservableValues::expression) > 0) return;
-  expressions_.push_back(parse_expression(text));
+  auto expression = of_truth_.bind(text);
+  const auto is_same = [&](const Expression& other) { return are_same(expression, other); };
+  if (!from_card && std::ranges::any_of(expressions_, is_same)) return;
+  expressions_.push_back(std::move(expression));
   blank_.push_back({name, text, has_momentum_unit(expressions_.back()) ? "GeV" : "", from_card});
 }
 
@@ -85,7 +84,7 @@ Batch Observables::truth_objects(std::span<const double> rows) const {
     for (const auto particle : node.particles) offsets.push_back(process_.offsets[particle]);
     objects.columns[node.name] = sums_at(offsets, rows, coordinates_.truth.width());
   }
-  return with_pi(std::move(objects));
+  return objects;
 }
 
 Batch Observables::reco_counterparts(std::span<const double> rows) const {
@@ -101,7 +100,7 @@ Batch Observables::reco_counterparts(std::span<const double> rows) const {
       counterparts.columns[object.measures[0]] = objects.columns.at(object.name);
     }
   }
-  return with_pi(std::move(counterparts));
+  return counterparts;
 }
 
 void Observables::append(std::span<const double> truth, std::span<const double> reco,
@@ -137,7 +136,7 @@ void Observables::append_network(std::span<const double> samples, std::size_t ne
 }
 
 std::vector<SliceMask> Observables::slices(std::span<const double> reco) const {
-  const Batch objects = with_pi(coordinates_.reco.unpack(reco));
+  const Batch objects = coordinates_.reco.unpack(reco);
   std::vector<SliceMask> masks;
   auto all = analysis_.slices;
   for (auto& slice : multiplicity_slices(coordinates_.reco, reco)) {
@@ -149,9 +148,8 @@ std::vector<SliceMask> Observables::slices(std::span<const double> reco) const {
   }
   for (const auto& [name, text] : all) {
     // A cut on the truth would select on what is being tested, and no posterior could close in it.
-    const auto values = in_context("slices." + name + " (of reco objects)", [&] {
-      return evaluate_numbers(parse_expression(text), objects);
-    });
+    const auto values = in_context("slices." + name + " (of reco objects)",
+                                   [&] { return evaluate_numbers(of_reco_.bind(text), objects); });
     auto& mask = masks.emplace_back(name, text);
     std::ranges::transform(values, std::back_inserter(mask.inside), is_true);
   }

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "unsmear/events/definitions.hpp"
 #include "unsmear/runtime/model.hpp"
 #include "unsmear/validate/unfolded_sample.hpp"
 
@@ -16,6 +17,8 @@ class Observables {
 
   /// Named, but without values.
   [[nodiscard]] const std::vector<ObservableValues>& blank() const { return blank_; }
+  /// Their expressions, with the definitions written out.
+  [[nodiscard]] const std::vector<Expression>& expressions() const { return expressions_; }
 
   /// Appends the values of some events. `samples` holds the same number of truth rows for each.
   void append(std::span<const double> truth, std::span<const double> reco,
@@ -38,6 +41,7 @@ class Observables {
   const Analysis& analysis_;
   const Coordinates& coordinates_;
   Process process_;
+  ObjectBinder of_truth_, of_reco_;
   std::vector<ObservableValues> blank_;
   std::vector<Expression> expressions_;
 };

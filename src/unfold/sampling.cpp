@@ -68,6 +68,8 @@ std::vector<double> sample_in_parallel(const Model& model, std::span<const doubl
 Model with_selection(const Model& model, const Analysis& analysis) {
   ModelContent content = model.content();
   content.analysis.selection = analysis.selection;
+  content.analysis.definitions = analysis.definitions;
+  content.analysis.truth = analysis.truth;
   return Model(std::move(content));
 }
 

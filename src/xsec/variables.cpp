@@ -11,11 +11,6 @@ namespace {
 
 constexpr std::size_t rows_at_once = 8192;
 
-std::string without_spaces(std::string text) {
-  std::erase(text, ' ');
-  return text;
-}
-
 bool is_mass_of(const Expression& expression, const ResonanceSpec& resonance) {
   return (expression.calls("mass") || expression.calls("m")) && expression.arguments.size() == 1 &&
          expression.arguments[0].kind == Expression::Kind::name &&
@@ -53,17 +48,16 @@ Variables::Variables(Analysis analysis, Coordinates coordinates,
   }
 
   const auto& blank = source_->observables.blank();
+  const auto& written = source_->observables.expressions();
   for (std::size_t i = cuts_; i < blank.size(); ++i) {
     const auto& own = blank[i];
-    const auto text = without_spaces(own.expression);
+    const auto& parsed = written[i];
     // Collisions are symmetric about the beam.
-    const bool is_spare = variables_.size() >= most ||
-                          (!own.from_card && text.starts_with("phi(")) ||
-                          std::ranges::any_of(variables_, [&](const Variable& earlier) {
-                            return without_spaces(earlier.expression) == text;
+    const bool is_spare = variables_.size() >= most || (!own.from_card && parsed.calls("phi")) ||
+                          std::ranges::any_of(places_, [&](std::size_t earlier) {
+                            return are_same(written[earlier], parsed);
                           });
     if (is_spare && i >= cuts_ + measured_) continue;
-    const auto parsed = parse_expression(own.expression);
     variables_.push_back(
         {own.name, own.expression, own.unit, own.from_card,
          std::ranges::any_of(source_->analysis.resonances,

@@ -134,7 +134,7 @@ TEST_F(Language, AnUnmatchedParticleIsNoPadding) {
 TEST_F(Language, CountsTheItemsThatMeetACondition) {
   EXPECT_THAT(values("count(pt(Jet) > 40)"), ElementsAre(1, 0, 0));
   auto own = binder();
-  own.define({{"soft", "not Jet_pt > 40"}});
+  own.define("soft", "not Jet_pt > 40");
   EXPECT_THAT(evaluate_numbers(own.bind("count(soft)"), batch), ElementsAre(1, 0, 1));
 }
 
@@ -145,7 +145,8 @@ TEST_F(Language, TheSmallerOfTwoNeedsBoth) {
 
 TEST_F(Language, CutsWithinAConstructorAreInGeV) {
   auto own = binder(1e-3);
-  own.define({{"hard", "Jet[pt(Jet) > 0.04]"}, {"nearest", "sort(Jet, -abs(pt(Jet) - 0.05))[0]"}});
+  own.define("hard", "Jet[pt(Jet) > 0.04]");
+  own.define("nearest", "sort(Jet, -abs(pt(Jet) - 0.05))[0]");
   const auto first = [&](const std::string& text) {
     return evaluate_numbers(own.bind(text), batch)[0];
   };
@@ -178,11 +179,55 @@ TEST_F(Language, ParticlesAreInGeVAndColumnsAsStored) {
 
 TEST_F(Language, DefinitionsSeeOnlyEarlierOnes) {
   auto own = binder();
-  own.define({{"x", "x + 1"}});
-  own.define({{"y", "2 * x"}, {"unused", "truth_only"}});
+  own.define("x", "x + 1");
+  own.define("y", "2 * x");
+  own.define("unused", "truth_only");
   EXPECT_THAT(evaluate_numbers(own.bind("y"), batch), ElementsAre(4, 6, 8));
-  for (int i = 0; i < 60; ++i) own.define({{"y", "y + y"}});
+  for (int i = 0; i < 60; ++i) own.define("y", "y + y");
   EXPECT_THAT([&] { return own.bind("y"); }, refuses("past the limit"));
+}
+
+TEST_F(Language, ADefinitionMayNameAnObjectThatIsNoColumn) {
+  auto own = binder();
+  own.define("both", "pt(lead) + x");
+  own.define_objects(std::vector<ObjectSpec>{{"lead", "Jet[0]"}, {"x", "100 * x"}});
+  EXPECT_THAT(evaluate_numbers(own.bind("both"), batch), ElementsAre(near(31), IsNan(), near(23)));
+}
+
+TEST_F(Language, TestsBitsAndTakesRemaindersAsPythonDoes) {
+  add("flags", {{128 + 1, 8192, -2}, 1, {0, 2, 2, 3}});
+  EXPECT_THAT(values("count(bit(flags, 7))"), ElementsAre(1, 0, 1));
+  EXPECT_THAT(values("sum(Jet_pt[bit(flags, 13) and not bit(flags, 0)])"), ElementsAre(50, 0, 20));
+  EXPECT_THAT(values("bit(flags[0], 0)"), ElementsAre(1, 0, 0));
+  EXPECT_THAT(values("1 + 2 * x % 4"), ElementsAre(3, 1, 3));
+  EXPECT_THAT(values("-x % 3"), ElementsAre(2, 1, 0));
+  EXPECT_THAT(values("(x + 0.5) % -2"), ElementsAre(-0.5, -1.5, -0.5));
+  EXPECT_THAT(values("floor(1 - x * 0.75)"), ElementsAre(0, -1, -2));
+  expect_refused("bit(x / 2, 0)", "not a whole number");
+  expect_refused("bit(x, 64)", "from 0 to 63");
+  expect_refused("x & 128", "bit(x, n)");
+  expect_refused("x >> 7", "bit(x, n)");
+}
+
+TEST_F(Language, LongIntegersKeepTheirLastDigits) {
+  constexpr std::int64_t odd = (1LL << 60) + 1;
+  // The last is the unsigned 2⁶⁴ − 1.
+  add("event", {.values = {0x1p60, -0x1p60, 0x1p64}, .integers = {odd, -odd, -1}});
+  EXPECT_THAT(values("event % 10"), ElementsAre(7, 3, 5));
+  EXPECT_THAT(values("bit(event, 0)"), ElementsAre(1, 1, 1));
+  expect_refused("(event + 1) % 2", "lost its last digits");
+}
+
+TEST_F(Language, ANegativeMassIsANegativeMassSquared) {
+  EXPECT_THAT(values("energy(pxpypzm(3, 0, 4, -2 * x))"),
+              ElementsAre(near(std::sqrt(21)), near(3), 0));
+  EXPECT_THAT(values("mass(ptetaphim(5, 0, 1, -2 * x))"),
+              ElementsAre(near(-2), near(-4), near(-5)));
+  EXPECT_THAT(values("rapidity(pxpypzm(4, 0, 3, -3))"), testing::Each(near(std::log(7) / 2)));
+  for (int i = 1; i < 100; ++i) {
+    EXPECT_THAT(values(formatted("mass(ptetaphim({}, x, x, 0))", i)),
+                testing::Each(testing::Ge(0)));
+  }
 }
 
 TEST_F(Language, NamesWhatIsWrong) {

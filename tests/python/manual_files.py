@@ -102,6 +102,10 @@ def generator_record(events):
 def nano_aod(events):
     record, electrons, muons, jets = generator_record(events)
     record["pdgId"] = record.id
+    # A lepton that does not radiate is its own last copy, and has the status 1.
+    is_final = (abs(record.id) < 20) & (np.arange(events) % 2 == 0)
+    record["status"] = ak.where(is_final, 1, record.status)
+    record["statusFlags"] = ak.where(is_final, 1 << 7 | 1 << 13, 1 << 7)
     numbers = np.arange(events)
     return ak.Array(
         {"GenPart": record, "Electron": electrons, "Muon": muons, "Jet": jets}

@@ -116,7 +116,7 @@ TEST_F(SimulationCard, HasPrecutsOnlyWhereFailedEventsAreDropped) {
 TEST_F(SimulationCard, CountsWhatMeetsADefinedCondition) {
   const auto simulation = read(
       {"define.is_b=hard.pid == 5", "define.same=is_b", "truth.n=count(same)", "truth.row=event"});
-  const Batch event{1, {{"same", Column::lists({0, 1, 0}, 3)}}};
+  const Batch event{1, {{"hard.pid", Column::lists({21, 5, -5}, 3)}}};
   EXPECT_THAT(evaluate_numbers(simulation.columns.at(1).from.expression, event), ElementsAre(1));
   EXPECT_TRUE(simulation.columns.at(2).is_integer);
 }

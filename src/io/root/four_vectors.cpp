@@ -10,8 +10,11 @@ namespace {
 using Four = std::array<double, 4>;
 
 /// ROOT's own classes know its conventions for negative masses and for vectors along the beam.
-template <class Vector>
+template <class Vector, bool starts_with_pt = false>
 Four to_cartesian(const Four& members) {
+  // Padding such as −999 would become a particle, with an infinite momentum.
+  const bool are_equal = members[0] == members[1] && members[0] == members[2];
+  if (members[0] < 0 && (starts_with_pt || (are_equal && members[0] == members[3]))) return {};
   const Vector vector(members[0], members[1], members[2], members[3]);
   return {vector.E(), vector.Px(), vector.Py(), vector.Pz()};
 }
@@ -28,9 +31,9 @@ constexpr std::array<Coordinates, 5> known{{
     {{".fCoordinates.fX", ".fCoordinates.fY", ".fCoordinates.fZ", ".fCoordinates.fM"},
      to_cartesian<ROOT::Math::PxPyPzMVector>},
     {{".fCoordinates.fPt", ".fCoordinates.fEta", ".fCoordinates.fPhi", ".fCoordinates.fE"},
-     to_cartesian<ROOT::Math::PtEtaPhiEVector>},
+     to_cartesian<ROOT::Math::PtEtaPhiEVector, true>},
     {{".fCoordinates.fPt", ".fCoordinates.fEta", ".fCoordinates.fPhi", ".fCoordinates.fM"},
-     to_cartesian<ROOT::Math::PtEtaPhiMVector>},
+     to_cartesian<ROOT::Math::PtEtaPhiMVector, true>},
 }};
 
 /// A column of four-vectors, and the file's columns that it is made of.
