@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <ranges>
 
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
+#include "unsmear/card/unread_settings.hpp"
 #include "unsmear/jobs/cross_section_jobs.hpp"
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/monitors.hpp"
@@ -50,19 +52,17 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   if (std::ranges::any_of(options.simulation_overrides, is_cut)) {
     throw InputError("data and simulation need the same cuts; change [selection] with --set");
   }
-  for (const auto* all : {&options.run.overrides, &options.simulation_overrides}) {
-    for (const auto& own : *all) {
-      if (own.starts_with("observables") || own.starts_with("slices")) {
-        throw InputError("--set {} has no effect on `adapt`, which takes the model's observables",
-                         own);
-      }
-    }
-  }
   auto overrides = options.simulation_overrides;
   std::ranges::copy_if(options.run.overrides, std::back_inserter(overrides), is_cut);
   Analysis simulated = override_reading(trained, overrides);
   use_files(simulated, options.simulation, options.truth);
   Analysis observed = applied_to(options.data, trained, options.run.overrides);
+  refuse_unread_settings("adapt", trained, overrides, {"observables", "slices", "data.keep"});
+  in_context("for the data", [&] {
+    refuse_unread_settings(
+        "adapt", trained, options.run.overrides,
+        {"truth", "observables", "slices", "data.keep", "data.truth_files", "data.join"});
+  });
   observed.data.keep.clear();
   ReportFiles files{options.report, options.json, options.pdf};
   if (files.page.empty()) files.page = options.output.string() + ".html";
@@ -84,6 +84,9 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   ModelContent content = model.content();
   if (result.is_changed) {
     content.analysis.selection = simulated.selection;
+    // The new cuts may need new definitions, which follow the training's.
+    std::ranges::copy(simulated.definitions | std::views::drop(trained.definitions.size()),
+                      std::back_inserter(content.analysis.definitions));
     content.provenance["adapted_to"] = join(options.data);
     content.provenance["adapted_with"] = join(options.simulation);
     content.provenance["adaptation"] = result.verdict.summary;

@@ -3,6 +3,7 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
+#include "unsmear/card/unread_settings.hpp"
 #include "unsmear/jobs/measurement_input.hpp"
 #include "unsmear/jobs/monitors.hpp"
 #include "unsmear/jobs/provenance.hpp"
@@ -124,6 +125,10 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
   const Task task = models[0].analysis().task;
   check_options(options, task);
   Analysis analysis = as_recorded(override_reading(models[0].analysis(), options.run.overrides));
+  // Of several models, the others may use a definition that the first does not.
+  if (models.size() == 1) {
+    refuse_unread_settings("report", models[0].analysis(), options.run.overrides, {"data.keep"});
+  }
   use_files(analysis, options.data, options.truth);
   const auto inputs = report_inputs(options, analysis);
   check_outputs({options.output, options.json}, inputs);

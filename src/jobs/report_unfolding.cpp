@@ -2,6 +2,7 @@
 
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
+#include "unsmear/events/sample_cuts.hpp"
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/generator_tests.hpp"
@@ -28,6 +29,8 @@ Judged load_with_events(const GivenModel& given, const ReportOptions& options,
   const auto stored = given.as<Model>();
   Judged judged{options.fold ? stored.folding() : stored};
   judged.analysis = override_reading(judged.model.content().analysis, options.run.overrides);
+  check_changed_cuts(judged.model.content().analysis, judged.analysis, judged.model.truth_side(),
+                     CutsApply::to_samples_and_files);
   judged.model = with_selection(judged.model, judged.analysis);
   use_files(judged.analysis, options.data, options.truth);
   EventSource source(judged.analysis, EventSource::Sides::both, EventSource::Weight::required,

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "unsmear/card/card.hpp"
+#include "unsmear/card/unread_settings.hpp"
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/generator_record.hpp"
 #include "unsmear/jobs/input_checks.hpp"
@@ -101,6 +102,10 @@ void SampleReader::check_unit_against_simulation(std::optional<double> pt) {
 
 EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& monitor) {
   Analysis analysis = override_reading(analysis_, spec.overrides);
+  // A variation whose setting is passed over would give an uncertainty of 0.
+  refuse_unread_settings(
+      "xsec", analysis_, spec.overrides, {"observables", "slices", "data.keep"},
+      std::array{spec.weight, spec.truth_weight, spec.reweight, spec.scale_factor});
   auto& data = analysis.data;
   data.files = spec.files;
   if (!spec.truth_files.empty() || !spec.has_truth()) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "unsmear/base/text.hpp"
+#include "unsmear/card/unread_settings.hpp"
 #include "unsmear/jobs/event_stream.hpp"
 #include "unsmear/jobs/given_model.hpp"
 #include "unsmear/jobs/provenance.hpp"
@@ -89,13 +90,9 @@ std::string tag(const TagOptions& options, const Monitor& monitor) {
   const GivenModel given(options.model);
   given.require(Task::tag);
   const auto tagger = given.as<Tagger>();
-  for (const auto& setting : options.run.overrides) {
-    if (setting.starts_with("tagger") || setting.starts_with("background")) {
-      throw InputError("--set {} has no effect on `tag`; see --working-point and data.weight",
-                       setting);
-    }
-  }
   const Analysis analysis = applied_to(options.data, given.analysis(), options.run.overrides);
+  refuse_unread_settings("tag", given.analysis(), options.run.overrides,
+                         {"truth", "tagger", "background", "data.truth_files", "data.join"});
   check_shared_outputs(options.sharing, options.output,
                        input_files({options.model}, analysis.data));
 

@@ -1,10 +1,13 @@
 #include <algorithm>
 
 #include "unsmear/base/text.hpp"
+#include "unsmear/card/unread_settings.hpp"
+#include "unsmear/events/sample_cuts.hpp"
 #include "unsmear/jobs/event_stream.hpp"
 #include "unsmear/jobs/given_model.hpp"
 #include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/setup.hpp"
+#include "unsmear/spec/card_sides.hpp"
 #include "unsmear/spec/settings.hpp"
 #include "unsmear/unfold/sampling.hpp"
 
@@ -114,6 +117,10 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   if (options.network) model = model.sampled(*options.network);
   const Analysis analysis =
       applied_to(options.data, model.content().analysis, options.run.overrides);
+  refuse_unread_settings(
+      spelling(task), model.content().analysis, options.run.overrides,
+      {sampled_table(task), "observables", "slices", "data.truth_files", "data.join"});
+  check_changed_cuts(model.content().analysis, analysis, model.truth_side(), CutsApply::to_samples);
   model = with_selection(model, analysis);
   check_shared_outputs(options.sharing, options.output,
                        input_files({options.model}, analysis.data));

@@ -5,6 +5,7 @@
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/card/cross_section_card.hpp"
+#include "unsmear/card/unread_settings.hpp"
 #include "unsmear/jobs/cross_section_jobs.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/given_model.hpp"
@@ -46,6 +47,26 @@ Paths xsec_inputs(const fs::path& card, const CrossSectionSpec& spec) {
   return inputs;
 }
 
+/// The expressions of the measurement's own card, which may use the analysis's definitions.
+std::vector<std::string> expressions_of(const CrossSectionSpec& spec) {
+  std::vector<std::string> texts;
+  const auto add = [&](std::span<const SampleSpec> samples) {
+    for (const auto& own : samples) {
+      texts.insert(texts.end(), {own.weight, own.truth_weight, own.reweight, own.scale_factor});
+      for (const auto& setting : own.overrides)
+        texts.push_back(setting.substr(setting.find('=') + 1));
+    }
+  };
+  add(spec.data);
+  add({&spec.simulation, 1});
+  add(spec.backgrounds);
+  for (const auto& variation : spec.variations) add(variation.samples);
+  for (const auto& own : spec.observables) texts.push_back(own.expression);
+  for (const auto& own : spec.fiducial) texts.push_back(own.text);
+  for (const auto& own : spec.stresses) texts.push_back(own.text);
+  return texts;
+}
+
 void load_networks(StudyInput& input) {
   const auto& spec = input.spec;
   if (is_model(spec.analysis)) {
@@ -53,6 +74,8 @@ void load_networks(StudyInput& input) {
     given.require(Task::unfold);
     input.flow = given.as<Model>();
     input.analysis = override_reading(input.flow->content().analysis, spec.overrides);
+    refuse_unread_settings("xsec", given.analysis(), spec.overrides, {"slices", "data.keep"},
+                           expressions_of(spec));
   } else {
     input.analysis = read_card(spec.analysis, spec.overrides);
     require_task(input.analysis, Task::unfold, spec.analysis);
