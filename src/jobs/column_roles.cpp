@@ -15,24 +15,27 @@ namespace {
 
 // Each is a list of words, in which * stands for any letters at that end.
 constexpr std::string_view truth_words =
-    "gen* *truth* true* *parton* particle particles lhe* hard mc mcparticle* target* regression*";
+    "gen* *truth* true* *parton* particle particles lhe* htxs hard mc mcparticle* target* "
+    "regression*";
 constexpr std::string_view reco_words =
     "reco recojet* detector det offline input inputs observed measured smeared";
 constexpr std::string_view detected_words =
     "*jet* *muon* *electron* *lep* *photon* tau taus el ele mu met missing track* *track tower* "
     "calo* eflow* pf";
-// No detector sees these particles, nor these stages of a generator's record.
 constexpr std::string_view undetected_words =
-    "*top tops topbar higgs* *boson* neutrino* nu *quark* gluon* t tbar ttbar w z h last first "
-    "initial final "
-    "dressed bare born fsr isr stable prompt fiducial pl sim";
-constexpr std::string_view weight_words = "*weight* *wgt* wt sf sfs xs xsec* kfactor prescale*";
+    "*top tops topbar higgs* *boson* neutrino* nu *quark* gluon* t tbar ttbar w z h";
+// Stages of a generator's record.
+constexpr std::string_view record_words =
+    "last initial dressed bare born fsr stable fiducial pl sim";
+constexpr std::string_view weight_words =
+    "*weight* *wgt* wt *sf sfs xs xsec* *section kfactor prescale*";
 constexpr std::string_view label_words =
     "*label* class classes classification* signal issignal sig bkg background category process "
     "sample "
     "dsid *flavor* *flavour* *flav *match* pdg* pid mother* parent* origin from";
 constexpr std::string_view bookkeeping_endings =
-    "event evt run lumi* block id index idx entry row number eventnumber runnumber seed fold split "
+    "event evt run lumi* block id index idx entry row num number eventnumber runnumber seed fold "
+    "split "
     "flag flags selected mask unnamed";
 
 bool is_among(std::string_view word, std::string_view patterns) {
@@ -56,8 +59,9 @@ std::vector<std::string> words_without_numbers(const std::string& name) {
   return words;
 }
 
-/// In simulation-based inference, theta alone names the parameters.
-bool says_truth(std::span<const std::string> words) {
+/// In simulation-based inference, theta alone names the parameters. ParticleNet is a tagger.
+bool says_truth(std::vector<std::string> words) {
+  if (has_word(words, "net")) std::erase(words, "particle");
   return has_word(words, truth_words) || (words.size() == 1 && words[0] == "theta");
 }
 
@@ -128,7 +132,7 @@ ColumnRole ColumnRoles::of_particles(const std::string& name) const {
   if (says_truth(words)) return ColumnRole::truth;
   if (has_word(words, reco_words) || has_truth_twin(words)) return ColumnRole::reco;
   return has_word(words, detected_words) && !has_word(words, undetected_words) &&
-                 !has_word(words, label_words)
+                 !has_word(words, label_words) && !has_word(words, record_words)
              ? ColumnRole::reco
              : ColumnRole::unknown;
 }
@@ -136,7 +140,8 @@ ColumnRole ColumnRoles::of_particles(const std::string& name) const {
 ColumnRole ColumnRoles::of_numbers(const std::string& name) const {
   const auto words = words_without_numbers(name);
   if (has_word(words, weight_words) || lower_case(name) == "w") return ColumnRole::weight;
-  if (has_word(words, label_words) || (words.size() > 1 && words[0] == "is"))
+  if (has_word(words, label_words) || has_word(words, record_words) ||
+      (words.size() > 1 && words[0] == "is"))
     return ColumnRole::label;
   if (!words.empty() && is_among(words.back(), bookkeeping_endings)) return ColumnRole::bookkeeping;
   if (has_particles_ || simulated_.contains(name) || says_truth(words) ||

@@ -43,8 +43,17 @@ struct FileParticles {
 
 /// Whether it is a coordinate of one of ROOT's vectors, which the reader also offers whole.
 bool is_coordinate(const std::string& column, const Reader& reader) {
-  const auto* vector = reader.find(column.substr(0, column.find(".f")));
-  return vector != nullptr && vector->four_vectors && vector->name != column;
+  for (auto at = column.find(".f"); at != column.npos; at = column.find(".f", at + 1)) {
+    const auto* vector = reader.find(column.substr(0, at));
+    if (vector != nullptr && vector->four_vectors) return true;
+  }
+  return false;
+}
+
+/// Whether an analysis is likely to start from this collection.
+bool is_usual(const FileParticles& own) {
+  return has_any(own.name, {"jet", "muon", "electron", "lep"}) &&
+         !has_any(own.name, {"fat", "sub", "soft", "ak8", "lowpt", "corr", "vis", "track"});
 }
 
 std::vector<FileParticles> particles_in(const Reader& reader) {
@@ -87,7 +96,7 @@ class Drafter {
       draft_tagger(*label);
     } else {
       for (const auto& particles : particles_) add_particles(particles);
-      if (std::ranges::none_of(draft_.reco, &Entry::active)) add_numbers();
+      if (draft_.reco.empty() && draft_.unplaced.empty()) add_numbers();
       examine();
     }
     list_unused();
@@ -200,11 +209,15 @@ class Drafter {
     return "";
   }
 
+  [[nodiscard]] bool has_usual_reco() const {
+    return std::ranges::any_of(particles_, [&](const FileParticles& own) {
+      return is_usual(own) && roles_.of_particles(own.name) == ColumnRole::reco;
+    });
+  }
+
   void add_particles(const FileParticles& particles) {
     const auto& [name, from, is_list, length] = particles;
     const auto role = roles_.of_particles(name);
-    const bool is_usual = has_any(name, {"jet", "muon", "electron", "lep"}) &&
-                          !has_any(name, {"fat", "sub", "soft", "ak8", "lowpt", "corr", "vis"});
     const auto prefix = name == "particles" ? "" : name;
     const auto id = first_column(prefix, {"_pdgId", ".PID", "id"}),
                status = first_column(prefix, {"_status", ".Status", "status"});
@@ -214,7 +227,8 @@ class Drafter {
     } else if (!is_list) {
       add(role == ColumnRole::truth ? truth : reco, {name, from, true});
     } else if (role == ColumnRole::reco) {
-      add(reco, {name, from, true, true, is_usual || length > 0 || reco.empty()});
+      add(reco, {name, from, true, true,
+                 is_usual(particles) || length > 0 || (reco.empty() && !has_usual_reco())});
     } else if (length > 0) {
       for (std::size_t i = 0; i < std::min(length, 2 * most_active); ++i) {
         add(truth, {formatted("{}_{}", name, i), formatted("{}[{}]", from, i), true});
@@ -228,8 +242,8 @@ class Drafter {
                     true, false, is_first, "an example: choose by PDG id and status"});
       }
     } else {
-      add(truth,
-          {name + "_0", formatted("sort({})[0]", from), true, false, is_usual, "the hardest"});
+      add(truth, {name + "_0", formatted("sort({})[0]", from), true, false, is_usual(particles),
+                  "the hardest"});
     }
   }
 
@@ -298,7 +312,10 @@ class Drafter {
     for (const auto& column : schema_) {
       if (std::ranges::count(used, column.name) > 0 || is_coordinate(column.name, reader_.reader()))
         continue;
-      draft_.unused[roles_.of_numbers(column.name)].push_back(column.name);
+      const auto role = roles_.of_numbers(column.name);
+      const bool is_of_record = role == ColumnRole::unknown && column.jagged &&
+                                reader_.reader().find("particles") != nullptr;
+      draft_.unused[is_of_record ? ColumnRole::truth : role].push_back(column.name);
     }
     for (const auto& column : reader_.reader().skipped()) draft_.unreadable.push_back(column.name);
   }

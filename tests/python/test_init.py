@@ -50,7 +50,7 @@ def test_particles_are_reco_only_by_a_sign_of_it(sample):
 
 def test_a_taggers_inputs_hold_no_label():
     label = np.arange(200) % 2
-    events = numbers("pt", "eta", "phi", "mass", "gen_pt", "xsec_weight", "partonFlavour")
+    events = numbers("pt", "eta", "phi", "mass", "gen_pt", "lepsf", "partonFlavour")
     card = draft_of(events | {"label": label, "y": 24 * label, "run": np.ones(200, int)})
     assert card["truth"] == {"label": "label"}
     assert list(card["reco"]) == ["pt", "eta", "phi", "mass"]
