@@ -163,7 +163,12 @@ void Binder::lend_padding(Expression& parent) const {
       return own.shape == column.shape && own.has_member(column.name);
     });
     if (owner == padded_.end()) continue;
-    argument = Expression::call(padded_like, {argument, parse_expression(owner->expression)});
+    // Unlike a pT or an energy, px may be negative in a particle.
+    const auto particles = parse_expression(owner->expression);
+    argument = particles.arguments.empty() || particles.calls("pxpypzm")
+                   ? Expression::call(padded_like, {argument, particles})
+                   : Expression::call(padded_like,
+                                      {argument, particles.arguments[0], particles.arguments[1]});
   }
 }
 

@@ -298,11 +298,20 @@ Function reduction(const char* name, Gives gives, double start, double (*combine
           }};
 }
 
+/// The padding is that of particles, or is told from their first two parts, such as pT and η, which
+/// saves building them.
 Value with_places_of(Arguments a) {
   Value result = a[0];
+  const Value &first = a[1], &second = a.back();
   // A later file may hold the same columns as jagged lists.
-  if (result.offsets == a[1].offsets) result.places = a[1].places;
-  std::ranges::replace(result.places, ListPlace::filled, ListPlace::plain);
+  if (first.offsets != result.offsets || second.offsets != result.offsets) return result;
+  result.places.resize(result.items());
+  for (std::size_t i = 0; i < result.places.size(); ++i) {
+    const bool is_padding =
+        first.width == 4 ? !first.holds(i)
+                         : first.values[i] < 0 || (first.values[i] == 0 && second.values[i] == 0);
+    if (is_padding) result.places[i] = ListPlace::vacant;
+  }
   return result;
 }
 
@@ -327,7 +336,7 @@ std::vector<Function> list_functions() {
                        [](double a, double b) { return std::fmax(a, b); }),
       lists::reduction("any", condition, 0, [](double a, double b) { return is_true(b) ? 1 : a; }),
       lists::reduction("all", condition, 1, [](double a, double b) { return is_true(b) ? a : 0; }),
-      {padded_like, 2, 2, items_of_first, lists::with_places_of},
+      {padded_like, 2, 3, items_of_first, lists::with_places_of},
       {as_condition, 1, 1, condition, [](std::span<const Value> a) { return a[0]; }},
   };
 }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import unsmear
+from unsmear._installation import prefix
 
 
 def numbers(*names):
@@ -68,3 +69,15 @@ def test_a_wide_file_gives_a_card_within_the_limit():
     assert len(text) < 65536
     listed = len(re.findall(r"column\d+\.", text))
     assert f"and {3000 - listed} more" in text
+
+
+@pytest.mark.skipif(
+    not (prefix() / "libexec" / "unsmear-simulate").exists(), reason="UNSMEAR_SIMULATE is off"
+)
+def test_the_card_of_a_simulation_outranks_the_names():
+    card = unsmear.examples() / "simulate" / "zw.toml"
+    names = {"truth.leptons": "hard[-2:]", "reco.hard_jets": "jets[:1]"}
+    unsmear.simulate(card, 3, "zw.h5", set=names, threads=1, quiet=True)
+    draft = tomllib.loads(unsmear.init("zw.h5"))
+    assert "leptons" in " ".join(draft["truth"])
+    assert set(draft["reco"]) == {"detector", "hard_jets"}
