@@ -33,6 +33,10 @@ OutputFile::OutputFile(const fs::path& path) {
   if (!path_.has_filename() || (fs::exists(path_, error) && !fs::is_regular_file(path_, error))) {
     throw InputError("cannot write '{}': it is a folder or a device; name a file", path.string());
   }
+  // Renaming needs only the folder's permission, and would replace a file that its owner protects.
+  if (::access(path_.c_str(), W_OK) != 0 && errno == EACCES && fs::exists(path_, error)) {
+    throw InputError("cannot write '{}': it is write-protected", path.string());
+  }
   // A forked process inherits the prefix and the count.
   temporary_ = path_.parent_path() /
                formatted("{}{}-{}.partial", process_prefix, ::getpid(), ++files_opened);

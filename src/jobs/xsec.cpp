@@ -227,10 +227,8 @@ XsecRecord record_of(const Study& study, const CrossSectionSpec& spec, const Sam
 
 std::string merge_trials(const Pieces& pieces, const MergeOptions& options,
                          const Monitor& monitor) {
-  const auto folder = without_slash(options.output);
-  const auto shards = files_of(options.shards);
-  check_cross_section_folder(folder, shards);
-  return write_cross_sections(pieces, folder, shards, monitor);
+  return write_cross_sections(pieces, without_slash(options.output), files_of(options.shards),
+                              monitor);
 }
 
 const Merger xsec_merger("xsec", merge_trials, {.folder = true});
@@ -244,7 +242,7 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   const auto inputs = xsec_inputs(options.card, spec);
   const auto output = without_slash(options.output);
   if (options.sharing.finishes()) {
-    check_cross_section_folder(output, inputs);
+    check_cross_section_folder(output, inputs, spec.events_file);
   } else {
     check_shared_outputs(options.sharing, output, inputs);
   }

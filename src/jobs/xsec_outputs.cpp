@@ -118,22 +118,34 @@ std::vector<fs::path> earlier_files(const fs::path& folder) {
   return files;
 }
 
+/// The names in the folder are xsec's choice and not the user's, so it replaces only its own files.
+void refuse_foreign_file(const fs::path& folder, const fs::path& name,
+                         const std::vector<fs::path>& earlier) {
+  const bool is_own =
+      name == result_file ? !earlier.empty() : std::ranges::count(earlier, name) > 0;
+  if (!is_own && fs::exists(folder / name)) {
+    throw InputError("'{}' is not from an earlier xsec; move it, or choose another folder",
+                     (folder / name).string());
+  }
+}
+
 }  // namespace
 
-void check_cross_section_folder(const fs::path& folder, const std::vector<fs::path>& inputs) {
+void check_cross_section_folder(const fs::path& folder, const std::vector<fs::path>& inputs,
+                                const std::string& events_file) {
   if (fs::exists(folder) && !fs::is_directory(folder)) {
     throw InputError("the output is a folder, but '{}' is a file", folder.string());
   }
   const OutputFile trial(fs::exists(folder) ? folder / result_file : folder);
   const auto earlier = earlier_files(folder);
-  for (const char* name :
-       {"events.h5", "events.root", "events.parquet", "events.csv", "histograms.root",
-        "model.safetensors", "corrections.safetensors", "report.html", result_file}) {
+  // An earlier result's files are replaced or removed.
+  for (const auto& name : earlier) refuse_to_replace(folder / name, inputs);
+  for (const std::string name :
+       {events_file.c_str(), "histograms.root", "model.safetensors", "corrections.safetensors",
+        "report.html", "hepdata/submission.yaml", result_file}) {
+    if (name.empty()) continue;
     refuse_to_replace(folder / name, inputs);
-    if (fs::exists(folder / name) && earlier.empty()) {
-      throw InputError("'{}' is not from an earlier xsec; choose another folder",
-                       (folder / name).string());
-    }
+    refuse_foreign_file(folder, name, earlier);
   }
 }
 
@@ -143,6 +155,7 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
   unpack(pieces.context(), record);
   const Json card = parse_json(record.card);
   const auto spec = cross_section_from_json(card);
+  check_cross_section_folder(folder, inputs, spec.events_file);
   const auto trials = trials_of(spec);
   CrossSections& result = record.nominal;
   require_intact(pieces.size() >= trials.size());
@@ -178,6 +191,7 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
   OutputSet outputs(std::move(inputs));
   std::set<std::string> names;
   const auto add = [&](const std::string& name, std::string_view bytes) {
+    refuse_foreign_file(folder, name, earlier);
     outputs.add(folder / name).write(bytes);
     names.insert(name);
   };

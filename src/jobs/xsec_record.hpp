@@ -34,9 +34,11 @@ struct EventBlock {
 std::string write_cross_sections(const Pieces& pieces, const std::filesystem::path& folder,
                                  std::vector<std::filesystem::path> inputs, const Monitor& monitor);
 
-/// Throws InputError where the outputs could not be written, or would replace one of `inputs`.
+/// Throws InputError where the outputs could not be written, or would replace one of `inputs` or a
+/// file that no earlier xsec wrote.
 void check_cross_section_folder(const std::filesystem::path& folder,
-                                const std::vector<std::filesystem::path>& inputs);
+                                const std::vector<std::filesystem::path>& inputs,
+                                const std::string& events_file);
 
 inline auto fields(Estimate& a) { return std::tie(a.value, a.error); }
 inline auto fields(Convergence::Step& a) { return std::tie(a.change, a.chi2); }

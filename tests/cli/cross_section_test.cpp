@@ -157,6 +157,9 @@ TEST_F(Smeared, XsecWritesOneResultInEveryFormAndShardsGiveTheSame) {
       "corrections=whole/corrections.safetensors --set output.events=none");
   EXPECT_EQ(result("merged")["values"], json["values"]);
   EXPECT_FALSE(std::filesystem::exists(folder / "merged/events.h5"));
+
+  write_file(folder / "merged/events.h5", "the user's own");
+  expect_refused("merge 0.shard 1.shard -o merged", "events.h5' is not from an earlier xsec");
 }
 
 TEST_F(Smeared, XsecTakesVariedFilesStressTestsIdsAndTheSimulationsFlags) {
