@@ -37,6 +37,9 @@ nb::dlpack::dtype dtype_of(Storage storage) {
       return nb::dtype<std::int64_t>();
     case Storage::uint64:
       return nb::dtype<std::uint64_t>();
+    case Storage::nullable_int64:
+    case Storage::nullable_uint64:
+      break;  // The writer has made them doubles.
   }
   throw std::logic_error("a column has no known storage");
 }

@@ -21,7 +21,7 @@ struct Column {
   /// For lists: event i holds the items offsets[i] to offsets[i + 1]. Otherwise empty.
   std::vector<std::size_t> offsets;
   /// For integers, `values` again without rounding; unsigned ones keep their bit pattern. It is
-  /// empty for real numbers and for anything computed.
+  /// empty for real numbers and for anything computed. A null is 0 here, and NaN in `values`.
   std::vector<std::int64_t> integers;
 
   [[nodiscard]] bool is_list() const { return !offsets.empty(); }
@@ -58,8 +58,9 @@ struct Batch {
   void append(const Batch& other);
 };
 
-/// How a file stores a column's numbers. Booleans and narrow integers count as int32.
-enum class Storage { float32, float64, int32, int64, uint64 };
+/// How a file stores a column's numbers. Booleans and narrow integers count as int32. The nullable
+/// types are integers of which some are missing.
+enum class Storage { float32, float64, int32, int64, uint64, nullable_int64, nullable_uint64 };
 
 /// What a file says of a column before it is read.
 struct ColumnInfo {

@@ -15,6 +15,6 @@ unsmear_layer(io
 # over every number.
 target_compile_options(unsmear_io PRIVATE $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(
-  event_file.cpp numbers.cpp writer.cpp root/basket_reader.cpp root/four_vectors.cpp
+  event_file.cpp numbers.cpp writer.cpp root/basket_reader.cpp four_vectors.cpp
   text/csv_cell.cpp text/csv_rows.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

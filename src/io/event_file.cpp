@@ -8,6 +8,24 @@
 #include "unsmear/io/numbers.hpp"
 
 namespace unsmear::io {
+namespace {
+
+class BlankFile final : public EventFile {
+ public:
+  explicit BlankFile(std::string reason) { contents_.blank = std::move(reason); }
+
+  std::optional<std::int64_t> events(std::span<const std::size_t>) const override { return 0; }
+
+  std::size_t read(std::span<const std::size_t>, std::size_t, std::span<Column>) override {
+    return 0;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<EventFile> open_blank(std::string reason) {
+  return std::make_unique<BlankFile>(std::move(reason));
+}
 
 std::string_view trim(std::string_view text) {
   const auto blank = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
@@ -42,8 +60,11 @@ const ColumnInfo* Contents::find(std::string_view name) const {
 
 const ColumnInfo& Contents::column(std::string_view name, std::string_view file) const {
   if (const auto* found = find(name)) return *found;
+  if (!blank.empty()) throw InputError("'{}' has no column '{}': {}", file, name, blank);
   for (const auto& other : skipped) {
-    if (loose_names ? loose(other.name) == loose(name) : other.name == name) {
+    // What is skipped may be the link to a group.
+    if (loose_names ? loose(other.name) == loose(name)
+                    : other.name == name || name.starts_with(other.name + "/")) {
       throw InputError("column '{}' of '{}' cannot be read as numbers: it holds {}", other.name,
                        file, other.holds);
     }
@@ -52,6 +73,18 @@ const ColumnInfo& Contents::column(std::string_view name, std::string_view file)
   names.reserve(schema.size());
   for (const auto& info : schema) names.push_back(info.name);
   throw InputError("'{}' has no column '{}'; {}", file, name, suggest(name, names));
+}
+
+void Contents::skip(std::size_t column, std::string holds) {
+  skipped.push_back({schema[column].name, std::move(holds)});
+  schema.erase(schema.begin() + static_cast<std::ptrdiff_t>(column));
+  // An alias that it shared must not come to mean the other column.
+  std::set<std::string> own;
+  for (auto& [alias, index] : aliases) {
+    if (index == column) own.insert(alias);
+    if (index > column) --index;
+  }
+  for (const auto& alias : own) aliases.erase(alias);
 }
 
 Column empty_column(const ColumnInfo& info) {

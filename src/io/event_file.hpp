@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <stdexcept>
 
 #include "unsmear/base/format.hpp"
@@ -23,10 +24,17 @@ struct Contents {
   /// Whether names are matched as `loose` spells them.
   bool loose_names = false;
   std::optional<MomentumUnit> unit;
+  /// The columns of the schema that hold only nulls, so that their type means nothing.
+  std::set<std::string> valueless;
+  std::string tree;   ///< The name of the tree or RNTuple.
+  std::string blank;  ///< For a file without even an empty table, as in "it is empty".
 
   [[nodiscard]] const ColumnInfo* find(std::string_view name) const;
   /// As `find`, but throws an InputError about `file`.
   [[nodiscard]] const ColumnInfo& column(std::string_view name, std::string_view file) const;
+
+  /// Moves a column from the schema to `skipped`.
+  void skip(std::size_t column, std::string holds);
 };
 
 /// Without outer white space.
@@ -51,6 +59,7 @@ class EventFile {
 
   [[nodiscard]] const Contents& contents() const { return contents_; }
 
+  /// Where it is known without reading them. With no `columns`, 0 says that the file is empty.
   [[nodiscard]] virtual std::optional<std::int64_t> events(
       std::span<const std::size_t> columns) const = 0;
 
@@ -63,6 +72,14 @@ class EventFile {
   Contents contents_;
 };
 
+/// A file without events or columns, as a job may leave that has selected nothing.
+std::unique_ptr<EventFile> open_blank(std::string reason);
+
+/// Adds a column of four-vectors wherever the members of a TLorentzVector, a
+/// ROOT::Math::LorentzVector or a vector of Python's `vector` package are columns. `file` must
+/// allow a column to be asked for twice.
+std::unique_ptr<EventFile> with_four_vectors(std::unique_ptr<EventFile> file);
+
 /// With no `tree`, the file's only one.
 std::unique_ptr<EventFile> open_root(const std::filesystem::path& path, const std::string& tree);
 std::unique_ptr<EventFile> open_hdf5(const std::filesystem::path& path);
@@ -72,6 +89,7 @@ std::unique_ptr<EventFile> open_hepmc(const std::filesystem::path& path);
 std::unique_ptr<EventFile> open_csv(const std::filesystem::path& path);
 
 std::vector<std::string> list_root_trees(const std::filesystem::path& path);
+std::vector<std::filesystem::path> list_hdf5_parts(const std::filesystem::path& path);
 
 /// What the writers attach to a column of four-vectors, so that it is read back as one.
 inline constexpr auto components_key = "components";

@@ -1,5 +1,6 @@
 #include "unsmear/io/numbers.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -84,7 +85,8 @@ T exactly(const Column& column, std::size_t i, const ColumnInfo& info) {
       return static_cast<T>(value);
     }
   } else if (value < 0 ? std::in_range<T>(column.integers[i])
-                       : std::in_range<T>(static_cast<std::uint64_t>(column.integers[i]))) {
+                       : !std::isnan(value) &&
+                             std::in_range<T>(static_cast<std::uint64_t>(column.integers[i]))) {
     return static_cast<T>(column.integers[i]);
   }
   throw InputError("column '{}' is stored as {}-bit integers, which cannot hold its value {}",
@@ -103,6 +105,26 @@ std::vector<std::byte> stored_as(const Column& column, const ColumnInfo& info) {
     }
   }
   return bytes;
+}
+
+template <class T>
+std::vector<std::byte> stored_with_nulls(const Column& column, const ColumnInfo& info) {
+  std::vector<std::byte> bytes(column.values.size() * sizeof(NullableInteger));
+  auto* const to = reinterpret_cast<NullableInteger*>(bytes.data());
+  for (std::size_t i = 0; i < column.values.size(); ++i) {
+    to[i] = std::isnan(column.values[i])
+                ? std::numeric_limits<NullableInteger>::quiet_NaN()
+                : static_cast<NullableInteger>(exactly<T>(column, i, info));
+  }
+  return bytes;
+}
+
+template <class T>
+void spread(std::vector<T>& list, const std::vector<bool>& present, T null) {
+  std::size_t from = list.size();
+  list.resize(list.size() + std::ranges::count(present, false));
+  std::size_t to = list.size();
+  for (std::size_t i = present.size(); i-- > 0;) list[--to] = present[i] ? list[--from] : null;
 }
 
 }  // namespace
@@ -135,7 +157,30 @@ Storage storage_of(Number type) {
 }
 
 std::size_t size_of(Storage storage) {
+  if (is_nullable(storage)) return sizeof(NullableInteger);
   return storage == Storage::float32 || storage == Storage::int32 ? 4 : 8;
+}
+
+bool is_real(Storage storage) { return storage == Storage::float32 || storage == Storage::float64; }
+
+bool is_unsigned(Storage storage) {
+  return storage == Storage::uint64 || storage == Storage::nullable_uint64;
+}
+
+bool is_nullable(Storage storage) {
+  return storage == Storage::nullable_int64 || storage == Storage::nullable_uint64;
+}
+
+Storage nullable(Storage storage) {
+  if (is_real(storage)) return storage;
+  return is_unsigned(storage) ? Storage::nullable_uint64 : Storage::nullable_int64;
+}
+
+Storage widest(Storage a, Storage b) {
+  if (a == b) return a;
+  if (is_real(a) || is_real(b)) return Storage::float64;
+  const auto whole = is_unsigned(a) || is_unsigned(b) ? Storage::uint64 : Storage::int64;
+  return is_nullable(a) || is_nullable(b) ? nullable(whole) : whole;
 }
 
 std::size_t product(std::span<const std::size_t> shape) {
@@ -157,6 +202,11 @@ void append_strided(Column& column, Number type, const void* data, std::size_t c
   with_type(type, [&]<class T>() { extend<T, false>(column, data, count, stride); });
 }
 
+void insert_nulls(Column& column, const std::vector<bool>& present, bool are_integers) {
+  spread(column.values, present, std::numeric_limits<double>::quiet_NaN());
+  if (are_integers) spread(column.integers, present, std::int64_t{0});
+}
+
 std::vector<std::byte> stored(const Column& column, const ColumnInfo& info) {
   switch (info.storage) {
     case Storage::float32:
@@ -169,8 +219,27 @@ std::vector<std::byte> stored(const Column& column, const ColumnInfo& info) {
       return stored_as<std::int64_t>(column, info);
     case Storage::uint64:
       return stored_as<std::uint64_t>(column, info);
+    case Storage::nullable_int64:
+      return stored_with_nulls<std::int64_t>(column, info);
+    case Storage::nullable_uint64:
+      return stored_with_nulls<std::uint64_t>(column, info);
   }
   std::unreachable();
+}
+
+std::vector<std::byte> nulls_as_nans(std::span<const std::byte> bytes, const ColumnInfo& info) {
+  const std::span exact(reinterpret_cast<const NullableInteger*>(bytes.data()),
+                        bytes.size() / sizeof(NullableInteger));
+  std::vector<std::byte> result(exact.size() * sizeof(double));
+  auto* to = reinterpret_cast<double*>(result.data());
+  for (const auto value : exact) {
+    if ((*to++ = static_cast<double>(value)) == value || std::isnan(value)) continue;
+    throw InputError(
+        "column '{}' may hold nulls, so this format would store it as real numbers and round its "
+        "value {:.0f}; write .parquet or .csv",
+        info.name, value);
+  }
+  return result;
 }
 
 }  // namespace unsmear::io

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,26 @@ std::size_t size_of(Number type);
 Storage storage_of(Number type);
 std::size_t size_of(Storage storage);
 
+bool is_real(Storage storage);
+bool is_unsigned(Storage storage);
+bool is_nullable(Storage storage);
+
+/// The type that also holds a missing value.
+Storage nullable(Storage storage);
+
+/// The narrowest type for the values of both. No type holds all 64-bit integers together with real
+/// numbers, which gives float64, or all of uint64 with negative ones, which gives uint64.
+Storage widest(Storage a, Storage b);
+
+/// How the nullable types lie in memory. It holds every 64-bit integer, and NaN for a null.
+using NullableInteger = long double;
+static_assert(std::numeric_limits<NullableInteger>::digits >= 64);
+
+/// The value of one of a Column's `integers`.
+inline NullableInteger exact_integer(std::int64_t bits, bool is_unsigned) {
+  return is_unsigned ? static_cast<NullableInteger>(static_cast<std::uint64_t>(bits)) : bits;
+}
+
 std::size_t product(std::span<const std::size_t> shape);
 
 /// Adds `count` numbers that lie side by side, at any alignment.
@@ -28,8 +49,15 @@ void append(Column& column, Number type, const void* data, std::size_t count,
 void append_strided(Column& column, Number type, const void* data, std::size_t count,
                     std::size_t stride);
 
+/// Spreads the column's last numbers over the places that are `present`, with nulls between them.
+void insert_nulls(Column& column, const std::vector<bool>& present, bool are_integers);
+
 /// A column's numbers as an array of the type `info.storage`. Throws InputError where an integer
 /// type cannot hold one of them exactly.
 std::vector<std::byte> stored(const Column& column, const ColumnInfo& info);
+
+/// The doubles for the `stored` numbers of a nullable column, for a format that has no nulls.
+/// Throws InputError where that would round one.
+std::vector<std::byte> nulls_as_nans(std::span<const std::byte> bytes, const ColumnInfo& info);
 
 }  // namespace unsmear::io

@@ -9,7 +9,7 @@ void check_unpacked(const OutputLayout& layout) {
     for (const auto& info : *schema) {
       double numbers = schema == &layout.per_sample ? static_cast<double>(layout.samples) : 1;
       for (const auto length : info.shape) numbers *= static_cast<double>(length);
-      require_intact(info.storage >= Storage::float32 && info.storage <= Storage::uint64 &&
+      require_intact(info.storage >= Storage::float32 && info.storage <= Storage::nullable_uint64 &&
                      numbers >= 1 && numbers <= most_numbers);
     }
   }

@@ -9,6 +9,7 @@
 #include <highfive/H5File.hpp>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/io/root/local_file.hpp"
 #include "unsmear/io/root/root_scope.hpp"
 #include "unsmear/io/silence.hpp"
 #include "unsmear/io/source.hpp"
@@ -33,9 +34,8 @@ Provenance of_hdf5(const std::filesystem::path& path) {
 Provenance of_root(const std::filesystem::path& path) {
   Provenance all;
   const io::RootScope scope;
-  const TDirectory::TContext keep_current_directory;
-  TFile file(std::filesystem::absolute(path).c_str(), "READ_WITHOUT_GLOBALREGISTRATION");
-  auto* folder = file.IsZombie() ? nullptr : file.GetDirectory("provenance");
+  const auto file = io::open_local_file(path);
+  auto* folder = file->IsZombie() ? nullptr : file->GetDirectory("provenance");
   if (folder == nullptr) return all;
   for (const auto* key : *folder->GetListOfKeys()) {
     const std::unique_ptr<TObjString> text(folder->Get<TObjString>(key->GetName()));
@@ -55,8 +55,8 @@ Provenance of_parquet(const std::filesystem::path& path) {
 }  // namespace
 
 Provenance read_provenance(const std::filesystem::path& file) {
-  const auto format = io::format_of(file);
   try {
+    const auto format = io::format_of(file);
     const io::Silence silence;
     if (format == io::Format::hdf5) return of_hdf5(file);
     if (format == io::Format::root) return of_root(file);

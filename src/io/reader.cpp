@@ -3,65 +3,49 @@
 #include <algorithm>
 
 #include "unsmear/base/errors.hpp"
-#include "unsmear/io/silence.hpp"
-#include "unsmear/io/source.hpp"
+#include "unsmear/io/sample.hpp"
 
 namespace unsmear {
 namespace io {
 namespace {
 
-/// Runs `action` on a file, and makes one InputError of whatever its library says or throws.
-template <class Action>
-auto reading(const Source& source, const Action& action) {
-  try {
-    const Silence silence;
-    return action();
-  } catch (const InputError&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw InputError("cannot read '{}': it is corrupt, or too large for the memory", source.name());
-  } catch (const std::exception& error) {
-    throw InputError("cannot read '{}': {}", source.name(), error.what());
-  }
-}
-
-std::string form_of(const ColumnInfo& info) {
-  std::string form = info.jagged ? "(events, any" : "(events";
-  for (const auto length : info.shape) form += formatted(", {}", length);
-  return form + (info.four_vectors ? ") of four-vectors" : ")");
-}
-
 /// Several files as one. Only one is open at a time, and a second while events are counted.
-class Sample final : public Reader {
+class SampleReader final : public Reader {
  public:
-  explicit Sample(std::vector<Source> sources) : sources_(std::move(sources)) {
-    // A bad file is best refused before hours are spent on those before it.
-    for (const auto& source : sources_) reading(source, [&] { return format_of(source.path); });
-    file_ = reading(sources_[0], [&] { return open_source(sources_[0]); });
-    first_ = file_->contents();
-  }
+  explicit SampleReader(std::vector<Source> sources)
+      : sources_(std::move(sources)), sample_(sources_, file_) {}
 
   std::string name() const override {
     if (sources_.size() == 1) return sources_[0].name();
     return formatted("{} and {} more", sources_[0].name(), sources_.size() - 1);
   }
-  const Schema& schema() const override { return first_.schema; }
-  const std::vector<SkippedColumn>& skipped() const override { return first_.skipped; }
-  const ColumnInfo* find(std::string_view name) const override { return first_.find(name); }
-  const ColumnInfo& column(std::string_view name) const override {
-    return first_.column(name, sources_[0].name());
+  std::string batch_files() const override {
+    if (!batch_parts_) return formatted("'{}'", name());
+    const auto [first, last] = *batch_parts_;
+    const auto quoted = [&](std::size_t part) { return formatted("'{}'", source(part).name()); };
+    if (first == last) return quoted(first);
+    return quoted(first) + (last == first + 1 ? " or " : " to ") + quoted(last);
   }
-  std::optional<MomentumUnit> unit() const override { return first_.unit; }
+  const Schema& schema() const override { return sample_.contents().schema; }
+  const std::vector<SkippedColumn>& skipped() const override { return sample_.contents().skipped; }
+  const ColumnInfo* find(std::string_view name) const override {
+    return sample_.contents().find(name);
+  }
+  const ColumnInfo& column(std::string_view name) const override { return sample_.column(name); }
+  std::optional<MomentumUnit> unit() const override { return sample_.contents().unit; }
 
   std::optional<std::int64_t> events(std::span<const std::string> columns) override {
     const auto wanted = distinct(columns);
     std::int64_t total = 0;
-    for (std::size_t i = 0; i < sources_.size(); ++i) {
-      const auto count = reading(sources_[i], [&] {
-        const auto other = i == current_ && file_ ? nullptr : open_source(sources_[i]);
-        const auto& file = other ? *other : *file_;
-        return file.events(locate(wanted, file.contents(), sources_[i]));
-      });
+    for (std::size_t i = 0; i < sample_.parts().size(); ++i) {
+      auto count = sample_.parts()[i].events;
+      if (!count) {
+        count = reading(source(i), [&] {
+          const auto other = i == current_ && file_ ? nullptr : open_source(source(i));
+          const auto& file = other ? *other : *file_;
+          return file.events(locate(wanted, file, source(i)));
+        });
+      }
       if (!count) return std::nullopt;
       total += *count;
     }
@@ -78,20 +62,10 @@ class Sample final : public Reader {
     }
 
     Batch batch;
-    while (batch.events < most_events && current_ < sources_.size()) {
-      reading(sources_[current_], [&] {
-        if (!file_) file_ = open_source(sources_[current_]);
-        const auto indices = locate(wanted, file_->contents(), sources_[current_]);
-        while (batch.events < most_events) {
-          const auto count = file_->read(indices, most_events - batch.events, read);
-          if (count == 0) {
-            file_.reset();
-            ++current_;
-            break;
-          }
-          batch.events += count;
-        }
-      });
+    batch_parts_.reset();
+    while (batch.events < most_events && current_ < sample_.parts().size()) {
+      batch.events += reading(source(current_),
+                              [&] { return read_part(wanted, most_events - batch.events, read); });
     }
 
     for (std::size_t i = 0; i < wanted.size(); ++i) {
@@ -119,33 +93,41 @@ class Sample final : public Reader {
     Wanted wanted;
     for (const auto& name : names) {
       const auto* info = &column(name);
+      sample_.require_everywhere(*info);
       if (!std::ranges::contains(wanted, info)) wanted.push_back(info);
     }
     return wanted;
   }
 
-  /// Where the wanted columns are in a file, which must hold them as the first file does.
-  std::vector<std::size_t> locate(const Wanted& wanted, const Contents& contents,
+  const Source& source(std::size_t part) const { return sample_.parts()[part].source; }
+
+  std::vector<std::size_t> locate(const Wanted& wanted, const EventFile& file,
                                   const Source& source) const {
-    if (first_.unit && contents.unit && first_.unit != contents.unit) {
-      fail("its momenta are in another unit than those of '{}'", sources_[0].name());
-    }
     std::vector<std::size_t> indices;
-    for (const auto* info : wanted) {
-      const auto& here = contents.column(info->name, source.name());
-      if (here.jagged != info->jagged || here.shape != info->shape ||
-          here.four_vectors != info->four_vectors) {
-        fail("its column '{}' has the shape {}, but {} in '{}'", here.name, form_of(here),
-             form_of(*info), sources_[0].name());
-      }
-      indices.push_back(&here - contents.schema.data());
-    }
+    for (const auto* info : wanted) indices.push_back(sample_.locate(*info, file, source));
     return indices;
   }
 
+  /// Reads up to `most` events of the current part, and moves on to the next part at its end.
+  std::size_t read_part(const Wanted& wanted, std::size_t most, std::span<Column> into) {
+    if (!file_) file_ = open_source(source(current_));
+    const auto indices = locate(wanted, *file_, source(current_));
+    std::size_t events = 0;
+    for (std::size_t count = 1; count > 0 && events < most; events += count) {
+      count = file_->read(indices, most - events, into);
+    }
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      sample_.widen(*wanted[i], file_->contents().schema[indices[i]].storage, into[i]);
+    }
+    if (events > 0) batch_parts_ = {batch_parts_ ? batch_parts_->first : current_, current_};
+    if (events < most) {
+      file_.reset();
+      ++current_;
+    }
+    return events;
+  }
+
   static Column complete(Column column, const ColumnInfo& info) {
-    // One file may hold integers where another holds real numbers.
-    if (column.integers.size() != column.values.size()) column.integers.clear();
     if (!info.jagged && !info.four_vectors && !info.shape.empty()) {
       column.offsets.resize(column.items() / info.shape[0] + 1);
       for (std::size_t i = 0; i < column.offsets.size(); ++i) column.offsets[i] = i * info.shape[0];
@@ -154,11 +136,13 @@ class Sample final : public Reader {
   }
 
   std::vector<Source> sources_;
-  Contents first_;
+  std::unique_ptr<EventFile> file_;
+  Sample sample_;
   /// How many numbers a column's next batch is likely to have. Growing would copy them.
   std::map<const ColumnInfo*, std::size_t> room_;
-  std::size_t current_ = 0;
-  std::unique_ptr<EventFile> file_;
+  std::size_t current_ = 0;  ///< The part that `file_` belongs to.
+  /// The first and the last part that gave events to the last batch.
+  std::optional<std::pair<std::size_t, std::size_t>> batch_parts_;
 };
 
 }  // namespace
@@ -166,7 +150,7 @@ class Sample final : public Reader {
 
 std::unique_ptr<Reader> open_events(std::span<const std::string> sources) {
   if (sources.empty()) throw InputError("no input file was named");
-  return std::make_unique<io::Sample>(io::resolve(sources));
+  return std::make_unique<io::SampleReader>(io::resolve(sources));
 }
 
 std::vector<std::filesystem::path> files_of(std::span<const std::string> sources) {
@@ -179,6 +163,17 @@ std::vector<std::string> expand_sources(std::span<const std::string> sources) {
   std::vector<std::string> names;
   for (const auto& source : io::resolve(sources)) names.push_back(source.name());
   return names;
+}
+
+std::vector<std::filesystem::path> files_behind(const std::filesystem::path& file) {
+  try {
+    const io::Silence silence;
+    if (io::format_of(file) == io::Format::hdf5) return io::list_hdf5_parts(file);
+  } catch (const std::exception&) {
+    // It is a card or a model, or else its reader will say what is wrong with it.
+    return {};
+  }
+  return {};
 }
 
 std::vector<std::string> trees_of(const std::filesystem::path& file) {

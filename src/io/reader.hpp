@@ -31,7 +31,11 @@ class Reader {
   /// For messages: the first file as the user wrote it, and how many follow.
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// The first file's columns. The other files need only those that are read.
+  /// For messages: the files that the last batch came from, each in quotes.
+  [[nodiscard]] virtual std::string batch_files() const = 0;
+
+  /// The columns of the first file that holds events, each in the widest type that any file gives
+  /// it. The other files need only those that are read.
   [[nodiscard]] virtual const Schema& schema() const = 0;
   [[nodiscard]] virtual const std::vector<SkippedColumn>& skipped() const = 0;
 
@@ -65,6 +69,9 @@ std::vector<std::filesystem::path> files_of(std::span<const std::string> sources
 
 /// One source for each of those files, with its tree where one is named.
 std::vector<std::string> expand_sources(std::span<const std::string> sources);
+
+/// The other files that hold some of a file's values, as those behind HDF5's virtual datasets do.
+std::vector<std::filesystem::path> files_behind(const std::filesystem::path& file);
 
 /// The trees and RNTuples of a ROOT file, as `FILE:TREE` takes them. Other formats have none.
 std::vector<std::string> trees_of(const std::filesystem::path& file);

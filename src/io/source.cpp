@@ -2,6 +2,8 @@
 
 #include <glob.h>
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "unsmear/base/errors.hpp"
@@ -13,16 +15,46 @@ namespace unsmear::io {
 namespace fs = std::filesystem;
 namespace {
 
-/// The file of that very name, or else those that match it as a pattern, in sorted order.
-std::vector<fs::path> matches(const std::string& pattern) {
+/// A link to nothing counts too, so that it is reported and not passed over.
+bool is_present(const fs::path& path) {
   std::error_code error;
-  if (fs::exists(pattern, error)) return {pattern};
+  return fs::exists(fs::symlink_status(path, error));
+}
+
+/// What `pattern` matches in a folder whose own path is no pattern.
+std::vector<fs::path> glob_in(const fs::path& folder, const fs::path& pattern) {
+  std::string escaped;
+  for (const char c : folder.string()) {
+    if (std::string_view("*?[\\~").contains(c)) escaped += '\\';
+    escaped += c;
+  }
   glob_t found{};
   std::vector<fs::path> paths;
-  if (::glob(pattern.c_str(), GLOB_TILDE, nullptr, &found) == 0) {
+  if (::glob((escaped / pattern).c_str(), GLOB_TILDE, nullptr, &found) == 0) {
     paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   }
   ::globfree(&found);
+  return paths;
+}
+
+/// The files that a source names, in sorted order. Each part of the path is the file or folder of
+/// that very name where there is one, and only otherwise a pattern. So a card's folder is literal.
+std::vector<fs::path> matches(const fs::path& pattern) {
+  if (is_present(pattern)) return {pattern};
+  if (pattern.empty()) return {};
+  std::vector<fs::path> paths{""};
+  for (const auto& part : pattern) {
+    std::vector<fs::path> inner;
+    for (const auto& folder : paths) {
+      if (is_present(folder / part)) {
+        inner.push_back(folder / part);
+      } else {
+        std::ranges::move(glob_in(folder, part), std::back_inserter(inner));
+      }
+    }
+    paths = std::move(inner);
+  }
+  std::ranges::sort(paths, {}, &fs::path::native);
   return paths;
 }
 
@@ -34,18 +66,32 @@ std::optional<Format> binary_format(std::string_view head) {
   return std::nullopt;
 }
 
+/// In lower case, and before any ".gz".
+std::string extension_of(const fs::path& path) {
+  return loose(
+      (loose(path.extension().string()) == ".gz" ? path.stem() : path).extension().string());
+}
+
+constexpr std::array table_extensions{".csv", ".tsv", ".tab", ".txt", ".dat"};
+
+/// The writers of tables and of HepMC 2 may print their header only with the first event. In the
+/// other formats a file of no bytes is what a crash leaves, and its events are lost.
+bool may_be_blank(const fs::path& path) {
+  const auto extension = extension_of(path);
+  return std::ranges::contains(table_extensions, extension) || extension.starts_with(".hepmc");
+}
+
 Format format_by_extension(const fs::path& path) {
-  const auto extension =
-      loose((loose(path.extension().string()) == ".gz" ? path.stem() : path).extension().string());
+  const auto extension = extension_of(path);
   const auto is = [&](auto... options) { return ((extension == options) || ...); };
-  if (is(".csv", ".tsv", ".tab", ".txt")) return Format::csv;
+  if (std::ranges::contains(table_extensions, extension)) return Format::csv;
   // The signature of HDF5 may follow a block of the user's own.
   if (is(".h5", ".hdf5", ".hdf")) return Format::hdf5;
   if (is(".parquet", ".pq")) return Format::parquet;
   if (is(".root", ".lhe", ".lhef", ".hepmc", ".hepmc2", ".hepmc3")) {
     fail("it does not begin as a {} file does; it is corrupt or of another format", extension);
   }
-  fail("its format is none of ROOT, HDF5, Parquet, LHE, HepMC and CSV (.csv, .tsv or .txt)");
+  fail("its format is none of ROOT, HDF5, Parquet, LHE, HepMC and CSV (.csv, .tsv, .txt or .dat)");
 }
 
 }  // namespace
@@ -57,12 +103,12 @@ std::vector<Source> resolve(std::span<const std::string> sources) {
       resolved.push_back({source});
       continue;
     }
-    if (source.contains("://")) {
-      throw InputError("cannot read '{}': only local files are read; copy it first", source);
-    }
     auto file = source;
     std::string tree;
     auto paths = matches(file);
+    if (paths.empty() && source.contains("://")) {
+      throw InputError("cannot read '{}': only local files are read; copy it first", source);
+    }
     if (const auto colon = source.rfind(':'); paths.empty() && colon != std::string::npos) {
       file = source.substr(0, colon);
       tree = source.substr(colon + 1);
@@ -91,6 +137,7 @@ Format format_of(const fs::path& path) {
   TextFile file(path);
   std::string head;
   file.append(head, 4096);
+  if (head.size() < 4096 && trim(head).empty() && may_be_blank(path)) return Format::blank;
   if (head.empty()) fail("it is empty");
   if (head.starts_with("version https://git-lfs")) {
     fail("it is a Git LFS pointer and not the data; fetch it with 'git lfs pull'");
@@ -129,6 +176,8 @@ std::unique_ptr<EventFile> open_source(const Source& source) {
       return open_hepmc(source.path);
     case Format::csv:
       return open_csv(source.path);
+    case Format::blank:
+      return open_blank("it is empty");
     case Format::memory:
       return open_memory(*MemoryEvents::find(source.path));
   }

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "unsmear/base/errors.hpp"
 #include "unsmear/io/event_file.hpp"
+#include "unsmear/io/silence.hpp"
 
 namespace unsmear::io {
 
-enum class Format { root, hdf5, parquet, lhe, hepmc, csv, memory };
+enum class Format { root, hdf5, parquet, lhe, hepmc, csv, memory, blank };
 
 /// One file of a sample.
 struct Source {
@@ -23,5 +25,20 @@ std::vector<Source> resolve(std::span<const std::string> sources);
 Format format_of(const std::filesystem::path& path);
 
 std::unique_ptr<EventFile> open_source(const Source& source);
+
+/// Runs `action` on a file, and makes one InputError of whatever its library says or throws.
+template <class Action>
+auto reading(const Source& source, const Action& action) {
+  try {
+    const Silence silence;
+    return action();
+  } catch (const InputError&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw InputError("cannot read '{}': it is corrupt, or too large for the memory", source.name());
+  } catch (const std::exception& error) {
+    throw InputError("cannot read '{}': {}", source.name(), error.what());
+  }
+}
 
 }  // namespace unsmear::io

@@ -22,6 +22,7 @@ namespace {
 struct SinkKind {
   std::function<std::unique_ptr<Sink>(const std::filesystem::path&, const SinkLayout&)> create;
   bool has_sample_axis = false;  ///< Otherwise each sample is a row.
+  bool has_nulls = false;        ///< Otherwise nullable integers become doubles.
 };
 
 SinkKind sink_for(const std::filesystem::path& path) {
@@ -32,8 +33,8 @@ SinkKind sink_for(const std::filesystem::path& path) {
   const auto extension = loose(path.extension().string());
   if (extension == ".h5" || extension == ".hdf5") return {create_hdf5, true};
   if (extension == ".root") return {create_root};
-  if (extension == ".parquet") return {create_parquet};
-  if (extension == ".csv") return {create_csv};
+  if (extension == ".parquet") return {.create = create_parquet, .has_nulls = true};
+  if (extension == ".csv") return {.create = create_csv, .has_nulls = true};
   throw InputError("cannot write '{}': end its name with .h5, .root, .parquet or .csv",
                    path.string());
 }
@@ -109,6 +110,12 @@ class FileWriter final : public Writer {
         row_per_sample_(!kind.has_sample_axis && !layout_.per_sample.empty()),
         file_(path) {
     SinkLayout sink_layout{columns(), layout_.provenance};
+    for (std::size_t i = 0; i < sink_layout.columns.size() && !kind.has_nulls; ++i) {
+      auto& info = sink_layout.columns[i].info;
+      if (!is_nullable(info.storage)) continue;
+      info.storage = Storage::float64;
+      without_nulls_.emplace_back(i, info);
+    }
     if (!row_per_sample_) sink_layout.axes = layout_.axes;
     writing([&] { sink_ = kind.create(file_.temporary(), sink_layout); });
   }
@@ -119,7 +126,8 @@ class FileWriter final : public Writer {
   }
 
   void write(const Batch& events, const Batch& samples) override {
-    add(events.events, store(layout_, events, samples));
+    add(events.events, in_context(formatted("cannot write '{}'", file_.path().string()),
+                                  [&] { return store(layout_, events, samples); }));
   }
 
   void write_packed(std::string_view bytes) override {
@@ -164,7 +172,12 @@ class FileWriter final : public Writer {
       const ColumnInfo whole{.shape = {values.size()}};
       columns.push_back(repeat({stored({.values = values}, whole)}, whole, 1, events));
     }
-    writing([&] { sink_->write(row_per_sample_ ? sample_rows : events, columns); });
+    writing([&] {
+      for (const auto& [i, info] : without_nulls_) {
+        columns[i].bytes = nulls_as_nans(columns[i].bytes, info);
+      }
+      sink_->write(row_per_sample_ ? sample_rows : events, columns);
+    });
     written_ += events;
   }
 
@@ -232,6 +245,8 @@ class FileWriter final : public Writer {
   bool row_per_sample_;
   OutputFile file_;
   std::unique_ptr<Sink> sink_;
+  /// The nullable columns that the sink gets as doubles, with their places among its columns.
+  std::vector<std::pair<std::size_t, ColumnInfo>> without_nulls_;
   std::size_t written_ = 0;
 };
 

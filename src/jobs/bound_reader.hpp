@@ -48,6 +48,10 @@ class BoundReader {
 
   [[nodiscard]] std::optional<std::int64_t> events() const { return reader_->events(columns_); }
   [[nodiscard]] Batch read(std::size_t events);
+  /// For messages: the files of the last batch, and then the setting `where`.
+  [[nodiscard]] std::string in_batch(const std::string& where) const {
+    return reader_->batch_files() + ": " + where;
+  }
 
  private:
   Expression bind_with(const Binder& binder, const std::string& where, const std::string& text);

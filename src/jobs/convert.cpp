@@ -2,6 +2,7 @@
 
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
+#include "unsmear/io/numbers.hpp"
 #include "unsmear/io/provenance.hpp"
 #include "unsmear/io/writer.hpp"
 #include "unsmear/jobs/bound_reader.hpp"
@@ -10,6 +11,20 @@
 #include "unsmear/jobs/outputs.hpp"
 
 namespace unsmear {
+namespace {
+
+/// The type of an expression's integers, which may be null if those of a column in it may.
+Storage integer_storage(const Expression& expression, const Reader& reader) {
+  std::vector<std::string> names;
+  collect_names(expression, names);
+  const bool has_nulls = std::ranges::any_of(names, [&](const std::string& name) {
+    const auto* column = reader.find(name);
+    return column != nullptr && io::is_nullable(column->storage);
+  });
+  return has_nulls ? Storage::nullable_int64 : Storage::int64;
+}
+
+}  // namespace
 
 void convert(const ConvertOptions& options, const Monitor& monitor) {
   const auto files = files_of(options.data);
@@ -65,10 +80,11 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       auto& info = layout.per_event[i];
       const Column& column = output.columns[info.name] =
-          in_context("--column " + wanted[i], [&] { return evaluate(expressions[i], batch); });
+          in_context(reader.in_batch("--column " + wanted[i]),
+                     [&] { return evaluate(expressions[i], batch); });
       if (writer || expressions[i].kind == Expression::Kind::name) continue;
       info.jagged = column.is_list();
-      if (!column.integers.empty()) info.storage = Storage::int64;
+      if (!column.integers.empty()) info.storage = integer_storage(expressions[i], reader.reader());
       if (column.width > 1) info.shape = {column.width};
     }
     if (!writer) writer = create_writer(options.output, layout);

@@ -95,12 +95,14 @@ EventSource::EventSource(const Analysis& analysis, Sides sides, Weight weight,
   total_ = reco_.events().value_or(0);
 }
 
-void EventSource::build(std::span<const Bound> objects, const Batch& columns, Batch& into) const {
+void EventSource::build(std::span<const Bound> objects, const BoundReader& reader,
+                        const Batch& columns, Batch& into) const {
   into.events = columns.events;
   for (const auto& [name, where, expression, filter_inputs] : objects) {
-    into.columns[name] = in_context(where, [&] { return evaluate(expression, columns); });
+    into.columns[name] =
+        in_context(reader.in_batch(where), [&] { return evaluate(expression, columns); });
     Column& column = into.columns[name];
-    check_four_vectors(where, column);
+    check_four_vectors(reader.in_batch(where), column);
     // The NaN that a filter hid goes back in. An empty list has no room for it; `select` sees to
     // those.
     for (std::size_t event = 0; event < columns.events && !filter_inputs.empty(); ++event) {
@@ -117,7 +119,7 @@ void EventSource::read_joined_truth() {
     monitor_.stop_if_cancelled();
     index_->add(columns);
     Batch objects;
-    build(truth_objects_, columns, objects);
+    build(truth_objects_, *joined_, columns, objects);
     joined_truth_.append(objects);
   }
   if (joined_truth_.events == 0) throw InputError("'{}' holds no events", joined_->reader().name());
@@ -125,7 +127,7 @@ void EventSource::read_joined_truth() {
 
 void EventSource::add_truth(const Batch& columns, Chunk& chunk) {
   if (!joined_) {
-    build(truth_objects_, columns, chunk.objects);
+    build(truth_objects_, reco_, columns, chunk.objects);
     return;
   }
   Indices rows(columns.events);
@@ -147,7 +149,8 @@ void EventSource::select(const Batch& columns, Chunk& chunk) {
     }
   }
   for (const auto& [name, where, expression, filter_inputs] : cuts_) {
-    const auto values = in_context(where, [&] { return evaluate_numbers(expression, columns); });
+    const auto values =
+        in_context(reco_.in_batch(where), [&] { return evaluate_numbers(expression, columns); });
     std::vector<std::string> inputs;
     collect_names(expression, inputs);
     // An event that fails because it holds a NaN is invalid, and is reported as that.
@@ -207,11 +210,12 @@ std::optional<Chunk> EventSource::next(std::size_t events) {
               {.events = columns.events}};
   row_ += columns.events;
   if (weight_) {
-    chunk.weights = in_context("data.weight", [&] { return evaluate_numbers(*weight_, columns); });
+    chunk.weights = in_context(reco_.in_batch("data.weight"),
+                               [&] { return evaluate_numbers(*weight_, columns); });
   }
   for (const auto& info : kept_) chunk.kept.columns[info.name] = columns.columns.at(info.name);
 
-  build(reco_objects_, columns, chunk.objects);
+  build(reco_objects_, reco_, columns, chunk.objects);
   select(columns, chunk);
   add_truth(columns, chunk);
   check_objects(chunk);

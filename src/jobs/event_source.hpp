@@ -73,7 +73,8 @@ class EventSource {
     std::vector<std::string> filter_inputs;
   };
 
-  void build(std::span<const Bound> objects, const Batch& columns, Batch& into) const;
+  void build(std::span<const Bound> objects, const BoundReader& reader, const Batch& columns,
+             Batch& into) const;
   void read_joined_truth();
   void add_truth(const Batch& columns, Chunk& chunk);
   void select(const Batch& columns, Chunk& chunk);

@@ -52,7 +52,12 @@ std::optional<GeneratorRecord> GeneratorRecord::of(const std::vector<std::string
 
 bool keeps_failed_events(const std::vector<std::string>& sources) {
   const auto files = files_of(sources);
-  return !files.empty() && flags_failed_events(read_provenance(files[0]));
+  const auto names = expand_sources(sources);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (flags_failed_events(read_provenance(files[i]))) return true;
+    if (i + 1 == files.size() || open_events({&names[i], 1})->events() != 0) break;
+  }
+  return false;
 }
 
 }  // namespace unsmear

@@ -12,8 +12,10 @@
 namespace unsmear {
 namespace {
 
+/// In the unit in which the file stores it, since one factor converts all files of a sample.
 std::optional<double> typical_pt_of(const std::string& source, const Analysis& analysis) {
   BoundReader reader({&source, 1}, analysis.data.unit, analysis.definitions);
+  if (reader.events() == 0) return std::nullopt;
   const bool generates = analysis.task == Task::generate;
   const auto& specs = generates ? analysis.truth : analysis.reco;
   const std::string table = generates ? "truth" : given_table(analysis.task);
@@ -25,10 +27,11 @@ std::optional<double> typical_pt_of(const std::string& source, const Analysis& a
   const Batch events = reader.read(200);
   Batch objects;
   for (std::size_t i = 0; i < specs.size(); ++i) {
-    objects.columns[specs[i].name] =
-        in_context(table + "." + specs[i].name, [&] { return evaluate(expressions[i], events); });
+    objects.columns[specs[i].name] = in_context(reader.in_batch(table + "." + specs[i].name),
+                                                [&] { return evaluate(expressions[i], events); });
   }
-  return typical_pt(specs, objects);
+  const auto pt = typical_pt(specs, objects);
+  return pt ? std::optional(*pt / in_gev(reader.unit())) : pt;
 }
 
 }  // namespace

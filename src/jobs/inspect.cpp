@@ -40,7 +40,7 @@ struct Summary {
 };
 
 std::string type_of(const ColumnInfo& info) {
-  constexpr std::array names{"float32", "float64", "int32", "int64", "uint64"};
+  constexpr std::array names{"float32", "float64", "int32", "int64", "uint64", "int64?", "uint64?"};
   std::string type =
       info.four_vectors ? "four-vector" : names.at(static_cast<std::size_t>(info.storage));
   if (info.jagged) type += "[]";
@@ -51,10 +51,8 @@ std::string type_of(const ColumnInfo& info) {
 }
 
 /// Adds the expressions' summaries to `result`, and returns the number of events.
-std::int64_t summarise_columns(std::span<const std::string> sources,
-                               std::span<const std::string> texts, bool whole,
+std::int64_t summarise_columns(BoundReader& reader, std::span<const std::string> texts, bool whole,
                                const Monitor& monitor, Json& result) {
-  BoundReader reader(sources, std::nullopt, {});
   std::vector<Expression> expressions;
   for (const auto& text : texts) {
     expressions.push_back(reader.bind_as_stored("--column " + text, text));
@@ -67,7 +65,7 @@ std::int64_t summarise_columns(std::span<const std::string> sources,
     monitor.stop_if_cancelled();
     for (std::size_t i = 0; i < texts.size(); ++i) {
       const bool is_column = expressions[i].kind == Expression::Kind::name;
-      summaries[i].add(in_context("--column " + texts[i], [&] {
+      summaries[i].add(in_context(reader.in_batch("--column " + texts[i]), [&] {
         return evaluate(expressions[i], batch, is_column ? Padding::kept : Padding::left_out);
       }));
     }
@@ -90,35 +88,36 @@ std::int64_t summarise_columns(std::span<const std::string> sources,
 
 Json describe_events(std::span<const std::string> sources, const InspectOptions& options,
                      const Monitor& monitor) {
-  const auto reader = open_events(sources);
-  Json result{{"source", reader->name()},      {"events", 0},
+  BoundReader whole(sources, std::nullopt, {});
+  Reader& reader = whole.reader();
+  Json result{{"source", reader.name()},       {"events", 0},
               {"columns", Json::object()},     {"particles", Json::object()},
               {"not_numbers", Json::object()}, {"provenance", Json::object()}};
-  if (reader->unit()) result["unit"] = reader->unit() == MomentumUnit::mev ? "MeV" : "GeV";
+  if (reader.unit()) result["unit"] = reader.unit() == MomentumUnit::mev ? "MeV" : "GeV";
   if (!options.columns.empty()) {
-    result["events"] =
-        summarise_columns(sources, options.columns, true, monitor, result["columns"]);
+    result["events"] = summarise_columns(whole, options.columns, true, monitor, result["columns"]);
     return result;
   }
 
   // The datasets of an HDF5 file may differ in length, and are read in groups that do not.
-  const bool is_one_table = reader->events().has_value();
+  const bool is_one_table = reader.events().has_value();
   std::map<std::optional<std::int64_t>, std::vector<std::string>> groups;
-  for (const auto& column : reader->schema()) {
-    groups[is_one_table ? std::nullopt : reader->events({&column.name, 1})].push_back(column.name);
+  for (const auto& column : reader.schema()) {
+    groups[is_one_table ? std::nullopt : reader.events({&column.name, 1})].push_back(column.name);
     if (holds_particles(column)) result["particles"][column.name] = "(E, px, py, pz)";
   }
   for (const auto& [length, names] : groups) {
-    result["events"] = summarise_columns(sources, names, false, monitor, result["columns"]);
+    BoundReader group(sources, std::nullopt, {});
+    result["events"] = summarise_columns(group, names, false, monitor, result["columns"]);
   }
-  for (const auto& particle : recognise_particles(reader->schema())) {
+  for (const auto& particle : recognise_particles(reader.schema())) {
     result["particles"][particle.name] = particle.expression;
   }
   if (const auto files = files_of(sources); files.size() == 1) {
     const auto provenance = read_provenance(files[0]);
     if (provenance.contains("unsmear_version")) result["provenance"] = provenance;
   }
-  for (const auto& [name, holds] : reader->skipped()) result["not_numbers"][name] = holds;
+  for (const auto& [name, holds] : reader.skipped()) result["not_numbers"][name] = holds;
   return result;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "unsmear/io/reader.hpp"
+
 namespace unsmear {
 
 namespace fs = std::filesystem;
@@ -11,6 +13,9 @@ namespace {
 void claim(const fs::path& output, const Paths& inputs, Paths& taken) {
   refuse_to_replace(output, inputs);
   std::error_code told_by_the_file;
+  if (fs::exists(output, told_by_the_file)) {
+    for (const auto& input : inputs) refuse_to_replace(output, files_behind(input));
+  }
   auto whole = fs::weakly_canonical(fs::absolute(output), told_by_the_file);
   if (told_by_the_file) return;
   if (std::ranges::count(taken, whole) > 0) {

@@ -49,7 +49,7 @@ class SideReader {
     for (const auto& [bound, into] :
          {std::pair{&weight_, &side.weights}, {&factor_, &side.factors}}) {
       const auto values =
-          *bound ? in_context((*bound)->first,
+          *bound ? in_context(reader.in_batch((*bound)->first),
                               [&] { return evaluate_numbers((*bound)->second, columns); })
                  : std::vector(columns.events, 1.0);
       into->insert(into->end(), values.begin(), values.end());
@@ -63,9 +63,10 @@ class SideReader {
         // A whole number gives the same key in any type.
         const double value = column.event(e)[0];
         const bool is_whole = value == std::floor(value) && std::abs(value) < 0x1p62;
-        key = key.keyed(!column.integers.empty() ? column.integers[column.first(e)]
-                        : is_whole               ? static_cast<std::int64_t>(value)
-                                                 : std::bit_cast<std::int64_t>(value));
+        key = key.keyed(!column.integers.empty() && !std::isnan(value)
+                            ? column.integers[column.first(e)]
+                        : is_whole ? static_cast<std::int64_t>(value)
+                                   : std::bit_cast<std::int64_t>(value));
       }
       side.keys.push_back(key.bits());
     }

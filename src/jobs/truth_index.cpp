@@ -16,7 +16,7 @@ std::vector<std::int64_t> identifier(std::span<const std::string> names, const B
       throw InputError("data.join: '{}' is not one number for each event", name);
     }
     const double value = column.event(event)[0];
-    if (column.integers.empty() && !(value == std::floor(value) && std::abs(value) < 0x1p53)) {
+    if (value != std::floor(value) || (column.integers.empty() && std::abs(value) >= 0x1p53)) {
       throw InputError("data.join: '{}' holds {}, which is not an exact whole number", name, value);
     }
     key.push_back(column.integers.empty() ? static_cast<std::int64_t>(value)

@@ -9,6 +9,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "unsmear/base/plain_path.hpp"
 #include "unsmear/report/paint.hpp"
 
 namespace unsmear {
@@ -20,7 +21,8 @@ constexpr int canvas_pixels = 2000;
 /// ROOT does not report a failed write, so a file is whole only if it holds its last words.
 std::string print(TCanvas& canvas, const std::filesystem::path& path, const char* format,
                   std::string_view last_words) {
-  canvas.Print(path.c_str(), format);
+  const PlainPath folder(path.parent_path());
+  canvas.Print((folder.path() / path.filename()).c_str(), format);
   std::ostringstream bytes;
   bytes << std::ifstream(path, std::ios::binary).rdbuf();
   std::filesystem::remove(path);

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/real_numbers.hpp"
 
 namespace unsmear {
 namespace {
@@ -20,8 +21,8 @@ LheText::LheText(const std::filesystem::path& path) : file_(gzopen(path.c_str(),
   if (!file_) throw InputError("cannot read '{}'", path.string());
   for (bool in_init = false;;) {
     const auto text = line();
-    header_ += text;
     in_init = in_init || opens(text, "<init");
+    header_ += in_init ? with_c_exponents(text) : text;
     if (in_init && text.find("</init>") != text.npos) break;
   }
 }
@@ -50,7 +51,7 @@ std::optional<std::string> LheText::next_event() {
     last = text.size();
   }
   ++events_read_;
-  return text;
+  return with_c_exponents(text);
 }
 
 std::vector<std::string> LheText::events(std::size_t first, std::size_t count) {

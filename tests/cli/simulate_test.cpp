@@ -118,8 +118,8 @@ TEST_F(Simulate, ShowersEachEventOfAnLheFileOnce) {
   constexpr int events = 1100;
   for (int i = 0; i < events; ++i) {
     file += formatted(
-        "<event>\n4 1 {1} 90 0.0078 0.12\n"
-        "2 -1 0 0 501 0 0 0 {0} {0} 0 0 9\n-2 -1 0 0 0 501 0 0 -{0} {0} 0 0 9\n"
+        "<event>\n4 1 {1} 0.9D+02 0.0078 0.12\n"
+        "2 -1 0 0 501 0 0.1-101 0 {0} {0} 0 0 9\n-2 -1 0 0 0 501 0 0 -{0} {0} 0 0 9\n"
         "13 1 1 2 0 0 {0} 0 0 {0} 0 0 9\n-13 1 1 2 0 0 -{0} 0 0 {0} 0 0 9\n</event>\n",
         40 + i / 8.0, i % 4 == 0 ? -1 : 3);
   }

@@ -5,6 +5,7 @@
 
 #include "support/scratch.hpp"
 #include "unsmear/io/reader.hpp"
+#include "unsmear/io/writer.hpp"
 
 namespace unsmear::test {
 
@@ -37,6 +38,14 @@ inline std::string save(const std::string& path, const std::string& bytes) {
 
 inline std::string load(const std::string& path) {
   return (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
+}
+
+inline std::string write_table(const std::string& path, const ColumnInfo& info,
+                               const Column& column) {
+  const auto writer = create_writer(path, {.per_event = {info}});
+  writer->write({column.events(), {{info.name, column}}}, {});
+  writer->finish();
+  return path;
 }
 
 /// Fails the test where a library prints during its life.

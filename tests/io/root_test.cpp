@@ -7,6 +7,8 @@
 
 #include <ROOT/RNTupleModel.hxx>
 #include <ROOT/RNTupleWriter.hxx>
+#include <ROOT/TIOFeatures.hxx>
+#include <utility>
 
 #include "io/helpers.hpp"
 
@@ -70,6 +72,50 @@ TEST(Tree, ReadsNumbersArraysAndVectorsAcrossBaskets) {
   EXPECT_EQ(batch.take(Offsets{300}).columns["flags"].values, (Values{1, 0, 1}));
 }
 
+TEST(Tree, ReadsListsWhoseOffsetsFollowFromACounter) {
+  const Scratch scratch;
+  Values expected, doubled;
+  Offsets offsets{0};
+  const auto path = write_tree(scratch / "a.root", [&](TTree& tree) {
+    ROOT::TIOFeatures features;
+    features.Set(ROOT::Experimental::EIOFeatures::kGenerateOffsetMap);
+    tree.SetIOFeatures(features);
+    int n = 0;
+    std::array<double, 4> x{};
+    std::array<double, 8> pairs{};
+    std::vector<double> list;
+    std::vector<ROOT::Math::XYZTVector> jets;
+    tree.Branch("n", &n, 150);
+    tree.Branch("x", x.data(), "x[n]/D", 300);
+    tree.Branch("pairs", pairs.data(), "pairs[n][2]/D", 700);
+    tree.Branch("coarse", x.data(), "coarse[n]/d", 300);
+    tree.Branch("list", &list, 300);
+    tree.Branch("jets", &jets, 400, 99);
+    for (int i = 0; i < 200; ++i) {
+      n = i * i % 7 % 5;
+      jets.clear();
+      for (std::size_t j = 0; std::cmp_less(j, n); ++j) {
+        x[j] = pairs[2 * j] = pairs[2 * j + 1] = i + 0.25 * static_cast<double>(j);
+        jets.emplace_back(x[j], 0, 0, 1000);
+        doubled.insert(doubled.end(), 2, x[j]);
+      }
+      list.assign(x.begin(), x.begin() + n);
+      expected.insert(expected.end(), list.begin(), list.end());
+      offsets.push_back(expected.size());
+      tree.Fill();
+    }
+    tree.ResetBranchAddresses();
+  });
+  const Names lists{"x", "pairs", "list", "jets.fCoordinates.fX"};
+  auto batch = read_all(*open(path), {"n", lists[0], lists[1], lists[2], lists[3]}, 7);
+  for (const auto& name : lists) {
+    EXPECT_EQ(batch.columns[name].offsets, offsets) << name;
+    EXPECT_EQ(batch.columns[name].values, name == "pairs" ? doubled : expected) << name;
+  }
+  for (int i = 0; i < 200; ++i) EXPECT_EQ(batch.columns["n"].integers[i], i * i % 7 % 5);
+  EXPECT_THAT(reading(path, {"coarse"}), refuses("truncated floats"));
+}
+
 TEST(Tree, ReadsLeafListsAndTruncatedFloatsAndNamesWhatItSkips) {
   const Scratch scratch;
   const auto path = write_tree(scratch / "a.root", [](TTree& tree) {
@@ -92,6 +138,21 @@ TEST(Tree, ReadsLeafListsAndTruncatedFloatsAndNamesWhatItSkips) {
   EXPECT_THAT(reading(path, {"label"}), refuses("it holds text"));
   EXPECT_THAT(reading(path, {"labels"}), refuses("it holds text"));
   EXPECT_THAT(reading(path, {"corse"}), refuses("did you mean 'coarse'?"));
+}
+
+TEST(Tree, ReadsNoBranchOfAnotherLength) {
+  const Scratch scratch;
+  const auto with_late_branch = [&](int entries) {
+    return write_tree(scratch / "a.root", [&](TTree& tree) {
+      fill_counting(tree, entries);
+      int late = 0;
+      tree.Branch("late", &late)->Fill();
+    });
+  };
+  const auto path = with_late_branch(2);
+  EXPECT_EQ(read_column(path, "x").values, (Values{0, 1}));
+  EXPECT_THAT(reading(path, {"late"}), refuses("1 entries, but its tree has 2"));
+  EXPECT_THAT(reading(with_late_branch(0), {}), refuses("1 entries, but its tree has 0"));
 }
 
 TEST(Tree, ReadsFourVectorsSplitOrNot) {
@@ -208,6 +269,66 @@ TEST(RNTuple, ReadsNumbersListsAndArraysAcrossClusters) {
   EXPECT_EQ(pairs.offsets, (Offsets{0, 0, 1, 3, 3, 4}));
   EXPECT_EQ(pairs.values, (Values{1, 0.5, 2, 0.5, 2, 0.5, 4, 0.5}));
   EXPECT_THAT(reading(path, {"label"}), refuses("it holds text"));
+}
+
+TEST(RNTuple, ReadsOptionalNumbersAsNulls) {
+  const Scratch scratch;
+  const auto path = scratch / "a.root";
+  {
+    auto model = ROOT::RNTupleModel::Create();
+    const auto id = model->MakeField<std::optional<std::int64_t>>("id");
+    const auto gaps = model->MakeField<std::vector<std::optional<float>>>("gaps");
+    const auto list = model->MakeField<std::optional<std::vector<int>>>("list");
+    const auto pair = model->MakeField<std::optional<std::array<double, 2>>>("pair");
+    const auto writer = ROOT::RNTupleWriter::Recreate(std::move(model), "events", path);
+    for (int i = 0; i < 4; ++i) {
+      const bool has = i % 3 != 0;
+      *id = has ? std::optional((1LL << 60) + i) : std::nullopt;
+      *gaps = {std::nullopt, i};
+      gaps->resize(i % 3);
+      *list = has ? std::optional(std::vector(i, i)) : std::nullopt;
+      *pair = has ? std::optional(std::array{1.0 * i, 0.5}) : std::nullopt;
+      writer->Fill();
+      if (i == 2) writer->CommitCluster();
+    }
+  }
+  const auto null = testing::IsNan();
+  using testing::ElementsAre;
+  const auto reader = open(path);
+  EXPECT_EQ(reader->column("id"), (ColumnInfo{"id", Storage::nullable_int64}));
+  EXPECT_EQ(reader->column("list"), (ColumnInfo{"list", Storage::int32, true}));
+  auto batch = read_all(*reader, {"id", "gaps", "list", "pair"});
+  EXPECT_THAT(batch.columns["id"].values, ElementsAre(null, 0x1p60, 0x1p60, null));
+  EXPECT_EQ(batch.columns["id"].integers[2], (1LL << 60) + 2);
+  EXPECT_THAT(batch.columns["gaps"].values, ElementsAre(null, null, 2));
+  EXPECT_EQ(batch.columns["gaps"].offsets, (Offsets{0, 0, 1, 3, 3}));
+  EXPECT_EQ(batch.columns["list"].integers, (Integers{1, 2, 2}));
+  EXPECT_EQ(batch.columns["list"].offsets, (Offsets{0, 0, 1, 3, 3}));
+  EXPECT_THAT(batch.columns["pair"].values, ElementsAre(null, null, 1, 0.5, 2, 0.5, null, null));
+
+  const auto odd = scratch / "$HOME#1?.root";
+  std::filesystem::rename(path, odd);
+  EXPECT_EQ(read_column(odd + ":events", "list").integers, (Integers{1, 2, 2}));
+}
+
+TEST(RootFile, RefusesASampleWhoseOnlyTreesDifferInName) {
+  const Scratch scratch;
+  const auto reco = write_tree(scratch / "a.root", [](TTree& tree) { fill_counting(tree, 2); });
+  const auto truth = write_tree(scratch / "b.root", [](TTree& tree) {
+    tree.SetName("truth");
+    fill_counting(tree, 3);
+  });
+  EXPECT_THAT(reading(scratch / "*.root", {"x"}),
+              refuses("b.root': its only tree is 'truth', but that of '" + reco + "' is 'events'"));
+  EXPECT_EQ(open_events(Names{reco + ":events", truth + ":truth"})->events(), 5);
+
+  // A job that has selected nothing may leave a tree without branches, or no tree.
+  write_tree(truth, [](TTree&) {});
+  TFile((scratch / "0.root").c_str(), "RECREATE").Close();
+  for (const auto* source : {"*.root", "*.root:events"}) {
+    EXPECT_EQ(read_column(scratch / source, "x").values, (Values{0, 1}));
+  }
+  EXPECT_THAT(reading(scratch / "0.root", {"x"}), refuses("holds no tree"));
 }
 
 }  // namespace

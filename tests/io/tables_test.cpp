@@ -18,13 +18,6 @@ namespace {
 
 constexpr std::int64_t large = (1LL << 62) + 1;
 
-std::string write_table(const std::string& path, const ColumnInfo& info, const Column& column) {
-  const auto writer = create_writer(path, {.per_event = {info}});
-  writer->write({column.events(), {{info.name, column}}}, {});
-  writer->finish();
-  return path;
-}
-
 /// Two batches of two events, with three samples of each.
 std::string write_samples(const std::string& path) {
   const auto writer = create_writer(
@@ -49,10 +42,12 @@ TEST(Hdf5, ReadsCompressedChunksOfEveryKind) {
   for (std::size_t i = 0; i < 3 * written; ++i) expected[i] = 1000.0 * static_cast<double>(i) - 7;
   {
     HighFive::File file(folder / "a.h5", HighFive::File::Create);
-    // The last chunk is never written, and reads as zeros.
+    // The last chunk is never written, and reads as the fill value.
     const auto add = [&]<class T>(const char* name, T, bool shuffled, hsize_t columns) {
       HighFive::DataSetCreateProps properties;
       properties.add(HighFive::Chunking({5, columns}));
+      const double zero = 0;
+      H5Pset_fill_value(properties.getId(), H5T_NATIVE_DOUBLE, &zero);
       if (shuffled) properties.add(HighFive::Shuffle());
       properties.add(HighFive::Deflate(4));
       file.createDataSet<T>(name, HighFive::DataSpace({rows, 3}), properties)
@@ -116,9 +111,88 @@ TEST(Parquet, ReadsListsOfStructsAndMissingValues) {
   const auto pt = read_column(path, "jets.pt");
   EXPECT_EQ(pt.offsets, (Offsets{0, 2, 2, 2, 4}));
   EXPECT_THAT(pt.values, testing::ElementsAre(1, 2, testing::IsNan(), 4));
-  EXPECT_EQ(open(path)->column("n").storage, Storage::float64);
+  EXPECT_EQ(open(path)->column("n").storage, Storage::nullable_int64);
   EXPECT_TRUE(std::isnan(read_column(path, "n").values[1]));
   EXPECT_THAT(reading(path, {"jets.name"}), refuses("it holds text"));
+}
+
+std::string write_parquet(const std::string& path, const std::shared_ptr<arrow::DataType>& type,
+                          const char* json, bool with_statistics = true) {
+  const auto array = *arrow::json::ArrayFromJSONString(type, json);
+  parquet::WriterProperties::Builder properties;
+  if (!with_statistics) {
+    properties.disable_statistics()->set_size_statistics_level(parquet::SizeStatisticsLevel::None);
+  }
+  EXPECT_TRUE(parquet::arrow::WriteTable(*arrow::Table::Make(arrow::schema({{"x", type}}), {array}),
+                                         arrow::default_memory_pool(),
+                                         *arrow::io::FileOutputStream::Open(path), 2,
+                                         properties.build())
+                  .ok());
+  return path;
+}
+
+TEST(Parquet, PassesIntegersWithNullsThroughExactly) {
+  const Scratch scratch;
+  const auto lists = arrow::list(arrow::int64());
+  for (const bool with_statistics : {true, false}) {
+    const auto path = scratch / "a.parquet";
+    write_parquet(path, lists, "[[1], [], null, [2]]", with_statistics);
+    EXPECT_EQ(open(path)->column("x").storage, Storage::int64);
+
+    write_parquet(path, lists, "[[9007199254740993], [], null, [null, -3]]", with_statistics);
+    const auto info = open(path)->column("x");
+    const auto copy = write_table(scratch / "b.parquet", info, read_column(path, "x"));
+    EXPECT_EQ(open(copy)->column("x").storage, Storage::nullable_int64);
+    const auto column = read_column(copy, "x");
+    EXPECT_EQ(column.integers, (Integers{9007199254740993, 0, -3}));
+    EXPECT_TRUE(std::isnan(column.values[1]));
+    EXPECT_EQ(column.offsets, (Offsets{0, 1, 1, 1, 3}));
+    EXPECT_THAT([&] { write_table(scratch / "b.h5", info, column); },
+                refuses("round its value 9007199254740993"));
+  }
+
+  const auto path =
+      write_parquet(scratch / "a.parquet", arrow::uint64(), "[7, null, 18446744073709551615]");
+  const auto info = open(path)->column("x");
+  const auto table = write_table(scratch / "b.csv", info, read_column(path, "x"));
+  EXPECT_EQ(load(table), "x\n7\nnan\n18446744073709551615\n");
+  EXPECT_EQ(open(table)->column("x"), info);
+  for (const auto* name : {"b.h5", "b.root"}) {
+    write_table(scratch / name, info, read_column(path, "x").take(Offsets{0, 1}));
+    EXPECT_THAT(read_column(scratch / name, "x").values, testing::ElementsAre(7, testing::IsNan()));
+  }
+}
+
+TEST(Parquet, TakesTheTypeOfEmptyListsFromTheOtherFiles) {
+  const Scratch scratch;
+  write_parquet(scratch / "a.parquet", arrow::list(arrow::null()), "[[], []]");
+  write_parquet(scratch / "b.parquet", arrow::list(arrow::float32()), "[[1.5]]");
+  EXPECT_EQ(open(scratch / "*.parquet")->column("x").storage, Storage::float32);
+  EXPECT_EQ(read_column(scratch / "*.parquet", "x").offsets, (Offsets{0, 0, 0, 1}));
+}
+
+TEST(Parquet, ReadsTheCoordinatesOfTheVectorPackage) {
+  const Scratch scratch;
+  // The momentum (E, px, py, pz) = (85, 3, 4, 12) has the mass 84.
+  using Member = std::pair<std::string, double>;
+  for (const auto& [first, second] :
+       {std::pair<Member, Member>{{"x", 3}, {"y", 4}}, {{"rho", 5}, {"phi", std::atan2(4, 3)}}}) {
+    for (const auto& third :
+         {Member{"z", 12}, {"theta", std::atan2(5, 12)}, {"eta", std::log(5)}}) {
+      for (const auto& fourth : {Member{"t", 85}, {"tau", 84}}) {
+        arrow::FieldVector fields;
+        for (const auto& member : {first, second, third, fourth}) {
+          fields.push_back(arrow::field(member.first, arrow::float64()));
+        }
+        const auto json = formatted("[[{}, {}, {}, {}]]", first.second, second.second, third.second,
+                                    fourth.second);
+        const auto path =
+            write_parquet(scratch / "a.parquet", arrow::struct_(fields), json.c_str());
+        EXPECT_THAT(read_column(path, "x").values,
+                    testing::Pointwise(testing::DoubleNear(1e-12), Values{85, 3, 4, 12}));
+      }
+    }
+  }
 }
 
 TEST(Sample, JoinsFilesOfAnyFormatInOrder) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "io/helpers.hpp"
+#include "unsmear/base/text.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -29,6 +30,12 @@ TEST(Csv, ReadsTablesAsPeopleSaveThem) {
            "id,pt\n1,\"1,5\"\n2,\"\u221220,25\"\n",
            ",id,pt,\n0,1,1.5,\n1,2,-20.25,\n",
            "# pt,id\n1.5,1\n-20.25,2\n",
+           "id,pt\n# a note\n1,1.5\n# 7,8\n2,-20.25\n",
+           "id,pt\n1,0.15D+01\n2,-2025.d-2\n",
+           "id pt\n1 1.5\n2 -20.25",
+           "  id       pt  \r\n   1      1.5  \r\n\r\n   2 \t -20.25\r\n",
+           "# Run 7 of 2011\n#id pt\n1 1,5\n# the end\n2 -20,25\n",
+           "Dimuons of run 7 in 2011\nid \"the type\" pt\n1 \"G  G\" 1.5\n2 GT -20.25\n",
        }) {
     SCOPED_TRACE(text);
     const auto reader = open(save(scratch / "a.csv", text));
@@ -55,10 +62,25 @@ TEST(Csv, TakesTypesFromTheWholeFile) {
               refuses("line 30003 has 2"));
 }
 
+TEST(Csv, ReadsAlignedColumnsAcrossBlocks) {
+  const Scratch scratch;
+  std::string text = "         id        half\n";
+  Values halves;
+  for (int i = 0; i < 20000; ++i) {
+    text += formatted("{:11} {:11.1f}  \n", i, halves.emplace_back(0.5 * i));
+  }
+  const auto reader = open(save(scratch / "a.dat", text));
+  EXPECT_EQ(read_all(*reader, {"half"}, 7000).columns["half"].values, halves);
+}
+
 TEST(Csv, RefusesWhatItWouldHaveToGuess) {
   const Scratch scratch;
   for (const auto& [text, cause] : std::initializer_list<std::pair<const char*, const char*>>{
            {"id,pt\n1,2,3\n", "line 2 has 3 cells"},
+           {"id pt\n1 2\n3\n", "line 3 has 1 cells"},
+           {"e pt\nGeV MeV\n3 4\n", "row of units"},
+           {"1 2\nid pt\n3 4\n", "line 1 above it holds values"},
+           {"id,pt\n1,\n2,NA\n", "no values"},
            {"id,pt\n1,2\n \n2,abc\n", "'abc' in line 4"},
            {"id;pt\n1;1.234\n", "decimals or thousands"},
            {"eta,pt\n0.5,\"1,234\"\n", "decimals or thousands"},
@@ -118,6 +140,30 @@ TEST(Lhe, ReadsParticlesAndNamedWeights) {
   EXPECT_EQ(batch.columns["pt"].values, (Values{5, 5, 10}));
   EXPECT_EQ(batch.columns["particles"].offsets, (Offsets{0, 2, 3}));
   EXPECT_EQ(batch.columns["particles"].values, (Values{91, 3, 4, 0, 13, 3, 4, 12, 10, 6, 8, 0}));
+}
+
+TEST(Lhe, ReadsFortransNumbers) {
+  const Scratch scratch;
+  auto text = replaced(lhe, "7000 7000", "0.7D+04 0.7D+04");
+  text = replaced(text, "+2.5 91 0.007", "0.25D+01 91 NaN");
+  text = replaced(text, "6 8 0 10", "0.6d1-0.8E+01 0.1-101 10");
+  text = replaced(text, "> 3 <", "> 0.12345-100 <");
+  text = replaced(text, "<weights>8", "<weights>-0.5+101");
+  auto batch = read_all(*open(save(scratch / "a.lhe", text)),
+                        {"weight", "weight[up]", "weight[listed]", "particles"});
+  EXPECT_EQ(batch.columns["weight"].values, (Values{2.5, -1.5}));
+  EXPECT_EQ(batch.columns["weight[up]"].values, (Values{0.12345e-100, -2}));
+  EXPECT_EQ(batch.columns["weight[listed]"].values, (Values{7, -0.5e101}));
+  EXPECT_THAT(batch.columns["particles"].event(1), testing::ElementsAre(10, 6, -8, 0.1e-101));
+}
+
+TEST(Lhe, NeedsOnlyTheWeightsInUseToBeNumbers) {
+  const Scratch scratch;
+  const auto path =
+      save(scratch / "a.lhe", replaced(replaced(lhe, "> 3 <", "> NaN <"), ">-1<", ">*******<"));
+  EXPECT_EQ(read_column(path, "weight").values, (Values{2.5, -1.5}));
+  EXPECT_THAT(read_column(path, "weight[up]").values, testing::ElementsAre(testing::IsNan(), -2));
+  EXPECT_THAT(reading(path, {"weight[down]"}), refuses("has no value in event 2: it is '****"));
 }
 
 TEST(Lhe, RefusesDamage) {
@@ -191,6 +237,49 @@ TEST(Hepmc, ReadsBothVersionsAlike) {
   }
 }
 
+/// One event of either version, with these weights.
+std::string hepmc_with(int version, const Names& names, const std::string& weights) {
+  if (version == 3) {
+    return "HepMC::Asciiv3-START_EVENT_LISTING\nW " + join(names, "\\|") + "\nE 1 0 1\nW " +
+           weights + "\nP 1 0 22 0.3D+02 0.1-101 0 30 0 1\nHepMC::Asciiv3-END_EVENT_LISTING\n";
+  }
+  return formatted(
+      "HepMC::IO_GenEvent-START_EVENT_LISTING\nE 1 0 0 0 0 0 0 1 0 0 0 {0} {1}\nN {0} \"{2}\"\n"
+      "V -1 0 0 0 0 0 1 1 0\nP 1 22 0.3D+02 0.1-101 0 30 0 4 0 0 -1 0\nP 2 22 0 0 1 1 0 1 0 0 0 0\n"
+      "HepMC::IO_GenEvent-END_EVENT_LISTING\n",
+      names.size(), weights, join(names, "\" \""));
+}
+
+TEST(Hepmc, FindsTheNominalWeightByItsName) {
+  const Scratch scratch;
+  for (const int version : {2, 3}) {
+    const auto file = [&](const Names& names, const std::string& weights = "1 2 3") {
+      return save(scratch / "a.hepmc", hepmc_with(version, names, weights));
+    };
+    for (const auto& [names, nominal] : std::vector<std::pair<Names, double>>{
+             {{"MEWeight", "MUR2", "Weight"}, 3},
+             {{"MUR2", "default", "NTrials"}, 2},
+             {{"MUR2", "NOMINAL", "NTrials"}, 2},
+             {{"MUR2", "MUF2", "0"}, 3},
+             {{"Weight", "", "MUR2"}, 2},
+             {{"Weight", "0", "1"}, 1},
+             {{"MUR1", "MUR2", "MUF2"}, 1},
+         }) {
+      EXPECT_EQ(read_column(file(names), "weight").values, Values{nominal}) << join(names);
+    }
+    const Names twice{"MUR2", "Default", "Weight"};
+    EXPECT_EQ(read_column(file(twice, "1 2 2"), "weight").values, Values{2});
+    EXPECT_THAT(reading(file(twice), {"weight"}), refuses("weight[Default] and weight[Weight]"));
+    EXPECT_EQ(read_column(file(twice), "weight[Weight]").values, Values{3});
+
+    const auto path = file({"MUR2", "Weight", "MUF2"}, "nan 0.15D+03 0.1-101");
+    EXPECT_EQ(read_column(path, "weight").values, Values{150});
+    EXPECT_EQ(read_column(path, "weight[MUF2]").values, Values{0.1e-101});
+    EXPECT_EQ(read_column(path, "px").values.at(0), 30);
+    EXPECT_EQ(read_column(path, "py").values.at(0), 0.1e-101);
+  }
+}
+
 TEST(Hepmc, RefusesDamage) {
   const Scratch scratch;
   const ExpectSilence silence;
@@ -203,6 +292,9 @@ TEST(Hepmc, RefusesDamage) {
     refused(text.substr(0, text.find("P 3")) + text.substr(text.find("E 8")), "event at line 4");
     refused(replaced(text, "MEV", "GEV"), "unit changes");
   }
+  const auto orphans = replaced(replaced(hepmc2, "0 1 1 0\nP 1 25", "0 0 2 0\nP 1 25"),
+                                "4 0 0 -1 0\n", "1 0 0 0 0\n");
+  EXPECT_THAT(reading(save(scratch / "a.hepmc", orphans), {"px"}), refuses("no particle enters"));
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include "unsmear/io/event_file.hpp"
 #include "unsmear/io/hdf5/deflated_rows.hpp"
 #include "unsmear/io/hdf5/handle.hpp"
+#include "unsmear/io/hdf5/links.hpp"
+#include "unsmear/io/hdf5/stored_values.hpp"
 #include "unsmear/io/numbers.hpp"
 
 namespace unsmear::io {
@@ -66,31 +68,19 @@ class Hdf5File final : public EventFile {
  public:
   explicit Hdf5File(const std::filesystem::path& path)
       : file_(path.string(), HighFive::File::ReadOnly) {
-    std::vector<std::pair<std::string, H5L_type_t>> links;
-    const auto note = [](hid_t, const char* name, const H5L_info2_t* link, void* list) -> herr_t {
-      static_cast<decltype(links)*>(list)->emplace_back(name, link->type);
-      return 0;
-    };
-    checked(H5Lvisit2(file_.getId(), H5_INDEX_NAME, H5_ITER_INC, note, &links));
-    for (const auto& [name, kind] : links) {
-      if (kind == H5L_TYPE_EXTERNAL) {
-        contents_.skipped.push_back({name, "a link to another file"});
-      } else if (kind == H5L_TYPE_SOFT &&
-                 H5Oexists_by_name(file_.getId(), name.c_str(), H5P_DEFAULT) <= 0) {
-        contents_.skipped.push_back({name, "a link to nothing"});
-      } else if (file_.getObjectType(name) == HighFive::ObjectType::Dataset) {
-        add_dataset(name);
-      }
-    }
+    auto [datasets, broken] = list_links(file_);
+    hides_rows_ = !broken.empty();
+    contents_.skipped = std::move(broken);
+    for (const auto& name : datasets) add_dataset(name);
   }
 
   std::optional<std::int64_t> events(std::span<const std::size_t> columns) const override {
     if (columns.empty()) {
-      if (places_.empty()) return 0;
       for (std::size_t i = 1; i < places_.size(); ++i) {
         if (length(i) != length(0)) return std::nullopt;
       }
-      return length(0);
+      if (!places_.empty()) return length(0);
+      return hides_rows_ ? std::nullopt : std::optional<std::int64_t>(0);
     }
     for (const auto column : columns) {
       if (length(column) != length(columns[0])) {
@@ -121,6 +111,7 @@ class Hdf5File final : public EventFile {
       wanted[place.dataset].emplace_back(&place, &into[i]);
     }
     for (const auto& [index, members] : wanted) {
+      if (!datasets_[index].opened) begin_reading(datasets_[index]);
       try {
         read_rows(datasets_[index], count, members);
       } catch (const std::runtime_error& error) {
@@ -222,12 +213,14 @@ class Hdf5File final : public EventFile {
     return file_.getDataSet(dataset.name, access);
   }
 
+  void begin_reading(Dataset& dataset) const {
+    dataset.opened = open(dataset);
+    require_stored_values(dataset.opened->getId(), dataset.name);
+    dataset.deflated = DeflatedRows::of(dataset.opened->getId(), dataset.shape);
+  }
+
   void read_rows(Dataset& dataset, std::size_t count,
                  std::span<const std::pair<const Place*, Column*>> members) {
-    if (!dataset.opened) {
-      dataset.opened = open(dataset);
-      dataset.deflated = DeflatedRows::of(dataset.opened->getId(), dataset.shape);
-    }
     const auto id = dataset.opened->getId();
     std::vector<hsize_t> start(dataset.shape.size());
     std::vector<hsize_t> shape(dataset.shape.begin(), dataset.shape.end());
@@ -267,6 +260,7 @@ class Hdf5File final : public EventFile {
   HighFive::File file_;
   std::vector<Dataset> datasets_;
   std::vector<Place> places_;  ///< One for each column of the schema.
+  bool hides_rows_ = false;    ///< A broken link may have led to events.
   std::vector<std::byte> buffer_;
   std::int64_t next_ = 0;
 };
@@ -280,8 +274,17 @@ std::unique_ptr<EventFile> open_hdf5(const std::filesystem::path& path) {
     throw;
   } catch (const std::exception& error) {
     if (std::string_view(error.what()).contains("to lock")) fail("another program is writing it");
-    fail("it is truncated, corrupt or not HDF5");
+    fail("it is truncated, corrupt or not HDF5 ({})", first_line(error.what()));
   }
+}
+
+std::vector<std::filesystem::path> list_hdf5_parts(const std::filesystem::path& path) {
+  const HighFive::File file(path.string(), HighFive::File::ReadOnly);
+  std::set<std::filesystem::path> parts;
+  for (const auto& name : list_links(file).datasets) {
+    for (auto& part : files_holding(file.getDataSet(name).getId())) parts.insert(std::move(part));
+  }
+  return {parts.begin(), parts.end()};
 }
 
 }  // namespace unsmear::io

@@ -25,6 +25,9 @@ hid_t native_type(Storage storage) {
       return H5T_NATIVE_INT64;
     case Storage::uint64:
       return H5T_NATIVE_UINT64;
+    case Storage::nullable_int64:
+    case Storage::nullable_uint64:
+      break;  // The writer has made them doubles.
   }
   std::unreachable();
 }

@@ -2,10 +2,13 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
+#include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -54,6 +57,10 @@ int leaves_of(const arrow::DataType& type) {
 
 void append_leaf(Column& column, const arrow::Array& array) {
   const auto before = column.values.size();
+  if (array.type_id() == arrow::Type::NA) {
+    column.values.resize(before + array.length(), std::numeric_limits<double>::quiet_NaN());
+    return;
+  }
   if (array.type_id() == arrow::Type::BOOL) {
     for (std::int64_t i = 0; i < array.length(); ++i) {
       const std::uint8_t flag = static_cast<const arrow::BooleanArray&>(array).Value(i) ? 1 : 0;
@@ -65,9 +72,10 @@ void append_leaf(Column& column, const arrow::Array& array) {
            array.length());
   }
   if (array.null_count() == 0) return;
-  column.integers.clear();
   for (std::int64_t i = 0; i < array.length(); ++i) {
-    if (array.IsNull(i)) column.values[before + i] = std::numeric_limits<double>::quiet_NaN();
+    if (!array.IsNull(i)) continue;
+    column.values[before + i] = std::numeric_limits<double>::quiet_NaN();
+    if (!arrow::is_floating(array.type_id())) column.integers.end()[i - array.length()] = 0;
   }
 }
 
@@ -174,22 +182,50 @@ class ParquetFile final : public EventFile {
     return cursor;
   }
 
-  bool has_nulls(int leaf) const {
-    for (int group = 0; group < metadata_->num_row_groups(); ++group) {
-      const auto statistics = metadata_->RowGroup(group)->ColumnChunk(leaf)->statistics();
-      if (statistics && statistics->HasNullCount() && statistics->null_count() > 0) return true;
+  /// Whether one of a column's numbers is null. Parquet's statistics also count each empty or
+  /// missing list as a null, but its definition levels tell these apart.
+  bool has_nulls(const ColumnInfo& info, int leaf) const {
+    const parquet::arrow::SchemaField* field = nullptr;
+    check(reader_->manifest().GetColumnField(leaf, &field));
+    const std::size_t has_place = field->level_info.repeated_ancestor_def_level;
+    const std::size_t has_value = field->level_info.def_level;
+    for (int group = 0; has_place < has_value && group < metadata_->num_row_groups(); ++group) {
+      const auto chunk = metadata_->RowGroup(group)->ColumnChunk(leaf);
+      if (const auto counts = chunk->statistics(); counts && counts->HasNullCount()) {
+        if (counts->null_count() == 0) continue;
+        if (!info.jagged) return true;
+      }
+      const auto sizes = chunk->size_statistics();
+      if (sizes && sizes->definition_level_histogram.size() > has_value) {
+        const auto nulls =
+            std::span(sizes->definition_level_histogram).subspan(has_place, has_value - has_place);
+        if (std::ranges::max(nulls) > 0) return true;
+      } else if (finds_null(info, leaf, group)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// Reads the values, for a file whose writer has not counted them.
+  bool finds_null(const ColumnInfo& info, int leaf, int group) const {
+    const auto batches = checked(reader_->GetRecordBatchReader({group}, {leaf}));
+    while (const auto batch = checked(batches->Next())) {
+      auto column = empty_column(info);
+      append_array(column, *batch->column(0));
+      if (std::ranges::any_of(column.values, [](double x) { return std::isnan(x); })) return true;
     }
     return false;
   }
 
   void add_columns(const arrow::DataType& type, ColumnInfo info, int leaf) {
     const bool list = type.id() == arrow::Type::LIST || type.id() == arrow::Type::LARGE_LIST;
-    if (const auto number = number_of(type)) {
+    // Arrow gives this type to a column in which it has seen only nulls and empty lists.
+    const bool is_untyped = type.id() == arrow::Type::NA;
+    if (const auto number = is_untyped ? Number::f64 : number_of(type)) {
       info.storage = storage_of(*number);
-      // Integers with gaps need a type that has NaN. Empty lists also count as nulls.
-      if (!arrow::is_floating(type.id()) && !info.jagged && has_nulls(leaf)) {
-        info.storage = Storage::float64;
-      }
+      if (!is_real(info.storage) && has_nulls(info, leaf)) info.storage = nullable(info.storage);
+      if (is_untyped) contents_.valueless.insert(info.name);
       info.four_vectors = info.four_vectors && info.shape == std::vector<std::size_t>{4};
       contents_.schema.push_back(info);
       leaves_.push_back(leaf);
@@ -225,7 +261,7 @@ class ParquetFile final : public EventFile {
 }  // namespace
 
 std::unique_ptr<EventFile> open_parquet(const std::filesystem::path& path) {
-  return std::make_unique<ParquetFile>(path);
+  return with_four_vectors(std::make_unique<ParquetFile>(path));
 }
 
 }  // namespace unsmear::io

@@ -1,8 +1,11 @@
 #include <arrow/array.h>
+#include <arrow/array/builder_primitive.h>
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
+
+#include <cmath>
 
 #include "unsmear/io/event_file.hpp"
 #include "unsmear/io/numbers.hpp"
@@ -30,21 +33,46 @@ std::shared_ptr<arrow::DataType> number_type(Storage storage) {
     case Storage::int32:
       return arrow::int32();
     case Storage::int64:
+    case Storage::nullable_int64:
       return arrow::int64();
     case Storage::uint64:
+    case Storage::nullable_uint64:
       return arrow::uint64();
   }
   std::unreachable();
 }
 
-/// Wraps the column's memory, and does not copy it.
+template <class Builder>
+std::shared_ptr<arrow::ArrayData> with_nulls(const StoredColumn& column) {
+  Builder builder;
+  for (const auto value : std::span(reinterpret_cast<const NullableInteger*>(column.bytes.data()),
+                                    column.bytes.size() / sizeof(NullableInteger))) {
+    check_written(std::isnan(value) ? builder.AppendNull()
+                                    : builder.Append(static_cast<Builder::value_type>(value)));
+  }
+  return written(builder.Finish())->data();
+}
+
+/// Wraps the column's memory, and copies only that of nullable integers.
+std::shared_ptr<arrow::ArrayData> numbers_data(const StoredColumn& column, Storage storage) {
+  if (storage == Storage::nullable_int64) return with_nulls<arrow::Int64Builder>(column);
+  if (storage == Storage::nullable_uint64) return with_nulls<arrow::UInt64Builder>(column);
+  const auto numbers = static_cast<std::int64_t>(column.bytes.size() / size_of(storage));
+  return arrow::ArrayData::Make(number_type(storage), numbers,
+                                {nullptr, arrow::Buffer::Wrap(column.bytes)}, 0);
+}
+
+std::shared_ptr<arrow::Field> field_of(const std::string& name,
+                                       const std::shared_ptr<arrow::DataType>& type,
+                                       Storage storage) {
+  return arrow::field(name, type, is_nullable(storage) && arrow::is_integer(type->id()));
+}
+
 std::shared_ptr<arrow::Array> as_array(const StoredColumn& column, const ColumnInfo& info) {
-  const auto item = [](const arrow::ArrayData& data) {
-    return arrow::field("element", data.type, false);
+  const auto item = [&](const arrow::ArrayData& data) {
+    return field_of("element", data.type, info.storage);
   };
-  const auto numbers = static_cast<std::int64_t>(column.bytes.size() / size_of(info.storage));
-  auto data = arrow::ArrayData::Make(number_type(info.storage), numbers,
-                                     {nullptr, arrow::Buffer::Wrap(column.bytes)}, 0);
+  auto data = numbers_data(column, info.storage);
   for (auto length = info.shape.rbegin(); length != info.shape.rend(); ++length) {
     const auto size = static_cast<std::int32_t>(*length);
     data = arrow::ArrayData::Make(arrow::fixed_size_list(item(*data), size), data->length / size,
@@ -64,7 +92,7 @@ class ParquetSink final : public Sink {
       : columns_(layout.columns), file_(written(arrow::io::FileOutputStream::Open(path.string()))) {
     arrow::FieldVector fields;
     for (const auto& [info, samples] : columns_) {
-      auto field = arrow::field(info.name, as_array({.offsets = {0}}, info)->type(), false);
+      auto field = field_of(info.name, as_array({.offsets = {0}}, info)->type(), info.storage);
       if (info.four_vectors) {
         field = field->WithMetadata(
             arrow::key_value_metadata({components_key}, {four_vector_components}));

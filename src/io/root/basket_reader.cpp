@@ -7,6 +7,8 @@
 #include <TVirtualStreamerInfo.h>
 
 #include <algorithm>
+#include <array>
+#include <limits>
 #include <utility>
 
 #include "unsmear/io/root/branch_reader.hpp"
@@ -18,6 +20,14 @@ namespace {
 constexpr std::size_t vector_header = 10;
 /// A member that points to an array is stored behind a flag that says whether it is null.
 constexpr std::size_t pointer_header = 1;
+
+/// Reads the lengths of a branch's arrays.
+struct Counter {
+  std::unique_ptr<BranchReader> reader;
+  std::size_t member = 0;
+};
+
+Counter read_counter(TLeaf& leaf);
 
 /// Takes whole baskets from ROOT, as its bulk interface does. That interface is of no use here
 /// since it refuses arrays of varying length, and entries in the middle of a basket.
@@ -31,7 +41,10 @@ class BasketReader final : public BranchReader {
 
   void read(std::int64_t first, std::int64_t end, std::span<const Request> requests) override {
     while (first < end) {
-      if (first < begin_ || first >= end_) load(first);
+      // ROOT drops a counter's basket when it reads one of the arrays that it counts.
+      if (first < begin_ || first >= end_ || branch_.GetListOfBaskets()->At(index_) != basket_) {
+        load(first);
+      }
       const auto stop = std::min(end, end_);
       for (const auto& request : requests) {
         if (members_[0].jagged) {
@@ -63,10 +76,45 @@ class BasketReader final : public BranchReader {
     require(entry < starts[index] + entries && basket_->GetKeylen() >= 0 && bytes >= 0 &&
             basket_->GetLast() <= basket_->GetBufferRef()->BufferSize());
     require(index == branch_.GetWriteBasket() || starts[index] + entries == starts[index + 1]);
-    require(members_[0].jagged ? basket_->GetEntryOffset() != nullptr
-                               : std::cmp_equal(bytes, entries * item_));
+    if (members_[0].jagged) {
+      offsets_ =
+          lacks_offsets() ? count_offsets(starts[index], entries) : basket_->GetEntryOffset();
+    }
+    require(members_[0].jagged ? offsets_ != nullptr : std::cmp_equal(bytes, entries * item_));
+    index_ = static_cast<int>(index);
     begin_ = starts[index];
     end_ = begin_ + entries;
+  }
+
+  TLeaf& leaf() const { return *static_cast<TLeaf*>(branch_.GetListOfLeaves()->At(0)); }
+
+  /// The offsets follow the entries, but a tree with ROOT's feature kGenerateOffsetMap leaves out
+  /// those that a counter implies. Each basket is asked, as merged files may hold both kinds.
+  bool lacks_offsets() const {
+    return branch_.GetNleaves() == 1 && leaf().CanGenerateOffsetArray() &&
+           basket_->GetKeylen() + basket_->GetObjlen() <= basket_->GetLast();
+  }
+
+  /// ROOT's own reconstruction starts from the last entry that it has read and not from the
+  /// basket's first, and takes each item for one number.
+  const int* count_offsets(std::int64_t first, std::int64_t entries) {
+    if (!counter_.reader) counter_ = read_counter(*leaf().GetLeafCount());
+    Column counts;
+    counter_.reader->read(first, first + entries, std::array{Request{counter_.member, &counts}});
+    require(std::ssize(counts.integers) == entries);
+    const auto* buffer = basket_->GetBufferRef()->Buffer();
+    const std::int64_t last = basket_->GetLast();
+    std::int64_t at = basket_->GetKeylen();
+    counted_.clear();
+    for (const auto count : counts.integers) {
+      require(count >= 0 && count <= std::numeric_limits<int>::max() &&
+              std::cmp_less_equal(at + header_, last));
+      counted_.push_back(static_cast<int>(at));
+      const bool is_null = header_ == pointer_header && buffer[at] == 0;
+      at += static_cast<std::int64_t>(header_ + (is_null ? 0 : count * item_));
+    }
+    require(at == last);
+    return counted_.data();
   }
 
   void append_bytes(Column& column, std::size_t from, std::size_t count) const {
@@ -75,10 +123,9 @@ class BasketReader final : public BranchReader {
   }
 
   void append_lists(Column& column, std::int64_t first, std::int64_t end) {
-    const auto* offsets = basket_->GetEntryOffset();
     const auto* buffer = basket_->GetBufferRef()->Buffer();
     const auto last = basket_->GetLast();
-    const auto start = [&](std::int64_t i) { return i < end_ - begin_ ? offsets[i] : last; };
+    const auto start = [&](std::int64_t i) { return i < end_ - begin_ ? offsets_[i] : last; };
     const auto item = static_cast<unsigned>(item_);
     require(start(first) >= basket_->GetKeylen());
     packed_.clear();
@@ -102,9 +149,31 @@ class BasketReader final : public BranchReader {
   std::size_t header_;  ///< Bytes before the numbers of each entry.
   std::size_t item_;    ///< Bytes.
   TBasket* basket_ = nullptr;
+  int index_ = 0;                 ///< Of the basket.
+  const int* offsets_ = nullptr;  ///< For lists, where each of the basket's entries starts.
+  Counter counter_;
+  std::vector<int> counted_;          ///< Those offsets, where the basket has none.
   std::int64_t begin_ = 0, end_ = 0;  ///< The basket's entries.
   std::string packed_;                ///< Entries without their headers.
 };
+
+Counter read_counter(TLeaf& leaf) {
+  auto& branch = *leaf.GetBranch();
+  // The branch of a split collection holds nothing but its size.
+  if (const auto* element = dynamic_cast<TBranchElement*>(&branch);
+      element != nullptr && (element->GetType() == TBranchElement::kClonesNode ||
+                             element->GetType() == TBranchElement::kSTLNode)) {
+    return {std::make_unique<BasketReader>(branch, Number::i32, ColumnInfo{})};
+  }
+  if (auto reader = read_baskets(branch)) return {std::move(reader)};
+  auto reader = read_leaves(branch);
+  const auto& members = reader->members();
+  const auto found =
+      std::ranges::find(members, formatted(".{}", leaf.GetName()), &ColumnInfo::name);
+  if (found == members.end()) fail("it is corrupt in branch '{}'", branch.GetName());
+  const std::size_t member = found - members.begin();
+  return {std::move(reader), member};
+}
 
 /// Truncated floats are stored otherwise than they lie in memory.
 std::optional<Number> stored_number(int code) {

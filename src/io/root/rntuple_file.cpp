@@ -4,6 +4,7 @@
 #include <ROOT/RNTuple.hxx>
 #include <ROOT/RNTupleReader.hxx>
 #include <algorithm>
+#include <ranges>
 
 #include "unsmear/io/numbers.hpp"
 #include "unsmear/io/root/root_file.hpp"
@@ -33,23 +34,70 @@ std::optional<Number> rntuple_number(std::string_view type) {
   return std::nullopt;
 }
 
-/// A field of plain numbers, and the collection that it lies in. Reading only these needs no
-/// dictionary of the classes around them.
+/// A field that lies between an entry and its numbers, and changes how many there are.
+struct Level {
+  enum class Kind { list, optional, array };
+
+  Kind kind;
+  ROOT::DescriptorId_t field;
+  std::size_t length = 0;  ///< Of an array.
+};
+
+/// A field of plain numbers, and the levels above it. Reading only these needs no dictionary of the
+/// classes around them.
 struct Leaf {
   ROOT::DescriptorId_t field = ROOT::kInvalidDescriptorId;
-  std::optional<ROOT::DescriptorId_t> collection;
+  std::vector<Level> levels;
   Number type = Number::f64;
 };
 
 struct OpenLeaf {
   OpenLeaf(ROOT::RNTupleReader& reader, const Leaf& leaf)
       : view(reader.GetView<void>(leaf.field)), bulk(view.CreateBulk()) {
-    if (leaf.collection) lists.emplace(reader.GetCollectionView(*leaf.collection));
+    for (const auto& level : leaf.levels) {
+      if (level.kind == Level::Kind::array) continue;
+      collections.push_back(reader.GetCollectionView(level.field));
+    }
   }
 
   ROOT::RNTupleView<void> view;
   ROOT::RFieldBase::RBulkValues bulk;
-  std::optional<ROOT::RNTupleCollectionView> lists;
+  /// For the lists and the optionals, which are stored as lists of at most one item.
+  std::vector<ROOT::RNTupleCollectionView> collections;
+};
+
+/// The items of one field that belong to a run of entries. They lie side by side in their cluster.
+struct Items {
+  ROOT::DescriptorId_t cluster;
+  std::uint64_t first, count;
+  /// Below an optional, which of the column's places have an item. Otherwise empty.
+  std::vector<bool> present;
+
+  void enter_array(std::size_t length) {
+    first *= length;
+    count *= length;
+    std::vector<bool> inner;
+    for (const bool here : present) inner.insert(inner.end(), length, here);
+    present = std::move(inner);
+  }
+
+  /// Moves to the items of a collection, and calls `note` with the size that it has in each place.
+  template <class Note>
+  void enter_collection(ROOT::RNTupleCollectionView& collection, const Note& note) {
+    Items inner{cluster, 0, 0};
+    const std::size_t places = present.empty() ? count : present.size();
+    for (std::size_t place = 0, next = first; place < places; ++place) {
+      if (!present.empty() && !present[place]) {
+        note(0);
+        continue;
+      }
+      const auto range = collection.GetCollectionRange(ROOT::RNTupleLocalIndex(cluster, next));
+      if (next++ == first) inner.first = (*range.begin()).GetIndexInCluster();
+      inner.count += range.size();
+      note(range.size());
+    }
+    *this = std::move(inner);
+  }
 };
 
 struct Cluster {
@@ -59,7 +107,8 @@ struct Cluster {
 
 class RNTupleFile final : public EventFile {
  public:
-  RNTupleFile(std::unique_ptr<TFile> file, TKey& key) : file_(std::move(file)) {
+  RNTupleFile(std::unique_ptr<TFile> file, TKey& key, std::string name) : file_(std::move(file)) {
+    contents_.tree = std::move(name);
     const std::unique_ptr<ROOT::RNTuple> anchor(key.ReadObject<ROOT::RNTuple>());
     if (!anchor) fail("its RNTuple is corrupt");
     reader_ = ROOT::RNTupleReader::Open(*anchor);
@@ -99,21 +148,43 @@ class RNTupleFile final : public EventFile {
  private:
   void read_leaf(std::size_t index, const Cluster& cluster, std::size_t count, Column& column) {
     auto& leaf = open_.at(index);
-    auto first = next_ - cluster.first;
-    auto items = count;
-    if (leaf.lists) {
-      const auto before = column.offsets.back();
-      for (std::size_t i = 0; i < count; ++i) {
-        const auto list = leaf.lists->GetCollectionRange(next_ + i);
-        if (i == 0) first = (*list.begin()).GetIndexInCluster();
-        column.offsets.push_back(column.offsets.back() + list.size());
+    Items items{cluster.id, next_ - cluster.first, count};
+    auto collection = leaf.collections.begin();
+    for (const auto& level : leaves_[index].levels) {
+      if (level.kind == Level::Kind::array) {
+        items.enter_array(level.length);
+      } else if (level.kind == Level::Kind::list) {
+        items.enter_collection(*collection++, [&](std::size_t size) {
+          column.offsets.push_back(column.offsets.back() + size);
+        });
+      } else {
+        std::vector<bool> present;
+        items.enter_collection(*collection++, [&](std::size_t size) {
+          if (size > 1) fail("it is corrupt in field '{}'", contents_.schema[index].name);
+          present.push_back(size == 1);
+        });
+        items.present = std::move(present);
       }
-      items = column.offsets.back() - before;
     }
-    if (items == 0) return;
-    const auto numbers = product(contents_.schema[index].shape);
-    const ROOT::RNTupleLocalRange range(cluster.id, first * numbers, (first + items) * numbers);
-    append(column, leaves_[index].type, leaf.bulk.ReadBulk(range), items * numbers);
+    if (items.count > 0) {
+      const ROOT::RNTupleLocalRange range(cluster.id, items.first, items.first + items.count);
+      append(column, leaves_[index].type, leaf.bulk.ReadBulk(range), items.count);
+    }
+    insert_nulls(column, items.present, !is_real(contents_.schema[index].storage));
+  }
+
+  /// uproot gives no type to an optional record, such as a padded list's particle. Only its sizes
+  /// tell it from a list.
+  bool is_optional_record(const ROOT::RNTupleDescriptor& descriptor,
+                          const ROOT::RFieldDescriptor& field) const {
+    if (!field.GetTypeName().empty()) return false;
+    auto sizes = reader_->GetCollectionView(field.GetId());
+    const auto count =
+        descriptor.GetNElements(descriptor.FindPhysicalColumnId(field.GetId(), 0, 0));
+    for (std::uint64_t i = 0; i < count; ++i) {
+      if (sizes(i) > 1) return false;
+    }
+    return true;
   }
 
   void add_field(const ROOT::RNTupleDescriptor& descriptor, const ROOT::RFieldDescriptor& field,
@@ -124,8 +195,13 @@ class RNTupleFile final : public EventFile {
     };
     if (const auto type = rntuple_number(field.GetTypeName())) {
       info.storage = storage_of(*type);
+      // A missing list is an empty one, so only the optionals inside the list make nulls.
+      for (const auto& level : std::views::reverse(leaf.levels)) {
+        if (level.kind == Level::Kind::list) break;
+        if (level.kind == Level::Kind::optional) info.storage = nullable(info.storage);
+      }
       contents_.schema.push_back(info);
-      leaves_.push_back({field.GetId(), leaf.collection, *type});
+      leaves_.push_back({field.GetId(), leaf.levels, *type});
       return;
     }
     using enum ROOT::ENTupleStructure;
@@ -135,12 +211,20 @@ class RNTupleFile final : public EventFile {
         (structure != kPlain && structure != kCollection && structure != kRecord)) {
       return skip("values of the type " + field.GetTypeName());
     }
-    if (structure == kCollection) {
-      if (info.jagged || !info.shape.empty()) return skip("lists of lists");
+    const bool is_inside = info.jagged || !info.shape.empty();
+    if (field.GetTypeName().starts_with("std::optional<") ||
+        field.GetTypeName().starts_with("std::unique_ptr<") ||
+        (is_inside && structure == kCollection && is_optional_record(descriptor, field))) {
+      leaf.levels.push_back({Level::Kind::optional, field.GetId()});
+    } else if (structure == kCollection) {
+      if (is_inside) return skip("lists of lists");
       info.jagged = true;
-      leaf.collection = field.GetId();
+      leaf.levels.push_back({Level::Kind::list, field.GetId()});
     }
-    if (field.GetNRepetitions() > 0) info.shape.push_back(field.GetNRepetitions());
+    if (field.GetNRepetitions() > 0) {
+      info.shape.push_back(field.GetNRepetitions());
+      leaf.levels.push_back({Level::Kind::array, field.GetId(), field.GetNRepetitions()});
+    }
 
     for (const auto id : field.GetLinkIds()) {
       const auto& inner = descriptor.GetFieldDescriptor(id);
@@ -161,9 +245,9 @@ class RNTupleFile final : public EventFile {
 
 }  // namespace
 
-std::unique_ptr<EventFile> open_rntuple(std::unique_ptr<TFile> file, TKey& key) {
+std::unique_ptr<EventFile> open_rntuple(std::unique_ptr<TFile> file, TKey& key, std::string name) {
   try {
-    return std::make_unique<RNTupleFile>(std::move(file), key);
+    return std::make_unique<RNTupleFile>(std::move(file), key, std::move(name));
   } catch (const ROOT::RException& error) {
     fail("its RNTuple is corrupt or of an unknown version ({})", first_line(error.what()));
   }

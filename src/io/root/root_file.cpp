@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "unsmear/base/text.hpp"
+#include "unsmear/io/root/local_file.hpp"
 #include "unsmear/io/root/root_scope.hpp"
 
 namespace unsmear::io {
@@ -20,10 +21,7 @@ struct Table {
 bool is_rntuple(const TKey& key) { return std::string_view(key.GetClassName()) == "ROOT::RNTuple"; }
 
 std::unique_ptr<TFile> open_file(const std::filesystem::path& path, const RootScope& scope) {
-  const TDirectory::TContext keep_current_directory;
-  // Unlike TFile::Open, the constructor opens nothing but a local file.
-  auto file = std::make_unique<TFile>(std::filesystem::absolute(path).c_str(),
-                                      "READ_WITHOUT_GLOBALREGISTRATION");
+  auto file = open_local_file(path);
   // What ROOT recovers of a file that was never closed lacks events.
   if (file->IsZombie() || file->TestBit(TFile::kRecovered) || file->GetEND() > file->GetSize()) {
     fail("it is truncated or corrupt, or was not closed by the program that wrote it");
@@ -61,21 +59,23 @@ std::vector<std::string> names_of(const std::vector<Table>& tables) {
 }
 
 /// The cycle that `wanted` names, or else the latest.
-TKey& choose(const std::vector<Table>& tables, std::string wanted) {
+Table choose(const std::vector<Table>& tables, std::string wanted) {
   auto names = names_of(tables);
-  if (names.empty()) fail("it holds no tree or RNTuple");
   if (wanted.empty() && names.size() > 1) {
     fail("it holds several trees; name one as FILE:TREE, from {}", join(names));
   }
   if (wanted.empty()) wanted = names[0];
   if (wanted.starts_with('/')) wanted.erase(0, 1);
 
-  TKey* chosen = nullptr;
+  const Table* chosen = nullptr;
   std::vector<std::string> cycles;
-  for (const auto& [name, key] : tables) {
+  for (const auto& table : tables) {
+    const auto& [name, key] = table;
     const auto with_cycle = formatted("{};{}", name, key->GetCycle());
-    if (wanted == with_cycle) return *key;
-    if (wanted == name && (chosen == nullptr || key->GetCycle() > chosen->GetCycle())) chosen = key;
+    if (wanted == with_cycle) return table;
+    if (wanted == name && (chosen == nullptr || key->GetCycle() > chosen->key->GetCycle())) {
+      chosen = &table;
+    }
     if (wanted.starts_with(name + ";")) cycles.push_back(with_cycle);
   }
   if (!cycles.empty()) fail("it has no cycle '{}'; choose from {}", wanted, join(cycles));
@@ -91,9 +91,10 @@ std::unique_ptr<EventFile> open_root(const std::filesystem::path& path, const st
   std::vector<Table> tables;
   list_tables(*file, "", tables);
   scope.check();
-  auto& key = choose(tables, tree);
-  const auto open = is_rntuple(key) ? open_rntuple : open_tree;
-  return with_four_vectors(open(std::move(file), key));
+  if (tables.empty()) return open_blank("it holds no tree or RNTuple");
+  const auto [name, key] = choose(tables, tree);
+  const auto open = is_rntuple(*key) ? open_rntuple : open_tree;
+  return with_four_vectors(open(std::move(file), *key, name));
 }
 
 std::vector<std::string> list_root_trees(const std::filesystem::path& path) {

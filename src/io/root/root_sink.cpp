@@ -9,6 +9,7 @@
 
 #include "unsmear/io/event_file.hpp"
 #include "unsmear/io/numbers.hpp"
+#include "unsmear/io/root/local_file.hpp"
 #include "unsmear/io/root/root_scope.hpp"
 #include "unsmear/io/sink.hpp"
 
@@ -27,6 +28,9 @@ char leaf_type(Storage storage) {
       return 'L';
     case Storage::uint64:
       return 'l';
+    case Storage::nullable_int64:
+    case Storage::nullable_uint64:
+      break;  // The writer has made them doubles.
   }
   std::unreachable();
 }
@@ -58,9 +62,8 @@ class RootSink final : public Sink {
       : branches_(layout.columns.size()) {
     const RootScope scope;
     const TDirectory::TContext keep_current_directory;
-    file_ = std::make_unique<TFile>(
-        std::filesystem::absolute(path).c_str(), "RECREATE", "",
-        ROOT::CompressionSettings(ROOT::RCompressionSetting::EAlgorithm::kZSTD, 1));
+    file_ = create_local_file(
+        path, ROOT::CompressionSettings(ROOT::RCompressionSetting::EAlgorithm::kZSTD, 1));
     check(scope);
     // Beyond 100 GB the tree would delete this TFile and go on in a second file.
     file_->SetBit(TFile::kCancelTTreeChangeRequest);

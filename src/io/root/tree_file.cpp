@@ -1,6 +1,7 @@
 #include <TBranchElement.h>
 #include <TFile.h>
 #include <TKey.h>
+#include <TLeaf.h>
 #include <TTree.h>
 
 #include <algorithm>
@@ -21,9 +22,18 @@ std::string bare_name(const TBranch& branch) {
   return name;
 }
 
+/// Whether ROOT would work out where the branch's entries start from its counter. It does so with
+/// the size that a number has in memory.
+bool has_offset_map(TBranch& branch) {
+  return branch.GetIOFeatures().Test(ROOT::Experimental::EIOFeatures::kGenerateOffsetMap) &&
+         branch.GetNleaves() == 1 &&
+         static_cast<TLeaf*>(branch.GetListOfLeaves()->At(0))->CanGenerateOffsetArray();
+}
+
 class TreeFile final : public EventFile {
  public:
-  TreeFile(std::unique_ptr<TFile> file, TKey& key) : file_(std::move(file)) {
+  TreeFile(std::unique_ptr<TFile> file, TKey& key, std::string name) : file_(std::move(file)) {
+    contents_.tree = std::move(name);
     const RootScope scope;
     tree_ = key.ReadObject<TTree>();
     if (tree_ == nullptr || tree_->GetEntries() < 0) fail("its tree is corrupt");
@@ -62,12 +72,7 @@ class TreeFile final : public EventFile {
     const RootScope scope;
     const auto end = next_ + static_cast<std::int64_t>(count);
     for (const auto& [index, requests] : wanted) {
-      const auto& [branch, reader] = branches_[index];
-      if (branch->GetEntries() != tree_->GetEntries()) {
-        fail("its columns differ in length: branch '{}' has {} events and its tree has {}",
-             branch->GetName(), branch->GetEntries(), tree_->GetEntries());
-      }
-      reader->read(next_, end, requests);
+      branches_[index]->read(next_, end, requests);
       scope.check();
     }
     next_ = end;
@@ -98,7 +103,21 @@ class TreeFile final : public EventFile {
       return;
     }
 
+    if (branch.GetEntries() != tree_->GetEntries()) {
+      const auto entries =
+          formatted("{} entries, but its tree has {}", branch.GetEntries(), tree_->GetEntries());
+      // A tree whose branches were filled one by one must not pass for an empty one.
+      if (tree_->GetEntries() == 0) fail("its branch '{}' has {}", name, entries);
+      contents_.skipped.push_back({name, entries});
+      return;
+    }
+
     auto reader = read_baskets(branch);
+    if (!reader && has_offset_map(branch)) {
+      contents_.skipped.push_back(
+          {name, "truncated floats in lists without offsets, which ROOT cannot read back"});
+      return;
+    }
     if (!reader) reader = read_objects(branch);
     if (!reader) reader = read_leaves(branch);
     for (const auto& [member, holds] : reader->skipped()) {
@@ -115,12 +134,12 @@ class TreeFile final : public EventFile {
       contents_.schema.push_back(std::move(info));
       places_.emplace_back(branches_.size(), i);
     }
-    branches_.emplace_back(&branch, std::move(reader));
+    branches_.push_back(std::move(reader));
   }
 
   std::unique_ptr<TFile> file_;
   TTree* tree_ = nullptr;  ///< Owned by the file.
-  std::vector<std::pair<TBranch*, std::unique_ptr<BranchReader>>> branches_;
+  std::vector<std::unique_ptr<BranchReader>> branches_;
   /// For each column of the schema, its branch and which member of it.
   std::vector<std::pair<std::size_t, std::size_t>> places_;
   std::int64_t next_ = 0;
@@ -128,8 +147,8 @@ class TreeFile final : public EventFile {
 
 }  // namespace
 
-std::unique_ptr<EventFile> open_tree(std::unique_ptr<TFile> file, TKey& key) {
-  return std::make_unique<TreeFile>(std::move(file), key);
+std::unique_ptr<EventFile> open_tree(std::unique_ptr<TFile> file, TKey& key, std::string name) {
+  return std::make_unique<TreeFile>(std::move(file), key, std::move(name));
 }
 
 }  // namespace unsmear::io

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
+#include "unsmear/base/real_numbers.hpp"
 #include "unsmear/io/event_file.hpp"
 
 namespace unsmear::io {
@@ -62,7 +64,11 @@ Cell parse_cell(std::string_view text) {
     with_point = text;
     with_point[with_point.find(',')] = '.';
   }
-  return parse_whole(cell.mark == ',' ? with_point : text, cell.value) ? cell : parse_word(text);
+  const auto value = parse_real(cell.mark == ',' ? with_point : text);
+  if (!value) return parse_word(text);
+  if (std::isnan(*value)) return {.kind = Cell::Kind::missing};
+  cell.value = *value;
+  return cell;
 }
 
 }  // namespace unsmear::io

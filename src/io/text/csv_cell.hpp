@@ -21,7 +21,8 @@ struct Cell {
   [[nodiscard]] bool is_number() const { return kind == Kind::integer || kind == Kind::real; }
 };
 
-/// Reads numbers with either decimal mark, true and false, and the usual words for no value.
+/// Reads numbers with either decimal mark and any exponent of C or Fortran, true and false, and the
+/// usual words for no value.
 Cell parse_cell(std::string_view text);
 
 }  // namespace unsmear::io

@@ -2,6 +2,7 @@
 #include <array>
 
 #include "unsmear/io/event_file.hpp"
+#include "unsmear/io/numbers.hpp"
 #include "unsmear/io/text/csv_cell.hpp"
 #include "unsmear/io/text/csv_rows.hpp"
 
@@ -16,7 +17,7 @@ struct MarkUse {
 
 /// What all the cells of a column have in common.
 struct Survey {
-  bool numbers = false, real = false, negative = false, beyond_int64 = false;
+  bool numbers = false, real = false, gaps = false, negative = false, beyond_int64 = false;
   std::string text;              ///< The first cell that is not a number.
   std::array<MarkUse, 2> marks;  ///< The point and the comma.
 
@@ -28,7 +29,8 @@ struct Survey {
       return;
     }
     numbers = numbers || cell.is_number();
-    real = real || cell.kind != Cell::Kind::integer;
+    real = real || cell.kind == Cell::Kind::real;
+    gaps = gaps || cell.kind == Cell::Kind::missing;
     negative = negative || cell.value < 0;
     beyond_int64 = beyond_int64 || (cell.value > 0 && cell.integer < 0);
     if (cell.mark == 0) return;
@@ -38,15 +40,15 @@ struct Survey {
   }
 
   [[nodiscard]] Storage storage() const {
-    if (real || (negative && beyond_int64)) return Storage::float64;
-    return beyond_int64 ? Storage::uint64 : Storage::int64;
+    if (!numbers || real || (negative && beyond_int64)) return Storage::float64;
+    const auto whole = beyond_int64 ? Storage::uint64 : Storage::int64;
+    return gaps ? nullable(whole) : whole;
   }
 };
 
 /// What a column holds that is not plainly numbers, or nothing.
 std::string obstacle(const Survey& column, std::span<const Survey> all, char delimiter) {
   if (!column.text.empty()) return "text, such as " + column.text;
-  if (!column.numbers) return "no values";
   const auto& [point, comma] = column.marks;
   if (!point.example.empty() && !comma.example.empty()) {
     return formatted("both {} and {}; use one decimal mark and no thousands separators",
@@ -94,11 +96,12 @@ class CsvFile final : public EventFile {
         contents_.skipped.push_back({name, holds});
         continue;
       }
+      if (!surveys[i].numbers) contents_.valueless.insert(name);
       contents_.aliases.emplace(loose(name), cells_.size());
       contents_.schema.push_back({.name = name, .storage = surveys[i].storage()});
       cells_.push_back(i);
     }
-    if (contents_.schema.empty()) {
+    if (contents_.schema.empty() && events_ > 0) {
       fail("it has no column of numbers; '{}' holds {}", contents_.skipped.at(0).name,
            contents_.skipped.at(0).holds);
     }

@@ -33,7 +33,33 @@ void visit_column(const arrow::csv::BlockParser& block, std::size_t column, Visi
 
 }  // namespace
 
+bool begins_comment(std::string_view text, char delimiter) {
+  if (delimiter != ' ') return text.starts_with("# ");
+  text = trim(text);
+  return text.starts_with('#') && !text.starts_with("#N/A");
+}
+
+void SpaceSqueezer::append(std::string_view piece, std::string& text) {
+  for (const char c : piece) {
+    if (!in_quotes_ && (c == ' ' || c == '\t')) {
+      after_space_ = true;
+      continue;
+    }
+    const bool ends_row = c == '\n' || c == '\r';
+    if (after_space_ && in_row_ && !ends_row) text += ' ';
+    text += c;
+    in_quotes_ = !ends_row && in_quotes_ != (c == '"');
+    in_row_ = !ends_row;
+    after_space_ = false;
+  }
+}
+
 std::vector<std::string> split_line(std::string_view line, char delimiter) {
+  std::string squeezed;
+  if (delimiter == ' ') {
+    SpaceSqueezer().append(line, squeezed);
+    line = squeezed;
+  }
   arrow::csv::BlockParser parser(options_for(delimiter), -1, -1, 1);
   std::uint32_t used = 0;
   check_parsed(parser.ParseFinal(line, &used));
@@ -60,7 +86,8 @@ bool CsvRows::next_block() {
     if (unparsed_.size() > TextFile::longest_record) {
       fail("line {} never ends; a quote may be left open", next_line_);
     }
-    const bool more = file_.append(unparsed_, std::max(std::size_t{1} << 18, unparsed_.size()));
+    bool more = read_more();
+    while (more && unparsed_.empty()) more = read_more();
     if (unparsed_.empty()) return false;
     if (unparsed_.contains('\0')) fail("it is corrupt after line {}", next_line_ - 1);
     parse(!more);
@@ -69,13 +96,23 @@ bool CsvRows::next_block() {
   return true;
 }
 
+bool CsvRows::read_more() {
+  const auto count = std::max(std::size_t{1} << 18, unparsed_.size());
+  if (delimiter_ != ' ') return file_.append(unparsed_, count);
+  std::string piece;
+  const bool more = file_.append(piece, count);
+  squeezer_.append(piece, unparsed_);
+  return more;
+}
+
 void CsvRows::parse(bool last) {
   std::vector<std::int64_t> skipped;
   std::string ragged;
   auto options = options_for(delimiter_);
   options.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
-    if (row.text.find_first_not_of(std::string{delimiter_, ' ', '\t', '\r', '\n'}) ==
-        std::string_view::npos) {
+    if (begins_comment(row.text, delimiter_) || trim(row.text) == "#" ||
+        row.text.find_first_not_of(std::string{delimiter_, ' ', '\t', '\r', '\n'}) ==
+            std::string_view::npos) {
       skipped.push_back(row.number);
       return arrow::csv::InvalidRowResult::Skip;
     }
@@ -109,6 +146,10 @@ void CsvRows::drop_blank_rows() {
       ++row;
     });
   }
+  visit_column(*block_, 0, [&, row = std::size_t{0}](std::string_view cell) mutable {
+    if (begins_comment(cell, delimiter_)) blank_[row] = true;
+    ++row;
+  });
   std::size_t kept = 0;
   for (std::size_t row = 0; row < blank_.size(); ++row) {
     if (!blank_[row]) lines_[kept++] = lines_[row];

@@ -15,7 +15,7 @@ namespace unsmear::io {
 
 /// Where and how a file's table is written.
 struct CsvHeader {
-  char delimiter = ',';
+  char delimiter = ',';            ///< A space stands for any run of spaces and tabs.
   std::vector<std::string> names;  ///< One for each cell of a row; some may be empty.
   std::size_t bytes = 0;           ///< Up to the first row below it.
   std::int64_t line = 0;           ///< From 1.
@@ -24,10 +24,25 @@ struct CsvHeader {
 /// Picks the delimiter and the header row from the file's first lines, or throws.
 CsvHeader find_header(const std::filesystem::path& path);
 
+/// Whether a line, or its first cell, begins a comment. With a delimiter other than spaces, a space
+/// must follow the #, since a cell may well be #1.
+bool begins_comment(std::string_view text, char delimiter);
+
 /// The cells of one line, without quotes and outer spaces.
 std::vector<std::string> split_line(std::string_view line, char delimiter);
 
-/// The rows below a header, a block at a time. Blank rows are left out, and a ragged one throws.
+/// Leaves one space between the cells of a table that is aligned with spaces and tabs, and none
+/// around its rows. The text may come in pieces.
+class SpaceSqueezer {
+ public:
+  void append(std::string_view piece, std::string& text);
+
+ private:
+  bool in_row_ = false, in_quotes_ = false, after_space_ = false;
+};
+
+/// The rows below a header, a block at a time. Blank rows and comments are left out, and a ragged
+/// row throws.
 class CsvRows {
  public:
   CsvRows(const std::filesystem::path& path, const CsvHeader& header);
@@ -43,12 +58,14 @@ class CsvRows {
   [[nodiscard]] std::vector<std::string_view> column(std::size_t index) const;
 
  private:
+  bool read_more();
   void parse(bool last);
   void drop_blank_rows();
 
   TextFile file_;
   char delimiter_;
   int width_;
+  SpaceSqueezer squeezer_;
   std::string unparsed_;
   std::int64_t next_line_;
   std::unique_ptr<arrow::csv::BlockParser> block_;

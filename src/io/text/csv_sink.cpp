@@ -42,6 +42,10 @@ void print(std::string& text, const StoredColumn& column, std::size_t index) {
   text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
 }
 
+void print_nullable(std::string& text, const StoredColumn& column, std::size_t index) {
+  text += formatted("{:.0f}", reinterpret_cast<const NullableInteger*>(column.bytes.data())[index]);
+}
+
 auto printer(Storage storage) {
   switch (storage) {
     // Programs read text as doubles, and must get the very number that other formats hold.
@@ -55,6 +59,9 @@ auto printer(Storage storage) {
       return &print<std::int64_t>;
     case Storage::uint64:
       return &print<std::uint64_t>;
+    case Storage::nullable_int64:
+    case Storage::nullable_uint64:
+      return &print_nullable;
   }
   std::unreachable();
 }

@@ -53,9 +53,10 @@ void append_particles(Column& column, std::span<const Particle> particles, std::
 
 void GeneratorFile::begin() {
   event_ = next();
+  is_empty_ = !event_;
   std::set<std::string> taken;
   const auto first = event_.value_or(GeneratedEvent{.values = {{.name = "weight"}}});
-  for (const auto& [name, value, integer] : first.values) {
+  for (const auto& [name, value, integer, fault] : first.values) {
     if (!taken.insert(name).second) continue;
     contents_.schema.push_back(
         {.name = name, .storage = integer ? Storage::int64 : Storage::float64});
@@ -92,6 +93,9 @@ void GeneratorFile::append_value(std::size_t column, Column& into) const {
                          ? values.begin() + static_cast<std::ptrdiff_t>(column)
                          : std::ranges::find(values, info.name, &GeneratedEvent::Value::name);
   if (found == values.end()) fail("event {} has no '{}', unlike the first", number_, info.name);
+  if (!found->fault.empty()) {
+    fail("'{}' has no value in event {}: {}", info.name, number_, found->fault);
+  }
   append_number(into, found->value, info.storage);
 }
 

@@ -18,13 +18,15 @@ struct GeneratedEvent {
     std::string name;
     double value = 0;
     bool integer = false;
+    /// What it holds where it has no value. That is an error only if it is read.
+    std::string fault;
   };
 
   std::vector<Value> values;  ///< The weights, and other numbers of the event as a whole.
   std::vector<GeneratedParticle> particles;
 
-  void add_weight(std::string_view name, double value) {
-    values.push_back({formatted("weight[{}]", name), value});
+  void add_weight(std::string_view name, double value, std::string fault = {}) {
+    values.push_back({formatted("weight[{}]", name), value, false, std::move(fault)});
   }
 };
 
@@ -32,7 +34,7 @@ struct GeneratedEvent {
 class GeneratorFile : public EventFile {
  public:
   [[nodiscard]] std::optional<std::int64_t> events(std::span<const std::size_t>) const final {
-    return std::nullopt;
+    return is_empty_ ? std::optional<std::int64_t>(0) : std::nullopt;
   }
 
   std::size_t read(std::span<const std::size_t> columns, std::size_t most,
@@ -49,6 +51,7 @@ class GeneratorFile : public EventFile {
   void append_value(std::size_t column, Column& into) const;
 
   std::optional<GeneratedEvent> event_;
+  bool is_empty_ = false;
   std::int64_t number_ = 1;
   std::size_t values_ = 0;  ///< The schema begins with the event's values.
 };

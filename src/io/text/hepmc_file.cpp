@@ -5,10 +5,13 @@
 #include <HepMC3/ReaderAsciiHepMC2.h>
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <sstream>
+#include <utility>
 
-#include "unsmear/io/text/csv_cell.hpp"
+#include "unsmear/base/real_numbers.hpp"
+#include "unsmear/base/text.hpp"
 #include "unsmear/io/text/generator_file.hpp"
 #include "unsmear/io/text/text_file.hpp"
 
@@ -24,9 +27,9 @@ std::vector<double> numbers_of(std::string_view line) {
     const auto word = line.substr(0, line.find_first_of(separators));
     line.remove_prefix(std::min(word.size() + 1, line.size()));
     if (word.empty()) continue;
-    const auto cell = parse_cell(word);
-    if (!cell.is_number() || cell.mark == ',') return {};
-    numbers.push_back(cell.value);
+    const auto number = parse_real(word);
+    if (!number) return {};
+    numbers.push_back(*number);
   }
   return numbers;
 }
@@ -43,10 +46,13 @@ class EventCheck {
     const auto numbers = numbers_of(line);
     if (line[0] == 'W') return !numbers.empty() || line.size() == 1;
     particles_ += line[0] == 'P' ? 1 : 0;
+    const std::size_t status = version_ == 2 ? 7 : 8;
+    final_particles_ += line[0] == 'P' && numbers.size() > status && numbers[status] == 1 ? 1 : 0;
     return version_ == 2 ? accepts_2(line[0], numbers) : accepts_3(line[0], numbers);
   }
 
   [[nodiscard]] bool complete() const { return particles_ == announced_; }
+  [[nodiscard]] int final_particles() const { return final_particles_; }
 
  private:
   bool accepts_2(char kind, const std::vector<double>& numbers) {
@@ -75,6 +81,7 @@ class EventCheck {
   }
 
   int version_;
+  int final_particles_ = 0;
   double particles_ = 0, announced_ = 0, vertices_ = 0;
 };
 
@@ -83,9 +90,56 @@ std::vector<std::string> split_names(std::string_view line) {
   const std::string_view separator = line.contains("\\|") ? "\\|" : " ";
   std::vector<std::string> names;
   for (const auto name : std::views::split(line, separator)) {
-    if (!name.empty()) names.emplace_back(name.begin(), name.end());
+    if (!name.empty() || separator != " ") names.emplace_back(name.begin(), name.end());
   }
   return names;
+}
+
+/// Version 2 writes the names in quotes. HepMC3 would replace an empty one by its position.
+std::vector<std::string> quoted_names(std::string_view line) {
+  std::vector<std::string> names;
+  bool in_quotes = false;
+  for (const auto piece : std::views::split(line, '"')) {
+    if (std::exchange(in_quotes, !in_quotes)) names.emplace_back(piece.begin(), piece.end());
+  }
+  return names;
+}
+
+/// The nominal weight, as Rivet finds it: the one without a name, or else the one with a customary
+/// name, or else by HepMC's own convention the first. Where Rivet would choose among several that
+/// differ, there is none.
+GeneratedEvent::Value nominal_weight(std::span<const std::string> names,
+                                     std::span<const double> weights) {
+  constexpr std::array<std::string_view, 3> words{"weight", "default", "nominal"};
+  const auto is_word = [&](const std::string& name) {
+    return name.size() <= words.back().size() && std::ranges::contains(words, lower_case(name));
+  };
+  const bool has_unnamed = std::ranges::contains(names, "");
+  std::vector<std::size_t> candidates;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    // After a nominal weight in the first place, 0 is the id of a variation.
+    if (has_unnamed ? names[i].empty()
+                    : is_word(names[i]) || (names[i] == "0" && !is_word(names[0]))) {
+      candidates.push_back(i);
+    }
+  }
+  if (weights.empty()) return {"weight", 1};
+  if (candidates.empty() || candidates.back() == 0) return {"weight", weights[0]};
+  if (names.size() != weights.size()) {
+    return {.name = "weight",
+            .fault = formatted("its {} weights do not match the {} names, so the nominal one is "
+                               "unknown; use weight[N] for the one at position N",
+                               weights.size(), names.size())};
+  }
+  for (const auto i : std::span(candidates).subspan(1)) {
+    if (weights[i] == weights[candidates[0]]) continue;
+    return {
+        .name = "weight",
+        .fault = formatted("both weight[{}] and weight[{}] are named as the nominal weight, and "
+                           "they differ; use one of them",
+                           names[candidates[0]], names[i])};
+  }
+  return {"weight", weights[candidates[0]]};
 }
 
 /// A vertex of version 2. HepMC3 crashes on the weights of one that no particle enters.
@@ -135,7 +189,7 @@ class HepmcFile final : public GeneratorFile {
   std::optional<GeneratedEvent> next() override {
     if (!find_event()) return std::nullopt;
     const auto start = file_.line_number();
-    gather_event();
+    const auto final_particles = gather_event();
     HepMC3::GenEvent record;
     try {
       if (!reader_->read_event(record) || reader_->failed()) {
@@ -145,6 +199,14 @@ class HepmcFile final : public GeneratorFile {
       fail("the event at line {} is corrupt: {}", start, first_line(error.what()));
     }
 
+    const auto is_final = [](const auto& particle) { return particle->status() == 1; };
+    if (std::ranges::count_if(record.particles(), is_final) < final_particles) {
+      fail(
+          "in the event at line {}, final particles leave a vertex that no particle enters, and "
+          "HepMC3 would drop them",
+          start);
+    }
+
     const auto unit =
         record.momentum_unit() == HepMC3::Units::MEV ? MomentumUnit::mev : MomentumUnit::gev;
     if (states_unit_) {
@@ -152,12 +214,12 @@ class HepmcFile final : public GeneratorFile {
       contents_.unit = unit;
     }
 
-    const auto& weights = record.weights();
+    const auto& weights = version_ == 3 ? weights_ : record.weights();
     GeneratedEvent event{.values = {{"event", static_cast<double>(record.event_number()), true},
-                                    {"weight", weights.empty() ? 1 : weights[0]}}};
-    const auto& names = version_ == 3 ? weight_names_ : reader_->run_info()->weight_names();
+                                    nominal_weight(weight_names_, weights)}};
     for (std::size_t i = 0; i < weights.size(); ++i) {
-      event.add_weight(names.size() == weights.size() ? names[i] : std::to_string(i), weights[i]);
+      const bool is_named = weight_names_.size() == weights.size() && !weight_names_[i].empty();
+      event.add_weight(is_named ? weight_names_[i] : std::to_string(i), weights[i]);
     }
     for (const auto& particle : record.particles()) event.particles.push_back(convert(*particle));
     return event;
@@ -181,25 +243,43 @@ class HepmcFile final : public GeneratorFile {
     return true;
   }
 
-  /// Puts the lines of the event that `find_event` found into `lines_`.
-  void gather_event() {
+  /// Puts the lines of the event that `find_event` found into `lines_`, and counts those of final
+  /// particles.
+  int gather_event() {
     const auto start = file_.line_number();
     EventCheck check(version_);
     std::string text;
+    weights_.clear();
     do {
       if (!line_.empty() && (!check.accepts(line_) || text.size() > TextFile::longest_record)) {
         fail("line {} is truncated or corrupt: '{}'", file_.line_number(), excerpt(line_));
       }
       states_unit_ = states_unit_ || line_.starts_with('U');
-      text +=
-          (version_ == 2 && line_.starts_with("V ") ? without_weights(line_) : std::string(line_)) +
-          '\n';
+      add_line(text);
       if (!file_.next_line(line_)) fail_truncated();
     } while (!line_.starts_with("E ") && !line_.starts_with("HepMC::"));
     if (!check.complete()) fail("the event at line {} is corrupt: it lacks particles", start);
     lines_.str(text + (version_ == 3 ? "HepMC::Asciiv3" : "HepMC::IO_GenEvent") +
                "-END_EVENT_LISTING\n");
     lines_.clear();
+    return check.final_particles();
+  }
+
+  /// Adds `line_` in a form that HepMC3 reads right.
+  void add_line(std::string& text) {
+    if (version_ == 3 && line_.starts_with('W')) {
+      // HepMC3 would end the list at a NaN.
+      weights_ = numbers_of(line_);
+      return;
+    }
+    if (version_ == 2 && line_.starts_with('N')) {
+      weight_names_ = quoted_names(line_);
+      return;
+    }
+    std::string line =
+        version_ == 2 && line_.starts_with("V ") ? without_weights(line_) : std::string(line_);
+    if (line.starts_with('E') || line.starts_with('P')) line = with_c_exponents(line);
+    text.append(line) += '\n';
   }
 
   [[noreturn]] static void fail_truncated() {
@@ -210,8 +290,9 @@ class HepmcFile final : public GeneratorFile {
   std::istringstream lines_;
   std::unique_ptr<HepMC3::Reader> reader_;
   int version_ = 3;
-  std::string_view line_;                  ///< The first line that has not been used.
-  std::vector<std::string> weight_names_;  ///< In version 3.
+  std::string_view line_;  ///< The first line that has not been used.
+  std::vector<std::string> weight_names_;
+  std::vector<double> weights_;  ///< Of the present event, in version 3.
   bool closed_ = false;
   bool states_unit_ = false;
 };

@@ -1,9 +1,11 @@
 #include <HepMC3/LHEF.h>
 
 #include <algorithm>
-#include <sstream>
+#include <cmath>
+#include <limits>
 #include <utility>
 
+#include "unsmear/base/real_numbers.hpp"
 #include "unsmear/io/text/generator_file.hpp"
 #include "unsmear/io/text/text_file.hpp"
 
@@ -32,25 +34,78 @@ std::unique_ptr<LHEF::XMLTag> parse_xml(const std::string& text) {
   return std::unique_ptr<LHEF::XMLTag>(std::exchange(all.tags[0], nullptr));
 }
 
-/// LHEF trusts the count that stands after `skipped` numbers, and that there are numbers at all.
-void check_count(const LHEF::XMLTag& tag, int skipped) {
-  if (tag.tags.empty()) fail("it is empty");
-  const auto& text = tag.tags[0]->contents;
-  std::istringstream numbers(text);
-  double count = -1;
-  for (int i = 0; i <= skipped; ++i) numbers >> count;
-  if (!numbers || count < 0 || count > static_cast<double>(text.size())) {
-    fail("its first line is malformed");
+/// The numbers that open an <init> or an <event>. LHEF reads them with a stream, which stops at a
+/// NaN and at Fortran's exponents.
+class NumberBlock {
+ public:
+  explicit NumberBlock(std::string_view text) : rest_(text) {}
+  explicit NumberBlock(const LHEF::XMLTag& tag) {
+    if (tag.tags.empty()) fail("it is empty");
+    rest_ = tag.tags[0]->contents;
   }
+
+  std::optional<double> next() {
+    rest_.remove_prefix(std::ranges::find_if_not(rest_, is_blank) - rest_.begin());
+    auto after = rest_;
+    const auto value = take_real(after);
+    // Only a sign can begin a number that touches the last one, as in columns of a fixed width.
+    if (!value || !(after.empty() || is_blank(after[0]) || after[0] == '-' || after[0] == '+')) {
+      return std::nullopt;
+    }
+    rest_ = after;
+    return value;
+  }
+
+  double real() {
+    const auto value = next();
+    if (!value && rest_.empty()) fail("it is malformed, or lacks numbers");
+    if (!value) fail("it is malformed at '{}'", excerpt(first_line(rest_)));
+    return *value;
+  }
+
+  int integer() {
+    const double value = real();
+    if (value != std::trunc(value) || std::abs(value) > std::numeric_limits<int>::max()) {
+      fail("it is malformed: {} stands where an integer should", value);
+    }
+    return static_cast<int>(value);
+  }
+
+  /// How many entries follow. Each takes some of the text, which bounds the memory for them.
+  int count() {
+    const int value = integer();
+    if (value < 0 || value > std::ssize(rest_)) fail("its first line is malformed");
+    return value;
+  }
+
+  void skip(int numbers) {
+    for (int i = 0; i < numbers; ++i) real();
+  }
+
+  [[nodiscard]] std::string_view rest() const { return rest_; }
+
+ private:
+  static bool is_blank(char c) { return c == ' ' || c == '\n' || c == '\t' || c == '\r'; }
+
+  std::string_view rest_;
+};
+
+/// A weight that is no number, such as the asterisks of an overflow in Fortran, does no harm to a
+/// card that does not use it.
+void add_weight(GeneratedEvent& event, std::string_view name, std::optional<double> value,
+                std::string_view word) {
+  event.add_weight(name, value.value_or(0), value ? "" : formatted("it is '{}'", excerpt(word)));
 }
 
-std::vector<double> numbers_in(const std::string& text) {
-  std::istringstream stream(text);
-  std::vector<double> numbers;
-  while (!(stream >> std::ws).eof()) {
-    if (!(stream >> numbers.emplace_back())) fail("'{}' is not a number", excerpt(trim(text)));
+/// The words of a list of weights.
+std::vector<std::string_view> words_in(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {
+    NumberBlock numbers(text);
+    words.push_back(text.substr(
+        0, numbers.next() ? text.size() - numbers.rest().size() : text.find_first_of(" \t\r\n")));
   }
-  return numbers;
+  return words;
 }
 
 /// The names that a tag and those inside it declare, in order.
@@ -62,8 +117,8 @@ void collect_weight_names(const LHEF::XMLTag& tag, std::vector<std::string>& nam
   for (const auto* inner : tag.tags) collect_weight_names(*inner, names);
 }
 
-/// Cuts the file into elements for LHEF to parse. LHEF::Reader would end quietly on a truncated
-/// file, and open whatever files the header names.
+/// Cuts the file into elements, whose tags LHEF parses. LHEF::Reader would end quietly on a
+/// truncated file, and open whatever files the header names.
 class LheFile final : public GeneratorFile {
  public:
   explicit LheFile(const std::filesystem::path& path) : file_(path) {
@@ -76,15 +131,20 @@ class LheFile final : public GeneratorFile {
     }
     if (!opens(line, "init")) fail("it is truncated: it ends before its <init> block");
     const auto text = element(line, "</init>");
+    bool names_files = false;
     try {
       const auto init = parse_xml(text);
-      check_count(*init, 9);
-      run_ = LHEF::HEPRUP(*init, 3);
+      NumberBlock numbers(*init);
+      numbers.skip(9);
+      for (int processes = numbers.count(); processes > 0; --processes) numbers.skip(4);
       collect_weight_names(*init, weight_names_);
+      names_files = std::ranges::any_of(init->tags, [](const LHEF::XMLTag* tag) {
+        return tag->name == "eventfiles" && !tag->tags.empty();
+      });
     } catch (const std::runtime_error& error) {
       fail("its <init> block is corrupt: {}", error.what());
     }
-    if (!run_.eventfiles.empty()) fail("its events lie in other files; name those");
+    if (names_files) fail("its events lie in other files; name those");
     if (weight_names_.empty()) declared_ = declared;
     begin();
   }
@@ -133,47 +193,47 @@ class LheFile final : public GeneratorFile {
 
   GeneratedEvent parse_event(const std::string& text) {
     const auto tag = parse_xml(text);
-    check_count(*tag, 0);
-    GeneratedEvent event{
-        .values = {{.name = "weight"}, {.name = "process", .integer = true}, {.name = "scale"}}};
-    // LHEF would give a weight that is missing or malformed the nominal value, or crash.
-    while (tag->tags.size() > 1) {
-      const std::unique_ptr<LHEF::XMLTag> inner(tag->tags[1]);
-      tag->tags.erase(tag->tags.begin() + 1);
-      add_weights(*inner, event);
+    NumberBlock numbers(*tag);
+    GeneratedEvent event;
+    event.particles.resize(numbers.count());
+    const double process = numbers.integer();
+    event.values = {
+        {"weight", numbers.real()}, {"process", process, true}, {"scale", numbers.real()}};
+    numbers.skip(2);  // The couplings.
+
+    std::vector<std::pair<int, int>> mothers;
+    for (auto& particle : event.particles) {
+      particle.id = numbers.integer();
+      particle.status = numbers.integer();
+      mothers.push_back({numbers.integer(), numbers.integer()});
+      numbers.skip(2);  // The colours.
+      auto& [e, px, py, pz] = particle.momentum;
+      for (double* value : {&px, &py, &pz, &e, &particle.mass}) *value = numbers.real();
+      numbers.skip(2);  // The lifetime and the spin.
     }
-    const LHEF::HEPEUP record(*tag, run_);
-    refuse_further_particles(record.junk);
-    event.values[0].value = record.XWGTUP;
-    event.values[1].value = record.IDPRUP;
-    event.values[2].value = record.SCALUP;
+    refuse_further_particles(numbers.rest());
 
     const auto id_at = [&](int position) {
-      return position < 1 || position > record.NUP ? 0
-                                                   : static_cast<int>(record.IDUP[position - 1]);
+      return position < 1 || position > std::ssize(mothers) ? 0 : event.particles[position - 1].id;
     };
-    for (int i = 0; i < record.NUP; ++i) {
-      const auto& p = record.PUP[i];
-      const auto [mother, second] = record.MOTHUP[i];
-      event.particles.push_back({.momentum = {p[3], p[0], p[1], p[2]},
-                                 .mass = p[4],
-                                 .id = id_at(i + 1),
-                                 .status = record.ISTUP[i],
-                                 .mother_id = id_at(mother),
-                                 .second_mother_id = second == mother ? 0 : id_at(second)});
+    for (std::size_t i = 0; i < mothers.size(); ++i) {
+      const auto [first, second] = mothers[i];
+      event.particles[i].mother_id = id_at(first);
+      event.particles[i].second_mother_id = second == first ? 0 : id_at(second);
     }
+    for (const auto* inner : tag->tags) add_weights(*inner, event);
     return event;
   }
 
-  /// LHEF takes whatever follows the stated number of particles for a comment.
-  static void refuse_further_particles(const std::string& rest) {
+  /// Whatever follows the stated number of particles would pass for a comment.
+  static void refuse_further_particles(std::string_view rest) {
     constexpr int numbers_of_a_particle = 13;
     const auto end = rest.find('\n');
     if (!trim(rest.substr(0, end)).empty()) fail("the line of its last particle is too long");
     if (end == std::string::npos) return;
-    std::istringstream line(rest.substr(end + 1, rest.find('\n', end + 1) - end));
+    NumberBlock line(first_line(rest.substr(end + 1)));
     int count = 0;
-    for (double number = 0; line >> number;) ++count;
+    while (line.next()) ++count;
     if (count == numbers_of_a_particle) fail("it has more particles than it says");
   }
 
@@ -183,23 +243,30 @@ class LheFile final : public GeneratorFile {
     } else if (tag.name == "wgt" || tag.name == "weight") {
       std::string name;
       if (!tag.getattr("id", name) && !tag.getattr("name", name)) return;
-      const auto numbers = numbers_in(tag.contents);
-      if (numbers.empty()) fail("its weight '{}' has no value", name);
-      event.add_weight(name, numbers[0]);
+      // Further numbers may follow the weight.
+      NumberBlock numbers(tag.contents);
+      const auto value = numbers.next();
+      while (numbers.next()) {
+      }
+      add_weight(event, name, numbers.rest().empty() ? value : std::nullopt, tag.contents);
     } else if (tag.name == "weights") {
       if (!declared_.empty()) {
         collect_weight_names(*parse_xml(std::exchange(declared_, "")), weight_names_);
       }
-      const auto numbers = numbers_in(tag.contents);
-      const bool named = numbers.size() == weight_names_.size();
-      for (std::size_t i = 0; i < numbers.size(); ++i) {
-        event.add_weight(named ? weight_names_[i] : std::to_string(i), numbers[i]);
+      const auto words = words_in(tag.contents);
+      const bool named = words.size() == weight_names_.size();
+      // Asterisks may run into their neighbours, and then no weight's place in the list is known.
+      for (const auto word : words) {
+        if (!named && !parse_real(word)) fail("'{}' is not a number", excerpt(word));
+      }
+      for (std::size_t i = 0; i < words.size(); ++i) {
+        add_weight(event, named ? weight_names_[i] : std::to_string(i), parse_real(words[i]),
+                   words[i]);
       }
     }
   }
 
   TextFile file_;
-  LHEF::HEPRUP run_;
   /// Of the weights that events give as a bare list.
   std::vector<std::string> weight_names_;
   /// The header's <initrwgt>, which is often malformed and so is parsed only where it is needed.

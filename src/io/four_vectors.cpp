@@ -1,22 +1,47 @@
 #include <Math/Vector4D.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
-#include "unsmear/io/root/root_file.hpp"
+#include "unsmear/io/event_file.hpp"
 
 namespace unsmear::io {
 namespace {
 
 using Four = std::array<double, 4>;
 
+/// Padding such as −999 would become a particle, with an infinite momentum.
+bool is_padding(const Four& members, bool starts_with_pt) {
+  return members[0] < 0 && (starts_with_pt || std::ranges::count(members, members[0]) == 4);
+}
+
 /// ROOT's own classes know its conventions for negative masses and for vectors along the beam.
 template <class Vector, bool starts_with_pt = false>
 Four to_cartesian(const Four& members) {
-  // Padding such as −999 would become a particle, with an infinite momentum.
-  const bool are_equal = members[0] == members[1] && members[0] == members[2];
-  if (members[0] < 0 && (starts_with_pt || (are_equal && members[0] == members[3]))) return {};
+  if (is_padding(members, starts_with_pt)) return {};
   const Vector vector(members[0], members[1], members[2], members[3]);
   return {vector.E(), vector.Px(), vector.Py(), vector.Pz()};
+}
+
+/// The `vector` package stores (x, y) or (rho, phi), then z, theta or eta, and then t or tau. Its
+/// tau is the mass, and like ROOT's is negative for a spacelike vector.
+enum class Longitudinal { z, theta, eta };
+
+template <bool is_polar, Longitudinal longitudinal, bool has_mass>
+Four from_vector(const Four& members) {
+  if (is_padding(members, is_polar)) return {};
+  const auto [first, second, third, fourth] = members;
+  const double x = is_polar ? first * std::cos(second) : first;
+  const double y = is_polar ? first * std::sin(second) : second;
+  const double rho = is_polar ? first : std::hypot(x, y);
+  // Padding of zeros must stay zeros, though tan(0) is 0.
+  const double z = longitudinal == Longitudinal::z     ? third
+                   : rho == 0                          ? 0
+                   : longitudinal == Longitudinal::eta ? rho * std::sinh(third)
+                                                       : rho / std::tan(third);
+  const double squared = fourth * std::abs(fourth) + rho * rho + z * z;
+  return {has_mass ? std::sqrt(std::max(squared, 0.0)) : fourth, x, y, z};
 }
 
 struct Coordinates {
@@ -24,7 +49,14 @@ struct Coordinates {
   Four (*convert)(const Four&);
 };
 
-constexpr std::array<Coordinates, 5> known{{
+template <bool is_polar, Longitudinal longitudinal, bool has_mass>
+constexpr Coordinates of_vector{
+    {is_polar ? ".rho" : ".x", is_polar ? ".phi" : ".y",
+     std::array{".z", ".theta", ".eta"}[static_cast<std::size_t>(longitudinal)],
+     has_mass ? ".tau" : ".t"},
+    from_vector<is_polar, longitudinal, has_mass>};
+
+constexpr auto known_coordinates = std::to_array<Coordinates>({
     {{".fP.fX", ".fP.fY", ".fP.fZ", ".fE"}, to_cartesian<ROOT::Math::PxPyPzEVector>},
     {{".fCoordinates.fX", ".fCoordinates.fY", ".fCoordinates.fZ", ".fCoordinates.fT"},
      to_cartesian<ROOT::Math::PxPyPzEVector>},
@@ -34,7 +66,21 @@ constexpr std::array<Coordinates, 5> known{{
      to_cartesian<ROOT::Math::PtEtaPhiEVector, true>},
     {{".fCoordinates.fPt", ".fCoordinates.fEta", ".fCoordinates.fPhi", ".fCoordinates.fM"},
      to_cartesian<ROOT::Math::PtEtaPhiMVector, true>},
-}};
+    of_vector<false, Longitudinal::z, false>,
+    of_vector<false, Longitudinal::z, true>,
+    of_vector<false, Longitudinal::theta, false>,
+    of_vector<false, Longitudinal::theta, true>,
+    of_vector<false, Longitudinal::eta, false>,
+    of_vector<false, Longitudinal::eta, true>,
+    of_vector<true, Longitudinal::z, false>,
+    of_vector<true, Longitudinal::z, true>,
+    of_vector<true, Longitudinal::theta, false>,
+    of_vector<true, Longitudinal::theta, true>,
+    of_vector<true, Longitudinal::eta, false>,
+    of_vector<true, Longitudinal::eta, true>,
+    // In a tree, uproot joins the names with an underscore. Only these four can mean nothing else.
+    {{"_rho", "_phi", "_eta", "_tau"}, from_vector<true, Longitudinal::eta, true>},
+});
 
 /// A column of four-vectors, and the file's columns that it is made of.
 struct Derived {
@@ -48,10 +94,10 @@ class FourVectorFile final : public EventFile {
       : file_(std::move(file)), stored_(file_->contents().schema.size()) {
     contents_ = file_->contents();
     for (const auto& info : file_->contents().schema) {
-      for (const auto& coordinates : known) {
+      for (const auto& coordinates : known_coordinates) {
         if (!info.name.ends_with(coordinates.members[0])) continue;
         add(info.name.substr(0, info.name.size() - coordinates.members[0].size()), coordinates,
-            info.jagged);
+            info);
       }
     }
   }
@@ -90,19 +136,24 @@ class FourVectorFile final : public EventFile {
   }
 
  private:
-  void add(const std::string& name, const Coordinates& coordinates, bool jagged) {
+  void add(const std::string& name, const Coordinates& coordinates, const ColumnInfo& first) {
+    if (first.shape.size() > (first.jagged ? 0 : 1)) return;
     const auto& stored = file_->contents();
-    const auto* taken = stored.find(name);
-    if (taken != nullptr && taken->name == name) return;
+    if (name.empty() || std::ranges::contains(contents_.schema, name, &ColumnInfo::name)) return;
     Derived derived{&coordinates};
     for (const auto member : coordinates.members) {
       const auto* info = stored.find(name + std::string(member));
-      if (info == nullptr || info->jagged != jagged || !info->shape.empty()) return;
+      if (info == nullptr || info->jagged != first.jagged || info->shape != first.shape) return;
       derived.members.push_back(info - stored.schema.data());
     }
     derived_.push_back(derived);
-    contents_.schema.push_back(
-        {.name = name, .jagged = jagged, .shape = {4}, .four_vectors = true});
+    // A padded list is an array of the shape (length, 4), as it is in any other format.
+    ColumnInfo info{.name = name,
+                    .jagged = first.jagged,
+                    .shape = first.shape,
+                    .four_vectors = first.shape.empty()};
+    info.shape.push_back(4);
+    contents_.schema.push_back(info);
   }
 
   static void combine(std::span<const Column> members, const Coordinates& coordinates,

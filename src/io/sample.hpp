@@ -1,0 +1,63 @@
+#pragma once
+
+#include "unsmear/io/source.hpp"
+
+namespace unsmear::io {
+
+/// What the files of a sample have in common. It is found by opening each of them once, so that a
+/// bad file is refused before hours are spent on those before it.
+class Sample {
+ public:
+  /// A file that holds events.
+  struct Part {
+    Source source;
+    std::optional<std::int64_t> events;  ///< Where that is known, whatever columns are read.
+  };
+
+  /// Leaves the first part's file in `first`, still unread. Throws InputError where the files
+  /// differ in their unit, or in the name of their only tree.
+  Sample(const std::vector<Source>& sources, std::unique_ptr<EventFile>& first);
+
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+
+  /// The first part's columns, each in the widest type that any part gives it.
+  [[nodiscard]] const Contents& contents() const { return contents_; }
+
+  /// As `Contents::column`.
+  [[nodiscard]] const ColumnInfo& column(std::string_view name) const;
+
+  /// Throws InputError where some part lacks one of the sample's columns, or has another shape.
+  void require_everywhere(const ColumnInfo& column) const;
+
+  /// The index of one of the sample's columns in a part's file. Throws as `require_everywhere`.
+  std::size_t locate(const ColumnInfo& column, const EventFile& file, const Source& source) const;
+
+  /// Gives the sample's type to the values that a file with the type `stored` has just added.
+  /// Throws where that would change one.
+  void widen(const ColumnInfo& column, Storage stored, Column& values) const;
+
+ private:
+  /// What the parts say of one column. Each index is that of the first such part.
+  struct Usage {
+    std::optional<std::size_t> shaped;  ///< It has rows, and so decides the shape.
+    std::optional<std::size_t> misfit;  ///< It lacks the column, or has another shape.
+    std::optional<std::size_t> real;    ///< It holds real numbers.
+    std::vector<std::size_t> signed_parts;
+    bool has_values = false, has_nulls = false;
+  };
+
+  void add_part(const Source& source, const EventFile& file);
+  void add_column(std::size_t index, const EventFile& file);
+  void settle_types();
+  [[nodiscard]] bool has_negatives(std::size_t index) const;
+  [[nodiscard]] const Usage& usage_of(const ColumnInfo& column) const;
+
+  std::vector<Part> parts_;
+  Contents contents_;
+  std::string name_;         ///< Of the file that gave `contents_`.
+  std::string unit_source_;  ///< The first file that states a unit.
+  std::string tree_source_;  ///< The first file whose tree was not named.
+  std::vector<Usage> usages_;
+};
+
+}  // namespace unsmear::io
