@@ -62,7 +62,7 @@ bool has_one_in_each_event(const Column& column) {
 
 Column evaluate(const Expression& expression, const Batch& batch, Padding padding) {
   Value value = value_of(expression, batch);
-  const ListPlace least = padding == Padding::kept ? ListPlace::dropped : ListPlace::vacant;
+  const ListPlace least = padding == Padding::kept ? ListPlace::dropped : ListPlace::missing;
   if (std::ranges::any_of(value.places, [&](ListPlace place) { return place >= least; })) {
     value = value.without(least);
   }

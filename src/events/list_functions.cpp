@@ -64,7 +64,7 @@ std::ptrdiff_t locate(const Value& list, std::size_t event, double index) {
   const std::size_t first = list.first(event);
   if (index < 0) {
     std::ptrdiff_t at = count - 1;
-    while (at >= 0 && !(list.holds(first + at) && ++index >= 0)) --at;
+    while (at >= 0 && !(list.counts_from_end(first + at) && ++index >= 0)) --at;
     return at;
   }
   std::ptrdiff_t at = 0;
@@ -216,13 +216,16 @@ Value merge(Arguments a) {
       // The next list follows this one's last item, and not its last vacant place.
       const std::size_t items_end = part.first(event) + locate(part, event, -1) + 1;
       for (std::size_t item = part.first(event); item < part.first(event + 1); ++item) {
-        result.places.push_back(item < items_end ? part.place(item)
-                                                 : std::max(part.place(item), ListPlace::padding));
+        const bool is_missing = part.holds(item) && part.is_absent_particle(item);
+        result.places.push_back(item >= items_end ? std::max(part.place(item), ListPlace::padding)
+                                : is_missing      ? ListPlace::missing
+                                                  : part.place(item));
       }
     }
     result.offsets.push_back(result.items());
   }
-  if (std::ranges::all_of(a, [](const Value& part) { return part.places.empty(); }))
+  if (result.width != 4 &&
+      std::ranges::all_of(a, [](const Value& part) { return part.places.empty(); }))
     result.places.clear();
   result.find_padding();
   return result;

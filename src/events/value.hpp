@@ -16,6 +16,7 @@ namespace unsmear {
 enum class ListPlace : std::uint8_t {
   plain,    ///< An item that says nothing about padding.
   filled,   ///< A particle, or what is computed from it.
+  missing,  ///< A missing particle that merge() was given. It always counts, as in a jagged list.
   vacant,   ///< No particle. It counts from the front, where a place may mean "the second lepton".
   padding,  ///< No particle, and it never counts, as between two merged arrays.
   dropped,  ///< Taken out by finite(). It never counts, and is not in the result.
@@ -35,10 +36,13 @@ struct Value : Column {
   [[nodiscard]] ListPlace place(std::size_t item) const {
     return places.empty() ? ListPlace::plain : places[item];
   }
-  /// Whether a jagged copy of the list would have this item.
+  /// Whether there is an item, which reductions take.
   [[nodiscard]] bool holds(std::size_t item) const { return place(item) <= ListPlace::filled; }
   [[nodiscard]] bool counts_from_front(std::size_t item) const {
     return place(item) <= ListPlace::vacant;
+  }
+  [[nodiscard]] bool counts_from_end(std::size_t item) const {
+    return place(item) <= ListPlace::missing;
   }
   [[nodiscard]] bool is_absent_particle(std::size_t item) const;
 

@@ -152,6 +152,7 @@ class Drafter {
     constexpr std::size_t fewest_of_a_class = 20;
     const auto label = reader_.bind_as_stored("label", draft_.truth[0].from);
     std::vector<Expression> inputs;
+    inputs.reserve(draft_.reco.size());
     for (const auto& entry : draft_.reco)
       inputs.push_back(reader_.bind_as_stored(entry.name, entry.from));
     const Batch events = reader_.read(examined_events);

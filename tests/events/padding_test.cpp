@@ -196,6 +196,15 @@ TEST(PaddedLists, KeepTheMeaningOfAPlaceAfterAHole) {
   EXPECT_EQ(value("sum(pt(a[2:]))"), 5);
 }
 
+TEST(PaddedLists, KeepThePlaceOfAMissingParticleThatIsMerged) {
+  for (const auto& events : {ListEvents({}), ListEvents({0})}) {
+    for (const char* text : {"merge(merge(Muon[0], Muon[1]), jets)[2]", "merge(Muon, jets[0])[-1]",
+                             "merge(take(Muon, merge(0, 2)), jets)[2]"}) {
+      expect_same_values(events(text), events("jets[0]"), text);
+    }
+  }
+}
+
 TEST(PaddedLists, ChooseAmongThePlainNumbersBesideThem) {
   for (const double filler : {0.0, -1.0, -999.0}) {
     const ListEvents jagged({}), padded({filler});

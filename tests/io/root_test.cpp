@@ -192,6 +192,19 @@ TEST(Tree, ReadsFourVectorsSplitOrNot) {
   EXPECT_EQ(read_column(scratch / "a.root", "polar/fCoordinates/fCoordinates.fPt").values[0], 30);
 }
 
+TEST(Tree, TellsANegativeMassFromPadding) {
+  const Scratch scratch;
+  const auto path = write_tree(scratch / "a.root", [](TTree& tree) {
+    ROOT::Math::PtEtaPhiMVector muon(5, 0, 0, -3);
+    tree.Branch("muon", &muon);
+    tree.Fill();
+    muon.SetCoordinates(-999, -999, -999, -999);
+    tree.Fill();
+    tree.ResetBranchAddresses();
+  });
+  EXPECT_EQ(read_column(path, "muon").values, (Values{4, 5, 0, 0, 0, 0, 0, 0}));
+}
+
 TEST(Tree, KeepsApartSplitCollectionsOfOneName) {
   const Scratch scratch;
   const auto path = write_tree(scratch / "a.root", [](TTree& tree) {

@@ -136,3 +136,11 @@ def test_masks_and_missing_entries_in_lists():
     assert_array_equal(read({"a": rows}), [[1, np.nan], [2, 3]])
     assert_array_equal(read({"a": [1.0, None]}), [1, np.nan])
     assert_array_equal(read({"a": pd.Series([np.array([1.0, 2.0]), None])}, "count(a)"), [2, 0])
+
+
+@pytest.mark.parametrize("fields", ["pt phi eta", "px py pz", "px py theta", "pt phi pz"])
+def test_a_negative_mass_is_what_vector_makes_of_it(fields):
+    parts = dict(zip(fields.split(), ([5.0, 4.0], [1.0, 2.0], [0.5, 1.0]), strict=True))
+    momenta = vector.zip(parts | {"mass": [-3.0, 2.0]})
+    for name in ("energy", "mass", "rapidity"):
+        assert_allclose(read({"a": momenta}, f"{name}(a)"), getattr(momenta, name).to_numpy())
