@@ -39,7 +39,7 @@ std::size_t read_c_number(std::string_view text, double& value) {
   const std::size_t plus = text.starts_with('+') && !text.starts_with("+-") ? 1 : 0;
   const auto [end, error] = std::from_chars(text.data() + plus, text.data() + text.size(), value);
   if (error == std::errc::invalid_argument) return 0;
-  const std::string_view number(text.data(), end);
+  const auto number = text.substr(0, end - text.data());
   if (error == std::errc::result_out_of_range) {
     const auto letter = number.find_first_of("eE");
     if (letter == std::string_view::npos) return 0;

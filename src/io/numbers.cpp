@@ -233,7 +233,9 @@ std::vector<std::byte> nulls_as_nans(std::span<const std::byte> bytes, const Col
   std::vector<std::byte> result(exact.size() * sizeof(double));
   auto* to = reinterpret_cast<double*>(result.data());
   for (const auto value : exact) {
-    if ((*to++ = static_cast<double>(value)) == value || std::isnan(value)) continue;
+    const auto rounded = static_cast<double>(value);
+    *to++ = rounded;
+    if (rounded == value || std::isnan(value)) continue;
     throw InputError(
         "column '{}' may hold nulls, so this format would store it as real numbers and round its "
         "value {:.0f}; write .parquet or .csv",

@@ -137,7 +137,9 @@ Format format_of(const fs::path& path) {
   TextFile file(path);
   std::string head;
   file.append(head, 4096);
-  if (head.size() < 4096 && trim(head).empty() && may_be_blank(path)) return Format::blank;
+  // An empty table may be saved as a byte-order mark, or by pandas as a pair of quotes.
+  const bool is_blank = head.find_first_not_of(" \t\r\n\"\xEF\xBB\xBF") == std::string::npos;
+  if (is_blank && head.size() < 4096 && may_be_blank(path)) return Format::blank;
   if (head.empty()) fail("it is empty");
   if (head.starts_with("version https://git-lfs")) {
     fail("it is a Git LFS pointer and not the data; fetch it with 'git lfs pull'");

@@ -116,6 +116,7 @@ TEST(Sample, TakesNoEventsAndNoTypesFromEmptyFiles) {
            save(scratch / "a.csv", "Dimuons\nevent,weight\n"),
            save(scratch / "a.txt", "# event weight\n"),
            save(scratch / "blank.csv", "\n"),
+           save(scratch / "pandas.csv", "\"\"\n"),
            save(scratch / "blank.hepmc", ""),
            save(scratch / "a.hepmc",
                 "HepMC::Asciiv3-START_EVENT_LISTING\nHepMC::Asciiv3-END_EVENT_LISTING\n"),

@@ -30,11 +30,11 @@ TEST(Csv, ReadsTablesAsPeopleSaveThem) {
            "id,pt\n1,\"1,5\"\n2,\"\u221220,25\"\n",
            ",id,pt,\n0,1,1.5,\n1,2,-20.25,\n",
            "# pt,id\n1.5,1\n-20.25,2\n",
-           "id,pt\n# a note\n1,1.5\n# 7,8\n2,-20.25\n",
+           "id,pt\n# a note\n1,1.5\n# 7,\"8\n2,-20.25\n",
            "id,pt\n1,0.15D+01\n2,-2025.d-2\n",
            "id pt\n1 1.5\n2 -20.25",
            "  id       pt  \r\n   1      1.5  \r\n\r\n   2 \t -20.25\r\n",
-           "# Run 7 of 2011\n#id pt\n1 1,5\n# the end\n2 -20,25\n",
+           "# Run 7 of 2011\n#id pt\n1 1,5\n#\n# \n# the \"end\n2 -20,25\n",
            "Dimuons of run 7 in 2011\nid \"the type\" pt\n1 \"G  G\" 1.5\n2 GT -20.25\n",
        }) {
     SCOPED_TRACE(text);
@@ -77,6 +77,7 @@ TEST(Csv, RefusesWhatItWouldHaveToGuess) {
   const Scratch scratch;
   for (const auto& [text, cause] : std::initializer_list<std::pair<const char*, const char*>>{
            {"id,pt\n1,2,3\n", "line 2 has 3 cells"},
+           {"# id pt\n1 2\n# id pt\n3 4\n# pt id\n6 5\n", "'# pt id' is a second header"},
            {"id pt\n1 2\n3\n", "line 3 has 1 cells"},
            {"e pt\nGeV MeV\n3 4\n", "row of units"},
            {"1 2\nid pt\n3 4\n", "line 1 above it holds values"},

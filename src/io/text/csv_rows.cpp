@@ -34,7 +34,7 @@ void visit_column(const arrow::csv::BlockParser& block, std::size_t column, Visi
 }  // namespace
 
 bool begins_comment(std::string_view text, char delimiter) {
-  if (delimiter != ' ') return text.starts_with("# ");
+  if (delimiter != ' ') return text.starts_with("# ") || text == "#";
   text = trim(text);
   return text.starts_with('#') && !text.starts_with("#N/A");
 }
@@ -55,6 +55,7 @@ void SpaceSqueezer::append(std::string_view piece, std::string& text) {
 }
 
 std::vector<std::string> split_line(std::string_view line, char delimiter) {
+  if (trim(line).empty()) return {};
   std::string squeezed;
   if (delimiter == ' ') {
     SpaceSqueezer().append(line, squeezed);
@@ -73,6 +74,7 @@ std::vector<std::string> split_line(std::string_view line, char delimiter) {
 CsvRows::CsvRows(const std::filesystem::path& path, const CsvHeader& header)
     : file_(path),
       delimiter_(header.delimiter),
+      names_(header.names),
       width_(static_cast<int>(header.names.size())),
       next_line_(header.line + 1) {
   file_.append(unparsed_, header.bytes);
@@ -90,6 +92,7 @@ bool CsvRows::next_block() {
     while (more && unparsed_.empty()) more = read_more();
     if (unparsed_.empty()) return false;
     if (unparsed_.contains('\0')) fail("it is corrupt after line {}", next_line_ - 1);
+    blank_comments(!more);
     parse(!more);
     drop_blank_rows();
   } while (lines_.empty());
@@ -105,14 +108,32 @@ bool CsvRows::read_more() {
   return more;
 }
 
+/// Turns the comments into blank lines before Arrow sees them, since a quote in one would take the
+/// rows below it along.
+void CsvRows::blank_comments(bool last) {
+  const std::string_view text = unparsed_;
+  for (auto at = text.find('#'); at != std::string_view::npos; at = text.find('#', at + 1)) {
+    if (at > 0 && text[at - 1] != '\n' && text[at - 1] != '\r') continue;
+    const auto end = text.find_first_of("\r\n", at);
+    if (end == std::string_view::npos && !last) return;
+    const auto line = text.substr(at, end - at);
+    if (!begins_comment(line, delimiter_)) continue;
+    // Joined tables repeat their header as a comment.
+    const auto names = split_line(line.substr(1), delimiter_);
+    if (names != names_ && std::ranges::is_permutation(names, names_)) {
+      fail("the comment '{}' is a second header, with the columns in another order", excerpt(line));
+    }
+    unparsed_.replace(at, line.size(), line.size(), ' ');
+  }
+}
+
 void CsvRows::parse(bool last) {
   std::vector<std::int64_t> skipped;
   std::string ragged;
   auto options = options_for(delimiter_);
   options.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
-    if (begins_comment(row.text, delimiter_) || trim(row.text) == "#" ||
-        row.text.find_first_not_of(std::string{delimiter_, ' ', '\t', '\r', '\n'}) ==
-            std::string_view::npos) {
+    if (row.text.find_first_not_of(std::string{delimiter_, ' ', '\t', '\r', '\n'}) ==
+        std::string_view::npos) {
       skipped.push_back(row.number);
       return arrow::csv::InvalidRowResult::Skip;
     }
@@ -146,10 +167,6 @@ void CsvRows::drop_blank_rows() {
       ++row;
     });
   }
-  visit_column(*block_, 0, [&, row = std::size_t{0}](std::string_view cell) mutable {
-    if (begins_comment(cell, delimiter_)) blank_[row] = true;
-    ++row;
-  });
   std::size_t kept = 0;
   for (std::size_t row = 0; row < blank_.size(); ++row) {
     if (!blank_[row]) lines_[kept++] = lines_[row];

@@ -24,7 +24,7 @@ struct CsvHeader {
 /// Picks the delimiter and the header row from the file's first lines, or throws.
 CsvHeader find_header(const std::filesystem::path& path);
 
-/// Whether a line, or its first cell, begins a comment. With a delimiter other than spaces, a space
+/// Whether a line is a comment. With a delimiter other than spaces, a space
 /// must follow the #, since a cell may well be #1.
 bool begins_comment(std::string_view text, char delimiter);
 
@@ -59,11 +59,13 @@ class CsvRows {
 
  private:
   bool read_more();
+  void blank_comments(bool last);
   void parse(bool last);
   void drop_blank_rows();
 
   TextFile file_;
   char delimiter_;
+  std::vector<std::string> names_;
   int width_;
   SpaceSqueezer squeezer_;
   std::string unparsed_;
