@@ -183,12 +183,17 @@ double Chart::encode(const double* truth, const double* reco, double* coordinate
   for (std::size_t i = 0; i < sums.size(); ++i) nodes.p[particles.size() + i] = nodes.sum(sums[i]);
 
   double log_volume = 0;
+  std::size_t at_rest = most_nodes;
   for (const auto& step : steps) {
     if (step.kind == Kind::number) {
       *coordinates++ = truth[step.node];
       continue;
     }
     const auto& p = nodes.p[step.node];
+    if (step.kind == Kind::recoil && step.others.empty()) {
+      // Whatever pT a lone mother has is rounding, and must not turn her daughters' azimuth.
+      at_rest = step.node;
+    }
     const double mass = p.mass(), pt2 = p.px * p.px + p.py * p.py, size = p.momentum().norm();
     coordinates_at(step.kind, p, coordinates);
     double volume = 1;
@@ -207,7 +212,8 @@ double Chart::encode(const double* truth, const double* reco, double* coordinate
       // Two-body phase space: dM² d³P / 2E × p* dΩ / 4M.
       const RestFrame frame(p, std::max(mass, tiny));
       const auto momentum = frame.into(nodes.p[step.others[0]]).momentum();
-      volume = DecayAngles(step, p, frame, reco).encode(momentum.unit(), coordinates) *
+      const auto mother = step.node == at_rest ? FourVector{p.e, 0, 0, p.pz} : p;
+      volume = DecayAngles(step, mother, frame, reco).encode(momentum.unit(), coordinates) *
                momentum.norm() / (4 * mass);
     }
     log_volume += std::log(volume);

@@ -6,7 +6,10 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/events/derive_chart.hpp"
+#include "unsmear/events/derive_conditions.hpp"
 #include "unsmear/events/derive_dealing.hpp"
+#include "unsmear/events/distinct_values.hpp"
+#include "unsmear/events/repeated_events.hpp"
 
 namespace unsmear {
 namespace {
@@ -60,65 +63,28 @@ double origin_at(const Axis& axis, double expected) {
                  nullptr);
 }
 
-double interquartile_range(std::vector<double> values) {
-  std::erase_if(values, [](double value) { return !std::isfinite(value); });
-  if (values.empty()) return INFINITY;
-  std::ranges::sort(values);
-  return values[3 * values.size() / 4] - values[values.size() / 4];
+double interquartile_range(const std::vector<double>& values) {
+  const double range = finite_quantile(values, 0.75) - finite_quantile(values, 0.25);
+  return std::isnan(range) ? INFINITY : range;
 }
 
-/// The first feature, with a map that serves them all.
-Coordinates::Condition fit_condition(const std::vector<Feature>& features,
-                                     const PairedSample& sample) {
-  std::vector<double> values, weights;
-  for (const auto& feature : features) {
-    for (std::size_t e = 0; e < sample.events(); ++e)
-      values.push_back(feature.value(sample.reco(e)));
-    weights.insert(weights.end(), sample.weights.begin(), sample.weights.end());
+/// A plain number on a grid stays on it, but a rounded momentum stands for a continuous one.
+std::vector<QuantileMap::PointMasses> point_masses_of(const Chart& chart) {
+  std::vector<QuantileMap::PointMasses> all;
+  for (const auto& step : chart.steps) {
+    all.insert(all.end(), step.coordinates(),
+               step.kind == ChartStep::Kind::number
+                   ? QuantileMap::PointMasses::spread
+                   : QuantileMap::PointMasses::spread_unless_rounded);
   }
-  return {features[0], std::ranges::any_of(values, [](double v) { return std::isnan(v); }),
-          QuantileMap::fit(values, weights, QuantileMap::PointMasses::keep_continuous)};
+  return all;
 }
 
-void fit_conditions(const Analysis& analysis, const PairedSample& sample, Coordinates& c) {
-  const Process process(analysis, c.truth, c.reco);
-  std::vector<Indices> sets;
-  if (analysis.collections.encoding == MemberEncoding::set) {
-    sets = spare_members(process, c.reco);
-    if (sets.empty()) {
-      throw InputError(
-          "collections.encoding is \"set\", but [reco] has no collection with members beyond those "
-          "that measure something; give \"padded\"");
-    }
-  }
-  c.azimuth = azimuth_reference(process, c.reco, sets);
-  const auto features = derive_features(process, c.chart, c.reco, sets);
-  std::size_t first = features.size();
-  for (const auto& set : sets) first -= set.size() * member_features;
-  for (std::size_t i = 0; i < first; ++i)
-    c.conditions.push_back(fit_condition({features[i]}, sample));
-
-  // The members of a set share their maps, or their places would show.
-  for (const auto& set : sets) {
-    c.sets.push_back(set.size());
-    c.conditions.resize(first + set.size() * member_features);
-    for (std::size_t own = first; own < first + member_features; ++own) {
-      std::vector<Feature> alike;
-      for (std::size_t i = own; i < c.conditions.size(); i += member_features) {
-        alike.push_back(features[i]);
-      }
-      const auto shared = fit_condition(alike, sample);
-      for (std::size_t i = own; i < c.conditions.size(); i += member_features) {
-        c.conditions[i] = {features[i], shared.may_be_missing, shared.map};
-      }
-    }
-    first = c.conditions.size();
-  }
-}
-
-Coordinates fit_views(const Analysis& analysis, const PairedSample& sample, bool are_dealt) {
+/// `shares` are those of `event_shares`. A value that recurs only with its event is no point mass.
+Coordinates fit_views(const Analysis& analysis, const PairedSample& sample,
+                      std::span<const double> shares, bool are_dealt) {
   Coordinates c{sample.truth_side, sample.reco_side, derive_chart(analysis, sample)};
-  fit_conditions(analysis, sample, c);
+  derive_conditions(analysis, sample, c);
   const std::size_t events = sample.events();
   std::vector<double> values(events);
 
@@ -129,7 +95,7 @@ Coordinates fit_views(const Analysis& analysis, const PairedSample& sample, bool
     const auto row =
         c.chart.labellings({sample.truth(e), sample.truth(e) + c.truth.width()}, sample.reco(e))[0];
     c.chart.encode(row.data(), sample.reco(e), &charted[e * size]);
-    c.chart.expect(sample.reco(e), &origins[e * size]);
+    c.expect(sample.reco(e), &origins[e * size]);
     for (std::size_t i = 0; i < size; ++i)
       origins[e * size + i] = origin_at(c.targets[i].axis, origins[e * size + i]);
   }
@@ -144,20 +110,21 @@ Coordinates fit_views(const Analysis& analysis, const PairedSample& sample, bool
   // also leaves a resonance's peak for the flow to learn, so it takes a clear gain where the flow
   // is short of events: in a small sample, or in one that is spread over many deals.
   const double gain = events < 20000 || are_dealt ? 2 : 1;
+  const auto point_masses = point_masses_of(c.chart);
   for (std::size_t i = 0; i < size; ++i) {
     const double absolute = interquartile_range(column(i, false));
     c.targets[i].residual =
         interquartile_range(column(i, true)) < absolute / gain &&
         // A residual would smear exact zeros and integers.
-        !QuantileMap::fit(column(i, false), sample.weights, QuantileMap::PointMasses::spread)
+        !QuantileMap::fit(column(i, false), sample.weights, point_masses[i], shares)
              .has_point_masses();
   }
 
   for (std::size_t e = 0; e < events; ++e) c.origins(sample.reco(e), &origins[e * size]);
   for (std::size_t i = 0; i < size; ++i) {
-    column(i, true);
-
-    c.targets[i].map = QuantileMap::fit(values, sample.weights, QuantileMap::PointMasses::spread);
+    // Each copy of an event has a residual of its own.
+    c.targets[i].map = QuantileMap::fit(column(i, true), sample.weights, point_masses[i],
+                                        c.targets[i].residual ? shares.first(0) : shares);
   }
   return c;
 }
@@ -165,12 +132,14 @@ Coordinates fit_views(const Analysis& analysis, const PairedSample& sample, bool
 }  // namespace
 
 Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sample) {
+  const auto shares = event_shares(first_copies(sample.truth_side, sample.truth_rows));
   Analysis of_views = analysis;
   // Only a flow has the density by which deals are weighed.
-  if (analysis.network.method != NetworkMethod::flow) return fit_views(analysis, sample, false);
+  if (analysis.network.method != NetworkMethod::flow)
+    return fit_views(analysis, sample, shares, false);
   auto dealing = derive_dealing(of_views, sample);
-  if (!dealing.is_active()) return fit_views(analysis, sample, false);
-  auto c = fit_views(of_views, dealing.views(sample), true);
+  if (!dealing.is_active()) return fit_views(analysis, sample, shares, false);
+  auto c = fit_views(of_views, dealing.views(sample), shares, true);
   c.dealt = std::exchange(c.reco, sample.reco_side);
   c.dealing = std::move(dealing);
   return c;
@@ -178,25 +147,18 @@ Coordinates Coordinates::fit(const Analysis& analysis, const PairedSample& sampl
 
 Coordinates Coordinates::cartesian(const Analysis& analysis, const PairedSample& sample) {
   Coordinates c{sample.truth_side, sample.reco_side, derive_chart(analysis, sample)};
-  std::vector<double> values(sample.events());
-  for (const auto& slot : c.truth.slots()) {
-    for (std::size_t i = 0; !slot.has_particles() && i < slot.size; ++i) {
-      for (std::size_t e = 0; e < values.size(); ++e) values[e] = sample.truth(e)[slot.offset + i];
-      if (QuantileMap::fit(values, sample.weights, QuantileMap::PointMasses::spread)
-              .has_point_masses()) {
-        throw InputError(
-            "'{}' often has one exact value, as zeros and integers do, which Cartesian coordinates "
-            "cannot sample; leave it out, or use physics coordinates",
-            slot.name);
-      }
+  const auto shares = event_shares(first_copies(c.truth, sample.truth_rows));
+  for (const auto place : c.truth.number_places()) {
+    if (QuantileMap::fit(real_values(c.truth, sample.truth_rows, place), sample.weights,
+                         QuantileMap::PointMasses::spread, shares)
+            .has_point_masses()) {
+      throw InputError(
+          "'{}' often has one exact value, as zeros and integers do, which Cartesian coordinates "
+          "cannot sample; leave it out, or use physics coordinates",
+          c.truth.name_at(place));
     }
   }
-  for (const auto& feature : cartesian_features(c.reco)) {
-    for (std::size_t e = 0; e < values.size(); ++e) values[e] = feature.value(sample.reco(e));
-    c.conditions.push_back({feature,
-                            std::ranges::any_of(values, [](double v) { return std::isnan(v); }),
-                            QuantileMap::standardising(values)});
-  }
+  derive_cartesian_conditions(analysis, sample, c);
   for (const auto& axis : c.chart.axes())
     c.targets.push_back({axis, false, QuantileMap::standardising({})});
   return c;
@@ -231,7 +193,10 @@ std::uint8_t Coordinates::condition(const double* reco_row, float* out) const {
   if ((flags & flag::unusable) != 0) return flags;
   const double largest = is_cartesian() ? largest_cartesian : largest_condition;
   for (const auto& [feature, may_be_missing, map] : conditions) {
-    const double value = feature.value(reco_row);
+    double value = feature.value(reco_row);
+    if (feature.kind == Feature::Kind::number) {
+      value = with_stand_in(sentinels, feature.first[0], value);
+    }
     const double slack = margin * (map.x.back() - map.x.front()) + 1e-6 * std::abs(map.x.back());
     const bool inside = std::isnan(value)
                             ? may_be_missing
@@ -244,8 +209,19 @@ std::uint8_t Coordinates::condition(const double* reco_row, float* out) const {
   return flags;
 }
 
-void Coordinates::origins(const double* reco_row, double* out) const {
+void Coordinates::expect(const double* reco_row, double* out) const {
   chart.expect(reco_row, out);
+  if (sentinels.empty()) return;
+  for (const auto& step : chart.steps) {
+    if (step.kind == ChartStep::Kind::number && !step.measured_by.empty()) {
+      *out = with_stand_in(sentinels, step.measured_by[0], *out);
+    }
+    out += step.coordinates();
+  }
+}
+
+void Coordinates::origins(const double* reco_row, double* out) const {
+  expect(reco_row, out);
   const double zero = azimuth.empty() ? 0 : sum_at(azimuth, reco_row).phi();
   for (std::size_t i = 0; i < targets.size(); ++i) {
     const auto& [axis, residual, map] = targets[i];

@@ -10,6 +10,8 @@
 #include "unsmear/events/features.hpp"
 #include "unsmear/events/paired_sample.hpp"
 #include "unsmear/events/quantile_map.hpp"
+#include "unsmear/events/sentinels.hpp"
+#include "unsmear/events/thresholds.hpp"
 #include "unsmear/events/whitening.hpp"
 
 namespace unsmear {
@@ -50,6 +52,9 @@ struct Coordinates {
   Dealing dealing;
   Side dealt;  ///< `dealing.view_side(reco)`, where that is active.
   Whitening whitening;
+  std::vector<Sentinel> sentinels;  ///< Each has a condition that tells of it.
+  /// Of the truth as it is written. `decode` does not apply them.
+  std::vector<Threshold> thresholds;
 
   [[nodiscard]] bool is_cartesian() const { return whitening.size() > 0; }
 
@@ -57,6 +62,9 @@ struct Coordinates {
 
   /// Writes the flow's conditions, unless the event is unusable, and returns its flags.
   std::uint8_t condition(const double* reco_row, float* out) const;
+
+  /// What the reco event suggests for each coordinate of the chart, or NaN.
+  void expect(const double* reco_row, double* out) const;
 
   /// Writes what `encode` subtracts from each coordinate. It depends on the reco event alone.
   void origins(const double* reco_row, double* out) const;

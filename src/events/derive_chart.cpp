@@ -2,56 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <optional>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/events/process.hpp"
+#include "unsmear/events/rounding.hpp"
 
 namespace unsmear {
 namespace {
 
 using Kind = ChartStep::Kind;
 
-/// Enough to see whether a constraint holds.
+/// Enough to see how well something is measured.
 constexpr std::size_t most_examined = 20000;
-/// Quarks and leptons up to the b quark [GeV].
-constexpr double heaviest_flavour = 5.2;
-constexpr int most_flavours = 6;
 
 double median(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
   return *middle;
-}
-
-/// How far rounding to float32, or to four decimals, can move m² [GeV²].
-double rounding(const FourVector& p) { return 1e-3 + 3e-4 * p.e + 1e-6 * p.e * p.e; }
-
-/// The mass of what has only one, or with `flavours` above 1 the commonest of a few light ones.
-/// Soft particles are rounded least, so they go first.
-std::optional<double> fixed_mass(std::vector<FourVector> vectors, int flavours) {
-  std::ranges::sort(vectors, {}, &FourVector::e);
-  const std::size_t events = vectors.size();
-  std::optional<double> commonest;
-  std::size_t sharp = 0;
-  for (int flavour = 0; flavour < flavours && 100 * vectors.size() > events; ++flavour) {
-    const auto softest = std::span(vectors).first(std::min<std::size_t>(vectors.size(), 300));
-    const double mass = std::ranges::max(softest, {}, [&](const FourVector& p) {
-                          return std::ranges::count_if(softest, [&](const FourVector& q) {
-                            return std::abs(p.mass2() - q.mass2()) < 1e-3;
-                          });
-                        }).mass();
-    if (!commonest) commonest = mass;
-    if (flavour > 0 && std::max(mass, *commonest) > heaviest_flavour) return std::nullopt;
-    std::erase_if(vectors, [&](const FourVector& p) {
-      // Electrons and muons lie so close that they count as one flavour.
-      const double distance = (std::abs(p.mass2() - mass * mass) - 0.012) / rounding(p);
-      sharp += distance < 0.3 ? 1 : 0;
-      return distance < 1;
-    });
-  }
-  // Windows around a few values can also cover a narrow continuum, but that fills them evenly.
-  return 100 * vectors.size() <= events && 10 * sharp >= 8 * events ? commonest : std::nullopt;
 }
 
 class Builder {
@@ -66,7 +35,7 @@ class Builder {
 
   Chart build() && {
     for (std::size_t i = 0; i < process_.nodes.size(); ++i) {
-      masses_.push_back(fixed_mass(vectors(i), is_particle(i) ? most_flavours : 1));
+      masses_.push_back(fixed_mass(rounded(i), is_particle(i)));
     }
     if (!for_matrix_element_) {
       find_identical(process_.roots);
@@ -110,16 +79,25 @@ class Builder {
   }
   [[nodiscard]] bool is_particle(std::size_t node) const { return node < chart_.particles.size(); }
 
-  [[nodiscard]] std::vector<FourVector> vectors(std::size_t node) const {
+  [[nodiscard]] Indices offsets_of(std::size_t node) const {
     Indices offsets;
     for (const auto particle : process_.nodes[node].particles) {
       offsets.push_back(chart_.particles[particle]);
     }
+    return offsets;
+  }
+
+  [[nodiscard]] std::vector<FourVector> vectors(std::size_t node) const {
+    const auto offsets = offsets_of(node);
     std::vector<FourVector> all;
     for (std::size_t i = 0; i < sample_.events(); i += stride_) {
       all.push_back(sum_at(offsets, sample_.truth(i)));
     }
     return all;
+  }
+
+  [[nodiscard]] std::vector<RoundedVector> rounded(std::size_t node) const {
+    return rounded_sums(sample_.truth_rows, sample_.truth_side.width(), offsets_of(node));
   }
 
   [[nodiscard]] double median_mass(std::size_t node) const {
@@ -155,12 +133,12 @@ class Builder {
   }
 
   [[nodiscard]] bool conserves_pt() const {
-    std::size_t broken = 0;
-    for (std::size_t i = 0; i < sample_.events(); ++i) {
-      const auto total = sum_at(chart_.particles, sample_.truth(i));
-      broken += total.pt() > 1e-3 + 3e-5 * total.e ? 1 : 0;
-    }
-    return broken <= sample_.events() / 1000;
+    const auto totals =
+        rounded_sums(sample_.truth_rows, sample_.truth_side.width(), chart_.particles);
+    const auto broken = std::ranges::count_if(totals, [](const RoundedVector& total) {
+      return total.p.pt() > 1e-3 + 3e-5 * total.p.e + 4 * total.pt_error;
+    });
+    return broken <= std::ssize(totals) / 1000;
   }
 
   /// By the median error of the pT vector. An unmeasured node is the worst.
@@ -177,21 +155,29 @@ class Builder {
 
   /// Sisters of the same kind that the sample always holds by falling pT.
   void find_identical(const Indices& sisters) {
+    std::map<std::size_t, std::vector<RoundedVector>> momenta;
+    for (const auto node : sisters) {
+      if (is_particle(node)) momenta[node] = rounded(node);
+    }
     const auto precedes = [&](std::size_t a, std::size_t b) {
       if (!is_particle(a) || !is_particle(b) || masses_[a].has_value() != masses_[b].has_value()) {
         return false;
       }
-      if (masses_[a] && std::abs(*masses_[a] - *masses_[b]) > 0.01 &&
+      if (masses_[a] && std::abs(*masses_[a] - *masses_[b]) > 0.01 + 0.005 * *masses_[a] &&
           std::max(*masses_[a], *masses_[b]) > 2) {
         return false;
       }
-      const auto first = vectors(a), second = vectors(b);
-      std::size_t ties = 0;
+      const auto &first = momenta[a], &second = momenta[b];
+      if (first.size() != second.size()) return false;
+      std::size_t ties = 0, near_ties = 0;
       for (std::size_t i = 0; i < first.size(); ++i) {
-        if (first[i].pt() < second[i].pt() * (1 - 1e-4)) return false;
-        ties += first[i].pt() < second[i].pt() * (1 + 1e-4) ? 1 : 0;
+        const double lead = first[i].p.pt() - second[i].p.pt(), slack = 1e-4 * second[i].p.pt();
+        const double rounding = 3 * (first[i].pt_error + second[i].pt_error);
+        if (lead < -slack - rounding) return false;
+        ties += std::abs(lead) < slack ? 1 : 0;
+        near_ties += lead < slack + rounding ? 1 : 0;
       }
-      return 10 * ties < first.size();
+      return 10 * ties < first.size() && 2 * near_ties < first.size();
     };
     Indices rest = sisters;
     std::ranges::stable_sort(rest, std::greater(), [&](std::size_t a) {
@@ -295,7 +281,7 @@ class Builder {
       std::ranges::copy(measured(daughter), std::back_inserter(sum.measured_by));
     }
     process_.nodes.push_back(sum);
-    masses_.push_back(fixed_mass(vectors(process_.nodes.size() - 1), 1));
+    masses_.push_back(fixed_mass(rounded(process_.nodes.size() - 1), false));
     return process_.nodes.size() - 1;
   }
 

@@ -7,6 +7,7 @@
 #include "unsmear/base/format.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/events/rest_frame.hpp"
+#include "unsmear/events/sentinels.hpp"
 
 namespace unsmear {
 
@@ -36,6 +37,15 @@ double in_expected_frame(const Feature& feature, const FourVector& a, const Four
     default:
       return decay.axis.cross(flight).z;
   }
+}
+
+/// A rounded mass rarely falls into the narrow windows that float32 needs. Above 113 GeV these
+/// would meet.
+double lepton_flavour(const FourVector& p) {
+  constexpr double muon_mass2 = 0.10566 * 0.10566;
+  const double window = 5e-4 + 3.5e-7 * p.e * p.e;
+  if (window > 5e-3) return 0;
+  return std::abs(p.mass2()) < window ? -1 : std::abs(p.mass2() - muon_mass2) < window ? 1 : 0;
 }
 
 /// A network would need far more events to find these relations by itself, and they set the width
@@ -107,6 +117,8 @@ bool is_in(const std::vector<Indices>& sets, std::size_t offset) {
 
 double Feature::value(const double* reco) const {
   if (kind == Kind::number) return reco[first[0]];
+  if (kind == Kind::is_sentinel)
+    return Sentinel{first[0], sentinel}.matches(reco[first[0]]) ? 1 : 0;
   const auto a = sum_at(first, reco);
   const auto b = second.empty() ? FourVector{1, 1, 0, 0} : sum_at(second, reco);
   if (a.is_absent() || b.is_absent()) return std::nan("");
@@ -136,6 +148,8 @@ double Feature::value(const double* reco) const {
         return a.e > 120 ? 0.05 : a.mass2() < 0.0056 ? 0 : 0.1;
       }
       return std::log(a.mass() + 1);
+    case Kind::lepton_flavour:
+      return lepton_flavour(a);
     case Kind::delta_eta:
       return a.eta() - b.eta();
     case Kind::log_delta_r:

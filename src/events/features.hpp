@@ -32,6 +32,9 @@ struct Feature {
     px,
     py,
     pz,
+    /// −1 for the mass of an electron, 1 for that of a muon, and 0 where rounding hides it.
+    lepton_flavour,
+    is_sentinel,  ///< 1 where the number is `sentinel`, and otherwise 0.
   };
 
   std::string name;  ///< For messages, such as "pt(jets[0])".
@@ -42,9 +45,13 @@ struct Feature {
   /// without one the pair's own.
   double mass = 0;
   Indices recoil;
+  double sentinel = 0;
 
   /// NaN where a collection lacks the member.
   [[nodiscard]] double value(const double* reco) const;
+
+  /// Whether the same events give it another distribution once a file has rounded them.
+  [[nodiscard]] bool depends_on_precision() const { return kind == Kind::lepton_flavour; }
 };
 
 /// The offsets of the members that measure nothing, for each collection that has any.

@@ -5,37 +5,102 @@
 #include <numbers>
 
 #include "unsmear/base/normal.hpp"
+#include "unsmear/events/distinct_values.hpp"
 
 namespace unsmear {
 namespace {
 
-struct Distinct {
-  double value;
-  double weight;
-  std::size_t count;
+using PointMasses = QuantileMap::PointMasses;
+
+/// Keeps the quantiles of the shares 0 and 1 finite.
+double bounded_quantile(double share) { return normal_quantile(std::clamp(share, 1e-9, 1 - 1e-9)); }
+
+double total_weight(std::span<const DistinctValue> values) {
+  double total = 0;
+  for (const auto& entry : values) total += entry.weight;
+  return total;
+}
+
+/// The values that a map follows.
+struct MappedValues {
+  MappedValues(const std::vector<DistinctValue>& found, PointMasses kind) {
+    for (const auto& [first, end, is_stray] : split_at_gaps(found)) {
+      if (is_stray) continue;
+      all.insert(all.end(), &found[first], &found[end - 1] + 1);
+      ends.push_back(all.size());
+    }
+    find_point_masses(kind);
+    part_point_masses();
+  }
+
+  std::vector<DistinctValue> all;
+  std::vector<bool> is_point_mass;
+  std::vector<std::size_t> ends;  ///< Of the stretches of values that no gap interrupts.
+
+ private:
+  void find_point_masses(PointMasses kind) {
+    const bool may_be_rounded = kind == PointMasses::spread_unless_rounded;
+    const double total = total_weight(all);
+    const bool is_discrete = all.size() <= (may_be_rounded ? 16 : 256) &&
+                             20 * static_cast<double>(all.size()) <= count_events(all);
+    for (std::size_t j = 0; j < all.size(); ++j) {
+      const bool is_common = all[j].count >= 5 && all[j].weight >= 0.002 * total;
+      is_point_mass.push_back(is_discrete ||
+                              (is_common && (!may_be_rounded || stands_out(all, j))));
+    }
+  }
+
+  /// A point mass need not be far to lie apart, as −1 does from a number that is never negative.
+  void part_point_masses() {
+    constexpr std::size_t reach = 10;
+    for (std::size_t j = 1; j < all.size(); ++j) {
+      if (is_point_mass[j - 1] == is_point_mass[j]) continue;
+      const double beside = is_point_mass[j]
+                                ? all[j - 1].value - all[j - 1 - std::min(j - 1, reach)].value
+                                : all[std::min(j + reach, all.size() - 1)].value - all[j].value;
+      if (all[j].value - all[j - 1].value > beside) ends.push_back(j);
+    }
+    std::ranges::sort(ends);
+    ends.erase(std::ranges::unique(ends).begin(), ends.end());
+  }
 };
 
-std::vector<Distinct> distinct_values(std::span<const double> values,
-                                      std::span<const double> weights) {
-  std::vector<Distinct> all;
-  all.reserve(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (std::isfinite(values[i]) && weights[i] != 0) {
-      all.push_back({values[i], std::abs(weights[i]), 1});
-    }
-  }
-  std::ranges::sort(all, {}, &Distinct::value);
-  std::size_t size = 0;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    if (size > 0 && all[size - 1].value == all[i].value) {
-      all[size - 1].weight += all[i].weight;
-      ++all[size - 1].count;
+/// Adds the knots of one stretch of values, which holds the shares `before` to `after` of all
+/// weight. They are spaced by the stretch's own quantiles, so that they follow its tails.
+void add_knots(const MappedValues& values, std::size_t first, std::size_t end, double before,
+               double after, bool spread, QuantileMap& map) {
+  const auto own = std::span(values.all).subspan(first, end - first);
+  const double total = total_weight(own), events = count_events(own);
+  // Closer knots would print the sample's fluctuations onto the density.
+  const double spacing = std::clamp((spread ? 5 : 8) / std::pow(events, 0.25), 0.2, 1.0);
+  const auto is_point_mass = [&](std::size_t j) {
+    return j >= first && j < end && (own.size() == 1 || values.is_point_mass[j]);
+  };
+  const auto add = [&](std::size_t j, double share) {
+    map.x.push_back(values.all[j].value);
+    const double normal = bounded_quantile(share == 1 ? after : before + share * (after - before));
+    map.z.push_back(map.z.empty() ? normal : std::max(normal, map.z.back()));
+  };
+  double below = 0, next = 0;
+  for (std::size_t j = first; j < end; ++j) {
+    const double low = below / total, high = (below += values.all[j].weight) / total,
+                 middle = (low + high) / 2;
+    const bool is_end = j == first || j + 1 == end;
+    // No knot stands within a few events of an end, where it would set the tail's slope by chance.
+    const bool is_due = middle >= next && std::min(middle, 1 - middle) * events >= 8;
+    if (spread && is_point_mass(j)) {
+      add(j, low);
+      add(j, high);
+    } else if (spread && is_end && j > 0 && j + 1 < values.all.size()) {
+      add(j, j == first ? low : high);  // It borders on a gap, which is to have no probability.
+    } else if (is_end || is_due || is_point_mass(j) ||
+               (spread && (is_point_mass(j - 1) || is_point_mass(j + 1)))) {
+      add(j, middle);
     } else {
-      all[size++] = all[i];
+      continue;
     }
+    next = normal_cdf(bounded_quantile(high) + spacing);
   }
-  all.resize(size);
-  return all;
 }
 
 /// The harmonic mean of the secants beside each knot keeps the spline close to them.
@@ -95,46 +160,19 @@ std::size_t knots_up_to(const std::vector<double>& knots, double value) {
 }  // namespace
 
 QuantileMap QuantileMap::fit(std::span<const double> values, std::span<const double> weights,
-                             PointMasses point_masses) {
-  const auto all = distinct_values(values, weights);
-  if (all.empty()) return {{0}, {0}, {0}};
-  double total = 0, events = 0;
-  for (const auto& entry : all) {
-    total += entry.weight;
-    events += static_cast<double>(entry.count);
-  }
-  const bool spread = point_masses == PointMasses::spread;
-  // Closer knots would print the sample's fluctuations onto the density.
-  const double spacing = std::clamp((spread ? 5 : 8) / std::pow(events, 0.25), 0.2, 1.0);
-  const auto is_point_mass = [&](std::size_t j) {
-    if (j >= all.size()) return false;
-    const bool discrete = all.size() <= 256 && 20 * static_cast<double>(all.size()) <= events;
-    return discrete || all.size() == 1 || (all[j].count >= 5 && all[j].weight >= 0.002 * total);
-  };
-
+                             PointMasses point_masses, std::span<const double> counts) {
+  const MappedValues mapped(distinct_values(values, weights, counts), point_masses);
+  if (mapped.all.empty()) return {{0}, {0}, {0}};
+  const double total = total_weight(mapped.all);
   QuantileMap map;
-  const auto add = [&](double value, double share) {
-    map.x.push_back(value);
-    const double normal = normal_quantile(std::clamp(share, 1e-9, 1 - 1e-9));
-    map.z.push_back(map.z.empty() ? normal : std::max(normal, map.z.back()));
-  };
-  double below = 0, next = 0;
-  for (std::size_t j = 0; j < all.size(); ++j) {
-    const double low = below / total, high = (below += all[j].weight) / total,
-                 middle = (low + high) / 2;
-    const bool is_end = j == 0 || j + 1 == all.size();
-    // No knot stands within a few events of an end, where it would set the tail's slope by chance.
-    const bool is_due = middle >= next && std::min(middle, 1 - middle) * events >= 8;
-    if (spread && is_point_mass(j)) {
-      add(all[j].value, low);
-      add(all[j].value, high);
-    } else if (is_end || is_due || is_point_mass(j) ||
-               (spread && (is_point_mass(j - 1) || is_point_mass(j + 1)))) {
-      add(all[j].value, middle);
-    } else {
-      continue;
-    }
-    next = normal_cdf(normal_quantile(std::clamp(high, 1e-9, 1 - 1e-9)) + spacing);
+  std::size_t first = 0;
+  double before = 0;
+  for (const auto end : mapped.ends) {
+    const double after =
+        before + total_weight(std::span(mapped.all).subspan(first, end - first)) / total;
+    add_knots(mapped, first, end, before, after, point_masses != PointMasses::keep_continuous, map);
+    first = end;
+    before = after;
   }
   map.slopes = knot_slopes(map.x, map.z);
   return map;
@@ -167,7 +205,7 @@ double QuantileMap::to_normal(double value, double uniform, double* log_slope) c
     slope = slopes[end] > 0 ? slopes[end] : INFINITY;
     normal = z[end] + (value - x[end]) / slope;
   } else if (z[k] == z[k - 1]) {
-    slope = INFINITY;  // Between two point masses.
+    slope = INFINITY;  // In a gap.
     normal = z[k];
   } else {
     const Segment segment(*this, k - 1);

@@ -16,11 +16,17 @@ struct QuantileMap {
   std::vector<double> z;       ///< Rising or equal.
   std::vector<double> slopes;  ///< dx/dz.
 
-  enum class PointMasses { spread, keep_continuous };
+  enum class PointMasses {
+    spread,
+    /// Only those that stand out. The grid of a rounded momentum is none of its properties.
+    spread_unless_rounded,
+    keep_continuous,
+  };
 
-  /// Passes over values that are not finite. Weights count by their size.
+  /// Passes over values that are stray or not finite. Where point masses are spread, no z maps into
+  /// a gap between the values. The arguments are those of `distinct_values`.
   static QuantileMap fit(std::span<const double> values, std::span<const double> weights,
-                         PointMasses point_masses);
+                         PointMasses point_masses, std::span<const double> counts = {});
 
   /// The straight line z = (x − mean) / σ, with knots at the extremes of the finite values.
   static QuantileMap standardising(std::span<const double> values);

@@ -73,6 +73,27 @@ const Slot& Side::slot(std::string_view name) const {
   throw InputError("the model has no object '{}' on this side; {}", name, suggest(name, names));
 }
 
+std::vector<std::size_t> Side::number_places() const {
+  std::vector<std::size_t> places;
+  for (const auto& slot : slots_) {
+    for (std::size_t i = 0; !slot.has_particles() && i < slot.size; ++i) {
+      places.push_back(slot.offset + i);
+    }
+  }
+  return places;
+}
+
+const Slot& Side::slot_at(std::size_t place) const {
+  return *std::ranges::find_if(slots_,
+                               [&](const Slot& own) { return place < own.offset + own.width(); });
+}
+
+std::string Side::name_at(std::size_t place) const {
+  const Slot& slot = slot_at(place);
+  return slot.kind == Slot::Kind::numbers ? formatted("{}[{}]", slot.name, place - slot.offset)
+                                          : slot.name;
+}
+
 void Side::put(const Slot& slot, std::span<const double> values, double* row) {
   double* place = row + slot.offset;
   if (slot.kind != Slot::Kind::collection) {

@@ -74,6 +74,12 @@ class Side {
   /// Throws InputError for an unknown name.
   [[nodiscard]] const Slot& slot(std::string_view name) const;
 
+  /// The slot that holds this place of a row.
+  [[nodiscard]] const Slot& slot_at(std::size_t place) const;
+  /// The places in a row of the plain numbers, and the name of one of them, such as "x" or "x[2]".
+  [[nodiscard]] std::vector<std::size_t> number_places() const;
+  [[nodiscard]] std::string name_at(std::size_t place) const;
+
   /// Throws InputError where an object is of another kind or length than its slot.
   [[nodiscard]] std::vector<double> pack(const Batch& objects) const;
   [[nodiscard]] Batch unpack(std::span<const double> rows) const;

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "unsmear/events/corrupt_events.hpp"
+#include "unsmear/events/repeated_events.hpp"
 #include "unsmear/events/sample_cuts.hpp"
 #include "unsmear/jobs/event_source.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
@@ -66,6 +68,17 @@ PairedSample survey(const Analysis& analysis, EventSource& source, const Monitor
   return {truth, reco, truth.pack(kept.objects), reco.pack(kept.objects), std::move(kept.weights)};
 }
 
+void announce_copies(const Indices& firsts, const Monitor& monitor) {
+  if (firsts.empty()) return;
+  std::size_t events = 0;
+  for (std::size_t row = 0; row < firsts.size(); ++row) events += firsts[row] == row ? 1 : 0;
+  const bool are_few = static_cast<double>(events) < few_events;
+  (are_few ? monitor.warn : monitor.note)(formatted(
+      "the {} rows repeat {} different truth events, each of which is held out for validation as "
+      "a whole or not at all{}",
+      firsts.size(), events, are_few ? "; a model needs thousands to be trusted" : ""));
+}
+
 /// What `unfold` would refuse is better refused before the training.
 void check_kept_columns(const Analysis& analysis, std::span<const OutputColumn> outputs,
                         const Monitor& monitor) {
@@ -89,11 +102,19 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
   EventSource first_pass(analysis, EventSource::Sides::both, EventSource::Weight::required,
                          monitor);
   std::optional<FoldingSet> folding;
+  std::optional<CorruptEvents> corrupt;
+  std::optional<EventKeys> hard_events;
+  // A fold is given the hard event, and the others sample it.
+  const bool folds = analysis.task == Task::fold;
+  const auto hard_rows = folds ? &PairedSample::reco_rows : &PairedSample::truth_rows;
   const auto coordinates = [&] {
-    const auto sample = survey(analysis, first_pass, monitor);
+    auto sample = survey(analysis, first_pass, monitor);
     if (!analysis.data.unit) check_unit(sample);
-    check_pairing(analysis, sample);
+    // A copy removes these, since the second pass counts the events.
+    CorruptEvents(corrupt.emplace(analysis, sample)).remove_from(sample);
+    hard_events.emplace(folds ? sample.reco_side : sample.truth_side, sample.*hard_rows);
     learn_limits(analysis, sample);
+    check_pairing(analysis, sample);
     if (analysis.network.method == NetworkMethod::inn) folding.emplace(analysis, sample);
     return fit_coordinates(analysis, sample);
   }();
@@ -124,17 +145,23 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
 
   TrainingSet set(coordinates, first_pass.cut_flow().passed());
   std::string leading_events;
+  std::vector<std::uint64_t> keys;
   EventSource second_pass(analysis, EventSource::Sides::both, EventSource::Weight::required,
                           monitor);
   while (const auto chunk = second_pass.next()) {
-    const auto batch = chunk->paired(coordinates.truth, coordinates.reco);
+    auto batch = chunk->paired(coordinates.truth, coordinates.reco);
     if (set.weights.empty())
       leading_events = leading_events_fingerprint(batch.truth_side, batch.truth_rows);
+    corrupt->remove_from(batch);
+    hard_events->append(batch.*hard_rows, keys);
     set.add(coordinates, batch, analysis.training.seed);
     if (folding) folding->add(coordinates, batch, analysis.training.seed);
     monitor.progress(
         {"preparing", second_pass.cut_flow().events(), first_pass.cut_flow().events()});
   }
+  if (const auto note = corrupt->note()) monitor.warn(*note);
+  set.first_copies = first_copies(keys);
+  announce_copies(set.first_copies, monitor);
   const double effective = effective_events(set.weights);
   monitor.note(
       formatted("training on {} events", set.weights.size()) +

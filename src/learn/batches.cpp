@@ -3,19 +3,27 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <utility>
 
 #include "unsmear/base/errors.hpp"
 
 namespace unsmear {
 
-Batches::Batches(std::span<const double> weights, std::size_t rows_per_event,
+Batches::Batches(std::span<const double> weights, std::span<const std::size_t> firsts,
                  double validation_fraction, std::uint64_t seed)
     : weights_(weights), random_(seed) {
   assert(std::ranges::all_of(weights, [](double weight) { return weight >= 0; }));
-  std::vector<std::size_t> events;
-  for (std::size_t first = 0; first < weights.size(); first += rows_per_event) {
-    const auto own = weights.subspan(first, rows_per_event);
-    if (std::ranges::max(own) > 0) events.push_back(first);
+  assert(firsts.size() == weights.size());
+  // Each row points to the next one of its event, and the last to the end.
+  const std::size_t end = weights.size();
+  std::vector<std::size_t> next(end, end), events;
+  std::vector<bool> has_weight(end);
+  for (std::size_t row = end; row-- > 0;) {
+    if (firsts[row] != row) next[row] = std::exchange(next[firsts[row]], row);
+    if (weights[row] > 0) has_weight[firsts[row]] = true;
+  }
+  for (std::size_t row = 0; row < end; ++row) {
+    if (has_weight[row]) events.push_back(row);
   }
   if (events.size() < 2) {
     throw InputError("training needs at least two events with a weight above 0");
@@ -24,7 +32,7 @@ Batches::Batches(std::span<const double> weights, std::size_t rows_per_event,
   const auto held_out = std::clamp<std::size_t>(
       std::llround(validation_fraction * static_cast<double>(events.size())), 1, events.size() - 1);
   for (std::size_t i = 0; i < events.size(); ++i) {
-    for (std::size_t row = events[i]; row < events[i] + rows_per_event; ++row) {
+    for (std::size_t row = events[i]; row != end; row = next[row]) {
       (i < held_out ? validation_ : training_).push_back(static_cast<std::int64_t>(row));
     }
   }

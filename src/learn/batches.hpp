@@ -16,8 +16,9 @@ namespace unsmear {
 /// cannot cut heavy events down. Equal weights give each row once.
 class Batches {
  public:
-  Batches(std::span<const double> weights, std::size_t rows_per_event, double validation_fraction,
-          std::uint64_t seed);
+  /// `firsts` holds for each row the first row of its event. The split parts no event.
+  Batches(std::span<const double> weights, std::span<const std::size_t> firsts,
+          double validation_fraction, std::uint64_t seed);
 
   /// The rows of a step, counted from 0. They are valid until the next call.
   std::span<const std::int64_t> batch(std::int64_t step, std::size_t size);

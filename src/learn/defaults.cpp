@@ -25,6 +25,13 @@ double effective_events(std::span<const double> weights) {
   return squares > 0 ? sum * sum / squares : 0;
 }
 
+double effective_events(std::span<const double> weights, std::span<const std::size_t> firsts) {
+  if (firsts.empty()) return effective_events(weights);
+  std::vector<double> sums(weights.size());
+  for (std::size_t row = 0; row < weights.size(); ++row) sums[firsts[row]] += weights[row];
+  return effective_events(sums);
+}
+
 NetworkSpec flow_network(NetworkSpec given, double events, std::size_t features) {
   // In a chain each coordinate has networks of its own, so that the sharp ones cannot crowd the
   // others out. Its cost grows with the dimension, and that of halves does not.

@@ -12,6 +12,8 @@ namespace unsmear {
 
 /// (Σ w)² / Σ w²: as many unweighted events have the same statistical power.
 double effective_events(std::span<const double> weights);
+/// The same for events of several rows. Unless empty, `firsts` has each row's first one.
+double effective_events(std::span<const double> weights, std::span<const std::size_t> firsts);
 
 NetworkSpec flow_network(NetworkSpec given, double events, std::size_t features);
 TrainingSpec flow_training(TrainingSpec given, double events, std::size_t features);

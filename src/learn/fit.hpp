@@ -24,6 +24,8 @@ struct FitOptions {
   std::string stage = "training";  ///< Its name in progress reports.
   /// Runs of this many rows belong to one event, and are not parted by the validation split.
   std::size_t rows_per_event = 1;
+  /// In place of that, for events whose rows lie anywhere: each row's `first_copies`.
+  std::span<const std::size_t> first_copies;
   Monitor monitor;
   /// Receives the trainer's whole state from time to time, and when the training is interrupted.
   std::function<void(const TensorFile&)> save_checkpoint;

@@ -34,14 +34,21 @@ struct Counters {
   double best_loss = std::numeric_limits<double>::infinity();
 };
 
+/// For each row, the first row of its event.
+std::vector<std::size_t> first_rows(std::size_t rows, const FitOptions& options) {
+  if (!options.first_copies.empty()) {
+    return {options.first_copies.begin(), options.first_copies.end()};
+  }
+  std::vector<std::size_t> firsts(rows);
+  for (std::size_t row = 0; row < rows; ++row) firsts[row] = row - row % options.rows_per_event;
+  return firsts;
+}
+
 /// The number of events that the likelihood stands for. Those held out teach nothing.
 double training_events(std::span<const double> weights, const FitOptions& options) {
-  std::vector<double> sums(weights.size() / options.rows_per_event);
-  for (std::size_t row = 0; row < weights.size(); ++row) {
-    sums.at(row / options.rows_per_event) += weights[row];
-  }
-  return std::max(1.0, options.events.value_or(effective_events(sums)) *
-                           (1 - options.training.validation_fraction.value()));
+  const double events = effective_events(weights, first_rows(weights.size(), options));
+  return std::max(
+      1.0, options.events.value_or(events) * (1 - options.training.validation_fraction.value()));
 }
 
 class Trainer {
@@ -54,7 +61,8 @@ class Trainer {
         options_(options),
         spec_(options.training),
         steps_(static_cast<std::int64_t>(spec_.steps.value())),
-        batches_(weights, options.rows_per_event, spec_.validation_fraction.value(), spec_.seed),
+        batches_(weights, first_rows(weights.size(), options), spec_.validation_fraction.value(),
+                 spec_.seed),
         parameters_(view_of(start).to(at::Device(options.device)).clone()),
         average_(parameters_.clone()),
         best_(parameters_.clone()),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "unsmear/base/errors.hpp"
@@ -15,6 +16,48 @@ namespace {
 
 /// How often a sample that is unphysical or fails a cut is drawn again.
 constexpr int most_draws = 200;
+
+/// Judges the draws of a model's samples, round after round.
+///
+/// A sample that only the learned thresholds have held back for `most_draws` rounds belongs to an
+/// event beyond the training sample, which is flagged. Its next draws are blurred more and more, to
+/// reach into the thresholds. If as many fail again, it gets a last run of draws that may break
+/// them.
+class DrawJudge {
+ public:
+  DrawJudge(const ModelContent& model, std::size_t samples)
+      : thresholds_(model.coordinates.thresholds),
+        cuts_(model.analysis, model.coordinates.truth),
+        is_held_back_(samples) {}
+
+  static void blur(int round, Random& random, std::span<float> point) {
+    if (round < most_draws || round >= 2 * most_draws) return;
+    // The coordinates are standard normal. Cauchy noise moves one of them far and spares the rest.
+    constexpr double farthest = 8;
+    const double width = 1.0 * (round - most_draws) / most_draws;
+    for (float& value : point) {
+      const double noise = width * std::tan(std::numbers::pi * (random.uniform() - 0.5));
+      value += static_cast<float>(std::clamp(noise, -farthest, farthest));
+    }
+  }
+
+  bool accepts(int round, std::size_t sample, double* row) {
+    if (round >= 2 * most_draws) clamp_numbers(thresholds_, row);
+    if (!cuts_.admit(row)) return false;
+    if (round >= 2 * most_draws || keeps_thresholds(thresholds_, row)) return true;
+    is_held_back_[sample] = true;
+    return false;
+  }
+
+  [[nodiscard]] bool gives_up(int round, std::size_t sample) const {
+    return round + 1 == (is_held_back_[sample] ? 3 * most_draws : most_draws);
+  }
+
+ private:
+  std::span<const Threshold> thresholds_;
+  SampleCuts cuts_;
+  std::vector<bool> is_held_back_;
+};
 
 /// Draws each point given its own view.
 void draw_each(const Sampler& sampler, const Conditioned& usable, const Indices& views,
@@ -62,12 +105,12 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
     for (std::size_t sample = 0; sample < k; ++sample) streams.push_back(own.keyed(sample));
   }
 
-  const SampleCuts cuts(content_->analysis, c.truth);
+  DrawJudge judge(*content_, streams.size());
   Indices pending(streams.size()), views;
   std::iota(pending.begin(), pending.end(), 0);
   std::vector<float> points;
   const bool deals = c.dealing.is_active();
-  for (int round = 0; round < most_draws && !pending.empty(); ++round) {
+  for (int round = 0; !pending.empty(); ++round) {
     views.resize(pending.size());
     for (std::size_t j = 0; j < pending.size(); ++j) {
       const auto& event = usable.events()[pending[j] / k];
@@ -84,9 +127,16 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
     for (std::size_t j = 0; j < pending.size(); ++j) {
       const auto& event = usable.events()[pending[j] / k];
       double* row = &truth[(event.event * k + pending[j] % k) * width];
-      if (c.decode(&points[j * features], usable.row(views[j]), usable.origins(views[j]), row)) {
+      const auto point = std::span(points).subspan(j * features, features);
+      DrawJudge::blur(round, streams[j], point);
+      if (round == most_draws) flags[event.event] |= flag::outside;
+      if (c.decode(point.data(), usable.row(views[j]), usable.origins(views[j]), row)) {
         event.mirror.apply(c.truth, row);
-        if (cuts.admit(row)) continue;
+        if (judge.accepts(round, pending[j], row)) continue;
+      }
+      if (judge.gives_up(round, pending[j])) {
+        flags[event.event] |= flag::invalid;
+        continue;
       }
       streams[left] = streams[j];
       pending[left++] = pending[j];
@@ -95,7 +145,6 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
     streams.erase(streams.begin() + static_cast<std::ptrdiff_t>(left), streams.end());
   }
 
-  for (const auto failed : pending) flags[usable.events()[failed / k].event] |= flag::invalid;
   for (std::size_t event = 0; event < flags.size(); ++event) {
     if ((flags[event] & flag::unusable) != 0) {
       std::ranges::fill(truth.subspan(event * k * width, k * width), std::nan(""));

@@ -26,6 +26,10 @@ LossCurve restore_losses(const Setting& json);
 Json store_side(const Side& side);
 Side restore_side(const Setting& json);
 
+/// Under the key "sentinels" of `parent`, if there are any.
+void store_sentinels(std::span<const Sentinel> sentinels, Json& parent);
+std::vector<Sentinel> restore_sentinels(const Setting& parent, const Side& side);
+
 void store_map(const QuantileMap& map, const std::string& name, TensorFile& file);
 QuantileMap restore_map(const std::string& name, const TensorFile& file);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "unsmear/runtime/stored.hpp"
 
@@ -28,7 +29,17 @@ const std::vector<std::string> feature_kinds{"number",
                                              "energy",
                                              "px",
                                              "py",
-                                             "pz"};
+                                             "pz",
+                                             "lepton_flavour",
+                                             "is_sentinel"};
+const std::vector<std::string> quantity_kinds{
+    "number",       "pt",      "energy",        "mass",       "eta",       "abs_eta",
+    "abs_rapidity", "delta_r", "abs_delta_eta", "leading_pt", "scalar_pt", "spacelike"};
+
+/// A sentinel may be the largest double.
+double any_number(const Setting& json) {
+  return json.number(std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max());
+}
 
 Json store_chart(const Chart& chart) {
   Json steps = Json::array(), cuts = Json::array();
@@ -124,7 +135,46 @@ Dealing restore_dealing(const Setting& json, const Side& truth, const Side& reco
   return dealing;
 }
 
+Json store_thresholds(std::span<const Threshold> thresholds) {
+  Json all = Json::array();
+  for (const auto& [quantity, range] : thresholds) {
+    all.push_back({{"name", quantity.name},
+                   {"type", quantity_kinds.at(static_cast<std::size_t>(quantity.kind))},
+                   {"offsets", quantity.offsets},
+                   {"range", interval_json(range)}});
+  }
+  return all;
+}
+
+std::vector<Threshold> restore_thresholds(const Setting& json, const Side& truth) {
+  std::vector<Threshold> all;
+  for (const auto& entry : json.list()) {
+    const auto kind = static_cast<Quantity::Kind>(entry["type"].choice(quantity_kinds));
+    auto offsets = places(entry["offsets"], truth.width(), kind == Quantity::Kind::number ? 1 : 4);
+    require_sound(!offsets.empty(), entry.path());
+    all.push_back({{entry["name"].text(), kind, std::move(offsets)}, entry["range"].interval()});
+  }
+  return all;
+}
+
 }  // namespace
+
+void store_sentinels(std::span<const Sentinel> sentinels, Json& parent) {
+  for (const auto& [place, value, stand_in] : sentinels) {
+    parent["sentinels"].push_back({{"place", place}, {"value", value}, {"stand_in", stand_in}});
+  }
+}
+
+std::vector<Sentinel> restore_sentinels(const Setting& parent, const Side& side) {
+  std::vector<Sentinel> sentinels;
+  if (const auto list = parent.find("sentinels")) {
+    for (const auto& entry : list->list()) {
+      sentinels.push_back({entry["place"].count(0, side.width() - 1), any_number(entry["value"]),
+                           any_number(entry["stand_in"])});
+    }
+  }
+  return sentinels;
+}
 
 Json store_side(const Side& side) {
   Json slots = Json::array();
@@ -183,11 +233,15 @@ Json store_coordinates(const Coordinates& c, const std::string& name, TensorFile
                           {"mass", feature.mass},
                           {"recoil", feature.recoil},
                           {"may_be_missing", may_be_missing}});
+    if (feature.kind == Feature::Kind::is_sentinel)
+      conditions.back()["sentinel"] = feature.sentinel;
   }
   Json json{
       {"truth", store_side(c.truth)}, {"reco", store_side(c.reco)}, {"chart", store_chart(c.chart)},
       {"azimuth", c.azimuth},         {"targets", targets},         {"conditions", conditions}};
   if (!c.sets.empty()) json["sets"] = c.sets;
+  if (!c.thresholds.empty()) json["thresholds"] = store_thresholds(c.thresholds);
+  store_sentinels(c.sentinels, json);
   if (c.is_cartesian()) {
     const std::vector shape(2, c.whitening.size());
     file.put(name + ".whitening.mean", c.whitening.mean);
@@ -210,6 +264,8 @@ Coordinates restore_coordinates(const Setting& json, const std::string& name,
   const Side& view = c.view_side();
   c.chart = restore_chart(json["chart"], c.truth, view);
   c.azimuth = places(json["azimuth"], view.width(), 4);
+  c.sentinels = restore_sentinels(json, view);
+  if (const auto list = json.find("thresholds")) c.thresholds = restore_thresholds(*list, c.truth);
 
   const auto axes = c.chart.axes();
   const auto targets = json["targets"].list();
@@ -230,12 +286,15 @@ Coordinates restore_coordinates(const Setting& json, const std::string& name,
   }
   for (const auto& entry : json["conditions"].list()) {
     const auto kind = static_cast<Feature::Kind>(entry["type"].choice(feature_kinds));
+    const bool is_sentinel = kind == Feature::Kind::is_sentinel;
+    const bool reads_number = is_sentinel || kind == Feature::Kind::number;
     Feature feature{entry["name"].text(),
                     kind,
-                    places(entry["first"], view.width(), kind == Feature::Kind::number ? 1 : 4),
+                    places(entry["first"], view.width(), reads_number ? 1 : 4),
                     places(entry["second"], view.width(), 4),
                     entry["mass"].number(0),
-                    places(entry["recoil"], view.width(), 4)};
+                    places(entry["recoil"], view.width(), 4),
+                    is_sentinel ? any_number(entry["sentinel"]) : 0};
     require_sound(!feature.first.empty(), entry.path());
     auto map = restore_map(formatted("{}.conditions.{}", name, c.conditions.size()), file);
     c.conditions.push_back({std::move(feature), entry["may_be_missing"].flag(), std::move(map)});

@@ -11,8 +11,9 @@ namespace {
 
 std::string map_name(std::size_t place) { return formatted("inputs.{}", place); }
 
-TaggerInputs restore_inputs(const Setting& json, const ModelFile& stored) {
-  TaggerInputs inputs{restore_side(json)};
+TaggerInputs restore_inputs(const Setting& model, const ModelFile& stored) {
+  TaggerInputs inputs{restore_side(model["reco"])};
+  inputs.sentinels = restore_sentinels(model, inputs.side);
   const auto& slots = inputs.side.slots();
   require_sound(
       std::ranges::equal(stored.analysis.reco, slots, {}, &ObjectSpec::name, &Slot::name) &&
@@ -34,14 +35,14 @@ Tagger Tagger::restore(const ModelFile& stored) {
   const Setting model(stored.json, "");
   const TensorFile& file = stored.tensors;
   const TaggerSpec& spec = stored.analysis.tagger;
-  const auto inputs = restore_inputs(model["reco"], stored);
+  const auto inputs = restore_inputs(model, stored);
   TaggerContent content{stored.analysis, inputs,
                         restore_mlp(model["networks"]["classifier"], "classifier", file)};
   const auto& layers = content.classifier.layout();
-  require_sound(
-      layers.front().inputs == seen_places(spec, inputs.side).size() && layers.back().outputs == 1,
-      "the classifier");
-  const std::size_t conditions = protected_places(spec, inputs.side).size();
+  require_sound(layers.front().inputs == inputs.width(seen_places(spec, inputs.side)) &&
+                    layers.back().outputs == 1,
+                "the classifier");
+  const std::size_t conditions = inputs.width(protected_places(spec, inputs.side));
   if (spec.method == TagMethod::quantile) {
     const auto flow = restore_flow(model["networks"]["correction"], "correction", file);
     require_sound(flow.layout().features == 1 && flow.layout().conditions == conditions,
@@ -70,6 +71,7 @@ std::string Tagger::serialise() const {
   Json model{{"format_version", format_version},
              {"spec", analysis_json(content_->analysis)},
              {"reco", store_side(side())}};
+  store_sentinels(content_->inputs.sentinels, model);
   for (std::size_t place = 0; place < side().width(); ++place) {
     store_map(content_->inputs.maps[place], map_name(place), file);
   }

@@ -7,25 +7,48 @@
 #include "unsmear/base/normal.hpp"
 
 namespace unsmear {
+namespace {
+
+std::vector<Sentinel> sentinels_at(std::vector<Sentinel> sentinels,
+                                   std::span<const std::size_t> places) {
+  std::erase_if(sentinels,
+                [&](const Sentinel& own) { return std::ranges::count(places, own.place) == 0; });
+  return sentinels;
+}
+
+}  // namespace
 
 bool TaggerInputs::is_outside(std::size_t place, double value) const {
   const double low = maps[place].x.front(), high = maps[place].x.back();
   const double slack = 0.1 * (high - low) + 1e-6 * std::abs(high);
-  return value < low - slack || value > high + slack;
+  return (value < low - slack || value > high + slack) &&
+         sentinel_of(sentinels, place, value) == nullptr;
+}
+
+float TaggerInputs::normal(std::size_t place, double value) const {
+  constexpr double largest = 6;
+  const double z = maps[place].to_normal(value);
+  return std::isnan(z) ? 0 : static_cast<float>(std::clamp(z, -largest, largest));
+}
+
+std::size_t TaggerInputs::width(std::span<const std::size_t> places) const {
+  return places.size() + sentinels_at(sentinels, places).size();
 }
 
 std::vector<float> TaggerInputs::encode(std::span<const double> rows,
                                         std::span<const std::size_t> places) const {
-  constexpr double largest = 6;
-  std::vector<float> normal;
-  normal.reserve(rows.size() / side.width() * places.size());
+  const auto own = sentinels_at(sentinels, places);
+  std::vector<float> inputs;
+  inputs.reserve(rows.size() / side.width() * width(places));
   for (std::size_t first = 0; first < rows.size(); first += side.width()) {
     for (const auto place : places) {
-      const double z = maps[place].to_normal(rows[first + place]);
-      normal.push_back(std::isnan(z) ? 0 : static_cast<float>(std::clamp(z, -largest, largest)));
+      inputs.push_back(normal(place, with_stand_in(own, place, rows[first + place])));
+    }
+    for (const auto& sentinel : own) {
+      inputs.push_back(sentinel.matches(rows[first + sentinel.place]) ? 1 : 0);
     }
   }
-  return normal;
+  return inputs;
 }
 
 std::vector<std::size_t> seen_places(const TaggerSpec& tagger, const Side& side) {

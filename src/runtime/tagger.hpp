@@ -12,6 +12,7 @@
 
 #include "unsmear/base/training_record.hpp"
 #include "unsmear/events/quantile_map.hpp"
+#include "unsmear/events/sentinels.hpp"
 #include "unsmear/runtime/event.hpp"
 #include "unsmear/runtime/networks.hpp"
 
@@ -23,11 +24,18 @@ struct ModelFile;
 struct TaggerInputs {
   Side side;
   std::vector<QuantileMap> maps;  ///< Make each number of a row standard normal in the training.
+  std::vector<Sentinel> sentinels;
 
   /// Whether the number at this place is beyond its training range by over a tenth of that range.
   [[nodiscard]] bool is_outside(std::size_t place, double value) const;
 
-  /// For each row, the normal values at these places.
+  /// The normal value of the number at this place. A sentinel keeps its place in the order.
+  [[nodiscard]] float normal(std::size_t place, double value) const;
+
+  /// How many values `encode` gives for a row.
+  [[nodiscard]] std::size_t width(std::span<const std::size_t> places) const;
+
+  /// For each row, the normal values at these places, and then whether it has their sentinels.
   [[nodiscard]] std::vector<float> encode(std::span<const double> rows,
                                           std::span<const std::size_t> places) const;
 };

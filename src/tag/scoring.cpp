@@ -32,8 +32,7 @@ void OutsideCounts::add(const Tagger& tagger, std::span<const double> rows,
 void OutsideCounts::report(const Tagger& tagger, const Monitor& monitor) const {
   if (outside == 0) return;
   const std::size_t place = std::ranges::max_element(by_place) - by_place.begin();
-  const auto& slot = *std::ranges::find_if(
-      tagger.side().slots(), [&](const Slot& own) { return place < own.offset + own.size; });
+  const Slot& slot = tagger.side().slot_at(place);
   const auto& knots = tagger.content().inputs.maps[place].x;
   (outside > 1e-3 * events ? monitor.warn : monitor.note)(formatted(
       "{:.0f} of {:.0f} events lie outside the training range, most often in reco.{}, which was "

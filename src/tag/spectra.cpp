@@ -49,6 +49,7 @@ ProtectedSpectra::ProtectedSpectra(const Analysis& analysis, const LabelledEvent
   const TaggerSpec& tagger = analysis.tagger;
   const auto places = protected_places(tagger, events.side);
   const auto background = events.of_class(false);
+  const auto sentinels = find_sentinels(events.side, events.rows);
   const auto add = [&](std::span<const double> values, const ProtectedSpectrum& spectrum) {
     binned.push_back(
         Spectrum::of(values, std::span(spectrum.edges).subspan(1, spectrum.edges.size() - 2)));
@@ -71,7 +72,12 @@ ProtectedSpectra::ProtectedSpectra(const Analysis& analysis, const LabelledEvent
                          name, low, high, 100 * share);
       }
     } else {
-      edges = display_edges({values, background}, {}, bins);
+      // A −999 would put all real values into one bin.
+      auto real = background;
+      std::erase_if(real, [&](const WeightedRow& event) {
+        return sentinel_of(sentinels, places[i], values[event.row]) != nullptr;
+      });
+      edges = display_edges({values, real.empty() ? background : real}, {}, bins);
     }
     add(values, {name, std::ranges::find(analysis.reco, name, &ObjectSpec::name)->from, edges});
   }

@@ -44,12 +44,13 @@ TaggerInputs fit_inputs(const LabelledEvents& events, const TaggerSpec& tagger) 
   const auto places = protected_places(tagger, events.side);
   auto background = events.weights;
   for (const auto& event : events.of_class(true)) background[event.row] = 0;
-  TaggerInputs inputs{events.side};
+  TaggerInputs inputs{events.side, {}, find_sentinels(events.side, events.rows)};
   inputs.maps.reserve(events.side.width());
   for (std::size_t place = 0; place < events.side.width(); ++place) {
-    inputs.maps.push_back(QuantileMap::fit(
-        events.column(place), std::ranges::count(places, place) > 0 ? background : events.weights,
-        QuantileMap::PointMasses::keep_continuous));
+    inputs.maps.push_back(
+        QuantileMap::fit(real_values(events.side, events.rows, place, inputs.sentinels),
+                         std::ranges::count(places, place) > 0 ? background : events.weights,
+                         QuantileMap::PointMasses::keep_continuous));
   }
   return inputs;
 }
@@ -83,6 +84,7 @@ TaggerTraining::TaggerTraining(Analysis analysis, LabelledEvents events, FitOpti
   }
   balance_classes(events_);
   inputs_ = fit_inputs(events_, analysis_.tagger);
+  if (!inputs_.sentinels.empty()) monitor().note(sentinels_note(events_.side, inputs_.sentinels));
   make_weights_positive();
   balance_classes(events_);
 }
@@ -129,7 +131,7 @@ void TaggerTraining::make_weights_positive() {
 TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger) {
   const auto places = seen_places(tagger, events_.side);
   const auto layout =
-      tagger_network(analysis_.network, places.size(), effective_events(events_.weights));
+      tagger_network(analysis_.network, inputs_.width(places), effective_events(events_.weights));
   // At fixed protected values, a planed classifier orders events as a plain one does. But its logit
   // lacks the signal's peak, which the correction would have to learn from the background under it.
   const bool planes = tagger.method == TagMethod::planing || tagger.method == TagMethod::quantile;
@@ -172,7 +174,12 @@ std::vector<float> TaggerTraining::penalty_targets(const TaggerSpec& tagger) con
   }
   // Normal in the background for an adversary, and uniform for DisCo, so that neither a variable's
   // unit nor its tails matter.
-  auto targets = inputs_.encode(events_.rows, places);
+  std::vector<float> targets;
+  for (std::size_t first = 0; first < events_.rows.size(); first += events_.side.width()) {
+    for (const auto place : places) {
+      targets.push_back(inputs_.normal(place, events_.rows[first + place]));
+    }
+  }
   if (tagger.method == TagMethod::disco) {
     for (float& target : targets) target = static_cast<float>(normal_cdf(target));
   }
@@ -233,7 +240,7 @@ void TaggerTraining::add_correction(TaggerContent& content) {
   const auto planed = plane(events_, tagger).weights;
   for (std::size_t i = 0; i < rows.size(); ++i) weights[i] += 2 * planed[rows[i].row];
   const double events = effective_events(background.weights);
-  const auto layout = correction_network(analysis_.network, places.size(), events);
+  const auto layout = correction_network(analysis_.network, inputs_.width(places), events);
   auto [parameters, spread, record] = fits_.get("quantile flow", [&](FitOptions options) {
     options.training = correction_training(analysis_.training, events);
     return fit_flow(layout, points, inputs_.encode(background.rows, places), weights, options);

@@ -115,10 +115,16 @@ TrainedSampler train_generator(const Analysis& analysis, const Coordinates& c,
 }  // namespace
 
 Coordinates fit_coordinates(const Analysis& analysis, const PairedSample& sample) {
-  if (analysis.network.coordinates == CoordinateKind::physics)
-    return Coordinates::fit(analysis, sample);
-  auto c = Coordinates::cartesian(analysis, sample);
-  c.whitening = fit_whitening(c.unwhitened(sample), c.targets.size(), analysis.network.whitening);
+  const bool is_physics = analysis.network.coordinates == CoordinateKind::physics;
+  auto c =
+      is_physics ? Coordinates::fit(analysis, sample) : Coordinates::cartesian(analysis, sample);
+  if (!is_physics) {
+    c.whitening = fit_whitening(c.unwhitened(sample), c.targets.size(), analysis.network.whitening);
+  }
+  // A network without noise would give the same sample again.
+  if (analysis.network.method != NetworkMethod::naive_gan) {
+    c.thresholds = find_thresholds(analysis, c.chart, sample);
+  }
   return c;
 }
 

@@ -18,8 +18,7 @@ constexpr std::size_t example_samples = 5000;
 /// standard normal there, so even a small test file shows where the truth is not.
 std::vector<float> classifier_inputs(const ModelContent& model, const PairedSample& events,
                                      std::uint64_t seed) {
-  TrainingSet set(model.coordinates, events.events());
-  set.add(model.coordinates, events, seed);
+  const TrainingSet set(model.coordinates, events, seed);
   if (!model.has_density()) return set.side_by_side();
   auto latent = set.points;
   model.flow().map(Direction::to_latent,

@@ -18,6 +18,7 @@ std::optional<std::string> prior_warning(const Model& model, const RecoProfile& 
   const auto& conditions = model.content().coordinates.conditions;
   std::vector<std::pair<double, std::string>> differing;
   for (std::size_t i = 0; i < conditions.size(); ++i) {
+    if (conditions[i].feature.depends_on_precision()) continue;
     const auto [significance, distance] = model.content().profile.difference(events, i);
     if (significance > least_significance && distance > least_distance) {
       differing.emplace_back(significance, conditions[i].feature.name);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "unsmear/base/parallel.hpp"
+#include "unsmear/events/repeated_events.hpp"
 #include "unsmear/learn/defaults.hpp"
 
 namespace unsmear {
@@ -42,6 +43,12 @@ Mlp train_dealer(const Coordinates& c, const TrainingSet& set, std::span<const d
                            static_cast<double>(weights.size());
   options.stage = "learning which member is which";
   options.events = effective;
+  std::vector<std::uint64_t> keys;
+  for (std::size_t i = 0; i < own_weights.size() && !set.first_copies.empty(); ++i) {
+    keys.push_back(1 + set.first_copies[events[i]]);
+  }
+  const auto firsts = first_copies(keys);
+  options.first_copies = firsts;
   options.training = classifier_training(effective, options.training.seed);
   options.training.steps = static_cast<std::size_t>(std::clamp(effective / 25, 300.0, 8000.0));
   options.training.learning_rate = 0.01;

@@ -1,6 +1,7 @@
 #include "unsmear/unfold/train_unfolding.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "unsmear/base/parallel.hpp"
@@ -38,6 +39,27 @@ std::string constraints_found(const Analysis& analysis, const Coordinates& c) {
     found.push_back(join(order, " > "));
   }
   return join(found);
+}
+
+/// Tells what else the events were found to hold.
+void announce_findings(const Analysis& analysis, const Coordinates& c, const Monitor& monitor) {
+  if (const auto found = constraints_found(analysis, c); !found.empty()) {
+    monitor.note("every sample will have " + found);
+  }
+  if (!c.thresholds.empty()) {
+    std::vector<std::string> texts;
+    texts.reserve(c.thresholds.size());
+    for (const auto& threshold : c.thresholds) texts.push_back(threshold.text());
+    monitor.note("samples will keep the events' signs and sharp edges: " + join(texts));
+  }
+  if (!c.sentinels.empty()) monitor.note(sentinels_note(c.view_side(), c.sentinels));
+}
+
+/// The copies of a hard event teach a fold as much as any events. To an unfolding they show nothing
+/// new of the truth.
+double independent_events(const Analysis& analysis, const TrainingSet& set) {
+  return analysis.task == Task::fold ? effective_events(set.weights)
+                                     : effective_events(set.weights, set.first_copies);
 }
 
 std::string dealing_found(const Coordinates& c) {
@@ -100,7 +122,10 @@ RecoProfile profile_of_likeliest(const ModelContent& model, const TrainingSet& s
 TrainedSampler train_flow(Analysis& analysis, const Coordinates& c, const TrainingSet& set,
                           std::span<const double> weights, FitOptions options,
                           std::vector<SetEncoder>& encoders) {
-  const double events = effective_events(set.weights);
+  // Copies still show more of the detector, so the defaults are for a sample between the two sizes.
+  const double rows = effective_events(set.weights),
+               independent = independent_events(analysis, set);
+  const double events = independent < rows ? std::sqrt(independent * rows) : rows;
   const std::size_t features = c.targets.size();
   analysis.network = flow_network(analysis.network, events, features);
   const bool has_own_rate = analysis.training.learning_rate.has_value();
@@ -172,13 +197,12 @@ ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const T
                   negative));
     weights = positive_weights(set.side_by_side(), set.weights, options);
   }
-  if (const auto found = constraints_found(analysis, coordinates); !found.empty()) {
-    options.monitor.note("every sample will have " + found);
-  }
+  announce_findings(analysis, coordinates, options.monitor);
+  options.first_copies = set.first_copies;
 
   options.bayesian = analysis.network.bayesian.value_or(false);
   // Reweighting hides the noise of negative weights, but does not take it away.
-  options.events = effective_events(set.weights);
+  options.events = independent_events(analysis, set);
   if (analysis.collections.balance) {
     const double before = effective_events(weights);
     weights = balanced_weights(set.multiplicities, weights);

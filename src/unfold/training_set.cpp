@@ -2,6 +2,7 @@
 
 #include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/parallel.hpp"
+#include "unsmear/events/repeated_events.hpp"
 #include "unsmear/unfold/multiplicities.hpp"
 
 namespace unsmear {
@@ -11,6 +12,13 @@ TrainingSet::TrainingSet(const Coordinates& coordinates, std::size_t events)
   points.reserve(events * coordinates.targets.size());
   conditions.reserve(events * coordinates.conditions.size());
   weights.reserve(events);
+}
+
+TrainingSet::TrainingSet(const Coordinates& coordinates, const PairedSample& events,
+                         std::uint64_t seed)
+    : TrainingSet(coordinates, events.events()) {
+  add(coordinates, events, seed);
+  first_copies = unsmear::first_copies(events.truth_side, events.truth_rows);
 }
 
 void TrainingSet::add(const Coordinates& c, const PairedSample& events, std::uint64_t seed) {

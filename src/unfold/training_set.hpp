@@ -16,6 +16,9 @@ struct TrainingSet : FlowRows {
   /// Makes room for `events`.
   TrainingSet(const Coordinates& coordinates, std::size_t events);
 
+  /// Holds these events.
+  TrainingSet(const Coordinates& coordinates, const PairedSample& events, std::uint64_t seed);
+
   void add(const Coordinates& coordinates, const PairedSample& events, std::uint64_t seed);
 
   /// Each event's point and conditions in one row, as a classifier takes them.
@@ -23,6 +26,8 @@ struct TrainingSet : FlowRows {
   [[nodiscard]] std::string fingerprint() const;
 
   std::vector<double> weights;
+  /// Where hard events are repeated, their `first_copies`. `add` does not fill it.
+  Indices first_copies;
   std::vector<std::uint64_t> multiplicities;
   RecoProfile profile;
   // Only where members are dealt.

@@ -40,12 +40,13 @@ RecoProfile profile_of(std::span<const float> conditions, std::span<const double
 
 std::vector<RecoAgreement> compare_reco(const Coordinates& coordinates, const RecoProfile& data,
                                         const RecoProfile& before, const RecoProfile& after) {
-  std::vector<RecoAgreement> all(coordinates.conditions.size());
-  for (std::size_t i = 0; i < all.size(); ++i) {
+  std::vector<RecoAgreement> all;
+  const auto& conditions = coordinates.conditions;
+  for (std::size_t i = 0; i < conditions.size(); ++i) {
+    if (conditions[i].feature.depends_on_precision()) continue;
     const auto [significance, distance] = after.difference(data, i);
-    all[i] = {coordinates.conditions[i].feature.name, ratios(data, before, i),
-              ratios(data, after, i), static_cast<double>(all.size()) * normal_cdf(-significance),
-              distance};
+    all.push_back({conditions[i].feature.name, ratios(data, before, i), ratios(data, after, i),
+                   static_cast<double>(conditions.size()) * normal_cdf(-significance), distance});
   }
   std::ranges::stable_sort(all, std::greater(), [](const RecoAgreement& own) {
     constexpr double significant = 1e-4;

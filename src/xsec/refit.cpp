@@ -29,8 +29,7 @@ Refit::Refit(const Model& model, const PairedSample& simulation, std::span<const
     : model_(model.content()),
       conditions_(conditions),
       options_(std::move(options)),
-      set_(model_.coordinates, simulation.events()) {
-  set_.add(model_.coordinates, simulation, options_.training.seed);
+      set_(model_.coordinates, simulation, options_.training.seed) {
   positive_ = std::ranges::min(set_.weights) < 0
                   ? positive_weights(set_.side_by_side(), set_.weights, options_)
                   : set_.weights;
@@ -58,7 +57,8 @@ Model Refit::operator()(std::span<const double> factors) const {
   content.profile = profile_of(conditions_, signed_weights);
   FitOptions options = options_;
   options.bayesian = model_.flow().is_bayesian();
-  options.events = effective_events(signed_weights);
+  options.events = effective_events(signed_weights, set_.first_copies);
+  options.first_copies = set_.first_copies;
   if (model_.dealer) {
     options.start = model_.dealer->parameters();
     content.dealer = train_dealer(model_.coordinates, set_, weights, options);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/events/corrupt_events.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
@@ -33,10 +34,19 @@ class TrainingThreads {
   int threads_;
 };
 
+/// The simulated pairs from which a flow learns.
+PairedSample training_pairs(const StudyInput& input, const std::vector<double>& weights,
+                            const Monitor& monitor) {
+  auto pairs = input.samples.simulation.paired(input.truth_side, input.reco_side, weights);
+  CorruptEvents corrupt(input.analysis, pairs);
+  corrupt.remove_from(pairs);
+  if (const auto note = corrupt.note()) monitor.warn("the flow's training " + *note);
+  return pairs;
+}
+
 Coordinates coordinates_for(const StudyInput& input) {
   constexpr double fewest_simulated = 200, fewest_observed = 50;
-  const auto& simulation = input.samples.simulation;
-  const auto pairs = simulation.paired(input.truth_side, input.reco_side, simulation.weights);
+  const auto pairs = training_pairs(input, input.samples.simulation.weights, {});
   const double simulated = effective_events(all_rows(pairs.weights));
   const double observed = effective_events(all_rows(input.samples.data[0].weights));
   if (simulated < fewest_simulated || observed < fewest_observed) {
@@ -130,10 +140,9 @@ Unfolder Study::train(std::optional<Model> flow, std::optional<Corrections> corr
   if (!flow) {
     Analysis analysis = input_.analysis;
     analysis.training.seed = options.training.seed;
-    const auto pairs = simulation.paired(input_.truth_side, input_.reco_side, weights);
+    const auto pairs = training_pairs(input_, weights, options.monitor);
     auto coordinates = fit_coordinates(analysis, pairs);
-    TrainingSet set(coordinates, pairs.events());
-    set.add(coordinates, pairs, analysis.training.seed);
+    const TrainingSet set(coordinates, pairs, analysis.training.seed);
     flow.emplace(train_unfolding(analysis, std::move(coordinates), set, options));
   }
   if (!corrections) {

@@ -51,7 +51,8 @@ void view_tile(const ModelContent& model, std::span<const double> reco, float* c
 /// Those take a collection's members in order, so with a dealer their momenta are new too.
 Indices telling_conditions(const Coordinates& c) {
   using enum Feature::Kind;
-  std::vector kinds{number, acollinearity_along, acollinearity_across, log_rest_energy};
+  std::vector kinds{number, is_sentinel, acollinearity_along, acollinearity_across,
+                    log_rest_energy};
   if (c.dealing.is_active()) kinds.insert(kinds.end(), {log_mass, log_pt, log_delta_r, rapidity});
   Indices chosen;
   for (const auto kind : kinds) {

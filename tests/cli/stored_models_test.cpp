@@ -62,5 +62,21 @@ TEST_F(Version1, AMeasurementGivesItsLikelihoods) {
               Pointwise(DoubleNear(0.05), std::array{-70.977, -66.166, -60.179}));
 }
 
+using Version2 = Version1;
+
+// Both models have a sentinel, which the first event holds. The unfolding has a threshold too, and
+// sees the lepton's flavour.
+TEST_F(Version2, AnUnfoldingAndATaggerGiveTheirResults) {
+  const auto first_two = [&](const char* name) {
+    const auto values = column("out.h5", name).values;
+    return std::array{values[0], values[1]};
+  };
+  succeed("unfold " + stored("unfold_2.safetensors") + zw + " -n 1 -o out.h5");
+  EXPECT_THAT(first_two("x"), Pointwise(DoubleNear(0.02), std::array{36.381, 67.507}));
+  EXPECT_THAT(first_two("parton"), Pointwise(DoubleNear(0.02), std::array{63.326, 31.602}));
+  succeed("tag " + stored("tag_2.safetensors") + zw + " -o out.h5");
+  EXPECT_THAT(first_two("score"), Pointwise(DoubleNear(1e-4), std::array{0.18976, 0.98012}));
+}
+
 }  // namespace
 }  // namespace unsmear::test

@@ -1,4 +1,6 @@
 #include <cmath>
+#include <numeric>
+#include <set>
 
 #include "support/random_flow.hpp"
 #include "support/scratch.hpp"
@@ -148,7 +150,9 @@ TEST(Devices, AnAbsentOrUnknownOneIsRefused) {
 TEST(Batches, DealEachRowAsOftenAsItsWeightSays) {
   std::vector<double> weights(1000);
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = static_cast<double>(i % 3);
-  Batches batches(weights, 1, 0.1, 1);
+  std::vector<std::size_t> rows(weights.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  Batches batches(weights, rows, 0.1, 1);
   std::vector<int> dealt(weights.size());
   std::array<double, 3> by_weight{};
   for (int step = 0; step < 600; ++step) {
@@ -160,6 +164,20 @@ TEST(Batches, DealEachRowAsOftenAsItsWeightSays) {
   EXPECT_EQ(by_weight[0], 0);
   EXPECT_NEAR(by_weight[2] / by_weight[1], 2, 0.12);
   for (const auto row : batches.validation()) EXPECT_EQ(dealt[row], 0);
+}
+
+TEST(Batches, HoldOutAllCopiesOfAnEventOrNone) {
+  const std::vector<double> weights(1000, 1);
+  std::vector<std::size_t> firsts(weights.size());
+  for (std::size_t row = 0; row < firsts.size(); ++row) firsts[row] = row % 50;
+  Batches batches(weights, firsts, 0.1, 1);
+  std::set<std::size_t> held_out, trained;
+  for (const auto row : batches.validation()) held_out.insert(firsts[row]);
+  for (const auto row : batches.batch(0, 900)) trained.insert(firsts[row]);
+  EXPECT_EQ(batches.validation().size(), 100);
+  EXPECT_EQ(held_out.size(), 5);
+  EXPECT_EQ(trained.size(), 45);
+  for (const auto event : held_out) EXPECT_FALSE(trained.contains(event));
 }
 
 TEST(PositiveWeights, KeepTheNetDensityOrRefuse) {

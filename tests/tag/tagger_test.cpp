@@ -108,6 +108,24 @@ TEST_F(Tagging, TheQuantileIsTheExactOneForAContinuousAndADiscreteVariable) {
   EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
+TEST_F(Tagging, ASentinelDoesNotHideTheValuesBesideIt) {
+  auto events = toy(30000, 1);
+  for (std::size_t e = 0; e < events.size(); e += 2) events.rows[4 * e + 2] = 9999;
+  auto analysis = card({TagMethod::plain});
+  analysis.training.steps = 1000;
+  const Tagger tagger = Tagger::restore(ModelFile::parse(train(analysis, events).serialise()));
+  // At a fixed mass and era the logit is linear in the hidden number, and a sentinel lacks that
+  // term.
+  const auto logit = [&](double x) {
+    const auto tagged = tagger.tag_rows(std::vector<double>{1e5, 0, x, 7}).front();
+    EXPECT_EQ(tagged.flags, 0);
+    return std::log(tagged.score / (1 - tagged.score));
+  };
+  for (const double hidden : {0.0, 1.0, 2.5}) {
+    EXPECT_NEAR(logit(1.2 * hidden + 1) - logit(9999), separation * (hidden - separation / 2), 0.5);
+  }
+}
+
 // Half as many events again come with the weight −1, and as many to cancel them, at high x.
 TEST_F(Tagging, NegativeWeightsCancel) {
   auto events = toy(18000, 1);

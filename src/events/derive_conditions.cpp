@@ -1,0 +1,223 @@
+#include "unsmear/events/derive_conditions.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/events/distinct_values.hpp"
+#include "unsmear/events/rounding.hpp"
+
+namespace unsmear {
+namespace {
+
+/// For conditions that are a few small whole numbers already.
+QuantileMap identity_map() { return {{-1, 1}, {-1, 1}, {1, 1}}; }
+
+/// The features' values for all events, one feature after the other, with NaN for sentinels.
+std::vector<double> values_of(std::span<const Feature> features, const PairedSample& sample,
+                              std::span<const Sentinel> sentinels) {
+  if (features[0].kind == Feature::Kind::number) {
+    return real_values(sample.reco_side, sample.reco_rows, features[0].first[0], sentinels);
+  }
+  std::vector<double> values;
+  values.reserve(features.size() * sample.events());
+  for (const auto& feature : features) {
+    for (std::size_t e = 0; e < sample.events(); ++e) {
+      values.push_back(feature.value(sample.reco(e)));
+    }
+  }
+  return values;
+}
+
+bool may_be_missing(const Feature& feature, std::span<const double> values) {
+  return feature.kind != Feature::Kind::number &&
+         std::ranges::any_of(values, [](double value) { return std::isnan(value); });
+}
+
+/// The first feature, with a map that serves them all.
+Coordinates::Condition fit_condition(std::span<const Feature> features, const PairedSample& sample,
+                                     std::span<const Sentinel> sentinels) {
+  const auto values = values_of(features, sample, sentinels);
+  std::vector<double> weights;
+  while (weights.size() < values.size()) {
+    weights.insert(weights.end(), sample.weights.begin(), sample.weights.end());
+  }
+  return {features[0], may_be_missing(features[0], values),
+          features[0].kind == Feature::Kind::lepton_flavour
+              ? identity_map()
+              : QuantileMap::fit(values, weights, QuantileMap::PointMasses::keep_continuous)};
+}
+
+/// A number that measures the truth is also the origin of a residual. Its sentinel stands for the
+/// value that gives its events the usual residual.
+void centre_stand_in(Sentinel& sentinel, const Coordinates& c, const PairedSample& sample) {
+  const auto step = std::ranges::find_if(c.chart.steps, [&](const ChartStep& own) {
+    return own.kind == ChartStep::Kind::number && own.measured_by == Indices{sentinel.place};
+  });
+  if (step == c.chart.steps.end()) return;
+  const auto real = real_values(c.reco, sample.reco_rows, sentinel.place, c.sentinels);
+  std::vector<double> truths, residuals;
+  for (std::size_t e = 0; e < sample.events(); ++e) {
+    const double truth = sample.truth(e)[step->node];
+    if (sentinel.matches(sample.reco(e)[sentinel.place])) truths.push_back(truth);
+    residuals.push_back(truth - real[e]);
+  }
+  const double centre = finite_quantile(truths, 0.5) - finite_quantile(residuals, 0.5);
+  if (std::isnan(centre)) return;
+  sentinel.stand_in = std::clamp(centre, finite_quantile(real, 0.01), finite_quantile(real, 0.99));
+}
+
+void add_sentinels(const Analysis& analysis, const PairedSample& sample, Coordinates& c) {
+  c.sentinels = find_sentinels(c.reco, sample.reco_rows);
+  // The numbers that a view adds to the card's are computed, and their zeros are real values.
+  std::erase_if(c.sentinels, [&](const Sentinel& own) {
+    return std::ranges::count(analysis.reco, c.reco.slot_at(own.place).name, &ObjectSpec::name) ==
+           0;
+  });
+  for (auto& sentinel : c.sentinels) {
+    centre_stand_in(sentinel, c, sample);
+    const Feature indicator{.name = sentinel_name(c.reco, sentinel),
+                            .kind = Feature::Kind::is_sentinel,
+                            .first = {sentinel.place},
+                            .sentinel = sentinel.value};
+    c.conditions.push_back({indicator, false, identity_map()});
+  }
+}
+
+/// Of a mass that is fixed, or has one value for each flavour, all but the flavour is rounding.
+/// Returns whether anything is left to learn from these features, which share a map.
+bool reduce_fixed_mass(std::span<Feature> features, const PairedSample& sample) {
+  if (features[0].kind != Feature::Kind::own_mass) return true;
+  std::vector<RoundedVector> vectors;
+  for (const auto& feature : features) {
+    std::ranges::copy(rounded_sums(sample.reco_rows, sample.reco_side.width(), feature.first),
+                      std::back_inserter(vectors));
+  }
+  if (!fixed_mass(vectors, true)) return true;
+  for (auto& feature : features) feature.kind = Feature::Kind::lepton_flavour;
+  const auto flavours = values_of(features, sample, {});
+  const auto electrons = std::ranges::count(flavours, -1), muons = std::ranges::count(flavours, 1);
+  const auto known = electrons + muons;
+  return 100 * std::min(electrons, muons) > known && 2 * known > std::ranges::count(flavours, 0);
+}
+
+/// Tells the features that hold little but rounding errors, such as a total pT that is zero, by
+/// how far they move when the events are rounded once more.
+class RoundingNoise {
+ public:
+  explicit RoundingNoise(const PairedSample& sample) : width_(sample.reco_side.width()) {
+    constexpr std::size_t most_examined = 1000;
+    for (std::size_t e = 0; e < sample.events(); e += sample.events() / most_examined + 1) {
+      rows_.insert(rows_.end(), sample.reco(e), sample.reco(e) + width_);
+    }
+    moved_ = rows_;
+    Random random(0);
+    for (const auto& slot : sample.reco_side.slots()) {
+      for (std::size_t i = 0; slot.has_particles() && i < slot.size; ++i) {
+        move_particle(slot.offset + 4 * i, random);
+      }
+    }
+  }
+
+  [[nodiscard]] bool drowns(const Feature& feature) const {
+    std::vector<double> values, changes;
+    for (std::size_t first = 0; first < rows_.size(); first += width_) {
+      values.push_back(feature.value(&rows_[first]));
+      changes.push_back(std::abs(feature.value(&moved_[first]) - values.back()));
+    }
+    const auto present = std::ranges::count_if(values, [](double v) { return !std::isnan(v); });
+    // Pure noise has a median change of a quarter of this range.
+    return present >= 20 && finite_quantile(changes, 0.5) >
+                                0.1 * (finite_quantile(values, 0.9) - finite_quantile(values, 0.1));
+  }
+
+ private:
+  void move_particle(std::size_t offset, Random& random) {
+    constexpr double float_precision = 1e-7;
+    const Rounding rounding(rows_, width_, offset);
+    for (std::size_t first = offset; first < rows_.size(); first += width_) {
+      auto p = FourVector::load(&rows_[first]);
+      for (const auto& [e, px, py, pz] : rounding.shifts(p)) {
+        const double size = random.normal();
+        p += {size * e, size * px, size * py, size * pz};
+      }
+      p.store(&moved_[first]);
+      for (double& value : std::span(moved_).subspan(first, 4)) {
+        value *= 1 + float_precision * random.normal();
+      }
+    }
+  }
+
+  std::size_t width_;
+  std::vector<double> rows_, moved_;
+};
+
+/// The members of a set share their maps, or their places would show.
+void add_set(std::span<const Feature> features, const PairedSample& sample, Coordinates& c) {
+  const std::size_t first = c.conditions.size(), members = features.size() / member_features;
+  c.sets.push_back(members);
+  c.conditions.resize(first + features.size());
+  for (std::size_t own = 0; own < member_features; ++own) {
+    std::vector<Feature> alike;
+    for (std::size_t i = 0; i < members; ++i) alike.push_back(features[i * member_features + own]);
+    reduce_fixed_mass(alike, sample);
+    const auto shared = fit_condition(alike, sample, {});
+    for (std::size_t i = 0; i < members; ++i) {
+      c.conditions[first + i * member_features + own] = {alike[i], shared.may_be_missing,
+                                                         shared.map};
+    }
+  }
+}
+
+}  // namespace
+
+void derive_conditions(const Analysis& analysis, const PairedSample& sample, Coordinates& c) {
+  const Process process(analysis, c.truth, c.reco);
+  std::vector<Indices> sets;
+  if (analysis.collections.encoding == MemberEncoding::set) {
+    sets = spare_members(process, c.reco);
+    if (sets.empty()) {
+      throw InputError(
+          "collections.encoding is \"set\", but [reco] has no collection with members beyond those "
+          "that measure something; give \"padded\"");
+    }
+  }
+  c.azimuth = azimuth_reference(process, c.reco, sets);
+  auto features = derive_features(process, c.chart, c.reco, sets);
+  std::size_t first = features.size();
+  for (const auto& set : sets) first -= set.size() * member_features;
+
+  const RoundingNoise noise(sample);
+  std::vector<Feature> telling;
+  for (auto& feature : std::span(features).first(first)) {
+    if (!reduce_fixed_mass({&feature, 1}, sample)) continue;
+    if (feature.kind == Feature::Kind::lepton_flavour || !noise.drowns(feature)) {
+      telling.push_back(feature);
+    }
+  }
+  // A flow needs some condition, even where every event is given the same.
+  if (telling.empty() && first > 0) telling.push_back(features[0]);
+
+  add_sentinels(analysis, sample, c);
+  c.conditions.insert(c.conditions.begin(), telling.size(), {});
+  for (std::size_t i = 0; i < telling.size(); ++i) {
+    c.conditions[i] = fit_condition({&telling[i], 1}, sample, c.sentinels);
+  }
+  for (const auto& set : sets) {
+    add_set(std::span(features).subspan(first, set.size() * member_features), sample, c);
+    first += set.size() * member_features;
+  }
+}
+
+void derive_cartesian_conditions(const Analysis& analysis, const PairedSample& sample,
+                                 Coordinates& c) {
+  add_sentinels(analysis, sample, c);
+  auto place = c.conditions.begin();
+  for (const auto& feature : cartesian_features(c.reco)) {
+    const auto values = values_of({&feature, 1}, sample, c.sentinels);
+    place = 1 + c.conditions.insert(place, {feature, may_be_missing(feature, values),
+                                            QuantileMap::standardising(values)});
+  }
+}
+
+}  // namespace unsmear

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/events/side.hpp"
+
+namespace unsmear {
+
+/// One exact value that a continuous input number often has, such as −999 for "not measured". It
+/// says nothing about the values beside it. So a network sees an ordinary value in its place, and
+/// an input of its own that tells whether the event has it.
+struct Sentinel {
+  std::size_t place = 0;  ///< Of the number in a row.
+  double value = 0;
+  double stand_in = 0;
+
+  /// Another file may hold the same value in another precision.
+  [[nodiscard]] bool matches(double number) const {
+    return number == value || (std::abs(value) < 1e38 && std::abs(number) < 1e38 &&
+                               static_cast<float>(number) == static_cast<float>(value));
+  }
+};
+
+/// The sentinels of the side's plain numbers. Each one's stand-in is the median of the real values.
+std::vector<Sentinel> find_sentinels(const Side& side, std::span<const double> rows);
+
+/// The sentinel that this value of the number at `place` is, or null.
+const Sentinel* sentinel_of(std::span<const Sentinel> sentinels, std::size_t place, double value);
+
+/// The value, or the stand-in if it is a sentinel.
+double with_stand_in(std::span<const Sentinel> sentinels, std::size_t place, double value);
+
+/// The number at `place` of each row, with NaN for its sentinels.
+std::vector<double> real_values(const Side& side, std::span<const double> rows, std::size_t place,
+                                std::span<const Sentinel> sentinels = {});
+
+/// Such as "y = -999".
+std::string sentinel_name(const Side& side, const Sentinel& sentinel);
+
+/// What `train` says about them.
+std::string sentinels_note(const Side& side, std::span<const Sentinel> sentinels);
+
+}  // namespace unsmear

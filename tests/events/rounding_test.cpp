@@ -1,0 +1,102 @@
+#include "support/rounded.hpp"
+#include "support/scratch.hpp"
+#include "support/toy_process.hpp"
+#include "unsmear/events/coordinates.hpp"
+#include "unsmear/events/derive_chart.hpp"
+
+namespace unsmear::test {
+namespace {
+
+std::vector<ChartStep::Kind> step_kinds_of(const Chart& chart) {
+  std::vector<ChartStep::Kind> kinds;
+  kinds.reserve(chart.steps.size());
+  for (const auto& step : chart.steps) kinds.push_back(step.kind);
+  return kinds;
+}
+
+class RoundedFile : public testing::TestWithParam<Storage> {
+ protected:
+  PairedSample exact = toy_zw(2000, 5);
+};
+
+TEST_P(RoundedFile, GivesTheExactFilesConstraints) {
+  const auto clean = derive_chart(toy_zw_card(), exact);
+  const auto c = Coordinates::fit(toy_zw_card(), GetParam().stored(exact));
+  ASSERT_EQ(step_kinds_of(c.chart), step_kinds_of(clean));
+  EXPECT_EQ(c.chart.sorted, clean.sorted);
+  for (std::size_t i = 0; i < 4; ++i)
+    EXPECT_NEAR(c.chart.steps[i].value, clean.steps[i].value, 0.34);
+  for (const auto& target : c.targets)
+    EXPECT_TRUE(target.residual || !target.map.has_point_masses());
+}
+
+TEST_P(RoundedFile, InventsNoConstraint) {
+  // A kick of 2 GeV to the Z, and a quark whose mass varies as a jet's does.
+  Random random(1);
+  for (std::size_t e = 0; e < exact.events(); ++e) {
+    double* row = &exact.truth_rows[16 * e];
+    const ThreeVector kick{2 * random.normal(), 2 * random.normal(), 0};
+    FourVector::on_shell(FourVector::load(row).momentum() + kick, 0.106).store(row);
+    FourVector::on_shell(FourVector::load(row + 12).momentum(), 8 * random.uniform())
+        .store(row + 12);
+  }
+  EXPECT_EQ(derive_chart(toy_zw_card(), GetParam().stored(exact)).axes().size(), 13);
+}
+
+TEST_P(RoundedFile, HasNoLeptonsThatAModelOfExactEventsFlags) {
+  const auto c = Coordinates::fit(toy_zw_card(), exact);
+  const auto rounded = GetParam().stored(exact);
+  std::vector<float> conditions(c.conditions.size());
+  int flagged = 0;
+  for (std::size_t e = 0; e < exact.events(); ++e) {
+    std::copy_n(rounded.reco(e), 8, &exact.reco_rows[17 * e]);
+    flagged += c.condition(exact.reco(e), conditions.data()) != 0 ? 1 : 0;
+  }
+  EXPECT_LE(flagged, 10);
+}
+
+INSTANTIATE_TEST_SUITE_P(Rounding, RoundedFile, testing::ValuesIn(rounding_storages()),
+                         [](const auto& info) { return info.param.name; });
+
+TEST(Rounding, HidesALeptonsFlavourButDoesNotChangeIt) {
+  auto sample = toy_zw(2000, 5);
+  for (std::size_t e = 0; e < sample.events(); e += 2) {
+    double* electron = &sample.reco_rows[17 * e];
+    FourVector::on_shell(FourVector::load(electron).momentum(), 0.000511).store(electron);
+  }
+  const auto c = Coordinates::fit(toy_zw_card(), sample);
+  const auto named = [&](const char* name) {
+    return std::ranges::find(c.conditions, name, [](const auto& own) { return own.feature.name; });
+  };
+  EXPECT_EQ(named("mass(l2)"), c.conditions.end()) << "It is always a muon.";
+  ASSERT_NE(named("mass(l1)"), c.conditions.end());
+  const auto rounded = Storage{"", Storage::Numbers::epxpypz, to_decimals(2)}.stored(sample);
+  int told = 0;
+  for (std::size_t e = 0; e < sample.events(); ++e) {
+    const auto& flavour = named("mass(l1)")->feature;
+    if (sample.reco(e)[0] < 100) {
+      EXPECT_EQ(flavour.value(sample.reco(e)), e % 2 == 0 ? -1 : 1);
+    }
+    told += flavour.value(rounded.reco(e)) != 0 ? 1 : 0;
+  }
+  EXPECT_LT(told, 40);
+}
+
+TEST(Rounding, AFoldIsNotGivenATotalPtOfZero) {
+  const auto zw = toy_zw(2000, 5);
+  PairedSample sample{zw.truth_side, zw.truth_side, zw.truth_rows, zw.truth_rows, zw.weights};
+  Analysis card = toy_zw_card();
+  card.resonances.clear();
+  card.reco = card.truth;
+  for (auto& object : card.reco) object.measures = {object.name};
+  const auto c = Coordinates::fit(card, sample);
+  std::vector<std::string> names;
+  for (const auto& condition : c.conditions) names.push_back(condition.feature.name);
+  EXPECT_THAT(names, testing::Contains("mass(lm + lp + q1 + q2)"));
+  EXPECT_THAT(names,
+              testing::Not(testing::Contains(testing::AnyOf(
+                  "pt(lm + lp + q1 + q2)", "delta_phi(lm + lp + q1 + q2, lm)", "mass(q1)"))));
+}
+
+}  // namespace
+}  // namespace unsmear::test

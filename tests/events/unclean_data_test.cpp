@@ -1,0 +1,222 @@
+// Sentinels, corrupt values, repeated events and thresholds, as the events' own values show them.
+
+#include <numbers>
+
+#include "support/scratch.hpp"
+#include "support/toy_process.hpp"
+#include "unsmear/base/normal.hpp"
+#include "unsmear/events/coordinates.hpp"
+#include "unsmear/events/corrupt_events.hpp"
+#include "unsmear/events/derive_chart.hpp"
+#include "unsmear/events/repeated_events.hpp"
+
+namespace unsmear::test {
+namespace {
+
+using Draws = std::function<double(Random&)>;
+using testing::HasSubstr;
+
+const Analysis number_card{.truth = {{"x", "x"}}, .reco = {{"y", "y", {"x"}}}};
+
+double normal_draw(Random& random) { return random.normal(); }
+double exponential_draw(Random& random) { return -std::log(random.uniform()); }
+double cauchy_draw(Random& random) { return std::tan(std::numbers::pi * (random.uniform() - 0.5)); }
+double log_normal_draw(Random& random) { return std::exp(2 * random.normal()); }
+double power_law_draw(Random& random) { return 20 / std::sqrt(random.uniform()); }
+
+/// Each x is seen `copies` times as y = x + 0.5 e.
+PairedSample number_pairs(const Draws& draw, int events, std::uint64_t seed, int copies = 1) {
+  PairedSample sample;
+  sample.truth_side.add("x", Slot::Kind::number, 1);
+  sample.reco_side.add("y", Slot::Kind::number, 1);
+  Random random(seed);
+  for (int e = 0; e < events; ++e) {
+    const double x = draw(random);
+    for (int copy = 0; copy < copies; ++copy) {
+      sample.add(&x, std::array{x + 0.5 * random.normal()}.data(), 1);
+    }
+  }
+  return sample;
+}
+
+std::size_t count_corrupt(const Analysis& card, PairedSample sample) {
+  const std::size_t events = sample.events();
+  CorruptEvents(card, sample).remove_from(sample);
+  return events - sample.events();
+}
+
+QuantileMap truth_map(const PairedSample& sample) {
+  return Coordinates::fit({.truth = {{"x", "x"}}, .reco = {{"y", "y"}}}, sample).targets[0].map;
+}
+
+TEST(Sentinels, LeaveTheRealValuesTheirOwnQuantiles) {
+  for (const double value : {-999.0, -1.0, 0.0, 9999.0, -99.9, 1e30}) {
+    for (const std::size_t every : {2, 5, 200}) {
+      auto sample = number_pairs(normal_draw, 5000, every);
+      for (std::size_t e = 0; e < sample.events(); e += every) sample.reco_rows[e] = value;
+      EXPECT_EQ(count_corrupt(number_card, sample), 0);
+      const auto c = Coordinates::fit(number_card, sample);
+      ASSERT_EQ(c.conditions.size(), 2) << value << " in every " << every;
+      std::array<float, 2> seen{};
+      for (const double y : {-2.5, -1.001, 0.001, 2.5}) {
+        EXPECT_EQ(c.condition(&y, seen.data()), 0);
+        EXPECT_NEAR(seen[0], y / std::sqrt(1.25), 0.2);
+        EXPECT_EQ(seen[1], 0);
+      }
+      const double narrow = static_cast<float>(value);
+      EXPECT_EQ(c.condition(&narrow, seen.data()), 0);
+      EXPECT_EQ(seen[1], 1);
+      double origin = 0;
+      c.origins(&value, &origin);
+      EXPECT_NEAR(origin, 0, 0.7);
+      EXPECT_EQ(c.condition(std::array{-50.0}.data(), seen.data()), flag::outside);
+    }
+  }
+}
+
+TEST(Sentinels, AreNotTheGridOfARoundedNumber) {
+  auto sample = number_pairs(normal_draw, 20000, 1);
+  for (double& y : sample.reco_rows) y = std::round(10 * y) / 10;
+  EXPECT_TRUE(find_sentinels(sample.reco_side, sample.reco_rows).empty());
+  std::fill_n(sample.reco_rows.begin(), 100, -99);
+  EXPECT_EQ(find_sentinels(sample.reco_side, sample.reco_rows).size(), 1);
+}
+
+TEST(CorruptEvents, AreThoseWithStrayNumbers) {
+  const std::vector<std::vector<double>> cases{
+      {-999}, {1e30}, {25.3}, {-999, -999, -999}, {-99, 9999, 1e300}, {1e8, 3e12, 2e20, 1e38}};
+  for (const auto& values : cases) {
+    for (const auto side : {&PairedSample::truth_rows, &PairedSample::reco_rows}) {
+      auto sample = number_pairs(normal_draw, 5000, values.size());
+      std::ranges::copy(values, (sample.*side).begin() + 17);
+      EXPECT_EQ(count_corrupt(number_card, sample), values.size()) << values[0];
+      // Even among them, a map gives nothing beyond the others' tail.
+      const auto map = Coordinates::fit(number_card, sample).targets[0].map;
+      EXPECT_LT(map.from_normal(5) - map.from_normal(-5), 15) << values[0];
+    }
+  }
+}
+
+TEST(CorruptEvents, AreThoseWithImpossibleMomenta) {
+  auto sample = toy_zw(3000, 2);
+  EXPECT_EQ(count_corrupt(toy_zw_card(), sample), 0);
+  sample.truth_rows[16 * 3 + 1] = -999;
+  sample.truth_rows[16 * 5 + 8] = 1e30;
+  sample.truth_rows[16 * 7 + 4] = 9999;
+  for (double& value : std::span(sample.truth_rows).subspan(144, 16)) value *= 1000;
+  sample.reco_rows[17 * 11 + 15] = 1e200;
+  CorruptEvents corrupt(toy_zw_card(), sample);
+  corrupt.remove_from(sample);
+  EXPECT_EQ(sample.events(), 2995);
+  EXPECT_THAT(corrupt.note(), testing::Optional(HasSubstr("energy(truth.q1) = 1e+30")));
+  EXPECT_EQ(derive_chart(toy_zw_card(), sample).sorted.size(), 1);
+}
+
+TEST(CorruptEvents, AreNotInHeavyTails) {
+  for (const auto& draw : {cauchy_draw, log_normal_draw, power_law_draw, exponential_draw}) {
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      EXPECT_EQ(count_corrupt(number_card, number_pairs(draw, 2000, seed)), 0);
+    }
+  }
+}
+
+TEST(CorruptEvents, AreNeitherARarePopulationNorACommonValue) {
+  for (const std::size_t rare : {4, 30}) {
+    auto sample = number_pairs(normal_draw, 5000, 3);
+    for (std::size_t e = 0; e < rare; ++e) sample.truth_rows[e] += 80, sample.reco_rows[e] += 80;
+    EXPECT_EQ(count_corrupt(number_card, sample), 0);
+    const auto map = truth_map(sample);
+    const double boundary = normal_quantile(1 - static_cast<double>(rare) / 5000);
+    EXPECT_LT(map.from_normal(boundary - 1e-6), 5);
+    EXPECT_GT(map.from_normal(boundary + 1e-6), 75);
+  }
+  for (const double value : {-999.0, -1.0}) {
+    auto sample = number_pairs(exponential_draw, 5000, 3);
+    std::fill_n(sample.truth_rows.begin(), 500, value);
+    EXPECT_EQ(count_corrupt(number_card, sample), 0);
+    const auto map = truth_map(sample);
+    EXPECT_EQ(map.from_normal(normal_quantile(0.1) - 1e-6), value);
+    EXPECT_GE(map.from_normal(normal_quantile(0.1) + 1e-6), 0);
+  }
+}
+
+TEST(RepeatedEvents, AreNoPointMasses) {
+  for (const auto& [events, copies] : {std::pair{500, 20}, {100, 100}, {3000, 2}}) {
+    const auto sample = number_pairs(normal_draw, events, 4, copies);
+    const auto firsts = first_copies(sample.truth_side, sample.truth_rows);
+    ASSERT_EQ(firsts.size(), sample.events());
+    for (std::size_t e = 0; e < firsts.size(); ++e) ASSERT_EQ(firsts[e], e - e % copies);
+    EXPECT_FALSE(truth_map(sample).has_point_masses());
+  }
+}
+
+TEST(RepeatedEvents, AreNotLabelsGridsOrCommonValues) {
+  const std::vector<Draws> recurring{
+      [](Random& random) { return static_cast<double>(random.below(200)); },
+      [](Random& random) { return std::round(10 * random.normal()) / 10; },
+      [](Random& random) { return std::sqrt(static_cast<double>(random.below(5))); },
+      [](Random& random) { return random.uniform() < 0.3 ? 0.25 : random.normal(); }};
+  for (const auto& draw : recurring) {
+    const auto sample = number_pairs(draw, 5000, 1);
+    EXPECT_TRUE(first_copies(sample.truth_side, sample.truth_rows).empty());
+    EXPECT_TRUE(truth_map(sample).has_point_masses());
+  }
+  // A point mass among repeated events stays one, and the only one.
+  const auto map = truth_map(number_pairs(recurring.back(), 500, 1, 20));
+  for (std::size_t k = 1; k < map.x.size(); ++k) {
+    EXPECT_EQ(map.x[k] == map.x[k - 1], map.x[k] == 0.25 && map.x[k - 1] == 0.25);
+  }
+  EXPECT_TRUE(map.has_point_masses());
+}
+
+Interval range_found(const Analysis& card, const PairedSample& sample, const std::string& name) {
+  for (const auto& own : find_thresholds(card, derive_chart(card, sample), sample)) {
+    if (own.quantity.name == name) return own.range;
+  }
+  return whole_line;
+}
+
+TEST(Thresholds, AreSignsAndEdgesButNoTails) {
+  const auto range = [](const Draws& draw, std::uint64_t seed, int copies = 1) {
+    return range_found(number_card, number_pairs(draw, 3000, seed, copies), "x");
+  };
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    EXPECT_EQ(range(normal_draw, seed), whole_line);
+    EXPECT_EQ(range(normal_draw, seed, 30), whole_line);
+    EXPECT_EQ(range(cauchy_draw, seed), whole_line);
+    EXPECT_EQ(range([](Random& r) { return r.normal() + (r.uniform() < 0.01 ? 50 : 0); }, seed),
+              whole_line);
+    EXPECT_THAT(range([](Random& random) { return -std::exp(0.1 * random.normal()); }, seed),
+                testing::ElementsAre(whole_line[0], 0));
+    EXPECT_THAT(range(power_law_draw, seed),
+                testing::ElementsAre(testing::DoubleNear(20.02, 0.02), whole_line[1]));
+    EXPECT_THAT(range([](Random& random) { return 2 * random.uniform() - 1; }, seed),
+                testing::ElementsAre(testing::DoubleNear(-0.995, 0.005),
+                                     testing::DoubleNear(0.995, 0.005)));
+  }
+}
+
+TEST(Thresholds, AreAGeneratorsCuts) {
+  const auto all = toy_zw(20000, 3);
+  PairedSample cut{all.truth_side, all.reco_side};
+  for (std::size_t e = 0; e < all.events(); ++e) {
+    const auto at = [&](const Indices& offsets) { return sum_at(offsets, all.truth(e)); };
+    if (at({0}).pt() > 25 && std::abs(at({4}).eta()) < 1.5 && delta_r(at({0}), at({8})) > 1 &&
+        std::abs(at({0, 4}).mass() - 91) < 3) {
+      cut.add(all.truth(e), all.reco(e), 1);
+    }
+  }
+  const auto near = [](double value) { return testing::DoubleNear(value, 0.05); };
+  const auto card = toy_zw_card();
+  EXPECT_THAT(range_found(card, cut, "pt(lm)"), testing::ElementsAre(near(25), whole_line[1]));
+  EXPECT_THAT(range_found(card, cut, "abs(eta(lp))"),
+              testing::ElementsAre(whole_line[0], near(1.5)));
+  EXPECT_THAT(range_found(card, cut, "mass(Z)"), testing::ElementsAre(near(88), near(94)));
+  EXPECT_THAT(range_found(card, cut, "delta_r(lm, q1)")[0], near(1));
+  for (const char* name : {"pt(lm)", "mass(Z)", "mass(all particles)", "abs(eta(lp))"}) {
+    EXPECT_EQ(range_found(card, all, name), whole_line) << name;
+  }
+}
+
+}  // namespace
+}  // namespace unsmear::test
