@@ -100,19 +100,22 @@ CorruptEvents::CorruptEvents(const Analysis& analysis, const PairedSample& sampl
   std::erase_if(tests_, [](const Test& test) { return test.corrupt.empty(); });
 }
 
+bool CorruptEvents::sets_aside(const PairedSample& sample, std::size_t event) {
+  for (auto& test : tests_) {
+    const double value = test.value(sample, event);
+    const auto holds = [&](const Interval& own) { return value >= own[0] && value <= own[1]; };
+    if (std::ranges::none_of(test.corrupt, holds)) continue;
+    if (test.removed++ == 0) test.example = value;
+    return true;
+  }
+  return false;
+}
+
 void CorruptEvents::remove_from(PairedSample& sample) {
   const std::size_t truth_width = sample.truth_side.width(), reco_width = sample.reco_side.width();
   std::size_t kept = 0;
   for (std::size_t e = 0; e < sample.events(); ++e) {
-    const auto failed = std::ranges::find_if(tests_, [&](const Test& test) {
-      const double value = test.value(sample, e);
-      return std::ranges::any_of(
-          test.corrupt, [&](const Interval& own) { return value >= own[0] && value <= own[1]; });
-    });
-    if (failed != tests_.end()) {
-      if (failed->removed++ == 0) failed->example = failed->value(sample, e);
-      continue;
-    }
+    if (sets_aside(sample, e)) continue;
     if (kept < e) {
       std::copy_n(sample.truth(e), truth_width, &sample.truth_rows[kept * truth_width]);
       std::copy_n(sample.reco(e), reco_width, &sample.reco_rows[kept * reco_width]);

@@ -19,7 +19,9 @@ class CorruptEvents {
  public:
   CorruptEvents(const Analysis& analysis, const PairedSample& sample);
 
-  /// Removes them from this or any other part of the sample, and remembers what they held.
+  /// Whether an event of this or any other part of the sample is corrupt. It then counts as
+  /// removed.
+  bool sets_aside(const PairedSample& sample, std::size_t event);
   void remove_from(PairedSample& sample);
 
   /// What `train` says about the events removed so far, if there are any.

@@ -159,6 +159,7 @@ void add_set(std::span<const Feature> features, const PairedSample& sample, Coor
   c.conditions.resize(first + features.size());
   for (std::size_t own = 0; own < member_features; ++own) {
     std::vector<Feature> alike;
+    alike.reserve(members);
     for (std::size_t i = 0; i < members; ++i) alike.push_back(features[i * member_features + own]);
     reduce_fixed_mass(alike, sample);
     const auto shared = fit_condition(alike, sample, {});

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/events/corrupt_events.hpp"
 #include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
@@ -12,6 +13,30 @@ std::vector<double> SimulatedEvents::selected_weights() const {
   std::vector<double> own(selected.size());
   std::ranges::transform(selected, own.begin(), [&](std::size_t event) { return weights[event]; });
   return own;
+}
+
+void SimulatedEvents::set_corrupt_aside(const Analysis& analysis, const Monitor& monitor) {
+  // A failed event has no reco objects.
+  const std::size_t width = reco_side.width();
+  PairedSample all{truth_side, reco_side, truth_rows, std::vector<double>(size() * width), weights};
+  for (std::size_t i = 0; i < selected.size(); ++i) {
+    std::copy_n(reco(i), width, &all.reco_rows[selected[i] * width]);
+  }
+  CorruptEvents corrupt(analysis, all);
+  SimulatedEvents kept{truth_side, reco_side};
+  for (std::size_t e = 0; e < size(); ++e) {
+    if (corrupt.sets_aside(all, e)) continue;
+    if (std::ranges::binary_search(selected, e)) {
+      kept.selected.push_back(kept.size());
+      std::copy_n(all.reco(e), width, std::back_inserter(kept.reco_rows));
+    }
+    std::ranges::copy(truth(e), std::back_inserter(kept.truth_rows));
+    std::ranges::copy(parameters_of(e), std::back_inserter(kept.parameters));
+    kept.nuisances.push_back(nuisances[e]);
+    kept.weights.push_back(weights[e]);
+  }
+  if (const auto note = corrupt.note()) monitor.warn(*note);
+  *this = std::move(kept);
 }
 
 std::vector<double> SimulatedEvents::put_on_shell() {

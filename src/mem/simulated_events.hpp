@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "unsmear/base/monitor.hpp"
 #include "unsmear/events/chart.hpp"
 #include "unsmear/events/side.hpp"
 
@@ -30,6 +31,9 @@ struct SimulatedEvents {
     return &reco_rows[i * reco_side.width()];
   }
   [[nodiscard]] std::vector<double> selected_weights() const;
+
+  /// Removes the `CorruptEvents`, with a warning.
+  void set_corrupt_aside(const Analysis& analysis, const Monitor& monitor);
 
   /// Undoes a file's rounding: gives each truth particle its one mass, and the events no total pT.
   /// Returns the masses. Throws InputError where the events are too far from that.

@@ -109,6 +109,7 @@ MeasurementModel train_measurement(Analysis analysis, SimulatedEvents events,
   analysis.measurement.parameters = scan.parameters();
   analysis.network.bayesian = analysis.network.bayesian.value_or(true);
   Topology topology(analysis, events.truth_side, events.reco_side);
+  events.set_corrupt_aside(analysis, options.monitor);
   std::vector<float> labels(events.size());
   const auto weights = events.selected_weights();
   std::vector<Observed> observed;

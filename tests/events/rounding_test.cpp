@@ -91,6 +91,7 @@ TEST(Rounding, AFoldIsNotGivenATotalPtOfZero) {
   for (auto& object : card.reco) object.measures = {object.name};
   const auto c = Coordinates::fit(card, sample);
   std::vector<std::string> names;
+  names.reserve(c.conditions.size());
   for (const auto& condition : c.conditions) names.push_back(condition.feature.name);
   EXPECT_THAT(names, testing::Contains("mass(lm + lp + q1 + q2)"));
   EXPECT_THAT(names,

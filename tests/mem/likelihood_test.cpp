@@ -49,6 +49,26 @@ MeasurementModel train(const SimulatedEvents& events, const std::vector<std::str
                            std::move(options));
 }
 
+TEST(SimulatedEvents, LoseTheCorruptOnesAndKeepTheirPairs) {
+  const auto clean = simulate(test::training_angles, 200, 1);
+  auto events = clean;
+  events.truth_rows[12 * events.selected[0] + 4] = 1e30;
+  events.reco_rows[events.reco_side.width() + 1] = -9999;
+  const test::Scratch folder;
+  write_file(folder / "card.toml", test::toy_thj_card);
+  std::string warning;
+  events.set_corrupt_aside(read_card(folder / "card.toml", {}),
+                           {.warn = [&](const std::string& text) { warning = text; }});
+  EXPECT_THAT(warning, testing::HasSubstr("set aside 2 events"));
+  ASSERT_EQ(events.selected.size(), clean.selected.size() - 2);
+  for (std::size_t i = 0; i < events.selected.size(); ++i) {
+    const std::size_t now = events.selected[i], before = clean.selected[i + 2];
+    ASSERT_EQ(events.reco(i)[0], clean.reco(i + 2)[0]);
+    ASSERT_EQ(events.truth(now)[0], clean.truth(before)[0]);
+    ASSERT_EQ(events.parameters_of(now)[0], clean.parameters_of(before)[0]);
+  }
+}
+
 /// It has been through its file.
 const MeasurementModel& model() {
   static const auto instance = MeasurementModel::restore(
