@@ -13,6 +13,10 @@ namespace {
 /// For conditions that are a few small whole numbers already.
 QuantileMap identity_map() { return {{-1, 1}, {-1, 1}, {1, 1}}; }
 
+bool is_flavour(Feature::Kind kind) {
+  return kind == Feature::Kind::lepton_flavour || kind == Feature::Kind::heavy_flavour;
+}
+
 /// The features' values for all events, one feature after the other, with NaN for sentinels.
 std::vector<double> values_of(std::span<const Feature> features, const PairedSample& sample,
                               std::span<const Sentinel> sentinels) {
@@ -43,7 +47,7 @@ Coordinates::Condition fit_condition(std::span<const Feature> features, const Pa
     weights.insert(weights.end(), sample.weights.begin(), sample.weights.end());
   }
   return {features[0], may_be_missing(features[0], values),
-          features[0].kind == Feature::Kind::lepton_flavour
+          is_flavour(features[0].kind)
               ? identity_map()
               : QuantileMap::fit(values, weights, QuantileMap::PointMasses::keep_continuous)};
 }
@@ -84,21 +88,41 @@ void add_sentinels(const Analysis& analysis, const PairedSample& sample, Coordin
   }
 }
 
-/// Of a mass that is fixed, or has one value for each flavour, all but the flavour is rounding.
-/// Returns whether anything is left to learn from these features, which share a map.
-bool reduce_fixed_mass(std::span<Feature> features, const PairedSample& sample) {
-  if (features[0].kind != Feature::Kind::own_mass) return true;
-  std::vector<RoundedVector> vectors;
-  for (const auto& feature : features) {
-    std::ranges::copy(rounded_sums(sample.reco_rows, sample.reco_side.width(), feature.first),
-                      std::back_inserter(vectors));
+/// Whether at least 1% of the vectors have another heavy flavour than the commonest, beyond doubt.
+bool mixes_heavy_flavours(std::span<const RoundedVector> vectors) {
+  std::array<std::size_t, 3> counts{};
+  for (const auto& own : vectors) {
+    const double doubt = 4 * own.mass2_error + 1e-6 * own.p.e * own.p.e;
+    const int flavour = heavy_flavour_of(own.p.mass2() - doubt);
+    if (flavour == heavy_flavour_of(own.p.mass2() + doubt)) ++counts.at(flavour);
   }
-  if (!fixed_mass(vectors, true)) return true;
+  std::ranges::sort(counts);
+  return 100 * (counts[0] + counts[1]) > vectors.size();
+}
+
+bool mixes_lepton_flavours(std::vector<Feature> features, const PairedSample& sample) {
   for (auto& feature : features) feature.kind = Feature::Kind::lepton_flavour;
   const auto flavours = values_of(features, sample, {});
   const auto electrons = std::ranges::count(flavours, -1), muons = std::ranges::count(flavours, 1);
   const auto known = electrons + muons;
   return 100 * std::min(electrons, muons) > known && 2 * known > std::ranges::count(flavours, 0);
+}
+
+/// What there is to learn from these features, which share a map. Of a mass that is fixed, or has
+/// one value for each flavour, all but the flavour is rounding.
+std::vector<Feature::Kind> telling_kinds(const std::vector<Feature>& features,
+                                         const PairedSample& sample) {
+  if (features[0].kind != Feature::Kind::own_mass) return {features[0].kind};
+  std::vector<RoundedVector> vectors;
+  for (const auto& feature : features) {
+    std::ranges::copy(rounded_sums(sample.reco_rows, sample.reco_side.width(), feature.first),
+                      std::back_inserter(vectors));
+  }
+  if (!fixed_mass(vectors, true)) return {Feature::Kind::own_mass};
+  std::vector<Feature::Kind> kinds;
+  if (mixes_heavy_flavours(vectors)) kinds.push_back(Feature::Kind::heavy_flavour);
+  if (mixes_lepton_flavours(features, sample)) kinds.push_back(Feature::Kind::lepton_flavour);
+  return kinds;
 }
 
 /// Tells the features that hold little but rounding errors, such as a total pT that is zero, by
@@ -161,7 +185,10 @@ void add_set(std::span<const Feature> features, const PairedSample& sample, Coor
     std::vector<Feature> alike;
     alike.reserve(members);
     for (std::size_t i = 0; i < members; ++i) alike.push_back(features[i * member_features + own]);
-    reduce_fixed_mass(alike, sample);
+    // A member has one place for its mass, even where that tells nothing.
+    const auto kinds = telling_kinds(alike, sample);
+    for (auto& feature : alike)
+      feature.kind = kinds.empty() ? Feature::Kind::lepton_flavour : kinds[0];
     const auto shared = fit_condition(alike, sample, {});
     for (std::size_t i = 0; i < members; ++i) {
       c.conditions[first + i * member_features + own] = {alike[i], shared.may_be_missing,
@@ -191,9 +218,9 @@ void derive_conditions(const Analysis& analysis, const PairedSample& sample, Coo
   const RoundingNoise noise(sample);
   std::vector<Feature> telling;
   for (auto& feature : std::span(features).first(first)) {
-    if (!reduce_fixed_mass({&feature, 1}, sample)) continue;
-    if (feature.kind == Feature::Kind::lepton_flavour || !noise.drowns(feature)) {
-      telling.push_back(feature);
+    for (const auto kind : telling_kinds({feature}, sample)) {
+      feature.kind = kind;
+      if (is_flavour(kind) || !noise.drowns(feature)) telling.push_back(feature);
     }
   }
   // A flow needs some condition, even where every event is given the same.

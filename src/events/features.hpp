@@ -34,7 +34,9 @@ struct Feature {
     pz,
     /// −1 for the mass of an electron, 1 for that of a muon, and 0 where rounding hides it.
     lepton_flavour,
-    is_sentinel,  ///< 1 where the number is `sentinel`, and otherwise 0.
+    heavy_flavour,  ///< 2 for the mass of a b quark, 1 for that of a c quark or a τ, and otherwise
+                    ///< 0.
+    is_sentinel,    ///< 1 where the number is `sentinel`, and otherwise 0.
   };
 
   std::string name;  ///< For messages, such as "pt(jets[0])".
@@ -53,6 +55,9 @@ struct Feature {
   /// Whether the same events give it another distribution once a file has rounded them.
   [[nodiscard]] bool depends_on_precision() const { return kind == Kind::lepton_flavour; }
 };
+
+/// The value of `Feature::Kind::heavy_flavour` for a mass squared in GeV².
+inline int heavy_flavour_of(double mass2) { return mass2 > 9 ? 2 : mass2 > 1 ? 1 : 0; }
 
 /// The offsets of the members that measure nothing, for each collection that has any.
 std::vector<Indices> spare_members(const Process& process, const Side& reco);

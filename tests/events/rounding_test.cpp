@@ -82,6 +82,30 @@ TEST(Rounding, HidesALeptonsFlavourButDoesNotChangeIt) {
   EXPECT_LT(told, 40);
 }
 
+TEST(Rounding, AFoldIsGivenEachQuarksFlavour) {
+  auto zw = toy_zw(2000, 5);
+  constexpr std::array masses{0.33, 1.5, 4.8};
+  for (std::size_t e = 0; e < zw.events(); ++e) {
+    double* quark = &zw.truth_rows[16 * e + 8];
+    FourVector::on_shell(FourVector::load(quark).momentum(), masses.at(e % 3)).store(quark);
+  }
+  Analysis card = toy_zw_card();
+  card.resonances.clear();
+  card.reco = card.truth;
+  const PairedSample exact{zw.truth_side, zw.truth_side, zw.truth_rows, zw.truth_rows, zw.weights};
+  for (const auto& sample :
+       {exact, Storage{"", Storage::Numbers::epxpypz, to_decimals(2)}.stored(exact)}) {
+    auto conditions = Coordinates::fit(card, sample).conditions;
+    std::erase_if(conditions,
+                  [](const auto& own) { return own.feature.kind != Feature::Kind::heavy_flavour; });
+    ASSERT_EQ(conditions.size(), 1) << "The other three particles have one flavour.";
+    EXPECT_EQ(conditions[0].feature.name, "mass(q1)");
+    for (std::size_t e = 0; e < exact.events(); ++e) {
+      ASSERT_EQ(conditions[0].feature.value(exact.reco(e)), e % 3);
+    }
+  }
+}
+
 TEST(Rounding, AFoldIsNotGivenATotalPtOfZero) {
   const auto zw = toy_zw(2000, 5);
   PairedSample sample{zw.truth_side, zw.truth_side, zw.truth_rows, zw.truth_rows, zw.weights};
