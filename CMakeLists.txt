@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(unsmear VERSION 0.1.0 LANGUAGES C CXX)
+project(unsmear VERSION 0.2.0 LANGUAGES C CXX)
 
 set(UNSMEAR_PARTS all CACHE STRING
     "all, learn (needs no ROOT or HDF5) or runtime (needs only Highway and nlohmann_json)")

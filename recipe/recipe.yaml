@@ -1,7 +1,7 @@
 # The conda package. docs/install.md says how to build it.
 package:
   name: unsmear
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ..
