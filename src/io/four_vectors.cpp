@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "unsmear/events/binding.hpp"
 #include "unsmear/io/event_file.hpp"
 
 namespace unsmear::io {
@@ -93,11 +94,14 @@ class FourVectorFile final : public EventFile {
   explicit FourVectorFile(std::unique_ptr<EventFile> file)
       : file_(std::move(file)), stored_(file_->contents().schema.size()) {
     contents_ = file_->contents();
+    const auto particles = recognise_particles(contents_.schema);
     for (const auto& info : file_->contents().schema) {
       for (const auto& coordinates : known_coordinates) {
         if (!info.name.ends_with(coordinates.members[0])) continue;
-        add(info.name.substr(0, info.name.size() - coordinates.members[0].size()), coordinates,
-            info);
+        const auto name = info.name.substr(0, info.name.size() - coordinates.members[0].size());
+        // Beside px or pt, x, y, z and t are a vertex, and rho and tau describe a jet's shape.
+        if (std::ranges::contains(particles, name, &RecognisedParticle::name)) continue;
+        add(name, coordinates, info);
       }
     }
   }

@@ -195,6 +195,18 @@ TEST(Parquet, ReadsTheCoordinatesOfTheVectorPackage) {
   }
 }
 
+TEST(Parquet, AVertexOrAJetShapeDoesNotHideTheMomentumBesideIt) {
+  const Scratch scratch;
+  for (const auto& members : {Names{"x", "y", "z", "t", "px", "py", "pz", "E"},
+                              Names{"rho", "phi", "eta", "tau", "PT", "mass", "area", "btag"}}) {
+    arrow::FieldVector fields;
+    for (const auto& member : members) fields.push_back(arrow::field(member, arrow::float64()));
+    const auto path =
+        write_parquet(scratch / "a.parquet", arrow::struct_(fields), "[[1, 2, 3, 4, 5, 6, 7, 8]]");
+    EXPECT_EQ(open(path)->find("x"), nullptr) << members[0];
+  }
+}
+
 TEST(Sample, JoinsFilesOfAnyFormatInOrder) {
   const Scratch scratch;
   write_table(scratch / "b.root", {.name = "x"}, {.values = {4, 5}});

@@ -264,6 +264,8 @@ TEST(Hepmc, FindsTheNominalWeightByItsName) {
              {{"MUR2", "MUF2", "0"}, 3},
              {{"Weight", "", "MUR2"}, 2},
              {{"Weight", "0", "1"}, 1},
+             {{"Weight", "MUR2", "default"}, 1},
+             {{"Default", "nominal", "MUR2"}, 1},
              {{"MUR1", "MUR2", "MUF2"}, 1},
          }) {
       EXPECT_EQ(read_column(file(names), "weight").values, Values{nominal}) << join(names);
@@ -272,6 +274,7 @@ TEST(Hepmc, FindsTheNominalWeightByItsName) {
     EXPECT_EQ(read_column(file(twice, "1 2 2"), "weight").values, Values{2});
     EXPECT_THAT(reading(file(twice), {"weight"}), refuses("weight[Default] and weight[Weight]"));
     EXPECT_EQ(read_column(file(twice), "weight[Weight]").values, Values{3});
+    EXPECT_THAT(reading(file({"0", "MUR2", "Weight"}), {"weight"}), refuses("weight[0] and"));
 
     const auto path = file({"MUR2", "Weight", "MUF2"}, "nan 0.15D+03 0.1-101");
     EXPECT_EQ(read_column(path, "weight").values, Values{150});

@@ -106,8 +106,9 @@ std::vector<std::string> quoted_names(std::string_view line) {
 }
 
 /// The nominal weight, as Rivet finds it: the one without a name, or else the one with a customary
-/// name, or else by HepMC's own convention the first. Where Rivet would choose among several that
-/// differ, there is none.
+/// name, or else by HepMC's own convention the first. Among several such names the first place
+/// decides too, as a shower puts its own weight before those of the LHE file. Otherwise they must
+/// agree. The name 0 decides nothing, since version 2 sorts it to the front.
 GeneratedEvent::Value nominal_weight(std::span<const std::string> names,
                                      std::span<const double> weights) {
   constexpr std::array<std::string_view, 3> words{"weight", "default", "nominal"};
@@ -117,10 +118,9 @@ GeneratedEvent::Value nominal_weight(std::span<const std::string> names,
   const bool has_unnamed = std::ranges::contains(names, "");
   std::vector<std::size_t> candidates;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    // After a nominal weight in the first place, 0 is the id of a variation.
-    if (has_unnamed ? names[i].empty()
-                    : is_word(names[i]) || (names[i] == "0" && !is_word(names[0]))) {
+    if (has_unnamed ? names[i].empty() : is_word(names[i]) || names[i] == "0") {
       candidates.push_back(i);
+      if (i == 0 && names[i] != "0") break;
     }
   }
   if (weights.empty()) return {"weight", 1};
