@@ -15,10 +15,10 @@ namespace {
 
 // Each is a list of words, in which * stands for any letters at that end.
 constexpr std::string_view truth_words =
-    "gen* *truth* true* *parton* particle particles lhe* htxs hard mc mcparticle* target* "
+    "gen* *truth* true* *true *parton* particle particles lhe* htxs hard mc mcparticle* target* "
     "regression*";
 constexpr std::string_view reco_words =
-    "reco recojet* detector det offline input inputs observed measured smeared";
+    "rec reco recojet* detector det offline input inputs observed measured smeared";
 constexpr std::string_view detected_words =
     "*jet* *muon* *electron* *lep* *photon* tau taus el ele mu met missing track* *track tower* "
     "calo* eflow* pf";
@@ -27,6 +27,8 @@ constexpr std::string_view undetected_words =
 // Stages of a generator's record.
 constexpr std::string_view record_words =
     "last initial dressed bare born fsr stable fiducial pl sim";
+// A mark of truth that is run together with another word may also be chance, as in eigen or mct.
+constexpr std::string_view doubtful_words = "*gen mc* *mc ptcl trujet* partjet* hadjet* simjet*";
 constexpr std::string_view weight_words =
     "*weight* *wgt* wt *sf sfs xs xsec* *section kfactor prescale*";
 constexpr std::string_view label_words =
@@ -130,6 +132,7 @@ ColumnRole ColumnRoles::of_particles(const std::string& name) const {
   if (const auto stated = simulated_.find(name); stated != simulated_.end()) return stated->second;
   const auto words = words_without_numbers(name);
   if (says_truth(words)) return ColumnRole::truth;
+  if (has_word(words, doubtful_words)) return ColumnRole::unknown;
   if (has_word(words, reco_words) || has_truth_twin(words)) return ColumnRole::reco;
   return has_word(words, detected_words) && !has_word(words, undetected_words) &&
                  !has_word(words, label_words) && !has_word(words, record_words)
@@ -141,6 +144,7 @@ ColumnRole ColumnRoles::of_numbers(const std::string& name) const {
   const auto words = words_without_numbers(name);
   if (has_word(words, weight_words) || lower_case(name) == "w") return ColumnRole::weight;
   if (has_word(words, label_words) || has_word(words, record_words) ||
+      (has_word(words, doubtful_words) && !says_truth(words)) ||
       (words.size() > 1 && words[0] == "is"))
     return ColumnRole::label;
   if (!words.empty() && is_among(words.back(), bookkeeping_endings)) return ColumnRole::bookkeeping;

@@ -28,6 +28,8 @@ def draft_of(events):
         ("x y", "", ""),
         ("x_true x pileup_weight w lepSF jet_flavour event_index is_b", "x_true", "x"),
         ("true_m reco_m other", "true_m", "reco_m"),
+        ("xtrue x ptgen mcpt ptmc", "xtrue", "x"),
+        ("mass_gen mass_rec mass_part", "mass_gen", "mass_rec"),
         ("theta x energy last_top_pt", "theta", "x energy"),
         (
             "REGRESSIONS/EVENT/m INPUTS/Met/met CLASSIFICATIONS/EVENT/signal",
@@ -44,7 +46,9 @@ def test_a_table(names, truth, reco):
 
 def test_particles_are_reco_only_by_a_sign_of_it(sample):
     parton, detector = sample["parton"][:200], sample["detector"][:200]
-    doubtful = dict.fromkeys(["last_top", "top_lep", "dressed_leptons", "b"], parton[:, :2])
+    doubtful = dict.fromkeys(
+        ["last_top", "top_lep", "dressed_leptons", "b", "mcjet", "jetgen", "partjet"], parton[:, :2]
+    )
     events = {"hard_parton": parton, "jets": detector[:, 2:]} | doubtful | numbers("jet_from_w")
     assert list(draft_of(events)["reco"]) == ["jets"]
 
