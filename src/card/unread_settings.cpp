@@ -25,10 +25,8 @@ void collect_names_in(const Json& value, std::vector<std::string>& names) {
 }
 
 /// The names that the card's expressions read, also through definitions.
-std::vector<std::string> names_read(Json card, std::span<const std::string> unread,
-                                    std::span<const std::string> also_read) {
+std::vector<std::string> names_read(Json card, std::span<const std::string> also_read) {
   const Json definitions = std::exchange(card["define"], {});
-  for (const auto& key : unread) card[pointer_to(key)] = nullptr;
   std::vector<std::string> names;
   collect_names_in(card, names);
   for (const auto& text : also_read) collect_names(parse_source(text), names);
@@ -40,29 +38,38 @@ std::vector<std::string> names_read(Json card, std::span<const std::string> unre
 
 }  // namespace
 
+void refuse_unread_definitions(std::string_view command, const Json& card,
+                               std::span<const std::string> overrides,
+                               std::span<const std::string> also_read) {
+  constexpr std::string_view table = "define.";
+  for (const auto& setting : overrides) {
+    const auto key = setting.substr(0, setting.find('='));
+    // With false, a simulation takes a definition back.
+    if (!key.starts_with(table) || !card.value(pointer_to(key), Json()).is_string()) continue;
+    const auto name = key.substr(table.size());
+    const auto read = names_read(card, also_read);
+    if (std::ranges::count(read, name) > 0) continue;
+    const auto near = nearest(name, read);
+    throw InputError("setting '{}' has no effect, as no expression that `{}` reads names it{}", key,
+                     command, near ? "; did you mean '" + *near + "'?" : "");
+  }
+}
+
 void refuse_unread_settings(std::string_view command, const Analysis& trained,
                             std::span<const std::string> overrides, std::vector<std::string> unread,
                             std::span<const std::string> also_read) {
   if (overrides.empty()) return;
   unread.emplace_back("data.files");
-  const Json before = analysis_json(trained), after = overridden(before, overrides);
-  const auto is_changed = [&](const std::string& key) {
-    return before.value(pointer_to(key), Json()) != after.value(pointer_to(key), Json());
-  };
+  const Json before = analysis_json(trained);
+  Json after = overridden(before, overrides);
   for (const auto& key : unread) {
-    if (!is_changed(key)) continue;
-    throw InputError("setting '{}' has no effect, as `{}` does not read it; leave it out", key,
-                     command);
+    if (before.value(pointer_to(key), Json()) != after.value(pointer_to(key), Json())) {
+      throw InputError("setting '{}' has no effect, as `{}` does not read it; leave it out", key,
+                       command);
+    }
+    after[pointer_to(key)] = nullptr;
   }
-  const auto read = names_read(after, unread, also_read);
-  const Json definitions = after.value("define", Json::object());
-  for (const auto& [name, text] : definitions.items()) {
-    if (!is_changed("define." + name) || std::ranges::count(read, name) > 0) continue;
-    const auto near = nearest(name, read);
-    throw InputError(
-        "setting 'define.{}' has no effect, as no expression that `{}` reads names it{}", name,
-        command, near ? "; did you mean '" + *near + "'?" : "");
-  }
+  refuse_unread_definitions(command, after, overrides, also_read);
 }
 
 }  // namespace unsmear

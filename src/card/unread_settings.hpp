@@ -5,14 +5,20 @@
 #include <string_view>
 #include <vector>
 
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 namespace unsmear {
 
-/// Throws InputError for an override of a model's card that `command` would pass over: one that
-/// changes a key among `unread`, such as "observables" or "data.keep", or a definition that the
-/// rest of the card does not use. `data.files` is always unread, as each command is given its
-/// files. `also_read` are the command's own expressions, which may use the definitions too.
+/// Throws InputError for a definition that `overrides` have set in `card`, but that the rest of it
+/// does not use. `also_read` are the command's own expressions, which may use the definitions too.
+void refuse_unread_definitions(std::string_view command, const Json& card,
+                               std::span<const std::string> overrides,
+                               std::span<const std::string> also_read = {});
+
+/// The same for a model's card, and also for a change to a key among `unread`, such as "slices".
+/// `data.files` is always unread, as each command is given its files. Keys that only describe a
+/// file are not listed, so that one set of overrides serves every command on that file.
 void refuse_unread_settings(std::string_view command, const Analysis& trained,
                             std::span<const std::string> overrides, std::vector<std::string> unread,
                             std::span<const std::string> also_read = {});

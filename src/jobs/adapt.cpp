@@ -57,11 +57,11 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   Analysis simulated = override_reading(trained, overrides);
   use_files(simulated, options.simulation, options.truth);
   Analysis observed = applied_to(options.data, trained, options.run.overrides);
-  refuse_unread_settings("adapt", trained, overrides, {"observables", "slices", "data.keep"});
+  refuse_unread_settings("adapt", trained, overrides, {"observables", "slices"});
+  // The data have no truth, so a setting for it was meant for the simulation.
   in_context("for the data", [&] {
-    refuse_unread_settings(
-        "adapt", trained, options.run.overrides,
-        {"truth", "observables", "slices", "data.keep", "data.truth_files", "data.join"});
+    refuse_unread_settings("adapt", trained, options.run.overrides,
+                           {"truth", "observables", "slices", "data.truth_files", "data.join"});
   });
   observed.data.keep.clear();
   ReportFiles files{options.report, options.json, options.pdf};

@@ -40,18 +40,6 @@ OutputLayout measured_layout(const MeasureOptions& options, const GivenModel& gi
   return layout;
 }
 
-/// Only the calibration's events have a truth.
-std::vector<std::string> keys_unread_by_measure(const MeasureOptions& options,
-                                                const Analysis& analysis) {
-  std::vector<std::string> keys{"observables"};
-  if (!options.calibration.empty()) return keys;
-  keys.emplace_back("truth");
-  for (const auto& parameter : analysis.measurement.parameters) {
-    keys.push_back("parameters." + parameter.name + ".from");
-  }
-  return keys;
-}
-
 SimulatedEvents read_calibration(const MeasureOptions& options, const MeasurementModel& model,
                                  Analysis analysis, const Monitor& monitor) {
   const auto& spec = analysis.measurement;
@@ -116,8 +104,7 @@ std::string measure(const MeasureOptions& options, const Monitor& caller) {
   given.require(Task::measure);
   const auto model = given.as<MeasurementModel>();
   Analysis analysis = as_recorded(override_reading(model.analysis, options.run.overrides));
-  refuse_unread_settings("measure", model.analysis, options.run.overrides,
-                         keys_unread_by_measure(options, model.analysis));
+  refuse_unread_settings("measure", model.analysis, options.run.overrides, {"observables"});
   use_files(analysis, options.data, {});
   check_shared_outputs(
       sharing, options.output,

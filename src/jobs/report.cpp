@@ -127,7 +127,7 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
   Analysis analysis = as_recorded(override_reading(models[0].analysis(), options.run.overrides));
   // Of several models, the others may use a definition that the first does not.
   if (models.size() == 1) {
-    refuse_unread_settings("report", models[0].analysis(), options.run.overrides, {"data.keep"});
+    refuse_unread_settings("report", models[0].analysis(), options.run.overrides, {});
   }
   use_files(analysis, options.data, options.truth);
   const auto inputs = report_inputs(options, analysis);

@@ -104,7 +104,7 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
   Analysis analysis = override_reading(analysis_, spec.overrides);
   // A variation whose setting is passed over would give an uncertainty of 0.
   refuse_unread_settings(
-      "xsec", analysis_, spec.overrides, {"observables", "slices", "data.keep"},
+      "xsec", analysis_, spec.overrides, {"observables", "slices"},
       std::array{spec.weight, spec.truth_weight, spec.reweight, spec.scale_factor});
   auto& data = analysis.data;
   data.files = spec.files;

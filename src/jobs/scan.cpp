@@ -3,6 +3,7 @@
 
 #include "unsmear/base/json.hpp"
 #include "unsmear/card/card.hpp"
+#include "unsmear/card/unread_settings.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/labelled_input.hpp"
 #include "unsmear/jobs/monitors.hpp"
@@ -141,6 +142,7 @@ void check_scan_outputs(const ScanOptions& options, const Paths& inputs) {
 std::string scan(const ScanOptions& options, const Monitor& monitor) {
   prepare(options.run);
   Analysis analysis = read_card(options.card, options.run.overrides);
+  refuse_unread_definitions("scan", analysis_json(analysis), options.run.overrides);
   require_task(analysis, Task::tag, options.card);
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth);

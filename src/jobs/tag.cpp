@@ -91,8 +91,7 @@ std::string tag(const TagOptions& options, const Monitor& monitor) {
   given.require(Task::tag);
   const auto tagger = given.as<Tagger>();
   const Analysis analysis = applied_to(options.data, given.analysis(), options.run.overrides);
-  refuse_unread_settings("tag", given.analysis(), options.run.overrides,
-                         {"truth", "tagger", "background", "data.truth_files", "data.join"});
+  refuse_unread_settings("tag", given.analysis(), options.run.overrides, {"tagger"});
   check_shared_outputs(options.sharing, options.output,
                        input_files({options.model}, analysis.data));
 

@@ -1,12 +1,15 @@
 #include <algorithm>
 
+#include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/card/card.hpp"
+#include "unsmear/card/unread_settings.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/training.hpp"
 #include "unsmear/jobs/training_checkpoint.hpp"
+#include "unsmear/spec/analysis_json.hpp"
 
 namespace unsmear {
 
@@ -40,6 +43,7 @@ void check_kept_names(const DataSpec& data, std::vector<std::string> written) {
 void train(const TrainOptions& options, const Monitor& monitor) {
   prepare(options.run);
   Analysis analysis = read_card(options.card, options.run.overrides);
+  refuse_unread_definitions("train", analysis_json(analysis), options.run.overrides);
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth);
   const bool tags = analysis.task == Task::tag;

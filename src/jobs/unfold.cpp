@@ -117,9 +117,8 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   if (options.network) model = model.sampled(*options.network);
   const Analysis analysis =
       applied_to(options.data, model.content().analysis, options.run.overrides);
-  refuse_unread_settings(
-      spelling(task), model.content().analysis, options.run.overrides,
-      {sampled_table(task), "observables", "slices", "data.truth_files", "data.join"});
+  refuse_unread_settings(spelling(task), model.content().analysis, options.run.overrides,
+                         {"observables", "slices"});
   check_changed_cuts(model.content().analysis, analysis, model.truth_side(), CutsApply::to_samples);
   model = with_selection(model, analysis);
   check_shared_outputs(options.sharing, options.output,

@@ -74,7 +74,7 @@ void load_networks(StudyInput& input) {
     given.require(Task::unfold);
     input.flow = given.as<Model>();
     input.analysis = override_reading(input.flow->content().analysis, spec.overrides);
-    refuse_unread_settings("xsec", given.analysis(), spec.overrides, {"slices", "data.keep"},
+    refuse_unread_settings("xsec", given.analysis(), spec.overrides, {"slices"},
                            expressions_of(spec));
   } else {
     input.analysis = read_card(spec.analysis, spec.overrides);

@@ -6,6 +6,7 @@
 #include "unsmear/base/environment.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/tables.hpp"
+#include "unsmear/card/unread_settings.hpp"
 #include "unsmear/events/definitions.hpp"
 #include "unsmear/spec/settings.hpp"
 
@@ -264,9 +265,10 @@ Simulation parse_simulation(const std::string& text) {
 
 Simulation read_simulation(const fs::path& card, std::span<const std::string> overrides) {
   std::vector<fs::path> cards;
-  const auto text = json_text(merged_tables(card, overrides, cards));
-  auto simulation = in_context(card.string(), [&] { return parse_simulation(text); });
+  const Json tables = merged_tables(card, overrides, cards);
+  auto simulation = in_context(card.string(), [&] { return parse_simulation(json_text(tables)); });
   simulation.inputs.insert(simulation.inputs.end(), cards.begin(), cards.end());
+  refuse_unread_definitions("simulate", tables, overrides);
   return simulation;
 }
 

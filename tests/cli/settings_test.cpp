@@ -30,8 +30,18 @@ TEST_F(Overrides, WhatACommandDoesNotReadIsRefused) {
   const auto unfold = command("unfold", "unfold") + "--set ";
   expect_refused(unfold + "'slices.hard=pt(l1) > 50'", "'slices' has no effect");
   expect_refused(unfold + "define.unused=1", "'define.unused' has no effect");
-  expect_refused(command("fold", "fold") + "--set 'reco.l1=detector[1]'", "'reco' has no effect");
+  expect_refused("train " + example("zw.toml") + " -o model --set define.unused=1",
+                 "'define.unused' has no effect");
   expect_refused(command("report", "unfold") + "--set data.files=other.h5", "has no effect");
+}
+
+TEST_F(Overrides, WhatDescribesAFileServesEveryCommandOnIt) {
+  succeed(command("unfold", "unfold") + "-n 1");
+  const Column plain = column("out.h5", "parton");
+  succeed(command("unfold", "unfold") +
+          "-n 1 --set 'truth.lm=gen[0]' --set data.truth_files=:truth --set data.join=event");
+  EXPECT_THAT(column("out.h5", "parton").values,
+              testing::Pointwise(testing::NanSensitiveDoubleEq(), plain.values));
 }
 
 TEST_F(Overrides, ADefinitionCutsOnSamples) {

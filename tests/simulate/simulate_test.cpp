@@ -128,6 +128,7 @@ TEST_F(SimulationCard, RefusesMistakes) {
            {"delphes.FastJetFinder.InputArray=[source other.tcl]", "give a number"},
            {"delphes.JetEnergyScale.ScaleFormula=pt", "give a number"},
            {"define.light=sort(light)", "define.light depends on itself"},
+           {"define.ligth=hard", "did you mean 'light'"},
            {"truth.weight=event", "are taken"},
            {"row_for_each=pt(Jet) > 0", "needs keep_failed = false"}}) {
     EXPECT_THAT([&] { std::ignore = read({mistake.first}); }, refuses(mistake.second));
