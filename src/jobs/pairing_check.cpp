@@ -10,6 +10,8 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/events/four_vector.hpp"
 #include "unsmear/events/process.hpp"
+#include "unsmear/events/repeated_events.hpp"
+#include "unsmear/events/sentinels.hpp"
 #include "unsmear/spec/card_sides.hpp"
 #include "unsmear/stats/weighted.hpp"
 
@@ -150,11 +152,47 @@ Estimate mean_match(std::span<const double> matches,
   return {mean.value, std::numbers::sqrt2 * mean.error};
 }
 
-/// It agrees with 0, and is precise enough to exclude even a poor measurement.
-bool is_unrelated(const Estimate& match) {
+/// It agrees with 0, and is precise enough to exclude even a poor measurement. Where each event has
+/// several `copies`, chance takes it further from 0.
+bool is_unrelated(const Estimate& match, double copies = 1) {
   const double size = std::abs(match.value);
-  return size < 4 * match.error && size + 2 * match.error < poor_match;
+  return size < 4 * std::sqrt(copies) * match.error && size + 2 * match.error < poor_match;
 }
+
+/// How many of these events are copies of one, on average and on the side that has more of them.
+double mean_copies(const PairedSample& sample, const Indices& events) {
+  double most = 1;
+  for (const auto& firsts : {first_copies(sample.truth_side, sample.truth_rows),
+                             first_copies(sample.reco_side, sample.reco_rows)}) {
+    if (firsts.empty()) continue;
+    std::vector<double> copies(firsts.size());
+    double sum = 0;
+    for (const auto e : events) ++copies[firsts[e]];
+    for (const auto e : events) sum += copies[firsts[e]];
+    most = std::max(most, sum / static_cast<double>(events.size()));
+  }
+  return most;
+}
+
+/// Tells the rows in which an object holds nothing but sentinels, which measure nothing.
+class Placeholders {
+ public:
+  Placeholders(const Side& side, std::span<const double> rows)
+      : side_(side), sentinels_(find_sentinels(side, rows)) {}
+
+  [[nodiscard]] bool fill(const std::string& object, const double* row) const {
+    const Slot* slot = side_.find(object);
+    if (slot == nullptr) return false;
+    for (std::size_t place = slot->offset; place < slot->offset + slot->width(); ++place) {
+      if (sentinel_of(sentinels_, place, row[place]) == nullptr) return false;
+    }
+    return true;
+  }
+
+ private:
+  const Side& side_;
+  std::vector<Sentinel> sentinels_;
+};
 
 /// The run of events, from first to end, whose closeness falls furthest short of a poor one in sum.
 std::pair<std::size_t, std::size_t> worst_stretch(std::span<const double> closeness) {
@@ -192,21 +230,37 @@ void check_pairing(const Analysis& analysis, const PairedSample& sample) {
   for (std::size_t i = 0; i < events.size(); ++i) events[i] = i * sample.events() / events.size();
   const Process process(analysis, sample.truth_side, sample.reco_side);
 
+  const Placeholders in_truth(sample.truth_side, sample.truth_rows),
+      in_reco(sample.reco_side, sample.reco_rows);
+  const double copies = mean_copies(sample, events);
+  const auto disagree = [&](const Matches& matches) {
+    return is_unrelated(mean_match(matches.concordance, [](std::size_t) { return true; }), copies);
+  };
+
   std::vector<double> sums(events.size()), counts(events.size());
   for (const auto& object : analysis.reco) {
     if (object.measures.empty()) continue;
     const auto distance = distance_to_truth(process, sample, events, object);
     if (!distance) continue;
-    const auto [concordance, closeness] = matches_of(distance, events.size());
-    if (is_unrelated(mean_match(concordance, [](std::size_t) { return true; }))) {
+    const auto is_measured = [&](std::size_t e) {
+      return !in_reco.fill(object.name, sample.reco(e)) &&
+             !in_truth.fill(object.measures.front(), sample.truth(e));
+    };
+    Indices measured;
+    std::ranges::copy_if(events, std::back_inserter(measured), is_measured);
+    // Many sentinels dilute the match of all events, but a common 0 on both sides may also make it.
+    const auto matches = matches_of(distance, events.size());
+    if (disagree(matches) &&
+        disagree(
+            matches_of(distance_to_truth(process, sample, measured, object), measured.size()))) {
       throw InputError(
           "{}.{} and {} are unrelated: they are no closer in one event than in two different ones. "
           "Check that each row holds one event on both sides, or else take out that `measures`",
           given_table(analysis.task), object.name, join(object.measures));
     }
     for (std::size_t e = 0; e < events.size(); ++e) {
-      if (std::isnan(closeness[e])) continue;
-      sums[e] += closeness[e];
+      if (std::isnan(matches.closeness[e]) || !is_measured(events[e])) continue;
+      sums[e] += matches.closeness[e];
       counts[e] += 1;
     }
   }

@@ -52,6 +52,19 @@ TEST(Pairing, RowsThatAreOffByOneAreRefused) {
   }
 }
 
+TEST(Pairing, RepeatedEventsThatAreOffByOneAreRefused) {
+  constexpr std::size_t copies = 20;
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    auto sample = number_pairs(500 * copies, seed, [](double, double e) { return e / 2; });
+    for (std::size_t e = 0; e < sample.events(); ++e) {
+      sample.reco_rows[e] += sample.truth_rows[e] = sample.truth_rows[e - e % copies];
+    }
+    check_pairing(number_card, sample);
+    std::ranges::rotate(sample.truth_rows, sample.truth_rows.begin() + copies);
+    EXPECT_THAT([&] { check_pairing(number_card, sample); }, refuses("are unrelated")) << seed;
+  }
+}
+
 TEST(Pairing, AnyDetectorThatMeasuresSomethingPasses) {
   const std::vector<std::function<double(double, double)>> detectors{
       [](double x, double e) { return x + e / 2; },
@@ -60,6 +73,9 @@ TEST(Pairing, AnyDetectorThatMeasuresSomethingPasses) {
       [](double x, double e) { return 1000 - 50 * x + 10 * e; },
       [](double x, double e) { return std::round(x + e / 2); },
       [](double x, double e) { return e > 0 ? -999 : x; },
+      [](double x, double e) { return e > -1.3 ? -999 : x; },
+      [](double x, double e) { return e > -2 ? 9999 : x; },
+      [](double x, double e) { return x < -0.5 ? -999 : x + e / 2; },
       [](double x, double e) { return std::max(x + e / 4, 0.5); },
       [](double, double) { return 1; }};
   for (std::size_t i = 0; i < detectors.size(); ++i) {
