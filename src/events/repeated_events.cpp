@@ -16,16 +16,44 @@ namespace {
 /// Fewer different values are taken for labels.
 constexpr std::size_t fewest_in_continuum = 30;
 
-/// Whether the values are whole or evenly spaced. Between random values, only 5% of the spacings
-/// are within a tenth of the one before.
+/// Whether the values are whole or evenly spaced, or recur no more often than their precision
+/// explains. Between random values, only 5% of the spacings are within a tenth of the one before,
+/// and 0.5% within a hundredth. A fine grid makes about as many spacings equal as values recur.
 bool lie_on_a_grid(std::span<const DistinctValue> all) {
-  std::size_t whole = 0, even = 0;
+  std::size_t whole = 0, even = 0, equal = 0, recurring = 0;
   for (std::size_t i = 2; i < all.size(); ++i) {
     const double spacing = all[i].value - all[i - 1].value;
+    const double change = std::abs(all[i - 1].value - all[i - 2].value - spacing) / spacing;
     whole += all[i].value == std::floor(all[i].value) ? 1 : 0;
-    even += std::abs(all[i - 1].value - all[i - 2].value - spacing) < 0.1 * spacing ? 1 : 0;
+    even += change < 0.1 ? 1 : 0;
+    equal += change < 0.01 ? 1 : 0;
+    recurring += all[i].count > 1 ? 1 : 0;
   }
-  return 10 * whole > 9 * (all.size() - 2) || 3 * even > all.size();
+  return 10 * whole > 9 * (all.size() - 2) || 3 * even > all.size() ||
+         (100 * equal > all.size() && recurring < 2 * equal);
+}
+
+/// Whether a value has more than five significant digits.
+bool looks_random(double value) {
+  const double digits = value * std::pow(10, 4 - std::floor(std::log10(std::abs(value))));
+  return std::abs(digits - std::round(digits)) > 1e-7 * std::abs(digits);
+}
+
+/// Resampling by weight gives a heavy event far more copies than its neighbours have. So where many
+/// values that look random recur, such a one is a point mass only if it holds a large share.
+std::vector<double> recurring_by_nature(std::span<const DistinctValue> all) {
+  const bool has_copies = std::ranges::count_if(all, [](const DistinctValue& own) {
+                            return own.count >= 5 && looks_random(own.value);
+                          }) >= 10;
+  const double events = count_events(all);
+  std::vector<double> found;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (!stands_out(all, i)) continue;
+    if (!has_copies || !looks_random(all[i].value) || 10 * all[i].count > events) {
+      found.push_back(all[i].value);
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -39,9 +67,7 @@ EventKeys::EventKeys(const Side& side, std::span<const double> rows) : width_(si
         continue;
       }
       auto& point_masses = continua_.emplace_back(place).point_masses;
-      for (std::size_t i = 0; i < all.size() && !slot.has_particles(); ++i) {
-        if (stands_out(all, i)) point_masses.push_back(all[i].value);
-      }
+      if (!slot.has_particles()) point_masses = recurring_by_nature(all);
       if (point_masses.empty()) return;
     }
   }

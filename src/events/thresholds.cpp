@@ -104,6 +104,11 @@ Interval range_kept(Quantity::Kind kind, std::span<const double> values, double 
   Interval range = whole_line;
   if (kind == number && low[0] >= 0) range[0] = 0;
   if (kind == number && high[0] <= 0) range[1] = 0;
+  // Fractions and cosines come close to ±1, however thinly, and never pass it.
+  if (kind == number && low[0] >= -1 && high[0] <= 1) {
+    if (low[0] < -0.9) range[0] = -1;
+    if (high[0] > 0.9) range[1] = 1;
+  }
   const bool starts_naturally = low[0] - natural_minimum <= low[20] - low[0];
   if (!starts_naturally && ends_sharply(low, values.size())) range[0] = low[0];
   if (ends_sharply(high, values.size())) range[1] = high[0];

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "unsmear/base/text.hpp"
 #include "unsmear/events/corrupt_events.hpp"
 #include "unsmear/events/repeated_events.hpp"
 #include "unsmear/events/sample_cuts.hpp"
@@ -79,6 +80,22 @@ void announce_copies(const Indices& firsts, const Monitor& monitor) {
       firsts.size(), events, are_few ? "; a model needs thousands to be trusted" : ""));
 }
 
+/// A −999 that is too common to be corrupt comes back in the samples, where it spoils any mean.
+void announce_point_masses(const PairedSample& sample, const Monitor& monitor) {
+  const Side& side = sample.truth_side;
+  const auto firsts = first_copies(side, sample.truth_rows);
+  std::vector<double> rows;
+  for (std::size_t e = 0; e < sample.events(); ++e) {
+    if (firsts.empty() || firsts[e] == e) {
+      rows.insert(rows.end(), sample.truth(e), sample.truth(e) + side.width());
+    }
+  }
+  std::vector<std::string> names;
+  for (const auto& own : find_sentinels(side, rows)) names.push_back(sentinel_name(side, own));
+  if (names.empty()) return;
+  monitor.note("these exact values are common, and samples will take them too: " + join(names));
+}
+
 /// What `unfold` would refuse is better refused before the training.
 void check_kept_columns(const Analysis& analysis, std::span<const OutputColumn> outputs,
                         const Monitor& monitor) {
@@ -115,6 +132,7 @@ std::string train_for_unfold(Analysis analysis, const TrainOptions& options,
     hard_events.emplace(folds ? sample.reco_side : sample.truth_side, sample.*hard_rows);
     learn_limits(analysis, sample);
     check_pairing(analysis, sample);
+    announce_point_masses(sample, monitor);
     if (analysis.network.method == NetworkMethod::inn) folding.emplace(analysis, sample);
     return fit_coordinates(analysis, sample);
   }();

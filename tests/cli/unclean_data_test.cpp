@@ -60,6 +60,13 @@ TEST_F(UncleanData, ASentinelAndCorruptValuesLeaveThePosteriorRight) {
   EXPECT_EQ(column("out.h5", "flags").values[0], 0);
 }
 
+TEST_F(UncleanData, ACommonPlaceholderInTheTruthIsNamed) {
+  const auto said = train_on_pairs(2000, [](int row, double& x, double&) {
+    if (row % 50 == 0) x = -999;
+  });
+  EXPECT_THAT(said, HasSubstr("samples will take them too: x = -999"));
+}
+
 TEST_F(UncleanData, RepeatedTruthsGiveAContinuousPosterior) {
   EXPECT_THAT(train_on_pairs(
                   8000, [](int, double&, double&) {}, 20),

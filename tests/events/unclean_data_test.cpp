@@ -150,6 +150,26 @@ TEST(RepeatedEvents, AreNoPointMasses) {
   }
 }
 
+TEST(RepeatedEvents, MayHaveVeryDifferentNumbersOfCopies) {
+  auto sample = number_pairs(normal_draw, 6000, 4);
+  for (std::size_t e = 0; e < 2000; ++e) sample.truth_rows[e] = sample.truth_rows[e - e % 100];
+  EXPECT_FALSE(truth_map(sample).has_point_masses());
+  std::fill_n(sample.truth_rows.rbegin(), 100, 0.25);
+  const auto firsts = first_copies(sample.truth_side, sample.truth_rows);
+  for (std::size_t e = 0; e < 6000; ++e) ASSERT_EQ(firsts.at(e), e < 2000 ? e - e % 100 : e);
+}
+
+TEST(RepeatedEvents, AreNotValuesThatMeetByTheirLimitedPrecision) {
+  const std::vector<Draws> coarse{
+      [](Random& random) { return std::round(1e4 * random.normal()) / 1e4; },
+      [](Random& random) { return static_cast<float>(91 + random.normal() / 4); }};
+  for (const auto& draw : coarse) {
+    const auto once = number_pairs(draw, 10000, 1), twice = number_pairs(draw, 5000, 1, 2);
+    EXPECT_TRUE(first_copies(once.truth_side, once.truth_rows).empty());
+    EXPECT_FALSE(first_copies(twice.truth_side, twice.truth_rows).empty());
+  }
+}
+
 TEST(RepeatedEvents, AreNotLabelsGridsOrCommonValues) {
   const std::vector<Draws> recurring{
       [](Random& random) { return static_cast<double>(random.below(200)); },
@@ -188,6 +208,8 @@ TEST(Thresholds, AreSignsAndEdgesButNoTails) {
               whole_line);
     EXPECT_THAT(range([](Random& random) { return -std::exp(0.1 * random.normal()); }, seed),
                 testing::ElementsAre(whole_line[0], 0));
+    EXPECT_THAT(range([](Random& random) { return 1 / (1 + std::exp(random.normal())); }, seed),
+                testing::ElementsAre(testing::Ge(0), testing::Le(1)));
     EXPECT_THAT(range(power_law_draw, seed),
                 testing::ElementsAre(testing::DoubleNear(20.02, 0.02), whole_line[1]));
     EXPECT_THAT(range([](Random& random) { return 2 * random.uniform() - 1; }, seed),
