@@ -14,7 +14,7 @@ namespace {
 QuantileMap identity_map() { return {{-1, 1}, {-1, 1}, {1, 1}}; }
 
 bool is_flavour(Feature::Kind kind) {
-  return kind == Feature::Kind::lepton_flavour || kind == Feature::Kind::heavy_flavour;
+  return kind == Feature::Kind::lepton_flavour || kind == Feature::Kind::mass_class;
 }
 
 /// The features' values for all events, one feature after the other, with NaN for sentinels.
@@ -88,16 +88,16 @@ void add_sentinels(const Analysis& analysis, const PairedSample& sample, Coordin
   }
 }
 
-/// Whether at least 1% of the vectors have another heavy flavour than the commonest, beyond doubt.
-bool mixes_heavy_flavours(std::span<const RoundedVector> vectors) {
-  std::array<std::size_t, 3> counts{};
+/// Whether 1% of the vectors lie in a higher mass class than another 1%, beyond their rounding.
+bool mixes_mass_classes(std::span<const RoundedVector> vectors) {
+  std::vector<double> at_least, at_most;
   for (const auto& own : vectors) {
     const double doubt = 4 * own.mass2_error + 1e-6 * own.p.e * own.p.e;
-    const int flavour = heavy_flavour_of(own.p.mass2() - doubt);
-    if (flavour == heavy_flavour_of(own.p.mass2() + doubt)) ++counts.at(flavour);
+    at_least.push_back(own.p.mass2() - doubt);
+    at_most.push_back(own.p.mass2() + doubt);
   }
-  std::ranges::sort(counts);
-  return 100 * (counts[0] + counts[1]) > vectors.size();
+  return mass_class_of(finite_quantile(at_least, 0.99)) >
+         mass_class_of(finite_quantile(at_most, 0.01));
 }
 
 bool mixes_lepton_flavours(std::vector<Feature> features, const PairedSample& sample) {
@@ -120,7 +120,7 @@ std::vector<Feature::Kind> telling_kinds(const std::vector<Feature>& features,
   }
   if (!fixed_mass(vectors, true)) return {Feature::Kind::own_mass};
   std::vector<Feature::Kind> kinds;
-  if (mixes_heavy_flavours(vectors)) kinds.push_back(Feature::Kind::heavy_flavour);
+  if (mixes_mass_classes(vectors)) kinds.push_back(Feature::Kind::mass_class);
   if (mixes_lepton_flavours(features, sample)) kinds.push_back(Feature::Kind::lepton_flavour);
   return kinds;
 }

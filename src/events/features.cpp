@@ -150,8 +150,8 @@ double Feature::value(const double* reco) const {
       return std::log(a.mass() + 1);
     case Kind::lepton_flavour:
       return lepton_flavour(a);
-    case Kind::heavy_flavour:
-      return heavy_flavour_of(a.mass2());
+    case Kind::mass_class:
+      return mass_class_of(a.mass2());
     case Kind::delta_eta:
       return a.eta() - b.eta();
     case Kind::log_delta_r:

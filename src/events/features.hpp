@@ -34,9 +34,8 @@ struct Feature {
     pz,
     /// −1 for the mass of an electron, 1 for that of a muon, and 0 where rounding hides it.
     lepton_flavour,
-    heavy_flavour,  ///< 2 for the mass of a b quark, 1 for that of a c quark or a τ, and otherwise
-                    ///< 0.
-    is_sentinel,    ///< 1 where the number is `sentinel`, and otherwise 0.
+    mass_class,   ///< See `mass_class_of`.
+    is_sentinel,  ///< 1 where the number is `sentinel`, and otherwise 0.
   };
 
   std::string name;  ///< For messages, such as "pt(jets[0])".
@@ -56,8 +55,11 @@ struct Feature {
   [[nodiscard]] bool depends_on_precision() const { return kind == Kind::lepton_flavour; }
 };
 
-/// The value of `Feature::Kind::heavy_flavour` for a mass squared in GeV².
-inline int heavy_flavour_of(double mass2) { return mass2 > 9 ? 2 : mass2 > 1 ? 1 : 0; }
+/// From a mass squared in GeV²: 4 for a b quark, 3 for a c quark or a τ, 2 for a proton, 1 for a
+/// kaon or an s quark, and 0 for anything lighter.
+inline int mass_class_of(double mass2) {
+  return (mass2 > 0.17) + (mass2 > 0.55) + (mass2 > 1.2) + (mass2 > 9);
+}
 
 /// The offsets of the members that measure nothing, for each collection that has any.
 std::vector<Indices> spare_members(const Process& process, const Side& reco);

@@ -10,6 +10,7 @@
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/fit_summary.hpp"
 #include "unsmear/jobs/shared_work.hpp"
+#include "unsmear/runtime/model_file.hpp"
 
 namespace unsmear {
 namespace {

@@ -32,10 +32,15 @@ constexpr double poor_match = 0.15;
 /// From the truth of one event to the reco of another, by their places among the checked events.
 using PairDistance = std::function<double(std::size_t truth, std::size_t reco)>;
 
+/// The sides on which only a number's distance from its median counts. A detector may lose a sign.
+enum class Folded { neither, truth, reco, both };
+constexpr std::array foldings{Folded::neither, Folded::truth, Folded::reco, Folded::both};
+
 /// Numbers are compared by their ranks, so that neither a calibration nor an outlier matters.
 PairDistance rank_distance(const PairedSample& sample, const Indices& events, const Slot& truth,
-                           const Slot& reco) {
-  const auto ranks = [&](const std::vector<double>& rows, std::size_t width, const Slot& slot) {
+                           const Slot& reco, Folded folded) {
+  const auto ranks = [&](const std::vector<double>& rows, std::size_t width, const Slot& slot,
+                         bool folds) {
     std::vector<double> all(events.size() * slot.size), sorted(events.size());
     for (std::size_t i = 0; i < slot.size; ++i) {
       const auto value = [&](std::size_t e) { return rows[e * width + slot.offset + i]; };
@@ -43,15 +48,20 @@ PairDistance rank_distance(const PairedSample& sample, const Indices& events, co
       std::ranges::sort(sorted);
       for (std::size_t e = 0; e < events.size(); ++e) {
         const auto ties = std::ranges::equal_range(sorted, value(events[e]));
-        all[e * slot.size + i] = static_cast<double>(ties.begin() - sorted.begin()) +
-                                 static_cast<double>(ties.size()) / 2;
+        const double rank = static_cast<double>(ties.begin() - sorted.begin()) +
+                            static_cast<double>(ties.size()) / 2;
+        all[e * slot.size + i] =
+            folds ? std::abs(2 * rank - static_cast<double>(events.size())) : rank;
       }
     }
     return all;
   };
   return
-      [size = truth.size, a = ranks(sample.truth_rows, sample.truth_side.width(), truth),
-       b = ranks(sample.reco_rows, sample.reco_side.width(), reco)](std::size_t t, std::size_t r) {
+      [size = truth.size,
+       a = ranks(sample.truth_rows, sample.truth_side.width(), truth,
+                 folded == Folded::truth || folded == Folded::both),
+       b = ranks(sample.reco_rows, sample.reco_side.width(), reco,
+                 folded == Folded::reco || folded == Folded::both)](std::size_t t, std::size_t r) {
         double sum = 0;
         for (std::size_t i = 0; i < size; ++i)
           sum += std::pow(a[t * size + i] - b[r * size + i], 2);
@@ -97,12 +107,13 @@ PairDistance angular_distance(const PairedSample& sample, const Indices& events,
 
 /// Gives nothing where `measures` does not fit the object. The coordinates say why.
 PairDistance distance_to_truth(const Process& process, const PairedSample& sample,
-                               const Indices& events, const ObjectSpec& object) {
+                               const Indices& events, const ObjectSpec& object,
+                               Folded folded = Folded::neither) {
   const Slot& slot = sample.reco_side.slot(object.name);
   if (!slot.has_particles()) {
     const Slot* truth = sample.truth_side.find(object.measures.front());
     if (truth == nullptr || truth->has_particles() || truth->size != slot.size) return nullptr;
-    return rank_distance(sample, events, *truth, slot);
+    return rank_distance(sample, events, *truth, slot, folded);
   }
   Indices partons;
   for (const auto& node : process.nodes) {
@@ -140,8 +151,9 @@ Matches matches_of(const PairDistance& distance, std::size_t events) {
 }
 
 /// Of the events for which `takes` holds. The error is infinite for too few of them.
-Estimate mean_match(std::span<const double> matches,
-                    const std::function<bool(std::size_t)>& takes) {
+Estimate mean_match(
+    std::span<const double> matches,
+    const std::function<bool(std::size_t)>& takes = [](std::size_t) { return true; }) {
   std::vector<WeightedRow> rows;
   for (std::size_t e = 0; e < matches.size(); ++e) {
     if (takes(e) && !std::isnan(matches[e])) rows.push_back({e});
@@ -211,11 +223,15 @@ std::pair<std::size_t, std::size_t> worst_stretch(std::span<const double> closen
   return worst;
 }
 
-void check_stretches(std::span<const double> closeness) {
+/// `match_among` tells whether the events from `first` to `end` match when they are compared only
+/// with each other. In a sorted sample they may, although they are no closer than to the others.
+void check_stretches(std::span<const double> closeness,
+                     const std::function<bool(std::size_t first, std::size_t end)>& match_among) {
   const auto [first, end] = worst_stretch(closeness);
   const auto inside = [&](std::size_t e) { return e >= first && e < end; };
   const auto rest = mean_match(closeness, std::not_fn(inside));
-  if (is_unrelated(mean_match(closeness, inside)) && rest.value - 3 * rest.error > 2 * poor_match) {
+  if (is_unrelated(mean_match(closeness, inside)) && rest.value - 3 * rest.error > 2 * poor_match &&
+      !match_among(first, end)) {
     throw InputError(
         "truth and reco are unrelated from {}% to {}% of the way through the usable events, though "
         "they match in the others; check that each row holds one event on both sides there",
@@ -234,7 +250,7 @@ void check_pairing(const Analysis& analysis, const PairedSample& sample) {
       in_reco(sample.reco_side, sample.reco_rows);
   const double copies = mean_copies(sample, events);
   const auto disagree = [&](const Matches& matches) {
-    return is_unrelated(mean_match(matches.concordance, [](std::size_t) { return true; }), copies);
+    return is_unrelated(mean_match(matches.concordance), copies);
   };
 
   std::vector<double> sums(events.size()), counts(events.size());
@@ -250,9 +266,11 @@ void check_pairing(const Analysis& analysis, const PairedSample& sample) {
     std::ranges::copy_if(events, std::back_inserter(measured), is_measured);
     // Many sentinels dilute the match of all events, but a common 0 on both sides may also make it.
     const auto matches = matches_of(distance, events.size());
-    if (disagree(matches) &&
-        disagree(
-            matches_of(distance_to_truth(process, sample, measured, object), measured.size()))) {
+    const auto measured_disagree = [&](Folded folded) {
+      return disagree(matches_of(distance_to_truth(process, sample, measured, object, folded),
+                                 measured.size()));
+    };
+    if (disagree(matches) && std::ranges::all_of(foldings, measured_disagree)) {
       throw InputError(
           "{}.{} and {} are unrelated: they are no closer in one event than in two different ones. "
           "Check that each row holds one event on both sides, or else take out that `measures`",
@@ -265,7 +283,17 @@ void check_pairing(const Analysis& analysis, const PairedSample& sample) {
     }
   }
   std::ranges::transform(sums, counts, sums.begin(), std::divides());
-  check_stretches(sums);
+  check_stretches(sums, [&](std::size_t first, std::size_t end) {
+    const Indices stretch(events.data() + first, events.data() + end);
+    return std::ranges::any_of(analysis.reco, [&](const ObjectSpec& object) {
+      return !object.measures.empty() && std::ranges::any_of(foldings, [&](Folded folded) {
+        const auto distance = distance_to_truth(process, sample, stretch, object, folded);
+        if (!distance) return false;
+        const auto match = mean_match(matches_of(distance, stretch.size()).concordance);
+        return std::abs(match.value) > 4 * std::sqrt(copies) * match.error;
+      });
+    });
+  });
 }
 
 }  // namespace unsmear

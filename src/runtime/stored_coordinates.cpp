@@ -31,7 +31,7 @@ const std::vector<std::string> feature_kinds{"number",
                                              "py",
                                              "pz",
                                              "lepton_flavour",
-                                             "heavy_flavour",
+                                             "mass_class",
                                              "is_sentinel"};
 const std::vector<std::string> quantity_kinds{
     "number",       "pt",      "energy",        "mass",       "eta",       "abs_eta",

@@ -82,28 +82,36 @@ TEST(Rounding, HidesALeptonsFlavourButDoesNotChangeIt) {
   EXPECT_LT(told, 40);
 }
 
-TEST(Rounding, AFoldIsGivenEachQuarksFlavour) {
+/// The first quark takes each of these masses in turn, and a fold must see its class.
+void expect_mass_classes(const std::vector<double>& masses, const std::vector<int>& classes,
+                         bool is_rounded) {
   auto zw = toy_zw(2000, 5);
-  constexpr std::array masses{0.33, 1.5, 4.8};
   for (std::size_t e = 0; e < zw.events(); ++e) {
     double* quark = &zw.truth_rows[16 * e + 8];
-    FourVector::on_shell(FourVector::load(quark).momentum(), masses.at(e % 3)).store(quark);
+    FourVector::on_shell(FourVector::load(quark).momentum(), masses[e % masses.size()])
+        .store(quark);
   }
   Analysis card = toy_zw_card();
   card.resonances.clear();
   card.reco = card.truth;
   const PairedSample exact{zw.truth_side, zw.truth_side, zw.truth_rows, zw.truth_rows, zw.weights};
-  for (const auto& sample :
-       {exact, Storage{"", Storage::Numbers::epxpypz, to_decimals(2)}.stored(exact)}) {
-    auto conditions = Coordinates::fit(card, sample).conditions;
-    std::erase_if(conditions,
-                  [](const auto& own) { return own.feature.kind != Feature::Kind::heavy_flavour; });
-    ASSERT_EQ(conditions.size(), 1) << "The other three particles have one flavour.";
-    EXPECT_EQ(conditions[0].feature.name, "mass(q1)");
-    for (std::size_t e = 0; e < exact.events(); ++e) {
-      ASSERT_EQ(conditions[0].feature.value(exact.reco(e)), e % 3);
-    }
+  const Storage rounding{"", Storage::Numbers::epxpypz, to_decimals(2)};
+  auto conditions = Coordinates::fit(card, is_rounded ? rounding.stored(exact) : exact).conditions;
+  std::erase_if(conditions,
+                [](const auto& own) { return own.feature.kind != Feature::Kind::mass_class; });
+  ASSERT_EQ(conditions.size(), 1) << "The other three particles have one flavour; " << masses[1]
+                                  << ' ' << is_rounded;
+  EXPECT_EQ(conditions[0].feature.name, "mass(q1)");
+  for (std::size_t e = 0; e < exact.events(); ++e) {
+    ASSERT_EQ(conditions[0].feature.value(exact.reco(e)), classes[e % classes.size()]);
   }
+}
+
+TEST(Rounding, AFoldIsGivenEachParticlesFlavour) {
+  expect_mass_classes({0.33, 1.5, 4.8}, {0, 3, 4}, false);
+  expect_mass_classes({0.33, 1.5, 4.8}, {0, 3, 4}, true);
+  expect_mass_classes({0.33, 4.8}, {0, 4}, true);
+  expect_mass_classes({0.1396, 0.4937, 0.9383}, {0, 1, 2}, false);
 }
 
 TEST(Rounding, AFoldIsNotGivenATotalPtOfZero) {

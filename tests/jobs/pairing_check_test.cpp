@@ -77,6 +77,8 @@ TEST(Pairing, AnyDetectorThatMeasuresSomethingPasses) {
       [](double x, double e) { return e > -2 ? 9999 : x; },
       [](double x, double e) { return x < -0.5 ? -999 : x + e / 2; },
       [](double x, double e) { return std::max(x + e / 4, 0.5); },
+      [](double x, double e) { return std::abs(x + e / 4); },
+      [](double x, double e) { return e > 0 ? x : -x; },
       [](double, double) { return 1; }};
   for (std::size_t i = 0; i < detectors.size(); ++i) {
     for (const std::size_t events : {50, 300, 5000}) {
