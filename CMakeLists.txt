@@ -48,6 +48,9 @@ if(NOT UNSMEAR_SIMULATE)
   list(REMOVE_ITEM layers simulate)
 endif()
 
+# Settled before any package looks for it, or a second configuration would change the flags.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(hwy 1.2 REQUIRED)
 if(UNSMEAR_TESTS)
