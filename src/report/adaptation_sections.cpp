@@ -62,24 +62,6 @@ Figure agreement_figure(const RecoAgreement& variable) {
 
 }  // namespace
 
-void add_checks(ReportPage& page, const Verdict& verdict, std::span<const NamedCheck> checks) {
-  page.add_heading("checks", "Checks",
-                   formatted("A check fails where its deviation is beyond its tolerance, and its "
-                             "p-value, if it has one, is below {:.2g}.",
-                             verdict.p_threshold));
-  std::string html = "<table><tr><th>Check</th><th>Outcome</th><th>p</th><th>Finding</th></tr>\n";
-  for (const auto& check : checks) {
-    const bool failed = check.outcome == CheckOutcome::failed;
-    html += formatted(
-        "<tr><td>{}</td><td class=\"{}\" style=\"white-space: nowrap\">{}</td><td "
-        "style=\"white-space: nowrap\">{}</td><td>{}</td></tr>\n",
-        escape_html(check.title(), 100), check.is_possible ? outcome_name(check.outcome) : "",
-        outcome_name(check.outcome), check.p_value ? formatted("{:.2g}", *check.p_value) : "",
-        escape_html(check.finding + (failed && !check.advice.empty() ? "; " + check.advice : "")));
-  }
-  page.add_html(html + "</table>");
-}
-
 void add_convergence(ReportPage& page, const Convergence& convergence) {
   page.add_heading("convergence", "Convergence",
                    "The simulation's truth is reweighted until its reco level describes the data. "
@@ -94,11 +76,11 @@ void add_convergence(ReportPage& page, const Convergence& convergence) {
 }
 
 void add_reco_agreement(ReportPage& page, std::span<const RecoAgreement> variables,
-                        std::span<const NamedCheck> checks) {
+                        std::span<const Check> checks) {
   page.add_heading("reco", "What no reweighting explains",
                    "The reco variables that agree worst after the reweighting, in shape. A "
                    "difference that remains points to the detector model or to a background.");
-  const bool failed = std::ranges::any_of(checks, [](const NamedCheck& check) {
+  const bool failed = std::ranges::any_of(checks, [](const Check& check) {
     return check.kind == "reco mismatch" && check.outcome == CheckOutcome::failed;
   });
   std::vector<PagePlot> plots(std::min(variables.size(), reco_plots));

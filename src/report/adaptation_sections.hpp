@@ -9,11 +9,9 @@
 
 namespace unsmear {
 
-void add_checks(ReportPage& page, const Verdict& verdict, std::span<const NamedCheck> checks);
-
 void add_convergence(ReportPage& page, const Convergence& convergence);
 
 void add_reco_agreement(ReportPage& page, std::span<const RecoAgreement> variables,
-                        std::span<const NamedCheck> checks);
+                        std::span<const Check> checks);
 
 }  // namespace unsmear

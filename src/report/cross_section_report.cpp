@@ -18,11 +18,10 @@ void add_each(ReportPage& page, const CrossSections& result, const Draw& draw,
               const std::string& check_kind = "") {
   std::vector<PagePlot> plots;
   for (const auto& observable : std::span(result.observables).subspan(1)) {
-    plots.push_back(
-        {draw(observable), std::ranges::any_of(result.checks, [&](const NamedCheck& check) {
-           return check.outcome == CheckOutcome::failed && check.kind == check_kind &&
-                  check.subject == observable.name;
-         })});
+    plots.push_back({draw(observable), std::ranges::any_of(result.checks, [&](const Check& check) {
+                       return check.outcome == CheckOutcome::failed && check.kind == check_kind &&
+                              check.subject == observable.name;
+                     })});
   }
   page.add_plots(std::move(plots));
 }

@@ -41,6 +41,7 @@ th, td { padding: 3px 10px; text-align: left; vertical-align: baseline; }
 .numbers td { white-space: nowrap; }
 .numbers th { min-width: 7em; max-width: 16em; }
 .numbers tbody th { font-weight: normal; }
+td.word { white-space: nowrap; }
 td.failed { font-weight: bold; }
 .plots { display: grid; grid-template-columns: repeat(4, 1fr); gap: 16px 12px; margin: 12px 0; }
 @media (max-width: 1100px), print { .plots { grid-template-columns: repeat(2, 1fr); } }

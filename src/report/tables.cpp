@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "unsmear/base/format.hpp"
-#include "unsmear/report/page.hpp"
 
 namespace unsmear {
 namespace {
@@ -132,6 +131,39 @@ std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights) {
         formatted("<p>Events left out since their weight is not finite: {}.</p>", invalid_weights);
   }
   return html + "</div>";
+}
+
+std::string checks_table(const Verdict& verdict, std::span<const Check> checks) {
+  std::string html = formatted(
+      R"(<p>A check <span class="failed">fails</span> where its deviation is beyond the tolerance and
+significant: p &lt; {:.2g}, so that a right result fails at most {:g}% of its reports. A significant
+deviation within the tolerance is <span class="tolerated">tolerated</span>. A pass excludes the
+stated deviation at 95% confidence; where the events are too few for that, there is no verdict.</p>
+<table><tr><th>Check</th><th>Outcome</th><th>Finding</th><th>p</th><th>Tolerance</th>
+<th>Excludes</th></tr>
+)",
+      verdict.p_threshold, 100 * false_alarm_rate);
+  std::string reasons;
+  for (const auto& check : checks) {
+    html += formatted(
+        R"(<tr><td>{0}</td><td class="{1} word">{1}</td><td>{2}</td><td class="word">{3}</td>)"
+        R"(<td class="word">{4}</td><td class="word">{5}</td></tr>)"
+        "\n",
+        escape_html(check.title(), 200), outcome_name(check.outcome),
+        escape_html(check.statement()), check.p_value ? formatted("{:.2g}", *check.p_value) : "",
+        check.tolerance > 0 ? escape_html(check.amount(check.tolerance)) : "",
+        check.excluded && check.p_value ? escape_html(check.amount(*check.excluded)) : "");
+    const auto reason =
+        formatted("<li><b>{}:</b> {}.</li>", escape_html(check.kind), escape_html(check.reason));
+    if (!check.reason.empty() && reasons.find(reason) == std::string::npos) reasons += reason;
+  }
+  html += "</table>";
+  return reasons.empty() ? html
+                         : html + "<p>The reasons for the tolerances:</p><ul>" + reasons + "</ul>";
+}
+
+void add_checks(ReportPage& page, const Verdict& verdict, std::span<const Check> checks) {
+  page.add_html("<h2 id=\"checks\">Checks</h2>" + checks_table(verdict, checks));
 }
 
 std::string context_html(const ReportContext& context) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/report/page.hpp"
 #include "unsmear/report/report.hpp"
 
 namespace unsmear {
@@ -15,6 +16,12 @@ std::string numbers_table(const std::vector<std::vector<std::string>>& rows);
 
 /// The verdict, with the worst failures of each kind of check.
 std::string verdict_html(const Verdict& verdict, std::size_t invalid_weights = 0);
+
+/// The rule of the verdict, and a row for each check with the reason for its tolerance.
+std::string checks_table(const Verdict& verdict, std::span<const Check> checks);
+
+/// That table as the section "checks".
+void add_checks(ReportPage& page, const Verdict& verdict, std::span<const Check> checks);
 
 /// The warnings and the facts.
 std::string context_html(const ReportContext& context);

@@ -84,10 +84,11 @@ double chi2_p_value(double chi2, int degrees_of_freedom) {
   const double x = chi2 / 2;
   const bool odd = degrees_of_freedom % 2 == 1;
   double p = odd ? std::erfc(std::sqrt(x)) : 0;
-  double term = std::exp(-x) * (odd ? 2 * std::sqrt(x) * std::numbers::inv_sqrtpi : 1);
+  // The terms are carried as logarithms, since e⁻ˣ alone underflows for many degrees of freedom.
+  double log_term = -x + (odd ? std::log(2 * std::sqrt(x) * std::numbers::inv_sqrtpi) : 0);
   for (int twice_a = odd ? 1 : 0; twice_a < degrees_of_freedom; twice_a += 2) {
-    p += term;
-    term *= chi2 / (twice_a + 2);
+    p += std::exp(log_term);
+    log_term += std::log(chi2 / (twice_a + 2));
   }
   return std::min(p, 1.0);
 }

@@ -5,14 +5,13 @@
 
 namespace unsmear {
 
-std::vector<NamedCheck> checks_of(const Adaptation& adaptation) {
+std::vector<Check> checks_of(const Adaptation& adaptation) {
   const auto& [steps, moments, is_converged] = adaptation.convergence;
-  std::vector<NamedCheck> checks{
-      {.kind = "convergence",
-       .finding = formatted("the reweighting {}; χ² went from {:.0f} to {:.0f} for {} sums",
-                            is_converged ? "met its stopping rule" : "did not settle",
-                            steps.front().chi2, steps.back().chi2, moments),
-       .severity = is_converged ? 0.0 : 2.0}};
+  std::vector checks{
+      condition_check("convergence", is_converged,
+                      formatted("the reweighting {}; χ² went from {:.0f} to {:.0f} for {} sums",
+                                is_converged ? "met its stopping rule" : "did not settle",
+                                steps.front().chi2, steps.back().chi2, moments))};
   if (adaptation.reco.empty()) return checks;
   const auto& worst = adaptation.reco.front();
   checks.push_back(
@@ -23,8 +22,10 @@ std::vector<NamedCheck> checks_of(const Adaptation& adaptation) {
                             100 * worst.distance, adaptation.reco.size()),
        .advice = "no reweighting of the truth explains it, so suspect the detector model or a "
                  "background",
+       .deviation = {worst.distance},
+       .unit = "%",
        .p_value = worst.p_value,
-       .severity = worst.distance / Adaptation::mismatch_tolerance});
+       .tolerance = Adaptation::mismatch_tolerance});
   return checks;
 }
 

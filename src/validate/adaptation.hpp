@@ -5,7 +5,7 @@
 
 #include "unsmear/base/json_fwd.hpp"
 #include "unsmear/stats/weighted.hpp"
-#include "unsmear/validate/check_list.hpp"
+#include "unsmear/validate/check.hpp"
 
 // How a reweighting of the simulation came to describe the data, and how far it does.
 
@@ -42,7 +42,7 @@ struct Adaptation {
 };
 
 /// Whether the fit has converged, and whether a mismatch remains.
-std::vector<NamedCheck> checks_of(const Adaptation& adaptation);
+std::vector<Check> checks_of(const Adaptation& adaptation);
 
 Json adaptation_json(const Adaptation& adaptation);
 

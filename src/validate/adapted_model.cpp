@@ -23,9 +23,11 @@ void judge(AdaptedModel& result) {
                             worst.closure.median, worst.reweighted.median,
                             100 * std::abs(worst.misplaced)),
        .advice = "simulate more events, or ones nearer to the data",
+       .deviation = {worst.misplaced},
+       .unit = "%",
        .p_value = std::min(
            1.0, static_cast<double>(result.observables.size()) * std::erfc(pull / std::sqrt(2))),
-       .severity = std::abs(worst.misplaced) / AdaptedModel::bias_tolerance});
+       .tolerance = AdaptedModel::bias_tolerance});
   result.verdict = judge(result.checks);
 }
 

@@ -43,7 +43,7 @@ struct AdaptedModel {
   bool is_changed = false;
   std::vector<Round> rounds;
   std::vector<Observable> observables;
-  std::vector<NamedCheck> checks;
+  std::vector<Check> checks;
   Verdict verdict;
 };
 

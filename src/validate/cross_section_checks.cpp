@@ -13,9 +13,9 @@ constexpr double stress_errors = 2, stress_share = 0.01;
 constexpr double cross_check_tolerance = 0.05;
 constexpr double least_coverage = 0.63;
 
-NamedCheck closure_check(const CrossSections::Closure& closure,
-                         const CrossSections::Observable& observable) {
-  NamedCheck check{"closure on " + closure.name, observable.name};
+Check closure_check(const CrossSections::Closure& closure,
+                    const CrossSections::Observable& observable) {
+  Check check{"closure on " + closure.name, observable.name};
   if (closure.replicas < observable.bins() + 3) {
     check.finding = formatted("it needs at least {} replicas", observable.bins() + 3);
     check.is_possible = false;
@@ -33,31 +33,34 @@ NamedCheck closure_check(const CrossSections::Closure& closure,
                                   closure.values[0], closure.truth[0], std::sqrt(full.chi2))
                       : formatted("χ² = {:.1f} for {} bins", full.chi2, full.bins);
   check.finding += formatted("; statistical uncertainties alone give p = {:.2g}", bare.p_value);
-  check.p_value = full.p_value;
   // Its errors are the result's own, so any significant deviation counts.
-  check.severity = 1 + std::sqrt(full.chi2 / static_cast<double>(full.bins));
+  check.set_chi2(full.chi2, static_cast<int>(full.bins));
+  check.p_value = full.p_value;
   return check;
 }
 
-NamedCheck stress_check(const CrossSections& result, const CrossSections::Alternative& stress,
-                        const BinValues& errors) {
+Check stress_check(const CrossSections& result, const CrossSections::Alternative& stress,
+                   const BinValues& errors) {
   BinValues severities(errors.size());
   for (std::size_t i = 0; i < errors.size(); ++i) {
     severities[i] = std::abs(stress.values[i]) /
                     std::max(stress_errors * errors[i], stress_share * result.fitted[i]);
   }
   const std::size_t worst = std::ranges::max_element(severities) - severities.begin();
-  return {.kind = "stress test",
-          .subject = stress.name,
-          .finding = formatted("the worst bias is {:+.1f}% with an uncertainty of {:.1f}%, in {}",
-                               100 * stress.values[worst] / result.fitted[worst],
-                               100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
-          .advice = "the result leans on the simulation there, so widen those bins",
-          .severity = severities[worst]};
+  return {
+      .kind = "stress test",
+      .subject = stress.name,
+      .finding = formatted("the worst bias is {:+.1f}% with an uncertainty of {:.1f}%, in {}",
+                           100 * stress.values[worst] / result.fitted[worst],
+                           100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
+      .advice = "the result leans on the simulation there, so widen those bins",
+      .deviation = {stress.values[worst] / result.fitted[worst]},
+      .unit = "%",
+      .tolerance = std::max(stress_errors * errors[worst] / result.fitted[worst], stress_share)};
 }
 
-NamedCheck cross_check(const CrossSections& result, const CrossSections::Alternative& other,
-                       BinValues errors) {
+Check cross_check(const CrossSections& result, const CrossSections::Alternative& other,
+                  BinValues errors) {
   for (std::size_t i = 0; i < errors.size(); ++i)
     errors[i] = std::hypot(errors[i], other.errors[i]);
   const auto bins = static_cast<double>(errors.size());
@@ -79,11 +82,13 @@ NamedCheck cross_check(const CrossSections& result, const CrossSections::Alterna
           .advice =
               "few iterations leave a cross-check near the simulation, so see whether more "
               "close the gap",
+          .deviation = {gap(worst) / result.fitted[worst]},
+          .unit = "%",
           .p_value = std::min(chance(worst), 1.0),
-          .severity = std::abs(gap(worst)) / result.fitted[worst] / cross_check_tolerance};
+          .tolerance = cross_check_tolerance};
 }
 
-NamedCheck coverage_check(const CrossSections& result) {
+Check coverage_check(const CrossSections& result) {
   const double mean = std::reduce(result.coverage.begin(), result.coverage.end()) /
                       static_cast<double>(result.coverage.size());
   return {
@@ -92,7 +97,9 @@ NamedCheck coverage_check(const CrossSections& result) {
                            "on average over the bins",
                            100 * mean, 100 * result.coverage_error, result.pseudo_experiments),
       .advice = "the uncertainties are too small",
-      .severity = (1 - mean) / (1 - least_coverage + 3 * result.coverage_error)};
+      .deviation = {std::max(0.68 - mean, 0.0)},
+      .unit = "%",
+      .tolerance = 0.68 - least_coverage + 3 * result.coverage_error};
 }
 
 }  // namespace

@@ -76,7 +76,7 @@ struct CrossSections {
   std::size_t pseudo_experiments = 0;
   BinValues coverage;         ///< The share of them whose 68% interval holds the truth.
   double coverage_error = 0;  ///< Of its mean over the bins.
-  std::vector<NamedCheck> checks;
+  std::vector<Check> checks;
   Verdict verdict;
 
   /// The sum over the sources up to this kind.

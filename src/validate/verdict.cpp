@@ -167,20 +167,6 @@ void conclude(Validation& validation) {
 
 }  // namespace
 
-std::string_view outcome_name(CheckOutcome outcome) {
-  switch (outcome) {
-    case CheckOutcome::passed:
-      return "passed";
-    case CheckOutcome::tolerated:
-      return "tolerated";
-    case CheckOutcome::failed:
-      return "failed";
-    case CheckOutcome::not_enough_events:
-      break;
-  }
-  return "not enough events";
-}
-
 void judge(Validation& validation) {
   validation.verdict = {};
   count_checks(validation);
