@@ -28,6 +28,7 @@ dependencies:
   - openmpi=5.0
   - eigen=5.0
   - yaml-cpp=0.8
+  - yoda=2.1.2
   - gtest=1.17.0
   - clang-tools=22.1
   - clang-22=22.1.5  # The compiler headers that clang-tidy needs.

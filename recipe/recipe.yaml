@@ -45,6 +45,7 @@ requirements:
     - openmpi 5.0.*
     - eigen 5.0.*
     - yaml-cpp 0.8.*
+    - yoda 2.1.2.*
     - llvm-openmp
     - python
     - nanobind 2.12.*
@@ -54,6 +55,7 @@ requirements:
     - ${{ pin_compatible("pythia8", upper_bound="x.x") }}
     - ${{ pin_compatible("lhapdf", upper_bound="x.x.x") }}
     - ${{ pin_compatible("hepmc3", upper_bound="x.x.x") }}
+    - ${{ pin_compatible("yoda", upper_bound="x.x.x") }}
     # The runtime's headers include it, and its release is part of the names of their symbols.
     - ${{ pin_compatible("nlohmann_json", upper_bound="x.x.x") }}
     - gxx_impl_linux-64 ${{ cxx_compiler_version }}.*  # For the command `plugin`.

@@ -4,6 +4,7 @@
 #include "job_call.hpp"
 #include "text.hpp"
 #include "unsmear/jobs/cross_section_jobs.hpp"
+#include "unsmear/jobs/histogram.hpp"
 #include "unsmear/jobs/jobs.hpp"
 #include "unsmear/jobs/tagging_jobs.hpp"
 
@@ -39,6 +40,7 @@ void take_members(nb::dict& given, Options& options) {
   if constexpr (requires { options.member; }) {                                    \
     if (given.contains(#member)) read(given.attr("pop")(#member), options.member); \
   }
+  UNSMEAR_TAKE(bins)
   UNSMEAR_TAKE(calibration)
   UNSMEAR_TAKE(card)
   UNSMEAR_TAKE(columns)
@@ -46,6 +48,7 @@ void take_members(nb::dict& given, Options& options) {
   UNSMEAR_TAKE(device)
   UNSMEAR_TAKE(events)
   UNSMEAR_TAKE(experiment)
+  UNSMEAR_TAKE(expression)
   UNSMEAR_TAKE(fold)
   UNSMEAR_TAKE(folder)
   UNSMEAR_TAKE(integrals)
@@ -54,12 +57,15 @@ void take_members(nb::dict& given, Options& options) {
   UNSMEAR_TAKE(model)
   UNSMEAR_TAKE(models)
   UNSMEAR_TAKE(network)
+  UNSMEAR_TAKE(normalised)
   UNSMEAR_TAKE(others)
   UNSMEAR_TAKE(output)
   UNSMEAR_TAKE(overrides)
   UNSMEAR_TAKE(pdf)
   UNSMEAR_TAKE(plugin)
   UNSMEAR_TAKE(points)
+  UNSMEAR_TAKE(prediction)
+  UNSMEAR_TAKE(prediction_errors)
   UNSMEAR_TAKE(report)
   UNSMEAR_TAKE(resume)
   UNSMEAR_TAKE(samples)
@@ -68,11 +74,16 @@ void take_members(nb::dict& given, Options& options) {
   UNSMEAR_TAKE(shards)
   UNSMEAR_TAKE(simulation)
   UNSMEAR_TAKE(simulation_overrides)
+  UNSMEAR_TAKE(slice_bins)
+  UNSMEAR_TAKE(slice_expression)
   UNSMEAR_TAKE(test)
   UNSMEAR_TAKE(test_background)
   UNSMEAR_TAKE(threads)
   UNSMEAR_TAKE(training)
   UNSMEAR_TAKE(truth)
+  UNSMEAR_TAKE(weights)
+  UNSMEAR_TAKE(where)
+  UNSMEAR_TAKE(without)
   UNSMEAR_TAKE(working_point)
 #undef UNSMEAR_TAKE
   if constexpr (requires { options.run; }) take_members(given, options.run);
@@ -103,6 +114,7 @@ void define_jobs(nb::module_& module) {
   define(module, "convert", convert);
   define(module, "fold", fold);
   define(module, "generate", generate);
+  define(module, "histogram", histogram);
   define(module, "init", init);
   define(module, "inspect", inspect);
   define(module, "measure", measure);

@@ -11,6 +11,7 @@ from unsmear import _core
 from unsmear._arguments import Card, Data
 from unsmear._core import InputError
 from unsmear._display import UnsmearWarning
+from unsmear._histogram import Histogram, histogram
 from unsmear._installation import examples
 from unsmear._jobs import (
     adapt,
@@ -39,6 +40,7 @@ __all__ = [
     "Card",
     "Data",
     "Events",
+    "Histogram",
     "InputError",
     "Measurement",
     "Model",
@@ -49,6 +51,7 @@ __all__ = [
     "examples",
     "fold",
     "generate",
+    "histogram",
     "init",
     "inspect",
     "measure",

@@ -20,7 +20,7 @@ Data: TypeAlias = Any
 Card: TypeAlias = Path | Mapping[str, Any]
 Settings: TypeAlias = Mapping[str, Any]
 
-_PATHS = {"folder", "json", "model", "models", "output", "pdf", "plugin", "report"}
+_PATHS = {"folder", "json", "model", "models", "output", "pdf", "plugin", "report", "weights"}
 _SOURCES = {"calibration", "data", "simulation", "test", "test_background", "training", "truth"}
 _SETTINGS = {"set": "overrides", "set_simulation": "simulation_overrides"}
 # The keys under which a card names events.
@@ -92,6 +92,13 @@ def checked_settings(name: str, value: object) -> Settings:
     return value
 
 
+def _numbers(name: str, value: Any) -> list[float]:
+    array, are_edges = np.asarray(value), name.endswith("bins")
+    if array.dtype.kind not in "iuf" or (array.ndim != 1 if are_edges else array.size == 0):
+        raise _wrong_type(name, value, "a list of edges" if are_edges else "a number for each bin")
+    return [float(number) for number in array.flat]
+
+
 def is_toml(card: object) -> bool:
     return isinstance(card, str) and "\n" in card
 
@@ -117,7 +124,7 @@ class Arguments:
         }
 
     def _converted(self, name: str, value: Any) -> object:
-        if name in ("fold", "resume") or (name, self._job) == ("json", "inspect"):
+        if name in ("fold", "normalised", "resume") or (name, self._job) == ("json", "inspect"):
             return checked_flag(name, value)
         if name in _PATHS:
             return os.fsencode(checked_path(name, value))
@@ -133,10 +140,12 @@ class Arguments:
             ]
         if name == "card":
             return os.fsencode(self._card(name, value))
-        if name == "columns":
+        if name in ("columns", "without"):
             return [_encoded(name, text) for text in _listed(value)]
-        if name == "device":
+        if name in ("device", "expression", "slice_expression", "where"):
             return _encoded(name, value)
+        if name in ("bins", "slice_bins", "prediction", "prediction_errors"):
+            return _numbers(name, value)
         return checked_shard(value) if name == "shard" else checked_integer(name, value)
 
     def _sources(self, name: str, value: object) -> list[str]:

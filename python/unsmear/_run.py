@@ -17,6 +17,7 @@ from unsmear._scratch import Scratch
 
 # For these, None does not stand for a default.
 _NEEDED = {"card", "events", "folder", "model", "samples", "shards", "simulation"}
+_NEEDED |= {"bins", "expression", "slice_bins", "slice_expression", "weights"}
 
 
 def decoded(text: bytes) -> str:

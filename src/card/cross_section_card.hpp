@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -9,9 +10,11 @@
 namespace unsmear {
 
 /// The tables of an `xsec` card, checked, for `cross_section_from_json`. The files that it names
-/// lie relative to the card, and those in overrides relative to the working folder.
+/// lie relative to the card, and those in overrides relative to the working folder. `expand` writes
+/// out their patterns before the check.
 Json read_cross_section_card(const std::filesystem::path& path,
-                             std::span<const std::string> overrides);
+                             std::span<const std::string> overrides,
+                             const std::function<void(Json&)>& expand = {});
 
 /// The same tables without the names of files, which differ between machines.
 Json without_files(Json tables);

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <optional>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
@@ -39,9 +41,33 @@ Value compare_chain(std::span<const std::string> operators, std::span<const Valu
   return result;
 }
 
+/// `name[k]` of a column of lists of real numbers, without the copy of the whole column that a
+/// hundred such entries, as of PDF weights, would each make.
+std::optional<Value> list_entry(const Expression& e, const Batch& batch) {
+  if (!e.calls("[]") || e.arguments[0].kind != Expression::Kind::name ||
+      e.arguments[1].kind != Expression::Kind::number) {
+    return std::nullopt;
+  }
+  const auto found = batch.columns.find(e.arguments[0].name);
+  if (found == batch.columns.end()) return std::nullopt;
+  const Column& lists = found->second;
+  const double index = e.arguments[1].number;
+  if (!lists.is_list() || lists.width != 1 || !lists.integers.empty() ||
+      !(index >= 0 && index == std::floor(index))) {
+    return std::nullopt;
+  }
+  Value entries{{.values = std::vector<double>(lists.events())}};
+  for (std::size_t event = 0; event < lists.events(); ++event) {
+    if (index >= static_cast<double>(lists.count(event))) return std::nullopt;
+    entries.values[event] = lists.event(event)[static_cast<std::size_t>(index)];
+  }
+  return entries;
+}
+
 Value value_of(const Expression& e, const Batch& batch) {
   if (e.kind == Expression::Kind::number) return {{.values = std::vector(batch.events, e.number)}};
   if (e.kind == Expression::Kind::name) return named_value(e.name, batch);
+  if (auto entries = list_entry(e, batch)) return std::move(*entries);
 
   std::vector<Value> arguments;
   arguments.reserve(e.arguments.size());

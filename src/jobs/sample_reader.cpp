@@ -11,13 +11,15 @@
 #include "unsmear/jobs/input_checks.hpp"
 #include "unsmear/jobs/monitors.hpp"
 #include "unsmear/jobs/pairing_check.hpp"
-#include "unsmear/jobs/sample_weights.hpp"
 #include "unsmear/jobs/setup.hpp"
 
 namespace unsmear {
 namespace {
 
 using Role = SampleSpec::Role;
+
+/// So many numbers of the variations are read at once, and as many are kept.
+constexpr std::size_t numbers_in_memory = 1 << 25;
 
 /// The usable events of a source, and their rows in its files.
 struct UsableEvents {
@@ -56,12 +58,12 @@ double finite_weight(double weight, std::size_t row) {
 /// Expected events for each unit of the generator's weight. Nothing where that is not known.
 std::optional<double> normalisation(const SampleSpec& spec,
                                     const std::optional<GeneratorRecord>& record,
-                                    const SampleRows& rows, const Indices& selected,
-                                    double luminosity) {
+                                    const SampleRows::Weights& rows,
+                                    std::span<const std::int64_t> selected, double luminosity) {
   if (spec.role == Role::data) return 1;
   double sum = 0;
   if (spec.events) {
-    for (const auto row : selected) sum += rows.reco.weights[row];
+    for (const auto row : selected) sum += rows.reco[row];
   } else if (!spec.cross_section && !record) {
     if (spec.role == Role::background || spec.sum_of_weights) {
       throw InputError("its files do not state a cross section; give cross_section_pb or events");
@@ -70,8 +72,8 @@ std::optional<double> normalisation(const SampleSpec& spec,
   } else if (spec.sum_of_weights || record) {
     sum = spec.sum_of_weights ? *spec.sum_of_weights : record->sum_of_weights;
   } else {
-    for (std::size_t row = 0; row < rows.truth.weights.size(); ++row) {
-      sum += finite_weight(rows.truth.weights[row], row);
+    for (std::size_t row = 0; row < rows.truth.size(); ++row) {
+      sum += finite_weight(rows.truth[row], row);
     }
   }
   if (!(sum > 0)) throw InputError("its weights add up to {}, so it cannot be normalised", sum);
@@ -79,7 +81,54 @@ std::optional<double> normalisation(const SampleSpec& spec,
   return (spec.cross_section ? *spec.cross_section : record->cross_section) * luminosity / sum;
 }
 
+/// `first` is the simulation's, which is read first.
+void check_unit_against_simulation(std::optional<double> pt, std::optional<double>& first) {
+  if (!first) first = pt;
+  if (!pt || !differ_in_unit(*pt, *first)) return;
+  throw InputError(
+      "the typical pT is {0:.3g} GeV here but {1:.3g} GeV in the simulation; if these files are in "
+      "{2}, give them set = [\"data.unit={2}\"]",
+      *pt, *first, *pt > *first ? "MeV" : "GeV");
+}
+
+std::string context_of(const VariationSpec& variation) {
+  return "systematics." + variation.source + "." + variation.member;
+}
+
 }  // namespace
+
+/// What a sample's files hold apart from weights.
+struct SampleReader::Selection {
+  SampleSpec spec;
+  Analysis analysis;
+  std::optional<GeneratorRecord> record;
+  std::shared_ptr<const SampleEvents> events;
+  Indices generated;  ///< The file's row of each true event.
+  std::size_t rows = 0;
+
+  [[nodiscard]] EventSample weighted(const SampleSpec& own, const SampleRows& all,
+                                     double luminosity) const {
+    const auto weights = all.weights(own);
+    const auto scale = normalisation(own, record, weights, events->file_rows, luminosity);
+    EventSample sample{
+        own.name, events, {}, {}, scale.has_value(), own.role == Role::background && !own.events};
+    for (const auto row : generated) {
+      sample.truth_weights.push_back(
+          finite_weight(scale.value_or(1) * weights.truth[row] * weights.reweights[row], row));
+    }
+    for (std::size_t e = 0; e < events->file_rows.size(); ++e) {
+      const auto row = static_cast<std::size_t>(events->file_rows[e]);
+      const std::size_t truth_row = all.truth_rows[row];
+      double factor = truth_row != SampleEvents::no_truth ? weights.reweights[truth_row] : 1;
+      // A fake has no truth for `reweight` to read.
+      if (own.has_truth() && events->truth_of[e] == SampleEvents::no_truth && std::isnan(factor))
+        factor = 1;
+      sample.weights.push_back(finite_weight(
+          scale.value_or(1) * weights.reco[row] * weights.scale_factors[row] * factor, row));
+    }
+    return sample;
+  }
+};
 
 SampleReader::SampleReader(Analysis analysis, double luminosity,
                            std::optional<std::pair<Side, Side>> sides)
@@ -91,24 +140,11 @@ EventSample SampleReader::read(const SampleSpec& spec, const Monitor& monitor) {
   return in_context(spec.name, [&] { return read_unnamed(spec, speaking_of(spec.name, monitor)); });
 }
 
-void SampleReader::check_unit_against_simulation(std::optional<double> pt) {
-  if (!reco_pt_) reco_pt_ = pt;
-  if (!pt || !differ_in_unit(*pt, *reco_pt_)) return;
-  throw InputError(
-      "the typical pT is {0:.3g} GeV here but {1:.3g} GeV in the simulation; if these files are in "
-      "{2}, give them set = [\"data.unit={2}\"]",
-      *pt, *reco_pt_, *pt > *reco_pt_ ? "MeV" : "GeV");
-}
-
-EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& monitor) {
-  Analysis analysis = override_reading(analysis_, spec.overrides);
-  // A variation whose setting is passed over would give an uncertainty of 0.
-  refuse_unread_settings(
-      "xsec", analysis_, spec.overrides, {"observables", "slices"},
-      std::array{spec.weight, spec.truth_weight, spec.reweight, spec.scale_factor});
+Analysis analysis_for(const Analysis& shared, const SampleSpec& spec) {
+  Analysis analysis = override_reading(shared, spec.overrides);
   auto& data = analysis.data;
   data.files = spec.files;
-  if (!spec.truth_files.empty() || !spec.has_truth()) {
+  if (!spec.truth_files.empty() || !spec.has_truth() || spec.role == Role::prediction) {
     data.truth_files = spec.truth_files;
   } else if (!std::ranges::all_of(data.truth_files,
                                   [](const auto& file) { return file.starts_with(':'); })) {
@@ -118,22 +154,45 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
     throw InputError(
         "truth_files needs the analysis's data.join, the columns that identify an event");
   }
-  if (data.truth_files.empty() && !spec.truth_weight.empty()) {
+  if (spec.role == Role::prediction) {
+    // Its files may come straight from a generator.
+    data.join.clear();
+    analysis.reco = analysis.truth;
+  }
+  return analysis;
+}
+
+void SampleReader::check_weighting(const SampleSpec& spec, const Selection& selection) const {
+  // A variation whose setting is passed over would give an uncertainty of 0.
+  refuse_unread_settings(
+      "xsec", analysis_, spec.overrides, {"observables", "slices"},
+      std::array{spec.weight, spec.truth_weight, spec.reweight, spec.scale_factor});
+  if (selection.analysis.data.truth_files.empty() && !spec.truth_weight.empty()) {
     throw InputError("truth_weight is for a truth in other files or trees; give weight");
   }
-  check_files_share_unit(analysis);
-  const auto record = spec.role == Role::data ? std::nullopt : GeneratorRecord::of(spec.files);
-  if (spec.has_truth() && record && record->drops_failed_events && data.truth_files.empty()) {
-    throw InputError(
-        "its events that fail the selection were dropped, but the efficiency needs them; "
-        "simulate with keep_failed = true");
-  }
-  if (spec.role == Role::background && !analysis_.data.truth_files.empty() && !record &&
+  if (spec.role == Role::background && !analysis_.data.truth_files.empty() && !selection.record &&
       spec.cross_section && !spec.sum_of_weights) {
     throw InputError("its reco tree need not hold all generated events; give sum_of_weights");
   }
-  const SampleRows rows(spec, analysis, weight_of(spec, analysis, record.has_value(), monitor),
-                        monitor);
+}
+
+EventSample SampleReader::read_unnamed(SampleSpec spec, const Monitor& monitor) {
+  Selection selection{spec, analysis_for(analysis_, spec)};
+  Analysis analysis = selection.analysis;
+  auto& data = analysis.data;
+  check_files_share_unit(analysis);
+  auto& record = selection.record;
+  if (spec.role != Role::data) record = GeneratorRecord::of(spec.files);
+  check_weighting(spec, selection);
+  if (spec.has_truth() && record && record->drops_failed_events && data.truth_files.empty()) {
+    throw InputError(
+        "its events that fail the selection were dropped, but the {} needs them; "
+        "simulate with keep_failed = true",
+        spec.role == Role::prediction ? "prediction" : "efficiency");
+  }
+  spec.weight = weight_of(spec, analysis, record.has_value(), monitor);
+  const SampleRows rows(std::array{Weighting{spec}}, analysis, monitor);
+  selection.rows = std::max(rows.truth.keys.size(), rows.reco.keys.size());
 
   Analysis of_truth = analysis;
   if (!data.truth_files.empty()) of_truth.data.files = truth_sources(data);
@@ -142,44 +201,41 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
     own->keep.clear();
     own->truth_files.clear();
   }
-  EventSource reco_source(analysis, EventSource::Sides::reco, EventSource::Weight::required,
-                          monitor);
-  const UsableEvents selected(reco_source);
-  check_unit_against_simulation(typical_pt(analysis.reco, selected.objects));
-  if (!reco_) reco_ = Side::fitting(analysis.reco, selected.objects);
-  if (spec.role == Role::data || spec.role == Role::pseudo_data) data_unit_ = reco_source.unit();
-  const auto scale = normalisation(spec, record, rows, selected.rows, luminosity_);
-
-  auto events = std::make_shared<SampleEvents>(reco_->pack(selected.objects));
-  EventSample sample{
-      spec.name, events, {}, {}, scale.has_value(), spec.role == Role::background && !spec.events};
+  auto events = std::make_shared<SampleEvents>();
+  if (spec.role != Role::prediction) {
+    EventSource source(analysis, EventSource::Sides::reco, EventSource::Weight::required, monitor);
+    const UsableEvents selected(source);
+    check_unit_against_simulation(typical_pt(analysis.reco, selected.objects), reco_pt_);
+    if (!reco_) reco_ = Side::fitting(analysis.reco, selected.objects);
+    if (spec.role == Role::data || spec.role == Role::pseudo_data) data_unit_ = source.unit();
+    events->reco_rows = reco_->pack(selected.objects);
+    events->file_rows.assign(selected.rows.begin(), selected.rows.end());
+  }
   Indices truth_places(rows.truth.keys.size(), SampleEvents::no_truth);
   if (spec.has_truth()) {
     EventSource source(of_truth, EventSource::Sides::truth, EventSource::Weight::required, monitor);
     const UsableEvents generated(source);
+    check_unit_against_simulation(typical_pt(analysis.truth, generated.objects), truth_pt_);
     if (!truth_) truth_ = Side::fitting(analysis.truth, generated.objects);
     if (outputs_.empty()) outputs_ = source.output_columns(*truth_);
     events->truth_rows = truth_->pack(generated.objects);
+    selection.generated = generated.rows;
     for (const auto row : generated.rows) {
       truth_places[row] = events->truth_keys.size();
       events->truth_keys.push_back(rows.truth.keys[row]);
-      sample.truth_weights.push_back(finite_weight(
-          scale.value_or(1) * rows.truth.weights[row] * rows.truth.factors[row], row));
     }
   }
-  for (const auto row : selected.rows) {
+  for (const auto row : events->file_rows) {
     const std::size_t truth_row = rows.truth_rows[row];
-    const bool has_row = truth_row != SampleEvents::no_truth;
-    events->truth_of.push_back(has_row ? truth_places[truth_row] : truth_row);
+    events->truth_of.push_back(truth_row != SampleEvents::no_truth ? truth_places[truth_row]
+                                                                   : truth_row);
     events->reco_keys.push_back(rows.reco.keys[row]);
-    events->file_rows.push_back(static_cast<std::int64_t>(row));
-    double factor = has_row ? rows.truth.factors[truth_row] : 1;
-    // A fake has no truth for `reweight` to read.
-    if (spec.has_truth() && events->truth_of.back() == SampleEvents::no_truth && std::isnan(factor))
-      factor = 1;
-    sample.weights.push_back(finite_weight(
-        scale.value_or(1) * rows.reco.weights[row] * rows.reco.factors[row] * factor, row));
   }
+  const auto nominal = nominal_.find(spec.name);
+  const bool is_known = nominal != nominal_.end() && *nominal->second->events == *events;
+  selection.events = is_known ? nominal->second->events : events;
+  auto sample = selection.weighted(spec, rows, luminosity_);
+
   if (const std::set keys(events->reco_keys.begin(), events->reco_keys.end());
       keys.size() < events->reco_keys.size()) {
     monitor.warn(formatted("{} selected rows have only {} ids; rows of one id fluctuate together",
@@ -190,51 +246,136 @@ EventSample SampleReader::read_unnamed(const SampleSpec& spec, const Monitor& mo
     if (!data.unit) check_unit(pairs);
     check_pairing(analysis, pairs);
   }
+  nominal_.try_emplace(spec.name, std::make_shared<Selection>(std::move(selection)));
   return sample;
 }
 
-Variations::Variations(SampleReader reader, const MeasuredSamples& nominal, const Monitor& monitor)
+bool SampleReader::has_nominal_events(const SampleSpec& spec) const {
+  const auto events_of = [](const SampleSpec& own) {
+    return std::tie(own.files, own.truth_files, own.overrides, own.id);
+  };
+  return events_of(spec) == events_of(nominal_.at(spec.name)->spec);
+}
+
+std::vector<EventSample> SampleReader::reweighted(std::vector<Weighting> weightings,
+                                                  const Monitor& monitor) const {
+  const Selection& selection = *nominal_.at(weightings[0].spec.name);
+  const auto in_own_context = [](const std::string& context, const auto& work) {
+    try {
+      return work();
+    } catch (const InputError& error) {
+      throw InputError("{}{}", context, error.what());
+    }
+  };
+  // The nominal sample has given any warning about the default weight.
+  SampleSpec plain = selection.spec;
+  plain.weight.clear();
+  const auto usual = weight_of(plain, selection.analysis, selection.record.has_value(), {});
+  for (auto& [spec, context] : weightings) {
+    in_own_context(context, [&] { check_weighting(spec, selection); });
+    if (spec.weight.empty()) spec.weight = usual;
+  }
+  const SampleRows rows(weightings, selection.analysis, monitor);
+  if (std::max(rows.truth.keys.size(), rows.reco.keys.size()) != selection.rows)
+    throw InputError("{}: its files have changed while they were read", selection.spec.name);
+  std::vector<EventSample> samples;
+  samples.reserve(weightings.size());
+  for (const auto& [spec, context] : weightings) {
+    samples.push_back(
+        in_own_context(context, [&] { return selection.weighted(spec, rows, luminosity_); }));
+  }
+  return samples;
+}
+
+const SampleEvents& SampleReader::nominal_events(const std::string& name) const {
+  return *nominal_.at(name)->events;
+}
+
+std::size_t SampleReader::nominal_rows(const std::string& name) const {
+  return nominal_.at(name)->rows;
+}
+
+void add_to(Fingerprint& fingerprint, const EventSample& sample) {
+  const SampleEvents& events = *sample.events;
+  fingerprint.add(events.reco_rows)
+      .add(events.reco_keys)
+      .add(events.truth_rows)
+      .add(events.truth_of);
+  fingerprint.add(sample.weights).add(sample.truth_weights);
+}
+
+Variations::Variations(SampleReader reader, std::span<const VariationSpec> variations,
+                       Fingerprint& fingerprint, const Monitor& monitor)
     : reader_(std::move(reader)), quiet_{.cancelled = monitor.cancelled} {
-  nominal_[nominal.simulation.name] = nominal.simulation.events;
-  for (const auto* group : {&nominal.data, &nominal.backgrounds}) {
-    for (const auto& sample : *group) nominal_[sample.name] = sample.events;
+  std::size_t room = numbers_in_memory;
+  while (!variations.empty()) {
+    auto group = read(variations.first(group_size(variations)), without_notes(monitor));
+    for (std::size_t i = 0; i < group.size(); ++i) {
+      std::size_t numbers = 0;
+      for (const auto& sample : group[i]) {
+        numbers += sample.weights.size() + sample.truth_weights.size();
+        if (sample.events.get() == &reader_.nominal_events(sample.name)) {
+          fingerprint.add(sample.weights).add(sample.truth_weights);
+        } else {
+          numbers += sample.events->reco_rows.size() + sample.events->truth_rows.size();
+          add_to(fingerprint, sample);
+        }
+      }
+      if (numbers > room) continue;
+      room -= numbers;
+      kept_[variations[i].name()] = std::move(group[i]);
+    }
+    variations = variations.subspan(group.size());
   }
 }
 
-std::vector<EventSample> Variations::read(const VariationSpec& variation,
-                                          const Monitor& monitor) const {
-  SampleReader reader = reader_;
-  std::vector<EventSample> samples(variation.samples.size());
-  in_context("systematics." + variation.source + "." + variation.direction, [&] {
-    for (std::size_t i = 0; i < samples.size(); ++i) {
-      samples[i] = reader.read(variation.samples[i], monitor);
+std::size_t Variations::group_size(std::span<const VariationSpec> variations) const {
+  std::size_t count = 0, numbers = 0;
+  for (; count < variations.size(); ++count) {
+    for (const auto& spec : variations[count].samples) {
+      // A row has up to two varied expressions, and gives up to two weights.
+      numbers += reader_.has_nominal_events(spec) ? 4 * reader_.nominal_rows(spec.name)
+                                                  : numbers_in_memory;
     }
-  });
-  return samples;
+    if (numbers > numbers_in_memory) break;
+  }
+  return std::max<std::size_t>(count, 1);
 }
 
-std::vector<EventSample> Variations::add(const VariationSpec& variation, const Monitor& monitor) {
-  auto samples = read(variation, without_notes(speaking_of(variation.name(), monitor)));
-  std::size_t values = 0;
-  for (auto& sample : samples) {
-    values += sample.weights.size() + sample.truth_weights.size();
-    if (const auto nominal = nominal_.find(sample.name);
-        nominal != nominal_.end() && *nominal->second == *sample.events) {
-      sample.events = nominal->second;
-    } else {
-      values += sample.events->reco_rows.size() + sample.events->truth_rows.size();
+std::vector<std::vector<EventSample>> Variations::read(std::span<const VariationSpec> variations,
+                                                       const Monitor& monitor) const {
+  struct Pass {
+    std::vector<Weighting> weightings;
+    std::vector<EventSample*> into;
+  };
+  std::map<std::string, Pass> passes;
+  std::vector<std::vector<EventSample>> all(variations.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const auto& variation = variations[i];
+    all[i].resize(variation.samples.size());
+    for (std::size_t k = 0; k < all[i].size(); ++k) {
+      const auto& spec = variation.samples[k];
+      if (reader_.has_nominal_events(spec)) {
+        auto& pass = passes[spec.name];
+        pass.weightings.push_back({spec, formatted("{}: {}: ", context_of(variation), spec.name)});
+        pass.into.push_back(&all[i][k]);
+      } else {
+        all[i][k] = in_context(context_of(variation), [&] {
+          return SampleReader(reader_).read(spec, speaking_of(variation.name(), monitor));
+        });
+      }
     }
   }
-  if (values <= room_) {
-    room_ -= values;
-    kept_[variation.name()] = samples;
+  for (auto& [name, pass] : passes) {
+    auto samples = reader_.reweighted(std::move(pass.weightings), monitor);
+    for (std::size_t i = 0; i < samples.size(); ++i) *pass.into[i] = std::move(samples[i]);
   }
-  return samples;
+  return all;
 }
 
 std::vector<EventSample> Variations::operator()(const VariationSpec& variation) const {
   const auto found = kept_.find(variation.name());
-  return found != kept_.end() ? found->second : read(variation, quiet_);
+  return found != kept_.end() ? found->second : read({&variation, 1}, quiet_)[0];
 }
 
 }  // namespace unsmear

@@ -3,12 +3,17 @@
 #include <map>
 #include <optional>
 
+#include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/monitor.hpp"
 #include "unsmear/events/output_columns.hpp"
+#include "unsmear/jobs/sample_weights.hpp"
 #include "unsmear/spec/cross_section.hpp"
 #include "unsmear/xsec/event_sample.hpp"
 
 namespace unsmear {
+
+/// The analysis as it reads this sample's files.
+Analysis analysis_for(const Analysis& shared, const SampleSpec& spec);
 
 /// Reads the samples of a cross section: selected events, misses, and normalised weights.
 class SampleReader {
@@ -17,8 +22,18 @@ class SampleReader {
   /// it needs them.
   SampleReader(Analysis analysis, double luminosity, std::optional<std::pair<Side, Side>> sides);
 
-  /// Throws an InputError that names the sample.
+  /// Throws an InputError that names the sample. The first sample of each name is the nominal one,
+  /// whose events a later one shares if they are the same. A prediction has only a truth.
   EventSample read(const SampleSpec& spec, const Monitor& monitor);
+
+  /// Whether the spec differs from the nominal one of its name in no more than weights.
+  [[nodiscard]] bool has_nominal_events(const SampleSpec& spec) const;
+  /// Such samples of one name, for which only the weights' columns are read, in one pass.
+  [[nodiscard]] std::vector<EventSample> reweighted(std::vector<Weighting> weightings,
+                                                    const Monitor& monitor) const;
+  /// Of the nominal sample of this name.
+  [[nodiscard]] const SampleEvents& nominal_events(const std::string& name) const;
+  [[nodiscard]] std::size_t nominal_rows(const std::string& name) const;
 
   [[nodiscard]] const Side& truth_side() const { return *truth_; }
   [[nodiscard]] const Side& reco_side() const { return *reco_; }
@@ -27,38 +42,45 @@ class SampleReader {
   [[nodiscard]] Unit data_unit() const { return data_unit_; }
 
  private:
-  EventSample read_unnamed(const SampleSpec& spec, const Monitor& monitor);
-  void check_unit_against_simulation(std::optional<double> pt);
+  struct Selection;
+
+  void check_weighting(const SampleSpec& spec, const Selection& selection) const;
+  EventSample read_unnamed(SampleSpec spec, const Monitor& monitor);
 
   Analysis analysis_;
   double luminosity_;
   std::optional<Side> truth_, reco_;
   std::vector<OutputColumn> outputs_;
-  std::optional<double> reco_pt_;  ///< Typical of the first sample.
+  std::optional<double> reco_pt_, truth_pt_;  ///< Typical of the first sample.
+  std::map<std::string, std::shared_ptr<const Selection>> nominal_;
   Unit data_unit_ = Unit::gev;
 };
 
-/// The samples of the systematic variations. They stay in memory as far as there is room, and the
-/// others are read again when they are asked for. One that changes only weights takes little room.
+/// Adds a sample's events and weights.
+void add_to(Fingerprint& fingerprint, const EventSample& sample);
+
+/// The samples of the systematic variations. Those that change only weights share the nominal
+/// events, and are read together. They stay in memory as far as there is room, and the others are
+/// read again when they are asked for.
 class Variations {
  public:
-  /// `reader` has read the `nominal` samples.
-  Variations(SampleReader reader, const MeasuredSamples& nominal, const Monitor& monitor);
-
-  /// Reads it for the first time, which alone gives warnings.
-  std::vector<EventSample> add(const VariationSpec& variation, const Monitor& monitor);
+  /// Reads all of them, so that a fault shows at once, and adds them to the fingerprint. `reader`
+  /// has read the nominal samples.
+  Variations(SampleReader reader, std::span<const VariationSpec> variations,
+             Fingerprint& fingerprint, const Monitor& monitor);
 
   std::vector<EventSample> operator()(const VariationSpec& variation) const;
 
  private:
-  [[nodiscard]] std::vector<EventSample> read(const VariationSpec& variation,
-                                              const Monitor& monitor) const;
+  /// The samples of each of the variations.
+  [[nodiscard]] std::vector<std::vector<EventSample>> read(
+      std::span<const VariationSpec> variations, const Monitor& monitor) const;
+  /// How many of the first variations fit into memory at once.
+  [[nodiscard]] std::size_t group_size(std::span<const VariationSpec> variations) const;
 
   SampleReader reader_;
   Monitor quiet_;
-  std::map<std::string, std::shared_ptr<const SampleEvents>> nominal_;
   std::map<std::string, std::vector<EventSample>> kept_;
-  std::size_t room_ = 1 << 25;  ///< For so many more numbers.
 };
 
 }  // namespace unsmear

@@ -19,16 +19,29 @@ std::string sum_of_daughters(const Analysis& analysis, const std::string& name) 
   return join(parts, " + ");
 }
 
-/// Reads weights and keys. Its expressions may use the card's objects and resonances.
+const std::string& truth_weight_of(const SampleSpec& spec) {
+  return spec.truth_weight.empty() ? spec.weight : spec.truth_weight;
+}
+
+/// Reads weights and keys. Its factors may use the card's objects and resonances.
 class SideReader {
  public:
-  SideReader(const SampleSpec& spec, const Analysis& analysis,
-             const std::vector<std::string>& sources, const NamedExpression& weight,
-             const NamedExpression& factor)
-      : reader(sources, analysis.data.unit, analysis.definitions), stream_(0) {
-    for (const char letter : spec.name) stream_ = stream_.keyed(static_cast<unsigned char>(letter));
-    // The weight keeps the meaning that it has in a training.
-    if (!weight.text.empty()) weight_ = {weight.name, reader.bind(weight.name, weight.text)};
+  SideReader(std::span<const Weighting> weightings, const Analysis& analysis, bool is_truth,
+             SampleRows::Side& side)
+      : reader(is_truth && !analysis.data.truth_files.empty() ? truth_sources(analysis.data)
+                                                              : analysis.data.files,
+               analysis.data.unit, analysis.definitions),
+        side_(side),
+        stream_(0) {
+    const SampleSpec& first = weightings[0].spec;
+    for (const char letter : first.name)
+      stream_ = stream_.keyed(static_cast<unsigned char>(letter));
+    // The weight keeps the meaning that it has in a training, so it is bound before the objects.
+    const bool is_joined = is_truth && !analysis.data.truth_files.empty();
+    for (const auto& [spec, context] : weightings) {
+      add(context + (is_joined ? "truth_weight" : "weight"),
+          is_truth ? truth_weight_of(spec) : spec.weight, side.weights);
+    }
     auto objects = analysis.truth;
     objects.insert(objects.end(), analysis.reco.begin(), analysis.reco.end());
     reader.define(objects);
@@ -36,26 +49,26 @@ class SideReader {
       reader.define(
           std::array{ObjectSpec{resonance.name, sum_of_daughters(analysis, resonance.name)}});
     }
-    if (!factor.text.empty()) factor_ = {factor.name, reader.bind(factor.name, factor.text)};
-    for (const auto& name : spec.id.empty() ? analysis.data.join : spec.id) {
+    for (const auto& [spec, context] : weightings) {
+      add(context + (is_truth ? "reweight" : "scale_factor"),
+          is_truth ? spec.reweight : spec.scale_factor, side.factors);
+    }
+    for (const auto& name : first.id.empty() ? analysis.data.join : first.id) {
       in_context("id", [&] { ids_.push_back(reader.use(name).name); });
     }
   }
 
-  /// Adds the next rows, and returns their columns.
-  Batch read(SampleRows::Side& side) {
+  /// Adds the next rows to the side, and returns their columns.
+  Batch read() {
     Batch columns = reader.read(chunk_events);
     if (columns.events == 0) return columns;
-    for (const auto& [bound, into] :
-         {std::pair{&weight_, &side.weights}, {&factor_, &side.factors}}) {
+    for (const auto& [where, expression, into] : bound_) {
       const auto values =
-          *bound ? in_context(reader.in_batch((*bound)->first),
-                              [&] { return evaluate_numbers((*bound)->second, columns); })
-                 : std::vector(columns.events, 1.0);
+          in_context(reader.in_batch(where), [&] { return evaluate_numbers(expression, columns); });
       into->insert(into->end(), values.begin(), values.end());
     }
     for (std::size_t e = 0; e < columns.events; ++e) {
-      Random key = ids_.empty() ? stream_.keyed(side.keys.size()) : stream_;
+      Random key = ids_.empty() ? stream_.keyed(side_.keys.size()) : stream_;
       for (const auto& name : ids_) {
         const Column& column = columns.columns.at(name);
         if (column.event(e).size() != 1)
@@ -68,7 +81,7 @@ class SideReader {
                         : is_whole ? static_cast<std::int64_t>(value)
                                    : std::bit_cast<std::int64_t>(value));
       }
-      side.keys.push_back(key.bits());
+      side_.keys.push_back(key.bits());
     }
     return columns;
   }
@@ -76,42 +89,57 @@ class SideReader {
   BoundReader reader;
 
  private:
+  struct Bound {
+    std::string where;
+    Expression expression;
+    std::vector<double>* into;
+  };
+
+  void add(const std::string& where, const std::string& text, SampleRows::Values& values) {
+    const auto [entry, is_new] = values.try_emplace(text);
+    if (!is_new) return;
+    bound_.push_back(
+        {where, text.empty() ? Expression::constant(1) : reader.bind(where, text), &entry->second});
+  }
+
+  SampleRows::Side& side_;
   Random stream_;
-  std::optional<std::pair<std::string, Expression>> weight_, factor_;
+  std::vector<Bound> bound_;
   std::vector<std::string> ids_;
 };
 
 }  // namespace
 
-SampleRows::SampleRows(const SampleSpec& spec, const Analysis& analysis, const std::string& weight,
+SampleRows::SampleRows(std::span<const Weighting> weightings, const Analysis& analysis,
                        const Monitor& monitor) {
   const bool is_joined = !analysis.data.truth_files.empty();
-  SideReader of_reco(spec, analysis, analysis.data.files, {"weight", weight},
-                     {"scale_factor", spec.scale_factor});
-  SideReader of_truth(spec, analysis,
-                      is_joined ? truth_sources(analysis.data) : analysis.data.files,
-                      {is_joined ? "truth_weight" : "weight",
-                       spec.truth_weight.empty() ? weight : spec.truth_weight},
-                      {"reweight", spec.reweight});
+  const bool has_reco = weightings[0].spec.role != SampleSpec::Role::prediction;
+  SideReader of_reco(weightings, analysis, false, reco);
+  SideReader of_truth(weightings, analysis, true, truth);
   std::optional<TruthIndex> index;
   if (is_joined) index.emplace(analysis.data.join, of_truth.reader, of_reco.reader);
   // With nothing to read, a file may not know its length.
   for (auto* side : {&of_reco, &of_truth}) {
-    const bool is_truth = side == &of_truth && is_joined;
+    const bool is_truth = !has_reco || (side == &of_truth && is_joined);
     const auto& first = (is_truth ? analysis.truth : analysis.reco)[0].name;
     side->reader.bind((is_truth ? "truth." : "reco.") + first, first);
   }
-  for (Batch columns; (columns = of_truth.read(truth)).events > 0;) {
+  for (Batch columns; (columns = of_truth.read()).events > 0;) {
     monitor.stop_if_cancelled();
     if (index) index->add(columns);
   }
-  for (Batch columns; (columns = of_reco.read(reco)).events > 0;) {
+  for (Batch columns; has_reco && (columns = of_reco.read()).events > 0;) {
     monitor.stop_if_cancelled();
     for (std::size_t e = 0; e < columns.events; ++e) {
       truth_rows.push_back(index ? index->claim(columns, e).value_or(SampleEvents::no_truth)
                                  : truth_rows.size());
     }
   }
+}
+
+SampleRows::Weights SampleRows::weights(const SampleSpec& spec) const {
+  return {reco.weights.at(spec.weight), reco.factors.at(spec.scale_factor),
+          truth.weights.at(truth_weight_of(spec)), truth.factors.at(spec.reweight)};
 }
 
 }  // namespace unsmear

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "unsmear/base/monitor.hpp"
@@ -9,19 +12,36 @@
 
 namespace unsmear {
 
-/// The weights and keys of every row of a sample's files.
-struct SampleRows {
-  /// `analysis.data` names the files. `weight` may be empty.
-  SampleRows(const SampleSpec& spec, const Analysis& analysis, const std::string& weight,
+/// One way to weight a sample's rows. The spec's `weight` is the one in effect, not the card's.
+struct Weighting {
+  SampleSpec spec;
+  std::string context;  ///< What messages put before the name of a key.
+};
+
+/// The keys of every row of a sample's files, and its weights in any number of weightings, which
+/// are all read together.
+class SampleRows {
+ public:
+  /// `analysis.data` names the files, and the first weighting the `id`.
+  SampleRows(std::span<const Weighting> weightings, const Analysis& analysis,
              const Monitor& monitor);
 
+  /// The values of each distinct expression. An empty expression is 1.
+  using Values = std::map<std::string, std::vector<double>>;
+
   struct Side {
-    std::vector<double> weights;
-    std::vector<double> factors;  ///< `scale_factor` for reco, and `reweight` for truth.
+    Values weights;
+    Values factors;  ///< `scale_factor` for reco, and `reweight` for truth.
     std::vector<std::uint64_t> keys;
   };
 
-  Side reco;
+  struct Weights {
+    std::span<const double> reco, scale_factors, truth, reweights;
+  };
+  /// Of one of the weightings.
+  [[nodiscard]] Weights weights(const SampleSpec& spec) const;
+
+  Side reco;   ///< Without rows for a prediction.
   Side truth;  ///< The same rows, unless the truth has files of its own.
   /// For each reco row, its truth row or `SampleEvents::no_truth`.
   std::vector<std::size_t> truth_rows;

@@ -14,6 +14,7 @@
 #include "unsmear/jobs/sample_reader.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/shared_work.hpp"
+#include "unsmear/jobs/variation_patterns.hpp"
 #include "unsmear/jobs/xsec_record.hpp"
 #include "unsmear/spec/settings.hpp"
 #include "unsmear/xsec/study.hpp"
@@ -36,6 +37,9 @@ Paths xsec_inputs(const fs::path& card, const CrossSectionSpec& spec) {
   samples.insert(samples.end(), spec.backgrounds.begin(), spec.backgrounds.end());
   for (const auto& variation : spec.variations) {
     samples.insert(samples.end(), variation.samples.begin(), variation.samples.end());
+  }
+  for (const auto& prediction : spec.predictions) {
+    if (prediction.sample) samples.push_back(*prediction.sample);
   }
   Paths inputs{card, spec.analysis, spec.corrections};
   for (const auto& sample : samples) {
@@ -61,7 +65,10 @@ std::vector<std::string> expressions_of(const CrossSectionSpec& spec) {
   add({&spec.simulation, 1});
   add(spec.backgrounds);
   for (const auto& variation : spec.variations) add(variation.samples);
-  for (const auto& own : spec.observables) texts.push_back(own.expression);
+  for (const auto& prediction : spec.predictions) {
+    if (prediction.sample) add({&*prediction.sample, 1});
+  }
+  for (const auto& own : Binning::variables_of(spec.observables)) texts.push_back(own.text);
   for (const auto& own : spec.fiducial) texts.push_back(own.text);
   for (const auto& own : spec.stresses) texts.push_back(own.text);
   return texts;
@@ -89,15 +96,6 @@ void load_networks(StudyInput& input) {
                                  [&] { return Corrections::parse(bytes); });
 }
 
-void add_to(Fingerprint& fingerprint, const EventSample& sample) {
-  const SampleEvents& events = *sample.events;
-  fingerprint.add(events.reco_rows)
-      .add(events.reco_keys)
-      .add(events.truth_rows)
-      .add(events.truth_of);
-  fingerprint.add(sample.weights).add(sample.truth_weights);
-}
-
 /// Reads the variations too, so that a fault in one shows before the training. Returns a
 /// fingerprint of all events and weights.
 std::string read_samples(SampleReader& reader, StudyInput& input, const Monitor& monitor) {
@@ -113,11 +111,10 @@ std::string read_samples(SampleReader& reader, StudyInput& input, const Monitor&
   input.reco_side = reader.reco_side();
   std::ranges::transform(spec.data, std::back_inserter(input.samples.data), read);
   std::ranges::transform(spec.backgrounds, std::back_inserter(input.samples.backgrounds), read);
-  Variations variations(reader, input.samples, monitor);
-  for (const auto& variation : spec.variations) {
-    for (const auto& sample : variations.add(variation, monitor)) add_to(fingerprint, sample);
+  for (const auto& prediction : spec.predictions) {
+    if (prediction.sample) input.predictions.push_back(read(*prediction.sample));
   }
-  input.read_variation = std::move(variations);
+  input.read_variation = Variations(reader, spec.variations, fingerprint, monitor);
   return fingerprint.text();
 }
 
@@ -237,7 +234,7 @@ const Merger xsec_merger("xsec", merge_trials, {.folder = true});
 
 std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   prepare(options.run);
-  const Json card = read_cross_section_card(options.card, options.run.overrides);
+  const Json card = read_cross_section_card(options.card, options.run.overrides, expand_patterns);
   const auto spec = cross_section_from_json(card);
   const auto inputs = xsec_inputs(options.card, spec);
   const auto output = without_slash(options.output);

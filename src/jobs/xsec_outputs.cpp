@@ -10,6 +10,7 @@
 #include "unsmear/report/cross_section_report.hpp"
 #include "unsmear/report/hepdata.hpp"
 #include "unsmear/report/root_histograms.hpp"
+#include "unsmear/report/yoda_estimates.hpp"
 
 namespace unsmear {
 namespace {
@@ -141,8 +142,8 @@ void check_cross_section_folder(const fs::path& folder, const std::vector<fs::pa
   // An earlier result's files are replaced or removed.
   for (const auto& name : earlier) refuse_to_replace(folder / name, inputs);
   for (const std::string name :
-       {events_file.c_str(), "histograms.root", "model.safetensors", "corrections.safetensors",
-        "report.html", "hepdata/submission.yaml", result_file}) {
+       {events_file.c_str(), "histograms.root", "histograms.yoda", "model.safetensors",
+        "corrections.safetensors", "report.html", "hepdata/submission.yaml", result_file}) {
     if (name.empty()) continue;
     refuse_to_replace(folder / name, inputs);
     refuse_foreign_file(folder, name, earlier);
@@ -198,6 +199,7 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
   add("report.html", report.html);
   for (const auto& [name, bytes] : report.pdfs) add("plots/" + name, bytes);
   add("histograms.root", root_histograms(result));
+  add("histograms.yoda", yoda_estimates(result, spec.rivet));
   for (const auto& [name, text] :
        hepdata_submission(result, {spec.title, spec.reaction, spec.energy,
                                    spec.fiducial.empty() ? "" : json_text(card["fiducial"])})) {

@@ -47,15 +47,12 @@ inline auto fields(RecoAgreement& a) {
   return std::tie(a.name, a.before, a.after, a.p_value, a.distance);
 }
 inline auto fields(Adaptation& a) { return std::tie(a.convergence, a.reco, a.effective_events); }
-inline auto fields(CrossSections::Observable& a) {
-  return std::tie(a.name, a.expression, a.unit, a.edges, a.first);
-}
 inline auto fields(CrossSections::Alternative& a) { return std::tie(a.name, a.values, a.errors); }
 /// What `Study::nominal` sets.
 inline auto fields(CrossSections& a) {
   return std::tie(a.observables, a.luminosity, a.values, a.fitted, a.prediction, a.truth,
                   a.adaptation, a.observed_events, a.background_events, a.fakes, a.efficiency,
-                  a.extrapolated, a.cross_checks);
+                  a.extrapolated, a.cross_checks, a.predictions);
 }
 inline auto fields(TrialResult& a) {
   return std::tie(a.values, a.truth, a.is_converged, a.event_weights);

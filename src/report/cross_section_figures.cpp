@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include "unsmear/base/format.hpp"
@@ -16,10 +17,20 @@ using Observable = CrossSections::Observable;
 constexpr std::array source_inks{Ink::blue,   Ink::red,    Ink::green,
                                  Ink::orange, Ink::purple, Ink::grey};
 constexpr std::size_t most_sources = 5;  ///< In one plot.
+constexpr std::array prediction_inks{Ink::green, Ink::orange, Ink::purple, Ink::sky};
 
 Figure figure_of(const std::string& kind, const std::string& heading,
                  const Observable& observable) {
-  Figure figure{kind + "-" + observable.name, observable.name, plain_text(heading)};
+  const auto name = observable.name + (observable.is_normalised ? ", normalised" : "");
+  Figure figure{kind + "-" + name, name, plain_text(heading)};
+  if (!observable.slices.empty()) {
+    const auto& slice = observable.slices[0];
+    figure.name += formatted("-{}-to-{}", slice.low, slice.high);
+    figure.caption += " at " + observable.slice_name();
+    figure.note = plain_text(formatted("{:g} < ", slice.low)) +
+                  expression_text(observable.slice_expression) +
+                  plain_text(formatted(" < {:g} {}", slice.high, observable.slice_unit));
+  }
   figure.x = {with_unit(quantity_text(observable.name, observable.expression), observable.unit),
               observable.edges.front(), observable.edges.back()};
   return figure;
@@ -94,6 +105,48 @@ std::vector<std::size_t> largest_sources(const CrossSections& result,
   return order;
 }
 
+/// For each source, a line style: first the inks, then the same in dashes. A source has one style
+/// in all plots, and those that every result has keep theirs from one result to the next. The
+/// others take the least used style that no source in a plot of theirs has.
+std::vector<std::size_t> source_styles(const CrossSections& result) {
+  constexpr std::size_t styles = 2 * source_inks.size(), none = styles;
+  const std::array usual{"data", "simulation", "prior"};
+  std::vector<std::set<std::size_t>> neighbours(result.sources.size());
+  for (const auto& observable : result.spectra()) {
+    for (const auto& panel : observable.panels()) {
+      const auto shown = largest_sources(result, panel);
+      for (const auto i : shown) neighbours[i].insert(shown.begin(), shown.end());
+    }
+  }
+  std::vector<std::size_t> chosen(result.sources.size(), none), uses(styles);
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const auto* const known = std::ranges::find(usual, result.sources[i].name);
+    if (known != usual.end()) {
+      chosen[i] = known - usual.begin();
+    } else if (!neighbours[i].empty()) {
+      chosen[i] = std::ranges::min(std::views::iota(usual.size(), styles), {}, [&](auto style) {
+        return std::pair(
+            std::ranges::any_of(neighbours[i], [&](auto other) { return chosen[other] == style; }),
+            uses[style]);
+      });
+      ++uses[chosen[i]];
+    }
+  }
+  return chosen;
+}
+
+/// Such as dσ / dx, (1/σ) dσ / dx or d²σ / dx dy.
+PlotText density_text(const Observable& observable) {
+  const bool is_simple = std::ranges::count(observable.expression, '(') == 1;
+  const bool is_double = !observable.slices.empty();
+  PlotText text = plain_text(observable.is_normalised ? "(1/σ) d" : "d");
+  if (is_double) text.push_back({"2", TextRun::Font::roman, TextRun::Script::super});
+  text = text + plain_text("σ / d") +
+         (is_simple ? quantity_text(observable.name, observable.expression)
+                    : plain_text(observable.name));
+  return is_double ? text + plain_text(" d") + expression_text(observable.slice_expression) : text;
+}
+
 Figure figure_of_all_bins(const std::string& name, const std::string& heading, std::size_t bins) {
   Figure figure{name, heading, plain_text(heading)};
   figure.x = {plain_text("Bin"), -0.5, static_cast<double>(bins) - 0.5};
@@ -112,6 +165,17 @@ Figure spectrum_figure(const CrossSections& result, const Observable& observable
   if (!result.prediction.empty()) {
     figure.main.series.push_back(
         steps(observable, observable.densities(reference), Ink::blue, "Simulation"));
+  }
+  for (std::size_t k = 1; k < result.predictions.size(); ++k) {
+    const auto& own = result.predictions[k];
+    if (!own.covers(observable)) continue;
+    const auto styled = [&](std::vector<double> y, std::string_view label) {
+      const auto line = steps(observable, std::move(y),
+                              prediction_inks.at((k - 1) % prediction_inks.size()), label);
+      return (k - 1) / prediction_inks.size() % 2 == 0 ? line : dashed(line);
+    };
+    figure.main.series.push_back(styled(observable.densities(own.values), own.name));
+    ratios.push_back(styled(over(observable, own.values, reference), ""));
   }
   if (!result.truth.empty()) {
     figure.main.series.push_back(
@@ -134,11 +198,7 @@ Figure spectrum_figure(const CrossSections& result, const Observable& observable
     }
   }
   const bool is_log = low > 0 && high > 20 * low;
-  const bool is_simple = std::ranges::count(observable.expression, '(') == 1;
-  figure.main.y = {with_unit(plain_text("dσ / d") +
-                                 (is_simple ? quantity_text(observable.name, observable.expression)
-                                            : plain_text(observable.name)),
-                             observable.density_unit()),
+  figure.main.y = {with_unit(density_text(observable), observable.density_unit()),
                    is_log ? low / 2 : std::min(1.1 * low, 0.0),
                    high > 0 ? (is_log ? 1.6 : 1.08) * high : 1, is_log};
   return figure;
@@ -146,21 +206,16 @@ Figure spectrum_figure(const CrossSections& result, const Observable& observable
 
 Figure uncertainty_figure(const CrossSections& result, const Observable& observable) {
   Figure figure = figure_of("uncertainty", "Sources of uncertainty", observable);
-  // A source looks the same in every plot: those that any plot shows take the inks in turn, and
-  // then take them again in dashes.
-  std::set<std::size_t> shown;
-  for (const auto& own : std::span(result.observables).subspan(1)) {
-    std::ranges::copy(largest_sources(result, own), std::inserter(shown, shown.end()));
-  }
+  const auto styles = source_styles(result);
   auto& series = figure.main.series;
   series.push_back(steps(observable, percent_errors(result, observable, result.covariance()),
                          Ink::black, "total"));
   for (const auto i : largest_sources(result, observable)) {
-    const auto turn = static_cast<std::size_t>(std::distance(shown.begin(), shown.find(i)));
+    const std::size_t turn = styles[i];
     const auto& source = result.sources[i];
     const auto own = steps(observable, percent_errors(result, observable, source.covariance),
                            source_inks.at(turn % source_inks.size()), source.name);
-    series.push_back(turn / source_inks.size() % 2 == 0 ? own : dashed(own));
+    series.push_back(turn < source_inks.size() ? own : dashed(own));
   }
   figure.main.y = {plain_text("Uncertainty [%]"), 0,
                    1.1 * std::max(std::ranges::max(series[0].y), 0.01)};

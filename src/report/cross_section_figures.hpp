@@ -7,7 +7,9 @@
 
 namespace unsmear {
 
-/// The measurement with its total uncertainty, beside the simulation and any truth.
+// An observable here is one of a spectrum's `panels`.
+
+/// The measurement with its total uncertainty, beside the predictions and any truth.
 Figure spectrum_figure(const CrossSections& result, const CrossSections::Observable& observable);
 
 /// The total and the largest sources, relative to the reweighted simulation's truth.

@@ -1,6 +1,7 @@
 #include "unsmear/report/cross_section_report.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "unsmear/base/format.hpp"
 #include "unsmear/base/json.hpp"
@@ -17,11 +18,12 @@ template <class Draw>
 void add_each(ReportPage& page, const CrossSections& result, const Draw& draw,
               const std::string& check_kind = "") {
   std::vector<PagePlot> plots;
-  for (const auto& observable : std::span(result.observables).subspan(1)) {
-    plots.push_back({draw(observable), std::ranges::any_of(result.checks, [&](const Check& check) {
-                       return check.outcome == CheckOutcome::failed && check.kind == check_kind &&
-                              check.subject == observable.name;
-                     })});
+  for (const auto& observable : result.spectra()) {
+    const bool has_failed = std::ranges::any_of(result.checks, [&](const Check& check) {
+      return check.outcome == CheckOutcome::failed && check.kind == check_kind &&
+             check.subject == observable.name;
+    });
+    for (const auto& panel : observable.panels()) plots.push_back({draw(panel), has_failed});
   }
   page.add_plots(std::move(plots));
 }
@@ -46,6 +48,43 @@ std::string values_table(const CrossSections& result) {
     }
   }
   return numbers_table(rows);
+}
+
+/// A row for each observable and prediction, with the absolute and the normalised test.
+std::string comparisons_table(const CrossSections& result) {
+  std::vector<std::vector<std::string>> rows{
+      {"Observable", "Prediction", "χ² / dof", "p", "Normalised χ² / dof", "p"}};
+  for (const auto& observable : result.observables) {
+    for (const auto& prediction : result.predictions) {
+      std::vector row{observable.name, prediction.name};
+      for (const auto* own : {&result, result.normalised.get()}) {
+        row.insert(row.end(), 2, "–");
+        if (own == nullptr) continue;
+        for (const auto& test : own->comparisons) {
+          if (test.observable != observable.name || test.prediction != prediction.name) continue;
+          row[row.size() - 2] = formatted("{:.1f} / {}", test.chi2, test.degrees_of_freedom);
+          row.back() = formatted("{:.2g}", test.p_value);
+        }
+      }
+      if (!std::isnan(prediction.values[observable.first])) rows.push_back(std::move(row));
+    }
+  }
+  return numbers_table(rows);
+}
+
+void add_interpretation(ReportPage& page, const CrossSections& result) {
+  if (const auto& shares = result.normalised; shares && !shares->spectra().empty()) {
+    page.add_heading(
+        "normalised", "Normalised spectra",
+        "Each spectrum over the sum of its own bins. Uncertainties of the rate cancel.");
+    add_each(page, *shares, [&](const Observable& own) { return spectrum_figure(*shares, own); });
+  }
+  if (result.predictions.empty()) return;
+  page.add_heading("predictions", "Predictions",
+                   "χ² takes the total covariance and the prediction's own errors. These tests "
+                   "are about physics, and do not enter the verdict. A dash stands where a "
+                   "prediction has no cross section, or where there is no regular covariance.");
+  page.add_html(comparisons_table(result));
 }
 
 void add_uncertainties(ReportPage& page, const CrossSections& result) {
@@ -81,6 +120,7 @@ RenderedReport render_report(const CrossSections& result, const ReportContext& c
           result.background_events, 100 * result.fakes, 100 * result.efficiency,
           100 * result.extrapolated));
   add_each(page, result, [&](const Observable& own) { return spectrum_figure(result, own); });
+  add_interpretation(page, result);
   if (!result.sources.empty()) add_uncertainties(page, result);
   add_checks(page, result.verdict, result.checks);
 

@@ -17,7 +17,8 @@ struct Publication {
 };
 
 /// The names and texts of the files of a HEPData submission: a table for each observable with every
-/// source of uncertainty, and one for each source's covariance across all bins.
+/// source of uncertainty, and one for each source's covariance across all bins. The normalised
+/// spectra follow with their total covariance. No table exceeds HEPData's 10 MB.
 std::vector<std::pair<std::string, std::string>> hepdata_submission(const CrossSections& result,
                                                                     const Publication& publication);
 

@@ -42,48 +42,72 @@ void write_matrix(TDirectory& folder, const std::string& name, const DenseMatrix
   folder.WriteTObject(&histogram);
 }
 
-}  // namespace
+using NamedMatrices = std::vector<std::pair<std::string, DenseMatrix>>;
 
-std::string root_histograms(const CrossSections& result) {
-  const TDirectory::TContext keep_current_directory;
-  TMemFile file("histograms.root", "RECREATE");
-  std::vector<std::pair<std::string, DenseMatrix>> covariances{{"total", result.covariance()}};
+/// `covariances` are those of the densities.
+void write_panel(TDirectory& folder, const CrossSections& result, const Observable& panel,
+                 const BinValues& errors, const BinValues& statistical,
+                 const NamedMatrices& covariances) {
+  write_spectrum(folder, "cross_section", panel, result.values, errors);
+  write_spectrum(folder, "statistical", panel, result.values, statistical);
+  write_spectrum(folder, "prediction", panel, result.prediction);
+  write_spectrum(folder, "truth", panel, result.truth);
+  for (const auto& own : result.predictions) {
+    if (!own.covers(panel)) continue;
+    write_spectrum(folder, "prediction_" + own.name, panel, own.values, errors_of(own.covariance));
+  }
+  for (const auto& [name, covariance] : covariances)
+    write_matrix(folder, "covariance_" + name, covariance.part(panel.places()), panel.edges);
+  // Replicas are many, and anyone can normalise them.
+  if (panel.is_normalised) return;
+  TDirectory& variants = *folder.mkdir("variants");
+  for (const auto& source : result.sources) {
+    for (std::size_t i = 0; i < source.variants.size(); ++i) {
+      write_spectrum(
+          variants,
+          source.name + "_" + (source.labels.empty() ? std::to_string(i) : source.labels[i]), panel,
+          source.variants[i]);
+    }
+  }
+}
+
+void write_result(TDirectory& top, const CrossSections& result) {
+  NamedMatrices covariances{{"total", result.covariance()}};
   for (const auto& source : result.sources)
     covariances.emplace_back(source.name, source.covariance);
   const auto errors = errors_of(covariances[0].second);
+  const auto statistical = errors_of(result.covariance(CrossSections::Source::Kind::statistical));
   for (auto& entry : covariances) entry.second = result.of_densities(entry.second);
 
   std::vector<std::string> labels;
   std::vector<double> places{0};
   for (const auto& observable : result.observables) {
-    TDirectory& folder = *file.mkdir(observable.name.c_str());
-    write_spectrum(folder, "cross_section", observable, result.values, errors);
-    write_spectrum(folder, "statistical", observable, result.values,
-                   errors_of(result.covariance(CrossSections::Source::Kind::statistical)));
-    write_spectrum(folder, "prediction", observable, result.prediction);
-    write_spectrum(folder, "truth", observable, result.truth);
-    for (const auto& [name, covariance] : covariances) {
-      write_matrix(folder, "covariance_" + name, covariance.part(observable.places()),
-                   observable.edges);
-    }
-    TDirectory& variants = *folder.mkdir("variants");
-    for (const auto& source : result.sources) {
-      for (std::size_t i = 0; i < source.variants.size(); ++i) {
-        write_spectrum(
-            variants,
-            source.name + "_" + (source.labels.empty() ? std::to_string(i) : source.labels[i]),
-            observable, source.variants[i]);
-      }
+    TDirectory& folder = *top.mkdir(observable.name.c_str());
+    for (std::size_t k = 0; const auto& panel : observable.panels()) {
+      TDirectory& own = panel.slices.empty() ? folder
+                                             : *folder.mkdir(formatted("slice{}", k++).c_str(),
+                                                             panel.slice_name().c_str());
+      write_panel(own, result, panel, errors, statistical, covariances);
     }
     for (const auto place : observable.places()) {
       labels.push_back(result.bin_name(place));
       places.push_back(static_cast<double>(place + 1));
     }
   }
-  TDirectory& all = *file.mkdir("covariance");
+  TDirectory& all = *top.mkdir("covariance");
   for (const auto& [name, covariance] : covariances)
     write_matrix(all, name, covariance, places, labels);
-  write_matrix(file, "correlation", correlation_of(covariances[0].second), places, labels);
+  write_matrix(top, "correlation", correlation_of(covariances[0].second), places, labels);
+}
+
+}  // namespace
+
+std::string root_histograms(const CrossSections& result) {
+  const TDirectory::TContext keep_current_directory;
+  TMemFile file("histograms.root", "RECREATE");
+  write_result(file, result);
+  // No observable's name can hold a hyphen.
+  if (result.normalised) write_result(*file.mkdir("normalised-spectra"), *result.normalised);
 
   file.Write();
   std::string bytes(file.GetEND(), '\0');

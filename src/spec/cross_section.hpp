@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,7 +14,7 @@ namespace unsmear {
 
 /// Files of one process, or of data.
 struct SampleSpec {
-  enum class Role { data, pseudo_data, simulation, background };
+  enum class Role { data, pseudo_data, simulation, background, prediction };
 
   std::string name;  ///< Its table in the card, such as "backgrounds.z_jets".
   Role role = Role::data;
@@ -32,25 +33,60 @@ struct SampleSpec {
   std::optional<double> events;  ///< The selected ones that are expected.
   bool is_complete = false;      ///< The user vouches that no event which fails is missing.
 
-  [[nodiscard]] bool has_truth() const {
-    return role == Role::simulation || role == Role::pseudo_data;
-  }
+  [[nodiscard]] bool has_truth() const { return role != Role::data && role != Role::background; }
 };
 
+/// A spectrum, which is double-differential if it has `slices`.
 struct BinnedObservable {
+  /// Ranges of a second variable, each with its own bins of the first.
+  struct Slices {
+    std::string expression;
+    std::vector<double> edges;
+    std::optional<std::string> unit;
+    std::vector<std::vector<double>> own_edges;  ///< Of the first variable, in each slice.
+  };
+
   std::string name;
   std::string expression;
-  std::vector<double> edges;
+  std::vector<double> edges;  ///< Empty where there are slices.
   std::optional<std::string> unit;
+  std::optional<Slices> slices;
+
+  [[nodiscard]] std::size_t bins() const;
 };
 
+/// How the members of a systematic source make its covariance. xsec/sources.hpp has the formulas.
+enum class SourceRule { up_down, one_sided, envelope, replicas, hessian, hessian_pairs };
+
+/// In the order of the values.
+const std::vector<std::string>& source_rule_names();
+
+struct SystematicSpec {
+  std::string name;
+  SourceRule rule = SourceRule::up_down;
+  std::vector<std::string> members;  ///< "up" and "down", one of these, or the card's own names.
+  double scale = 1;                  ///< Turns a member's shift into one standard deviation.
+  bool profile = false;              ///< Whether the fit may constrain it.
+};
+
+/// One member of a systematic source.
 struct VariationSpec {
   std::string source;
-  std::string direction;            ///< "up" or "down".
+  std::string member;
   std::vector<SampleSpec> samples;  ///< In place of those of the same names.
 
-  [[nodiscard]] std::string name() const { return source + "_" + direction; }
+  [[nodiscard]] std::string name() const { return source + "_" + member; }
 };
+
+/// What the result is compared with: the truth of a sample, or given values.
+struct PredictionSpec {
+  std::string name;
+  std::optional<SampleSpec> sample;
+  /// By observable or "fiducial", in pb over the bins' widths. The errors are uncorrelated.
+  std::map<std::string, std::vector<double>> values, errors;
+};
+
+enum class UnfoldingMethod { fit, omnifold };
 
 struct CrossSectionSpec {
   std::string analysis;                ///< An unfolding's card, or a model.
@@ -64,10 +100,14 @@ struct CrossSectionSpec {
   std::vector<SampleSpec> backgrounds;
   std::vector<NamedExpression> fiducial;
   std::vector<BinnedObservable> observables;
-  std::vector<VariationSpec> variations;
+  std::vector<SystematicSpec> systematics;
+  std::vector<VariationSpec> variations;  ///< The members of `systematics`, in the same order.
+  std::vector<PredictionSpec> predictions;
   std::vector<NamedExpression> stresses;  ///< Weights of the truth, beside the built-in tilts.
 
   // [method]
+  UnfoldingMethod method = UnfoldingMethod::fit;
+  std::size_t iterations = 4;  ///< Of OmniFold as the method.
   bool adapt = true;
   std::size_t samples = 10;  ///< Of each event's posterior.
 
@@ -88,10 +128,11 @@ struct CrossSectionSpec {
   std::string events_file = "events.h5";  ///< Empty for none.
   std::string title = "Fiducial cross sections";
   std::string reaction;
-  std::optional<double> energy;  ///< √s [GeV].
+  std::string rivet = "UNSMEAR";  ///< The analysis's name in the paths of the YODA file.
+  std::optional<double> energy;   ///< √s [GeV].
 };
 
-/// Throws an InputError that names the key which is wrong.
+/// Throws an InputError that names the key which is wrong. Patterns must have been expanded.
 CrossSectionSpec cross_section_from_json(const Json& card);
 
 }  // namespace unsmear

@@ -1,6 +1,7 @@
 #include "unsmear/validate/cross_sections.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "unsmear/base/format.hpp"
@@ -20,7 +21,68 @@ Json rows_of(const DenseMatrix& matrix) {
 
 Json or_null(const BinValues& values) { return values.empty() ? Json() : Json(values); }
 
+Json observable_json(const CrossSections::Observable& own, const BinValues& values,
+                     const BinValues& errors) {
+  Json json{{"name", own.name}, {"expression", own.expression}, {"unit", own.density_unit()}};
+  if (own.slices.empty()) {
+    json["edges"] = own.edges;
+  } else {
+    json["slice_expression"] = own.slice_expression;
+    for (const auto& [low, high, edges] : own.slices)
+      json["slices"].push_back({{"low", low}, {"high", high}, {"edges", edges}});
+  }
+  json["first"] = own.first;
+  json["values"] = own.densities(values);
+  json["errors"] = own.densities(errors);
+  return json;
+}
+
+/// What absolute and normalised results both have.
+void add_spectra(const CrossSections& result, Json& json) {
+  const auto total = result.covariance();
+  const auto errors = errors_of(total);
+  for (const auto& own : std::span(result.observables).subspan(1))
+    json["observables"].push_back(observable_json(own, result.values, errors));
+  json["values"] = result.values;
+  json["covariance"] = {{"total", rows_of(total)}};
+  for (const auto& source : result.sources) {
+    json["covariance"][source.name] = rows_of(source.covariance);
+    json["variants"][source.name] = source.variants;
+    if (!source.labels.empty()) json["members"][source.name] = source.labels;
+  }
+  json["truth"] = or_null(result.truth);
+  json["predictions"] = Json::object();
+  for (const auto& own : result.predictions) {
+    if (!own.has_rate) continue;
+    json["predictions"][own.name] = {{"values", own.values}, {"errors", errors_of(own.covariance)}};
+  }
+  for (const auto& test : result.comparisons) {
+    json["predictions"][test.prediction]["tests"][test.observable] = {
+        {"chi2", test.chi2},
+        {"degrees_of_freedom", test.degrees_of_freedom},
+        {"p_value", test.p_value}};
+  }
+}
+
+std::string comparisons_text(const CrossSections& result, const std::string& observable,
+                             std::string_view kind) {
+  std::string text;
+  for (const auto& test : result.comparisons) {
+    if (test.observable != observable) continue;
+    text += formatted("  against {}{}: χ² = {:.1f} / {}, p = {:.2g}\n", test.prediction, kind,
+                      test.chi2, test.degrees_of_freedom, test.p_value);
+  }
+  return text;
+}
+
 }  // namespace
+
+std::size_t CrossSections::Observable::bins() const {
+  if (slices.empty()) return edges.size() - 1;
+  std::size_t count = 0;
+  for (const auto& slice : slices) count += slice.edges.size() - 1;
+  return count;
+}
 
 std::vector<std::size_t> CrossSections::Observable::places() const {
   std::vector<std::size_t> all(bins());
@@ -28,15 +90,69 @@ std::vector<std::size_t> CrossSections::Observable::places() const {
   return all;
 }
 
+std::vector<CrossSections::Observable> CrossSections::Observable::panels() const {
+  if (!edges.empty()) return {*this};
+  std::vector<Observable> all;
+  std::size_t place = first;
+  for (const auto& slice : slices) {
+    all.push_back({name,
+                   expression,
+                   unit,
+                   slice.edges,
+                   place,
+                   slice_expression,
+                   slice_unit,
+                   {slice},
+                   is_normalised});
+    place += slice.edges.size() - 1;
+  }
+  return all;
+}
+
+std::string CrossSections::Observable::panel_name(std::size_t index) const {
+  return name + (slices.empty() ? "" : formatted("-slice{}", index)) +
+         (is_normalised ? "-normalised" : "");
+}
+
+std::string CrossSections::Observable::slice_name() const {
+  if (slices.empty()) return "";
+  return formatted("{} <= {} < {}", slices[0].low, slice_expression, slices[0].high);
+}
+
 std::vector<double> CrossSections::Observable::densities(const BinValues& values) const {
-  std::vector<double> all(bins());
-  for (std::size_t i = 0; i < all.size(); ++i)
-    all[i] = values[first + i] / (edges[i + 1] - edges[i]);
+  std::vector<double> all;
+  for (const auto& panel : panels()) {
+    const double depth = slices.empty() ? 1 : panel.slices[0].high - panel.slices[0].low;
+    for (std::size_t i = 0; i < panel.bins(); ++i)
+      all.push_back(values[panel.first + i] / (panel.edges[i + 1] - panel.edges[i]) / depth);
+  }
   return all;
 }
 
 std::string CrossSections::Observable::density_unit() const {
-  return unit.empty() ? "pb" : "pb/" + unit;
+  std::string below;
+  for (const auto& own : {unit, slice_unit}) below += own.empty() ? "" : "/" + own;
+  if (!unit.empty() && unit == slice_unit) below = "/" + unit + "^2";
+  if (!is_normalised) return "pb" + below;
+  return below.empty() ? "" : "1" + below;
+}
+
+std::string CrossSections::Observable::range_name(std::size_t place) const {
+  const auto all = panels();
+  const auto& panel = *std::prev(std::ranges::upper_bound(all, place, {}, &Observable::first));
+  return formatted("from {:.12g} to {:.12g}{}", panel.edges[place - panel.first],
+                   panel.edges[place - panel.first + 1],
+                   slices.empty() ? "" : " at " + panel.slice_name());
+}
+
+bool CrossSections::Prediction::covers(const Observable& observable) const {
+  return (has_rate || observable.is_normalised) && !std::isnan(values[observable.first]);
+}
+
+std::vector<CrossSections::Observable> CrossSections::spectra() const {
+  std::vector<Observable> all(observables.begin() + 1, observables.end());
+  std::erase_if(all, [](const Observable& own) { return own.is_normalised && own.bins() == 1; });
+  return all;
 }
 
 DenseMatrix CrossSections::covariance(Source::Kind last) const {
@@ -62,8 +178,7 @@ std::string CrossSections::bin_name(std::size_t place) const {
   if (place == 0) return "the fiducial region";
   const auto& own =
       *std::prev(std::ranges::upper_bound(observables, place, {}, &Observable::first));
-  return formatted("{} from {} to {}", own.name, own.edges[place - own.first],
-                   own.edges[place - own.first + 1]);
+  return own.name + " " + own.range_name(place);
 }
 
 std::string summary_text(const CrossSections& result) {
@@ -74,13 +189,19 @@ std::string summary_text(const CrossSections& result) {
     text += formatted("  {:<20}{:>6.2f}%\n", source.name,
                       100 * errors_of(source.covariance)[0] / result.values[0]);
   }
-  for (const auto& observable : std::span(result.observables).subspan(1)) {
+  for (const auto& observable : result.spectra()) {
     text += formatted("{} [{}]\n", observable.name, observable.density_unit());
-    const auto values = observable.densities(result.values), own = observable.densities(errors);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      text += formatted("  {:>8g} to {:<8g}{:>12.5g} ± {:.2g}\n", observable.edges[i],
-                        observable.edges[i + 1], values[i], own[i]);
+    for (const auto& panel : observable.panels()) {
+      if (!panel.slices.empty()) text += formatted(" {}\n", panel.slice_name());
+      const auto values = panel.densities(result.values), own = panel.densities(errors);
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        text += formatted("  {:>8g} to {:<8g}{:>12.5g} ± {:.2g}\n", panel.edges[i],
+                          panel.edges[i + 1], values[i], own[i]);
+      }
     }
+    text += comparisons_text(result, observable.name, "");
+    if (result.normalised)
+      text += comparisons_text(*result.normalised, observable.name, ", normalised");
   }
   for (const auto& check : result.checks) {
     if (check.kind != "closure on pseudo-data" || !check.p_value) continue;
@@ -91,27 +212,12 @@ std::string summary_text(const CrossSections& result) {
 
 Json cross_sections_json(const CrossSections& result) {
   Json json = checks_json(result.verdict, result.checks);
-  const auto total = result.covariance();
-  const auto errors = errors_of(total);
+  const auto errors = errors_of(result.covariance());
   json["luminosity_inverse_pb"] = result.luminosity;
   json["fiducial"] = {{"value", result.values[0]}, {"error", errors[0]}};
-  for (const auto& own : std::span(result.observables).subspan(1)) {
-    json["observables"].push_back({{"name", own.name},
-                                   {"expression", own.expression},
-                                   {"unit", own.density_unit()},
-                                   {"edges", own.edges},
-                                   {"first", own.first},
-                                   {"values", own.densities(result.values)},
-                                   {"errors", own.densities(errors)}});
-  }
-  json["values"] = result.values;
-  json["covariance"] = {{"total", rows_of(total)}};
-  for (const auto& source : result.sources) {
-    json["covariance"][source.name] = rows_of(source.covariance);
-    json["variants"][source.name] = source.variants;
-  }
+  add_spectra(result, json);
+  if (result.normalised) add_spectra(*result.normalised, json["normalised"]);
   json["prediction"] = or_null(result.prediction);
-  json["truth"] = or_null(result.truth);
   json["fitted"] = result.fitted;
   for (const auto& closure : result.closures) {
     json["closures"][closure.name] = {{"values", closure.values},

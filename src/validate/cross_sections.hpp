@@ -1,6 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "unsmear/stats/covariance.hpp"
@@ -15,18 +18,38 @@ using BinValues = std::vector<double>;
 struct CrossSections {
   /// The first is the fiducial cross section, as one bin of unit width.
   struct Observable {
+    /// A range of a double-differential spectrum's second variable, with the first one's bins in
+    /// it.
+    struct Slice {
+      double low = 0;
+      double high = 1;
+      std::vector<double> edges;
+    };
+
     std::string name;
     std::string expression;
     std::string unit;
-    std::vector<double> edges;
-    std::size_t first = 0;  ///< The place of its first bin.
+    std::vector<double> edges;  ///< Empty for a double-differential one, but not for its `panels`.
+    std::size_t first = 0;      ///< The place of its first bin.
+    std::string slice_expression;
+    std::string slice_unit;
+    std::vector<Slice> slices;  ///< Their bins follow each other.
+    bool is_normalised = false;
 
-    [[nodiscard]] std::size_t bins() const { return edges.size() - 1; }
+    [[nodiscard]] std::size_t bins() const;
     [[nodiscard]] std::vector<std::size_t> places() const;
-    /// Its bins of `values`, each over its width.
+    /// Each slice as a spectrum in one variable, or else this one itself.
+    [[nodiscard]] std::vector<Observable> panels() const;
+    /// The name, with "-slice2" for the third panel and "-normalised" where that applies.
+    [[nodiscard]] std::string panel_name(std::size_t index) const;
+    /// Of a panel, such as "0 <= abs(y) < 1". Empty where there are no slices.
+    [[nodiscard]] std::string slice_name() const;
+    /// Its bins of `values`, each over its width or area.
     [[nodiscard]] std::vector<double> densities(const BinValues& values) const;
     /// Such as "pb/GeV".
     [[nodiscard]] std::string density_unit() const;
+    /// Such as "from 0 to 20", with any slice after it.
+    [[nodiscard]] std::string range_name(std::size_t place) const;
   };
 
   struct Source {
@@ -37,6 +60,31 @@ struct CrossSections {
     DenseMatrix covariance;
     std::vector<BinValues> variants;  ///< The replicas or variations that it comes from.
     std::vector<std::string> labels;  ///< Of variations.
+    /// The signed shifts of a source with two sides, or the edges of an envelope. Otherwise empty.
+    BinValues up, down;
+
+    /// As HEPData and YODA name it, such as "stat,data".
+    [[nodiscard]] std::string label() const {
+      return (kind == Kind::statistical ? "stat," : "sys,") + name;
+    }
+  };
+
+  struct Prediction {
+    std::string name;
+    BinValues values;        ///< NaN for a spectrum that it does not predict.
+    DenseMatrix covariance;  ///< Its own statistical one, or from its given errors.
+    bool has_rate = true;    ///< Otherwise only its shapes mean something.
+
+    [[nodiscard]] bool covers(const Observable& observable) const;
+  };
+
+  /// A test of one prediction in one spectrum, with the covariance of both.
+  struct Comparison {
+    std::string prediction;
+    std::string observable;
+    double chi2 = 0;
+    std::size_t degrees_of_freedom = 0;
+    double p_value = 1;
   };
 
   /// A result whose truth is known.
@@ -61,6 +109,7 @@ struct CrossSections {
   BinValues fitted;      ///< The reweighted simulation's truth.
   BinValues prediction;  ///< The simulation's truth, where its cross section is known.
   BinValues truth;       ///< Of pseudo-data.
+  std::vector<Prediction> predictions;  ///< The simulation, and then the card's.
   Adaptation adaptation;
   double observed_events = 0;
   double background_events = 0;
@@ -79,6 +128,13 @@ struct CrossSections {
   std::vector<Check> checks;
   Verdict verdict;
 
+  std::vector<Comparison> comparisons;
+  /// The same bins, each over the sum of its spectrum. It has values, truth, predictions, sources
+  /// and comparisons.
+  std::shared_ptr<const CrossSections> normalised;
+
+  /// The observables after the fiducial one, without any that is normalised and has one bin.
+  [[nodiscard]] std::vector<Observable> spectra() const;
   /// The sum over the sources up to this kind.
   [[nodiscard]] DenseMatrix covariance(Source::Kind last = Source::Kind::systematic) const;
   /// The covariance of the `densities`.
@@ -86,6 +142,17 @@ struct CrossSections {
   /// Such as "pT_Z from 0 to 20".
   [[nodiscard]] std::string bin_name(std::size_t place) const;
 };
+
+// For base/bytes.hpp.
+inline auto fields(CrossSections::Observable::Slice& a) { return std::tie(a.low, a.high, a.edges); }
+inline auto fields(CrossSections::Observable& a) {
+  return std::tie(a.name, a.expression, a.unit, a.edges, a.first, a.slice_expression, a.slice_unit,
+                  a.slices, a.is_normalised);
+}
+inline auto fields(CrossSections::Prediction& a) {
+  return std::tie(a.name, a.values, a.covariance.rows, a.covariance.columns, a.covariance.values,
+                  a.has_rate);
+}
 
 /// Sets the checks and the verdict.
 void judge(CrossSections& result);

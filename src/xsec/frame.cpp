@@ -10,11 +10,10 @@ namespace {
 
 constexpr std::size_t rows_binned_at_once = 1 << 16;
 
-std::vector<NamedExpression> expressions_of(const CrossSectionSpec& spec) {
-  std::vector<NamedExpression> all;
-  all.reserve(spec.observables.size());
-  for (const auto& own : spec.observables) all.push_back({own.name, own.expression});
-  return all;
+std::vector<std::string> units_of(const Variables& variables) {
+  std::vector<std::string> units(variables.measured());
+  for (std::size_t i = 0; i < units.size(); ++i) units[i] = variables.all()[i].unit;
+  return units;
 }
 
 template <class T>
@@ -42,30 +41,10 @@ std::vector<double> SampleTruth::pick(std::span<const double> values) const {
 Frame::Frame(const CrossSectionSpec& spec, const Analysis& analysis, const Coordinates& coordinates,
              const EventSample& simulation)
     : width_(coordinates.truth.width()),
-      variables_(analysis, coordinates, expressions_of(spec), spec.fiducial),
+      variables_(analysis, coordinates, Binning::variables_of(spec.observables), spec.fiducial),
       terms_(variables_, variables_.of_truth(simulation.events->matched_rows(width_)).table,
              simulation.weights),
-      observables_{CrossSections::Observable{"fiducial", "", "", {0, 1}}} {
-  for (std::size_t i = 0; i < measured(); ++i) {
-    const auto& own = spec.observables[i];
-    observables_.push_back(
-        {own.name, own.expression, own.unit.value_or(variables_.all()[i].unit), own.edges, size()});
-  }
-}
-
-Cells Frame::cells(const Table& values) const {
-  Cells all(values[0].size() * measured());
-  for (std::size_t i = 0; i < measured(); ++i) {
-    const auto& edges = observables_[i + 1].edges;
-    for (std::size_t e = 0; e < values[i].size(); ++e) {
-      if (!(values[i][e] >= edges.front() && values[i][e] < edges.back())) continue;
-      all[e * measured() + i] = static_cast<std::uint16_t>(
-          observables_[i + 1].first +
-          (std::ranges::upper_bound(edges, values[i][e]) - edges.begin()) - 1);
-    }
-  }
-  return all;
-}
+      binning_(spec.observables, units_of(variables_)) {}
 
 TruthEvents Frame::describe(std::span<const double> truth_rows) const {
   auto values = variables_.of_truth(truth_rows);
@@ -92,16 +71,7 @@ SampleTruth Frame::describe(const SampleEvents& events) const {
 }
 
 BinValues Frame::histogram(const TruthEvents& events, std::span<const double> weights) const {
-  BinValues sums(size());
-  double total = 0;
-  for (std::size_t e = 0; e < weights.size(); ++e) {
-    if (events.is_fiducial[e] == 0) continue;
-    total += weights[e];
-    for (std::size_t i = 0; i < measured(); ++i)
-      sums[events.cells[e * measured() + i]] += weights[e];
-  }
-  sums[0] = total;
-  return sums;
+  return binning_.histogram(events.cells, events.is_fiducial, weights);
 }
 
 void Frame::check(const SampleTruth& truth, const EventSample& simulation, bool is_complete) const {
@@ -121,16 +91,15 @@ void Frame::check(const SampleTruth& truth, const EventSample& simulation, bool 
   const auto sums = histogram(truth.matched, simulation.weights);
   const auto variances = histogram(truth.matched, squares);
   const auto true_sums = histogram(truth.generated, truth.pick(simulation.truth_weights));
-  for (const auto& own : std::span(observables_).subspan(1)) {
+  for (const auto& own : std::span(observables()).subspan(1)) {
     double selected_outside = selected[0], generated_outside = generated[0];
     for (const auto i : own.places()) {
       const double events = sums[i] > 0 && true_sums[i] > 0 ? sums[i] * sums[i] / variances[i] : 0;
       if (events < fewest_selected) {
         throw InputError(
-            "observables.{}: the selected, simulated events from {:g} to {:g} are worth {:.0f} "
+            "observables.{}: the selected, simulated events {} are worth {:.0f} "
             "unweighted ones, and a bin needs {}; widen or drop it",
-            own.name, own.edges[i - own.first], own.edges[i - own.first + 1], std::floor(events),
-            fewest_selected);
+            own.name, own.range_name(i), std::floor(events), fewest_selected);
       }
       selected_outside -= selected[i];
       generated_outside -= generated[i];

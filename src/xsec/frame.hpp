@@ -6,13 +6,11 @@
 
 #include "unsmear/spec/cross_section.hpp"
 #include "unsmear/validate/cross_sections.hpp"
+#include "unsmear/xsec/binning.hpp"
 #include "unsmear/xsec/event_sample.hpp"
 #include "unsmear/xsec/reweighting.hpp"
 
 namespace unsmear {
-
-/// For each event and measured observable, the place of its bin among `BinValues`; 0 outside.
-using Cells = std::vector<std::uint16_t>;
 
 /// True events or posterior samples, as a measurement sees them.
 struct TruthEvents {
@@ -43,17 +41,16 @@ class Frame {
 
   [[nodiscard]] const Variables& variables() const { return variables_; }
   [[nodiscard]] const Terms& terms() const { return terms_; }
+  [[nodiscard]] const Binning& binning() const { return binning_; }
   [[nodiscard]] const std::vector<CrossSections::Observable>& observables() const {
-    return observables_;
+    return binning_.observables();
   }
-  [[nodiscard]] std::size_t measured() const { return variables_.measured(); }
+  [[nodiscard]] std::size_t measured() const { return binning_.spectra(); }
   /// Of `BinValues`.
-  [[nodiscard]] std::size_t size() const {
-    return observables_.back().first + observables_.back().bins();
-  }
+  [[nodiscard]] std::size_t size() const { return binning_.size(); }
 
-  /// `values` starts with the measured observables.
-  [[nodiscard]] Cells cells(const Table& values) const;
+  /// `values` starts with the binning's variables.
+  [[nodiscard]] Cells cells(const Table& values) const { return binning_.cells(values); }
   [[nodiscard]] TruthEvents describe(std::span<const double> truth_rows) const;
   [[nodiscard]] SampleTruth describe(const SampleEvents& events) const;
 
@@ -69,7 +66,7 @@ class Frame {
   std::size_t width_;
   Variables variables_;
   Terms terms_;
-  std::vector<CrossSections::Observable> observables_;
+  Binning binning_;
 };
 
 }  // namespace unsmear

@@ -8,6 +8,7 @@
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 #include "unsmear/xsec/cross_checks.hpp"
+#include "unsmear/xsec/predictions.hpp"
 #include "unsmear/xsec/reco_agreement.hpp"
 
 namespace unsmear {
@@ -166,6 +167,12 @@ CrossSections Study::nominal() const {
   if (input_.samples.simulation.is_normalised) {
     result.prediction = in_picobarns(frame_.histogram(truth->generated, truth_weights));
   }
+  result.predictions = predictions_of(input_.spec, frame_.binning(), input_.samples.simulation,
+                                      input_.predictions, [&](std::span<const double> rows) {
+                                        auto values = frame_.variables().of_truth(rows);
+                                        return BinnedEvents{frame_.cells(values.table),
+                                                            std::move(values.is_fiducial)};
+                                      });
   result.truth = result_of(experiment_, chain_).truth;
   if (const auto iterations = input_.spec.bayes_iterations; iterations > 0) {
     const auto errors = binned_bias(frame_, experiment_, reweighting, iterations);

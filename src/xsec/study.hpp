@@ -19,6 +19,8 @@ struct StudyInput {
   std::optional<Corrections> corrections;
   /// The samples that one of `spec.variations` replaces.
   std::function<std::vector<EventSample>(const VariationSpec&)> read_variation;
+  /// The truth of those `spec.predictions` that have files.
+  std::vector<EventSample> predictions;
 };
 
 struct StudyOptions {

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "unsmear/stats/arrays.hpp"
+#include "unsmear/xsec/interpretation.hpp"
+#include "unsmear/xsec/sources.hpp"
 
 namespace unsmear {
 namespace {
@@ -32,17 +34,11 @@ class Combiner {
         of(Kind::prior), std::back_inserter(priors),
         [&](const TrialResult& trial) { return plus(into_.values, bias(trial)); });
     add_shifts({"prior", Source::Kind::method, {}, priors});
-    add_shifts(
-        {"luminosity", Source::Kind::systematic, {}, values_of(Kind::luminosity), {"up", "down"}});
-    const auto varied = values_of(Kind::variation);
-    for (std::size_t i = 0; i < varied.size();) {
-      Source source{spec_.variations[i].source, Source::Kind::systematic};
-      for (; i < varied.size() && spec_.variations[i].source == source.name; ++i) {
-        source.variants.push_back(varied[i]);
-        source.labels.push_back(spec_.variations[i].direction);
-      }
-      add_shifts(std::move(source));
-    }
+    if (const auto sides = values_of(Kind::luminosity); !sides.empty())
+      into_.sources.push_back(systematic_source(luminosity_source(), into_.values, sides));
+    std::ranges::move(
+        systematic_sources(spec_.systematics, into_.values, values_of(Kind::variation)),
+        std::back_inserter(into_.sources));
   }
 
   void add_closures() {
@@ -192,6 +188,7 @@ void combine(const CrossSectionSpec& spec, const std::vector<TrialResult>& resul
   combiner.add_closures();
   combiner.add_comparisons();
   combiner.add_coverage();
+  interpret(spec.systematics, nominal);
   judge(nominal);
 }
 

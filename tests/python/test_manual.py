@@ -4,6 +4,7 @@ from pathlib import Path
 import awkward as ak
 import matplotlib
 import numpy as np
+import pytest
 import uproot
 
 import unsmear
@@ -26,6 +27,12 @@ def write_flat_ntuple(name, sample):
 def test_the_manuals_code_runs(sample):
     matplotlib.use("agg")
     write_flat_ntuple("events.root", sample)
+    weights = {"weight": np.ones(2000), "weight_data_replicas": np.ones((2000, 50))}
+    weights["weight_data_replicas"] += np.random.default_rng(1).normal(size=(2000, 50))
+    truth = dict(unsmear.convert("events.root", quiet=True))
+    truth = {name: truth[name][:2000] for name in truth if name.startswith("Gen")}
+    Path("result").mkdir()
+    unsmear.convert(truth | weights, "result/weights.h5", quiet=True)
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
     names = {}
     for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
@@ -35,4 +42,6 @@ def test_the_manuals_code_runs(sample):
     heights = np.array([bar.get_height() for bar in bars])
     assert bars[heights.argmax()].get_x() in (79, 80)
     assert heights.sum() > 0.9 * 500 * 20
+    assert names["mass"].errors ** 2 == pytest.approx(names["mass"].values, rel=0.6)  # 3 σ
+    assert names["mass"].values.sum() > 1500
     assert "<svg" in Path("report.html").read_text(encoding="utf-8")

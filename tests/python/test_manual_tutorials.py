@@ -152,6 +152,12 @@ def test_cross_sections(after_unfolding, zw):
     write("data.root", ak.concatenate([reco_of(zw["data"]), reco_of(background[:400])]))
     simulation = ak.with_field(zw["simulation"], np.full(6000, 1.02), "sf_up")
     simulation["sf_down"] = 2 - simulation.sf_up
+    simulation["sf_btag_light_up"] = simulation.sf_up
+    simulation["sf_btag_light_down"] = simulation.sf_down
+    for name, count in {"LHEScaleWeight": 9, "LHEPdfWeight": 4}.items():
+        weights = 1 + np.outer(np.tanh(simulation.GenQuark1.pt / 100), np.arange(count) / 50)
+        simulation[name] = ak.from_regular(weights)
+    write("simulation_herwig.root", simulation[1000:])
     for name, events in {"simulation": simulation, "z_jets": background[400:]}.items():
         write(f"{name}.root", events)
         write(f"{name}_jes_up.root", files.with_jets_scaled(events, 1.02))
@@ -169,7 +175,9 @@ def test_cross_sections(after_unfolding, zw):
     assert Path("result/hepdata/submission.yaml").exists()
     covariance, total = varied.numbers["covariance"], varied.numbers["values"][0]
     assert np.sqrt(covariance["lepton_id"][0][0]) == pytest.approx(0.02 * total, rel=0.2)
-    assert covariance["jet_scale"][0][0] > 0
+    assert all(covariance[name][0][0] > 0 for name in ("jet_scale", "scale", "pdf", "shower"))
+    assert covariance["btag_light"] == covariance["lepton_id"]
+    assert list(varied.numbers["predictions"]) == ["simulation", "herwig", "nlo"]
 
 
 def test_the_worked_example():

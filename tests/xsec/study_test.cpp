@@ -127,6 +127,8 @@ TEST_F(Measurement, VariationsMoveTheResultAsArithmeticSays) {
   auto input = input_of({}, 5);
   input.spec.luminosity_uncertainty = 0.1;
   input.spec.variations = {VariationSpec{"efficiency", "up"}, VariationSpec{"rate", "up"}};
+  input.spec.systematics = {SystematicSpec{"efficiency", SourceRule::one_sided, {"up"}},
+                            SystematicSpec{"rate", SourceRule::one_sided, {"up"}}};
   input.read_variation = [nominal = input.samples.simulation](const VariationSpec& variation) {
     auto sample = nominal;
     for (double& weight : sample.weights) weight *= 1.25;

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/spec/cross_section.hpp"
+#include "unsmear/validate/cross_sections.hpp"
+
+namespace unsmear {
+
+/// For each event, and in it for each spectrum, the place of its bin among `BinValues`. That is 0
+/// for an event outside the spectrum's bins.
+using Cells = std::vector<std::uint16_t>;
+
+/// The bins of a card's spectra. Place 0 is the fiducial region, and the spectra follow in the
+/// card's order, a double-differential one slice after slice. A bin holds its lower edge.
+class Binning {
+ public:
+  /// What an event must supply: each spectrum's own variable, in the order of the spectra, and then
+  /// the second variable of each double-differential one.
+  static std::vector<NamedExpression> variables_of(std::span<const BinnedObservable> spectra);
+
+  /// `units` are those of the variables, for where the card names none. They may be left out.
+  explicit Binning(std::span<const BinnedObservable> spectra,
+                   std::span<const std::string> units = {});
+
+  /// The fiducial region, and then the spectra.
+  [[nodiscard]] const std::vector<CrossSections::Observable>& observables() const {
+    return observables_;
+  }
+  [[nodiscard]] std::size_t spectra() const { return observables_.size() - 1; }
+  /// The length of `BinValues`.
+  [[nodiscard]] std::size_t size() const { return size_; }
+
+  /// `values` starts with a column for each of `variables_of`. NaN lies in no bin, and neither does
+  /// any event where a column is empty.
+  [[nodiscard]] Cells cells(std::span<const std::vector<double>> values) const;
+
+  /// Σ w in each bin, over the fiducial events. An empty `is_fiducial` says that all are.
+  [[nodiscard]] BinValues histogram(const Cells& cells, std::span<const std::uint8_t> is_fiducial,
+                                    std::span<const double> weights) const;
+
+  /// The Poisson covariance of that histogram: Σ w² over the events that lie in both bins.
+  [[nodiscard]] DenseMatrix covariance(const Cells& cells,
+                                       std::span<const std::uint8_t> is_fiducial,
+                                       std::span<const double> weights) const;
+
+ private:
+  std::vector<CrossSections::Observable> observables_;
+  std::size_t size_ = 1;
+};
+
+}  // namespace unsmear

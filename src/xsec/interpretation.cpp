@@ -1,0 +1,156 @@
+#include "unsmear/xsec/interpretation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <stdexcept>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/stats/arrays.hpp"
+#include "unsmear/stats/closure.hpp"
+#include "unsmear/xsec/sources.hpp"
+
+namespace unsmear {
+namespace {
+
+using Spectra = std::span<const CrossSections::Observable>;
+
+double spectrum_sum(const CrossSections::Observable& own, std::span<const double> values) {
+  return sum_of(values.subspan(own.first, own.bins()));
+}
+
+/// NaN for a spectrum whose sum is not positive.
+BinValues shares_of(Spectra spectra, BinValues values) {
+  if (values.empty()) return values;
+  for (const auto& own : spectra) {
+    const double sum = spectrum_sum(own, values);
+    for (const auto i : own.places()) values[i] = sum > 0 ? values[i] / sum : NAN;
+  }
+  return values;
+}
+
+/// J C Jᵀ at these values, and 0 for a spectrum whose sum is not positive.
+DenseMatrix covariance_of_shares(Spectra spectra, const BinValues& values, DenseMatrix matrix) {
+  // Each pass turns M into J Mᵀ.
+  for (int pass = 0; pass < 2; ++pass) {
+    DenseMatrix next(matrix.rows, matrix.columns);
+    for (const auto& own : spectra) {
+      const double sum = spectrum_sum(own, values);
+      if (!(sum > 0)) continue;
+      const auto places = own.places();
+      for (std::size_t row = 0; row < matrix.rows; ++row) {
+        const double all = spectrum_sum(own, {&matrix(row, 0), matrix.columns});
+        for (const auto i : places) next(i, row) = (matrix(row, i) - values[i] / sum * all) / sum;
+      }
+    }
+    matrix = std::move(next);
+  }
+  // A source that only changes the rate leaves rounding errors of either sign.
+  for (std::size_t i = 0; i < matrix.rows; ++i) matrix(i, i) = std::max(matrix(i, i), 0.0);
+  return matrix;
+}
+
+bool can_normalise(const CrossSections& result) {
+  return std::ranges::all_of(result.observables,
+                             [&](const auto& own) { return spectrum_sum(own, result.values) > 0; });
+}
+
+}  // namespace
+
+CrossSections normalised(const CrossSections& result, std::span<const SystematicSpec> systematics) {
+  if (!can_normalise(result))
+    throw InputError("a spectrum's bins do not add up to more than 0, so it cannot be normalised");
+  const Spectra spectra = result.observables;
+  CrossSections shares;
+  shares.observables = result.observables;
+  for (auto& own : shares.observables) own.is_normalised = true;
+  shares.luminosity = result.luminosity;
+  shares.values = shares_of(spectra, result.values);
+  shares.fitted = shares_of(spectra, result.fitted);
+  shares.truth = shares_of(spectra, result.truth);
+  for (const auto& own : result.predictions) {
+    shares.predictions.push_back({own.name, shares_of(spectra, own.values),
+                                  covariance_of_shares(spectra, own.values, own.covariance)});
+  }
+  if (!shares.predictions.empty()) shares.prediction = shares.predictions[0].values;
+  for (auto source : result.sources) {
+    for (auto& variant : source.variants) variant = shares_of(spectra, variant);
+    const auto spec = std::ranges::find(systematics, source.name, &SystematicSpec::name);
+    if (spec != systematics.end() && spec->rule == SourceRule::envelope) {
+      source = systematic_source(*spec, shares.values, source.variants);
+    } else {
+      source.covariance = covariance_of_shares(spectra, result.values, source.covariance);
+      for (auto* shift : {&source.up, &source.down}) {
+        if (shift->empty()) continue;
+        *shift = minus(shares_of(spectra, plus(*shift, result.values)), shares.values);
+      }
+    }
+    shares.sources.push_back(std::move(source));
+  }
+  return shares;
+}
+
+std::vector<CrossSections::Comparison> compare_with_predictions(const CrossSections& result) {
+  std::vector<CrossSections::Comparison> tests;
+  if (std::ranges::count(result.sources, "data", &CrossSections::Source::name) == 0) return tests;
+  const auto total = result.covariance();
+  for (const auto& prediction : result.predictions) {
+    for (const auto& own : result.observables) {
+      auto places = own.places();
+      if (own.is_normalised) places.pop_back();
+      if (places.empty() || !prediction.covers(own)) continue;
+      auto covariance = total.part(places);
+      covariance += prediction.covariance.part(places);
+      std::vector<double> pulls(places.size());
+      for (std::size_t i = 0; i < pulls.size(); ++i)
+        pulls[i] = result.values[places[i]] - prediction.values[places[i]];
+      try {
+        pulls = Cholesky(std::move(covariance)).whiten(std::move(pulls));
+      } catch (const std::domain_error&) {
+        continue;  // A singular covariance has no χ², and the report shows a dash.
+      }
+      const double chi2 = dot(pulls, pulls);
+      tests.push_back({prediction.name, own.name, chi2, pulls.size(),
+                       chi2_p_value(chi2, static_cast<int>(pulls.size()))});
+    }
+  }
+  return tests;
+}
+
+double replicas_freedom(std::span<const CrossSections::Source> sources,
+                        std::span<const std::size_t> places, const DenseMatrix& total) {
+  constexpr double exact = 1e6;  // As good as infinitely many.
+  const std::size_t size = places.size();
+  std::optional<Cholesky> factor;
+  try {
+    factor.emplace(total);
+  } catch (const std::domain_error&) {
+    return 0;
+  }
+  double noise = 0;
+  for (const auto& source : sources) {
+    if (source.kind == CrossSections::Source::Kind::systematic) continue;
+    // L⁻¹ Cₛ L⁻ᵀ is symmetric, and has the traces of Aₛ.
+    auto share = factor->whiten(source.covariance.part(places));
+    for (std::size_t i = 0; i < size; ++i) {
+      for (std::size_t j = 0; j < i; ++j) std::swap(share(i, j), share(j, i));
+    }
+    share = factor->whiten(std::move(share));
+    double trace = 0;
+    for (std::size_t i = 0; i < size; ++i) trace += share(i, i);
+    noise += (dot(share.values, share.values) + trace * trace) /
+             static_cast<double>(source.variants.size() - 1);
+  }
+  // Rounding must not take the R − 1 of a single source to the whole number below.
+  return std::min(static_cast<double>(size + size * size) / noise + 1e-6, exact);
+}
+
+void interpret(std::span<const SystematicSpec> systematics, CrossSections& result) {
+  result.comparisons = compare_with_predictions(result);
+  if (!can_normalise(result)) return;
+  auto shares = normalised(result, systematics);
+  shares.comparisons = compare_with_predictions(shares);
+  result.normalised = std::make_shared<CrossSections>(std::move(shares));
+}
+
+}  // namespace unsmear

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "unsmear/spec/cross_section.hpp"
+#include "unsmear/validate/cross_sections.hpp"
+
+// What follows from a result's values and covariances alone.
+
+namespace unsmear {
+
+/// Each bin over the sum S of its own spectrum's bins, nᵢ = vᵢ / S. A covariance becomes J C Jᵀ
+/// with Jᵢₖ = (δᵢₖ − nᵢ) / S, so it loses one rank in each spectrum. An envelope is not linear, and
+/// is taken anew of its normalised members. Throws InputError where a sum is not positive.
+CrossSections normalised(const CrossSections& result, std::span<const SystematicSpec> systematics);
+
+/// χ² = dᵀ (C + P)⁻¹ d for each prediction and each observable that it covers, where d is their
+/// difference, C the total covariance and P the prediction's own. A normalised spectrum leaves out
+/// one bin, and it does not matter which. There are no tests without the data's uncertainty.
+std::vector<CrossSections::Comparison> compare_with_predictions(const CrossSections& result);
+
+/// The degrees of freedom ν of the Wishart distribution that comes nearest to that of `total`, a
+/// covariance of these p places of which some sources, s, are the sample covariances Cₛ of Rₛ
+/// replicas (Krishnamoorthy and Yu 2004). With Aₛ = Cₛ total⁻¹,
+///
+///     ν = (p + p²) / Σₛ [tr(Aₛ²) + (tr Aₛ)²] / (Rₛ − 1).
+///
+/// Every source but the systematic ones counts as sampled. It is 0 where `total` is singular.
+double replicas_freedom(std::span<const CrossSections::Source> sources,
+                        std::span<const std::size_t> places, const DenseMatrix& total);
+
+/// Sets `comparisons` and `normalised`, once the sources are complete.
+void interpret(std::span<const SystematicSpec> systematics, CrossSections& result);
+
+}  // namespace unsmear
