@@ -20,13 +20,12 @@ std::size_t steps_of_iteration(std::size_t iteration) {
   return iteration == 0 ? 6 : iteration == 1 ? 3 : 2;
 }
 
-const OmnifoldEvents& with_checked_shapes(const OmnifoldEvents& events) {
+OmnifoldEvents with_checked_shapes(const OmnifoldEvents& events) {
   if (events.truth_width == 0 || events.reco_width == 0) {
     throw InputError("OmniFold needs a variable at truth level and one at reco level");
   }
-  if (std::ranges::count(events.truth_of, OmnifoldEvents::no_truth) ==
-      std::ssize(events.truth_of)) {
-    throw InputError("OmniFold needs selected simulated events that have a truth, and has none");
+  if (events.reco.empty() || events.truth.empty()) {
+    throw InputError("OmniFold needs simulated events at truth level and at reco level");
   }
   assert(events.reco.size() == events.truth_of.size() * events.reco_width);
   return events;
@@ -162,6 +161,13 @@ void Omnifold::flatten(const OmnifoldWeights& weights) {
   const std::size_t events = reco_.table.events(), selected = truth_of_.size();
   const auto observed = observed_weights(weights);
   assert(weights.simulation.size() == selected && observed.size() == events);
+  bool has_match = false;
+  for (std::size_t e = 0; e < selected; ++e) {
+    has_match |= truth_of_[e] != OmnifoldEvents::no_truth && weights.simulation[e] != 0;
+  }
+  if (!has_match) {
+    throw InputError("OmniFold needs selected simulated events that have a truth and a weight");
+  }
   const double normalisation = signal_normalisation(sum_of(observed), sum_of(weights.background),
                                                     sum_of(weights.simulation));
   auto predicted = weights.simulation;
