@@ -1,122 +1,170 @@
-"""Compares `unsmear xsec` with the omnifold package on the example of docs/xsec.md.
+"""Unfolds six observables of jets with `unsmear xsec` and with the omnifold package, side by side.
 
-    python omnifold_peer.py FOLDER RESULT
+    python omnifold_peer.py FOLDER UNSMEAR [--only package|unsmear] [--seed N]
 
-FOLDER holds the example's four files, and RESULT is the output of `xsec`. It needs the packages
-omnifold, tensorflow and h5py.
+FOLDER holds jets_simulation.h5 and jets_nature.h5, with the columns true_V and reco_V for each V in
+VARIABLES. The second file stands for the data, and its own truth is the answer. Every method gets
+all seven variables, and loses the same 2% of the events to the selection.
 
-The package takes no background, so Z+jets joins the simulation as events without a truth. It leaves
-misses at their prior weight in each iteration, and so converges slowly; they are therefore left out
-of its training, and get its last truth-level classifier's weights, as in unsmear's cross-check.
+The package runs with its default network and settings, on standardised inputs. Its weights are then
+scaled to the number of selected events, which removes the noise of its normalisation. It needs
+`pip install omnifold h5py`.
 """
 
+import argparse
+import contextlib
 import json
+import resource
+import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
 import numpy as np
-import omnifold
-import tensorflow as tf
 
-BACKGROUND_EVENTS = 4100
-ITERATIONS = 4
-
-
-def pt(p: np.ndarray) -> np.ndarray:
-    return np.hypot(p[..., 1], p[..., 2])
+VARIABLES = ["pt", "mass", "n", "width", "tau2", "ptd", "d12"]
+OBSERVABLES = VARIABLES[1:]
+EFFICIENCY = 0.98
 
 
-def eta(p: np.ndarray) -> np.ndarray:
-    return np.arcsinh(p[..., 3] / pt(p))
+@dataclass
+class Jets:
+    truth: np.ndarray
+    reco: np.ndarray
+    selected: np.ndarray
 
 
-def mass(p: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.maximum(p[..., 0] ** 2 - (p[..., 1:] ** 2).sum(-1), 0))
-
-
-def observables(event: np.ndarray) -> list[np.ndarray]:
-    z = event[:, 0] + event[:, 1]
-    return [pt(z), np.abs(np.arctanh(z[:, 3] / z[:, 0])), pt(event[:, 3]), mass(event.sum(1))]
-
-
-def features(event: np.ndarray) -> np.ndarray:
-    z, w = event[:, 0] + event[:, 1], event[:, 2] + event[:, 3]
-    pt_z, y_z, _, total_mass = observables(event)
-    sizes = np.column_stack([pt(event), pt_z, pt(w), mass(z), mass(w), total_mass])
-    return np.column_stack([np.log1p(sizes), eta(event), y_z]).astype(np.float32)
-
-
-def read(path: Path) -> tuple[np.ndarray, np.ndarray, float]:
-    """Truth, reco, and the picobarns that an event stands for."""
+def read(path: Path, random: np.random.Generator) -> Jets:
     with h5py.File(path) as file:
-        share = float(file.attrs["cross_section_pb"]) / float(file.attrs["sum_of_weights"])
-        return file["parton"][:].astype(float), file["detector"][:].astype(float), share
-
-
-def unfold(folder: Path, luminosity: float) -> tuple[np.ndarray, np.ndarray]:
-    """The simulation's fiducial truth, and its weights in picobarns."""
-    truth, reco, share = read(folder / "zw_simulation.h5")
-    data_truth, data_reco, data_share = read(folder / "zw_pseudo_data.h5")
-    background = read(folder / "z_jets_simulation.h5")[1]
-    added = read(folder / "z_jets_pseudo_data.h5")[1]
-    selected, seen = reco[:, 0, 0] > 0, data_reco[:, 0, 0] > 0
-    tilt = 1 + 0.3 * np.tanh((observables(data_truth[seen])[0] - 70) / 40)
-
-    def beside(signal: np.ndarray, others: np.ndarray) -> np.ndarray:
-        weights = np.full(len(others), BACKGROUND_EVENTS / len(others))
-        return np.concatenate([signal, weights]).astype(np.float32)
-
-    def scaled(event: np.ndarray, like: np.ndarray) -> np.ndarray:
-        return (features(event) - features(like).mean(0)) / features(like).std(0)
-
-    data = omnifold.DataLoader(
-        scaled(np.concatenate([data_reco[seen], added]), reco[selected]),
-        weight=beside(tilt * data_share * luminosity, added),
-    )
-    simulation = omnifold.DataLoader(
-        scaled(np.concatenate([reco[selected], background]), reco[selected]),
-        gen=scaled(np.concatenate([truth[selected], background]), truth[selected]),
-        pass_gen=np.arange(selected.sum() + len(background)) < selected.sum(),
-        weight=beside(np.full(selected.sum(), share * luminosity), background),
-    )
-    fiducial = (pt(truth) > [10, 10, 25, 25]).all(1) & (np.abs(eta(truth)) < 2.5).all(1)
-    with tempfile.TemporaryDirectory() as scratch:
-        models = [omnifold.MLP(data.reco.shape[1]) for _ in range(2)]
-        method = omnifold.MultiFold(
-            "zw", *models, data, simulation, scratch, scratch, niter=ITERATIONS, batch_size=512
+        truth, reco = (
+            np.column_stack([file[f"{level}_{name}"][:] for name in VARIABLES]).astype(float)
+            for level in ("true", "reco")
         )
+    return Jets(truth, reco, random.random(len(truth)) < EFFICIENCY)
+
+
+def deciles(values: np.ndarray) -> np.ndarray:
+    inner = np.unique(np.quantile(values, np.arange(1, 10) / 10).round(4)) + 1e-5
+    return np.concatenate([[-1], inner, [1e4]])
+
+
+def spectra(jets: Jets, edges: list[np.ndarray], weights: np.ndarray | None = None) -> np.ndarray:
+    columns = zip(jets.truth.T[1:], edges, strict=True)
+    return np.concatenate([np.histogram(x, bins, weights=weights)[0] for x, bins in columns])
+
+
+def run_package(simulation: Jets, data: Jets, seed: int) -> tuple[np.ndarray, float]:
+    """The simulated events' weights, and the CPU seconds without loading TensorFlow."""
+    import omnifold
+    import tensorflow as tf
+
+    tf.config.threading.set_intra_op_parallelism_threads(1)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    tf.keras.utils.set_random_seed(seed)
+    # Keras 3 needs this to copy the package's models.
+    tf.keras.utils.register_keras_serializable()(omnifold.net.weighted_binary_crossentropy)
+
+    def standardised(values: np.ndarray, like: np.ndarray) -> np.ndarray:
+        return np.asarray((values - like.mean(0)) / like.std(0), dtype=np.float32)
+
+    truth = standardised(simulation.truth, simulation.truth)
+    share = len(data.truth) / len(truth)
+    start = time.process_time()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
+        measured = omnifold.DataLoader(standardised(data.reco[data.selected], simulation.reco))
+        simulated = omnifold.DataLoader(
+            standardised(simulation.reco, simulation.reco),
+            pass_reco=simulation.selected,
+            gen=truth,
+            weight=np.full(len(truth), share, np.float32),
+        )
+        models = [omnifold.MLP(len(VARIABLES)) for _ in range(2)]
+        method = omnifold.MultiFold("jets", *models, measured, simulated, scratch, scratch)
         method.Unfold()
-        weights = method.reweight(scaled(truth[fiducial], truth[selected]), method.model2, 4096)
-    return truth[fiducial], share * weights
+        weights = method.reweight(truth, method.model2, batch_size=1000)
+    weights *= data.selected.sum() / weights[simulation.selected].sum()
+    return weights, time.process_time() - start
+
+
+def write_cards(folder: Path, simulation: Jets, data: Jets, edges: list[np.ndarray]) -> None:
+    with h5py.File(folder / "simulation.h5", "w") as file:
+        file["ok"] = simulation.selected.astype(float)
+        for i, name in enumerate(VARIABLES):
+            file[f"true_{name}"] = simulation.truth[:, i]
+            file[f"reco_{name}"] = simulation.reco[:, i]
+    with h5py.File(folder / "data.h5", "w") as file:
+        file["ok"] = np.ones(data.selected.sum())
+        for i, name in enumerate(VARIABLES):
+            file[f"reco_{name}"] = data.reco[data.selected, i]
+    analysis = [
+        '[selection]\nok = "ok > 0"\n[truth]',
+        *(f'true_{v} = "true_{v}"' for v in VARIABLES),
+        "[reco]",
+        *(f'reco_{v} = {{ from = "reco_{v}", measures = "true_{v}" }}' for v in VARIABLES),
+    ]
+    measurement = [
+        'analysis = "analysis.toml"\n[luminosity]\ninverse_pb = 1\n[data]\nfiles = ["data.h5"]',
+        f'[simulation]\nfiles = ["simulation.h5"]\ncross_section_pb = {len(data.truth)}',
+        '[fiducial]\nregion = "true_pt > 0"\n[observables]',
+        *(
+            f'jet_{v} = {{ from = "true_{v}", bins = {bins.tolist()} }}'
+            for v, bins in zip(OBSERVABLES, edges, strict=True)
+        ),
+    ]
+    (folder / "analysis.toml").write_text("\n".join(analysis) + "\n")
+    (folder / "xsec.toml").write_text("\n".join(measurement) + "\n")
+
+
+def run_unsmear(program: Path, folder: Path, settings: list[str]) -> tuple[np.ndarray, float]:
+    """The bins' values, and the CPU seconds of the whole result, with its replicas and checks."""
+
+    def spent() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    start = spent()
+    with tempfile.TemporaryDirectory() as output:
+        command = [str(program), "xsec", "xsec.toml", "-o", output, "--threads", "1"]
+        command += [word for setting in settings for word in ("--set", setting)]
+        subprocess.run(command, cwd=folder, stdout=sys.stderr, check=True)
+        result = json.loads((Path(output) / "result.json").read_text())
+    return np.array(result["values"][1:]), spent() - start
 
 
 def main() -> None:
-    tf.config.threading.set_intra_op_parallelism_threads(1)
-    tf.config.threading.set_inter_op_parallelism_threads(1)
-    tf.keras.utils.set_random_seed(1)
-    # Keras 3 needs this to copy the package's models.
-    tf.keras.utils.register_keras_serializable()(omnifold.net.weighted_binary_crossentropy)
-    result = json.loads((Path(sys.argv[2]) / "result.json").read_text())
-    start = time.process_time()
-    events, weights = unfold(Path(sys.argv[1]), result["luminosity_inverse_pb"])
-    print(f"The package took {time.process_time() - start:.0f} s of CPU time.")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("unsmear", type=Path)
+    parser.add_argument("--only", choices=["package", "unsmear"])
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
 
-    spectra = [
-        np.histogram(values, observable["edges"], weights=weights)[0]
-        for values, observable in zip(observables(events), result["observables"], strict=True)
-    ]
-    methods = {"unsmear xsec": result["values"]}
-    methods |= {name: check["values"] for name, check in result["cross_checks"].items()}
-    methods["omnifold package"] = np.concatenate([[weights.sum()], *spectra])
-    methods["No unfolding: the simulation"] = result["prediction"]
-    print("| Method | Fiducial | Bins, root mean square | Worst bin |\n|-|-|-|-|")
-    for name, values in methods.items():
-        gaps = 100 * (np.array(values) / result["truth"] - 1)
-        spread, worst = np.sqrt(np.mean(gaps[1:] ** 2)), np.abs(gaps[1:]).max()
-        print(f"| {name} | {gaps[0]:+.1f}% | {spread:.1f}% | {worst:.1f}% |")
+    random = np.random.default_rng(arguments.seed)
+    simulation = read(arguments.folder / "jets_simulation.h5", random)
+    data = read(arguments.folder / "jets_nature.h5", random)
+    edges = [deciles(values) for values in simulation.truth.T[1:]]
+    truth = spectra(data, edges)
+
+    def show(method: str, values: np.ndarray, seconds: float) -> None:
+        gaps = values / truth - 1
+        parts = np.split(gaps, np.cumsum([len(bins) - 1 for bins in edges])[:-1])
+        cells = " | ".join(f"{np.sqrt(np.mean(part**2)):.2%}" for part in [*parts, gaps])
+        print(f"| {method} | {cells} | {seconds:.0f} s |", flush=True)
+
+    print(f"| Method | {' | '.join(OBSERVABLES)} | All | CPU time |")
+    print("|-" * (len(OBSERVABLES) + 3) + "|")
+    show("No unfolding", spectra(simulation, edges) * len(data.truth) / len(simulation.truth), 0)
+    if arguments.only != "unsmear":
+        weights, seconds = run_package(simulation, data, arguments.seed)
+        show("omnifold package, one nominal run", spectra(simulation, edges, weights), seconds)
+    if arguments.only != "package":
+        with tempfile.TemporaryDirectory() as scratch:
+            write_cards(Path(scratch), simulation, data, edges)
+            for method, settings in ("xsec", []), ("xsec, OmniFold", ["method.name=omnifold"]):
+                show(method, *run_unsmear(arguments.unsmear.resolve(), Path(scratch), settings))
 
 
 if __name__ == "__main__":
