@@ -182,7 +182,9 @@ CrossSections result_of_sums(const WeightSums& sums, const StoredSources& source
   result.values = sums.of("weight")[0];
   for (const auto& name : sources.sampled) {
     const auto& replicas = sums.of(weight_name(name, "replicas"));
-    result.sources.push_back({name, {}, covariance_of(replicas), replicas});
+    using Kind = CrossSections::Source::Kind;
+    const auto kind = name == "data" || name == "simulation" ? Kind::statistical : Kind::method;
+    result.sources.push_back({name, kind, covariance_of(replicas), replicas});
   }
   std::vector<BinValues> varied;
   for (const auto& source : sources.systematics) {
@@ -221,7 +223,8 @@ void warn_of_thin_bins(const WeightSums& sums, const Monitor& monitor) {
 }
 
 /// Tests the prediction, and says where the replicas are too few for the covariance's inverse.
-Json test_json(const CrossSections& result, const Monitor& monitor) {
+Json test_json(const CrossSections& result, std::span<const std::size_t> replicas,
+               const Monitor& monitor) {
   constexpr double tolerated_bias = 1.25;
   auto places = result.observables[1].places();
   if (result.observables[1].is_normalised) places.pop_back();
@@ -229,34 +232,28 @@ Json test_json(const CrossSections& result, const Monitor& monitor) {
     if (!result.predictions.empty()) throw InputError("one normalised bin leaves nothing to test");
     return {};
   }
-  const auto bins = static_cast<double>(places.size());
-  auto covariance = result.covariance().part(places);
   if (result.predictions.empty()) {
     // The mean of the inverse is too large by ν / (ν − bins − 1).
-    const double freedom = replicas_freedom(result.sources, places, covariance);
-    if (tolerated_bias * (freedom - bins - 1) < freedom) {
-      monitor.warn(
-          formatted("the covariance of these {} bins is singular, or too noisy to invert for a χ²; "
-                    "the errors "
-                    "hold, but for a test give `prediction`, fewer bins or more replicas",
-                    places.size()));
+    const double freedom =
+        replicas_freedom(result, replicas, places, result.covariance().part(places));
+    if (tolerated_bias * (freedom - static_cast<double>(places.size()) - 1) < freedom) {
+      monitor.warn(formatted(
+          "the covariance of these {} bins is singular, or too noisy to invert for a χ²; the "
+          "errors hold, but for a test give `prediction`, fewer bins or more replicas",
+          places.size()));
     }
     return {};
   }
-  const auto& prediction = result.predictions[0];
-  covariance += prediction.covariance.part(places);
-  const double freedom = replicas_freedom(result.sources, places, covariance);
-  if (freedom < 2 * bins) {
-    throw InputError(
-        "a bin is empty, or the replicas are too few to test {} bins; take fewer, or list this "
-        "observable in the card",
-        places.size());
+  for (const auto& test : compare_with_predictions(result, replicas)) {
+    if (test.observable != result.observables[1].name) continue;
+    return {{"chi2", test.chi2},
+            {"degrees_of_freedom", test.degrees_of_freedom},
+            {"p_value", test.p_value}};
   }
-  std::vector<double> gaps(places.size());
-  for (std::size_t i = 0; i < gaps.size(); ++i)
-    gaps[i] = result.values[places[i]] - prediction.values[places[i]];
-  const auto test = test_difference(gaps, covariance, static_cast<std::size_t>(freedom) + 1);
-  return {{"chi2", test.chi2}, {"degrees_of_freedom", test.bins}, {"p_value", test.p_value}};
+  throw InputError(
+      "a bin is empty, or the replicas are too few to test {} bins; take fewer, or list this "
+      "observable in the card",
+      places.size());
 }
 
 }  // namespace
@@ -281,15 +278,18 @@ std::string histogram(const HistogramOptions& options, const Monitor& monitor) {
   warn_of_thin_bins(sums, monitor);
 
   auto result = result_of_sums(sums, sources, binning);
+  if (!options.prediction.empty() && std::ranges::count(options.without, "data") > 0)
+    throw InputError("a test needs the uncertainty of the data; take 'data' out of `without`");
   if (!options.prediction.empty() || !options.prediction_errors.empty())
     result.predictions.push_back(tested_prediction(options, binning.size()));
+  const auto replicas = replica_counts(result);
   if (options.normalised) result = normalised(result, sources.systematics);
 
   const auto places = result.observables[1].places();
   Json json{{"values", std::vector(result.values.begin() + 1, result.values.end())},
             {"covariance", result.covariance().part(places).values},
             {"sources", Json::object()},
-            {"test", test_json(result, monitor)}};
+            {"test", test_json(result, replicas, monitor)}};
   for (const auto& source : result.sources)
     json["sources"][source.name] = source.covariance.part(places).values;
   return json_text(json);

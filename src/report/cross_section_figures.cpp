@@ -19,6 +19,12 @@ constexpr std::array source_inks{Ink::blue,   Ink::red,    Ink::green,
 constexpr std::size_t most_sources = 5;  ///< In one plot.
 constexpr std::array prediction_inks{Ink::green, Ink::orange, Ink::purple, Ink::sky};
 
+/// A double-differential spectrum's name is not that of its first variable.
+PlotText axis_text(const Observable& observable) {
+  const bool is_sliced = !observable.slices.empty() && observable.expression.size() <= 20;
+  return quantity_text(is_sliced ? observable.expression : observable.name, observable.expression);
+}
+
 Figure figure_of(const std::string& kind, const std::string& heading,
                  const Observable& observable) {
   const auto name = observable.name + (observable.is_normalised ? ", normalised" : "");
@@ -31,8 +37,8 @@ Figure figure_of(const std::string& kind, const std::string& heading,
                   expression_text(observable.slice_expression) +
                   plain_text(formatted(" < {:g} {}", slice.high, observable.slice_unit));
   }
-  figure.x = {with_unit(quantity_text(observable.name, observable.expression), observable.unit),
-              observable.edges.front(), observable.edges.back()};
+  figure.x = {with_unit(axis_text(observable), observable.unit), observable.edges.front(),
+              observable.edges.back()};
   return figure;
 }
 
@@ -142,8 +148,7 @@ PlotText density_text(const Observable& observable) {
   PlotText text = plain_text(observable.is_normalised ? "(1/σ) d" : "d");
   if (is_double) text.push_back({"2", TextRun::Font::roman, TextRun::Script::super});
   text = text + plain_text("σ / d") +
-         (is_simple ? quantity_text(observable.name, observable.expression)
-                    : plain_text(observable.name));
+         (is_simple || is_double ? axis_text(observable) : plain_text(observable.name));
   return is_double ? text + plain_text(" d") + expression_text(observable.slice_expression) : text;
 }
 

@@ -80,10 +80,11 @@ void add_interpretation(ReportPage& page, const CrossSections& result) {
     add_each(page, *shares, [&](const Observable& own) { return spectrum_figure(*shares, own); });
   }
   if (result.predictions.empty()) return;
-  page.add_heading("predictions", "Predictions",
-                   "χ² takes the total covariance and the prediction's own errors. These tests "
-                   "are about physics, and do not enter the verdict. A dash stands where a "
-                   "prediction has no cross section, or where there is no regular covariance.");
+  page.add_heading(
+      "predictions", "Predictions",
+      "χ² takes the total covariance and the prediction's own errors. These tests "
+      "are about physics, and do not enter the verdict. A dash stands where a "
+      "prediction has no cross section, or where the replicas are too few for the bins.");
   page.add_html(comparisons_table(result));
 }
 

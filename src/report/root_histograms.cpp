@@ -73,8 +73,10 @@ void write_panel(TDirectory& folder, const CrossSections& result, const Observab
 
 void write_result(TDirectory& top, const CrossSections& result) {
   NamedMatrices covariances{{"total", result.covariance()}};
-  for (const auto& source : result.sources)
-    covariances.emplace_back(source.name, source.covariance);
+  for (const auto& source : result.sources) {
+    if (!result.observables[0].is_normalised)
+      covariances.emplace_back(source.name, source.covariance);
+  }
   const auto errors = errors_of(covariances[0].second);
   const auto statistical = errors_of(result.covariance(CrossSections::Source::Kind::statistical));
   for (auto& entry : covariances) entry.second = result.of_densities(entry.second);

@@ -46,6 +46,11 @@ void add_spectra(const CrossSections& result, Json& json) {
   json["values"] = result.values;
   json["covariance"] = {{"total", rows_of(total)}};
   for (const auto& source : result.sources) {
+    if (result.observables[0].is_normalised) {
+      // With hundreds of bins, a second set of matrices would double a large file.
+      json["errors"][source.name] = errors_of(source.covariance);
+      continue;
+    }
     json["covariance"][source.name] = rows_of(source.covariance);
     json["variants"][source.name] = source.variants;
     if (!source.labels.empty()) json["members"][source.name] = source.labels;

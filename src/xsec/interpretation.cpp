@@ -90,7 +90,52 @@ CrossSections normalised(const CrossSections& result, std::span<const Systematic
   return shares;
 }
 
-std::vector<CrossSections::Comparison> compare_with_predictions(const CrossSections& result) {
+std::vector<std::size_t> replica_counts(const CrossSections& result) {
+  std::vector<std::size_t> counts(result.sources.size());
+  for (std::size_t s = 0; s < counts.size(); ++s) {
+    const auto& source = result.sources[s];
+    if (source.kind == CrossSections::Source::Kind::systematic || source.variants.size() < 2)
+      continue;
+    // Replicas that are only drawn from a propagated covariance do not give it back exactly.
+    const auto gaps = minus(covariance_of(source.variants).values, source.covariance.values);
+    if (dot(gaps, gaps) <= 1e-18 * dot(source.covariance.values, source.covariance.values))
+      counts[s] = source.variants.size();
+  }
+  return counts;
+}
+
+double replicas_freedom(const CrossSections& result, std::span<const std::size_t> replicas,
+                        std::span<const std::size_t> places, const DenseMatrix& total) {
+  const std::size_t size = places.size();
+  std::optional<Cholesky> factor;
+  try {
+    factor.emplace(total);
+  } catch (const std::domain_error&) {
+    return 0;
+  }
+  double noise = 0;
+  for (std::size_t s = 0; s < replicas.size(); ++s) {
+    if (replicas[s] == 0) continue;
+    const auto& source = result.sources[s];
+    if (source.kind == CrossSections::Source::Kind::statistical && replicas[s] < 2 * size) return 0;
+    // L⁻¹ Cₛ L⁻ᵀ is symmetric, and has the traces of Aₛ.
+    auto share = factor->whiten(source.covariance.part(places));
+    for (std::size_t i = 0; i < size; ++i) {
+      for (std::size_t j = 0; j < i; ++j) std::swap(share(i, j), share(j, i));
+    }
+    share = factor->whiten(std::move(share));
+    double trace = 0;
+    for (std::size_t i = 0; i < size; ++i) trace += share(i, i);
+    noise +=
+        (dot(share.values, share.values) + trace * trace) / static_cast<double>(replicas[s] - 1);
+  }
+  return noise > 0 ? static_cast<double>(size + size * size) / noise : INFINITY;
+}
+
+std::vector<CrossSections::Comparison> compare_with_predictions(
+    const CrossSections& result, std::span<const std::size_t> replicas) {
+  // With so many degrees of freedom for each bin, T² and χ² cannot be told apart.
+  constexpr double plenty = 1000;
   std::vector<CrossSections::Comparison> tests;
   if (std::ranges::count(result.sources, "data", &CrossSections::Source::name) == 0) return tests;
   const auto total = result.covariance();
@@ -101,55 +146,27 @@ std::vector<CrossSections::Comparison> compare_with_predictions(const CrossSecti
       if (places.empty() || !prediction.covers(own)) continue;
       auto covariance = total.part(places);
       covariance += prediction.covariance.part(places);
-      std::vector<double> pulls(places.size());
-      for (std::size_t i = 0; i < pulls.size(); ++i)
-        pulls[i] = result.values[places[i]] - prediction.values[places[i]];
-      try {
-        pulls = Cholesky(std::move(covariance)).whiten(std::move(pulls));
-      } catch (const std::domain_error&) {
-        continue;  // A singular covariance has no χ², and the report shows a dash.
-      }
-      const double chi2 = dot(pulls, pulls);
-      tests.push_back({prediction.name, own.name, chi2, pulls.size(),
-                       chi2_p_value(chi2, static_cast<int>(pulls.size()))});
+      const auto bins = static_cast<double>(places.size());
+      const double freedom = std::round(replicas_freedom(result, replicas, places, covariance));
+      if (freedom + 1 < 2 * bins || freedom == 0) continue;
+      std::vector<double> gaps(places.size());
+      for (std::size_t i = 0; i < gaps.size(); ++i)
+        gaps[i] = result.values[places[i]] - prediction.values[places[i]];
+      auto test = test_difference(gaps, std::move(covariance),
+                                  static_cast<std::size_t>(std::min(freedom, plenty * bins)) + 1);
+      if (freedom > plenty * bins) test.p_value = chi2_p_value(test.chi2, static_cast<int>(bins));
+      tests.push_back({prediction.name, own.name, test.chi2, test.bins, test.p_value});
     }
   }
   return tests;
 }
 
-double replicas_freedom(std::span<const CrossSections::Source> sources,
-                        std::span<const std::size_t> places, const DenseMatrix& total) {
-  constexpr double exact = 1e6;  // As good as infinitely many.
-  const std::size_t size = places.size();
-  std::optional<Cholesky> factor;
-  try {
-    factor.emplace(total);
-  } catch (const std::domain_error&) {
-    return 0;
-  }
-  double noise = 0;
-  for (const auto& source : sources) {
-    if (source.kind == CrossSections::Source::Kind::systematic) continue;
-    // L⁻¹ Cₛ L⁻ᵀ is symmetric, and has the traces of Aₛ.
-    auto share = factor->whiten(source.covariance.part(places));
-    for (std::size_t i = 0; i < size; ++i) {
-      for (std::size_t j = 0; j < i; ++j) std::swap(share(i, j), share(j, i));
-    }
-    share = factor->whiten(std::move(share));
-    double trace = 0;
-    for (std::size_t i = 0; i < size; ++i) trace += share(i, i);
-    noise += (dot(share.values, share.values) + trace * trace) /
-             static_cast<double>(source.variants.size() - 1);
-  }
-  // Rounding must not take the R − 1 of a single source to the whole number below.
-  return std::min(static_cast<double>(size + size * size) / noise + 1e-6, exact);
-}
-
 void interpret(std::span<const SystematicSpec> systematics, CrossSections& result) {
-  result.comparisons = compare_with_predictions(result);
+  const auto replicas = replica_counts(result);
+  result.comparisons = compare_with_predictions(result, replicas);
   if (!can_normalise(result)) return;
   auto shares = normalised(result, systematics);
-  shares.comparisons = compare_with_predictions(shares);
+  shares.comparisons = compare_with_predictions(shares, replicas);
   result.normalised = std::make_shared<CrossSections>(std::move(shares));
 }
 

@@ -138,6 +138,30 @@ TEST(Interpretation, TestsOfATruePredictionFollowTheirDegreesOfFreedom) {
   }
 }
 
+TEST(Interpretation, ACovarianceFromFewReplicasGivesWiderPValuesOrNoTest) {
+  const Binning binning(std::vector{BinnedObservable{"x", "x", {0, 1, 2, 3, 4}}});
+  const auto tests_with = [&](std::size_t replicas, double widening) {
+    CrossSections result{binning.observables(), 1, {40, 10, 10, 10, 10}};
+    std::vector variants(replicas, result.values);
+    for (Random random(1); auto& variant : variants) {
+      for (double& value : variant) value += random.normal();
+    }
+    result.sources.push_back({"data", {}, covariance_of(variants), variants});
+    for (double& value : result.sources[0].covariance.values) value *= widening;
+    result.predictions.push_back({"given", {NAN, 12, 8, 12, 8}, {5, 5}});
+    for (std::size_t i = 0; i < 5; ++i) result.predictions[0].covariance(i, i) = 0.01;
+    interpret({}, result);
+    return result.comparisons;
+  };
+  EXPECT_THAT(tests_with(7, 1), testing::IsEmpty());
+  const auto sampled = tests_with(12, 1).at(0), propagated = tests_with(12, 1.001).at(0);
+  // With four degrees of freedom, p = (1 + χ² / 2) exp(−χ² / 2).
+  const double half = propagated.chi2 / 2;
+  EXPECT_NEAR(propagated.p_value, (1 + half) * std::exp(-half), 1e-12);
+  EXPECT_NEAR(sampled.chi2, propagated.chi2, 0.002 * sampled.chi2);
+  EXPECT_GT(sampled.p_value, 5 * propagated.p_value);
+}
+
 TEST(Interpretation, NormalisingRemovesRatesAndGivesTheMultinomialCovariance) {
   const Binning binning(std::vector{BinnedObservable{"x", "x", {0, 1, 2}}});
   CrossSections result{binning.observables(), 1, {120, 25, 75}};
