@@ -9,6 +9,7 @@
 #include "unsmear/events/derive_conditions.hpp"
 #include "unsmear/events/derive_dealing.hpp"
 #include "unsmear/events/distinct_values.hpp"
+#include "unsmear/events/even_weights.hpp"
 #include "unsmear/events/repeated_events.hpp"
 
 namespace unsmear {
@@ -80,6 +81,20 @@ std::vector<QuantileMap::PointMasses> point_masses_of(const Chart& chart) {
   return all;
 }
 
+/// The weights with which the flow will see the events, and for which its targets are to be normal.
+std::vector<double> evened_weights(const Coordinates& c, const PairedSample& sample) {
+  auto weights = sample.weights;
+  if (!are_uneven(weights)) return weights;
+  const std::size_t width = c.conditions.size();
+  std::vector<float> conditions(sample.events() * width);
+  for (std::size_t e = 0; e < sample.events(); ++e) {
+    c.condition(sample.reco(e), &conditions[e * width]);
+  }
+  std::ranges::transform(weights, evening_factors(conditions, weights), weights.begin(),
+                         std::multiplies());
+  return weights;
+}
+
 /// `shares` are those of `event_shares`. A value that recurs only with its event is no point mass.
 Coordinates fit_views(const Analysis& analysis, const PairedSample& sample,
                       std::span<const double> shares, bool are_dealt) {
@@ -111,19 +126,19 @@ Coordinates fit_views(const Analysis& analysis, const PairedSample& sample,
   // is short of events: in a small sample, or in one that is spread over many deals.
   const double gain = events < 20000 || are_dealt ? 2 : 1;
   const auto point_masses = point_masses_of(c.chart);
+  const auto weights = evened_weights(c, sample);
   for (std::size_t i = 0; i < size; ++i) {
     const double absolute = interquartile_range(column(i, false));
     c.targets[i].residual =
         interquartile_range(column(i, true)) < absolute / gain &&
         // A residual would smear exact zeros and integers.
-        !QuantileMap::fit(column(i, false), sample.weights, point_masses[i], shares)
-             .has_point_masses();
+        !QuantileMap::fit(column(i, false), weights, point_masses[i], shares).has_point_masses();
   }
 
   for (std::size_t e = 0; e < events; ++e) c.origins(sample.reco(e), &origins[e * size]);
   for (std::size_t i = 0; i < size; ++i) {
     // Each copy of an event has a residual of its own.
-    c.targets[i].map = QuantileMap::fit(column(i, true), sample.weights, point_masses[i],
+    c.targets[i].map = QuantileMap::fit(column(i, true), weights, point_masses[i],
                                         c.targets[i].residual ? shares.first(0) : shares);
   }
   return c;

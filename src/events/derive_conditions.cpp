@@ -42,9 +42,15 @@ bool may_be_missing(const Feature& feature, std::span<const double> values) {
 Coordinates::Condition fit_condition(std::span<const Feature> features, const PairedSample& sample,
                                      std::span<const Sentinel> sentinels) {
   const auto values = values_of(features, sample, sentinels);
-  std::vector<double> weights;
-  while (weights.size() < values.size()) {
-    weights.insert(weights.end(), sample.weights.begin(), sample.weights.end());
+  // Half of the map's range goes by weight, and half by count. By weight alone, the light tail of a
+  // spectrum would be squeezed into its end, where the network cannot tell events apart.
+  double mean = 0;
+  for (const double weight : sample.weights) mean += std::abs(weight);
+  mean /= static_cast<double>(sample.events());
+  std::vector<double> weights(values.size());
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const double size = std::abs(sample.weights[i % sample.events()]);
+    weights[i] = size > 0 ? size + mean : 0;
   }
   return {features[0], may_be_missing(features[0], values),
           is_flavour(features[0].kind)

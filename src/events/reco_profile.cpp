@@ -7,15 +7,65 @@
 
 namespace unsmear {
 
+namespace {
+
+constexpr std::size_t cells_of_pair = 16;
+
+std::size_t profile_bin(float value) {
+  // Conditions are about standard normal in the simulation. No edge is at 0, where constants lie.
+  constexpr std::array<float, RecoProfile::bins - 1> edges{-1.8F, -1.1F, -0.6F, -0.2F, 0.2F,
+                                                           0.55F, 0.9F,  1.3F,  1.9F};
+  return std::ranges::count_if(edges, [&](float edge) { return value > edge; });
+}
+
+}  // namespace
+
+std::vector<std::pair<std::size_t, std::size_t>> JointView::pairs() const {
+  std::vector<std::pair<std::size_t, std::size_t>> all;
+  for (std::size_t i = 1; i < std::min(conditions.size(), most_paired); ++i) {
+    for (std::size_t j = 0; j < i; ++j) all.emplace_back(conditions[j], conditions[i]);
+  }
+  return all;
+}
+
+std::size_t JointView::bins() const {
+  const std::size_t paired = std::min(conditions.size(), most_paired);
+  return conditions.size() * RecoProfile::bins + paired * (paired - 1) / 2 * cells_of_pair;
+}
+
+RecoProfile::RecoProfile(std::size_t conditions, std::shared_ptr<const JointView> view)
+    : sums(conditions * bins + (view ? view->bins() : 0)),
+      squares(sums.size()),
+      joint(std::move(view)) {}
+
+std::size_t RecoProfile::conditions() const {
+  return (sums.size() - (joint ? joint->bins() : 0)) / bins;
+}
+
 void RecoProfile::add(std::span<const float> conditions, double weight) {
-  // Conditions are standard normal in the simulation. No edge is at 0, where constants lie.
-  constexpr std::array<float, bins - 1> edges{-1.8F, -1.1F, -0.6F, -0.2F, 0.2F,
-                                              0.55F, 0.9F,  1.3F,  1.9F};
-  for (std::size_t i = 0; i < conditions.size(); ++i) {
-    const std::size_t bin =
-        i * bins + std::ranges::count_if(edges, [&](float edge) { return conditions[i] > edge; });
-    sums[bin] += weight;
-    squares[bin] += weight * weight;
+  std::size_t first = 0;
+  const auto fill = [&](std::size_t bin, std::size_t count) {
+    sums[first + bin] += weight;
+    squares[first + bin] += weight * weight;
+    first += count;
+  };
+  for (const float value : conditions) fill(profile_bin(value), bins);
+  if (!joint) return;
+
+  const std::size_t size = joint->conditions.size();
+  std::array<double, JointView::most_conditions> values{};
+  std::array<std::size_t, JointView::most_conditions> quarters{};
+  for (std::size_t i = 0; i < size; ++i) {
+    values[i] = conditions[joint->conditions[i]];
+    for (std::size_t k = 0; k < 3; ++k) quarters[i] += values[i] > joint->quartiles[3 * i + k];
+  }
+  for (std::size_t i = 0; i < size; ++i) {
+    const double* row = &joint->residuals[i * (size + 1)];
+    const double residual = std::transform_reduce(row, row + size, values.begin(), row[size]);
+    fill(profile_bin(static_cast<float>(residual)), bins);
+  }
+  for (std::size_t i = 1; i < std::min(size, JointView::most_paired); ++i) {
+    for (std::size_t j = 0; j < i; ++j) fill(4 * quarters[i] + quarters[j], cells_of_pair);
   }
 }
 
@@ -26,9 +76,29 @@ void RecoProfile::add(const RecoProfile& other) {
 
 RecoProfile::Difference RecoProfile::difference(const RecoProfile& other,
                                                 std::size_t condition) const {
-  const std::size_t first = condition * bins;
+  return difference_in(other, condition * bins, bins);
+}
+
+std::vector<RecoProfile::JointDifference> RecoProfile::joint_differences(
+    const RecoProfile& other) const {
+  std::vector<JointDifference> all;
+  if (!joint || joint != other.joint) return all;
+  std::size_t first = conditions() * bins;
+  for (const std::size_t condition : joint->conditions) {
+    all.push_back({difference_in(other, first, bins), condition, condition});
+    first += bins;
+  }
+  for (const auto& [one, another] : joint->pairs()) {
+    all.push_back({difference_in(other, first, cells_of_pair), one, another});
+    first += cells_of_pair;
+  }
+  return all;
+}
+
+RecoProfile::Difference RecoProfile::difference_in(const RecoProfile& other, std::size_t first,
+                                                   std::size_t count) const {
   const auto total = [&](const std::vector<double>& values) {
-    return std::accumulate(&values[first], &values[first] + bins, 0.0);
+    return std::accumulate(&values[first], &values[first] + count, 0.0);
   };
   const double ours = total(sums), theirs = total(other.sums);
   const double our_squares = total(squares), their_squares = total(other.squares);
@@ -37,7 +107,7 @@ RecoProfile::Difference RecoProfile::difference(const RecoProfile& other,
   if (!(ours > 0 && theirs > 0 && theirs * theirs >= fewest_events * their_squares)) return {0, 0};
 
   double chi2 = 0, distance = 0, freedom = -1;
-  for (std::size_t bin = first; bin < first + bins; ++bin) {
+  for (std::size_t bin = first; bin < first + count; ++bin) {
     const double gap = sums[bin] / ours - other.sums[bin] / theirs;
     // Their variance is what our shares predict, or what their weights show if that is more.
     const double expected = squares[bin] / our_squares * their_squares;

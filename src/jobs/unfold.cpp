@@ -53,7 +53,7 @@ struct UnfoldSum {
 
 EventPiece sample_chunk(const Model& model, const EventSource& source, Draw draw, Chunk& chunk) {
   draw.event = chunk.first;
-  RecoProfile profile(model.content().coordinates.conditions.size());
+  RecoProfile profile = model.content().profile.blank();
   const auto truth = sample_in_parallel(model, reco_rows(model.reco_side(), chunk), chunk.weights,
                                         draw, chunk.flags, profile);
   EventPiece piece{std::move(chunk.kept),
@@ -92,7 +92,7 @@ std::string summarise_unfolded(const std::string& context, std::span<const doubl
   std::size_t samples = 0;
   unpack(context, task, file, samples);
   const Model model = for_task(task, Model::parse(file));
-  RecoProfile profile(model.content().coordinates.conditions.size());
+  RecoProfile profile = model.content().profile.blank();
   const std::size_t bins = profile.sums.size();
   require_intact(sums.size() == UnfoldSum::counts_end + 2 * bins);
   std::ranges::copy(sums.subspan(UnfoldSum::counts_end, bins), profile.sums.begin());

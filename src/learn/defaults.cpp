@@ -55,12 +55,16 @@ NetworkSpec flow_network(NetworkSpec given, double events, std::size_t features)
   return given;
 }
 
+double flow_epochs(std::size_t features) {
+  // Events of few dimensions are cheap and slow to overfit.
+  return std::max(fewest_flow_epochs, 100.0 / static_cast<double>(features));
+}
+
 TrainingSpec flow_training(TrainingSpec given, double events, std::size_t features) {
   const bool is_soap = given.optimiser == Optimiser::soap;
   fill(given.batch_size,
        std::size_t{1} << std::clamp(std::lround(std::log2(16 * std::cbrt(events))), 6L, 11L));
-  // Events of few dimensions are cheap and slow to overfit.
-  const double epochs = std::max(13.0, 100.0 / static_cast<double>(features)) * (is_soap ? 1 : 4);
+  const double epochs = flow_epochs(features) * (is_soap ? 1 : 4);
   fill(given.steps, static_cast<std::size_t>(std::clamp(
                         epochs * events / static_cast<double>(*given.batch_size), 400.0, 1e5)));
   constexpr std::array rates{3e-3, 6e-3, 0.2, 0.03, 0.03, 1e-3};  // In the order of Optimiser.

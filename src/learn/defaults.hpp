@@ -18,6 +18,10 @@ double effective_events(std::span<const double> weights, std::span<const std::si
 NetworkSpec flow_network(NetworkSpec given, double events, std::size_t features);
 TrainingSpec flow_training(TrainingSpec given, double events, std::size_t features);
 
+/// The passes over the events that `flow_training` plans with the default optimiser.
+double flow_epochs(std::size_t features);
+inline constexpr double fewest_flow_epochs = 13;
+
 /// For an INN, a GAN or a VAE.
 NetworkSpec baseline_network(NetworkSpec given, std::size_t features);
 TrainingSpec baseline_training(TrainingSpec given, NetworkMethod method, double events,

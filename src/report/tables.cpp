@@ -1,6 +1,7 @@
 #include "unsmear/report/tables.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -18,9 +19,10 @@ std::string cell(CheckOutcome outcome, const std::string& number, const std::str
   const bool marked = failed || outcome == CheckOutcome::tolerated;
   return formatted("<td class=\"{}\">{}{} <small>{}</small></td>",
                    marked ? outcome_name(outcome) : "",
-                   failed   ? "✗ "
-                   : marked ? "~ "
-                            : "",
+                   failed                                       ? "✗ "
+                   : marked                                     ? "~ "
+                   : outcome == CheckOutcome::not_enough_events ? "? "
+                                                                : "",
                    number, details);
 }
 
@@ -39,6 +41,13 @@ std::string calibration_cell(const ObservableResult& result) {
   const auto [distance, error] = result.calibration->distance;
   return cell(result.calibration_outcome, formatted("{:.3f}", distance),
               formatted("± {:.3f}", error));
+}
+
+std::string coverage_cell(const ObservableResult& result) {
+  if (!result.coverage) return empty_cell;
+  const auto [offset, error] = result.coverage->deviation;
+  return cell(result.coverage_outcome, formatted("{:.1f}%", 100 * (TruthRanks::central + offset)),
+              formatted("± {:.1f}", 100 * error));
 }
 
 std::string crps_cell(const ObservableResult& result) {
@@ -220,23 +229,33 @@ std::string comparison_html(std::span<const Validation> models) {
 }
 
 std::string checks_html(const Validation& validation) {
-  const auto& rules = validation.rules;
+  // These kinds have tables of their own, so the list holds only the most severe of each.
+  constexpr std::array<std::string_view, 3> tabled{"closure", "calibration", "coverage"};
+  std::vector<Check> listed;
+  for (const auto& check : validation.checks) {
+    const auto severity = [](const Check& own) {
+      return std::tuple(own.outcome == CheckOutcome::failed, own.is_required, own.severity());
+    };
+    const auto same = std::ranges::find(listed, check.kind, &Check::kind);
+    if (same == listed.end() || std::ranges::count(tabled, check.kind) == 0) {
+      listed.push_back(check);
+    } else if (severity(check) > severity(*same)) {
+      *same = check;
+    }
+  }
   return formatted(
-      R"(<p>A check is significant where its p-value is below {:.2g}: {:g} shared among {} checks.
-It <span class="failed">✗ fails</span> where it is significant and also beyond its tolerance: an
-AUC of {:g}, or more than {:g} standard errors beyond {:g}% in a closure bin or beyond {:g} in
-calibration. Otherwise a significant deviation is <span class="tolerated">~ tolerated</span>.
-A check needs {:g} effective events.</p>
+      R"({}<p>Of closure, calibration and coverage, that list has the worst, and these tables have
+all: <span class="failed">✗ failed</span>, <span class="tolerated">~ tolerated</span>, or ? without a
+verdict.</p>
 <h3>Closure</h3><p>χ² per bin of unfolded against truth, about 1 for an exact posterior, and the
 largest relative deviation, in up to {} bins of equal population.</p>{}
 <h3>Calibration</h3><p>The largest distance of the calibration curve from the diagonal.</p>{}
+<h3>Coverage</h3><p>How often the central 68% of an event's samples hold its truth.</p>{}
 <h3>CRPS</h3><p>The continuous ranked probability score. It is smaller for a posterior that is
 sharper and still right, so it compares models; it does not enter the verdict.</p>{})",
-      validation.verdict.p_threshold, rules.false_alarm_rate, validation.verdict.checks,
-      rules.auc_tolerance, rules.noise_margin, 100 * rules.closure_tolerance,
-      rules.calibration_tolerance, rules.minimum_events, rules.closure_bins,
+      checks_table(validation.verdict, listed), validation.rules.closure_bins,
       table(validation, closure_cell), table(validation, calibration_cell),
-      table(validation, crps_cell, true));
+      table(validation, coverage_cell), table(validation, crps_cell, true));
 }
 
 }  // namespace unsmear

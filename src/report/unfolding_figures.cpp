@@ -149,10 +149,8 @@ Figure histogram_figure(const Validation& validation, std::size_t region, std::s
   return figure;
 }
 
-Figure calibration_figure(const Validation& validation, std::size_t region,
-                          std::size_t observable) {
-  const auto& calibration = *validation.regions[region].observables[observable].calibration;
-  Figure figure = in_region("calibration", validation, region, observable);
+static Figure with_calibration(Figure figure, const Validation& validation, std::size_t observable,
+                               const Calibration& calibration, double tolerance) {
   figure.x.title = plain_text("Sample quantile of ") + quantity(validation.observables[observable]);
   figure.main.y.title = plain_text("Fraction of truths below");
 
@@ -160,7 +158,6 @@ Figure calibration_figure(const Validation& validation, std::size_t region,
                    calibration.quantiles};
   PlotSeries offset{Style::line, Ink::blue, {}, calibration.quantiles};
   PlotSeries band{Style::band, Ink::sky, {}, calibration.quantiles};
-  const double tolerance = validation.rules.calibration_tolerance;
   double reach = tolerance;
   for (std::size_t j = 0; j < calibration.quantiles.size(); ++j) {
     const auto [fraction, error] = calibration.fractions[j];
@@ -176,6 +173,45 @@ Figure calibration_figure(const Validation& validation, std::size_t region,
   figure.lower = {{plain_text("Difference"), -half_range(reach), half_range(reach)},
                   {band, level(figure.x, -tolerance), level(figure.x, tolerance),
                    level(figure.x, 0, Ink::black), offset}};
+  return figure;
+}
+
+Figure calibration_figure(const Validation& validation, std::size_t region,
+                          std::size_t observable) {
+  return with_calibration(in_region("calibration", validation, region, observable), validation,
+                          observable,
+                          *validation.regions[region].observables[observable].calibration,
+                          validation.rules.calibration_tolerance);
+}
+
+Figure worst_region_figure(const Validation& validation, const WorstRegion& worst) {
+  const auto& name = validation.observables[worst.observable].name;
+  return with_calibration(
+      {"worst-region-" + name, name + " where " + worst.region, plain_text("Worst region")},
+      validation, worst.observable, worst.calibration, validation.rules.region_tolerance);
+}
+
+Figure closure_by_count_figure(const Validation& validation, std::size_t observable) {
+  const auto& info = validation.observables[observable];
+  const auto& closure = *validation.regions[0].observables[observable].closure_by_count;
+  Figure figure = in_region("closure-by-count", validation, 0, observable);
+  figure.x = {plain_text("Bin of equal count in ") + quantity(info), 0.5,
+              static_cast<double>(closure.cuts.size()) + 1.5};
+  const double tolerance = validation.rules.closure_tolerance;
+  PlotSeries points{Style::points, Ink::blue};
+  double reach = tolerance;
+  for (std::size_t i = 0; i < closure.bins.size(); ++i) {
+    const auto [deviation, error] = closure.deviations[i];
+    points.x.push_back(static_cast<double>(closure.bins[i] + 1));
+    points.y.push_back(1 + deviation);
+    points.errors.push_back(error);
+    reach = std::max(reach, std::abs(deviation) + error);
+  }
+  reach = std::min(1.3 * reach, 1.0);
+  figure.main = {{plain_text(validation.names.samples + " / " + lower_case(validation.names.truth)),
+                  1 - reach, 1 + reach},
+                 {level(figure.x, 1 - tolerance), level(figure.x, 1 + tolerance),
+                  level(figure.x, 1, Ink::black), points}};
   return figure;
 }
 

@@ -15,6 +15,12 @@ Figure histogram_figure(const Validation& validation, std::size_t region, std::s
 /// Needs the observable's calibration in that region.
 Figure calibration_figure(const Validation& validation, std::size_t region, std::size_t observable);
 
+/// The calibration of its observable, on the events that did not choose it.
+Figure worst_region_figure(const Validation& validation, const WorstRegion& worst);
+
+/// Needs the observable's `closure_by_count`.
+Figure closure_by_count_figure(const Validation& validation, std::size_t observable);
+
 /// Truth and unfolded, on one colour scale.
 std::vector<Figure> pair_figures(const Validation& validation, const ObservablePair& pair);
 

@@ -60,7 +60,8 @@ std::vector<PagePlot> calibrations(const Validation& validation, std::size_t r) 
                                     : choose(region, outcome, {}, 0)) {
     if (!region.observables[i].calibration) continue;
     plots.push_back({calibration_figure(validation, r, i),
-                     region.observables[i].*outcome == CheckOutcome::failed});
+                     region.observables[i].*outcome == CheckOutcome::failed ||
+                         region.observables[i].coverage_outcome == CheckOutcome::failed});
   }
   return plots;
 }
@@ -108,6 +109,31 @@ void add_distributions(ReportPage& page, const Validation& validation) {
       "narrow samples starts above the diagonal and ends below it. The lower panels show the "
       "difference, its standard error and the tolerance.");
   add_or_excuse(page, calibrations(validation, 0));
+}
+
+void add_weak_spots(ReportPage& page, const Validation& validation) {
+  std::vector<PagePlot> plots;
+  for (const auto& [region, outcome] : validation.worst_regions) {
+    plots.push_back({worst_region_figure(validation, region), outcome == CheckOutcome::failed});
+  }
+  for (const auto& check : validation.checks) {
+    if (check.kind != "closure by count") continue;
+    const std::size_t i =
+        std::ranges::find(validation.observables, check.subject, &ObservableInfo::name) -
+        validation.observables.begin();
+    const bool failed = check.outcome == CheckOutcome::failed;
+    if (plots.size() < most_observables && validation.regions[0].observables[i].closure_by_count &&
+        (failed || std::ranges::count(validation.featured, i) > 0)) {
+      plots.push_back({closure_by_count_figure(validation, i), failed});
+    }
+  }
+  page.add_heading(
+      "regions", "Worst regions and tails",
+      "Each half of the events is searched for the ranges of inputs in which the samples are "
+      "worst, "
+      "and the other half shows the calibration there. Where weights are uneven, the weighted "
+      "distributions are also compared in bins that hold equally many events.");
+  if (!plots.empty()) page.add_plots(std::move(plots));
 }
 
 void add_correlations(ReportPage& page, const Validation& validation) {
@@ -193,10 +219,12 @@ RenderedReport render_report(const Validation& validation, const ReportContext& 
   page.add_html(verdict_html(validation.verdict, validation.invalid_weights));
   page.add_html(context_html(context));
   page.add_html(R"(<nav><a href="#distributions">Distributions</a> <a href="#slices">Slices</a>
-<a href="#calibration">Calibration</a> <a href="#correlations">Correlations</a>
+<a href="#calibration">Calibration</a> <a href="#regions">Worst regions and tails</a>
+<a href="#correlations">Correlations</a>
 <a href="#events">Single events</a> <a href="#classifier">Classifier test and training</a>
 <a href="#checks">All checks</a></nav>)");
   add_distributions(page, validation);
+  add_weak_spots(page, validation);
   add_correlations(page, validation);
   (validation.names.given.empty() ? add_neighbours : add_examples)(page, validation);
   add_classifier_and_loss(page, validation, context);

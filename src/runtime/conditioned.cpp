@@ -37,9 +37,7 @@ Conditioned::Conditioned(const ModelContent& model, std::span<const double> reco
   if (model.dealer) weigh_deals(*model.dealer);
 
   for (const auto& usable : events_) {
-    const auto shares = log_shares(usable);
-    const std::size_t view =
-        usable.first_view + (std::ranges::max_element(shares) - shares.begin());
+    const std::size_t view = likeliest_view(usable);
     flags[usable.event] |= view_flags[view];
     if (profile != nullptr)
       profile->add({&conditions_[view * width], width}, weights[usable.event]);
@@ -48,6 +46,11 @@ Conditioned::Conditioned(const ModelContent& model, std::span<const double> reco
   if (const auto* inn = std::get_if<Inn>(&model.sampler)) {
     conditions_ = inn->coordinates.cartesian_points(rows_);
   }
+}
+
+std::size_t Conditioned::likeliest_view(const Usable& event) const {
+  const auto shares = log_shares(event);
+  return event.first_view + (std::ranges::max_element(shares) - shares.begin());
 }
 
 void Conditioned::weigh_deals(const Mlp& classifier) {

@@ -30,6 +30,7 @@ class Conditioned {
   [[nodiscard]] std::span<const double> log_shares(const Usable& event) const {
     return std::span(log_shares_).subspan(event.first_view, event.views);
   }
+  [[nodiscard]] std::size_t likeliest_view(const Usable& event) const;
   [[nodiscard]] const double* row(std::size_t view) const { return &rows_[view * row_width_]; }
   [[nodiscard]] const double* origins(std::size_t view) const {
     return &origins_[view * features_];

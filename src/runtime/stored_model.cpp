@@ -37,18 +37,49 @@ Json store_outputs(const std::vector<OutputColumn>& columns) {
 }
 
 void store_profile(const RecoProfile& profile, const std::string& name, TensorFile& file) {
-  const std::vector shape{profile.sums.size() / RecoProfile::bins, RecoProfile::bins};
-  file.put(name + ".sums", profile.sums, shape);
-  file.put(name + ".squares", profile.squares, shape);
+  const std::vector shape{profile.conditions(), RecoProfile::bins};
+  for (const auto& [part, values] :
+       {std::pair{"sums", &profile.sums}, {"squares", &profile.squares}}) {
+    const auto end = values->begin() + static_cast<std::ptrdiff_t>(shape[0] * shape[1]);
+    file.put(name + "." + part, std::vector(values->begin(), end), shape);
+    if (profile.joint) file.put(name + ".joint." + part, std::vector(end, values->end()));
+  }
+  if (!profile.joint) return;
+  const auto& [conditions, quartiles, residuals] = *profile.joint;
+  const std::size_t size = conditions.size();
+  file.put(name + ".joint.conditions",
+           std::vector<std::int64_t>(conditions.begin(), conditions.end()));
+  file.put(name + ".joint.quartiles", quartiles, {size, 3});
+  file.put(name + ".joint.residuals", residuals, {size, size + 1});
+}
+
+/// Null for a model that has none.
+std::shared_ptr<const JointView> restore_joint_view(const Coordinates& c, const std::string& name,
+                                                    const TensorFile& file) {
+  if (!file.tensors.contains(name + ".conditions")) return nullptr;
+  const auto& conditions = file.get<std::int64_t>(name + ".conditions");
+  JointView view{{conditions.begin(), conditions.end()},
+                 file.get<double>(name + ".quartiles"),
+                 file.get<double>(name + ".residuals")};
+  const std::size_t size = conditions.size();
+  require_sound(size > 1 && size <= JointView::most_conditions &&
+                    std::ranges::max(view.conditions) < c.conditions.size() &&
+                    view.quartiles.size() == 3 * size && view.residuals.size() == size * (size + 1),
+                "the profile");
+  return std::make_shared<const JointView>(std::move(view));
 }
 
 RecoProfile restore_profile(const Coordinates& c, const std::string& name, const TensorFile& file) {
-  RecoProfile profile;
-  profile.sums = file.get<double>(name + ".sums");
-  profile.squares = file.get<double>(name + ".squares");
-  require_sound(profile.sums.size() == c.conditions.size() * RecoProfile::bins &&
-                    profile.squares.size() == profile.sums.size(),
-                "the profile");
+  RecoProfile profile(c.conditions.size(), restore_joint_view(c, name + ".joint", file));
+  for (const auto& [part, values] :
+       {std::pair{"sums", &profile.sums}, {"squares", &profile.squares}}) {
+    auto stored = file.get<double>(name + "." + part);
+    if (profile.joint) {
+      std::ranges::copy(file.get<double>(name + ".joint." + part), std::back_inserter(stored));
+    }
+    require_sound(stored.size() == values->size(), "the profile");
+    *values = std::move(stored);
+  }
   return profile;
 }
 

@@ -16,6 +16,15 @@ double kolmogorov_p_value(double reach) {
 
 }  // namespace
 
+TruthRank::TruthRank(const RankedSamples& posterior, std::size_t row) {
+  const auto samples = posterior.samples(row);
+  const auto [first, last] =
+      std::equal_range(samples.begin(), samples.end(), posterior.truth()[row]);
+  places_ = static_cast<double>(samples.size() + 1);
+  below_ = static_cast<double>(first - samples.begin());
+  slope_ = 1 / static_cast<double>(last - first + 1);
+}
+
 std::vector<WeightedRow> rankable_rows(const RankedSamples& posterior, WeightedRows rows,
                                        std::size_t samples) {
   auto kept = defined_rows(posterior.truth(), rows);
@@ -33,16 +42,10 @@ Calibration calibration(const RankedSamples& posterior, WeightedRows rows) {
   const double total = sum_of_weights(rows);
   std::vector<double> offsets(steps + 1), variances(steps + 1);
   for (const auto& [row, weight] : rows) {
-    const auto samples = posterior.samples(row);
-    const auto [first, last] =
-        std::equal_range(samples.begin(), samples.end(), posterior.truth()[row]);
-    const auto places = static_cast<double>(samples.size() + 1);
-    const auto below = static_cast<double>(first - samples.begin());
-    const double slope = 1 / static_cast<double>(last - first + 1);
+    const TruthRank rank(posterior, row);
     const double share = weight / total;
     for (std::size_t j = 1; j < steps; ++j) {
-      const double reached = std::min(std::max((quantiles[j] * places - below) * slope, 0.0), 1.0);
-      const double offset = share * (reached - quantiles[j]);
+      const double offset = share * (rank.share_below(quantiles[j]) - quantiles[j]);
       offsets[j] += offset;
       variances[j] += offset * offset;
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -15,6 +16,20 @@ struct Calibration {
   std::vector<Estimate> fractions;  ///< Equal to the quantiles for an exact posterior.
   Estimate distance;                ///< The largest |fraction − quantile|.
   double p_value = 1;               ///< Kolmogorov's, which errs on the high side on a grid.
+};
+
+/// Where an event's truth lies among its samples. Needs a rankable row.
+class TruthRank {
+ public:
+  TruthRank(const RankedSamples& posterior, std::size_t row);
+
+  /// The share of the truth that lies below this quantile, as `calibration` spreads it.
+  [[nodiscard]] double share_below(double quantile) const {
+    return std::min(std::max((quantile * places_ - below_) * slope_, 0.0), 1.0);
+  }
+
+ private:
+  double places_, below_, slope_;
 };
 
 /// The rows with a defined truth and at least `samples` defined samples.

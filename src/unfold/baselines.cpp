@@ -7,6 +7,7 @@
 #include "unsmear/spec/card_sides.hpp"
 #include "unsmear/unfold/fit_whitening.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
+#include "unsmear/unfold/training_profile.hpp"
 
 namespace unsmear {
 namespace {
@@ -83,7 +84,7 @@ TrainedSampler train_inn(const Analysis& analysis, const Coordinates& c, const T
               {folding.set.points, folding.given_truth, reco_masses(analysis, folding.coordinates)},
               analysis.mmd, weights, options);
   Inn inn{Flow(layout, fit.parameters), Direction::to_data, folding.coordinates, folding.outputs,
-          folding.set.profile};
+          training_profile(folding.coordinates, folding.set.conditions, set.weights)};
   return {std::move(inn), std::move(fit)};
 }
 

@@ -1,12 +1,17 @@
 #include "unsmear/unfold/closure_sample.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 
+#include "unsmear/base/parallel.hpp"
+#include "unsmear/events/even_weights.hpp"
 #include "unsmear/learn/defaults.hpp"
+#include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/stats/band.hpp"
 #include "unsmear/unfold/abc.hpp"
 #include "unsmear/unfold/sampling.hpp"
-#include "unsmear/unfold/training_set.hpp"
+#include "unsmear/unfold/two_sample_test.hpp"
 
 namespace unsmear {
 namespace {
@@ -14,64 +19,46 @@ namespace {
 constexpr std::size_t example_events = 3;
 constexpr std::size_t example_samples = 5000;
 
-/// Each event's point and conditions, and its latent point with the sizes of that. Samples are
-/// standard normal there, so even a small test file shows where the truth is not.
-std::vector<float> classifier_inputs(const ModelContent& model, const PairedSample& events,
-                                     std::uint64_t seed) {
-  const TrainingSet set(model.coordinates, events, seed);
-  if (!model.has_density()) return set.side_by_side();
-  auto latent = set.points;
-  model.flow().map(Direction::to_latent,
-                   encode_sets(model.encoders, set.conditions, model.coordinates.conditions.size()),
-                   1, latent);
-  const auto seen = set.side_by_side();
-  const std::size_t features = latent.size() / events.events(),
-                    width = seen.size() / events.events();
-  std::vector<float> inputs;
-  for (std::size_t e = 0; e < events.events(); ++e) {
-    std::copy_n(&seen[e * width], width, std::back_inserter(inputs));
-    for (const float z : std::span(latent).subspan(e * features, features)) {
-      inputs.insert(inputs.end(), {std::clamp(z, -8.0F, 8.0F), std::min(z * z, 25.0F) - 1});
-    }
+/// The model's conditions before their quantile maps, in each event's likeliest view.
+std::vector<InputValues> input_values(const ModelContent& model, const PairedSample& events) {
+  using enum Feature::Kind;
+  const auto& conditions = model.coordinates.conditions;
+  std::vector<InputValues> inputs;
+  inputs.reserve(conditions.size());
+  for (const auto& [feature, may_be_missing, map] : conditions) {
+    constexpr std::array literal{number, log_pt, eta, rapidity, energy, px, py, pz, is_sentinel};
+    inputs.push_back({feature.name, std::vector<double>(events.events(), NAN),
+                      std::ranges::count(literal, feature.kind) > 0});
   }
+  parallel_ranges(events.events(), 1024, [&](std::size_t first, std::size_t count) {
+    std::vector<std::uint8_t> flags(count);
+    const Conditioned given(model, {events.reco(first), count * events.reco_side.width()}, flags);
+    for (const auto& usable : given.events()) {
+      const double* view = given.row(given.likeliest_view(usable));
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const double value = conditions[i].feature.value(view);
+        inputs[i].values[first + usable.event] =
+            conditions[i].feature.kind == log_pt ? std::expm1(value) : value;
+      }
+    }
+  });
   return inputs;
 }
 
-/// A classifier learns to tell (truth, reco) from (sample, reco) on half of the events, and scores
-/// the others. `pairs` holds each event twice: with its truth, then with a sample.
-std::optional<ClassifierScores> two_sample_scores(const ModelContent& model,
-                                                  const PairedSample& pairs, FitOptions options) {
-  constexpr std::size_t fewest_events = 200;
-  if (pairs.events() < 2 * fewest_events) return std::nullopt;
-  const auto inputs = classifier_inputs(model, pairs, options.training.seed);
-  const std::size_t width = inputs.size() / pairs.events();
-
-  // Even events train and odd ones test, so that an ordered file gives like halves. A pair with a
-  // negative weight counts as one with the labels exchanged, which has the same best classifier.
-  std::vector<float> training, testing, labels;
-  std::vector<double> weights;
-  ClassifierScores scores;
-  for (std::size_t row = 0; row < pairs.events(); ++row) {
-    const bool trains = row / 2 % 2 == 0, is_truth = row % 2 == 0;
-    std::copy_n(&inputs[row * width], width, std::back_inserter(trains ? training : testing));
-    if (trains) {
-      labels.push_back(is_truth == (pairs.weights[row] >= 0) ? 1 : 0);
-      weights.push_back(std::abs(pairs.weights[row]));
-    } else if (is_truth) {
-      scores.weights.push_back(pairs.weights[row]);
-    }
+std::vector<double> evening_of(const UnfoldedSample& sample) {
+  if (!are_uneven(sample.weights)) return {};
+  std::vector<float> rows;
+  for (std::size_t e = 0; e < sample.weights.size(); ++e) {
+    for (const auto& input : sample.inputs) rows.push_back(static_cast<float>(input.values[e]));
   }
-  options.stage = "two-sample test";
-  options.rows_per_event = 2;
-  options.training = classifier_training(effective_events(weights), options.training.seed);
-  const auto layout = classifier_network(width);
-  const auto logits =
-      Mlp(layout, fit_classifier(layout, training, labels, weights, options).parameters)
-          .evaluate(testing);
-  for (std::size_t row = 0; row < logits.size(); ++row) {
-    (row % 2 == 0 ? scores.truth : scores.sample).push_back(logits[row]);
+  auto factors = evening_factors(rows, sample.weights);
+  // Weights that only scatter a little hide nothing.
+  const auto [lowest, highest] = std::ranges::minmax(factors);
+  if (lowest == highest &&
+      effective_events(sample.weights) > 0.8 * static_cast<double>(factors.size())) {
+    return {};
   }
-  return scores;
+  return factors;
 }
 
 /// Unfolds the events with sampled networks, which together draw about as many samples as `draw`.
@@ -112,13 +99,16 @@ ClosureSample unfold_for_closure(const Model& model, const PairedSample& events,
                         .observables = observables.blank(),
                         .slices = observables.slices(shown.reco_rows),
                         .examples = observables.blank()},
-                       RecoProfile(c.conditions.size()),
+                       model.content().profile.blank(),
                        std::vector<std::uint8_t>(events.events())};
   for (auto& observable : result.sample.observables) {
     observable.samples.reserve(events.events() * draw.samples);
   }
 
-  PairedSample pairs{c.truth, c.reco};
+  result.sample.inputs = input_values(model.content(), events);
+  result.sample.evening = evening_of(result.sample);
+
+  std::vector<double> first_samples;
   const std::size_t stretch = round_up(65536 / draw.samples + 1);
   for (std::size_t first = 0; first < events.events(); first += stretch) {
     options.monitor.stop_if_cancelled();
@@ -130,10 +120,8 @@ ClosureSample unfold_for_closure(const Model& model, const PairedSample& events,
                            std::span(result.flags).subspan(first, count), result.profile);
     observables.append({events.truth(first), count * out}, shown_reco(first, count), samples,
                        result.sample.observables);
-    for (std::size_t e = first; e < first + count; ++e) {
-      if ((result.flags[e] & flag::unusable) != 0) continue;
-      pairs.add(events.truth(e), events.reco(e), events.weights[e]);
-      pairs.add(&samples[(e - first) * draw.samples * out], events.reco(e), events.weights[e]);
+    for (std::size_t e = 0; e < count; ++e) {
+      std::copy_n(&samples[e * draw.samples * out], out, std::back_inserter(first_samples));
     }
     options.monitor.progress(
         {"unfolding", static_cast<std::int64_t>(first + count), std::ssize(events.weights)});
@@ -153,7 +141,7 @@ ClosureSample unfold_for_closure(const Model& model, const PairedSample& events,
     observables.append({events.truth(e), out}, shown_reco(e, 1), samples, result.sample.examples);
     result.sample.example_rows.push_back(rows[e]);
   }
-  result.sample.classifier = two_sample_scores(model.content(), pairs, options);
+  add_two_sample_test(model, events, first_samples, result.flags, options, result.sample);
   return result;
 }
 

@@ -11,19 +11,37 @@
 namespace unsmear {
 namespace {
 
-std::optional<std::string> prior_warning(const Model& model, const RecoProfile& events) {
-  // Chance passes the first limit once in 10⁴ files or less. The second spares large files a
-  // warning for a difference that does not matter.
-  constexpr double least_significance = 4.8, least_distance = 0.02;
-  const auto& conditions = model.content().coordinates.conditions;
+/// The significance and the name of what differs: single conditions, or else their combinations.
+std::vector<std::pair<double, std::string>> reco_differences(const ModelContent& model,
+                                                             const RecoProfile& events) {
+  // Chance passes the first limit once in 10⁶ histograms, and so in at most one file in 2,000. The
+  // second spares large files a warning for a difference that does not matter.
+  const auto counts = [](const RecoProfile::Difference& difference) {
+    return difference.significance > 4.8 && difference.distance > 0.02;
+  };
+  const auto& conditions = model.coordinates.conditions;
   std::vector<std::pair<double, std::string>> differing;
   for (std::size_t i = 0; i < conditions.size(); ++i) {
     if (conditions[i].feature.depends_on_precision()) continue;
-    const auto [significance, distance] = model.content().profile.difference(events, i);
-    if (significance > least_significance && distance > least_distance) {
-      differing.emplace_back(significance, conditions[i].feature.name);
+    if (const auto difference = model.profile.difference(events, i); counts(difference)) {
+      differing.emplace_back(difference.significance, conditions[i].feature.name);
     }
   }
+  if (!differing.empty()) return differing;
+  for (const auto& difference : model.profile.joint_differences(events)) {
+    if (!counts(difference)) continue;
+    const auto& name = conditions[difference.first].feature.name;
+    differing.emplace_back(difference.significance,
+                           difference.first == difference.second
+                               ? name + " given the other variables"
+                               : formatted("the correlation of {} and {}", name,
+                                           conditions[difference.second].feature.name));
+  }
+  return differing;
+}
+
+std::optional<std::string> prior_warning(const Model& model, const RecoProfile& events) {
+  auto differing = reco_differences(model.content(), events);
   if (differing.empty()) return std::nullopt;
   std::ranges::sort(differing, std::greater());
   std::vector<std::string> names;
@@ -52,8 +70,7 @@ std::vector<double> sample_in_parallel(const Model& model, std::span<const doubl
   // Whole panels of events, or with very many samples single events, which then fill the panels.
   const std::size_t tile = draw.samples > 256 ? 1 : round_up(1024 / draw.samples);
   std::vector<double> truth(events * out);
-  std::vector profiles(round_up(events, tile) / tile,
-                       RecoProfile(model.content().coordinates.conditions.size()));
+  std::vector profiles(round_up(events, tile) / tile, profile.blank());
 
   parallel_for(profiles.size(), [&](std::size_t i) {
     const std::size_t first = i * tile, count = std::min(tile, events - first);

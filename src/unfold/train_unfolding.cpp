@@ -7,11 +7,12 @@
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/learn/defaults.hpp"
-#include "unsmear/learn/positive_weights.hpp"
 #include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/spec/card_sides.hpp"
 #include "unsmear/unfold/multiplicities.hpp"
 #include "unsmear/unfold/train_dealer.hpp"
+#include "unsmear/unfold/training_profile.hpp"
+#include "unsmear/unfold/training_weights.hpp"
 
 namespace unsmear {
 namespace {
@@ -57,9 +58,10 @@ void announce_findings(const Analysis& analysis, const Coordinates& c, const Mon
 
 /// The copies of a hard event teach a fold as much as any events. To an unfolding they show nothing
 /// new of the truth.
-double independent_events(const Analysis& analysis, const TrainingSet& set) {
-  return analysis.task == Task::fold ? effective_events(set.weights)
-                                     : effective_events(set.weights, set.first_copies);
+double independent_events(const Analysis& analysis, const TrainingSet& set,
+                          std::span<const double> weights) {
+  return analysis.task == Task::fold ? effective_events(weights)
+                                     : effective_events(weights, set.first_copies);
 }
 
 std::string dealing_found(const Coordinates& c) {
@@ -106,9 +108,9 @@ std::vector<float> pretrain(const FlowLayout& flow, Activation activation, const
 
 /// The training events' views match their truths, but a file to unfold has only its likeliest.
 RecoProfile profile_of_likeliest(const ModelContent& model, const TrainingSet& set) {
-  constexpr std::size_t tile = 1024;
+  constexpr std::size_t tile = 4096;
   const std::size_t events = set.weights.size(), width = model.coordinates.reco.width();
-  RecoProfile profile(model.coordinates.conditions.size());
+  RecoProfile profile = model.profile.blank();
   std::vector parts(round_up(events, tile) / tile, profile);
   parallel_for(parts.size(), [&](std::size_t i) {
     std::vector<std::uint8_t> flags(std::min(tile, events - i * tile));
@@ -119,22 +121,38 @@ RecoProfile profile_of_likeliest(const ModelContent& model, const TrainingSet& s
   return profile;
 }
 
+/// The defaults of `flow_training`, adjusted for a flow over whole events.
+TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, double events) {
+  const TrainingSpec& given = analysis.training;
+  auto training = flow_training(given, events, c.targets.size());
+  // 1 from eight coordinates on. Fewer get more epochs, over which the usual decay would shrink the
+  // weights so far that the flow smooths over kinks in the response and ridges in the posterior.
+  const double brevity = fewest_flow_epochs / flow_epochs(c.targets.size());
+  if (!given.weight_decay) *training.weight_decay *= brevity;
+  // A small sample of many coordinates has few steps. At the usual rate the flow learns its events
+  // by heart before it finds their narrow correlations.
+  const bool is_soap = given.optimiser == Optimiser::soap;
+  const double haste = is_soap && !analysis.network.bayesian.value_or(false)
+                           ? std::pow(std::clamp(std::sqrt(250000 / events), 1.0, 4.0), brevity)
+                           : 1;
+  // Radiation ties the coordinates together so tightly that the same holds for any sample.
+  if (!given.learning_rate) {
+    *training.learning_rate *= std::max(haste, is_soap && c.dealing.is_active() ? 2.0 : 1.0);
+  }
+  return training;
+}
+
 TrainedSampler train_flow(Analysis& analysis, const Coordinates& c, const TrainingSet& set,
-                          std::span<const double> weights, FitOptions options,
+                          const TrainingWeights& training, FitOptions options,
                           std::vector<SetEncoder>& encoders) {
+  const auto& [evened, weights] = training;
   // Copies still show more of the detector, so the defaults are for a sample between the two sizes.
-  const double rows = effective_events(set.weights),
-               independent = independent_events(analysis, set);
+  const double rows = effective_events(evened),
+               independent = independent_events(analysis, set, evened);
   const double events = independent < rows ? std::sqrt(independent * rows) : rows;
   const std::size_t features = c.targets.size();
   analysis.network = flow_network(analysis.network, events, features);
-  const bool has_own_rate = analysis.training.learning_rate.has_value();
-  analysis.training = flow_training(analysis.training, events, features);
-  // Radiation ties the coordinates together so tightly that at the usual rate the flow overfits
-  // before it has learned how, and its posteriors stay too wide.
-  if (c.dealing.is_active() && !has_own_rate && analysis.training.optimiser == Optimiser::soap) {
-    *analysis.training.learning_rate *= 2;
-  }
+  analysis.training = sampler_training(analysis, c, events);
   options.training = analysis.training;
   std::size_t conditions = c.conditions.size();
   for (const auto members : c.sets)
@@ -188,21 +206,14 @@ std::vector<SetEncoder> take_encoders(std::span<const SetLayout> sets,
 ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const TrainingSet& set,
                              FitOptions options, const FoldingSet* folding) {
   options.training = analysis.training;
-  std::vector<double> weights = set.weights;
-  if (const auto negative = std::ranges::count_if(set.weights, [](double w) { return w < 0; });
-      negative > 0) {
-    options.monitor.note(
-        formatted("{} events have negative weights; a classifier turns the sample into an "
-                  "equivalent one with positive weights",
-                  negative));
-    weights = positive_weights(set.side_by_side(), set.weights, options);
-  }
+  auto training = training_weights(analysis, coordinates, set, options);
+  auto& weights = training.positive;
   announce_findings(analysis, coordinates, options.monitor);
   options.first_copies = set.first_copies;
 
   options.bayesian = analysis.network.bayesian.value_or(false);
   // Reweighting hides the noise of negative weights, but does not take it away.
-  options.events = independent_events(analysis, set);
+  options.events = independent_events(analysis, set, training.evened);
   if (analysis.collections.balance) {
     const double before = effective_events(weights);
     weights = balanced_weights(set.multiplicities, weights);
@@ -218,7 +229,7 @@ ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const T
 
   std::vector<SetEncoder> encoders;
   auto [sampler, fit] = analysis.network.method == NetworkMethod::flow
-                            ? train_flow(analysis, coordinates, set, weights, options, encoders)
+                            ? train_flow(analysis, coordinates, set, training, options, encoders)
                             : train_baseline(analysis, coordinates, set, folding, weights, options);
   if (fit.stop == Fit::Stop::no_improvement) {
     options.monitor.note(
@@ -229,8 +240,9 @@ ModelContent train_unfolding(Analysis analysis, Coordinates coordinates, const T
         fit.best_step));
   }
 
+  auto profile = training_profile(coordinates, set.conditions, set.weights);
   ModelContent model{std::move(analysis), std::move(coordinates), std::move(sampler), {},
-                     set.profile,         std::move(fit.losses),  fit.best_step,      {},
+                     std::move(profile),  std::move(fit.losses),  fit.best_step,      {},
                      std::move(dealer),   std::move(encoders)};
   if (model.dealer) model.profile = profile_of_likeliest(model, set);
   return model;

@@ -7,8 +7,7 @@
 
 namespace unsmear {
 
-TrainingSet::TrainingSet(const Coordinates& coordinates, std::size_t events)
-    : profile(coordinates.conditions.size()) {
+TrainingSet::TrainingSet(const Coordinates& coordinates, std::size_t events) {
   points.reserve(events * coordinates.targets.size());
   conditions.reserve(events * coordinates.conditions.size());
   weights.reserve(events);
@@ -30,7 +29,7 @@ void TrainingSet::add(const Coordinates& c, const PairedSample& events, std::uin
     multiplicities.push_back(multiplicity_of(c.reco, events.reco(e)));
   }
 
-  const std::size_t first = weights.size(), size = c.conditions.size();
+  const std::size_t first = weights.size();
   weights.insert(weights.end(), batch.weights.begin(), batch.weights.end());
   resize(c, weights.size());
   parallel_for(batch.events(), 64, [&](std::size_t e) {
@@ -39,9 +38,6 @@ void TrainingSet::add(const Coordinates& c, const PairedSample& events, std::uin
     Random random = Random(seed).keyed(first + e);
     set(c, first + e, row.data(), batch.reco(e), &random);
   });
-  for (std::size_t e = first; e < weights.size(); ++e) {
-    profile.add({&conditions[e * size], size}, weights[e]);
-  }
 }
 
 std::vector<float> TrainingSet::side_by_side() const {

@@ -29,7 +29,6 @@ struct TrainingSet : FlowRows {
   /// Where hard events are repeated, their `first_copies`. `add` does not fill it.
   Indices first_copies;
   std::vector<std::uint64_t> multiplicities;
-  RecoProfile profile;
   // Only where members are dealt.
   std::vector<double> reco_rows;
   Indices deals;

@@ -134,13 +134,15 @@ std::string_view outcome_name(CheckOutcome outcome) {
 std::size_t Check::set_bins(std::span<const Estimate> bins) {
   assert(!bins.empty());
   trials = bins.size();
-  const auto worst = std::ranges::max_element(bins, {}, [&](const Estimate& bin) {
+  auto worst = std::ranges::max_element(bins, {}, [&](const Estimate& bin) {
     const double least = lower_bound_of(bin, trials);
     return std::isnan(least) ? INFINITY : least;
   });
-  deviation = *worst;
   // To claim that all bins are below a bound, each must be: that needs no allowance for trials.
-  excluded = upper_bound_of(*std::ranges::max_element(bins, {}, upper_bound_of));
+  const auto least_known = std::ranges::max_element(bins, {}, upper_bound_of);
+  excluded = upper_bound_of(*least_known);
+  if (lower_bound_of(*worst, trials) <= 0) worst = least_known;
+  deviation = *worst;
   return worst - bins.begin();
 }
 

@@ -72,7 +72,8 @@ struct Check {
   CheckOutcome outcome = CheckOutcome::not_enough_events;
 
   /// Sets the deviation, `trials` and `excluded` from several bins that share the tolerance.
-  /// Returns the bin that is most surely off. Needs a bin.
+  /// Returns the bin that is most surely off, or if none is, the one that excludes least. Needs a
+  /// bin.
   std::size_t set_bins(std::span<const Estimate> bins);
   /// Sets the p-value, the finding if it is empty, and as the deviation the root mean square of the
   /// bins' true offsets, √(χ²/n − 1) × `bin_error`. That is a typical bin's uncertainty in the

@@ -28,7 +28,7 @@ void judge_ensemble(Ensemble& ensemble, Verdict& verdict) {
   const double tolerance = bias_tolerance * ensemble.reco_width / 2;
   for (const auto& [what, estimate] :
        {std::pair{"truth", ensemble.bias}, {"hard-level fit", ensemble.shift}}) {
-    if (std::abs(estimate.value) - flow_rules.noise_margin * estimate.error <= tolerance) continue;
+    if (std::abs(estimate.value) - 3.0 * estimate.error <= tolerance) continue;
     fail("bias",
          formatted("the fit lies {:+.3g} ± {:.2g} from the {} (tolerance {:.2g})", estimate.value,
                    estimate.error, what, tolerance),
@@ -36,7 +36,7 @@ void judge_ensemble(Ensemble& ensemble, Verdict& verdict) {
   }
   // A pool that is off by z of its standard deviations loses a coverage of 0.24 z² × `used`.
   const double lowest = least_coverage - std::max(0.68 - ensemble.hard_coverage_68, 0.0) -
-                        0.24 * std::pow(flow_rules.noise_margin, 2) * used;
+                        0.24 * std::pow(3.0, 2) * used;
   if (ensemble.coverage_68 < lowest) {
     fail("coverage",
          formatted("the 68% interval holds the truth in {:.0f}% of the pseudo-experiments",

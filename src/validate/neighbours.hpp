@@ -18,8 +18,8 @@ struct NeighbourTests {
   /// held-out ones are. An exact generator has 1%; one that copies has more.
   std::optional<Estimate> copies;
 
-  static constexpr double exact_coverage = 1 - 1.0 / 32, least_coverage = 0.9;
-  static constexpr double exact_copies = 0.01, most_copies = 0.02;
+  static constexpr double exact_coverage = 1 - 1.0 / 32;
+  static constexpr double exact_copies = 0.01;
 };
 
 /// `held_out` and `generated` have equally many rows, and at least 100. `training` may be empty.

@@ -30,11 +30,19 @@ struct SliceMask {
   std::vector<std::uint8_t> inside;  ///< N values.
 };
 
+/// One number that the model is given, or that follows from those.
+struct InputValues {
+  std::string name;
+  std::vector<double> values;  ///< N values. NaN marks a missing one.
+  bool is_literal = true;      ///< False where the values only rise with what the name says.
+};
+
 /// A classifier's scores for (truth, reco) and (sample, reco) pairs of events that it has not seen.
 struct ClassifierScores {
   std::vector<double> truth;    ///< Larger means more like the truth.
   std::vector<double> sample;   ///< Of the same events.
   std::vector<double> weights;  ///< Of the same events.
+  std::vector<double> evening;  ///< Of the same events, where the `UnfoldedSample` has that.
 };
 
 /// The events whose truths are an example event's ABC posterior.
@@ -49,7 +57,14 @@ struct UnfoldedSample {
   std::vector<double> weights;  ///< N event weights, of either sign.
   std::vector<ObservableValues> observables;
   std::vector<SliceMask> slices;  ///< Besides the full phase space.
+  std::vector<InputValues> inputs;
+  /// N factors from `evening_factors` of the inputs, or none where the weights are about equal.
+  /// With them each region counts by its events, and a right posterior stays right.
+  std::vector<double> evening;
+  /// Trained on the events with even indices, and scoring the others.
   std::optional<ClassifierScores> classifier;
+  /// Its score for further samples of each event. That is low where it knows the model to be wrong.
+  std::optional<InputValues> sample_scores;
 
   /// A few events with many more samples, to draw their posteriors. Here N counts these events.
   std::vector<std::int64_t> example_rows;  ///< Their rows in the file.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/stats/band.hpp"
 #include "unsmear/stats/binning.hpp"
 #include "unsmear/validate/correlations.hpp"
@@ -35,9 +36,16 @@ void check_lengths(const UnfoldedSample& sample) {
   for (const auto& slice : sample.slices) {
     require(slice.inside.size() == events, "every slice's mask for every event");
   }
+  for (const auto& input : sample.inputs) {
+    require(input.values.size() == events, "every input in every event");
+  }
+  require(sample.evening.empty() || sample.evening.size() == events, "a factor for every event");
+  require(!sample.sample_scores || sample.sample_scores->values.size() == events,
+          "a score for every event");
   if (const auto& scores = sample.classifier) {
     require(scores->truth.size() == scores->weights.size() &&
-                scores->sample.size() == scores->weights.size(),
+                scores->sample.size() == scores->weights.size() &&
+                (scores->evening.empty() || scores->evening.size() == scores->weights.size()),
             "two classifier scores for each weight");
   }
   if (const std::size_t examples = sample.example_rows.size(); examples > 0) {
@@ -91,7 +99,7 @@ ObservableResult examine(const ObservableValues& values, const RankedSamples& po
   std::vector<EmpiricalDistribution> others{{first_samples, rows}};
   if (!values.reco.empty()) others.emplace_back(values.reco, rows);
 
-  ObservableResult result;
+  ObservableResult result{.effective_events = events};
   const double shown_bins = std::clamp(std::sqrt(events) / 2, 10.0, 36.0);
   result.truth_quantiles = quantiles_of(truth);
   result.sample_quantiles = quantiles_of(others[0]);
@@ -149,12 +157,45 @@ ExamplePosterior example(const UnfoldedSample& sample, std::size_t event, std::s
   return result;
 }
 
+std::vector<WeightedRow> evened_rows(std::vector<WeightedRow> rows,
+                                     std::span<const double> evening) {
+  for (auto& [row, weight] : rows) weight *= evening.empty() ? 1 : evening[row];
+  return rows;
+}
+
 ClassifierResult two_sample_test(const ClassifierScores& scores, const VerdictRules& rules) {
   const auto rows =
       defined_rows(scores.sample, defined_rows(scores.truth, usable_rows(scores.weights)));
-  ClassifierResult result{.events = rows.size()};
-  if (enough(rows, rules)) result.roc = paired_roc(scores.truth, scores.sample, rows);
+  ClassifierResult result{.events = rows.size(), .effective_events = effective_events(rows)};
+  if (enough(rows, rules)) {
+    result.roc = paired_roc(scores.truth, scores.sample, rows);
+    result.tails = score_tails(scores, rows);
+  }
+  if (const auto evened = evened_rows(rows, scores.evening);
+      !scores.evening.empty() && enough(evened, rules)) {
+    result.roc_by_count = paired_roc(scores.truth, scores.sample, evened);
+  }
   return result;
+}
+
+void search_inputs(const UnfoldedSample& sample, const TruthRanks& ranks, WeightedRows rows,
+                   Validation& result) {
+  std::vector<const InputValues*> inputs;
+  inputs.reserve(sample.inputs.size() + 1);
+  for (const auto& input : sample.inputs) inputs.push_back(&input);
+  result.input_slices.resize(inputs.size());
+  parallel_for(inputs.size(),
+               [&](std::size_t i) { result.input_slices[i] = ranks.slices(*inputs[i], rows); });
+
+  std::array<std::vector<WeightedRow>, 2> halves;
+  for (const auto& event : rows) halves[event.row % 2].push_back(event);
+  for (const std::size_t measured : {0, 1}) {
+    // The classifier has seen the truths of the even events, so it must not select among them.
+    if (measured == 1 && sample.sample_scores) inputs.push_back(&*sample.sample_scores);
+    if (auto region = ranks.worst_region(sample, inputs, halves[1 - measured], halves[measured])) {
+      result.worst_regions.push_back({std::move(*region)});
+    }
+  }
 }
 
 }  // namespace
@@ -188,16 +229,22 @@ Validation validate(const UnfoldedSample& sample, const VerdictRules& rules,
     result.regions[r].effective_events = effective_events(rows[r]);
   }
 
+  TruthRanks ranks(sample.weights.size(), sample.observables.size());
   for (const auto& values : sample.observables) {
+    const std::size_t i = result.observables.size();
     result.observables.push_back({values.name, values.expression, values.unit, values.from_card});
     const RankedSamples posterior(values.truth, values.samples, sample.samples_per_event);
+    ranks.set(i, posterior);
     for (std::size_t r = 0; r < rows.size(); ++r) {
-      auto& results = result.regions[r].observables;
-      results.push_back(
+      auto& own = result.regions[r].observables.emplace_back(
           examine(values, posterior, rows[r], rules,
-                  like != nullptr ? &like->regions.at(r).observables.at(results.size()) : nullptr));
+                  like != nullptr ? &like->regions.at(r).observables.at(i) : nullptr));
+      own.coverage = ranks.coverage(i, rows[r], rules.minimum_events);
+      if (r > 0 || sample.evening.empty()) continue;
+      own.closure_by_count = closure_by_count(posterior, rows[r], sample.evening);
     }
   }
+  search_inputs(sample, ranks, evened_rows(rows.front(), sample.evening), result);
 
   if (enough(rows.front(), rules)) {
     result.pairs = informative_pairs(sample, rows.front(), result.featured);

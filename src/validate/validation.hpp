@@ -12,7 +12,9 @@
 #include "unsmear/stats/closure.hpp"
 #include "unsmear/stats/histogram.hpp"
 #include "unsmear/stats/roc.hpp"
+#include "unsmear/validate/input_slices.hpp"
 #include "unsmear/validate/neighbours.hpp"
+#include "unsmear/validate/tails.hpp"
 #include "unsmear/validate/unfolded_sample.hpp"
 #include "unsmear/validate/verdict.hpp"
 
@@ -34,13 +36,18 @@ struct ObservableResult {
   /// The training's uncertainty of each unfolded bin. Empty unless the model is Bayesian.
   std::vector<double> training_band;
 
+  double effective_events = 0;  ///< In which it is defined.
   std::optional<Closure> closure;
+  std::optional<ClosureByCount>
+      closure_by_count;  ///< In the full phase space, with uneven weights.
   std::optional<Calibration> calibration;
+  std::optional<RankDeviation> coverage;  ///< Of the central 68% interval.
   std::optional<Estimate> crps;
   /// At 16%, 25%, 50%, 75% and 84%, or none without values.
   std::vector<double> truth_quantiles, sample_quantiles;
   CheckOutcome closure_outcome = CheckOutcome::not_enough_events;
   CheckOutcome calibration_outcome = CheckOutcome::not_enough_events;
+  CheckOutcome coverage_outcome = CheckOutcome::not_enough_events;
 };
 
 /// The full phase space or a slice.
@@ -80,7 +87,15 @@ struct ExamplePosterior {
 
 struct ClassifierResult {
   std::size_t events = 0;  ///< With finite scores and a finite weight other than 0.
+  double effective_events = 0;
   std::optional<RocCurve> roc;
+  std::optional<RocCurve> roc_by_count;  ///< With evened weights, where they are uneven.
+  std::array<Estimate, 2> tails;         ///< Its `score_tails`, where it has a `roc`.
+  CheckOutcome outcome = CheckOutcome::not_enough_events;
+};
+
+struct JudgedRegion {
+  WorstRegion region;
   CheckOutcome outcome = CheckOutcome::not_enough_events;
 };
 
@@ -94,6 +109,7 @@ struct SampleNames {
 /// Every number by which an unfolding, or any other flow, is judged.
 struct Validation {
   Verdict verdict;
+  std::vector<Check> checks;
   VerdictRules rules;
   std::size_t samples_per_event = 0;
   std::size_t invalid_weights = 0;  ///< Events left out since their weight is not finite.
@@ -101,6 +117,8 @@ struct Validation {
   /// The few observables that are shown in most detail: the card's first, or else the first ones.
   std::vector<std::size_t> featured;
   std::vector<RegionResult> regions;  ///< The full phase space, then the slices.
+  std::vector<InputSlices> input_slices;
+  std::vector<JudgedRegion> worst_regions;  ///< One from each half of the events.
   std::vector<ObservablePair> pairs;
   std::vector<TruthAgainstPosterior> responses;
   std::vector<ExamplePosterior> examples;

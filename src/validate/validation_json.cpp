@@ -20,14 +20,6 @@ static Json json_of(const Histogram2D& histogram) {
           {"correlation", json_of(histogram.correlation())}};
 }
 
-static Json json_of(const FailedCheck& failure) {
-  return {{"check", failure.check},
-          {"observable", failure.observable},
-          {"slice", failure.slice},
-          {"message", failure.message},
-          {"severity", failure.severity}};
-}
-
 static Json json_of(const ObservableInfo& info) {
   return {{"name", info.name},
           {"expression", info.expression},
@@ -35,22 +27,13 @@ static Json json_of(const ObservableInfo& info) {
           {"from_card", info.from_card}};
 }
 
-static Json json_of(const Verdict& verdict) {
-  return {{"passed", verdict.passed},
-          {"summary", verdict.summary},
-          {"checks", verdict.checks},
-          {"tolerated", verdict.tolerated},
-          {"skipped", verdict.skipped},
-          {"p_threshold", verdict.p_threshold},
-          {"failures", json_of(verdict.failures)}};
-}
-
 static Json json_of(const VerdictRules& rules) {
-  return {{"false_alarm_rate", rules.false_alarm_rate},
+  return {{"false_alarm_rate", false_alarm_rate},
           {"closure_tolerance", rules.closure_tolerance},
           {"calibration_tolerance", rules.calibration_tolerance},
           {"auc_tolerance", rules.auc_tolerance},
-          {"noise_margin", rules.noise_margin},
+          {"region_tolerance", rules.region_tolerance},
+          {"outlier_tolerance", rules.outlier_tolerance},
           {"closure_bins", rules.closure_bins},
           {"events_per_bin", rules.events_per_bin},
           {"minimum_events", rules.minimum_events}};
@@ -126,17 +109,17 @@ Json classifier_json(const ClassifierResult& classifier) {
 
 Json validation_json(const Validation& validation) {
   const auto name = [&](std::size_t i) { return validation.observables[i].name; };
-  Json json = {
-      {"verdict", json_of(validation.verdict)},
-      {"rules", json_of(validation.rules)},
-      {"samples_per_event", validation.samples_per_event},
-      {"invalid_weights", validation.invalid_weights},
-      {"observables", json_of(validation.observables)},
-      {"classifier", validation.classifier ? classifier_json(*validation.classifier) : Json()},
-      {"regions", Json::array()},
-      {"pairs", Json::array()},
-      {"responses", Json::array()},
-      {"examples", Json::array()}};
+  Json json = checks_json(validation.verdict, validation.checks);
+  json.update(
+      {{"rules", json_of(validation.rules)},
+       {"samples_per_event", validation.samples_per_event},
+       {"invalid_weights", validation.invalid_weights},
+       {"observables", json_of(validation.observables)},
+       {"classifier", validation.classifier ? classifier_json(*validation.classifier) : Json()},
+       {"regions", Json::array()},
+       {"pairs", Json::array()},
+       {"responses", Json::array()},
+       {"examples", Json::array()}});
   if (const auto& tests = validation.neighbours) {
     json["neighbours"] = {{"coverage", json_of(tests->coverage)},
                           {"copies", json_of(tests->copies)}};

@@ -8,23 +8,21 @@ namespace unsmear {
 
 struct Validation;
 
-/// A check fails where its deviation is both significant and larger than its tolerance.
+/// The tolerances of a flow's checks. `verdict.cpp` gives each its reason.
 struct VerdictRules {
-  /// Bounds the chance that an exact posterior fails: a check is significant where its p-value is
-  /// below this number divided by the number of checks.
-  double false_alarm_rate = 0.01;
-  double closure_tolerance = 0.05;      ///< Relative deviation in a bin.
-  double calibration_tolerance = 0.03;  ///< Distance from the diagonal.
-  double auc_tolerance = 0.65;
-  /// Noise inflates the largest of many deviations, so a bin or a point of a calibration curve
-  /// must exceed its tolerance by this many standard errors.
-  double noise_margin = 3;
-  std::size_t closure_bins = 20;  ///< Of equal population; fewer where events are scarce.
-  double events_per_bin = 50;     ///< Effective events that a closure bin needs.
-  double minimum_events = 100;    ///< Effective events that a check needs.
+  double closure_tolerance = 0.05;  ///< Relative deviation in a bin.
+  /// A share of the events: the calibration curve's distance from the diagonal, and the central
+  /// interval's coverage less 68%.
+  double calibration_tolerance = 0.03;
+  double region_tolerance = 0.1;  ///< The same in a slice of an input, or in the worst region.
+  double auc_tolerance = 0.57;
+  double outlier_tolerance = 0.03;  ///< A share of the events, as in `score_tails`.
+  std::size_t closure_bins = 20;    ///< Of equal population; fewer where events are scarce.
+  double events_per_bin = 50;       ///< Effective events that a closure bin needs.
+  double minimum_events = 100;      ///< Effective events below which nothing is measured.
 };
 
-/// Sets every check's outcome, and the verdict, from the statistics and the rules.
+/// Sets the checks, their outcomes and the verdict, from the statistics and the rules.
 void judge(Validation& validation);
 
 }  // namespace unsmear

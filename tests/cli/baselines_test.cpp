@@ -76,7 +76,9 @@ TEST_F(Baselines, AnInnRunsBothWays) {
 }
 
 TEST_F(Baselines, AReportComparesModelsAndShowsTheAbcPosterior) {
-  train("flow", "flow");
+  write("train.h5", 20000, 1);
+  write("test.h5", 5000, 2);
+  train("flow", "flow --set training.batch_size=512");
   train("naive", "naive_gan");
   const auto verdicts =
       succeed("report flow naive test.h5 --training train.h5 -o report.html --json report.json")

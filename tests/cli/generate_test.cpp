@@ -119,7 +119,7 @@ TEST_F(Normals, GenerateHasTheDensityAndItsReportSeesALostMode) {
   EXPECT_NEAR(parse_json(bytes("report.json"))["neighbours"]["copies"]["value"], 0.01, 0.01);
   write("two_modes.h5", 2000, 3, 10);
   succeed("report model two_modes.h5 -n 10 -o report.html");
-  EXPECT_THAT(bytes("report.html"), HasSubstr("mode collapse: only"));
+  EXPECT_THAT(bytes("report.html"), HasSubstr("that is mode collapse"));
   expect_refused("train card.toml --data train.h5 -o other --set reco.z=x", "no [reco]");
 }
 

@@ -77,6 +77,53 @@ TEST_F(Gaussian, DefaultsFindThePosteriorAndTheReportPassesIt) {
               HasSubstr("trained on these very events"));
 }
 
+TEST_F(Gaussian, ATailWithLittleWeightIsLearnedWithTheWeightedPrior) {
+  // The weight exp(−6x) moves the posterior's mean by −6 × 0.1², and the response bends at x = 2,
+  // beyond which lie a third of the events and 10⁻⁵ of the weight.
+  const auto spectrum = [](std::size_t count, std::uint64_t seed) {
+    Batch batch{.events = count};
+    Random random(seed);
+    for (std::size_t e = 0; e < count; ++e) {
+      const double x = 3 * random.uniform(), seen = x + 0.1 * random.normal();
+      batch.columns["x"].values.push_back(x);
+      batch.columns["y"].values.push_back(seen > 2 ? 2 + (seen - 2) / 2 : seen);
+      batch.columns["w"].values.push_back(std::exp(-6 * x));
+    }
+    return batch;
+  };
+  write("train.h5", spectrum(12000, 1));
+  write("test.root", spectrum(2000, 2));
+  succeed("train card.toml --data train.h5 -o model --set data.weight=w --threads 1");
+  succeed("unfold model test.root -n 1 -o out.h5");
+  const auto x = column("out.h5", "x").values, y = column("test.root", "y").values;
+  double offset = 0, count = 0;
+  for (std::size_t e = 0; e < y.size(); ++e) {
+    if (y[e] < 2.1 || y[e] > 2.4) continue;
+    offset += x[e] - (2 * y[e] - 2);
+    ++count;
+  }
+  EXPECT_NEAR(offset / count, -0.06, 0.02);
+}
+
+TEST_F(Gaussian, UnfoldWarnsOfAnotherCorrelation) {
+  const auto with_z = [&](const char* name, std::uint64_t seed, double rho) {
+    auto batch = events(6000, seed);
+    Random random(100 + seed);
+    for (const double y : batch.columns["y"].values) {
+      batch.columns["z"].values.push_back(rho * y +
+                                          std::sqrt(1.25 * (1 - rho * rho)) * random.normal());
+    }
+    write(name, batch);
+  };
+  with_z("train.h5", 1, 0.5);
+  with_z("same.h5", 2, 0.5);
+  with_z("other.h5", 3, 0.3);
+  train_briefly("--set reco.z=z");
+  EXPECT_THAT(succeed("unfold model same.h5 -n 1 -o out.h5").err, Not(HasSubstr("differ")));
+  EXPECT_THAT(succeed("unfold model other.h5 -n 1 -o out.h5").err,
+              HasSubstr("the correlation of y and z"));
+}
+
 TEST_F(Gaussian, TheReportOfABayesianModelHasBandsOfTheRightSize) {
   const auto histograms = [&] {
     succeed("report model test.root -o r.html --json r.json -q --threads 1");

@@ -53,7 +53,8 @@ def zw():
     events = files.zw_events()
     return {
         "simulation": events[:6000],
-        "other_simulation": events[6000:7500],
+        "larger_simulation": events[:24500],
+        "other_simulation": events[24500:],
         "data": files.with_harder_z(events[8000:14000]),
         "z_jets": files.with_other_jets(events[14000:16000]),
     }
@@ -74,9 +75,11 @@ def with_ntuples(ntuples):
 
 
 @pytest.fixture(scope="module")
-def unfolding(ntuples, tmp_path_factory):
+def unfolding(zw, ntuples, tmp_path_factory):
     """The folder after the first tutorial, and what that printed."""
     folder = shutil.copytree(ntuples, tmp_path_factory.mktemp("unfolding"), dirs_exist_ok=True)
+    # Ten coordinates take more events to pass the report than the other tutorials need.
+    write(folder / "simulation.root", zw["larger_simulation"])
     return folder, follow("docs/unfold.md", folder, report=["-n", "10"]).output
 
 

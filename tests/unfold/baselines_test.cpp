@@ -90,7 +90,7 @@ TEST_F(Cartesian, AStoredInnFoldsWhatItUnfolds) {
                 Direction::to_data,
                 folding.coordinates,
                 {},
-                folding.set.profile};
+                RecoProfile(folding.coordinates.conditions.size())};
   const auto model =
       Model::parse(Model({card, c, inn, {}, RecoProfile(c.conditions.size())}).serialise());
   EXPECT_THROW(std::ignore = model.log_density_rows({sample.truth(0), 16}, {sample.reco(0), 16}),

@@ -25,27 +25,33 @@ bool fails(const Validation& validation, const std::string& check, const std::st
          });
 }
 
-TEST(Verdict, AnExactPosteriorPassesAtAnySize) {
-  for (const std::size_t events : {100, 250, 1000, 30'000}) {
-    for (std::uint64_t seed = 0; seed < (events > 1000 ? 1 : 30); ++seed) {
+TEST(Verdict, AnExactPosteriorFailsAtNoSizeAndPassesWithEnoughEvents) {
+  for (const std::size_t events : {100, 250, 2500, 30'000}) {
+    for (std::uint64_t seed = 0; seed < (events > 2500 ? 1 : 30); ++seed) {
       auto sample = GaussianToy{.events = events, .samples = 1 + seed % 7, .seed = seed}.make();
       sample.classifier = toy_scores(events, 0);
-      const auto verdict = validate(sample).verdict;
-      EXPECT_TRUE(verdict.passed) << events << " " << verdict.summary;
+      const auto validation = validate(sample);
+      EXPECT_TRUE(validation.verdict.failures.empty()) << validation.verdict.summary;
+      EXPECT_EQ(validation.verdict.passed, events >= 2500) << validation.verdict.summary;
+      EXPECT_EQ(says(validation, "it would take about"), events < 2500);
     }
   }
 }
 
 TEST(Verdict, AnExactPosteriorPassesWithWideAndNegativeWeights) {
+  int passes = 0;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    auto sample = GaussianToy{.events = 5000, .samples = 4, .seed = seed}.make();
+    auto sample = GaussianToy{.events = 25000, .samples = 4, .seed = seed}.make();
     Random random(100 + seed);
     for (double& weight : sample.weights) {
       weight = 1e-6 * std::exp(1.2 * random.normal()) * (random.uniform() < 0.15 ? -1 : 1);
     }
     const auto verdict = validate(sample).verdict;
-    EXPECT_TRUE(verdict.passed) << verdict.summary;
+    EXPECT_TRUE(verdict.failures.empty()) << verdict.summary;
+    passes += verdict.passed ? 1 : 0;
   }
+  // One very heavy event can leave a bin without a verdict.
+  EXPECT_GE(passes, 18);
 }
 
 TEST(Verdict, WeightsThatChangeThePriorNeedTheirOwnPosterior) {
@@ -60,7 +66,7 @@ TEST(Verdict, WeightsThatChangeThePriorNeedTheirOwnPosterior) {
 
 TEST(Verdict, ASignificantButSmallDeviationIsTolerated) {
   auto sample = GaussianToy{.events = 60'000, .samples = 4, .bias = 0.025}.make();
-  sample.classifier = toy_scores(5000, 0.3);
+  sample.classifier = toy_scores(10000, 0.15);
   const auto validation = validate(sample);
   EXPECT_TRUE(validation.verdict.passed) << validation.verdict.summary;
   EXPECT_EQ(validation.regions[0].observables[0].calibration_outcome, CheckOutcome::tolerated);
@@ -72,7 +78,7 @@ TEST(Verdict, ABiasedOrNarrowPosteriorFails) {
     const auto validation = validate(toy.make());
     EXPECT_TRUE(fails(validation, "closure", ""));
     EXPECT_TRUE(fails(validation, "calibration", ""));
-    EXPECT_TRUE(says(validation, "of x in "));
+    EXPECT_TRUE(validation.verdict.failures[0].observable == "x");
   }
 }
 
@@ -92,7 +98,7 @@ TEST(Verdict, ThePriorFailsOnlyInSlicesOrByTheClassifier) {
 }
 
 TEST(Verdict, DiscreteConstantAndPartlyUndefinedObservablesPass) {
-  auto sample = GaussianToy{.events = 5000}.make();
+  auto sample = GaussianToy{.events = 8000}.make();
   const auto original = sample.observables[0];
   using Function = double (*)(double);
   for (const Function f : std::initializer_list<Function>{
@@ -105,7 +111,7 @@ TEST(Verdict, DiscreteConstantAndPartlyUndefinedObservablesPass) {
   }
   const auto verdict = validate(sample).verdict;
   EXPECT_TRUE(verdict.passed) << verdict.summary;
-  EXPECT_EQ(verdict.checks, 20U);
+  EXPECT_EQ(verdict.checks, 30U);
   EXPECT_EQ(verdict.tolerated, 0U);
 }
 
@@ -141,7 +147,7 @@ TEST(Verdict, AnEmptySliceIsSkippedAndSaidSo) {
   const auto validation = validate(sample);
   EXPECT_EQ(validation.regions[1].observables[0].closure_outcome, CheckOutcome::not_enough_events);
   EXPECT_TRUE(validation.verdict.passed);
-  EXPECT_TRUE(says(validation, "not enough events for 2 more"));
+  EXPECT_TRUE(says(validation, "not enough events for 3 more"));
 }
 
 TEST(Validation, RefusesMismatchedLengths) {
