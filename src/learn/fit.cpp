@@ -11,6 +11,7 @@
 
 #include "unsmear/base/random.hpp"
 #include "unsmear/base/threads.hpp"
+#include "unsmear/learn/cool_down.hpp"
 #include "unsmear/learn/trainer.hpp"
 
 namespace unsmear {
@@ -95,6 +96,32 @@ Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
   start_as_identity(layout, options, start);
   return train(flow_objective(layout, points, conditions, options, sets), layers,
                uncertain_layers(layout), start, weights, options);
+}
+
+void cool_down_flow(Fit& fit, const FlowLayout& layout, std::span<const float> points,
+                    std::span<const float> conditions, std::span<const double> weights,
+                    FitOptions options, std::span<const SetLayout> sets) {
+  auto& training = options.training;
+  const auto best_step = static_cast<std::size_t>(fit.best_step);
+  if (fit.stop != Fit::Stop::no_improvement || options.bayesian ||
+      2 * best_step > training.steps.value()) {
+    return;
+  }
+  options.stage = "cooling down";
+  training.steps = std::clamp<std::size_t>(best_step / 2, 200, 1000);
+  training.schedule = TrainingSpec().schedule;
+  *training.learning_rate /= 3;
+  auto layers = layout.layers();
+  for (const auto& set : sets) layers.insert(layers.end(), set.layers.begin(), set.layers.end());
+  auto cooled = train(flow_objective(layout, points, conditions, options, sets), layers, {},
+                      fit.parameters, weights, without_checkpoints(options), Keep::last);
+  // The choice of the best step has gained about this much from the validation set's noise.
+  const double luck =
+      10 / (training.validation_fraction.value() * static_cast<double>(weights.size()));
+  const auto best = std::ranges::min(fit.losses, {}, [](const auto& at) { return at.validation; });
+  if (cooled.losses.back().validation < best.validation + luck) {
+    fit.parameters = std::move(cooled.parameters);
+  }
 }
 
 Fit fit_autoencoder(const MlpLayout& layout, std::span<const float> inputs,

@@ -16,20 +16,21 @@ std::vector<std::pair<double, std::string>> reco_differences(const ModelContent&
                                                              const RecoProfile& events) {
   // Chance passes the first limit once in 10⁶ histograms, and so in at most one file in 2,000. The
   // second spares large files a warning for a difference that does not matter.
-  const auto counts = [](const RecoProfile::Difference& difference) {
-    return difference.significance > 4.8 && difference.distance > 0.02;
+  const auto counts = [](const RecoProfile::Difference& difference, double least_distance) {
+    return difference.significance > 4.8 && difference.distance > least_distance;
   };
   const auto& conditions = model.coordinates.conditions;
   std::vector<std::pair<double, std::string>> differing;
   for (std::size_t i = 0; i < conditions.size(); ++i) {
     if (conditions[i].feature.depends_on_precision()) continue;
-    if (const auto difference = model.profile.difference(events, i); counts(difference)) {
+    if (const auto difference = model.profile.difference(events, i); counts(difference, 0.02)) {
       differing.emplace_back(difference.significance, conditions[i].feature.name);
     }
   }
   if (!differing.empty()) return differing;
   for (const auto& difference : model.profile.joint_differences(events)) {
-    if (!counts(difference)) continue;
+    // Coarse cells show only about three quarters of a changed correlation.
+    if (!counts(difference, 0.015)) continue;
     const auto& name = conditions[difference.first].feature.name;
     differing.emplace_back(difference.significance,
                            difference.first == difference.second

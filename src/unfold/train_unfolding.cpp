@@ -6,6 +6,7 @@
 
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/learn/cool_down.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/spec/card_sides.hpp"
@@ -169,6 +170,9 @@ TrainedSampler train_flow(Analysis& analysis, const Coordinates& c, const Traini
           ? fit_flow(layout, set.points, set.conditions, weights, options, sets)
           : fit_flow_with_mmd(layout, {set.points, set.conditions, truth_masses(analysis, c)},
                               analysis.mmd, weights, options);
+  if (analysis.mmd.masses.empty()) {
+    cool_down_flow(fit, layout, set.points, set.conditions, weights, options, sets);
+  }
   encoders = take_encoders(sets, fit.parameters);
   Flow flow(std::move(layout), std::move(fit.parameters), std::move(fit.spread));
   return {std::move(flow), std::move(fit)};
