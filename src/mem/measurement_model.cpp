@@ -84,8 +84,10 @@ Json store_group(const Topology::Group& group, const GroupDensity& density, cons
     for (std::size_t i = 0; i < chart.maps.size(); ++i) {
       store_map(chart.maps[i], formatted("{}.maps.{}", own, i), storer.file);
     }
-    kinds.push_back(
-        {{"guess", chart.guess}, {"offset", chart.offset}, {"softness", chart.softness}});
+    kinds.push_back({{"guess", chart.guess},
+                     {"offset", chart.offset},
+                     {"softness", chart.softness},
+                     {"polar", chart.is_polar}});
   }
   return {{"fewest", group.fewest},
           {"log_pt_min", group.log_pt_min},
@@ -113,6 +115,7 @@ GroupDensity restore_group(const Setting& json, const std::string& name, Topolog
     momentum = restorer.flow(own + ".momentum", 1, width + OriginChart::hints);
     chart.guess = entry["guess"].count(0, Origin::guesses - 1);
     chart.offset = entry["offset"].number();
+    if (const auto polar = entry.find("polar")) chart.is_polar = polar->flag();
     chart.hint_scaler = restorer.scaler(own + ".hints", OriginChart::hints);
     const auto softness = entry["softness"].list();
     require_sound(softness.size() == chart.maps.size(), own);
@@ -132,7 +135,10 @@ Topology restore_topology(const Setting& model, const Analysis& analysis) {
            std::ranges::max(side.slots(), {}, &Slot::size).size <= Side::most_members;
   };
   require_sound(fits(analysis.truth, truth) && fits(analysis.reco, reco), "the card");
-  return {analysis, truth, reco};
+  Topology topology(analysis, truth, reco);
+  const auto sees_balance = model.find("sees_balance");
+  topology.sees_balance = sees_balance && sees_balance->flag();
+  return topology;
 }
 
 }  // namespace
@@ -144,6 +150,7 @@ std::string MeasurementModel::serialise() const {
             {"truth", store_side(topology.truth)},
             {"reco", store_side(topology.reco)},
             {"sorted", sorted},
+            {"sees_balance", topology.sees_balance},
             {"training", Json::array()},
             {"provenance", provenance}};
   storer.file.put("masses", masses);

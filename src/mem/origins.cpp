@@ -235,6 +235,14 @@ void OriginTable::add_origin(const Scene& scene, std::size_t kind,
     row.add_object(scene.members.empty() ? nullptr : &objects[*nearest]);
     row.add_object(partners.empty() ? nullptr : &objects[partners.back()]);
   }
+  if (topology_.sees_balance) {
+    // The hard event has no pT, so the objects to come must make up for those so far.
+    FourVector seen;
+    for (const auto& object : std::span(objects).first(scene.place)) seen += object.p;
+    const double pt = seen.pt() + 1e-3;
+    row.add_transverse(-seen.px / pt, -seen.py / pt);
+    row.add(log_of(pt + 5));
+  }
   inputs.insert(inputs.end(), scene.summary.begin(), scene.summary.end());
 }
 

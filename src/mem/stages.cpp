@@ -55,8 +55,9 @@ Flow Stages::flow(const Stage& stage, std::span<const float> points,
     if (!network.conditioning) network.conditioning = std::vector{2 * width, 2 * width, width / 2};
     if (!training.batch_size)
       training.batch_size = *flow_training({}, stage.events, features).batch_size / 2;
-    if (!training.weight_decay) training.weight_decay = std::min(8000 / stage.events, 0.5);
+    if (!training.weight_decay) training.weight_decay = std::min(3000 / stage.events, 0.5);
   }
+  if (stage.has_sharp_edges) network.bins = std::min(2 * network.bins, Transform::most_bins);
   const auto layout = lay_out_flow(flow_network(network, stage.events, features), features,
                                    conditions.size() / weights.size());
   training = flow_training(training, stage.events, features);

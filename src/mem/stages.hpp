@@ -19,6 +19,7 @@ struct Stage {
   bool is_draft = false;
   /// For rows that a network has generated: the events from which it has learned.
   std::optional<double> real_events;
+  bool has_sharp_edges = false;  ///< A flow then gets twice the spline bins.
 };
 
 /// Trains a measurement's networks one after the other, each at a size that suits its events.

@@ -35,7 +35,8 @@ struct KindSample {
   std::vector<double> weights;
 };
 
-OriginChart fit_chart(const OriginTable& table, double eta_max, const KindSample& sample) {
+OriginChart fit_chart(const OriginTable& table, double eta_max, const KindSample& sample,
+                      bool is_polar = false) {
   const std::size_t count = sample.origins.size();
   OriginChart chart{.softness = {1e-3, 1e-3, 1e-3}};
   std::array<std::vector<double>, 3> residuals;
@@ -64,6 +65,9 @@ OriginChart fit_chart(const OriginTable& table, double eta_max, const KindSample
   chart.softness = {spread_of(residuals[0], sample.weights).width,
                     spread_of(residuals[1], sample.weights).width, spreads[chart.guess].width};
   for (double& softness : chart.softness) softness = std::clamp(softness, 0.02, 1.0);
+  // A ring stays round only where both of its axes are left as they are.
+  if (is_polar) chart.softness[0] = chart.softness[1] = 0.1;
+  chart.is_polar = is_polar;
 
   chart_all();
   for (std::size_t j = 0; j < residuals.size(); ++j) {
@@ -196,9 +200,23 @@ class GroupTrainer {
     return sample;
   }
 
+  /// Whether this is the first of several single objects from one particle, as in H → γγ. Its
+  /// direction then all but fixes the others, whose cuts leave it a ring with sharp edges about
+  /// that particle. Whatever the flow spills over them becomes a pair that no event has.
+  [[nodiscard]] bool is_first_product() const {
+    const auto& own = topology_.groups[group_];
+    const auto is_sibling = [&](const Topology::Group& other) {
+      return !other.is_collection && !other.sources.empty() && other.sources == own.sources;
+    };
+    const std::span groups(topology_.groups);
+    return is_sibling(own) && std::ranges::none_of(groups.first(group_), is_sibling) &&
+           std::ranges::any_of(groups.subspan(group_ + 1), is_sibling);
+  }
+
   void fit_kind(std::size_t kind, const std::string& suffix, bool is_draft) {
+    const bool is_first = is_first_product();
     const auto sample = sample_of(kind, INFINITY);
-    auto& density = density_.kinds[kind] = {fit_chart(table(), eta_max_, sample)};
+    auto& density = density_.kinds[kind] = {fit_chart(table(), eta_max_, sample, is_first)};
     const double events = std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0);
     if (events < fewest_for_flows) return;
 
@@ -208,8 +226,9 @@ class GroupTrainer {
                   partners > 0 ? formatted(" after {}", partners) : "", suffix);
     const OriginRows rows(density.chart, table(), eta_max_, sample.origins, sample.objects);
     const double epochs = is_draft ? 5 : 30;
-    density.direction = stages_.flow({"direction of " + name, events, epochs, is_draft},
-                                     rows.directions, rows.inputs, sample.weights);
+    density.direction =
+        stages_.flow({"direction of " + name, events, epochs, is_draft, {}, is_first},
+                     rows.directions, rows.inputs, sample.weights);
     density.momentum = stages_.flow({"pT of " + name, events, epochs, is_draft}, rows.momenta,
                                     rows.hinted_inputs, sample.weights);
   }

@@ -13,6 +13,8 @@ namespace unsmear {
 namespace {
 
 constexpr Interval circle{-std::numbers::pi, std::numbers::pi};
+/// The angle about the anchor in the plane of η and φ.
+constexpr SoftRange bearing{circle, 1};
 
 FourVector unit_of(const Momentum& object) {
   return {object.p.e / object.pt, object.cos_phi, object.sin_phi, object.p.pz / object.pt};
@@ -81,8 +83,15 @@ std::array<double, 3> OriginChart::residuals(const Origin& origin, double eta_ma
   guesses = origin.guess_log_pt(unit_of(object));
   const double turn = std::atan2(object.sin_phi * origin.cos_phi - object.cos_phi * origin.sin_phi,
                                  object.cos_phi * origin.cos_phi + object.sin_phi * origin.sin_phi);
-  return {origin.sign * (eta.to_line(object.rapidity, &slope) - eta.centre(origin.rapidity)),
-          origin.sign * phi.to_line(turn, &slope),
+  double first = origin.sign * (eta.to_line(object.rapidity, &slope) - eta.centre(origin.rapidity));
+  double second = origin.sign * phi.to_line(turn, &slope);
+  if (is_polar) {
+    const double radius2 = first * first + second * second + 1e-16;
+    second = bearing.to_line(std::atan2(second, first), &slope);
+    first = std::log(radius2) / 2;
+    slope /= radius2;
+  }
+  return {first, second,
           log_pt.to_line(object.log_pt, &slope) - log_pt.centre(guesses[guess] + offset)};
 }
 
@@ -107,10 +116,15 @@ double OriginChart::encode(const Origin& origin, double eta_max, const Momentum&
 Momentum OriginChart::decode(const Origin& origin, double eta_max, const float* point) const {
   const SoftRange eta{{-eta_max, eta_max}, softness[0]}, phi{circle, softness[1]},
       log_pt{origin.log_pt_range, softness[2]};
-  const double rapidity =
-      eta.from_line(origin.sign * maps[0].from_normal(point[0]) + eta.centre(origin.rapidity));
-  const double azimuth = std::atan2(origin.sin_phi, origin.cos_phi) +
-                         phi.from_line(origin.sign * maps[1].from_normal(point[1]));
+  double first = maps[0].from_normal(point[0]), second = maps[1].from_normal(point[1]);
+  if (is_polar) {
+    const double radius = std::exp(std::min(first, 5.0)), angle = bearing.from_line(second);
+    first = radius * std::cos(angle);
+    second = radius * std::sin(angle);
+  }
+  const double rapidity = eta.from_line(origin.sign * first + eta.centre(origin.rapidity));
+  const double azimuth =
+      std::atan2(origin.sin_phi, origin.cos_phi) + phi.from_line(origin.sign * second);
   const auto guesses = origin.guess_log_pt(Momentum::massless(0, rapidity, azimuth).p);
   const double line = maps[2].from_normal(point[2]) + log_pt.centre(guesses[guess] + offset);
   constexpr double largest = 20;

@@ -25,6 +25,8 @@ struct OriginChart {
   std::array<double, 3> softness{1, 1, 1};
   std::array<QuantileMap, 3> maps;
   Scaler hint_scaler;
+  /// Whether the direction is the log of the distance from the anchor, and the angle about it.
+  bool is_polar = false;
 
   /// The coordinates before the quantile maps. `slope` is multiplied by their Jacobian.
   [[nodiscard]] std::array<double, 3> residuals(const Origin& origin, double eta_max,

@@ -100,6 +100,37 @@ Momentum draw_object(const Momentum& near, double anywhere, Random& random, doub
   return Momentum::massless(log_pt, eta, phi + turn);
 }
 
+TEST(Transfer, PolarCoordinatesInvertAndHaveTheirJacobian) {
+  OriginChart chart{.softness = {0.1, 0.1, 0.5}, .is_polar = true};
+  chart.maps.fill(QuantileMap::standardising(std::array{-1.0, 1.0}));
+  const Origin origin{
+      .sign = -1, .rapidity = -1.2, .cos_phi = 0.6, .sin_phi = 0.8, .log_pt_range = {3, INFINITY}};
+  const auto residuals = [&](const std::array<double, 3>& at, double& slope) {
+    std::array<double, Origin::guesses> guesses{};
+    return chart.residuals(origin, 2.5, Momentum::massless(at[0], at[1], at[2]), slope, guesses);
+  };
+  Random random(1);
+  for (int i = 0; i < 50; ++i) {
+    const std::array at{3.1 + random.uniform(), 4.9 * random.uniform() - 2.45,
+                        6 * random.uniform() - 3};
+    double slope = 1, unused = 1;
+    const auto values = residuals(at, slope);
+    const std::array point{static_cast<float>(values[0]), static_cast<float>(values[1]),
+                           static_cast<float>(values[2])};
+    const Momentum back = chart.decode(origin, 2.5, point.data());
+    EXPECT_THAT((std::array{back.log_pt, back.rapidity, back.p.phi()}),
+                testing::Pointwise(testing::DoubleNear(1e-4), at));
+
+    constexpr double step = 1e-7;
+    const auto by = [&](std::size_t moved, std::size_t value) {
+      auto beside = at;
+      beside.at(moved) += step;
+      return (residuals(beside, unused).at(value) - values.at(value)) / step;
+    };
+    EXPECT_NEAR(std::abs(by(0, 2) * (by(1, 0) * by(2, 1) - by(2, 0) * by(1, 1))) / slope, 1, 1e-3);
+  }
+}
+
 TEST(Transfer, IntegratesToOneOverJetCountsAndSamplesItsDensity) {
   const auto& topology = model().topology;
   const auto top = FourVector::from_px_py_rapidity_m(-100, 40, 0.3, 173);
