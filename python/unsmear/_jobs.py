@@ -265,7 +265,7 @@ def report(
     fold: bool = False,
     plugin: Path | None = None,
     samples: int = 40,
-    events: int = 50_000,
+    events: int | None = None,
     integrals: int | None = None,
     experiment: int | None = None,
     output: Path | None = None,

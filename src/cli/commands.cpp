@@ -258,7 +258,7 @@ void define(const Subcommand& add, ReportOptions& options) {
   add.output(options.output, "The HTML page");
   add.json_and_pdf(options.json, options.pdf);
   add.count("-n,--samples", options.samples, "Samples for each event");
-  add.count("--events", options.events, "Use at most this many events");
+  add.number("--events", options.events, "Use at most this many events [50000; for a tagger all]");
   add.app.add_option("--training", options.training,
                      "Training events: for the ABC posterior, or a generator's if they have moved");
   add.app.add_flag("--fold", options.fold, "For an INN: judge its detector simulation");

@@ -123,11 +123,14 @@ struct ReportOptions {
   std::size_t integrals = 2000;
   std::size_t experiment = 100;
   std::size_t samples = 40;
-  std::size_t events = 50000;  ///< It uses the first so many usable events.
+  std::optional<std::size_t> events;  ///< The most to use. By default a tagger takes all.
   std::filesystem::path output;
   std::filesystem::path json;  ///< Empty for none.
   std::filesystem::path pdf;   ///< A folder; empty for none.
   RunOptions run;
+
+  /// A model that draws samples is judged on the first so many usable events.
+  [[nodiscard]] std::size_t sampled_events() const { return events.value_or(50000); }
 };
 
 /// Returns the verdict, in one line for each model.

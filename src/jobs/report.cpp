@@ -107,15 +107,15 @@ void describe_test(const ReportOptions& options, const Analysis& analysis,
         "--events",
         events, options.samples, most_samples);
   }
-  context.facts = {
-      {"Model", options.model.string()},
-      {"Trained on", trained_on(provenance)},
-      {"Tested on", formatted("{}{} events of {}", events == options.events ? "the first " : "",
-                              events, join(options.data))},
-      {"Event weight", analysis.data.weight.empty() ? "none" : analysis.data.weight},
-      {"Samples for each event", std::to_string(options.samples)},
-      {"Seed", std::to_string(options.run.seed.value_or(1))},
-      {"unsmear", version()}};
+  context.facts = {{"Model", options.model.string()},
+                   {"Trained on", trained_on(provenance)},
+                   {"Tested on", formatted("{}{} events of {}",
+                                           events == options.sampled_events() ? "the first " : "",
+                                           events, join(options.data))},
+                   {"Event weight", analysis.data.weight.empty() ? "none" : analysis.data.weight},
+                   {"Samples for each event", std::to_string(options.samples)},
+                   {"Seed", std::to_string(options.run.seed.value_or(1))},
+                   {"unsmear", version()}};
 }
 
 std::string report(const ReportOptions& given, const Monitor& monitor) {

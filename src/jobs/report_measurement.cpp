@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/integration.hpp"
@@ -42,6 +43,23 @@ void thin_out(SimulatedEvents& events, std::size_t most) {
   events.reco_rows = std::move(rows);
 }
 
+/// The selected events at hard level, or as many from all over them as fit into 200 MB. None unless
+/// those are more than are `integrated`.
+std::optional<EventPool> hard_pool_of(const Likelihood& likelihood, const SimulatedEvents& events,
+                                      std::size_t integrated) {
+  const std::size_t count = events.selected.size();
+  const std::size_t most = std::min(count, 25'000'000 / likelihood.scan().size());
+  if (most <= integrated) return std::nullopt;
+  EventPool pool(likelihood.scan());
+  for (std::size_t k = 0; k < most; ++k) {
+    const std::size_t e = events.selected[k * count / most];
+    const auto hard = likelihood.hard_level(events.truth(e));
+    if (!(events.weights[e] > 0 && std::isfinite(std::ranges::max(hard)))) continue;
+    pool.add_hard(hard, events.parameters_of(e), events.weights[e]);
+  }
+  return pool;
+}
+
 /// The points at which the events were simulated, or if those are many, a few among them.
 Indices points_to_test(const EventPool& pool) {
   constexpr std::size_t most = 8, spread = 4;
@@ -58,7 +76,8 @@ Indices points_to_test(const EventPool& pool) {
 }
 
 std::vector<Ensemble> ensembles_of(const Likelihood& likelihood, const SimulatedEvents& events,
-                                   std::span<const EventLikelihood> all, std::size_t size,
+                                   std::span<const EventLikelihood> all,
+                                   const std::optional<EventPool>& hard_pool, std::size_t size,
                                    std::uint64_t seed, const Monitor& monitor) {
   const std::size_t trials = likelihood.scan().parameters().size() < 3 ? 2000 : 300;
   const auto pool = pool_of(likelihood, events, all);
@@ -66,6 +85,7 @@ std::vector<Ensemble> ensembles_of(const Likelihood& likelihood, const Simulated
   for (const auto point : points_to_test(pool)) {
     monitor.stop_if_cancelled();
     auto own = run_pseudo_experiments(pool, point, size, trials, Random(seed));
+    if (hard_pool) refine_bias(own, *hard_pool, point);
     const auto weights = pool.weights_at(point);
     std::vector<std::vector<Profile>> sampled(own.size());
     for (auto v = likelihood.variants().first_network(); v < likelihood.variants().size(); ++v) {
@@ -90,7 +110,7 @@ RenderedReport report_measurement(const GivenModel& given, const ReportOptions& 
   const auto model = given.as<MeasurementModel>();
   const auto& spec = analysis.measurement;
   const HardProcess process(spec.theory, spec.parameters, options.plugin);
-  auto events = read_simulated(analysis, &model.topology, options.events, monitor);
+  auto events = read_simulated(analysis, &model.topology, options.sampled_events(), monitor);
   context.title = "Measuring with " + options.model.filename().string();
   describe_test(options, analysis, model.provenance, events.selected.size(), context);
   warn_if_trained_on(leading_events_fingerprint(events.truth_side, events.truth_rows),
@@ -103,12 +123,12 @@ RenderedReport report_measurement(const GivenModel& given, const ReportOptions& 
   MeasurementValidation validation{.integration = {spec.fit.precision}};
   {
     const auto transfer = transfer_closure(model, events, options.samples, seed, monitor);
-    validation.transfer = validate(transfer, flow_rules);
+    validation.transfer = validate(transfer);
     validation.transfer.names = {.truth = "Simulation", .samples = "Transfer"};
-    validation.unfolding =
-        validate(unfolding_sample(model, analysis, events, transfer, seed), flow_rules);
+    validation.unfolding = validate(unfolding_sample(model, analysis, events, transfer, seed));
   }
 
+  const auto hard_pool = hard_pool_of(likelihood, events, options.integrals);
   thin_out(events, options.integrals);
   EventsToIntegrate chosen;
   chosen.add_simulated(events);
@@ -122,7 +142,8 @@ RenderedReport report_measurement(const GivenModel& given, const ReportOptions& 
     integration.effective_points.push_back(event.effective_points);
   }
   integration.flagged = all.size() - integration.errors.size();
-  validation.ensembles = ensembles_of(likelihood, events, all, options.experiment, seed, monitor);
+  validation.ensembles =
+      ensembles_of(likelihood, events, all, hard_pool, options.experiment, seed, monitor);
   judge(validation);
   context.trainings = model.records;
   return render_report(validation, context, !options.pdf.empty(), monitor);

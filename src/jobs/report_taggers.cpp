@@ -47,11 +47,13 @@ RenderedReport report_taggers(std::span<const GivenModel> models, const ReportOp
   const auto names = model_names(models);
   const auto first = models[0].as<Tagger>();
   const auto all = read_labelled(analysis, &first.side(), monitor);
-  const auto chosen = chosen_events(all, options.events, options.run.seed.value_or(1));
+  const auto chosen =
+      chosen_events(all, options.events.value_or(all.size()), options.run.seed.value_or(1));
   const auto events = all.take(chosen);
   if (events.size() < all.size()) {
-    monitor.note(formatted("using a random {} of {} events; raise --events to see finer sculpting",
-                           class_counts(events), class_counts(all)));
+    monitor.note(
+        formatted("using a random {} of {} events; leave out --events to see finer sculpting",
+                  class_counts(events), class_counts(all)));
   }
   TaggerEvaluation evaluation(analysis, events);
 

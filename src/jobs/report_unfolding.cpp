@@ -36,7 +36,7 @@ Judged load_with_events(const GivenModel& given, const ReportOptions& options,
   EventSource source(judged.analysis, EventSource::Sides::both, EventSource::Weight::required,
                      monitor);
   judged.events = source.read_rows(judged.model.truth_side(), judged.model.reco_side(),
-                                   options.events, &judged.rows);
+                                   options.sampled_events(), &judged.rows);
   check_momentum_scale(judged.model, judged.events.reco_rows);
   return judged;
 }

@@ -41,6 +41,38 @@ std::optional<double> wrong_sign(const Profile& profile, double truth, std::vect
   return share_below(best, 0);
 }
 
+/// What the pool's finite size leaves uncertain of a coverage. That depends on r, the variance of
+/// the events' scores along parameter `d` over their mean curvature, and changes by φ(1) δ log r.
+double coverage_error(const EventPool& pool, std::span<const double> weights, std::size_t point,
+                      std::size_t d) {
+  const auto& parameters = pool.scan().parameters();
+  std::size_t stride = 1;
+  for (const auto& later : std::span(parameters).subspan(d + 1)) stride *= later.points.value();
+  const std::size_t points = parameters[d].points.value(), place = point / stride % points;
+  const std::size_t middle =
+      point - place * stride + std::clamp<std::size_t>(place, 1, points - 2) * stride;
+  std::vector<double> scores(pool.size()), curvatures(pool.size()), terms(pool.size());
+  for (std::size_t e = 0; e < pool.size(); ++e) {
+    const double low = pool.reco(e)[middle - stride], high = pool.reco(e)[middle + stride];
+    scores[e] = high - low;
+    curvatures[e] = 2 * pool.reco(e)[middle] - low - high;
+  }
+  const auto rows = all_rows(weights);
+  const double mean_score = weighted_mean(scores, rows).value;
+  for (double& score : scores) score = std::pow(score - mean_score, 2);
+  const double variance = weighted_mean(scores, rows).value;
+  const double curvature = weighted_mean(curvatures, rows).value;
+  // Where the likelihood is flat at the point, normal scores stand in.
+  constexpr double density_at_one = 0.242;
+  if (!(variance > 0 && curvature > 0)) {
+    return density_at_one * std::sqrt(2 / effective_events(weights));
+  }
+  for (std::size_t e = 0; e < pool.size(); ++e) {
+    terms[e] = scores[e] / variance - curvatures[e] / curvature;
+  }
+  return density_at_one * weighted_mean(terms, rows).error;
+}
+
 }  // namespace
 
 void EventPool::add(std::span<const float> reco, std::span<const double> hard,
@@ -102,7 +134,8 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
   const auto expected_reco = expected_profiles(pool, weights, events);
   const auto expected_hard = expected_profiles(pool, weights, events, true);
   std::vector levels(count, std::vector<double>(trials)), hard_levels = levels, unbiased = levels,
-                                                          errors = levels, shifts = levels;
+                                                          hard_unbiased = levels, errors = levels,
+                                                          shifts = levels;
   parallel_for(trials, [&](std::size_t trial) {
     Random own = random.keyed(point).keyed(trial);
     std::vector<double> reco(scan.size()), hard(scan.size());
@@ -121,6 +154,7 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
       levels[d][trial] = seen[d].at(truth);
       hard_levels[d][trial] = ideal[d].at(truth);
       unbiased[d][trial] = seen[d].at(expected_reco[d].best_near(truth));
+      hard_unbiased[d][trial] = ideal[d].at(expected_hard[d].best_near(truth));
       errors[d][trial] = seen[d].difference(near, truth);
       shifts[d][trial] = seen[d].difference(near, ideal[d].best_near(truth));
     }
@@ -142,12 +176,29 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
     ensemble.coverage_68 = share_below(levels[d], level_68);
     ensemble.hard_coverage_68 = share_below(hard_levels[d], level_68);
     ensemble.coverage_95 = share_below(levels[d], level_95);
+    const double covered = share_below(unbiased[d], level_68);
+    ensemble.centred_coverage = {
+        covered, std::hypot(std::sqrt(covered * (1 - covered) / static_cast<double>(trials)),
+                            coverage_error(pool, weights, point, d))};
+    ensemble.hard_centred_coverage = share_below(hard_unbiased[d], level_68);
     ensemble.level_68 = order_statistic(unbiased[d], 0.6827);
     ensemble.level_95 = order_statistic(unbiased[d], 0.95);
     ensemble.wrong_sign = wrong_sign(seen, ensemble.truth, ensemble.reco_best);
     ensemble.hard_wrong_sign = wrong_sign(seen, ensemble.truth, ensemble.hard_best);
   }
   return all;
+}
+
+void refine_bias(std::span<Ensemble> ensembles, const EventPool& hard_pool, std::size_t point) {
+  const auto weights = hard_pool.weights_at(point);
+  const auto expected = expected_profiles(hard_pool, weights, ensembles[0].events, true);
+  for (std::size_t d = 0; d < ensembles.size(); ++d) {
+    Ensemble& own = ensembles[d];
+    own.hard_pool_events = effective_events(weights);
+    const double hard_bias = expected[d].difference(expected[d].best_near(own.truth), own.truth);
+    const double hard_error = own.bias.error * std::sqrt(own.pool_events / own.hard_pool_events);
+    own.bias = {hard_bias + own.shift.value, std::hypot(hard_error, own.shift.error)};
+  }
 }
 
 }  // namespace unsmear

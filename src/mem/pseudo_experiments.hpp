@@ -55,6 +55,10 @@ std::vector<Profile> expected_profiles(const EventPool& pool, std::span<const do
 std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t point,
                                              std::size_t events, std::size_t trials, Random random);
 
+/// Replaces the bias of a point's ensembles by their shift from the hard-level fit, plus that fit's
+/// bias in a larger pool. That needs no integrals, and holds most of the uncertainty.
+void refine_bias(std::span<Ensemble> ensembles, const EventPool& hard_pool, std::size_t point);
+
 /// A calibration needs so many times the data's events. The pool's own fluctuation then acts as a
 /// bias of 1 / √5 standard deviations at most.
 inline constexpr std::size_t least_pool = 5;

@@ -47,11 +47,10 @@ void add_fits(ReportPage& page, const std::vector<Ensemble>& ensembles) {
       "fit", "Pseudo-experiments",
       formatted(
           "Each has {} events, drawn from the integrated ones after reweighting them to the true "
-          "value, and fits the signal's shape alone, at the plain levels of Wilks. A bias fails "
-          "where it is three standard errors beyond {:g} of their standard deviation, and a "
-          "coverage where it is as surely below "
-          "{:g}%.",
-          ensembles[0].events, bias_tolerance, 100 * least_coverage));
+          "value, and fits the signal's shape alone, at the plain levels of Wilks. The coverage "
+          "here includes the chance offset of those events. The <a href=\"#checks\">checks</a> "
+          "judge the bias and the intervals' length apart.",
+          ensembles[0].events));
   page.add_html(ensembles_html(ensembles));
   for (const auto& ensemble : ensembles) {
     const bool failed = ensemble.outcome == CheckOutcome::failed;
@@ -77,7 +76,7 @@ void add_closure(ReportPage& page, const Validation& validation, std::string_vie
   plots.reserve(order.size());
   for (const auto i : order) {
     plots.push_back({histogram_figure(validation, region, i, kind),
-                     results[i].closure_outcome == CheckOutcome::failed});
+                     kind == "transfer" && results[i].closure_outcome == CheckOutcome::failed});
   }
   page.add_plots(std::move(plots));
 }
@@ -113,7 +112,7 @@ RenderedReport render_report(const MeasurementValidation& validation, const Repo
   page.add_html(R"(<nav><a href="#fit">Pseudo-experiments</a> <a href="#integration">Integration</a>
 <a href="#transfer">Transfer</a> <a href="#slices">Bins of the parameters</a>
 <a href="#unfolding">Unfolding</a> <a href="#training">Training</a>
-<a href="#checks">The transfer's checks</a></nav>)");
+<a href="#checks">Checks</a></nav>)");
   add_fits(page, validation.ensembles);
 
   const auto& integration = validation.integration;
@@ -131,7 +130,7 @@ RenderedReport render_report(const MeasurementValidation& validation, const Repo
 
   page.add_heading("training", "Training", "The loss of each network.");
   page.add_plots(loss_plots(context));
-  page.add_html("<h2 id=\"checks\">The transfer's checks</h2>" + checks_html(validation.transfer));
+  add_checks(page, validation.verdict, validation.checks);
   return std::move(page).finish(validation_json(validation), validation.verdict, context, with_pdfs,
                                 monitor);
 }

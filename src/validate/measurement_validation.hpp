@@ -16,6 +16,8 @@ struct Ensemble {
   double truth = 0;
   std::size_t events = 0;  ///< In each.
   double pool_events = 0;  ///< The effective number that they are drawn from.
+  /// The same for all simulated events, integrated or not, if `bias` has been found from those.
+  double hard_pool_events = 0;
 
   /// The expected −log L at these values: at reco level, at hard level, and by sampled networks.
   std::vector<double> values, reco, hard;
@@ -28,6 +30,10 @@ struct Ensemble {
 
   std::vector<double> reco_best, hard_best;  ///< Of each pseudo-experiment.
   double coverage_68 = 0, coverage_95 = 0, hard_coverage_68 = 0;
+  /// How often the 68% interval holds the expected minimum in place of the truth. Neither a bias
+  /// nor the pool's own fluctuation lowers that, so it tells of the interval's length alone.
+  Estimate centred_coverage;
+  double hard_centred_coverage = 0;
   /// The levels of −log L that would hold the truth, plus its bias, in 68.3% and 95% of them.
   double level_68 = 0, level_95 = 0;
   /// The share whose best value has the other sign. None where the sign means nothing.
@@ -46,6 +52,7 @@ struct IntegrationDiagnostics {
 /// Every number by which a measurement is judged.
 struct MeasurementValidation {
   Verdict verdict;
+  std::vector<Check> checks;
   std::vector<Ensemble> ensembles;
   IntegrationDiagnostics integration;
   /// Reco events drawn by the transfer, and hard events drawn by the unfolding flow, against the
@@ -53,17 +60,19 @@ struct MeasurementValidation {
   Validation transfer, unfolding;
 };
 
-/// The pseudo-experiments test the fit itself, which depends on the transfer only through averages
-/// over many events. So the transfer fails only where a twentieth of all events are misplaced.
-inline constexpr VerdictRules flow_rules{.closure_tolerance = 1, .calibration_tolerance = 0.05};
-
-/// A bias counts beyond this share of a pseudo-experiment's standard deviation.
+/// In units of a pseudo-experiment's standard deviation.
 inline constexpr double bias_tolerance = 0.3;
-/// Where the hard-level fit covers too seldom as well, as much less; `measure` makes up for that.
-inline constexpr double least_coverage = 0.6;
+/// Below 68.3%. With one parameter it is below the hard-level fit's coverage if that is less, since
+/// `measure` widens its intervals to make up for that.
+inline constexpr double coverage_tolerance = 0.05;
 inline constexpr double most_flagged = 0.02;
 
-/// Sets the ensembles' outcomes and the verdict. The unfolding flow does not enter it, as it bears
+/// The share f of the events that the transfer may misplace, for pseudo-experiments of N `events`.
+/// If each pulled the fit one way by as much as a typical event does, the bias would be f √N
+/// standard deviations. N counts as at least 100.
+double misplaced_tolerance(std::size_t events);
+
+/// Sets the checks, the outcomes and the verdict. The unfolding flow does not enter it, as it bears
 /// only on the integrals' efficiency.
 void judge(MeasurementValidation& validation);
 

@@ -162,9 +162,9 @@ TEST_F(Measure, NamesWhatIsWrong) {
 
 TEST_F(Measure, TheReportPassesATrainedModelAndFailsAnUntrainedOne) {
   have_model();
-  simulate("test.h5", {0, 90}, 800, 3);
+  simulate("test.h5", {0, 90}, 5000, 3);
   const std::string report = " test.h5 -n 10 -o report.html --json report.json";
-  EXPECT_THAT(succeed("report model" + report).out, StartsWith("Passed"));
+  EXPECT_THAT(succeed("report model --integrals 1500" + report).out, StartsWith("Passed"));
   const auto json = parse_json(bytes("report.json"));
   ASSERT_EQ(json["ensembles"].size(), 2);
   EXPECT_NEAR(json["ensembles"][1]["coverage_68"], json["ensembles"][1]["hard_coverage_68"], 0.12);

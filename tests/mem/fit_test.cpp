@@ -216,6 +216,66 @@ TEST_F(Miscalibrated, PseudoExperimentsFindBiasCoverageAndWrongSigns) {
   EXPECT_EQ(validation.ensembles[0].outcome, CheckOutcome::failed);
 }
 
+TEST_F(Miscalibrated, IntervalsThatAreTooShortFailWithoutAnyBias) {
+  const double truth = 0;
+  auto ensemble = run_pseudo_experiments(pool, scan.nearest({&truth, 1}), 800, 2000, Random(1))[0];
+  // 2 Φ(0.707) − 1, and the errors of the trials and of the variance of normal scores.
+  EXPECT_NEAR(ensemble.centred_coverage.value, 0.52, 0.035);
+  EXPECT_NEAR(ensemble.hard_centred_coverage, 0.683, 0.035);
+  EXPECT_NEAR(ensemble.centred_coverage.error,
+              std::sqrt(0.25 / 2000 + 2 * 0.242 * 0.242 / ensemble.pool_events), 0.001);
+  ensemble.bias.value = ensemble.shift.value = 0;
+  MeasurementValidation validation{.ensembles = {ensemble}, .integration = {.errors = {0.02}}};
+  judge(validation);
+  ASSERT_EQ(validation.verdict.failures.size(), 1);
+  EXPECT_EQ(validation.verdict.failures[0].check, "coverage");
+}
+
+TEST_F(Miscalibrated, HardEventsSharpenABiasThatFewIntegralsLeaveOpen) {
+  EventPool few(scan);
+  for (std::size_t e = 0; e < 150; ++e) {
+    const auto hard = pool.hard(e);
+    few.add(hard, std::vector<double>(hard.begin(), hard.end()), scan.point(pool.true_points()[e]),
+            1);
+  }
+  const double truth = 0;
+  const std::size_t point = scan.nearest({&truth, 1});
+  MeasurementValidation validation{
+      .ensembles = run_pseudo_experiments(few, point, 30, 1000, Random(1)),
+      .integration = {.errors = {0.02}}};
+  judge(validation);
+  EXPECT_THAT(validation.verdict.summary, testing::StartsWith("No verdict"));
+  EXPECT_EQ(validation.checks[0].outcome, CheckOutcome::not_enough_events);
+  EXPECT_GT(validation.checks[0].events_needed, 150);
+
+  refine_bias(validation.ensembles, pool, point);
+  const Ensemble& refined = validation.ensembles[0];
+  EXPECT_NEAR(refined.bias.error * std::sqrt(refined.hard_pool_events), 1, 0.2);
+  EXPECT_NEAR(refined.bias.value, 0, 3 * refined.bias.error);
+  judge(validation);
+  EXPECT_EQ(validation.checks[0].outcome, CheckOutcome::passed);
+}
+
+TEST(MeasurementChecks, TheTransferMayMisplaceFewerEventsForLargerExperiments) {
+  // Of 20 bins, the last has `excess` too much, which the others lack.
+  const auto outcome = [](double excess, std::size_t events) {
+    Closure closure{.cuts = std::vector<double>(19), .truth = std::vector<double>(20, 1)};
+    closure.deviations.assign(19, {-excess / 19, 0.001});
+    closure.deviations.push_back({excess, 0.001});
+    closure.p_value = 0;
+    MeasurementValidation validation{.ensembles = {{.events = events}},
+                                     .integration = {.errors = {0.02}}};
+    validation.transfer.observables.resize(1);
+    validation.transfer.regions.emplace_back().observables.emplace_back().closure = closure;
+    judge(validation);
+    return validation.transfer.regions[0].observables[0].closure_outcome;
+  };
+  EXPECT_EQ(outcome(0.8, 100), CheckOutcome::failed);
+  EXPECT_EQ(outcome(0.8, 10), CheckOutcome::failed);
+  EXPECT_EQ(outcome(0.4, 100), CheckOutcome::tolerated);
+  EXPECT_EQ(outcome(0.4, 400), CheckOutcome::failed);
+}
+
 TEST_F(Miscalibrated, CalibrationRestoresTheRightInterval) {
   std::vector<double> curve;
   for (const double mu : scan.values()) curve.push_back(-2 * 100 * log_normal(0.4 + 0.1 - mu));
