@@ -55,7 +55,7 @@ std::string table_of(const TaggerValidation& validation) {
   std::string text = formatted("{:<26} {:>16} {:>18} {:>9}  outcome\n", "tagger",
                                rejection_name(validation.efficiency), "JSD", "sculpting");
   for (const auto& tagger : validation.taggers) {
-    const auto& worst = tagger.cut.sculpting[worst_spectrum(tagger.cut, validation.tolerance)];
+    const auto& worst = tagger.cut.sculpting[worst_spectrum(tagger.cut)];
     text += formatted("{:<26} {:>8.1f} ± {:>5.1f} {:>9.4f} ± {:.4f} {:>9.1f}  {}\n", tagger.name,
                       tagger.cut.rejection().value, tagger.cut.rejection().error, worst.jsd.value,
                       worst.jsd.error, worst.ratio(), outcome_name(tagger.outcome));

@@ -186,4 +186,13 @@ Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, 
   return fit;
 }
 
+Fit fit_smooth_flow(const FlowLayout& layout, std::span<const float> points,
+                    std::span<const float> conditions, std::span<const double> weights,
+                    const FitOptions& options) {
+  auto start = starting_parameters(layout.layers(), options);
+  start_as_identity(layout, options, start);
+  return train(flow_objective(layout, points, conditions, options), layout.layers(), {}, start,
+               weights, options, Keep::last);
+}
+
 }  // namespace unsmear

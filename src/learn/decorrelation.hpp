@@ -38,4 +38,10 @@ Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty pena
 Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, AdversaryKind kind,
                           Penalty penalty, const FitOptions& options);
 
+/// As `fit_flow`, but it takes all steps and keeps the last. That suits a small flow whose tails
+/// matter, since the loss of held-out events hardly sees them.
+Fit fit_smooth_flow(const FlowLayout& layout, std::span<const float> points,
+                    std::span<const float> conditions, std::span<const double> weights,
+                    const FitOptions& options);
+
 }  // namespace unsmear

@@ -7,6 +7,8 @@
 #include "unsmear/report/page.hpp"
 #include "unsmear/report/tables.hpp"
 #include "unsmear/report/tagger_figures.hpp"
+#include "unsmear/stats/efficiency_variation.hpp"
+#include "unsmear/validate/tagger_checks.hpp"
 
 namespace unsmear {
 namespace {
@@ -33,7 +35,7 @@ std::string cut_cells(const CutResult& cut, CheckOutcome outcome) {
   const auto [rejection, error] = cut.rejection();
   std::string html = rejection > 0 ? formatted("<td>{:.1f} ± {:.1f}</td>", rejection, error)
                                    : "<td><small>no background passes</small></td>";
-  const bool has_events = outcome != CheckOutcome::not_enough_events;
+  const bool has_events = cut.events >= EfficiencyVariation::fewest_expected;
   html += formatted("<td class=\"{0}\">{0}</td>", outcome_name(outcome));
   for (const auto& own : cut.sculpting) {
     html += has_events ? formatted("<td>{:.4f} ± {:.4f} <small>{:.4f}</small></td><td>{:.1f}</td>",
@@ -89,13 +91,19 @@ std::string rules_text(const TaggerValidation& validation) {
   return formatted(
       "Each cut keeps {:g}% of these signal events. JSD is the Jensen-Shannon divergence, in bits, "
       "between the passing and the failing background. A random cut leaves some too, and sculpting "
-      "is the ratio of the two, so about 1 means that none is visible. The tolerance for their "
-      "difference is {}; a cut fails where it is exceeded by {:g} errors. Errors are from a "
-      "bootstrap of the events.",
-      100 * validation.efficiency,
-      validation.tolerance ? formatted("{:g}", *validation.tolerance)
-                           : "the random cut's JSD, and at least 0.001",
-      sculpting_margin);
+      "is the ratio of the two, so about 1 means that none is visible. The outcome is that of the "
+      "cut's <a href=\"#checks\">checks</a>.",
+      100 * validation.efficiency);
+}
+
+std::string checks_text(const TaggerValidation& validation) {
+  const double jsd = validation.tolerance.value_or(default_jsd_tolerance);
+  return formatted(
+      "The tolerance is a JSD of {:g}, whatever the number of events. At a tight cut that is a "
+      "background efficiency which varies by {:.2g}% of its mean, as a root mean square over the "
+      "bins. One bin, or the region under the signal's peak, may be off by three times as much. "
+      "A tagger fails where any of its cuts does.",
+      jsd, 100 * variation_at(jsd, 0));
 }
 
 }  // namespace
@@ -152,6 +160,14 @@ RenderedReport render_report(const TaggerValidation& validation, const ReportCon
     }
   }
   page.add_plots(std::move(plots));
+
+  page.add_heading("checks", "Checks", checks_text(validation));
+  for (const auto& series : all) {
+    if (all.size() > 1) {
+      page.add_html("<h3>" + escape_html(series.shown->name, longest_tagger_name) + "</h3>");
+    }
+    page.add_html(checks_table(series.shown->verdict, series.shown->checks));
+  }
 
   if (!context.trainings.empty()) {
     page.add_heading(

@@ -26,6 +26,30 @@ TaggerInputs restore_inputs(const Setting& model, const ModelFile& stored) {
   return inputs;
 }
 
+InputResiduals restore_residuals(const Setting& model, const ModelFile& stored,
+                                 const TaggerInputs& inputs) {
+  const TaggerSpec& spec = stored.analysis.tagger;
+  const auto& places = stored.tensors.get<std::int64_t>("residuals.places");
+  InputResiduals residuals{
+      {places.begin(), places.end()},
+      restore_flow(model["networks"]["residuals"], "residuals", stored.tensors)};
+  const auto conditions = protected_places(spec, inputs.side);
+  const auto& limits = stored.tensors.get<float>("residuals.limits");
+  require_sound(limits.size() == 2 * conditions.size(), "residuals.limits");
+  for (std::size_t i = 0; i < limits.size(); i += 2) {
+    require_sound(limits[i] <= limits[i + 1], "residuals.limits");
+    residuals.limits.push_back({limits[i], limits[i + 1]});
+  }
+  const FlowLayout& layout = residuals.flow.layout();
+  require_sound(std::ranges::is_sorted(residuals.places) &&
+                    std::ranges::includes(seen_places(spec, inputs.side), residuals.places) &&
+                    layout.features == places.size() &&
+                    inputs.width(residuals.places) == places.size() &&
+                    layout.conditions == inputs.width(conditions),
+                "the residuals");
+  return residuals;
+}
+
 }  // namespace
 
 Tagger Tagger::restore(const ModelFile& stored) {
@@ -38,6 +62,9 @@ Tagger Tagger::restore(const ModelFile& stored) {
   const auto inputs = restore_inputs(model, stored);
   TaggerContent content{stored.analysis, inputs,
                         restore_mlp(model["networks"]["classifier"], "classifier", file)};
+  if (model["networks"].find("residuals")) {
+    content.residuals = restore_residuals(model, stored, inputs);
+  }
   const auto& layers = content.classifier.layout();
   require_sound(layers.front().inputs == inputs.width(seen_places(spec, inputs.side)) &&
                     layers.back().outputs == 1,
@@ -47,7 +74,14 @@ Tagger Tagger::restore(const ModelFile& stored) {
     const auto flow = restore_flow(model["networks"]["correction"], "correction", file);
     require_sound(flow.layout().features == 1 && flow.layout().conditions == conditions,
                   "the correction");
-    content.correction = QuantileCorrection{restore_map("logit", file), flow};
+    std::optional<Flow> shuffled;
+    if (const auto found = model["networks"].find("shuffled")) {
+      shuffled = restore_flow(*found, "shuffled", file);
+      require_sound(shuffled->layout().features == 1 &&
+                        shuffled->layout().conditions == protected_columns(spec, inputs).size(),
+                    found->path());
+    }
+    content.correction = QuantileCorrection{restore_map("logit", file), shuffled, flow};
   }
   content.cuts = file.get<double>("cuts");
   require_sound(content.cuts.size() == TaggerContent::working_points &&
@@ -76,8 +110,19 @@ std::string Tagger::serialise() const {
     store_map(content_->inputs.maps[place], map_name(place), file);
   }
   model["networks"]["classifier"] = store_mlp(content_->classifier, "classifier", file);
+  if (const auto& residuals = content_->residuals) {
+    const auto& places = residuals->places;
+    file.put("residuals.places", std::vector<std::int64_t>(places.begin(), places.end()));
+    model["networks"]["residuals"] = store_flow(residuals->flow, "residuals", file);
+    std::vector<float> limits;
+    for (const auto& [low, high] : residuals->limits) limits.insert(limits.end(), {low, high});
+    file.put("residuals.limits", limits);
+  }
   if (const auto& correction = content_->correction) {
     store_map(correction->map, "logit", file);
+    if (correction->shuffled) {
+      model["networks"]["shuffled"] = store_flow(*correction->shuffled, "shuffled", file);
+    }
     model["networks"]["correction"] = store_flow(correction->flow, "correction", file);
   }
   file.put("cuts", content_->cuts);

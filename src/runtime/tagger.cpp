@@ -9,6 +9,13 @@
 namespace unsmear {
 namespace {
 
+/// Networks see no normal value beyond this.
+constexpr double largest_normal = 6;
+
+float limited(double z) {
+  return std::isnan(z) ? 0 : static_cast<float>(std::clamp(z, -largest_normal, largest_normal));
+}
+
 std::vector<Sentinel> sentinels_at(std::vector<Sentinel> sentinels,
                                    std::span<const std::size_t> places) {
   std::erase_if(sentinels,
@@ -26,9 +33,7 @@ bool TaggerInputs::is_outside(std::size_t place, double value) const {
 }
 
 float TaggerInputs::normal(std::size_t place, double value) const {
-  constexpr double largest = 6;
-  const double z = maps[place].to_normal(value);
-  return std::isnan(z) ? 0 : static_cast<float>(std::clamp(z, -largest, largest));
+  return limited(maps[place].to_normal(value));
 }
 
 std::size_t TaggerInputs::width(std::span<const std::size_t> places) const {
@@ -76,6 +81,63 @@ std::vector<std::size_t> protected_places(const TaggerSpec& tagger, const Side& 
   return places;
 }
 
+std::vector<std::size_t> protected_columns(const TaggerSpec& tagger, const TaggerInputs& inputs) {
+  auto places = seen_places(tagger, inputs.side);
+  for (const auto& sentinel : sentinels_at(inputs.sentinels, places)) {
+    places.push_back(sentinel.place);
+  }
+  const auto wanted = protected_places(tagger, inputs.side);
+  std::vector<std::size_t> columns;
+  for (std::size_t column = 0; column < places.size(); ++column) {
+    if (std::ranges::count(wanted, places[column]) > 0) columns.push_back(column);
+  }
+  return columns;
+}
+
+std::vector<float> classifier_inputs(const TaggerSpec& tagger, const TaggerInputs& inputs,
+                                     const std::optional<InputResiduals>& residuals,
+                                     std::span<const double> rows) {
+  const auto places = seen_places(tagger, inputs.side);
+  auto encoded = inputs.encode(rows, places);
+  if (!residuals) return encoded;
+  const auto conditions = protected_places(tagger, inputs.side);
+  auto values = inputs.encode(rows, residuals->places);
+  residuals->flow.map(Direction::to_latent, inputs.encode(rows, conditions), 1, values);
+  const std::size_t count = residuals->places.size(), width = inputs.width(places);
+  for (std::size_t column = 0; column < places.size(); ++column) {
+    const auto index_in = [&](const std::vector<std::size_t>& list) -> std::size_t {
+      return std::ranges::find(list, places[column]) - list.begin();
+    };
+    const std::size_t residual = index_in(residuals->places), condition = index_in(conditions);
+    for (std::size_t event = 0; event < encoded.size() / width; ++event) {
+      float& value = encoded[event * width + column];
+      if (residual < count) {
+        value = limited(values[event * count + residual]);
+      } else if (condition < conditions.size()) {
+        value = std::clamp(value, residuals->limits[condition][0], residuals->limits[condition][1]);
+      }
+    }
+  }
+  return encoded;
+}
+
+std::vector<float> correction_points(const Mlp& classifier, const QuantileMap& map,
+                                     const std::optional<Flow>& shuffled,
+                                     std::span<const float> inputs,
+                                     std::span<const std::size_t> protected_columns) {
+  auto points = classifier.evaluate(inputs);
+  for (float& point : points) point = static_cast<float>(map.to_normal(point));
+  if (!shuffled) return points;
+  std::vector<float> conditions;
+  conditions.reserve(points.size() * protected_columns.size());
+  for (std::size_t first = 0; first < inputs.size(); first += classifier.layout().front().inputs) {
+    for (const auto column : protected_columns) conditions.push_back(inputs[first + column]);
+  }
+  shuffled->map(Direction::to_latent, conditions, 1, points);
+  for (float& point : points) point = static_cast<float>(QuantileCorrection::quantile_of(point));
+  return points;
+}
+
 std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
   const TaggerInputs& inputs = content_->inputs;
   const TaggerSpec& spec = content_->analysis.tagger;
@@ -87,9 +149,12 @@ std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
   std::vector<Tagged> tagged(rows.size() / width);
   if (tagged.empty()) return tagged;
 
-  auto values = content_->classifier.evaluate(inputs.encode(rows, seen_places(spec, side())));
+  const auto seen = classifier_inputs(spec, inputs, content_->residuals, rows);
+  auto values = correction
+                    ? correction_points(content_->classifier, correction->map, correction->shuffled,
+                                        seen, protected_columns(spec, inputs))
+                    : content_->classifier.evaluate(seen);
   if (correction) {
-    for (float& value : values) value = static_cast<float>(correction->map.to_normal(value));
     correction->flow.map(Direction::to_latent, inputs.encode(rows, protected_places(spec, side())),
                          1, values);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -44,12 +45,43 @@ struct TaggerInputs {
 std::vector<std::size_t> seen_places(const TaggerSpec& tagger, const Side& side);
 std::vector<std::size_t> protected_places(const TaggerSpec& tagger, const Side& side);
 
+/// Takes the background's trend with the protected variables out of other inputs: each becomes its
+/// normal quantile among the background with the same protected values.
+struct InputResiduals {
+  std::vector<std::size_t> places;  ///< Of those inputs in a row.
+  Flow flow;                        ///< Of their normal values, given the protected variables.
+  /// For each protected variable, the normal values between which the signal lies. The classifier
+  /// has learned nothing beyond, and sees the nearer end there.
+  std::vector<std::array<float, 2>> limits;
+};
+
+/// Where the classifier's inputs hold protected variables, and whether those are sentinels.
+std::vector<std::size_t> protected_columns(const TaggerSpec& tagger, const TaggerInputs& inputs);
+
+/// What the classifier takes for these rows.
+std::vector<float> classifier_inputs(const TaggerSpec& tagger, const TaggerInputs& inputs,
+                                     const std::optional<InputResiduals>& residuals,
+                                     std::span<const double> rows);
+
 /// The background's distribution of the classifier's logit, given the protected variables. A flow
 /// of one coordinate is monotone, so Φ of its latent value is that distribution function.
 struct QuantileCorrection {
+  /// The normal quantile for which a latent value of `shuffled` stands. That flow learns from
+  /// quantiles that are this wide and high, so that the tail in which cuts lie is in its bulk.
+  static double quantile_of(double latent) { return 0.8 + 1.5 * latent; }
+
   QuantileMap map;  ///< From the logit to the flow's coordinate.
+  /// Goes before `flow`, given the `protected_columns`. It has learned from background whose
+  /// protected values were shuffled, and leaves `flow` only what real events add to that.
+  std::optional<Flow> shuffled;
   Flow flow;
 };
+
+/// The logits of the classifier's `inputs`, through a correction's `map` and its `shuffled` flow.
+std::vector<float> correction_points(const Mlp& classifier, const QuantileMap& map,
+                                     const std::optional<Flow>& shuffled,
+                                     std::span<const float> inputs,
+                                     std::span<const std::size_t> protected_columns);
 
 /// All that a tagger's model file holds.
 struct TaggerContent {
@@ -58,6 +90,7 @@ struct TaggerContent {
   Analysis analysis;
   TaggerInputs inputs;
   Mlp classifier;  ///< Gives the logit of signal.
+  std::optional<InputResiduals> residuals;
   std::optional<QuantileCorrection> correction;
   std::vector<double> cuts;  ///< The scores that keep 1%, 2%, ..., 99% of the training's signal.
   std::optional<double> lambda;  ///< The weight of its penalty, if the method has one.

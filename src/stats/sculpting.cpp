@@ -28,30 +28,7 @@ class Scatter {
   double count_ = 0, mean_ = 0, squares_ = 0;
 };
 
-/// Weights, and their squares, of failing [0] and passing [1] events.
-struct Split {
-  std::array<double, 2> sums{}, squares{};
-
-  void add(bool passes, double weight) {
-    sums[passes ? 1 : 0] += weight;
-    squares[passes ? 1 : 0] += weight * weight;
-  }
-  [[nodiscard]] double total() const { return sums[0] + sums[1]; }
-  [[nodiscard]] double efficiency() const { return total() > 0 ? sums[1] / total() : 0; }
-  [[nodiscard]] double events(std::size_t side) const {
-    return sums[side] > 0 ? sums[side] * sums[side] / squares[side] : 0;
-  }
-  /// The binomial error, and at least that of one event, which remains where none passes.
-  [[nodiscard]] Estimate estimate() const {
-    if (!(total() > 0)) return {};
-    const double share = efficiency();
-    const double error =
-        std::sqrt(squares[1] * (1 - share) * (1 - share) + squares[0] * share * share);
-    return {share, std::max(error, (squares[0] + squares[1]) / total()) / total()};
-  }
-};
-
-double divergence(std::span<const Split> bins) {
+double divergence(std::span<const PassCount> bins) {
   std::vector<double> failing(bins.size()), passing(bins.size());
   for (std::size_t i = 0; i < bins.size(); ++i) {
     failing[i] = bins[i].sums[0];
@@ -60,7 +37,62 @@ double divergence(std::span<const Split> bins) {
   return jensen_shannon(passing, failing);
 }
 
+/// The scatter of the divergence, where each sum varies by its own error.
+double divergence_error(std::span<const PassCount> bins) {
+  Random random(1);
+  Scatter scatter;
+  for (int replica = 0; replica < replicas; ++replica) {
+    std::vector<PassCount> varied(bins.begin(), bins.end());
+    for (auto& [sums, squares] : varied) {
+      for (const std::size_t side : {0, 1})
+        sums[side] += std::sqrt(squares[side]) * random.normal();
+    }
+    scatter.add(divergence(varied));
+  }
+  return scatter.deviation();
+}
+
+/// The weight that a random cut keeps of one bin's events, whose sums are `all`.
+double randomly_kept(std::span<const double> weights, const PassCount& all, double share,
+                     Random& random) {
+  if (constexpr double nearly_normal = 200; share * all.events() > nearly_normal) {
+    return share * all.total() + std::sqrt(share * (1 - share) * all.squares[0]) * random.normal();
+  }
+  const double rate = std::log1p(-share);
+  const auto gap = [&] {  // Between chosen events, which is geometric.
+    return static_cast<std::size_t>(std::min(std::log(random.uniform()) / rate, 1e15));
+  };
+  double kept = 0;
+  for (std::size_t i = gap(); i < weights.size(); i += 1 + gap()) kept += weights[i];
+  return kept;
+}
+
 }  // namespace
+
+PassCount& PassCount::operator+=(const PassCount& other) {
+  for (const std::size_t side : {0, 1}) {
+    sums[side] += other.sums[side];
+    squares[side] += other.squares[side];
+  }
+  return *this;
+}
+
+double PassCount::events() const {
+  return total() > 0 ? total() * total() / (squares[0] + squares[1]) : 0;
+}
+
+double PassCount::events(std::size_t side) const {
+  return sums[side] > 0 ? sums[side] * sums[side] / squares[side] : 0;
+}
+
+double PassCount::variance_about(double share) const {
+  return squares[1] * (1 - share) * (1 - share) + squares[0] * share * share;
+}
+
+Estimate PassCount::estimate() const {
+  if (!(total() > 0)) return {};
+  return {efficiency(), std::max(std::sqrt(variance_about(efficiency())) / total(), 1 / events())};
+}
 
 double jensen_shannon(std::span<const double> a, std::span<const double> b) {
   double a_total = 0, b_total = 0, sum = 0;
@@ -99,8 +131,8 @@ Estimate CutResult::rejection() const {
 
 struct RankedScores::Tally {
   double score = 0;
-  Split signal, background;
-  std::vector<std::vector<Split>> spectra;
+  PassCount signal, background;
+  std::vector<std::vector<PassCount>> spectra;
 };
 
 RankedScores::RankedScores(std::span<const double> scores, std::span<const std::uint8_t> is_signal,
@@ -113,18 +145,17 @@ RankedScores::RankedScores(std::span<const double> scores, std::span<const std::
   std::ranges::stable_sort(entries_, std::greater(), &Entry::score);
 }
 
-RankedScores::Tally RankedScores::tally(std::span<const Entry> entries, ScoreCut cut,
-                                        std::span<const Spectrum> spectra) {
+RankedScores::Tally RankedScores::tally(ScoreCut cut, std::span<const Spectrum> spectra) const {
   const bool by_score = cut.keeps == ScoreCut::Keeps::scores_from;
   const bool counts_signal = cut.keeps == ScoreCut::Keeps::signal_share;
   double wanted = 0, reached = 0;
-  for (const auto& entry : entries) wanted += entry.is_signal == counts_signal ? entry.weight : 0;
+  for (const auto& entry : entries_) wanted += entry.is_signal == counts_signal ? entry.weight : 0;
   wanted *= cut.value * (1 - 1e-12);
 
-  Tally result{.score = cut.value, .spectra = std::vector<std::vector<Split>>(spectra.size())};
+  Tally result{.score = cut.value, .spectra = std::vector<std::vector<PassCount>>(spectra.size())};
   for (std::size_t s = 0; s < spectra.size(); ++s) result.spectra[s].resize(spectra[s].bins);
   bool passes = true;
-  for (const auto& [score, weight, event, is_signal] : entries) {
+  for (const auto& [score, weight, event, is_signal] : entries_) {
     // Negative weights may take the sum back below its aim; the first crossing counts.
     passes = passes && (by_score ? score >= cut.value : reached < wanted);
     if (passes && !by_score) result.score = score;
@@ -138,34 +169,29 @@ RankedScores::Tally RankedScores::tally(std::span<const Entry> entries, ScoreCut
 }
 
 CutResult RankedScores::apply(ScoreCut cut, std::span<const Spectrum> spectra) const {
-  // Each replica doubles a random half of the events, which has the variance of Poisson counts.
-  Scatter signal, background;
-  std::vector<Scatter> divergences(spectra.size());
-  Random random(1);
-  std::vector<Entry> half(entries_.size());
-  for (int replica = 0; replica < replicas; ++replica) {
-    std::size_t size = 0;
-    for (const auto& entry : entries_) {
-      half[size] = entry;
-      size += random.bits() & 1;
-    }
-    // All that is measured is a ratio, so the factor 2 cancels.
-    const auto own = tally(std::span(half).first(size), cut, spectra);
-    signal.add(own.signal.efficiency());
-    background.add(own.background.efficiency());
-    for (std::size_t s = 0; s < spectra.size(); ++s) divergences[s].add(divergence(own.spectra[s]));
-  }
-
-  const auto all = tally(entries_, cut, spectra);
-  CutResult result{all.score,
-                   {all.signal.efficiency(), signal.deviation()},
-                   {all.background.efficiency(), background.deviation()},
+  const auto all = tally(cut, spectra);
+  CutResult result{all.score, all.signal.estimate(), all.background.estimate(),
                    std::min(all.background.events(0), all.background.events(1))};
+  if (cut.keeps != ScoreCut::Keeps::scores_from) {
+    // One class has its share by construction. Its error moves the cut, and so the other's share.
+    const bool by_signal = cut.keeps == ScoreCut::Keeps::signal_share;
+    Estimate& fixed = by_signal ? result.signal : result.background;
+    Estimate& other = by_signal ? result.background : result.signal;
+    const auto other_at = [&](double share) {
+      const auto own = tally({cut.keeps, share});
+      return (by_signal ? own.background : own.signal).efficiency();
+    };
+    const double moved =
+        (other_at(cut.value + fixed.error) - other_at(cut.value - fixed.error)) / 2;
+    other.error = std::hypot(other.error, moved);
+    fixed.error = 0;
+  }
   for (std::size_t s = 0; s < spectra.size(); ++s) {
     Sculpting& own = result.sculpting.emplace_back();
-    own.jsd = {divergence(all.spectra[s]), divergences[s].deviation()};
-    own.chance = chance(result.background.value, spectra[s]);
-    for (const auto& bin : all.spectra[s]) {
+    own.counts = all.spectra[s];
+    own.jsd = {divergence(own.counts), divergence_error(own.counts)};
+    own.chance = chances({&result.background.value, 1}, spectra[s]).front();
+    for (const auto& bin : own.counts) {
       own.passing.push_back({bin.sums[1], std::sqrt(bin.squares[1])});
       own.efficiency.push_back(bin.estimate());
     }
@@ -174,12 +200,12 @@ CutResult RankedScores::apply(ScoreCut cut, std::span<const Spectrum> spectra) c
 }
 
 RankedScores::Point RankedScores::at_signal(double efficiency) const {
-  const auto own = tally(entries_, {ScoreCut::Keeps::signal_share, efficiency}, {});
+  const auto own = tally({ScoreCut::Keeps::signal_share, efficiency});
   return {own.score, own.background.efficiency()};
 }
 
 Estimate RankedScores::auc() const {
-  Split classes;
+  PassCount classes;
   for (const auto& entry : entries_) classes.add(entry.is_signal, entry.weight);
   // An event's placement is the share of the other class that it is correctly ordered against.
   const auto for_each_placement = [&](const auto& visit) {
@@ -198,32 +224,32 @@ Estimate RankedScores::auc() const {
   return {area, std::sqrt(variance)};
 }
 
-Estimate RankedScores::chance(double efficiency, const Spectrum& spectrum) const {
-  // The divergence is symmetric, so the smaller side is drawn.
-  const double share = std::min(efficiency, 1 - efficiency);
-  if (!(share > 0)) return {};
-  std::vector<std::pair<std::uint32_t, double>> events;
-  std::vector<double> totals(spectrum.bins);
+std::vector<Estimate> RankedScores::chances(std::span<const double> efficiencies,
+                                            const Spectrum& spectrum) const {
+  std::vector<std::vector<double>> weights(spectrum.bins);
+  std::vector<PassCount> totals(spectrum.bins);
   for (const auto& entry : entries_) {
     if (entry.is_signal) continue;
-    events.emplace_back(spectrum.of_event[entry.event], entry.weight);
-    totals[events.back().first] += entry.weight;
+    weights[spectrum.of_event[entry.event]].push_back(entry.weight);
+    totals[spectrum.of_event[entry.event]].add(false, entry.weight);
   }
-  Random random(2);
-  const double rate = std::log1p(-share);
-  const auto gap = [&] {  // Between chosen events, which is geometric.
-    return static_cast<std::size_t>(std::min(std::log(random.uniform()) / rate, 1e15));
-  };
-  Scatter scatter;
-  for (int trial = 0; trial < random_cuts; ++trial) {
-    std::vector<double> chosen(spectrum.bins), rest = totals;
-    for (std::size_t i = gap(); i < events.size(); i += 1 + gap()) {
-      chosen[events[i].first] += events[i].second;
-      rest[events[i].first] -= events[i].second;
+  std::vector<Estimate> results;
+  for (const double efficiency : efficiencies) {
+    // The divergence is symmetric, so the smaller side is drawn.
+    const double share = std::min(efficiency, 1 - efficiency);
+    Random random(2);
+    Scatter scatter;
+    for (int trial = 0; trial < random_cuts && share > 0; ++trial) {
+      std::vector<double> chosen(spectrum.bins), rest(spectrum.bins);
+      for (std::size_t bin = 0; bin < spectrum.bins; ++bin) {
+        chosen[bin] = randomly_kept(weights[bin], totals[bin], share, random);
+        rest[bin] = totals[bin].total() - chosen[bin];
+      }
+      scatter.add(jensen_shannon(chosen, rest));
     }
-    scatter.add(jensen_shannon(chosen, rest));
+    results.push_back({scatter.mean(), scatter.deviation()});
   }
-  return {scatter.mean(), scatter.deviation()};
+  return results;
 }
 
 }  // namespace unsmear

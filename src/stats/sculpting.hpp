@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -26,12 +27,35 @@ struct Spectrum {
   [[nodiscard]] Spectrum crossed(const Spectrum& other) const;
 };
 
+/// The weights, and their squares, of failing [0] and passing [1] events.
+struct PassCount {
+  std::array<double, 2> sums{}, squares{};
+
+  void add(bool passes, double weight) {
+    sums[passes ? 1 : 0] += weight;
+    squares[passes ? 1 : 0] += weight * weight;
+  }
+  PassCount& operator+=(const PassCount& other);
+
+  [[nodiscard]] double total() const { return sums[0] + sums[1]; }
+  [[nodiscard]] double efficiency() const { return total() > 0 ? sums[1] / total() : 0; }
+  /// The effective number of all events, and of those on one side. 0 unless their sum is positive.
+  [[nodiscard]] double events() const;
+  [[nodiscard]] double events(std::size_t side) const;
+  /// The variance of (passing − `share` × all).
+  [[nodiscard]] double variance_about(double share) const;
+  /// The efficiency with its binomial error, and at least that of one event, which remains where
+  /// none passes.
+  [[nodiscard]] Estimate estimate() const;
+};
+
 /// What a cut does to one spectrum of the background.
 struct Sculpting {
   Estimate jsd;     ///< Between passing and failing background.
   Estimate chance;  ///< Its mean and standard deviation for random cuts of the same efficiency.
   std::vector<Estimate> passing;     ///< The weight in each bin.
   std::vector<Estimate> efficiency;  ///< In each bin; 0 ± 0 where that has no positive weight.
+  std::vector<PassCount> counts;     ///< In each bin.
 
   [[nodiscard]] double excess() const { return jsd.value - chance.value; }
   /// About 1 where no sculpting is visible.
@@ -63,7 +87,7 @@ class RankedScores {
   RankedScores(std::span<const double> scores, std::span<const std::uint8_t> is_signal,
                std::span<const double> weights);
 
-  /// The errors are from a bootstrap, in which the cut is found anew.
+  /// The efficiencies' errors include that of the cut's place, where a share fixes it.
   [[nodiscard]] CutResult apply(ScoreCut cut, std::span<const Spectrum> spectra) const;
 
   /// The lowest passing score and the background's efficiency, at a signal efficiency.
@@ -76,8 +100,9 @@ class RankedScores {
   /// The area under the ROC curve, with DeLong's error.
   [[nodiscard]] Estimate auc() const;
 
-  /// `Sculpting::chance` for any efficiency.
-  [[nodiscard]] Estimate chance(double efficiency, const Spectrum& spectrum) const;
+  /// `Sculpting::chance` for any efficiencies.
+  [[nodiscard]] std::vector<Estimate> chances(std::span<const double> efficiencies,
+                                              const Spectrum& spectrum) const;
 
  private:
   struct Entry {
@@ -87,8 +112,7 @@ class RankedScores {
     bool is_signal;
   };
   struct Tally;
-  static Tally tally(std::span<const Entry> entries, ScoreCut cut,
-                     std::span<const Spectrum> spectra);
+  [[nodiscard]] Tally tally(ScoreCut cut, std::span<const Spectrum> spectra = {}) const;
 
   std::vector<Entry> entries_;  ///< From the highest score down.
 };

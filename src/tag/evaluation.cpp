@@ -92,13 +92,14 @@ void TaggerEvaluation::add(std::string name, const Tagger& tagger, std::span<con
   if (places_.size() > 1) result.dependence.push_back(dependence_on(places_, scores, events_));
 
   if (validation_.taggers.empty()) {
+    // From a cut that keeps half of the background to one that keeps about ten events.
+    const double least = 10 / effective_events(events_.of_class(false));
+    std::vector<double> shares;
+    for (int k = 0; 0.5 / std::pow(1.5, k) > least; ++k) shares.push_back(0.5 / std::pow(1.5, k));
     for (std::size_t s = 0; s < spectra_.binned.size(); ++s) {
-      // From a cut that keeps half of the background to one that keeps about ten events.
-      const double last = effective_events(events_.of_class(false)) / 10;
-      for (int k = 0; 2 * std::pow(1.5, k) < last; ++k) {
-        const double rejection = 2 * std::pow(1.5, k);
-        validation_.spectra[s].ceiling.push_back(
-            {rejection, ranked.chance(1 / rejection, spectra_.binned[s])});
+      const auto chances = ranked.chances(shares, spectra_.binned[s]);
+      for (std::size_t k = 0; k < shares.size(); ++k) {
+        validation_.spectra[s].ceiling.push_back({1 / shares[k], chances[k]});
       }
     }
   }

@@ -34,6 +34,12 @@ LabelledEvents LabelledEvents::take(std::span<const std::size_t> events) const {
   return part;
 }
 
+LabelledEvents LabelledEvents::one_class(bool signal) const {
+  std::vector<std::size_t> events;
+  for (const auto& event : of_class(signal)) events.push_back(event.row);
+  return take(events);
+}
+
 void LabelledEvents::require_both_classes(double fewest) const {
   for (const bool signal : {true, false}) {
     const auto own = of_class(signal);

@@ -22,6 +22,7 @@ struct LabelledEvents {
   [[nodiscard]] std::vector<double> column(std::size_t place) const;
   [[nodiscard]] std::vector<WeightedRow> of_class(bool signal) const;
   [[nodiscard]] LabelledEvents take(std::span<const std::size_t> events) const;
+  [[nodiscard]] LabelledEvents one_class(bool signal) const;
 
   /// Throws InputError unless each class has a positive weight and is worth `fewest` events.
   void require_both_classes(double fewest) const;

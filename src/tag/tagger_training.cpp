@@ -10,18 +10,26 @@
 #include "unsmear/learn/positive_weights.hpp"
 #include "unsmear/spec/tagger_json.hpp"
 #include "unsmear/tag/planing.hpp"
+#include "unsmear/tag/quantile_stages.hpp"
 #include "unsmear/tag/scoring.hpp"
 #include "unsmear/tag/training_settings.hpp"
+#include "unsmear/validate/tagger_checks.hpp"
 
 namespace unsmear {
 namespace {
 
 constexpr double fewest_events = 20, few_events = 1000;
 
+/// The card's tolerance, or else the least that the training's events can resolve, which is about
+/// the JSD of a random cut.
+double resolved_tolerance(const Sculpting& sculpting, std::optional<double> jsd) {
+  return jsd.value_or(std::max(sculpting.chance.value, default_jsd_tolerance));
+}
+
 /// The excess that the search for λ aims at. The network has seen the events on which that is
 /// measured and has flattened some of their fluctuations, which come back as sculpting in others.
 double aim_of(const Sculpting& sculpting, std::optional<double> jsd) {
-  const double tolerance = tolerance_of(sculpting, jsd);
+  const double tolerance = resolved_tolerance(sculpting, jsd);
   return std::clamp(tolerance - sculpting.chance.value, 0.25 * tolerance, 0.75 * tolerance);
 }
 
@@ -53,12 +61,6 @@ TaggerInputs fit_inputs(const LabelledEvents& events, const TaggerSpec& tagger) 
                          QuantileMap::PointMasses::keep_continuous));
   }
   return inputs;
-}
-
-LabelledEvents one_class(const LabelledEvents& events, bool signal) {
-  std::vector<std::size_t> rows;
-  for (const auto& event : events.of_class(signal)) rows.push_back(event.row);
-  return events.take(rows);
 }
 
 }  // namespace
@@ -120,7 +122,7 @@ void TaggerTraining::make_weights_positive() {
   for (const bool signal : {true, false}) {
     const auto own = events_.of_class(signal);
     if (std::ranges::none_of(own, [](const auto& event) { return event.weight < 0; })) continue;
-    const auto part = one_class(events_, signal);
+    const auto part = events_.one_class(signal);
     const auto weights = in_context(formatted("in the {}", class_name(signal)), [&] {
       return positive_weights(inputs_.encode(part.rows, places), part.weights, options);
     });
@@ -128,7 +130,8 @@ void TaggerTraining::make_weights_positive() {
   }
 }
 
-TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger) {
+TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger,
+                                         const std::optional<InputResiduals>& residuals) {
   const auto places = seen_places(tagger, events_.side);
   const auto layout =
       tagger_network(analysis_.network, inputs_.width(places), effective_events(events_.weights));
@@ -144,16 +147,17 @@ TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger) {
         "planing leaves those {} events out of the training, so the tagger is not reliable there",
         100 * planing.signal_left_out, 100 * planing.background_left_out, planing.left_out));
   }
-  std::string name = planes                             ? "planed classifier"
+  std::string name = residuals                          ? "classifier of residuals"
+                     : planes                           ? "planed classifier"
                      : tagger.method == TagMethod::drop ? "blind classifier"
                                                         : "classifier";
   if (planes && tagger.bins) name += formatted(", {} bins", *tagger.bins);
   auto [parameters, spread, record] = fits_.get(name, [&](FitOptions options) {
     options.training = tagger_training(analysis_.training, effective_events(planing.weights));
-    return fit_classifier(layout, inputs_.encode(events_.rows, places), labels_, planing.weights,
-                          options);
+    return fit_classifier(layout, classifier_inputs(tagger, inputs_, residuals, events_.rows),
+                          labels_, planing.weights, options);
   });
-  TaggerContent content{analysis_, inputs_, Mlp(layout, std::move(parameters))};
+  TaggerContent content{analysis_, inputs_, Mlp(layout, std::move(parameters)), residuals};
   content.analysis.tagger = tagger;
   content.trainings.push_back(std::move(record));
   return content;
@@ -212,7 +216,8 @@ TaggerContent TaggerTraining::penalised(const TaggerSpec& tagger, double lambda)
 TaggerContent TaggerTraining::with_lambda_found(const TaggerSpec& tagger) {
   const auto found = search_lambda(typical_lambda(tagger), [&](double lambda) {
     const CutResult cut = measure(ranked(penalised(tagger, lambda)));
-    const Sculpting& worst = cut.sculpting[worst_spectrum(cut, tagger.jsd)];
+    const Sculpting& worst = *std::ranges::max_element(
+        cut.sculpting, {}, [&](const auto& own) { return own.excess() / aim_of(own, tagger.jsd); });
     const double aim = aim_of(worst, tagger.jsd);
     monitor().note(formatted("lambda {}: rejection {:.1f}, JSD {:.4f}, aiming at {:.4f} or less",
                              lambda, cut.rejection().value, worst.jsd.value,
@@ -223,30 +228,15 @@ TaggerContent TaggerTraining::with_lambda_found(const TaggerSpec& tagger) {
   return penalised(tagger, found.lambda);
 }
 
-void TaggerTraining::add_correction(TaggerContent& content) {
-  const TaggerSpec& tagger = content.analysis.tagger;
-  const auto background = one_class(events_, false);
-  auto points = content.classifier.evaluate(
-      inputs_.encode(background.rows, seen_places(tagger, events_.side)));
-  const auto map = QuantileMap::fit(std::vector<double>(points.begin(), points.end()),
-                                    background.weights, QuantileMap::PointMasses::keep_continuous);
-  for (float& point : points) point = static_cast<float>(map.to_normal(point));
-  const auto places = protected_places(tagger, events_.side);
-  // A weight that depends on the conditions alone leaves the conditional distribution as it is.
-  // This one makes the flow attend to the background under the signal, where a flaw would be a
-  // bump.
-  auto weights = background.weights;
-  const auto rows = events_.of_class(false);
-  const auto planed = plane(events_, tagger).weights;
-  for (std::size_t i = 0; i < rows.size(); ++i) weights[i] += 2 * planed[rows[i].row];
-  const double events = effective_events(background.weights);
-  const auto layout = correction_network(analysis_.network, inputs_.width(places), events);
-  auto [parameters, spread, record] = fits_.get("quantile flow", [&](FitOptions options) {
-    options.training = correction_training(analysis_.training, events);
-    return fit_flow(layout, points, inputs_.encode(background.rows, places), weights, options);
-  });
-  content.correction = QuantileCorrection{map, Flow(layout, std::move(parameters))};
-  content.trainings.push_back(std::move(record));
+TaggerContent TaggerTraining::with_quantiles(const TaggerSpec& tagger) {
+  Analysis analysis = analysis_;
+  analysis.tagger = tagger;
+  QuantileStages stages(analysis, events_, inputs_, fits_);
+  std::vector<TrainingRecord> records;
+  TaggerContent content = classifier(tagger, stages.residuals(records));
+  content.trainings.insert(content.trainings.begin(), records.begin(), records.end());
+  stages.add_correction(content);
+  return content;
 }
 
 RankedScores TaggerTraining::ranked(const TaggerContent& content) const {
@@ -265,10 +255,10 @@ CutResult TaggerTraining::measure(const RankedScores& scores) const {
 }
 
 TaggerContent TaggerTraining::train(const TaggerSpec& tagger) {
-  TaggerContent content = !tagger.has_penalty() ? classifier(tagger)
-                          : tagger.lambda       ? penalised(tagger, *tagger.lambda)
-                                                : with_lambda_found(tagger);
-  if (tagger.method == TagMethod::quantile) add_correction(content);
+  TaggerContent content = tagger.method == TagMethod::quantile ? with_quantiles(tagger)
+                          : !tagger.has_penalty()              ? classifier(tagger)
+                          : tagger.lambda                      ? penalised(tagger, *tagger.lambda)
+                                                               : with_lambda_found(tagger);
 
   const RankedScores scores = ranked(content);
   for (std::size_t percent = 1; percent <= TaggerContent::working_points; ++percent) {
@@ -284,16 +274,19 @@ TaggerContent TaggerTraining::train(const TaggerSpec& tagger) {
                   tied));
   }
   const CutResult cut = measure(scores);
-  const std::size_t worst = worst_spectrum(cut, tagger.jsd);
+  const std::size_t worst = worst_spectrum(cut);
   const auto summary = formatted(
       "on the training events, a cut that keeps {:.0f}% of the signal has a rejection of {:.1f}, "
       "and changes the background's {} by {:.1f} times the JSD of a random cut",
       100 * cut.signal.value, cut.rejection().value, spectra_.described[worst].name,
       cut.sculpting[worst].ratio());
-  const auto outcome = outcome_of(cut, tagger.jsd);
+  auto checks = cut_checks(cut, spectra_.described, tagger.jsd, "in the training");
+  const bool fails = !judge(checks).failures.empty();
   const bool has_searched = tagger.has_penalty() && !tagger.lambda;
-  if (outcome == CheckOutcome::failed ? has_searched || tagger.method == TagMethod::quantile
-                                      : has_searched && outcome == CheckOutcome::tolerated) {
+  const auto& sculpting = cut.sculpting[worst];
+  const bool misses_aim =
+      has_searched && sculpting.excess() > resolved_tolerance(sculpting, tagger.jsd);
+  if (misses_aim || (fails && (has_searched || tagger.method == TagMethod::quantile))) {
     monitor().warn(formatted("{} does not reach the tolerance: {}", method_name(tagger), summary));
   } else {
     monitor().note(summary);

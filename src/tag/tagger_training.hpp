@@ -28,10 +28,11 @@ class TaggerTraining {
   void check_protected() const;
   void make_weights_positive();
 
-  TaggerContent classifier(const TaggerSpec& tagger);
+  TaggerContent classifier(const TaggerSpec& tagger,
+                           const std::optional<InputResiduals>& residuals = {});
   TaggerContent penalised(const TaggerSpec& tagger, double lambda);
   TaggerContent with_lambda_found(const TaggerSpec& tagger);
-  void add_correction(TaggerContent& content);
+  TaggerContent with_quantiles(const TaggerSpec& tagger);
   [[nodiscard]] std::vector<float> penalty_targets(const TaggerSpec& tagger) const;
 
   [[nodiscard]] RankedScores ranked(const TaggerContent& content) const;

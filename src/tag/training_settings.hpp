@@ -19,7 +19,14 @@ TrainingSpec penalised_training(TrainingSpec given, const TaggerSpec& tagger, do
 /// Where the search for λ starts, and the middle of a scan.
 double typical_lambda(const TaggerSpec& tagger);
 
+// The three flows of the quantile method, in their order.
+
+FlowLayout residual_network(std::size_t inputs, std::size_t conditions, double events);
+FlowLayout shuffled_network(std::size_t conditions);
 FlowLayout correction_network(NetworkSpec given, std::size_t conditions, double events);
-TrainingSpec correction_training(TrainingSpec given, double events);
+
+/// For the flows that learn from real events, and for the one that learns from shuffled ones.
+TrainingSpec smooth_training(TrainingSpec given, double events, std::size_t variables);
+TrainingSpec shuffled_training(TrainingSpec given, std::size_t points, std::size_t variables);
 
 }  // namespace unsmear

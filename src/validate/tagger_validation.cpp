@@ -3,45 +3,59 @@
 #include <algorithm>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/text.hpp"
 #include "unsmear/validate/json_values.hpp"
+#include "unsmear/validate/outcome_of.hpp"
 #include "unsmear/validate/printable.hpp"
+#include "unsmear/validate/tagger_checks.hpp"
 
 namespace unsmear {
 namespace {
 
-double severity(const Sculpting& sculpting, std::optional<double> tolerance) {
-  return sculpting.excess() / tolerance_of(sculpting, tolerance);
+/// The rejection and the sculpting at the card's cut.
+std::string figures_text(const CutResult& cut, const TaggerValidation& validation) {
+  const auto where = formatted(". At {:g}% signal efficiency", 100 * validation.efficiency);
+  if (!(cut.background.value > 0)) return where + " no background passes";
+  const std::size_t worst = worst_spectrum(cut);
+  return formatted(
+      "{} the rejection is {:.1f} ± {:.1f}, and the JSD of {} is {:.1f} times that of a random cut",
+      where, cut.rejection().value, cut.rejection().error,
+      printable(validation.spectra[worst].name, 60), cut.sculpting[worst].ratio());
 }
 
-Verdict verdict_of(const TaggerResult& tagger, const TaggerValidation& validation) {
-  const auto& cut = tagger.cut;
-  const auto where = formatted("at {:g}% signal efficiency", 100 * validation.efficiency);
-  if (tagger.outcome == CheckOutcome::not_enough_events) {
-    return {.summary = formatted(
-                "No verdict: {}, only {:.0f} effective background events are on one side of the "
-                "cut; add events, or change tagger.efficiency",
-                where, cut.events),
-            .skipped = 1};
+void judge_tagger(TaggerResult& tagger, const TaggerValidation& validation) {
+  auto& checks = tagger.checks =
+      cut_checks(tagger.cut, validation.spectra, validation.tolerance,
+                 formatted("at the {:g}% cut", 100 * validation.efficiency));
+  std::vector ends{checks.size()};
+  for (const auto& point : tagger.working_points) {
+    for (auto& check : cut_checks(point.cut, validation.spectra, validation.tolerance,
+                                  formatted("at working point {}", point.percent))) {
+      check.is_required = false;
+      checks.push_back(std::move(check));
+    }
+    ends.push_back(checks.size());
   }
-  const std::size_t worst = worst_spectrum(cut, validation.tolerance);
-  const Sculpting& own = cut.sculpting[worst];
-  const auto name = printable(validation.spectra[worst].name, 60);
-  const bool failed = tagger.outcome == CheckOutcome::failed;
-  const bool tolerated = tagger.outcome == CheckOutcome::tolerated;
-  Verdict verdict{.passed = !failed, .checks = 1, .tolerated = tolerated ? 1U : 0U};
-  verdict.summary = formatted(
-      "{}: {} the rejection is {:.1f} ± {:.1f}, and the background's {} is {} (JSD {:.4f} ± "
-      "{:.4f}, {:.1f} times that of a random cut)",
-      failed ? "Failed" : "Passed", where, cut.rejection().value, cut.rejection().error, name,
-      failed      ? "sculpted"
-      : tolerated ? "changed beyond the tolerance, but not significantly"
-                  : "kept within the tolerance",
-      own.jsd.value, own.jsd.error, own.ratio());
-  if (failed) {
-    verdict.failures.push_back(
-        {"sculpting", name, "", verdict.summary, severity(own, validation.tolerance)});
+  tagger.verdict = judge(checks);
+  tagger.outcome = outcome_of(std::span(checks).first(ends[0]));
+
+  std::vector<std::string> open;
+  double needed = 0;
+  for (std::size_t i = 0; i < tagger.working_points.size(); ++i) {
+    auto& point = tagger.working_points[i];
+    const auto own = std::span(checks).subspan(ends[i], ends[i + 1] - ends[i]);
+    point.outcome = outcome_of(own);
+    if (point.outcome != CheckOutcome::not_enough_events) continue;
+    open.push_back(std::to_string(point.percent));
+    for (const auto& check : own) needed = std::max(needed, check.events_needed);
   }
-  return verdict;
+  tagger.verdict.summary += figures_text(tagger.cut, validation);
+  if (tagger.verdict.passed && !open.empty()) {
+    tagger.verdict.summary += formatted(
+        ". There is no verdict on working point{} {}, which would take about {:.0f} effective "
+        "background events",
+        open.size() > 1 ? "s" : "", join(open), needed);
+  }
 }
 
 Json cut_json(const CutResult& cut, CheckOutcome outcome, const TaggerValidation& validation) {
@@ -57,7 +71,7 @@ Json cut_json(const CutResult& cut, CheckOutcome outcome, const TaggerValidation
     entry["jsd"] = json_of(own.jsd);
     entry["random_cut"] = json_of(own.chance);
     entry["sculpting"] = own.ratio();
-    entry["tolerance"] = tolerance_of(own, validation.tolerance);
+    entry["tolerance"] = validation.tolerance.value_or(default_jsd_tolerance);
     entry["passing"] = json_of(own.passing);
     entry["efficiency"] = json_of(own.efficiency);
   }
@@ -65,7 +79,7 @@ Json cut_json(const CutResult& cut, CheckOutcome outcome, const TaggerValidation
 }
 
 Json tagger_json(const TaggerResult& tagger, const TaggerValidation& validation) {
-  Json json;
+  Json json = checks_json(tagger.verdict, tagger.checks);
   json["name"] = tagger.name;
   json["method"] = tagger.method;
   json["lambda"] = json_of(tagger.lambda);
@@ -88,48 +102,26 @@ Json tagger_json(const TaggerResult& tagger, const TaggerValidation& validation)
 
 }  // namespace
 
-double tolerance_of(const Sculpting& sculpting, std::optional<double> tolerance) {
-  return tolerance.value_or(std::max(sculpting.chance.value, 1e-3));
-}
-
-std::size_t worst_spectrum(const CutResult& cut, std::optional<double> tolerance) {
-  return std::ranges::max_element(cut.sculpting, {},
-                                  [&](const auto& own) { return severity(own, tolerance); }) -
-         cut.sculpting.begin();
-}
-
-CheckOutcome outcome_of(const CutResult& cut, std::optional<double> tolerance) {
-  if (cut.events < fewest_passing) return CheckOutcome::not_enough_events;
-  auto outcome = CheckOutcome::passed;
-  for (const auto& own : cut.sculpting) {
-    const double beyond = own.excess() - tolerance_of(own, tolerance);
-    if (beyond > sculpting_margin * own.jsd.error) return CheckOutcome::failed;
-    if (beyond > 0) outcome = CheckOutcome::tolerated;
-  }
-  return outcome;
+std::size_t worst_spectrum(const CutResult& cut) {
+  return std::ranges::max_element(cut.sculpting, {}, &Sculpting::excess) - cut.sculpting.begin();
 }
 
 const TaggerResult& best_tagger(const TaggerValidation& validation, std::string_view method) {
   return *std::ranges::max_element(validation.taggers, {}, [&](const TaggerResult& tagger) {
     const auto& cut = tagger.cut;
-    const bool passed = tagger.outcome == CheckOutcome::passed;
-    const auto& worst = cut.sculpting[worst_spectrum(cut, validation.tolerance)];
-    return std::tuple(method.empty() || tagger.method == method, passed,
-                      tagger.outcome != CheckOutcome::not_enough_events,
-                      passed ? cut.rejection().value : -severity(worst, validation.tolerance));
+    const bool cut_passes =
+        tagger.outcome == CheckOutcome::passed || tagger.outcome == CheckOutcome::tolerated;
+    return std::tuple(
+        method.empty() || tagger.method == method, tagger.verdict.passed, cut_passes,
+        cut.background.value > 0,
+        cut_passes ? cut.rejection().value : -cut.sculpting[worst_spectrum(cut)].excess());
   });
 }
 
 std::string rejection_name(double efficiency) { return formatted("R{:g}", 100 * efficiency); }
 
 void judge(TaggerValidation& validation) {
-  for (auto& tagger : validation.taggers) {
-    tagger.outcome = outcome_of(tagger.cut, validation.tolerance);
-    for (auto& point : tagger.working_points) {
-      point.outcome = outcome_of(point.cut, validation.tolerance);
-    }
-    tagger.verdict = verdict_of(tagger, validation);
-  }
+  for (auto& tagger : validation.taggers) judge_tagger(tagger, validation);
   const TaggerResult chosen =
       validation.is_scan ? best_tagger(validation) : validation.taggers.front();
   validation.verdict = chosen.verdict;

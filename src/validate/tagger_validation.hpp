@@ -6,7 +6,7 @@
 
 #include "unsmear/base/json_fwd.hpp"
 #include "unsmear/stats/sculpting.hpp"
-#include "unsmear/validate/verdict.hpp"
+#include "unsmear/validate/check.hpp"
 
 namespace unsmear {
 
@@ -51,7 +51,8 @@ struct TaggerResult {
   std::vector<WorkingPoint> working_points;
   std::vector<Dependence> dependence;  ///< On each spectrum but the close-ups, which come last.
 
-  CheckOutcome outcome = CheckOutcome::not_enough_events;
+  CheckOutcome outcome = CheckOutcome::not_enough_events;  ///< Of `cut`.
+  std::vector<Check> checks;  ///< Of `cut`, and then of the working points.
   Verdict verdict;
 };
 
@@ -66,28 +67,19 @@ struct TaggerValidation {
   Verdict verdict;
 };
 
-/// Effective background events that must pass a cut, and fail it, for a verdict.
-inline constexpr double fewest_passing = 30;
-/// A cut fails where its divergence is beyond the tolerance by this many of its errors.
-inline constexpr double sculpting_margin = 2;
+/// The spectrum whose JSD most exceeds that of a random cut.
+std::size_t worst_spectrum(const CutResult& cut);
 
-/// How far a divergence may exceed that of a random cut. By default it is by as much again, which
-/// the sample can just resolve, and at least by 0.001 bits.
-double tolerance_of(const Sculpting& sculpting, std::optional<double> tolerance);
-
-/// The spectrum whose excess is the largest share of its tolerance.
-std::size_t worst_spectrum(const CutResult& cut, std::optional<double> tolerance);
-
-CheckOutcome outcome_of(const CutResult& cut, std::optional<double> tolerance);
-
-/// Of the taggers with a `method`, or of all: the one with the highest rejection within the
-/// tolerance, or if there is none, the one that sculpts least. Needs the outcomes.
+/// Of the taggers with a `method`, or of all: the one with the highest rejection among those that
+/// pass, or else among those whose cut passes, or else the one that sculpts least. Needs the
+/// verdicts.
 const TaggerResult& best_tagger(const TaggerValidation& validation, std::string_view method = {});
 
 /// Such as "R50".
 std::string rejection_name(double efficiency);
 
-/// Sets the outcomes and the verdicts.
+/// Sets the checks, the outcomes and the verdicts. A tagger fails where any cut fails. It passes
+/// where none does and the card's cut passes; its summary then names the cuts that have no verdict.
 void judge(TaggerValidation& validation);
 
 Json validation_json(const TaggerValidation& validation);

@@ -40,12 +40,12 @@ class TaggedJets : public Program {
 
 TEST_F(TaggedJets, TheDraftCardTrainsATaggerWhoseReportAndCutAgree) {
   succeed("train card.toml -o flat.safetensors");
-  succeed("train card.toml -o '<b>.safetensors' --set tagger.method=plain");
+  succeed("train card.toml -o '<u>.safetensors' --set tagger.method=plain");
   const auto verdicts =
-      succeed("report flat.safetensors '<b>.safetensors' test.h5 -o r.html --json r.json").out;
+      succeed("report flat.safetensors '<u>.safetensors' test.h5 -o r.html --json r.json").out;
   EXPECT_THAT(verdicts, HasSubstr("flat: Passed"));
-  EXPECT_THAT(verdicts, HasSubstr("<b>: Failed"));
-  EXPECT_THAT(bytes("r.html"), testing::Not(HasSubstr("<b>")));
+  EXPECT_THAT(verdicts, HasSubstr("<u>: Failed"));
+  EXPECT_THAT(bytes("r.html"), testing::Not(HasSubstr("<u>")));
 
   succeed("tag flat.safetensors test.h5 --working-point 70 -o out.h5");
   const auto labels = column("test.h5", "label").values, passes = column("out.h5", "passes").values,

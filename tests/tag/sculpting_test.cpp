@@ -5,8 +5,10 @@
 #include "support/scratch.hpp"
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/random.hpp"
+#include "unsmear/stats/efficiency_variation.hpp"
 #include "unsmear/tag/lambda_search.hpp"
-#include "unsmear/validate/tagger_validation.hpp"
+#include "unsmear/validate/outcome_of.hpp"
+#include "unsmear/validate/tagger_checks.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -18,6 +20,35 @@ TEST(JensenShannon, HasItsKnownValues) {
   EXPECT_DOUBLE_EQ(jensen_shannon(Values{5, 0, -1}, Values{0, 1, 1}), 1);
   EXPECT_DOUBLE_EQ(jensen_shannon(Values{1, 0}, Values{1, 1}), 1.5 - 0.75 * std::log2(3));
   EXPECT_EQ(jensen_shannon(Values{0, 0}, Values{1, 1}), 0);
+}
+
+/// Ten bins of a mass, with the signal in the fifth.
+ProtectedSpectrum toy_spectrum() {
+  ProtectedSpectrum spectrum{"mass", "mass", {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10}};
+  spectrum.signal = {0, 0, 0, 0, 1, 0, 0, 0, 0, 0};
+  spectrum.background = Values(10, 1);
+  return spectrum;
+}
+
+std::vector<Check> judged(const CutResult& cut, std::optional<double> jsd = {}) {
+  auto checks = cut_checks(cut, std::array{toy_spectrum()}, jsd, "here");
+  judge(checks);
+  return checks;
+}
+
+CheckOutcome outcome_of(const CutResult& cut, std::optional<double> jsd) {
+  return unsmear::outcome_of(judged(cut, jsd));
+}
+
+/// Exactly as many events pass as the efficiencies say, of so many in each bin.
+CutResult exact_cut(double events, const Values& efficiencies) {
+  CutResult cut{.sculpting = std::vector<Sculpting>(1)};
+  for (const double share : efficiencies) {
+    const std::array sums{events * (1 - share), events * share};
+    cut.sculpting[0].counts.push_back({sums, sums});
+  }
+  cut.background.value = efficiencies.front();
+  return cut;
 }
 
 /// Normal scores, 1.5 higher for signal, and a uniform mass in ten bins that adds `slope` to them.
@@ -65,8 +96,83 @@ TEST(RankedScores, ARandomCutHasTheDivergenceOfAChiSquare) {
 TEST(RankedScores, ASculptingCutFailsUnlessItIsToleratedOrUnseen) {
   const auto cut = toy_cut(1, 40000, 0.05);
   EXPECT_EQ(outcome_of(cut, {}), CheckOutcome::failed);
-  EXPECT_EQ(outcome_of(cut, 0.1), CheckOutcome::passed);
+  EXPECT_EQ(outcome_of(cut, 0.1), CheckOutcome::tolerated);
   EXPECT_EQ(outcome_of(toy_cut(1, 200, 0.05), {}), CheckOutcome::not_enough_events);
+}
+
+TEST(CutChecks, FewerEventsGiveNoVerdictAndNeverAWiderTolerance) {
+  Values rising(10);
+  for (std::size_t bin = 0; bin < 10; ++bin)
+    rising[bin] = 5e-4 * (1 + static_cast<double>(bin) / 4.5);
+  const double tolerance = judged(exact_cut(1e6, rising))[0].tolerance;
+  for (const double events : {1e3, 3e3, 1e4, 3e4, 1e5, 1e6}) {
+    const auto checks = judged(exact_cut(events, rising));
+    EXPECT_NEAR(checks[0].tolerance, tolerance, 1e-9);
+    EXPECT_THAT(unsmear::outcome_of(checks),
+                testing::AnyOf(CheckOutcome::failed, CheckOutcome::not_enough_events));
+  }
+  // The root mean square of 1/2, 1/2 + 1/9, ..., 3/2 about 1.
+  const auto plenty = judged(exact_cut(1e6, rising));
+  EXPECT_EQ(plenty[0].outcome, CheckOutcome::failed);
+  EXPECT_NEAR(plenty[0].deviation.value, std::sqrt(8.25) / 9, 0.01);
+}
+
+TEST(CutChecks, AFlatCutPassesWithTheEventsThatItAskedFor) {
+  const Values flat(10, 1e-3);
+  for (const double events : {1e3, 1e4}) {
+    const auto checks = judged(exact_cut(events, flat));
+    ASSERT_EQ(unsmear::outcome_of(checks), CheckOutcome::not_enough_events);
+    const double needed = std::ranges::max(checks, {}, &Check::events_needed).events_needed;
+    EXPECT_LT(needed, 2e6);
+    EXPECT_EQ(outcome_of(exact_cut(needed / 10, flat), {}), CheckOutcome::passed);
+  }
+}
+
+TEST(CutChecks, NameABumpUnderTheSignal) {
+  Values bump(10, 1e-3);
+  bump[4] = 1.6e-3;
+  const auto checks = judged(exact_cut(3e5, bump));
+  ASSERT_EQ(checks.size(), 3);
+  for (const auto& check : std::span(checks).subspan(1)) {
+    EXPECT_EQ(check.outcome, CheckOutcome::failed);
+    EXPECT_THAT(check.finding, testing::HasSubstr("from 4 to 5"));
+    EXPECT_NEAR(check.deviation.value, 1.6 / 1.06 - 1, 1e-9);
+  }
+}
+
+TEST(CutChecks, AnyWorkingPointFailsATaggerAndOneWithoutAVerdictIsNamed) {
+  const auto verdict = [](const CutResult& tight) {
+    TaggerValidation validation{.spectra = {toy_spectrum()}};
+    validation.taggers.push_back(
+        {.cut = exact_cut(1e5, Values(10, 0.02)), .working_points = {{30, tight}}});
+    judge(validation);
+    return validation.verdict;
+  };
+  Values tight(10, 5e-3);
+  EXPECT_TRUE(verdict(exact_cut(1e5, tight)).passed);
+  tight[9] *= 2;
+  const auto failed = verdict(exact_cut(1e5, tight));
+  EXPECT_FALSE(failed.passed);
+  EXPECT_THAT(failed.summary, testing::HasSubstr("at working point 30"));
+  EXPECT_THAT(verdict(exact_cut(1e5, Values(10, 1e-5))).summary,
+              testing::HasSubstr("no verdict on working point 30"));
+}
+
+// The weights fall a millionfold over the bins, and passing events have a tenth of the others'.
+TEST(EfficiencyVariation, HasTheChiSquareOfItsRegionsWithSteepWeights) {
+  constexpr int trials = 200;
+  double per_degree = 0;
+  Random random(1);
+  for (int trial = 0; trial < trials; ++trial) {
+    std::vector<PassCount> bins(10);
+    for (std::size_t i = 0; i < 5000; ++i) {
+      const bool passes = random.uniform() < 0.1;
+      bins[i % 10].add(passes, std::pow(0.2, i % 10) * (passes ? 0.1 : 1) * (1 + random.uniform()));
+    }
+    const EfficiencyVariation variation(bins);
+    per_degree += variation.chi2() / static_cast<double>(variation.regions().size() - 1) / trials;
+  }
+  EXPECT_NEAR(per_degree, 1, 0.12);
 }
 
 TEST(RankedScores, TiesFallAtRandomInAFileThatIsSortedByClass) {

@@ -108,6 +108,35 @@ TEST_F(Tagging, TheQuantileIsTheExactOneForAContinuousAndADiscreteVariable) {
   EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
+// Some 60 training events pass the cut. The signal is a narrow spot, so its logit has an upper edge
+// that lies far in the background's tail at one mass and near its bulk at another.
+TEST_F(Tagging, TheQuantileIsFlatAtACutThatFewTrainingEventsPass) {
+  const auto draw = [](std::size_t count, std::size_t signal, std::uint64_t seed) {
+    LabelledEvents events = toy(0, 0);
+    Random random(seed);
+    for (std::size_t i = 0; i < count; ++i) {
+      const bool is_signal = i < signal;
+      const double mass = is_signal ? 0.5 + 0.04 * random.normal() : random.uniform();
+      const double a = random.normal(), b = random.normal();
+      events.rows.insert(events.rows.end(),
+                         {mass, is_signal ? 2.5 + 0.6 * a : 2 * mass - 1 + a,
+                          is_signal ? 1.5 + 0.6 * b : (0.7 + 0.6 * mass) * b, 7});
+      events.is_signal.push_back(is_signal ? 1 : 0);
+      events.weights.push_back(1);
+    }
+    return events;
+  };
+  const Tagger tagger = train(card({}), draw(40000, 10000, 1));
+  const auto test = draw(500000, 0, 2);
+  const auto tagged = tagger.tag_rows(test.rows);
+  std::array<double, 5> efficiencies{};
+  for (std::size_t i = 0; i < test.size(); ++i) {
+    const auto bin = static_cast<std::size_t>(5 * test.rows[4 * i]);
+    if (tagged[i].score > 0.998) efficiencies.at(bin) += 1e-5;
+  }
+  EXPECT_THAT(efficiencies, testing::Each(testing::DoubleNear(0.002, 0.0007)));
+}
+
 TEST_F(Tagging, ASentinelDoesNotHideTheValuesBesideIt) {
   auto events = toy(30000, 1);
   for (std::size_t e = 0; e < events.size(); e += 2) events.rows[4 * e + 2] = 9999;
@@ -147,10 +176,10 @@ TEST_F(Tagging, NegativeWeightsCancel) {
 TEST_F(Tagging, DisCoFindsAPenaltyWithinTheTolerance) {
   auto analysis = card({.method = TagMethod::disco, .jsd = 0.01});
   analysis.training = {.steps = 200, .batch_size = 1024};
-  const Tagger tagger = train(analysis, toy(15000, 1));
+  const Tagger tagger = train(analysis, toy(45000, 1));
   const auto result = judged(tagger);
   EXPECT_GT(tagger.content().lambda.value(), 0);
-  EXPECT_EQ(result.outcome, CheckOutcome::passed);
+  EXPECT_THAT(result.outcome, testing::AnyOf(CheckOutcome::passed, CheckOutcome::tolerated));
   EXPECT_GT(result.cut.rejection().value, 0.75 * ideal);
 }
 

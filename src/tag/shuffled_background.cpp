@@ -1,0 +1,135 @@
+#include "unsmear/tag/shuffled_background.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "unsmear/base/normal.hpp"
+#include "unsmear/base/parallel.hpp"
+#include "unsmear/learn/defaults.hpp"
+#include "unsmear/stats/weighted.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t conditions_per_column = 500, quantiles_each = 32;
+/// The events that stand for the background: the highest scoring ones, and a draw of the rest.
+constexpr std::size_t tail_events = 2000, bulk_events = 1500;
+
+/// `count` rows in proportion to their weights, at even steps through the sum, which keep that sum.
+std::vector<WeightedRow> drawn_evenly(WeightedRows rows, std::size_t count) {
+  const double step = sum_of_weights(rows) / static_cast<double>(count);
+  std::vector<WeightedRow> drawn;
+  double reached = 0;
+  for (const auto& [row, weight] : rows) {
+    reached += weight;
+    while ((static_cast<double>(drawn.size()) + 0.5) * step < reached) drawn.push_back({row, step});
+  }
+  return drawn;
+}
+
+std::vector<WeightedRow> rows_in_random_order(std::span<const double> weights, Random random) {
+  std::vector<WeightedRow> rows(weights.size());
+  for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = {row, weights[row]};
+  random.shuffle(rows);
+  return rows;
+}
+
+class Shuffler {
+ public:
+  Shuffler(const Mlp& classifier, std::span<const float> inputs,
+           std::span<const std::size_t> columns)
+      : classifier_(classifier),
+        inputs_(inputs),
+        columns_(columns),
+        width_(classifier.layout().front().inputs) {}
+
+  /// Of the `events`, each with the protected values of the event `donor`.
+  [[nodiscard]] std::vector<double> logits(WeightedRows events, std::size_t donor) const {
+    std::vector<float> rows(events.size() * width_);
+    for (std::size_t i = 0; i < events.size(); ++i) {
+      std::copy_n(&inputs_[events[i].row * width_], width_, &rows[i * width_]);
+      for (const auto column : columns_)
+        rows[i * width_ + column] = inputs_[donor * width_ + column];
+    }
+    const auto values = classifier_.evaluate(rows);
+    return {values.begin(), values.end()};
+  }
+
+  /// A few thousand weighted events with the distribution of all. Those that score high with some
+  /// of the `donors` are kept one by one.
+  [[nodiscard]] std::vector<WeightedRow> thinned(std::vector<WeightedRow> events,
+                                                 WeightedRows donors) const {
+    if (events.size() <= tail_events + bulk_events) return events;
+    constexpr std::size_t probes = 12;
+    std::vector<std::size_t> best_rank(events.size(), events.size()), order(events.size());
+    for (const auto& donor : donors.first(probes)) {
+      const auto values = logits(events, donor.row);
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return values[i]; });
+      for (std::size_t rank = 0; rank < order.size(); ++rank) {
+        best_rank[events[order[rank]].row] = std::min(best_rank[events[order[rank]].row], rank);
+      }
+    }
+    std::ranges::stable_sort(events, {}, [&](const auto& event) { return best_rank[event.row]; });
+    const auto bulk = drawn_evenly(std::span(events).subspan(tail_events), bulk_events);
+    events.resize(tail_events);
+    events.insert(events.end(), bulk.begin(), bulk.end());
+    return events;
+  }
+
+ private:
+  const Mlp& classifier_;
+  std::span<const float> inputs_;
+  std::span<const std::size_t> columns_;
+  std::size_t width_;
+};
+
+/// The point at the normal quantile z. Outside `known`, it goes on along the last unit of z.
+double point_at(const EmpiricalDistribution& logits, const QuantileMap& map, double z,
+                std::array<double, 2> known) {
+  const auto at = [&](double own) { return map.to_normal(logits.quantile(normal_cdf(own))); };
+  const double edge = std::clamp(z, known[0], known[1]), point = at(edge);
+  if (z == edge) return point;
+  return point + std::abs(z - edge) * (point - at(z > edge ? edge - 1 : edge + 1));
+}
+
+}  // namespace
+
+ShuffledQuantiles shuffled_quantiles(const Mlp& classifier, const QuantileMap& map,
+                                     std::span<const float> inputs,
+                                     std::span<const std::size_t> columns,
+                                     std::span<const double> weights,
+                                     std::span<const double> condition_weights, Random random) {
+  const Shuffler shuffler(classifier, inputs, columns);
+  const auto donors = drawn_evenly(rows_in_random_order(condition_weights, random.keyed(0)),
+                                   conditions_per_column * columns.size());
+  const auto events = shuffler.thinned(rows_in_random_order(weights, random.keyed(1)), donors);
+  std::vector<WeightedRow> numbered(events.size());
+  for (std::size_t i = 0; i < events.size(); ++i) numbered[i] = {i, events[i].weight};
+  // A quantile is known where ten events lie beyond it. The lower tail has only the drawn bulk.
+  const double share = std::min(10 / effective_events(weights), 0.1);
+  const std::array known{normal_quantile(std::max(share, 0.01)), -normal_quantile(share)};
+
+  const std::size_t width = classifier.layout().front().inputs;
+  ShuffledQuantiles result{std::vector<float>(donors.size() * quantiles_each), {}, quantiles_each};
+  parallel_for(donors.size(), [&](std::size_t d) {
+    const EmpiricalDistribution logits(shuffler.logits(events, donors[d].row), numbered);
+    Random own = random.keyed(2).keyed(d);
+    for (std::size_t k = 0; k < quantiles_each; ++k) {
+      const double latent =
+          normal_quantile((static_cast<double>(k) + own.uniform()) / quantiles_each);
+      result.points[d * quantiles_each + k] =
+          static_cast<float>(point_at(logits, map, QuantileCorrection::quantile_of(latent), known));
+    }
+  });
+  for (const auto& donor : donors) {
+    for (std::size_t k = 0; k < quantiles_each; ++k) {
+      for (const auto column : columns)
+        result.conditions.push_back(inputs[donor.row * width + column]);
+    }
+  }
+  return result;
+}
+
+}  // namespace unsmear
