@@ -113,6 +113,7 @@ void add_distributions(ReportPage& page, const Validation& validation) {
 
 void add_weak_spots(ReportPage& page, const Validation& validation) {
   std::vector<PagePlot> plots;
+  plots.reserve(validation.worst_regions.size());
   for (const auto& [region, outcome] : validation.worst_regions) {
     plots.push_back({worst_region_figure(validation, region), outcome == CheckOutcome::failed});
   }

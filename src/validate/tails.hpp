@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "unsmear/stats/ranked_samples.hpp"
+#include "unsmear/stats/weighted.hpp"
 #include "unsmear/validate/unfolded_sample.hpp"
 
 // Tests of the few events that the bulk's statistics hardly see.
