@@ -41,7 +41,7 @@ if(NOT UNSMEAR_PARTS STREQUAL runtime)
   list(APPEND layers learn)
 endif()
 if(UNSMEAR_PARTS STREQUAL all)
-  list(APPEND layers card io stats cluster physics validate simulate report unfold mem tag xsec jobs
+  list(APPEND layers card io stats reweight cluster physics validate simulate report unfold mem tag xsec jobs
        cli)
 endif()
 if(NOT UNSMEAR_SIMULATE)

@@ -144,6 +144,7 @@ def adapt(
     pdf: Path | None = None,
     set: Settings | None = None,
     set_simulation: Settings | None = None,
+    resume: bool = False,
     seed: int | None = None,
     threads: int | None = None,
     device: str = "cpu",

@@ -201,6 +201,7 @@ void define(const Subcommand& add, AdaptOptions& options) {
       ->capture_default_str();
   add.repeated("--set-simulation", options.simulation_overrides, "KEY=VALUE",
                "As --set, which changes how the data are read, for the simulation");
+  add.resume(options.resume);
   add.trains(options.run);
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/card/unread_settings.hpp"
@@ -11,6 +12,7 @@
 #include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/jobs/setup.hpp"
+#include "unsmear/jobs/training_checkpoint.hpp"
 #include "unsmear/report/adaptation_report.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/xsec/adapt_model.hpp"
@@ -75,10 +77,20 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   const auto data = read_data(model, observed, keeping);
   const auto simulation = read_simulation(model, simulated, keeping);
   const std::uint64_t seed = options.run.seed.value_or(trained.training.seed);
+  FitOptions fitting{.training = {.seed = seed}, .device = options.run.device, .monitor = keeping};
+  Fingerprint events;
+  events.add(data.rows)
+      .add(data.weights)
+      .add(simulation.truth_rows)
+      .add(simulation.reco_rows)
+      .add(simulation.weights);
+  use_checkpoint(fitting, options.output, options.resume, events.text(),
+                 formatted("adapt {} {} {}", Fingerprint().add(given.bytes()).text(), seed,
+                           options.iterations));
   const auto result = adapt_model(
       model, simulation, data,
       {options.iterations, !provenance_of(model.content().provenance, "adapted_to").empty()},
-      {.training = {.seed = seed}, .device = options.run.device, .monitor = keeping});
+      fitting);
   for (const auto& failure : result.verdict.failures) monitor.warn(failure.message);
 
   ModelContent content = model.content();
@@ -104,6 +116,7 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
       .write(result.is_changed ? Model(std::move(content)).serialise() : given.bytes());
   add_report(rendered, files, outputs);
   outputs.commit();
+  remove_training_checkpoints(options.output);
   monitor.note(formatted("wrote '{}' and '{}'", options.output.string(), files.page.string()));
   return summary_text(result);
 }

@@ -16,6 +16,7 @@ struct AdaptOptions {
   std::filesystem::path report;  ///< Empty for the output's name with ".html" added.
   std::filesystem::path json;    ///< Empty for none.
   std::filesystem::path pdf;     ///< A folder; empty for none.
+  bool resume = false;
   RunOptions run;
 };
 

@@ -6,6 +6,7 @@
 #include "unsmear/card/card.hpp"
 #include "unsmear/card/cross_section_card.hpp"
 #include "unsmear/card/unread_settings.hpp"
+#include "unsmear/jobs/checkpoint.hpp"
 #include "unsmear/jobs/cross_section_jobs.hpp"
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/given_model.hpp"
@@ -14,7 +15,9 @@
 #include "unsmear/jobs/sample_reader.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/shared_work.hpp"
+#include "unsmear/jobs/training_checkpoint.hpp"
 #include "unsmear/jobs/variation_patterns.hpp"
+#include "unsmear/jobs/xsec_events.hpp"
 #include "unsmear/jobs/xsec_record.hpp"
 #include "unsmear/spec/settings.hpp"
 #include "unsmear/xsec/study.hpp"
@@ -23,8 +26,6 @@ namespace unsmear {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t samples_in_block = 1 << 16;
 
 /// A folder may be named with a slash at its end, but its checkpoint lies beside it.
 fs::path without_slash(const fs::path& folder) {
@@ -118,81 +119,8 @@ std::string read_samples(SampleReader& reader, StudyInput& input, const Monitor&
   return fingerprint.text();
 }
 
-/// The observed events and then the backgrounds, as the events' file holds them.
-class EventBlocks {
- public:
-  EventBlocks(const Study& study, const SampleReader& reader, std::size_t samples)
-      : study_(study), reader_(reader), samples_(samples) {
-    for (const auto* group : {&study.samples().data, &study.samples().backgrounds}) {
-      for (const auto& sample : *group) {
-        const std::size_t events = sample.weights.size(), stretch = 1 + samples_in_block / samples;
-        for (std::size_t first = 0; first < events; first += stretch) {
-          blocks_.push_back(
-              {sample.events.get(), names_.size(), first, std::min(stretch, events - first)});
-        }
-        names_.push_back(formatted("{}: {}", names_.size(), sample.name));
-      }
-    }
-  }
-
-  [[nodiscard]] std::size_t size() const { return blocks_.size(); }
-
-  [[nodiscard]] OutputLayout layout(std::uint64_t seed) const {
-    OutputLayout layout{{ColumnInfo{"origin", Storage::int32}, ColumnInfo{"row", Storage::int64},
-                         ColumnInfo{"flags", Storage::int32}},
-                        {},
-                        samples_,
-                        {{"unsmear_version", version()},
-                         {"command", "xsec"},
-                         {"seed", std::to_string(seed)},
-                         {"unit", spelling(reader_.data_unit())},
-                         {"weight_unit", "pb"},
-                         {"origin", join(names_)},
-                         {"flags", flag_meanings}}};
-    for (const auto& column : reader_.output_columns()) {
-      const auto& name = column.info.name;
-      if (name == "weight" || name.starts_with("weight_") ||
-          std::ranges::count(layout.per_event, name, &ColumnInfo::name) > 0) {
-        throw InputError(
-            "the truth's column '{}' has a name that the events' file needs itself; rename "
-            "it, or set output.events = \"none\"",
-            name);
-      }
-      layout.per_sample.push_back(column.info);
-    }
-    return layout;
-  }
-
-  EventBlock operator[](std::size_t number) const {
-    const auto& [events, origin, first, count] = blocks_[number];
-    std::vector<std::uint8_t> flags(count);
-    EventBlock block{{.events = count},
-                     fill_output_columns(reader_.output_columns(), reader_.truth_side(),
-                                         study_.unfolder().draw(*events, first, flags),
-                                         in_gev(reader_.data_unit()))};
-    block.events.columns["origin"].values.assign(count, static_cast<double>(origin));
-    block.events.columns["row"].values.assign(&events->file_rows[first],
-                                              &events->file_rows[first] + count);
-    block.events.columns["flags"].values.assign(flags.begin(), flags.end());
-    return block;
-  }
-
- private:
-  struct Block {
-    const SampleEvents* events;
-    std::size_t origin, first, count;
-  };
-
-  const Study& study_;
-  const SampleReader& reader_;
-  std::size_t samples_;
-  std::vector<Block> blocks_;
-  std::vector<std::string> names_;
-};
-
 XsecRecord record_of(const Study& study, const CrossSectionSpec& spec, const SampleReader& reader) {
-  XsecRecord record{.nominal = study.nominal(),
-                    .corrections = study.unfolder().corrections().serialise()};
+  XsecRecord record{.nominal = study.nominal(), .corrections = study.corrections().serialise()};
   const auto& samples = study.samples();
   const auto describe = [&](const SampleSpec& own, const EventSample& sample) {
     record.facts.emplace_back(
@@ -206,7 +134,9 @@ XsecRecord record_of(const Study& study, const CrossSectionSpec& spec, const Sam
   for (const auto& [name, text] : spec.fiducial)
     record.facts.emplace_back("fiducial." + name, text);
 
-  ModelContent model = study.unfolder().flow().content();
+  const auto& flow = study.flow();
+  if (!flow || spec.method == UnfoldingMethod::omnifold) return record;
+  ModelContent model = flow->content();
   if (model.outputs.empty()) {
     const auto trained = samples.simulation.paired(reader.truth_side(), reader.reco_side(),
                                                    samples.simulation.weights);
@@ -239,7 +169,7 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   const auto inputs = xsec_inputs(options.card, spec);
   const auto output = without_slash(options.output);
   if (options.sharing.finishes()) {
-    check_cross_section_folder(output, inputs, spec.events_file);
+    check_cross_section_folder(output, inputs, spec);
   } else {
     check_shared_outputs(options.sharing, output, inputs);
   }
@@ -254,38 +184,52 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
                  : std::nullopt);
   const auto events = read_samples(reader, input, keeping);
   const std::uint64_t seed = options.run.seed.value_or(input.analysis.training.seed);
-  const Study study(std::move(input), {seed, options.run.threads, options.run.device, keeping});
+  const auto settings = Fingerprint().add(json_text(without_files(card))).text();
+  const auto analysis = settings_fingerprint(input.analysis);
+  // The pieces' own checkpoint has the output's name.
+  const fs::path training = output.string() + ".training";
+  const auto keep_training = [&](FitOptions& own) {
+    if (!options.sharing.writes()) return;
+    const bool resumes = options.sharing.resume && !checkpoints_beside(training).empty();
+    use_checkpoint(own, training, resumes, events, analysis + std::to_string(seed));
+  };
+  const Study study(std::move(input),
+                    {seed, options.run.threads, options.run.device, keeping, keep_training});
 
   auto record = record_of(study, spec, reader);
   record.card = json_text(card);
   record.seed = seed;
   record.warnings = warnings;
   const auto trials = trials_of(spec);
-  const EventBlocks blocks(study, reader, spec.samples);
-  const bool writes_events = !spec.events_file.empty();
-  const auto layout = writes_events ? blocks.layout(seed) : OutputLayout();
+  std::vector<std::function<std::string()>> makers;
+  makers.reserve(trials.size());
+  for (const auto& trial : trials) makers.emplace_back([&] { return pack(study.run(trial)); });
+  if (spec.writes_weights)
+    record.weight_blocks = add_fiducial_events(study, reader, spec, seed, makers);
+  if (spec.writes_events())
+    record.event_blocks = add_unfolded_events(study, reader, spec, seed, makers);
+  // The values tell of every network and fit that the trials go on from.
   const Work work{.command = "xsec",
-                  .identity = {{"card", Fingerprint().add(json_text(without_files(card))).text()},
+                  .identity = {{"card", settings},
                                {"events", events},
                                {"seed", std::to_string(seed)},
                                {"trained networks",
                                 Fingerprint()
-                                    .add(study.unfolder().flow().content().flow().parameters())
+                                    .add(study.flow() ? study.flow()->content().flow().parameters()
+                                                      : std::vector<float>())
                                     .add(record.corrections)
+                                    .add(record.nominal.values)
                                     .text()}},
                   .context = pack(record),
-                  .count = trials.size() + (writes_events ? 1 + blocks.size() : 0),
+                  .count = makers.size(),
                   .stage = "replicas and checks",
-                  .make =
-                      [&](std::size_t number) {
-                        if (number < trials.size()) return pack(study.run(trials[number]));
-                        return number == trials.size() ? pack(layout)
-                                                       : pack(blocks[number - trials.size() - 1]);
-                      },
+                  .make = [&](std::size_t number) { return makers[number](); },
                   .warnings = &warnings};
-  return share_out(work, options.sharing, output, monitor, [&](const Pieces& pieces) {
+  auto text = share_out(work, options.sharing, output, monitor, [&](const Pieces& pieces) {
     return write_cross_sections(pieces, output, inputs, monitor);
   });
+  if (options.sharing.writes()) remove_training_checkpoints(training);
+  return text;
 }
 
 }  // namespace unsmear

@@ -6,6 +6,7 @@
 #include "unsmear/base/json.hpp"
 #include "unsmear/jobs/monitors.hpp"
 #include "unsmear/jobs/outputs.hpp"
+#include "unsmear/jobs/xsec_events.hpp"
 #include "unsmear/jobs/xsec_record.hpp"
 #include "unsmear/report/cross_section_report.hpp"
 #include "unsmear/report/hepdata.hpp"
@@ -16,93 +17,8 @@ namespace unsmear {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = Trial::Kind;
 
-constexpr const char* result_file = "result.json";
-/// The weights that are held at once. Each such stretch reads all the trials again.
-constexpr std::size_t most_weights = 1 << 26;
-
-/// A column of the events' file, and the trials whose weights it holds.
-struct WeightColumn {
-  ColumnInfo info;
-  std::vector<std::size_t> trials;
-};
-
-std::vector<WeightColumn> weight_columns(const CrossSectionSpec& spec,
-                                         const std::vector<Trial>& trials,
-                                         const std::vector<bool>& has_weights) {
-  std::vector<WeightColumn> columns;
-  for (std::size_t i = 0; i < trials.size(); ++i) {
-    if (!has_weights[i]) continue;
-    const auto [kind, index] = trials[i];
-    const bool is_replica = kind == Kind::data_replica || kind == Kind::simulation_replica;
-    if (is_replica && index > 0) {
-      columns.back().trials.push_back(i);
-      ++columns.back().info.shape[0];
-      continue;
-    }
-    ColumnInfo info{"weight", Storage::float32};
-    if (is_replica) info.shape = {1};
-    if (kind == Kind::data_replica) info.name += "_data_replicas";
-    if (kind == Kind::simulation_replica) info.name += "_simulation_replicas";
-    if (kind == Kind::luminosity) info.name += index == 0 ? "_luminosity_up" : "_luminosity_down";
-    if (kind == Kind::variation) info.name += "_" + spec.variations[index].name();
-    columns.push_back({info, {i}});
-  }
-  return columns;
-}
-
-/// Adds the columns to blocks whose samples start at the row `first`, and returns the row after
-/// them.
-std::size_t add_weights(const Pieces& pieces, const std::vector<WeightColumn>& columns,
-                        std::size_t first, std::vector<EventBlock>& blocks) {
-  std::size_t row = first;
-  for (const auto& [info, trials] : columns) {
-    for (std::size_t k = 0; k < trials.size(); ++k) {
-      TrialResult result;
-      unpack(pieces[trials[k]], result);
-      row = first;
-      for (auto& block : blocks) {
-        require_intact(row + block.samples.events <= result.event_weights.size());
-        Column& column = block.samples.columns[info.name];
-        column.width = trials.size();
-        column.values.resize(block.samples.events * column.width);
-        for (std::size_t i = 0; i < block.samples.events; ++i) {
-          column.values[i * column.width + k] = result.event_weights[row++];
-        }
-      }
-    }
-  }
-  return row;
-}
-
-/// The writer has yet to be finished.
-std::unique_ptr<Writer> write_unfolded_events(const Pieces& pieces, std::size_t layout_piece,
-                                              const std::vector<WeightColumn>& columns,
-                                              const fs::path& path, const Monitor& monitor) {
-  OutputLayout layout;
-  unpack(pieces[layout_piece], layout);
-  std::size_t width = 0, row = 0;
-  for (const auto& column : columns) {
-    layout.per_sample.push_back(column.info);
-    width += column.trials.size();
-  }
-  check_unpacked(layout);
-  auto writer = create_writer(path, layout);
-  for (std::size_t next = layout_piece + 1; next < pieces.size();) {
-    monitor.stop_if_cancelled();
-    std::vector<EventBlock> blocks;
-    for (std::size_t rows = 0; next < pieces.size() && rows * width < most_weights; ++next) {
-      unpack(pieces[next], blocks.emplace_back());
-      check_unpacked(blocks.back().events);
-      check_unpacked(blocks.back().samples);
-      rows += blocks.back().samples.events;
-    }
-    row = add_weights(pieces, columns, row, blocks);
-    for (const auto& block : blocks) writer->write(block.events, block.samples);
-  }
-  return writer;
-}
+constexpr const char *result_file = "result.json", *weights_file = "weights.h5";
 
 /// The files that an earlier run says it has written.
 std::vector<fs::path> earlier_files(const fs::path& folder) {
@@ -133,7 +49,7 @@ void refuse_foreign_file(const fs::path& folder, const fs::path& name,
 }  // namespace
 
 void check_cross_section_folder(const fs::path& folder, const std::vector<fs::path>& inputs,
-                                const std::string& events_file) {
+                                const CrossSectionSpec& spec) {
   if (fs::exists(folder) && !fs::is_directory(folder)) {
     throw InputError("the output is a folder, but '{}' is a file", folder.string());
   }
@@ -141,9 +57,10 @@ void check_cross_section_folder(const fs::path& folder, const std::vector<fs::pa
   const auto earlier = earlier_files(folder);
   // An earlier result's files are replaced or removed.
   for (const auto& name : earlier) refuse_to_replace(folder / name, inputs);
-  for (const std::string name :
-       {events_file.c_str(), "histograms.root", "histograms.yoda", "model.safetensors",
-        "corrections.safetensors", "report.html", "hepdata/submission.yaml", result_file}) {
+  for (const std::string name : {spec.writes_events() ? spec.events_file.c_str() : "",
+                                 spec.writes_weights ? weights_file : "", "histograms.root",
+                                 "histograms.yoda", "model.safetensors", "corrections.safetensors",
+                                 "report.html", "hepdata/submission.yaml", result_file}) {
     if (name.empty()) continue;
     refuse_to_replace(folder / name, inputs);
     refuse_foreign_file(folder, name, earlier);
@@ -156,16 +73,17 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
   unpack(pieces.context(), record);
   const Json card = parse_json(record.card);
   const auto spec = cross_section_from_json(card);
-  check_cross_section_folder(folder, inputs, spec.events_file);
+  check_cross_section_folder(folder, inputs, spec);
   const auto trials = trials_of(spec);
   CrossSections& result = record.nominal;
   require_intact(pieces.size() >= trials.size());
   std::vector<TrialResult> results(trials.size());
-  std::vector<bool> has_weights(trials.size());
+  std::vector<bool> has_weights(trials.size()), has_event_weights(trials.size());
   for (std::size_t i = 0; i < trials.size(); ++i) {
     unpack(pieces[i], results[i]);
     require_intact(results[i].values.size() == result.values.size());
-    has_weights[i] = !std::exchange(results[i].event_weights, {}).empty();
+    has_weights[i] = !std::exchange(results[i].weights, {}).empty();
+    has_event_weights[i] = !std::exchange(results[i].event_weights, {}).empty();
   }
   combine(spec, results, result);
 
@@ -173,7 +91,7 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
   if (const auto unsettled = std::ranges::count(results, false, &TrialResult::is_converged);
       unsettled > 0) {
     keeping_warnings(monitor, context.warnings)
-        .warn(formatted("the reweighting did not settle in {} of the {} runs of the chain; they "
+        .warn(formatted("the reweighting did not settle in {} of the {} runs of the method; they "
                         "are used as they are",
                         unsettled, results.size()));
   }
@@ -205,20 +123,25 @@ std::string write_cross_sections(const Pieces& pieces, const fs::path& folder,
                                    spec.fiducial.empty() ? "" : json_text(card["fiducial"])})) {
     add("hepdata/" + name, text);
   }
-  add("model.safetensors", record.model);
+  if (!record.model.empty()) add("model.safetensors", record.model);
   add("corrections.safetensors", record.corrections);
-  std::unique_ptr<Writer> events;
-  if (!spec.events_file.empty()) {
-    events = write_unfolded_events(pieces, trials.size(), weight_columns(spec, trials, has_weights),
-                                   folder / spec.events_file, monitor);
-    names.insert(spec.events_file);
+  std::vector<std::unique_ptr<Writer>> writers;
+  std::size_t next = trials.size();
+  for (const auto& [name, blocks, has_own] :
+       {std::tuple{std::string(weights_file), record.weight_blocks, &has_weights},
+        {spec.events_file, record.event_blocks, &has_event_weights}}) {
+    if (!blocks) continue;
+    writers.push_back(
+        write_weighted_events(pieces, next, *blocks, spec, *has_own, folder / name, monitor));
+    names.insert(name);
+    next += 1 + *blocks;
   }
   Json json = parse_json(report.json);
   json["card"] = card;
   json["seed"] = record.seed;
   json["files"] = names;
   add(result_file, json_text(json) + "\n");
-  if (events) events->finish();
+  for (const auto& writer : writers) writer->finish();
   outputs.commit();
 
   // A table or a plot of an observable that is gone would pass for part of this result.

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/io/packed_columns.hpp"
 #include "unsmear/jobs/piece_files.hpp"
 #include "unsmear/xsec/trials.hpp"
 
@@ -19,18 +18,14 @@ struct XsecRecord {
   CrossSections nominal;
   std::vector<std::pair<std::string, std::string>> facts;
   std::vector<std::string> warnings;
-  std::string model;
+  std::string model;  ///< Empty where the method has no flow.
   std::string corrections;
+  /// The blocks of weights.h5 and of the events' file. Each is empty where the file is not written.
+  std::optional<std::size_t> weight_blocks, event_blocks;
 };
 
-/// Some observed or background events with their samples, but without weights.
-struct EventBlock {
-  Batch events;
-  Batch samples;
-};
-
-/// The pieces are the trials' results, then an `OutputLayout`, then the `EventBlock`s. Writes the
-/// folder's files, and returns the result as text. No file replaces one of `inputs`.
+/// The pieces are the trials' results, and then those of weights.h5 and of the events' file. Writes
+/// the folder's files, and returns the result as text. No file replaces one of `inputs`.
 std::string write_cross_sections(const Pieces& pieces, const std::filesystem::path& folder,
                                  std::vector<std::filesystem::path> inputs, const Monitor& monitor);
 
@@ -38,15 +33,9 @@ std::string write_cross_sections(const Pieces& pieces, const std::filesystem::pa
 /// file that no earlier xsec wrote.
 void check_cross_section_folder(const std::filesystem::path& folder,
                                 const std::vector<std::filesystem::path>& inputs,
-                                const std::string& events_file);
+                                const CrossSectionSpec& spec);
 
-inline auto fields(Estimate& a) { return std::tie(a.value, a.error); }
-inline auto fields(Convergence::Step& a) { return std::tie(a.change, a.chi2); }
-inline auto fields(Convergence& a) { return std::tie(a.steps, a.moments, a.is_converged); }
-inline auto fields(RecoAgreement& a) {
-  return std::tie(a.name, a.before, a.after, a.p_value, a.distance);
-}
-inline auto fields(Adaptation& a) { return std::tie(a.convergence, a.reco, a.effective_events); }
+inline auto fields(DenseMatrix& a) { return std::tie(a.rows, a.columns, a.values); }
 inline auto fields(CrossSections::Alternative& a) { return std::tie(a.name, a.values, a.errors); }
 /// What `Study::nominal` sets.
 inline auto fields(CrossSections& a) {
@@ -55,11 +44,12 @@ inline auto fields(CrossSections& a) {
                   a.extrapolated, a.cross_checks, a.predictions);
 }
 inline auto fields(TrialResult& a) {
-  return std::tie(a.values, a.truth, a.is_converged, a.event_weights);
+  return std::tie(a.values, a.truth, a.is_converged, a.weights, a.event_weights, a.covariances,
+                  a.gap_covariances);
 }
 inline auto fields(XsecRecord& a) {
-  return std::tie(a.card, a.seed, a.nominal, a.facts, a.warnings, a.model, a.corrections);
+  return std::tie(a.card, a.seed, a.nominal, a.facts, a.warnings, a.model, a.corrections,
+                  a.weight_blocks, a.event_blocks);
 }
-inline auto fields(EventBlock& a) { return std::tie(a.events, a.samples); }
 
 }  // namespace unsmear

@@ -124,10 +124,11 @@ void cool_down_flow(Fit& fit, const FlowLayout& layout, std::span<const float> p
   }
 }
 
-Fit fit_autoencoder(const MlpLayout& layout, std::span<const float> inputs,
-                    std::span<const double> weights, const FitOptions& options) {
-  return train(autoencoder_objective(layout, inputs, at::Device(options.device)), layout, {},
-               starting_parameters(layout, options), weights, options);
+Fit fit_regression(const MlpLayout& layout, std::span<const float> inputs,
+                   std::span<const float> targets, std::span<const double> weights,
+                   const FitOptions& options) {
+  return train(regression_objective(layout, inputs, targets, at::Device(options.device)), layout,
+               {}, starting_parameters(layout, options), weights, options);
 }
 
 Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,

@@ -66,9 +66,10 @@ Fit fit_flow(const FlowLayout& layout, std::span<const float> points,
              std::span<const float> conditions, std::span<const double> weights,
              const FitOptions& options, std::span<const SetLayout> sets = {});
 
-/// Least squares for a network that is to give back its inputs.
-Fit fit_autoencoder(const MlpLayout& layout, std::span<const float> inputs,
-                    std::span<const double> weights, const FitOptions& options);
+/// Least squares, with a row of `targets` for each of the inputs.
+Fit fit_regression(const MlpLayout& layout, std::span<const float> inputs,
+                   std::span<const float> targets, std::span<const double> weights,
+                   const FitOptions& options);
 
 /// Cross entropy for labels of 0 and 1. The network's one output is the logit of label 1.
 Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,

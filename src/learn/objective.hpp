@@ -37,8 +37,8 @@ Objective flow_objective(const FlowLayout& layout, std::span<const float> points
                          std::span<const float> conditions, const FitOptions& options,
                          std::span<const SetLayout> sets = {});
 
-Objective autoencoder_objective(const MlpLayout& layout, std::span<const float> inputs,
-                                at::Device device);
+Objective regression_objective(const MlpLayout& layout, std::span<const float> inputs,
+                               std::span<const float> targets, at::Device device);
 
 Objective classifier_objective(const MlpLayout& layout, std::span<const float> inputs,
                                std::span<const float> labels, at::Device device);

@@ -282,13 +282,16 @@ Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float>
   };
 }
 
-Objective autoencoder_objective(const MlpLayout& layout, std::span<const float> inputs,
-                                at::Device device) {
-  const std::size_t width = layout.front().inputs;
-  return [&layout, x = table(inputs, inputs.size() / width, width, device)](
+Objective regression_objective(const MlpLayout& layout, std::span<const float> inputs,
+                               std::span<const float> targets, at::Device device) {
+  const std::size_t width = layout.front().inputs, events = inputs.size() / width;
+  return [&layout, x = table(inputs, events, width, device),
+          y = table(targets, events, layout.back().outputs, device)](
              const Tensor& parameters, std::span<const std::int64_t> rows) {
-    const auto given = x.index_select(0, indices(rows, x.device()));
-    return (run_mlp(layout, parameters, given) - given).square().mean();
+    const auto chosen = indices(rows, x.device());
+    return (run_mlp(layout, parameters, x.index_select(0, chosen)) - y.index_select(0, chosen))
+        .square()
+        .mean();
   };
 }
 

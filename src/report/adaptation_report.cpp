@@ -86,7 +86,7 @@ RenderedReport render_report(const AdaptedModel& result, const ReportContext& co
                    result.is_changed ? "With the given model, and with the adapted one."
                                      : "Data and simulation agree, so the model is left as it is.");
   page.add_plots(std::move(data));
-  add_convergence(page, result.adaptation.convergence);
+  add_convergence(page, result.adaptation);
   add_rounds(page, result);
   page.add_heading("bias", "The bias that remains",
                    "The reweighted simulation looks like the data and has a known truth. The bias "

@@ -13,21 +13,21 @@ using Style = PlotSeries::Style;
 
 constexpr std::size_t reco_plots = 4;
 
-Figure convergence_figure(const Convergence& convergence) {
+Figure convergence_figure(const Adaptation& adaptation) {
   PlotSeries points{Style::points, Ink::blue};
-  for (const auto& step : convergence.steps) {
+  for (const auto& step : adaptation.convergence.steps) {
     points.x.push_back(static_cast<double>(points.x.size()));
     points.y.push_back(std::max(step.chi2, 1.0));
     points.errors.push_back(0);
   }
   Figure figure{"convergence", "The reweighting's fit", plain_text("Reco level")};
   figure.x = {plain_text("Step"), -0.5, std::max(points.x.back(), 4.0) + 0.5};
-  const auto sums = static_cast<double>(convergence.moments);
+  const double sums = std::max(adaptation.degrees, 1.0);
   figure.main = {{chi_squared_text(), std::min(std::ranges::min(points.y), sums) / 3,
                   3 * std::max(std::ranges::max(points.y), sums), true},
                  {PlotSeries{Style::dashed_line,
                              Ink::grey,
-                             plain_text("Number of sums"),
+                             plain_text("Noise alone"),
                              {figure.x.low, figure.x.high},
                              {sums, sums}},
                   points}};
@@ -62,17 +62,24 @@ Figure agreement_figure(const RecoAgreement& variable) {
 
 }  // namespace
 
-void add_convergence(ReportPage& page, const Convergence& convergence) {
-  page.add_heading("convergence", "Convergence",
-                   "The simulation's truth is reweighted until its reco level describes the data. "
-                   "Each step is the change that makes the data most probable, and the fit stops "
-                   "when none makes them a hundred times as probable.");
-  std::vector<std::vector<std::string>> rows{{"Step", "χ² at reco level"}};
-  for (const auto& [change, chi2] : convergence.steps) {
-    rows.push_back({formatted("{}: {}", rows.size() - 1, change), formatted("{:.1f}", chi2)});
+void add_convergence(ReportPage& page, const Adaptation& adaptation) {
+  page.add_heading(
+      "convergence", "Convergence",
+      formatted("The simulation's truth is reweighted until its reco level describes the data. χ² "
+                "ends at {:.0f}, where noise alone gives about {:.0f}.",
+                adaptation.convergence.steps.back().chi2, adaptation.degrees));
+  std::vector<std::vector<std::string>> changes{{"What differs in the data", "Significance"}},
+      pulls{{"Profiled source", "Fitted, in its own σ"}};
+  for (const auto& [name, significance] : adaptation.changes) {
+    changes.push_back({name, formatted("{:.1f}σ", significance)});
   }
-  page.add_html(numbers_table(rows));
-  page.add_plots({PagePlot{convergence_figure(convergence)}});
+  for (const auto& [name, pull] : adaptation.nuisances) {
+    pulls.push_back({name, formatted("{:+.2f} ± {:.2f}", pull.value, pull.error)});
+  }
+  for (const auto* rows : {&changes, &pulls}) {
+    if (rows->size() > 1) page.add_html(numbers_table(*rows));
+  }
+  page.add_plots({PagePlot{convergence_figure(adaptation)}});
 }
 
 void add_reco_agreement(ReportPage& page, std::span<const RecoAgreement> variables,

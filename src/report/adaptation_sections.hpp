@@ -9,7 +9,7 @@
 
 namespace unsmear {
 
-void add_convergence(ReportPage& page, const Convergence& convergence);
+void add_convergence(ReportPage& page, const Adaptation& adaptation);
 
 void add_reco_agreement(ReportPage& page, std::span<const RecoAgreement> variables,
                         std::span<const Check> checks);

@@ -148,7 +148,7 @@ RenderedReport render_report(const CrossSections& result, const ReportContext& c
                      "stay nearer to the simulation where the detector resolves little.");
     add_each(page, result, [&](const Observable& own) { return cross_check_figure(result, own); });
   }
-  add_convergence(page, result.adaptation.convergence);
+  add_convergence(page, result.adaptation);
   add_reco_agreement(page, result.adaptation.reco, result.checks);
   return std::move(page).finish(cross_sections_json(result), result.verdict, context, with_pdfs,
                                 monitor);

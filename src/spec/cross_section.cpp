@@ -372,7 +372,8 @@ void read_options(const Setting& card, CrossSectionSpec& spec) {
   count("checks", "bayes_iterations", spec.bayes_iterations);
   count("checks", "omnifold_iterations", spec.omnifold_iterations);
 
-  allow("output", {"events", "title", "reaction", "sqrt_s", "rivet"});
+  allow("output", {"events", "weights", "title", "reaction", "sqrt_s", "rivet"});
+  flag("output", "weights", spec.writes_weights);
   if (const auto found = find("output", "events")) {
     const std::vector<std::string> formats{"h5", "root", "parquet", "csv", "none"};
     const auto& format = formats[found->choice(formats)];

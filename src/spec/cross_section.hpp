@@ -107,15 +107,15 @@ struct CrossSectionSpec {
 
   // [method]
   UnfoldingMethod method = UnfoldingMethod::fit;
-  std::size_t iterations = 4;  ///< Of OmniFold as the method.
+  std::size_t iterations = 8;  ///< Of OmniFold as the method.
   bool adapt = true;
   std::size_t samples = 10;  ///< Of each event's posterior.
 
   // [uncertainties]
   std::size_t replicas = 100;  ///< Of the data, and as many of the simulation.
-  bool from_scratch = false;   ///< Whether each replica trains its own networks.
+  bool from_scratch = false;   ///< Whether each replica repeats the whole method.
   std::size_t trainings = 4;   ///< Beside the nominal one.
-  std::size_t priors = 20;
+  std::size_t priors = 100;
 
   // [checks]
   std::size_t closure_replicas = 50;
@@ -126,10 +126,18 @@ struct CrossSectionSpec {
 
   // [output]
   std::string events_file = "events.h5";  ///< Empty for none.
+  bool writes_weights = true;
   std::string title = "Fiducial cross sections";
   std::string reaction;
   std::string rivet = "UNSMEAR";  ///< The analysis's name in the paths of the YODA file.
   std::optional<double> energy;   ///< √s [GeV].
+
+  /// Otherwise the weights are OmniFold's.
+  [[nodiscard]] bool is_fitted() const { return method == UnfoldingMethod::fit && adapt; }
+  /// OmniFold has no flow to unfold single events with.
+  [[nodiscard]] bool writes_events() const {
+    return method == UnfoldingMethod::fit && !events_file.empty();
+  }
 };
 
 /// Throws an InputError that names the key which is wrong. Patterns must have been expanded.

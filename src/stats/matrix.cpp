@@ -48,6 +48,18 @@ std::vector<double> product(const DenseMatrix& a, std::span<const double> v) {
   return result;
 }
 
+DenseMatrix product(const DenseMatrix& a, const DenseMatrix& b) {
+  DenseMatrix result(a.rows, b.columns);
+  view(result).noalias() = view(a) * view(b);
+  return result;
+}
+
+DenseMatrix transposed(const DenseMatrix& a) {
+  DenseMatrix result(a.columns, a.rows);
+  view(result) = view(a).transpose();
+  return result;
+}
+
 DenseMatrix gram(const DenseMatrix& a) {
   DenseMatrix result(a.columns, a.columns);
   view(result).noalias() = view(a).transpose() * view(a);

@@ -19,6 +19,10 @@ struct DenseMatrix {
     return values[row * columns + column];
   }
 
+  [[nodiscard]] std::span<const double> row(std::size_t i) const {
+    return std::span(values).subspan(i * columns, columns);
+  }
+
   DenseMatrix& operator+=(const DenseMatrix& other);
   /// The square matrix of these rows and the same columns.
   [[nodiscard]] DenseMatrix part(std::span<const std::size_t> indices) const;
@@ -32,6 +36,11 @@ double dot(std::span<const double> a, std::span<const double> b);
 
 /// A v.
 std::vector<double> product(const DenseMatrix& a, std::span<const double> v);
+
+/// A B.
+DenseMatrix product(const DenseMatrix& a, const DenseMatrix& b);
+
+DenseMatrix transposed(const DenseMatrix& a);
 
 /// Aᵀ A.
 DenseMatrix gram(const DenseMatrix& a);

@@ -102,7 +102,8 @@ std::vector<float> pretrain(const FlowLayout& flow, Activation activation, const
   options.bayesian = false;
   options.training = classifier_training(options.events.value(), options.training.seed);
   auto parameters =
-      fit_autoencoder(layers, set.conditions, weights, without_checkpoints(options)).parameters;
+      fit_regression(layers, set.conditions, set.conditions, weights, without_checkpoints(options))
+          .parameters;
   parameters.resize(flow.conditioner.back().end());
   return parameters;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "unsmear/base/json_fwd.hpp"
@@ -33,13 +34,33 @@ struct RecoAgreement {
 };
 
 struct Adaptation {
-  /// Of a `RecoAgreement::distance`.
-  static constexpr double mismatch_tolerance = 0.02;
-
   Convergence convergence;
+  /// The terms that the data ask for, each with its significance in σ, the highest first.
+  std::vector<std::pair<std::string, double>> changes;
+  /// The profiled sources, in units of their own uncertainties.
+  std::vector<std::pair<std::string, Estimate>> nuisances;
+  double effective_events = 0;  ///< Of the reweighted simulation.
+
+  // What the reweighting leaves. With x(reco), the data over the prediction less 1, the last step's
+  // χ² is on average `degrees` + `compared_events` × the mean of x².
+  double degrees = 0, compared_events = 0;
+  /// x in each of the card's bins at reco level that holds events.
+  std::vector<std::pair<std::string, Estimate>> bins;
+  Estimate classified;              ///< The mean of x², as far as a classifier finds it.
   std::vector<RecoAgreement> reco;  ///< The worst first.
-  double effective_events = 0;      ///< Of the reweighted simulation.
 };
+
+// For base/bytes.hpp.
+inline auto fields(Estimate& a) { return std::tie(a.value, a.error); }
+inline auto fields(Convergence::Step& a) { return std::tie(a.change, a.chi2); }
+inline auto fields(Convergence& a) { return std::tie(a.steps, a.moments, a.is_converged); }
+inline auto fields(RecoAgreement& a) {
+  return std::tie(a.name, a.before, a.after, a.p_value, a.distance);
+}
+inline auto fields(Adaptation& a) {
+  return std::tie(a.convergence, a.changes, a.nuisances, a.effective_events, a.degrees,
+                  a.compared_events, a.bins, a.classified, a.reco);
+}
 
 /// Whether the fit has converged, and whether a mismatch remains.
 std::vector<Check> checks_of(const Adaptation& adaptation);

@@ -11,12 +11,12 @@ namespace {
 /// A stress test's bias may reach this many standard deviations, or else this share of a bin.
 constexpr double stress_errors = 2, stress_share = 0.01;
 constexpr double cross_check_tolerance = 0.05;
-constexpr double least_coverage = 0.63;
+constexpr double nominal_coverage = 0.683, least_coverage = 0.63;
 
 Check closure_check(const CrossSections::Closure& closure,
                     const CrossSections::Observable& observable) {
   Check check{"closure on " + closure.name, observable.name};
-  if (closure.replicas < observable.bins() + 3) {
+  if (closure.replicas && *closure.replicas < observable.bins() + 3) {
     check.finding = formatted("it needs at least {} replicas", observable.bins() + 3);
     check.is_possible = false;
     return check;
@@ -26,14 +26,16 @@ Check closure_check(const CrossSections::Closure& closure,
   for (std::size_t i = 0; i < gaps.size(); ++i) {
     gaps[i] = closure.values[places[i]] - closure.truth[places[i]];
   }
-  const auto full = test_difference(gaps, closure.covariance.part(places), closure.replicas);
-  const auto bare = test_difference(gaps, closure.statistical.part(places), closure.replicas);
+  // A covariance that is known is as good as one from very many replicas.
+  const std::size_t replicas = closure.replicas.value_or(1'000'000);
+  const auto full = test_difference(gaps, closure.covariance.part(places), replicas);
+  const auto bare = test_difference(gaps, closure.statistical.part(places), replicas);
   check.finding = observable.first == 0
                       ? formatted("{:.5g} pb against a true {:.5g} pb, {:.1f}σ apart",
                                   closure.values[0], closure.truth[0], std::sqrt(full.chi2))
                       : formatted("χ² = {:.1f} for {} bins", full.chi2, full.bins);
   check.finding += formatted("; statistical uncertainties alone give p = {:.2g}", bare.p_value);
-  // Its errors are the result's own, so any significant deviation counts.
+  check.reason = "the uncertainties are the result's own, so any significant deviation counts";
   check.set_chi2(full.chi2, static_cast<int>(full.bins));
   check.p_value = full.p_value;
   return check;
@@ -47,16 +49,18 @@ Check stress_check(const CrossSections& result, const CrossSections::Alternative
                     std::max(stress_errors * errors[i], stress_share * result.fitted[i]);
   }
   const std::size_t worst = std::ranges::max_element(severities) - severities.begin();
-  return {
-      .kind = "stress test",
-      .subject = stress.name,
-      .finding = formatted("the worst bias is {:+.1f}% with an uncertainty of {:.1f}%, in {}",
-                           100 * stress.values[worst] / result.fitted[worst],
-                           100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
-      .advice = "the result leans on the simulation there, so widen those bins",
-      .deviation = {stress.values[worst] / result.fitted[worst]},
-      .unit = "%",
-      .tolerance = std::max(stress_errors * errors[worst] / result.fitted[worst], stress_share)};
+  return {.kind = "stress test",
+          .subject = stress.name,
+          .finding = formatted("the worst bias is {:+.1f}% with an uncertainty of {:.1f}%, in {}",
+                               100 * stress.values[worst] / result.fitted[worst],
+                               100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
+          .advice = "the result leans on the simulation there, so widen those bins",
+          .deviation = {stress.values[worst] / result.fitted[worst]},
+          .unit = "%",
+          .tolerance = std::max(stress_errors * errors[worst] / result.fitted[worst], stress_share),
+          .reason =
+              "a bias of up to 2σ is within the stated uncertainty, and one of 1% is below the "
+              "luminosity's"};
 }
 
 Check cross_check(const CrossSections& result, const CrossSections::Alternative& other,
@@ -85,7 +89,9 @@ Check cross_check(const CrossSections& result, const CrossSections::Alternative&
           .deviation = {gap(worst) / result.fitted[worst]},
           .unit = "%",
           .p_value = std::min(chance(worst), 1.0),
-          .tolerance = cross_check_tolerance};
+          .tolerance = cross_check_tolerance,
+          .reason = "a method that stops after a few iterations is itself off by about as much",
+          .is_required = false};
 }
 
 Check coverage_check(const CrossSections& result) {
@@ -97,9 +103,12 @@ Check coverage_check(const CrossSections& result) {
                            "on average over the bins",
                            100 * mean, 100 * result.coverage_error, result.pseudo_experiments),
       .advice = "the uncertainties are too small",
-      .deviation = {std::max(0.68 - mean, 0.0)},
+      .deviation = {std::max(nominal_coverage - mean, 0.0), result.coverage_error},
       .unit = "%",
-      .tolerance = 0.68 - least_coverage + 3 * result.coverage_error};
+      .tolerance = nominal_coverage - least_coverage,
+      .reason = "intervals that cover 63% are a tenth too narrow",
+      .must_exclude = nominal_coverage - 0.5,
+      .events = static_cast<double>(result.pseudo_experiments)};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <tuple>
@@ -94,7 +95,7 @@ struct CrossSections {
     BinValues truth;
     /// Of their difference, from chance alone and with the method's uncertainties.
     DenseMatrix statistical, covariance;
-    std::size_t replicas = 0;
+    std::optional<std::size_t> replicas;  ///< Where those are estimated from so many.
   };
 
   struct Alternative {

@@ -1,2 +1,2 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-unsmear_layer(xsec PUBLIC unsmear::unfold PRIVATE OpenMP::OpenMP_CXX)
+unsmear_layer(xsec PUBLIC unsmear::unfold unsmear::reweight PRIVATE OpenMP::OpenMP_CXX)

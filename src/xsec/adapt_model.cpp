@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/base/bytes.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/density_ratio.hpp"
 #include "unsmear/stats/arrays.hpp"
@@ -10,7 +11,7 @@
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/xsec/reco_agreement.hpp"
 #include "unsmear/xsec/refit.hpp"
-#include "unsmear/xsec/reweighting_fit.hpp"
+#include "unsmear/xsec/stages.hpp"
 #include "unsmear/xsec/summaries.hpp"
 
 namespace unsmear {
@@ -19,8 +20,8 @@ namespace {
 constexpr std::size_t samples_of_event = 4;
 constexpr double most_unfolded = 50'000;
 constexpr std::size_t display_bins = 40;
-/// A classifier's weights are taken up where chance gives their significance once in a thousand
-/// times, and they vary by more than this share.
+/// Weights are taken up where chance gives their significance once in a thousand times, and a
+/// classifier's only if they vary by more than this share.
 constexpr double least_significance = 3.1, least_spread = 0.03;
 constexpr double few_events = 1000;
 
@@ -90,10 +91,23 @@ std::vector<double> shares(const WeightedTable& sample, std::size_t variable,
   return all;
 }
 
+/// A row for each event, with about its normal score on each of the basis's axes.
+std::vector<float> axis_inputs(const Basis& basis, const Table& values) {
+  const auto placed = basis.place(values, {});
+  std::vector<float> inputs;
+  for (std::size_t e = 0; e < placed.events; ++e) {
+    for (std::size_t i = 0; const auto& axis : basis.axes().all()) {
+      inputs.push_back(static_cast<float>(
+          spline_at(placed.places[e * basis.width() + i++], axis.knots.scores())));
+    }
+  }
+  return inputs;
+}
+
 /// A classifier's inputs, with every fourth event held out.
 struct SplitInputs {
-  SplitInputs(const Terms& terms, const WeightedTable& sample) {
-    const auto all = terms.network_inputs(terms.place(sample.table));
+  SplitInputs(const Basis& basis, const WeightedTable& sample) {
+    const auto all = axis_inputs(basis, sample.table);
     const std::size_t width = all.size() / sample.weights.size();
     for (std::size_t row = 0; row < sample.weights.size(); ++row) {
       const std::size_t part = row / samples_of_event % 4 == 3 ? 1 : 0;
@@ -126,22 +140,37 @@ class Adapter {
       : given_(model),
         simulation_(simulation),
         data_(data),
-        options_(options),
+        stages_(options),
+        options_(without_checkpoints(options)),
         variables_(model.content().analysis, model.content().coordinates),
         truth_{variables_.of_truth(simulation.truth_rows).table, simulation.weights},
-        terms_(variables_, truth_.table, truth_.weights),
-        places_(terms_.place(truth_.table)) {}
+        basis_(variables_.basis({truth_.table, {}, truth_.weights}, 0)) {}
 
   AdaptedModel run(Model& model, const AdaptSettings& settings) {
-    const bool differs = fit_directly() || settings.has_other_prior || has_other_profile();
+    try {
+      return iterate(model, settings);
+    } catch (const Cancelled&) {
+      if (!stages_.has_saved()) throw;
+      throw Cancelled("interrupted; the same command with --resume goes on from here");
+    }
+  }
+
+ private:
+  AdaptedModel iterate(Model& model, const AdaptSettings& settings) {
+    bool differs = false;
+    unpack(stages_.next([&] { return fit_directly(); }), differs, factors_, result_.adaptation,
+           reweighted_, simulated_conditions_, data_conditions_);
+    differs = differs || settings.has_other_prior || has_other_profile();
     const auto before = unfold_data(given_);
     auto after = before;
     std::optional<Refit> refit;
     WeightedTable closure;
     for (bool is_stale = differs; true; is_stale = true) {
       if (is_stale) {
-        if (!refit) refit.emplace(given_, simulation_, conditions_, options_);
-        model = (*refit)(factors_);
+        model = Model::parse(stages_.next([&] {
+          if (!refit) refit.emplace(given_, simulation_, simulated_conditions_, options_);
+          return (*refit)(factors_).serialise();
+        }));
         result_.is_changed = true;
         after = unfold_data(model);
       }
@@ -154,54 +183,59 @@ class Adapter {
         result_.adaptation.convergence.is_converged = false;
         break;
       }
-      factors_ = times(std::move(factors_), ratio(terms_.network_inputs(places_)));
+      factors_ = times(std::move(factors_), ratio(axis_inputs(basis_, truth_.table)));
     }
     describe(before, after, closure);
     return result_;
   }
 
- private:
   [[nodiscard]] std::vector<double> weights() const { return times(factors_, simulation_.weights); }
 
   [[nodiscard]] WeightedTable unfold_data(const Model& model) const {
     return unfolded(model, variables_, data_.rows, data_.weights, options_.training.seed);
   }
 
-  /// Returns whether more than the rate has changed.
-  bool fit_directly() {
-    options_.monitor.progress({"fitting the weights"});
-    RecoView simulated(given_, variables_, simulation_.reco_rows);
-    const RecoView observed(given_, variables_, data_.rows);
-    const Summaries summaries(simulated, simulation_.weights, observed, data_.weights);
-    const auto simulated_places = summaries.place(simulated),
-               data_places = summaries.place(observed);
-    const Counts simulated_counts(simulation_.weights), data_counts(data_.weights);
-    const auto fit = fit_reweighting(terms_,
-                                     {summaries.sizes(),
-                                      {SummarisedEvents{&data_places, &data_counts}},
-                                      {},
-                                      {&simulated_places, &simulated_counts},
-                                      &places_},
-                                     {}, options_.monitor);
-    conditions_ = std::move(simulated.conditions);
-    simulated_profile_ = profile_of(conditions_, simulation_.weights);
-    data_profile_ = profile_of(observed.conditions, data_.weights);
-    factors_ = terms_.weights(fit.reweighting, places_);
-    result_.adaptation.convergence = fit.convergence;
-    for (std::size_t t = 1; t < terms_.all().size(); ++t) {
-      if (fit.reweighting.scales[t] > 0) reweighted_.push_back(terms_.all()[t].variable);
+  /// Packs whether more than the rate differs, and then what `iterate` keeps of the fit.
+  [[nodiscard]] std::string fit_directly() const {
+    const RecoRows simulated{simulation_.reco_rows, simulation_.weights},
+        observed{data_.rows, data_.weights};
+    const Summaries summaries({given_.content().coordinates, &given_, variables_, nullptr},
+                              simulated, truth_.table, observed, options_);
+    const auto simulation = summaries.see(simulated), data = summaries.see(observed);
+    const auto truth = basis_.place(truth_.table, {});
+    const WeightFit fit({basis_, summaries.basis()},
+                        {{SelectedEvents{&data.placed, data_.weights}},
+                         {},
+                         {&simulation.placed, simulation_.weights},
+                         &truth},
+                        {}, options_.monitor);
+    const bool differs = fit.summary().significance > least_significance;
+    Indices reweighted;
+    for (const auto& change : fit.changes()) {
+      using enum Basis::Group::Kind;
+      const auto kind = change.group->kind;
+      if (kind == pole || kind == slope || kind == curve)
+        reweighted.push_back(change.group->variable);
     }
-    return !reweighted_.empty();
+    // Weights that only follow the noise would make the model worse.
+    const auto factors = differs ? weight_factors(basis_, truth, fit.coefficients())
+                                 : std::vector(truth.events, std::exp(fit.coefficients()[0]));
+    return pack(differs, factors, adaptation_of(fit), reweighted, simulation.conditions,
+                data.conditions);
   }
 
   /// Whether the model was trained on another distribution than this simulation's.
   [[nodiscard]] bool has_other_profile() const {
-    return !sampling_warnings(given_, {}, simulated_profile_).empty();
+    auto profile = given_.content().profile.blank();
+    const std::size_t width = profile.conditions();
+    for (std::size_t e = 0; e < simulation_.weights.size(); ++e)
+      profile.add({&simulated_conditions_[e * width], width}, simulation_.weights[e]);
+    return !sampling_warnings(given_, {}, profile).empty();
   }
 
   /// Adds a round. For small weights, the two means of log w differ by its variance.
   DensityRatio classify(const WeightedTable& data, const WeightedTable& simulation) {
-    const SplitInputs numerator(terms_, data), denominator(terms_, simulation);
+    const SplitInputs numerator(basis_, data), denominator(basis_, simulation);
     FitOptions options = options_;
     options.stage = "comparing data and simulation";
     options.rows_per_event = samples_of_event;
@@ -220,8 +254,11 @@ class Adapter {
     const WeightedTable reweighted{truth_.table, weights()};
     auto& adaptation = result_.adaptation;
     adaptation.effective_events = effective_events(reweighted.weights);
-    adaptation.reco = compare_reco(given_.content().coordinates, data_profile_, simulated_profile_,
-                                   profile_of(conditions_, reweighted.weights));
+    ConditionRows data, unweighted, weighted;
+    data.add(data_conditions_, data_.weights);
+    unweighted.add(simulated_conditions_, simulation_.weights);
+    weighted.add(simulated_conditions_, reweighted.weights);
+    compare_reco(given_.content().coordinates, data, unweighted, weighted, options_, adaptation);
     if (result_.is_changed && adaptation.effective_events < few_events) {
       options_.monitor.warn(
           formatted("the reweighted simulation is worth only {:.0f} events; simulate nearer to "
@@ -260,15 +297,14 @@ class Adapter {
   const Model given_;
   const PairedSample& simulation_;
   const RecoSample& data_;
-  const FitOptions& options_;
+  Stages stages_;
+  FitOptions options_;
   Variables variables_;
   WeightedTable truth_;
-  Terms terms_;
-  TermPlaces places_;
-  std::vector<float> conditions_;
-  RecoProfile simulated_profile_, data_profile_;
+  Basis basis_;
+  std::vector<float> simulated_conditions_, data_conditions_;
   std::vector<double> factors_;  ///< w(truth) of each simulated event.
-  Indices reweighted_;           ///< The variables of the terms in use.
+  Indices reweighted_;           ///< The variables that differ in the data.
   AdaptedModel result_;
 };
 

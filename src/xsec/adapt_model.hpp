@@ -23,9 +23,10 @@ struct AdaptSettings {
 
 /// Replaces the prior of a flow by that of the data, and leaves it alone where there is no need.
 ///
-/// The simulation's truth is first reweighted by `fit_reweighting`, and the model refitted. Then
+/// The simulation's truth is first reweighted by a `WeightFit`, and the model refitted. Then
 /// data and simulation are both unfolded, so that the flow's own flaws cancel. While a classifier
 /// can tell the two results apart, its odds multiply the weights and the model is refitted again.
+/// The checkpoint of `options` holds the fit and the refits that are finished.
 AdaptedModel adapt_model(Model& model, const PairedSample& simulation, const RecoSample& data,
                          const AdaptSettings& settings, const FitOptions& options);
 

@@ -5,14 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/reweight/basis.hpp"
 #include "unsmear/spec/cross_section.hpp"
 #include "unsmear/validate/cross_sections.hpp"
 
 namespace unsmear {
-
-/// For each event, and in it for each spectrum, the place of its bin among `BinValues`. That is 0
-/// for an event outside the spectrum's bins.
-using Cells = std::vector<std::uint16_t>;
 
 /// The bins of a card's spectra. Place 0 is the fiducial region, and the spectra follow in the
 /// card's order, a double-differential one slice after slice. A bin holds its lower edge.

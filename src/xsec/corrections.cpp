@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "unsmear/xsec/summaries.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
@@ -26,22 +26,30 @@ struct ChosenRows {
   std::vector<double> weights;
 };
 
+std::vector<float> fiducial_inputs(const Frame& frame, const Experiment& experiment) {
+  const auto rows =
+      frame.rows_of(*experiment.simulation.events, experiment.simulated_truth.events->rows);
+  return frame.network_inputs(frame.variables().of_truth(rows).table);
+}
+
 }  // namespace
 
-Corrections Corrections::learn(const Frame& frame, const Model& flow, const SampleEvents& events,
-                               const SampleTruth& truth, std::span<const double> weights,
-                               std::span<const double> generated_weights, FitOptions options) {
+Corrections Corrections::learn(const Frame& frame, const Experiment& experiment,
+                               FitOptions options) {
+  const SampleEvents& events = *experiment.simulation.events;
+  const auto& weights = experiment.simulation.weights;
+  const auto truth = frame.matched_values(events);
   options.stage = "learning the efficiency";
-  const ChosenRows selected(frame.terms().network_inputs(truth.matched.places), weights,
-                            [&](std::size_t e) { return truth.matched.is_fiducial[e] != 0; });
+  const ChosenRows selected(frame.network_inputs(truth.table), weights,
+                            [&](std::size_t e) { return truth.is_fiducial[e] != 0; });
   Corrections corrections{DensityRatio(
       {selected.inputs, selected.weights},
-      {frame.terms().network_inputs(truth.generated.places), generated_weights}, options)};
+      {fiducial_inputs(frame, experiment), experiment.simulated_truth.weights}, options)};
 
   // The calibration sees to a few.
   if (100 * std::ranges::count(events.truth_of, SampleEvents::no_truth) > std::ssize(weights)) {
     options.stage = "learning the fakes";
-    const auto conditions = RecoView(flow, frame.variables(), events.reco_rows).conditions;
+    const auto& conditions = experiment.simulation.seen->conditions;
     const ChosenRows matched(conditions, weights, [&](std::size_t e) {
       return events.truth_of[e] != SampleEvents::no_truth;
     });
@@ -58,6 +66,22 @@ Corrections Corrections::parse(std::string_view bytes) {
   Corrections corrections{DensityRatio(file, "efficiency")};
   if (file.tensors.contains("purity")) corrections.purity.emplace(file, "purity");
   return corrections;
+}
+
+void Corrections::check(const Frame& frame, std::size_t conditions) const {
+  if (efficiency.inputs() != frame.network_width() || (purity && purity->inputs() != conditions)) {
+    throw InputError("the corrections were learned for another analysis or other observables");
+  }
+}
+
+double Corrections::extrapolated(const Frame& frame, const Experiment& experiment,
+                                 std::span<const double> weights) const {
+  const auto efficiencies = efficiency(fiducial_inputs(frame, experiment));
+  double below = 0;
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    if (efficiencies[e] < least_efficiency * efficiency.overall()) below += weights[e];
+  }
+  return below / sum_of(weights);
 }
 
 std::string Corrections::serialise() const {

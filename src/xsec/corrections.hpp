@@ -4,26 +4,31 @@
 #include <string>
 
 #include "unsmear/learn/density_ratio.hpp"
-#include "unsmear/xsec/frame.hpp"
+#include "unsmear/xsec/experiment.hpp"
 
 namespace unsmear {
 
-/// The classifiers that stand beside the flow.
+/// The classifiers that turn the posterior samples of selected events into fiducial events.
 struct Corrections {
   /// Below this share of the mean efficiency, dividing by it would give a few events all the
   /// weight.
   static constexpr double least_efficiency = 0.1;
 
-  /// `weights` are those of the selected events, and `generated_weights` of the fiducial ones.
-  static Corrections learn(const Frame& frame, const Model& flow, const SampleEvents& events,
-                           const SampleTruth& truth, std::span<const double> weights,
-                           std::span<const double> generated_weights, FitOptions options);
+  /// From the experiment's simulation.
+  static Corrections learn(const Frame& frame, const Experiment& experiment, FitOptions options);
 
   /// As a safetensors file. Throws InputError for other bytes.
   static Corrections parse(std::string_view bytes);
   [[nodiscard]] std::string serialise() const;
 
-  /// P(selected | truth) of fiducial events, from `Terms::network_inputs`.
+  /// Throws InputError unless they were learned for such variables and conditions.
+  void check(const Frame& frame, std::size_t conditions) const;
+
+  /// The share of the fiducial events' `weights` that lies below the least efficiency.
+  [[nodiscard]] double extrapolated(const Frame& frame, const Experiment& experiment,
+                                    std::span<const double> weights) const;
+
+  /// P(selected | truth) of fiducial events, from `Frame::network_inputs`.
   DensityRatio efficiency;
   /// P(it has a truth | reco), from the flow's conditions. Empty where nearly all events have one.
   std::optional<DensityRatio> purity;

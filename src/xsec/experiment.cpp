@@ -8,71 +8,75 @@
 namespace unsmear {
 namespace {
 
-/// Lets each event occur `copies(key)` times.
-template <class Copies>
-void repeat(Experiment::Part& part, const Copies& copies) {
-  const auto& keys = part.unfolded->events->reco_keys;
-  for (std::size_t e = 0; e < keys.size(); ++e) {
-    const double n = copies(keys[e]);
-    part.counts.weights[e] *= n;
-    part.counts.variances[e] *= n;
-  }
+/// Multiplies each event's weight by `factor(key)`.
+template <class Factor>
+void repeat(Experiment::Part& part, const Factor& factor) {
+  for (std::size_t e = 0; e < part.weights.size(); ++e)
+    part.weights[e] *= factor(part.events->reco_keys[e]);
 }
 
-template <class Copies>
-void repeat(Experiment::Truth& truth, const Copies& copies) {
+template <class Factor>
+void repeat(Experiment::Truth& truth, const Factor& factor) {
   for (std::size_t e = 0; e < truth.weights.size(); ++e)
-    truth.weights[e] *= copies(truth.events->keys[e]);
-}
-
-void scale_by(Experiment::Part& part, double scale) {
-  for (double& weight : part.counts.weights) weight *= scale;
-  for (double& variance : part.counts.variances) variance *= scale * scale;
+    truth.weights[e] *= factor(truth.events->keys[e]);
 }
 
 auto bootstrap(Random random) {
-  return [random](std::uint64_t key) { return poisson(1, random.keyed(key)); };
+  return [random](std::uint64_t key) { return copies_of(key, random); };
+}
+
+bool holds(const Experiment::Part* part, const EventSample& sample) {
+  return part != nullptr && (part->events == sample.events || *part->events == *sample.events);
 }
 
 }  // namespace
 
-double Experiment::signal_events() const {
-  double events = 0;
-  for (const auto& part : observed) events += part.counts.total();
-  for (const auto& part : backgrounds) events -= part.counts.total();
-  return events;
+Comparison Experiment::comparison() const {
+  Comparison all{.simulation = simulation.selected(),
+                 .truth = &simulated_truth.events->matched.placed};
+  std::ranges::transform(observed, std::back_inserter(all.data), &Part::selected);
+  std::ranges::transform(backgrounds, std::back_inserter(all.backgrounds), &Part::selected);
+  return all;
 }
 
-Experiment make_experiment(const Frame& frame, const Unfolder& unfolder,
+Experiment make_experiment(const Frame& frame, const Summaries& summaries,
                            const MeasuredSamples& samples, const Experiment* earlier) {
-  const auto holds = [](const Experiment::Part& part, const EventSample& sample) {
-    return part.unfolded->events == sample.events || *part.unfolded->events == *sample.events;
-  };
   const auto part = [&](const EventSample& sample, const Experiment::Part* known) {
-    in_context(sample.name + " (whose own `set` takes the override)",
-               [&] { check_momentum_scale(unfolder.flow(), sample.events->reco_rows); });
-    return Experiment::Part{
-        known != nullptr && holds(*known, sample) ? known->unfolded : unfolder(sample.events),
-        Counts(sample.weights)};
+    if (holds(known, sample)) return Experiment::Part{known->events, known->seen, sample.weights};
+    const SampleEvents& events = *sample.events;
+    return Experiment::Part{sample.events,
+                            std::make_shared<SeenEvents>(summaries.see(
+                                {events.reco_rows, sample.weights, events.reco_keys})),
+                            sample.weights};
   };
-  const auto truth = [&](const EventSample& sample) {
-    const auto events = std::make_shared<SampleTruth>(frame.describe(*sample.events));
+  const auto truth = [&](const EventSample& sample, std::shared_ptr<const SampleTruth> events) {
+    if (!events) events = std::make_shared<SampleTruth>(frame.describe(*sample.events));
     return Experiment::Truth{events, events->pick(sample.truth_weights)};
   };
 
-  Experiment experiment{unfolder.summary_sizes()};
+  const bool has_earlier = earlier != nullptr;
+  Experiment experiment;
   for (std::size_t i = 0; i < samples.data.size(); ++i) {
     experiment.observed.push_back(
-        part(samples.data[i], earlier != nullptr ? &earlier->observed[i] : nullptr));
+        part(samples.data[i], has_earlier ? &earlier->observed[i] : nullptr));
   }
   for (std::size_t i = 0; i < samples.backgrounds.size(); ++i) {
     experiment.backgrounds.push_back(
-        part(samples.backgrounds[i], earlier != nullptr ? &earlier->backgrounds[i] : nullptr));
+        part(samples.backgrounds[i], has_earlier ? &earlier->backgrounds[i] : nullptr));
   }
-  experiment.simulation =
-      part(samples.simulation, earlier != nullptr ? &earlier->simulation : nullptr);
-  experiment.simulated_truth = truth(samples.simulation);
-  if (!samples.data[0].truth_weights.empty()) experiment.observed_truth = truth(samples.data[0]);
+  experiment.simulation = part(samples.simulation, has_earlier ? &earlier->simulation : nullptr);
+  const bool is_known = has_earlier && experiment.simulation.events == earlier->simulation.events;
+  experiment.simulated_truth =
+      truth(samples.simulation, is_known ? earlier->simulated_truth.events : nullptr);
+  // A variation is not compared with a truth.
+  if (!has_earlier && !samples.data[0].truth_weights.empty())
+    experiment.observed_truth = truth(samples.data[0], nullptr);
+  return experiment;
+}
+
+Experiment with_simulation(Experiment experiment, SimulatedWeights weights) {
+  experiment.simulation.weights = std::move(weights.selected);
+  experiment.simulated_truth.weights = std::move(weights.generated);
   return experiment;
 }
 
@@ -88,6 +92,8 @@ double poisson(double mean, Random random) {
   return count;
 }
 
+double copies_of(std::uint64_t key, Random random) { return poisson(1, random.keyed(key)); }
+
 Experiment with_data_resampled(Experiment experiment, Random random) {
   for (auto& part : experiment.observed) repeat(part, bootstrap(random));
   if (experiment.observed_truth) repeat(*experiment.observed_truth, bootstrap(random));
@@ -102,63 +108,41 @@ Experiment with_simulation_resampled(Experiment experiment, Random random) {
 }
 
 Experiment split_in_halves(Experiment experiment, double scale) {
-  const auto half = [](std::uint64_t parity) {
-    return [parity](std::uint64_t key) { return key % 2 == parity ? 1.0 : 0.0; };
+  const auto half = [](std::uint64_t parity, double factor) {
+    return
+        [=](std::uint64_t key) { return Random(key).keyed(1).below(2) == parity ? 2 * factor : 0; };
   };
-  scale_by(experiment.simulation, 2 * scale);
-  for (double& weight : experiment.simulated_truth.weights) weight *= 2 * scale;
-  for (auto& part : experiment.backgrounds) scale_by(part, 2);
-
-  experiment.observed = experiment.backgrounds;
-  experiment.observed.push_back(experiment.simulation);
+  experiment.observed = {experiment.simulation};
   experiment.observed_truth = experiment.simulated_truth;
-  for (auto& part : experiment.observed) repeat(part, half(1));
-  repeat(*experiment.observed_truth, half(1));
-  for (auto& part : experiment.backgrounds) repeat(part, half(0));
-  repeat(experiment.simulation, half(0));
-  repeat(experiment.simulated_truth, half(0));
+  repeat(experiment.observed[0], half(1, scale));
+  repeat(*experiment.observed_truth, half(1, scale));
+  for (auto& part : experiment.backgrounds) {
+    repeat(experiment.observed.emplace_back(part), half(1, 1));
+    repeat(part, half(0, 1));
+  }
+  repeat(experiment.simulation, half(0, scale));
+  repeat(experiment.simulated_truth, half(0, scale));
   return experiment;
 }
 
-Experiment as_expected(Experiment experiment, std::span<const double> matched_factors,
-                       std::span<const double> generated_factors) {
-  // The expectation is to be fitted as if it had the data's variance.
-  double variance = 0;
-  for (const auto& part : experiment.observed) variance += sum_of(part.counts.variances);
-  auto signal = experiment.simulation;
-  const double scale = experiment.signal_events() / dot(signal.counts.weights, matched_factors);
-  for (std::size_t e = 0; e < matched_factors.size(); ++e) {
-    signal.counts.weights[e] *= scale * matched_factors[e];
+Experiment as_expected(Experiment experiment, SimulatedWeights weights) {
+  const double scale = experiment.comparison().signal() / sum_of(weights.selected);
+  for (auto* own : {&weights.selected, &weights.generated}) {
+    for (double& weight : *own) weight *= scale;
   }
-  experiment.observed_truth = experiment.simulated_truth;
-  for (std::size_t e = 0; e < generated_factors.size(); ++e) {
-    experiment.observed_truth->weights[e] *= scale * generated_factors[e];
-  }
-  experiment.observed = experiment.backgrounds;
-  experiment.is_independent = false;
-  experiment.observed.push_back(std::move(signal));
-  double gross = 0;
-  for (const auto& part : experiment.observed) {
-    for (const double weight : part.counts.weights) gross += std::abs(weight);
-  }
-  for (auto& part : experiment.observed) {
-    std::ranges::transform(part.counts.weights, part.counts.variances.begin(),
-                           [&](double weight) { return std::abs(weight) * variance / gross; });
-  }
+  experiment.observed = {experiment.simulation};
+  experiment.observed[0].weights = std::move(weights.selected);
+  std::ranges::copy(experiment.backgrounds, std::back_inserter(experiment.observed));
+  experiment.observed_truth = {experiment.simulated_truth.events, std::move(weights.generated)};
+  experiment.is_expected = true;
   return experiment;
 }
 
-Experiment with_data_drawn(Experiment expectation, Random random) {
-  for (auto& [unfolded, counts] : expectation.observed) {
-    for (std::size_t e = 0; e < counts.weights.size(); ++e) {
-      if (counts.weights[e] == 0) continue;
-      // So many events of this weight have the expected sum and variance.
-      const double weight = counts.variances[e] / counts.weights[e];
-      const double n = poisson(counts.weights[e] / weight,
-                               random.keyed(unfolded->events->reco_keys[e]).keyed(e));
-      counts.weights[e] = n * weight;
-      counts.variances[e] = n * weight * weight;
-    }
+Experiment with_noise_of(Experiment expectation, std::span<const Experiment::Part> observed,
+                         Random random) {
+  for (const auto& part : observed) {
+    repeat(expectation.observed.emplace_back(part),
+           [&](std::uint64_t key) { return copies_of(key, random) - 1; });
   }
   return expectation;
 }

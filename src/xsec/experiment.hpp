@@ -4,44 +4,63 @@
 #include <optional>
 #include <vector>
 
-#include "unsmear/xsec/reco_moments.hpp"
-#include "unsmear/xsec/unfolder.hpp"
+#include "unsmear/reweight/propagation.hpp"
+#include "unsmear/xsec/frame.hpp"
+#include "unsmear/xsec/summaries.hpp"
 
 namespace unsmear {
 
-/// The input of the chain: unfolded events, which many experiments share, with weights of its own.
+/// The input of a method: events, which many experiments share, with weights of its own.
 struct Experiment {
   struct Part {
-    std::shared_ptr<const UnfoldedEvents> unfolded;
-    Counts counts;
+    std::shared_ptr<const SampleEvents> events;
+    std::shared_ptr<const SeenEvents> seen;
+    std::vector<double> weights;
+
+    [[nodiscard]] SelectedEvents selected() const {
+      return {&seen->placed, weights, events->reco_keys};
+    }
   };
   struct Truth {
     std::shared_ptr<const SampleTruth> events;
     std::vector<double> weights;  ///< Of `events->generated`.
+
+    [[nodiscard]] CountedEvents counted() const {
+      return {&events->generated.placed, weights, events->keys};
+    }
   };
 
-  Indices summary_sizes;
   std::vector<Part> observed;
   std::vector<Part> backgrounds;
   Part simulation;
   Truth simulated_truth;
-  std::optional<Truth> observed_truth;  ///< Where it is known.
-  bool is_independent = true;           ///< As for a `RecoComparison`.
+  std::optional<Truth> observed_truth;  ///< Of the first observed part, where it is known.
+  bool is_expected = false;             ///< The observed events are made from the predicted ones.
 
-  /// The observed events less the backgrounds.
-  [[nodiscard]] double signal_events() const;
+  /// It refers to this experiment.
+  [[nodiscard]] Comparison comparison() const;
 };
 
-/// Unfolds the samples, but takes from `earlier`, unless null, those whose events it holds already.
-Experiment make_experiment(const Frame& frame, const Unfolder& unfolder,
+/// A weight or a factor for each of a simulation's selected events, and for each fiducial one.
+struct SimulatedWeights {
+  std::vector<double> selected;
+  std::vector<double> generated;
+};
+
+/// Takes from `earlier`, unless null, the samples whose events it holds already.
+Experiment make_experiment(const Frame& frame, const Summaries& summaries,
                            const MeasuredSamples& samples, const Experiment* earlier = nullptr);
+
+/// The same with its simulation's weights replaced.
+Experiment with_simulation(Experiment experiment, SimulatedWeights weights);
 
 /// A Poisson number of this mean.
 double poisson(double mean, Random random);
 
-// Poisson bootstrap replicas. Each event occurs n ~ Poisson(1) times, with all its samples and its
-// truth, where n depends on `random` and the event's key alone.
+// Poisson bootstrap replicas. Each event occurs n ~ Poisson(1) times, with its truth, where n
+// depends on `random` and the event's key alone.
 
+double copies_of(std::uint64_t key, Random random);
 Experiment with_data_resampled(Experiment experiment, Random random);
 /// The backgrounds too.
 Experiment with_simulation_resampled(Experiment experiment, Random random);
@@ -50,12 +69,12 @@ Experiment with_simulation_resampled(Experiment experiment, Random random);
 /// simulation's weights are first multiplied by `scale`.
 Experiment split_in_halves(Experiment experiment, double scale);
 
-/// In place of the data, exactly what the simulation expects with these factors on the truth of its
-/// selected and of its fiducial events, scaled to the data's signal.
-Experiment as_expected(Experiment experiment, std::span<const double> matched_factors,
-                       std::span<const double> generated_factors);
+/// In place of the data, exactly what the backgrounds and the simulation expect, if that has these
+/// weights, scaled to the data's signal.
+Experiment as_expected(Experiment experiment, SimulatedWeights weights);
 
-/// Draws data from such an expectation.
-Experiment with_data_drawn(Experiment expectation, Random random);
+/// Adds to such an expectation the fluctuation of a replica of the `observed` events.
+Experiment with_noise_of(Experiment expectation, std::span<const Experiment::Part> observed,
+                         Random random);
 
 }  // namespace unsmear

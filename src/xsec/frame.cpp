@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/learn/defaults.hpp"
 
 namespace unsmear {
 namespace {
@@ -24,11 +25,9 @@ void extend(std::vector<T>& values, const std::vector<T>& more) {
 }  // namespace
 
 void TruthEvents::append(const TruthEvents& more) {
-  places.events += more.places.events;
-  places.places.resize(more.places.places.size());
-  for (std::size_t t = 0; t < places.places.size(); ++t)
-    extend(places.places[t], more.places.places[t]);
-  extend(cells, more.cells);
+  placed.events += more.placed.events;
+  extend(placed.places, more.placed.places);
+  extend(placed.cells, more.placed.cells);
   extend(is_fiducial, more.is_fiducial);
 }
 
@@ -42,36 +41,70 @@ Frame::Frame(const CrossSectionSpec& spec, const Analysis& analysis, const Coord
              const EventSample& simulation)
     : width_(coordinates.truth.width()),
       variables_(analysis, coordinates, Binning::variables_of(spec.observables), spec.fiducial),
-      terms_(variables_, variables_.of_truth(simulation.events->matched_rows(width_)).table,
-             simulation.weights),
-      binning_(spec.observables, units_of(variables_)) {}
+      binning_(spec.observables, units_of(variables_)),
+      basis_(take_in(simulation)) {}
 
-TruthEvents Frame::describe(std::span<const double> truth_rows) const {
-  auto values = variables_.of_truth(truth_rows);
-  return {terms_.place(values.table), cells(values.table), std::move(values.is_fiducial)};
+Basis Frame::take_in(const EventSample& simulation) {
+  const auto values = matched_values(*simulation.events).table;
+  const double beyond = std::max(50 / effective_events(simulation.weights), 1e-3);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (Knots knots(values[i], simulation.weights, beyond); knots.size() > 1)
+      network_knots_.emplace_back(i, std::move(knots));
+  }
+  return variables_.basis({values, binning_.cells(values), simulation.weights}, size() - 1);
+}
+
+Variables::Values Frame::matched_values(const SampleEvents& events) const {
+  return variables_.of_truth(events.matched_rows(width_));
+}
+
+std::vector<double> Frame::rows_of(const SampleEvents& events,
+                                   std::span<const std::size_t> chosen) const {
+  std::vector<double> rows;
+  rows.reserve(chosen.size() * width_);
+  for (const auto row : chosen)
+    std::copy_n(&events.truth_rows[row * width_], width_, std::back_inserter(rows));
+  return rows;
+}
+
+TruthEvents Frame::describe(const Variables::Values& values) const {
+  return {basis_.place(values.table, binning_.cells(values.table)), values.is_fiducial};
 }
 
 SampleTruth Frame::describe(const SampleEvents& events) const {
-  SampleTruth truth{describe(events.matched_rows(width_))};
+  SampleTruth truth{describe(matched_values(events))};
   const std::span all(events.truth_rows);
   for (std::size_t first = 0; first < events.truth_keys.size(); first += rows_binned_at_once) {
-    const auto rows = all.subspan(
-        first * width_, std::min(rows_binned_at_once, events.truth_keys.size() - first) * width_);
-    const auto is_fiducial = variables_.of_truth(rows).is_fiducial;
-    std::vector<double> inside;
-    for (std::size_t e = 0; e < is_fiducial.size(); ++e) {
+    const std::size_t count = std::min(rows_binned_at_once, events.truth_keys.size() - first);
+    const auto is_fiducial =
+        variables_.of_truth(all.subspan(first * width_, count * width_)).is_fiducial;
+    const std::size_t earlier = truth.rows.size();
+    for (std::size_t e = 0; e < count; ++e) {
       if (is_fiducial[e] == 0) continue;
-      std::ranges::copy(rows.subspan(e * width_, width_), std::back_inserter(inside));
       truth.rows.push_back(first + e);
       truth.keys.push_back(events.truth_keys[first + e]);
     }
-    truth.generated.append(describe(inside));
+    truth.generated.append(
+        describe(variables_.of_truth(rows_of(events, std::span(truth.rows).subspan(earlier)))));
   }
   return truth;
 }
 
+std::vector<float> Frame::network_inputs(const Table& values) const {
+  std::vector<float> inputs;
+  inputs.reserve(values[0].size() * network_width());
+  for (std::size_t e = 0; e < values[0].size(); ++e) {
+    for (const auto& [variable, knots] : network_knots_) {
+      const float place = knots.place(values[variable][e]);
+      inputs.push_back(std::isnan(place) ? 0
+                                         : (place - static_cast<float>(knots.size() - 1) / 2) / 2);
+    }
+  }
+  return inputs;
+}
+
 BinValues Frame::histogram(const TruthEvents& events, std::span<const double> weights) const {
-  return binning_.histogram(events.cells, events.is_fiducial, weights);
+  return binning_.histogram(events.placed.cells, events.is_fiducial, weights);
 }
 
 void Frame::check(const SampleTruth& truth, const EventSample& simulation, bool is_complete) const {

@@ -8,14 +8,13 @@
 #include "unsmear/validate/cross_sections.hpp"
 #include "unsmear/xsec/binning.hpp"
 #include "unsmear/xsec/event_sample.hpp"
-#include "unsmear/xsec/reweighting.hpp"
+#include "unsmear/xsec/variables.hpp"
 
 namespace unsmear {
 
 /// True events or posterior samples, as a measurement sees them.
 struct TruthEvents {
-  TermPlaces places;
-  Cells cells;
+  PlacedEvents placed;
   std::vector<std::uint8_t> is_fiducial;
 
   void append(const TruthEvents& more);
@@ -40,7 +39,7 @@ class Frame {
         const EventSample& simulation);
 
   [[nodiscard]] const Variables& variables() const { return variables_; }
-  [[nodiscard]] const Terms& terms() const { return terms_; }
+  [[nodiscard]] const Basis& basis() const { return basis_; }
   [[nodiscard]] const Binning& binning() const { return binning_; }
   [[nodiscard]] const std::vector<CrossSections::Observable>& observables() const {
     return binning_.observables();
@@ -49,24 +48,36 @@ class Frame {
   /// Of `BinValues`.
   [[nodiscard]] std::size_t size() const { return binning_.size(); }
 
-  /// `values` starts with the binning's variables.
-  [[nodiscard]] Cells cells(const Table& values) const { return binning_.cells(values); }
-  [[nodiscard]] TruthEvents describe(std::span<const double> truth_rows) const;
+  /// The variables of each selected event's truth.
+  [[nodiscard]] Variables::Values matched_values(const SampleEvents& events) const;
+  /// These of the true events' rows.
+  [[nodiscard]] std::vector<double> rows_of(const SampleEvents& events,
+                                            std::span<const std::size_t> chosen) const;
+
+  [[nodiscard]] TruthEvents describe(const Variables::Values& values) const;
   [[nodiscard]] SampleTruth describe(const SampleEvents& events) const;
 
   /// The weights of the fiducial events.
   [[nodiscard]] BinValues histogram(const TruthEvents& events,
                                     std::span<const double> weights) const;
 
+  /// A row for each event, with about the normal score of each variable that is not constant.
+  /// Stored corrections take these, so they must stay as they are.
+  [[nodiscard]] std::vector<float> network_inputs(const Table& values) const;
+  [[nodiscard]] std::size_t network_width() const { return network_knots_.size(); }
+
   /// Throws InputError where the simulation cannot tell the efficiency of a bin, or has no misses
   /// although it is not known to be complete.
   void check(const SampleTruth& truth, const EventSample& simulation, bool is_complete) const;
 
  private:
+  [[nodiscard]] Basis take_in(const EventSample& simulation);
+
   std::size_t width_;
   Variables variables_;
-  Terms terms_;
   Binning binning_;
+  std::vector<std::pair<std::size_t, Knots>> network_knots_;
+  Basis basis_;
 };
 
 }  // namespace unsmear

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "unsmear/base/normal.hpp"
+#include "unsmear/events/reco_profile.hpp"
+#include "unsmear/learn/density_ratio.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
@@ -27,19 +31,11 @@ std::vector<Estimate> ratios(const RecoProfile& data, const RecoProfile& predict
   return all;
 }
 
-}  // namespace
-
-RecoProfile profile_of(std::span<const float> conditions, std::span<const double> weights) {
-  const std::size_t width = conditions.size() / weights.size();
-  RecoProfile profile(width);
-  for (std::size_t e = 0; e < weights.size(); ++e) {
-    profile.add(conditions.subspan(e * width, width), weights[e]);
-  }
-  return profile;
-}
-
-std::vector<RecoAgreement> compare_reco(const Coordinates& coordinates, const RecoProfile& data,
-                                        const RecoProfile& before, const RecoProfile& after) {
+/// The worst is the one that is furthest off among those that differ significantly, or else the one
+/// that comes nearest to that.
+std::vector<RecoAgreement> compare_conditions(const Coordinates& coordinates,
+                                              const RecoProfile& data, const RecoProfile& before,
+                                              const RecoProfile& after) {
   std::vector<RecoAgreement> all;
   const auto& conditions = coordinates.conditions;
   for (std::size_t i = 0; i < conditions.size(); ++i) {
@@ -54,6 +50,85 @@ std::vector<RecoAgreement> compare_reco(const Coordinates& coordinates, const Re
   });
   for (auto& own : all) own.p_value = std::min(own.p_value, 1.0);
   return all;
+}
+
+/// The events that a classifier learns from, and those that judge it.
+std::array<ConditionRows, 2> halves_of(const ConditionRows& all) {
+  const std::size_t width = all.conditions.size() / all.weights.size();
+  std::array<ConditionRows, 2> halves;
+  for (std::size_t e = 0; e < all.weights.size(); ++e) {
+    halves[Random(all.keys[e]).keyed(3).below(2)].add({&all.conditions[e * width], width},
+                                                      {&all.weights[e], 1}, {&all.keys[e], 1});
+  }
+  return halves;
+}
+
+/// Rows that share a key count as one event in the error.
+Estimate mean_log(const DensityRatio& ratio, const ConditionRows& events) {
+  auto logs = ratio(events.conditions);
+  for (double& value : logs) value = std::log(value);
+  const double total = sum_of(events.weights), mean = dot(logs, events.weights) / total;
+  std::map<std::uint64_t, double> parts;
+  for (std::size_t e = 0; e < logs.size(); ++e)
+    parts[events.keys[e]] += events.weights[e] * (logs[e] - mean) / total;
+  double variance = 0;
+  for (const auto& part : parts) variance += part.second * part.second;
+  return {mean, std::sqrt(variance)};
+}
+
+/// Where the data are the prediction times 1 + x, the logarithm of a perfect classifier's odds is
+/// x, and its means over the two differ by the mean of x².
+Estimate classified(const ConditionRows& data, const ConditionRows& predicted,
+                    const FitOptions& options) {
+  const auto high = halves_of(data), low = halves_of(predicted);
+  for (const auto* half : {&high[0], &high[1], &low[0], &low[1]}) {
+    if (!(sum_of(half->weights) > 0)) return {};
+  }
+  const DensityRatio ratio({high[0].conditions, high[0].weights},
+                           {low[0].conditions, low[0].weights}, options);
+  const auto a = mean_log(ratio, high[1]), b = mean_log(ratio, low[1]);
+  return {a.value - b.value, std::hypot(a.error, b.error)};
+}
+
+}  // namespace
+
+void ConditionRows::add(std::span<const float> more, std::span<const double> more_weights,
+                        std::span<const std::uint64_t> more_keys, double factor) {
+  conditions.insert(conditions.end(), more.begin(), more.end());
+  for (std::size_t e = 0; e < more_weights.size(); ++e) {
+    keys.push_back(more_keys.empty() ? keys.size() : more_keys[e]);
+    weights.push_back(factor * more_weights[e]);
+  }
+}
+
+Adaptation adaptation_of(const WeightFit& fit) {
+  const auto& summary = fit.summary();
+  Adaptation adaptation{.convergence = {{}, summary.sums, summary.is_converged},
+                        .degrees = summary.misfit.degrees,
+                        .compared_events = summary.misfit.events};
+  auto& steps = adaptation.convergence.steps;
+  for (const double chi2 : summary.chi2)
+    steps.push_back({steps.empty() ? "the rate and the poles" : "all terms", chi2});
+  for (const auto& [group, significance] : fit.changes()) {
+    if (std::ranges::count(adaptation.changes, group->name,
+                           [](const auto& own) { return own.first; }) == 0)
+      adaptation.changes.emplace_back(group->name, significance);
+  }
+  return adaptation;
+}
+
+void compare_reco(const Coordinates& coordinates, const ConditionRows& data,
+                  const ConditionRows& before, const ConditionRows& after, FitOptions options,
+                  Adaptation& into) {
+  const auto profile = [width = coordinates.conditions.size()](const ConditionRows& own) {
+    RecoProfile sums(width);
+    for (std::size_t e = 0; e < own.weights.size(); ++e)
+      sums.add({&own.conditions[e * width], width}, own.weights[e]);
+    return sums;
+  };
+  into.reco = compare_conditions(coordinates, profile(data), profile(before), profile(after));
+  options.stage = "comparing data and simulation";
+  into.classified = classified(data, after, options);
 }
 
 }  // namespace unsmear

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/base/normal.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/density_ratio.hpp"
-#include "unsmear/learn/positive_weights.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/unfold/train_dealer.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
-#include "unsmear/xsec/reco_agreement.hpp"
+#include "unsmear/unfold/training_profile.hpp"
+#include "unsmear/unfold/training_weights.hpp"
 
 namespace unsmear {
 namespace {
@@ -22,23 +23,58 @@ double lowest_loss(const Fit& fit) {
       .validation;
 }
 
+/// Fits the `map` again if the factors move its median by this many standard deviations. Its normal
+/// values are the column `place` of `rows`.
+void follow(QuantileMap& map, std::span<const float> rows, std::size_t place,
+            std::span<const double> weights, std::span<const double> factors) {
+  constexpr double least_move = 0.3;
+  if (map.x.size() <= 2 || map.has_point_masses()) return;
+  const std::size_t width = rows.size() / weights.size();
+  const auto reweighted = times({weights.begin(), weights.end()}, factors);
+  std::vector<double> values(weights.size());
+  for (std::size_t e = 0; e < values.size(); ++e) values[e] = rows[e * width + place];
+  const auto share_below = [&](std::span<const double> own) {
+    double below = 0;
+    for (std::size_t e = 0; e < values.size(); ++e) below += values[e] < 0 ? own[e] : 0;
+    return below / sum_of(own);
+  };
+  if (std::abs(share_below(reweighted) - share_below(weights)) < normal_cdf(least_move) - 0.5)
+    return;
+  for (double& value : values) value = map.from_normal(value);
+  map = QuantileMap::fit(values, reweighted, QuantileMap::PointMasses::keep_continuous);
+}
+
 }  // namespace
 
 Refit::Refit(const Model& model, const PairedSample& simulation, std::span<const float> conditions,
              FitOptions options)
     : model_(model.content()),
+      simulation_(simulation),
       conditions_(conditions),
       options_(std::move(options)),
-      set_(model_.coordinates, simulation, options_.training.seed) {
-  positive_ = std::ranges::min(set_.weights) < 0
-                  ? positive_weights(set_.side_by_side(), set_.weights, options_)
-                  : set_.weights;
+      set_(model_.coordinates, simulation, options_.training.seed),
+      positive_(training_weights(model_.analysis, model_.coordinates, set_, options_).positive) {}
+
+// A peak that has moved lies where the old maps are coarse, and the flow would have to learn it
+// again from few events. With maps that move along, it sees nearly the problem that it knows.
+Coordinates Refit::following(std::span<const double> factors) const {
+  Coordinates c = model_.coordinates;
+  if (c.is_cartesian()) return c;
+  for (std::size_t i = 0; i < c.targets.size(); ++i)
+    follow(c.targets[i].map, set_.points, i, positive_, factors);
+  // The members of a set share one encoder, and so their maps.
+  const std::size_t members = std::reduce(c.sets.begin(), c.sets.end());
+  for (std::size_t i = 0; i < c.conditions.size() - members * member_features; ++i) {
+    if (!c.conditions[i].may_be_missing)
+      follow(c.conditions[i].map, set_.conditions, i, positive_, factors);
+  }
+  return c;
 }
 
 // A weight that depends on the reco event alone leaves p(truth | reco) as it is. Dividing by the
 // mean factor given the reco event would even out the weights most, but would train where the
 // simulation lies and not where the data do. Its root is between the two.
-std::vector<double> Refit::training_weights(std::span<const double> factors) const {
+std::vector<double> Refit::refit_weights(std::span<const double> factors) const {
   auto weights = times(positive_, factors);
   if (effective_events(weights) > effective_events(positive_) / 2) return weights;
   FitOptions options = options_;
@@ -50,18 +86,20 @@ std::vector<double> Refit::training_weights(std::span<const double> factors) con
 }
 
 Model Refit::operator()(std::span<const double> factors) const {
-  const auto weights = training_weights(factors);
+  const auto weights = refit_weights(factors);
   const auto signed_weights = times(set_.weights, factors);
 
   ModelContent content = model_;
-  content.profile = profile_of(conditions_, signed_weights);
+  content.coordinates = following(factors);
+  const TrainingSet set(content.coordinates, simulation_, options_.training.seed);
+  content.profile = training_profile(content.coordinates, set.conditions, signed_weights);
   FitOptions options = options_;
   options.bayesian = model_.flow().is_bayesian();
   options.events = effective_events(signed_weights, set_.first_copies);
   options.first_copies = set_.first_copies;
   if (model_.dealer) {
     options.start = model_.dealer->parameters();
-    content.dealer = train_dealer(model_.coordinates, set_, weights, options);
+    content.dealer = train_dealer(content.coordinates, set, weights, options);
   }
 
   options.start = model_.flow().parameters();
@@ -82,10 +120,10 @@ Model Refit::operator()(std::span<const double> factors) const {
   options.training.patience = 0;
   const auto& layout = model_.flow().layout();
   // A high rate learns the new prior best, but its first steps can undo more than so few can mend.
-  auto fit = fit_flow(layout, set_.points, set_.conditions, weights, options, sets);
+  auto fit = fit_flow(layout, set.points, set.conditions, weights, options, sets);
   for (int tries = 0; tries < 3; ++tries) {
     *options.training.learning_rate /= 4;
-    auto gentler = fit_flow(layout, set_.points, set_.conditions, weights, options, sets);
+    auto gentler = fit_flow(layout, set.points, set.conditions, weights, options, sets);
     if (lowest_loss(gentler) > lowest_loss(fit) - clear_gain) break;
     fit = std::move(gentler);
   }

@@ -18,9 +18,11 @@ class Refit {
   [[nodiscard]] Model operator()(std::span<const double> factors) const;
 
  private:
-  [[nodiscard]] std::vector<double> training_weights(std::span<const double> factors) const;
+  [[nodiscard]] std::vector<double> refit_weights(std::span<const double> factors) const;
+  [[nodiscard]] Coordinates following(std::span<const double> factors) const;
 
   const ModelContent& model_;
+  const PairedSample& simulation_;
   std::span<const float> conditions_;
   FitOptions options_;
   TrainingSet set_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "unsmear/base/errors.hpp"
+#include "unsmear/base/normal.hpp"
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/runtime/conditioned.hpp"
@@ -12,39 +12,15 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t tile = 1024;
-/// Knots are set from about so many events of each sample.
+constexpr std::size_t tile = 1024, most_summaries = 40, most_regression_steps = 2000;
+/// The basis is set from about so many events of each sample.
 constexpr std::size_t most_surveyed = 50'000;
-constexpr double repeating_correlation = 0.98;
+constexpr double repeating_correlation = 0.995;
+/// An estimate that explains less of a variable's variance than this says nothing.
+constexpr double least_explained = 0.005;
 
-/// Writes each event's conditions. Unless `centres` is null, it gets the truth at the flow's
-/// centre, where that is physical.
-void view_tile(const ModelContent& model, std::span<const double> reco, float* conditions,
-               double* centres) {
-  const Coordinates& c = model.coordinates;
-  std::vector<std::uint8_t> flags(reco.size() / c.reco.width());
-  const Conditioned usable(model, reco, flags);
-  Indices views;
-  std::vector<float> given;
-  for (const auto& event : usable.events()) {
-    const auto shares = usable.log_shares(event);
-    views.push_back(event.first_view + (std::ranges::max_element(shares) - shares.begin()));
-    c.condition(usable.row(views.back()), conditions + event.event * c.conditions.size());
-    std::ranges::copy(usable.conditions(views.back()), std::back_inserter(given));
-  }
-  if (centres == nullptr) return;
-  std::vector<float> points(views.size() * c.targets.size());
-  model.flow().map(Direction::to_data, given, 1, points);
-  for (std::size_t i = 0; i < views.size(); ++i) {
-    const auto& event = usable.events()[i];
-    double* row = centres + event.event * c.truth.width();
-    if (c.decode(&points[i * c.targets.size()], usable.row(views[i]), usable.origins(views[i]),
-                 row)) {
-      event.mirror.apply(c.truth, row);
-    } else {
-      std::fill_n(row, c.truth.width(), NAN);
-    }
-  }
+std::size_t half_of(const RecoRows& events, std::size_t e) {
+  return Random(events.keys.empty() ? e : events.keys[e]).keyed(2).below(2);
 }
 
 /// The conditions that say more than the variables' reconstructed values, the most telling first.
@@ -56,14 +32,14 @@ Indices telling_conditions(const Coordinates& c) {
   if (c.dealing.is_active()) kinds.insert(kinds.end(), {log_mass, log_pt, log_delta_r, rapidity});
   Indices chosen;
   for (const auto kind : kinds) {
-    for (std::size_t i = 0; i < c.conditions.size() && chosen.size() < Summaries::most; ++i) {
+    for (std::size_t i = 0; i < c.conditions.size() && chosen.size() < most_summaries; ++i) {
       if (c.conditions[i].feature.kind == kind) chosen.push_back(i);
     }
   }
   return chosen;
 }
 
-double correlation(const Places& a, const Places& b) {
+double correlation(std::span<const double> a, std::span<const double> b) {
   double n = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0;
   for (std::size_t e = 0; e < a.size(); ++e) {
     if (std::isnan(a[e] + b[e])) continue;
@@ -72,76 +48,209 @@ double correlation(const Places& a, const Places& b) {
   return (n * xy - x * y) / std::sqrt((n * xx - x * x) * (n * yy - y * y));
 }
 
+/// NaN for a value that is not finite. Empty where the values are all the same.
+std::vector<double> normal_scores(std::span<const double> values, std::span<const double> weights) {
+  const Knots knots(values, weights, 1e-3);
+  std::vector<double> scores;
+  if (knots.size() < 2) return scores;
+  for (const double value : values)
+    scores.push_back(std::isfinite(value) ? spline_at(knots.place(value), knots.scores()) : NAN);
+  return scores;
+}
+
 }  // namespace
 
-RecoView::RecoView(const Model& model, const Variables& variables,
-                   std::span<const double> reco_rows)
-    : candidates(variables.of_reco(reco_rows)) {
-  const Coordinates& c = model.content().coordinates;
-  const std::size_t in = c.reco.width(), events = reco_rows.size() / in;
-  const std::size_t width = c.conditions.size();
-  conditions.resize(events * width);
-  const bool needs_centres =
-      std::ranges::any_of(candidates, [](const auto& own) { return own.empty(); });
-  std::vector<double> centres(needs_centres ? events * c.truth.width() : 0, NAN);
-  parallel_ranges(events, tile, [&](std::size_t first, std::size_t length) {
-    view_tile(model.content(), reco_rows.subspan(first * in, length * in),
-              &conditions[first * width],
-              needs_centres ? &centres[first * c.truth.width()] : nullptr);
-  });
-  auto central = variables.of_truth(centres).table;
-  for (std::size_t i = 0; i < central.size(); ++i) {
-    if (candidates[i].empty()) candidates[i] = std::move(central[i]);
+Summaries::Summaries(const Context& context, const RecoRows& simulation, const Table& truth,
+                     const RecoRows& data, const FitOptions& options)
+    : context_(context) {
+  const auto conditions = conditions_of(simulation.rows);
+  learn_estimates(simulation, conditions, truth, options);
+  const auto simulated = candidates(simulation, conditions);
+
+  // A reco value may be on another scale than the truth, and a bin is to hold the same events.
+  for (std::size_t i = 0; i < context.variables.measured(); ++i) {
+    auto& [from, to] = calibrations_.emplace_back();
+    if (simulated[i].empty()) continue;
+    const auto rows =
+        defined_rows(plus(simulated[i], truth[i]), all_rows(half_evened(simulation.weights)));
+    const EmpiricalDistribution seen(simulated[i], rows), known(truth[i], rows);
+    const int reach =
+        static_cast<int>(-2 * normal_quantile(std::min(100.0 / (rows.size() + 1), 0.15)));
+    for (int step = -reach; step <= reach && !rows.empty(); ++step) {
+      const double share = normal_cdf(step / 2.0);
+      if (!from.empty() && seen.quantile(share) == from.back()) continue;
+      from.push_back(seen.quantile(share));
+      to.push_back(known.quantile(share));
+    }
   }
-  for (const auto i : telling_conditions(c)) {
-    auto& values = candidates.emplace_back(events);
-    for (std::size_t e = 0; e < events; ++e) values[e] = conditions[e * width + i];
+
+  // The knots follow the mean of the two distributions, so that they resolve both.
+  const auto observed = candidates(data, conditions_of(data.rows));
+  Table mixed(simulated.size());
+  std::vector<double> weights;
+  std::size_t events = simulation.weights.size();
+  for (const auto& [table, own] :
+       {std::pair{&simulated, simulation.weights}, {&observed, data.weights}}) {
+    const std::size_t stride = 1 + own.size() / most_surveyed;
+    const double share = static_cast<double>(stride) / sum_of(own);
+    for (std::size_t e = 0; e < own.size(); e += stride) {
+      for (std::size_t i = 0; i < mixed.size(); ++i) {
+        if (!(*table)[i].empty()) mixed[i].push_back((*table)[i][e]);
+      }
+      weights.push_back(share * own[e]);
+    }
+    events = std::min(events, own.size());
+  }
+  choose(mixed, half_evened(weights));
+  const auto mixed_cells = cells(mixed);
+  Table table;
+  for (const auto i : chosen_) table.push_back(std::move(mixed[i]));
+  basis_.emplace(Basis::Level::reco, std::vector<Basis::Variable>(table.size()),
+                 Basis::Sample{table, mixed_cells, weights},
+                 context.binning != nullptr ? context.binning->size() - 1 : 0,
+                 static_cast<double>(events));
+}
+
+std::vector<float> Summaries::conditions_of(std::span<const double> rows) const {
+  const Coordinates& c = context_.coordinates;
+  const std::size_t in = c.reco.width(), width = c.conditions.size();
+  std::vector<float> conditions(rows.size() / in * width);
+  parallel_ranges(rows.size() / in, tile, [&](std::size_t first, std::size_t length) {
+    if (context_.model != nullptr && context_.model->content().dealer) {
+      std::vector<std::uint8_t> flags(length);
+      const Conditioned usable(context_.model->content(), rows.subspan(first * in, length * in),
+                               flags);
+      for (const auto& event : usable.events()) {
+        const auto shares = usable.log_shares(event);
+        c.condition(
+            usable.row(event.first_view + (std::ranges::max_element(shares) - shares.begin())),
+            &conditions[(first + event.event) * width]);
+      }
+      return;
+    }
+    std::vector<double> view;
+    for (std::size_t e = first; e < first + length; ++e) {
+      if ((c.reco.flags(&rows[e * in]) & flag::unusable) != 0) continue;
+      view.clear();
+      DealtEvent(c.dealing, c.reco, &rows[e * in]).append_view(0, view);
+      c.condition(view.data(), &conditions[e * width]);
+    }
+  });
+  return conditions;
+}
+
+void Summaries::learn_estimates(const RecoRows& simulation, std::span<const float> conditions,
+                                const Table& truth, FitOptions options) {
+  const Coordinates& c = context_.coordinates;
+  const auto direct = context_.variables.of_reco(simulation.rows.first(c.reco.width()));
+  const auto weights = half_evened(simulation.weights);
+  Table targets;
+  for (std::size_t i = 0; i < truth.size(); ++i) {
+    if (!direct[i].empty() && !c.dealing.is_active()) continue;
+    auto scores = normal_scores(truth[i], weights);
+    if (scores.empty()) continue;
+    estimated_.push_back(i);
+    targets.push_back(std::move(scores));
+  }
+  if (targets.empty()) return;
+
+  const std::size_t width = c.conditions.size();
+  const auto layout =
+      lay_out_mlp(width, std::array<std::size_t, 3>{96, 96, targets.size()}, Activation::silu);
+  options = without_checkpoints(std::move(options));
+  options.stage = "learning what the detector tells";
+  options.training =
+      classifier_training(static_cast<double>(weights.size()), options.training.seed);
+  options.training.steps = std::min(*options.training.steps, most_regression_steps);
+  for (std::size_t half = 0; half < 2; ++half) {
+    std::vector<float> inputs, answers;
+    std::vector<double> own;
+    for (std::size_t e = 0; e < weights.size(); ++e) {
+      if (half_of(simulation, e) == half || weights[e] == 0) continue;
+      std::ranges::copy(conditions.subspan(e * width, width), std::back_inserter(inputs));
+      for (const auto& scores : targets)
+        answers.push_back(std::isnan(scores[e]) ? 0 : static_cast<float>(scores[e]));
+      own.push_back(weights[e]);
+    }
+    networks_.emplace_back(layout,
+                           fit_regression(layout, inputs, answers, own, options).parameters);
+  }
+  is_telling_.assign(targets.size(), 1);
+  const auto estimates = candidates(simulation, conditions);
+  for (std::size_t k = 0; k < targets.size(); ++k) {
+    is_telling_[k] = correlation(estimates[estimated_[k]], targets[k]) > std::sqrt(least_explained);
   }
 }
 
-Summaries::Summaries(const RecoView& simulation, std::span<const double> simulation_weights,
-                     const RecoView& data, std::span<const double> data_weights) {
-  const double events =
-      std::min(effective_events(simulation_weights), 2.5 * effective_events(data_weights));
-  std::vector<Places> taken;
-  for (std::size_t i = 0; i < simulation.candidates.size() && taken.size() < most; ++i) {
-    std::vector<double> values, weights;
-    for (const auto& [view, own] :
-         {std::pair{&simulation, simulation_weights}, {&data, data_weights}}) {
-      const std::size_t stride = 1 + own.size() / most_surveyed;
-      const double share = static_cast<double>(stride) / sum_of(own);
-      for (std::size_t e = 0; e < own.size(); e += stride) {
-        values.push_back(view->candidates[i][e]);
-        weights.push_back(share * own[e]);
+Table Summaries::candidates(const RecoRows& events, std::span<const float> conditions) const {
+  const std::size_t width = context_.coordinates.conditions.size();
+  const std::size_t count = conditions.size() / width, outputs = estimated_.size();
+  auto table = context_.variables.of_reco(events.rows);
+  for (const auto i : telling_conditions(context_.coordinates)) {
+    auto& values = table.emplace_back(count);
+    for (std::size_t e = 0; e < count; ++e) values[e] = conditions[e * width + i];
+  }
+  if (networks_.empty()) return table;
+
+  for (std::size_t k = 0; k < outputs; ++k) {
+    if (is_telling_[k] != 0) table[estimated_[k]].resize(count);
+  }
+  parallel_ranges(count, tile, [&](std::size_t first, std::size_t length) {
+    for (std::size_t half = 0; half < 2; ++half) {
+      const auto answers =
+          networks_[half].evaluate(conditions.subspan(first * width, length * width));
+      for (std::size_t e = 0; e < length; ++e) {
+        if (half_of(events, first + e) != half) continue;
+        for (std::size_t k = 0; k < outputs; ++k) {
+          if (is_telling_[k] != 0) table[estimated_[k]][first + e] = answers[e * outputs + k];
+        }
       }
     }
-    const Knots knots(values, weights, events);
-    if (knots.size() < 2) continue;
-    auto places = knots.place(values);
-    if (std::ranges::any_of(taken, [&](const Places& earlier) {
-          return std::abs(correlation(earlier, places)) > repeating_correlation;
+  });
+  return table;
+}
+
+Cells Summaries::cells(const Table& candidates) const {
+  if (context_.binning == nullptr) return {};
+  // A variable that nothing tells of is NaN, and so in no bin.
+  Table calibrated(calibrations_.size(), std::vector<double>(candidates[chosen_[0]].size(), NAN));
+  for (std::size_t i = 0; i < calibrations_.size(); ++i) {
+    const auto& [from, to] = calibrations_[i];
+    if (from.size() < 2) continue;
+    std::ranges::transform(candidates[i], calibrated[i].begin(), [&](double value) {
+      const std::size_t k =
+          std::upper_bound(from.begin() + 1, from.end() - 1, value) - from.begin();
+      return std::lerp(to[k - 1], to[k], (value - from[k - 1]) / (from[k] - from[k - 1]));
+    });
+  }
+  return context_.binning->cells(calibrated);
+}
+
+/// Takes the candidates that vary, and do not just repeat an earlier one.
+void Summaries::choose(const Table& candidates, std::span<const double> weights) {
+  Table taken;
+  for (std::size_t i = 0; i < candidates.size() && taken.size() < most_summaries; ++i) {
+    if (candidates[i].empty()) continue;
+    auto scores = normal_scores(candidates[i], weights);
+    if (scores.empty() || std::ranges::any_of(taken, [&](const auto& earlier) {
+          return std::abs(correlation(earlier, scores)) > repeating_correlation;
         })) {
       continue;
     }
     chosen_.push_back(i);
-    knots_.push_back(knots);
-    taken.push_back(std::move(places));
+    taken.push_back(std::move(scores));
   }
   if (taken.empty()) throw InputError("the reco side is the same in nearly all events");
 }
 
-Indices Summaries::sizes() const {
-  Indices sizes(knots_.size());
-  std::ranges::transform(knots_, sizes.begin(), &Knots::size);
-  return sizes;
-}
-
-std::vector<Places> Summaries::place(const RecoView& events) const {
-  std::vector<Places> places(knots_.size());
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    places[i] = knots_[i].place(events.candidates[chosen_[i]]);
-  }
-  return places;
+SeenEvents Summaries::see(const RecoRows& events) const {
+  SeenEvents seen{{}, conditions_of(events.rows)};
+  auto all = candidates(events, seen.conditions);
+  auto own_cells = cells(all);
+  Table table;
+  for (const auto i : chosen_) table.push_back(std::move(all[i]));
+  seen.placed = basis_->place(table, std::move(own_cells));
+  return seen;
 }
 
 }  // namespace unsmear

@@ -1,45 +1,73 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "unsmear/learn/fit.hpp"
+#include "unsmear/runtime/networks.hpp"
+#include "unsmear/xsec/binning.hpp"
 #include "unsmear/xsec/variables.hpp"
-
-// Numbers that tell what a reco event says about each truth variable. Data and simulation are
-// compared in them. They depend on the reco event alone, so a poor choice makes that comparison
-// less sharp, but does not bias it.
-//
-// The flow's answers would be sharper than reconstructed values. But on its own training events
-// they lean towards the truth, which hides about a tenth of a shift of the W's mass.
 
 namespace unsmear {
 
-/// What a model makes of reco events without drawing samples.
-struct RecoView {
-  RecoView(const Model& model, const Variables& variables, std::span<const double> reco_rows);
-
-  std::vector<float> conditions;  ///< A row for each event, of its likeliest deal.
-  /// Each variable as reconstructed or, where nothing measures it, at the image of the flow's
-  /// latent origin. Then the conditions that add to those.
-  Table candidates;
+/// Selected events. Without keys, the rows' numbers serve.
+struct RecoRows {
+  std::span<const double> rows;
+  std::span<const double> weights;
+  std::span<const std::uint64_t> keys;
 };
 
-/// The candidates that vary, and do not just repeat an earlier one.
+/// Reco events as they are compared.
+struct SeenEvents {
+  PlacedEvents placed;
+  std::vector<float> conditions;  ///< A row for each event, of its likeliest deal.
+};
+
+/// Numbers that tell what a reco event says about each truth variable, and the basis on them in
+/// which data and simulation are compared. They depend on the reco event alone, so a poor choice
+/// makes the comparison less sharp, but does not bias it.
+///
+/// They are each variable as reconstructed, or as a regression estimates it where nothing measures
+/// it directly, and then some of the flow's conditions. On its own training events a network leans
+/// towards the truth, which would hide part of a difference. So there are two, and each event is
+/// given to the one that has not learned from events with its half of the keys.
 class Summaries {
  public:
-  static constexpr std::size_t most = 40;
+  struct Context {
+    const Coordinates& coordinates;
+    const Model* model;  ///< Deals the events. Without one, members are taken in order.
+    const Variables& variables;
+    const Binning* binning;  ///< Null without spectra.
+  };
 
-  /// The knots follow the mean of the two distributions, so that they resolve both.
-  Summaries(const RecoView& simulation, std::span<const double> simulation_weights,
-            const RecoView& data, std::span<const double> data_weights);
+  /// `truth` has the variables of the `simulation`. What `context` refers to must outlive this.
+  Summaries(const Context& context, const RecoRows& simulation, const Table& truth,
+            const RecoRows& data, const FitOptions& options);
 
-  /// The number of knots of each.
-  [[nodiscard]] Indices sizes() const;
-  [[nodiscard]] std::vector<Places> place(const RecoView& events) const;
+  [[nodiscard]] const Basis& basis() const { return *basis_; }
+  [[nodiscard]] SeenEvents see(const RecoRows& events) const;
 
  private:
+  /// A rising map from a variable's reco value to the true one of the same quantile.
+  struct Calibration {
+    std::vector<double> from, to;
+  };
+
+  [[nodiscard]] std::vector<float> conditions_of(std::span<const double> rows) const;
+  void learn_estimates(const RecoRows& simulation, std::span<const float> conditions,
+                       const Table& truth, FitOptions options);
+  [[nodiscard]] Table candidates(const RecoRows& events, std::span<const float> conditions) const;
+  [[nodiscard]] Cells cells(const Table& candidates) const;
+  void choose(const Table& candidates, std::span<const double> weights);
+
+  Context context_;
+  Indices estimated_;  ///< The variable of each of the networks' outputs.
+  std::vector<std::uint8_t> is_telling_;
+  std::vector<Mlp> networks_;
+  std::vector<Calibration> calibrations_;
   Indices chosen_;
-  std::vector<Knots> knots_;
+  std::optional<Basis> basis_;
 };
 
 }  // namespace unsmear

@@ -13,9 +13,6 @@ namespace {
 using Kind = Trial::Kind;
 using Source = CrossSections::Source;
 
-/// Its classifiers make one run too noisy to compare with.
-constexpr std::size_t omnifold_runs = 3;
-
 class Combiner {
  public:
   Combiner(const CrossSectionSpec& spec, const std::vector<TrialResult>& results,
@@ -23,17 +20,14 @@ class Combiner {
       : spec_(spec), trials_(trials_of(spec)), results_(results), into_(into) {}
 
   void add_sources() {
-    add_spread("data", Source::Kind::statistical, values_of(Kind::data_replica));
-    add_spread("simulation", Source::Kind::statistical, values_of(Kind::simulation_replica));
+    const auto& propagated = results_[0].covariances;
+    add_spread("data", Source::Kind::statistical, values_of(Kind::data_replica), propagated.at(0));
+    add_spread("simulation", Source::Kind::statistical, values_of(Kind::simulation_replica),
+               propagated.at(1));
     auto trainings = values_of(Kind::training);
     trainings.push_back(into_.values);
-    add_spread("training", Source::Kind::method, trainings);
-
-    std::vector<BinValues> priors;
-    std::ranges::transform(
-        of(Kind::prior), std::back_inserter(priors),
-        [&](const TrialResult& trial) { return plus(into_.values, bias(trial)); });
-    add_shifts({"prior", Source::Kind::method, {}, priors});
+    add_spread("training", Source::Kind::method, trainings, {});
+    add_spread("prior", Source::Kind::method, values_of(Kind::prior), propagated.at(2));
     if (const auto sides = values_of(Kind::luminosity); !sides.empty())
       into_.sources.push_back(systematic_source(luminosity_source(), into_.values, sides));
     std::ranges::move(
@@ -44,17 +38,13 @@ class Combiner {
   void add_closures() {
     if (!into_.truth.empty()) {
       // The result and the truth of the same events fluctuate together.
-      auto covariance = gap_covariance(of(Kind::data_replica));
-      covariance += source("simulation");
-      add_closure({"pseudo-data", into_.values, into_.truth, covariance, {}, spec_.replicas});
+      auto chance = gap_covariance(of(Kind::data_replica));
+      chance += source("simulation");
+      add_closure("pseudo-data", results_[0], std::move(chance), spec_.replicas);
     }
     if (const auto halves = of(Kind::closure); !halves.empty()) {
-      add_closure({"the simulation's halves",
-                   halves[0].values,
-                   halves[0].truth,
-                   gap_covariance(halves.subspan(1)),
-                   {},
-                   spec_.closure_replicas});
+      add_closure("the simulation's halves", halves[0], gap_covariance(halves.subspan(1)),
+                  spec_.closure_replicas);
     }
   }
 
@@ -67,13 +57,12 @@ class Combiner {
            bias(stress)});
       ++i;
     }
-    const auto runs = values_of(Kind::omnifold);
-    if (runs.empty()) return;
-    BinValues mean(into_.values.size());
-    for (const auto& run : runs) {
-      for (std::size_t i = 0; i < mean.size(); ++i) mean[i] += run[i] / omnifold_runs;
+    // Its error is the size of its bias where the data are just what the result predicts.
+    for (const auto& run : of(Kind::omnifold)) {
+      auto biases = minus(run.truth, into_.values);
+      for (double& bias : biases) bias = std::abs(bias);
+      into_.cross_checks.push_back({"OmniFold", run.values, biases});
     }
-    into_.cross_checks.push_back({"OmniFold", mean, errors_of(covariance_of(runs))});
   }
 
   /// The simulation does not fluctuate in these, so their intervals are those of the data and the
@@ -134,22 +123,21 @@ class Combiner {
   }
 
   void add_spread(const std::string& name, Source::Kind kind,
-                  const std::vector<BinValues>& replicas) {
-    if (replicas.size() > 1)
-      into_.sources.push_back({name, kind, covariance_of(replicas), replicas});
+                  const std::vector<BinValues>& replicas, const DenseMatrix& propagated) {
+    if (replicas.size() < (propagated.rows > 0 ? 1 : 2)) return;
+    into_.sources.push_back(
+        {name, kind, propagated.rows > 0 ? propagated : covariance_of(replicas), replicas});
   }
 
-  void add_shifts(Source source) {
-    if (source.variants.empty()) return;
-    auto shifts = source.variants;
-    for (auto& shift : shifts) shift = minus(shift, into_.values);
-    source.covariance = mean_square_of(shifts);
-    into_.sources.push_back(std::move(source));
-  }
-
-  void add_closure(CrossSections::Closure closure) {
-    closure.covariance = closure.statistical;
-    (closure.covariance += source("training")) += source("prior");
+  /// `chance` is the covariance of so many `replicas`, for where the trial has not propagated one.
+  void add_closure(std::string name, const TrialResult& trial, DenseMatrix chance,
+                   std::size_t replicas) {
+    const auto& propagated = trial.gap_covariances;
+    CrossSections::Closure closure{std::move(name), trial.values, trial.truth};
+    closure.statistical = propagated.empty() ? std::move(chance) : propagated[0];
+    closure.covariance = propagated.empty() ? source("prior") : propagated.at(1);
+    (closure.covariance += closure.statistical) += source("training");
+    if (propagated.empty()) closure.replicas = replicas;
     into_.closures.push_back(std::move(closure));
   }
 
@@ -162,6 +150,9 @@ class Combiner {
 }  // namespace
 
 std::vector<Trial> trials_of(const CrossSectionSpec& spec) {
+  // A cross-check knows nothing of the detector that the fit has found.
+  const bool has_omnifold = spec.omnifold_iterations > 0 && spec.is_fitted() &&
+                            std::ranges::none_of(spec.systematics, &SystematicSpec::profile);
   const std::pair<Kind, std::size_t> counts[] = {
       {Kind::nominal, 1},
       {Kind::data_replica, spec.replicas},
@@ -170,10 +161,12 @@ std::vector<Trial> trials_of(const CrossSectionSpec& spec) {
       {Kind::prior, spec.priors},
       {Kind::luminosity, spec.luminosity_uncertainty > 0 ? 2 : 0},
       {Kind::variation, spec.variations.size()},
-      {Kind::closure, spec.closure_replicas > 0 ? spec.closure_replicas + 1 : 0},
+      {Kind::closure, spec.closure_replicas == 0 ? 0
+                      : spec.is_fitted()         ? 1
+                                                 : spec.closure_replicas + 1},
       {Kind::stress, spec.stress ? 2 * spec.observables.size() + spec.stresses.size() : 0},
       {Kind::pseudo_experiment, spec.pseudo_experiments},
-      {Kind::omnifold, spec.omnifold_iterations > 0 ? omnifold_runs : 0}};
+      {Kind::omnifold, has_omnifold ? 1 : 0}};
   std::vector<Trial> trials;
   for (const auto& [kind, count] : counts) {
     for (std::size_t index = 0; index < count; ++index) trials.push_back({kind, index});

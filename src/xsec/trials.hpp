@@ -8,7 +8,7 @@
 
 namespace unsmear {
 
-/// One run of the chain, which depends on no other but the nominal one.
+/// One run of the method, which depends on no other but the nominal one.
 struct Trial {
   enum class Kind {
     nominal,
@@ -18,7 +18,7 @@ struct Trial {
     prior,
     luminosity,  ///< Up, then down.
     variation,
-    closure,  ///< The simulation's halves, then their replicas.
+    closure,  ///< The simulation's halves, then any replicas of them.
     stress,   ///< Each observable tilted up and down, then the card's.
     pseudo_experiment,
     omnifold,
@@ -28,12 +28,19 @@ struct Trial {
   std::size_t index = 0;  ///< Among those of its kind.
 };
 
+/// In pb.
 struct TrialResult {
   BinValues values;
   BinValues truth;  ///< Where it is known.
   bool is_converged = true;
-  /// [pb], where they belong to the nominal samples and are to be written.
-  std::vector<float> event_weights;
+  /// Of the simulation's fiducial events, and of the unfolded events' samples. Each is empty unless
+  /// it is to be written.
+  std::vector<float> weights, event_weights;
+  // Where the method propagates its errors, and no replicas are needed for them.
+  /// The nominal result's, from the data, the simulation and the prior; each without rows if not.
+  std::vector<DenseMatrix> covariances;
+  /// Of `values` − `truth`, from chance and from the prior.
+  std::vector<DenseMatrix> gap_covariances;
 };
 
 /// Those that the card asks for, in the order of their kinds.

@@ -1,29 +1,40 @@
 #include "unsmear/xsec/unfolder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "unsmear/base/parallel.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 
-Unfolder::Unfolder(const Frame& frame, Model flow, Corrections corrections,
-                   const MeasuredSamples& samples, const Draw& draw, Monitor monitor)
-    : frame_(frame),
-      flow_(std::move(flow)),
-      corrections_(std::move(corrections)),
-      summaries_(RecoView(flow_, frame.variables(), samples.simulation.events->reco_rows),
-                 samples.simulation.weights,
-                 RecoView(flow_, frame.variables(), samples.data[0].events->reco_rows),
-                 samples.data[0].weights),
+Unfolder::Unfolder(const Frame& frame, const Model& flow, const Corrections& corrections,
+                   const Experiment& experiment, const Factors& factors, const Draw& draw,
+                   const Monitor& monitor)
+    : flow_(flow),
+      experiment_(experiment),
       draw_(draw),
-      monitor_(std::move(monitor)) {
-  const std::size_t curves =
-      std::ranges::count(frame.terms().all(), Term::Kind::curve, &Term::kind);
-  if (corrections_.efficiency.inputs() != curves ||
-      (corrections_.purity &&
-       corrections_.purity->inputs() != flow_.content().coordinates.conditions.size())) {
-    throw InputError("the corrections were learned for another analysis or other observables");
+      spectra_(frame.measured()),
+      nominal_(event_weights(experiment)) {
+  for (const auto* group : {&experiment.observed, &experiment.backgrounds}) {
+    for (const auto& part : *group) add(frame, corrections, part, factors, monitor);
   }
+  std::vector<double> roots(shares_.size());
+  for (std::size_t i = 0; i < roots.size(); ++i)
+    roots[i] = std::sqrt(std::abs(nominal_[i / draw.samples] * shares_[i]));
+  auto overlaps = frame.binning().covariance(cells_, {}, roots);
+  // The bins of two spectra may add up to the same, and a bin may hold no sample.
+  for (std::size_t i = overlaps.rows; i-- > 0;)
+    overlaps(i, i) += 1e-8 * overlaps(i, i) + 1e-30 * overlaps(0, 0) + 1e-300;
+  overlaps_.emplace(std::move(overlaps));
+}
+
+std::vector<double> Unfolder::event_weights(const Experiment& experiment) const {
+  std::vector<double> weights;
+  experiment.comparison().for_each_given([&](const SelectedEvents& events, double sign) {
+    for (const double weight : events.weights) weights.push_back(sign * weight);
+  });
+  return weights;
 }
 
 std::vector<double> Unfolder::draw(const SampleEvents& events, std::size_t first,
@@ -39,33 +50,71 @@ std::vector<double> Unfolder::draw(const SampleEvents& events, std::size_t first
   return rows;
 }
 
-std::shared_ptr<const UnfoldedEvents> Unfolder::operator()(
-    const std::shared_ptr<const SampleEvents>& events) const {
-  RecoView view(flow_, frame_.variables(), events->reco_rows);
-  const std::size_t count = events->reco_keys.size();
+void Unfolder::add(const Frame& frame, const Corrections& corrections, const Experiment::Part& part,
+                   const Factors& factors, const Monitor& monitor) {
+  const std::size_t count = part.weights.size(), stretch = 1 + (1 << 16) / draw_.samples;
   const auto purities =
-      corrections_.purity ? (*corrections_.purity)(view.conditions) : std::vector(count, 1.0);
-  UnfoldedEvents unfolded{events, summaries_.place(view), std::move(view.conditions),
-                          frame_.cells(view.candidates)};
-
-  const double floor = Corrections::least_efficiency * corrections_.efficiency.overall();
-  const std::size_t stretch = 1 + (1 << 16) / draw_.samples;
+      corrections.purity ? (*corrections.purity)(part.seen->conditions) : std::vector(count, 1.0);
+  const double floor = Corrections::least_efficiency * corrections.efficiency.overall();
   for (std::size_t first = 0; first < count; first += stretch) {
-    monitor_.stop_if_cancelled();
-    monitor_.progress(
+    monitor.stop_if_cancelled();
+    monitor.progress(
         {"unfolding", static_cast<std::int64_t>(first), static_cast<std::int64_t>(count)});
     std::vector<std::uint8_t> flags(std::min(stretch, count - first));
-    const auto samples = frame_.describe(draw(*events, first, flags));
-    for (const auto own : flags) unfolded.flags.add(own);
-    const auto efficiencies =
-        corrections_.efficiency(frame_.terms().network_inputs(samples.places));
-    for (std::size_t i = 0; i < efficiencies.size(); ++i) {
-      const double factor = purities[first + i / draw_.samples] / std::max(efficiencies[i], floor);
-      unfolded.corrections.push_back(samples.is_fiducial[i] != 0 ? static_cast<float>(factor) : 0);
+    const auto values = frame.variables().of_truth(draw(*part.events, first, flags));
+    if (&part == experiment_.observed.data()) {
+      for (const auto own : flags) flags_.add(own);
     }
-    unfolded.samples.append(samples);
+    const auto samples = frame.describe(values);
+    const auto efficiencies = corrections.efficiency(frame.network_inputs(values.table));
+    const auto priors = factors(samples.placed);
+    for (std::size_t e = 0; e < flags.size(); ++e) {
+      const double total = sum_of(std::span(priors).subspan(e * draw_.samples, draw_.samples));
+      for (std::size_t i = e * draw_.samples; i < (e + 1) * draw_.samples; ++i) {
+        const double share =
+            purities[first + e] * priors[i] / total / std::max(efficiencies[i], floor);
+        shares_.push_back(samples.is_fiducial[i] != 0 ? static_cast<float>(share) : 0);
+      }
+    }
+    std::ranges::copy(samples.placed.cells, std::back_inserter(cells_));
   }
-  return std::make_shared<UnfoldedEvents>(std::move(unfolded));
+}
+
+std::vector<float> Unfolder::weights(const Experiment& experiment, const BinValues& values,
+                                     double unit) const {
+  const auto seen = &Experiment::Part::seen;
+  if (!std::ranges::equal(experiment.observed, experiment_.observed, {}, seen, seen) ||
+      !std::ranges::equal(experiment.backgrounds, experiment_.backgrounds, {}, seen, seen)) {
+    return {};
+  }
+  const auto own = event_weights(experiment);
+  auto missing = values;
+  for (double& value : missing) value /= unit;
+  double total = missing[0];
+  for (std::size_t e = 0, i = 0; e < own.size(); ++e) {
+    for (std::size_t k = 0; k < draw_.samples && own[e] != 0; ++k) {
+      const double weight = own[e] * shares_[i + k];
+      total -= weight;
+      for (const auto cell : std::span(cells_).subspan((i + k) * spectra_, spectra_))
+        missing[cell] -= weight;
+    }
+    i += draw_.samples;
+  }
+  missing[0] = total;
+  auto lambdas = overlaps_->solve(std::move(missing));
+  const double overall = std::exchange(lambdas[0], 0);
+
+  std::vector<float> weights(shares_.size());
+  parallel_for(own.size(), 4096, [&](std::size_t e) {
+    for (std::size_t i = e * draw_.samples; i < (e + 1) * draw_.samples; ++i) {
+      double lambda = overall;
+      for (const auto cell : std::span(cells_).subspan(i * spectra_, spectra_))
+        lambda += lambdas[cell];
+      weights[i] =
+          static_cast<float>(unit * shares_[i] * (own[e] + std::abs(nominal_[e]) * lambda));
+    }
+  });
+  return weights;
 }
 
 }  // namespace unsmear

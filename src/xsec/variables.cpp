@@ -89,6 +89,14 @@ Variables::Values Variables::of_truth(std::span<const double> rows) const {
   return values;
 }
 
+Basis Variables::basis(const Basis::Sample& sample, std::size_t bins) const {
+  std::vector<Basis::Variable> named;
+  named.reserve(variables_.size());
+  for (const auto& own : variables_) named.push_back({own.name, own.is_resonance_mass});
+  return {Basis::Level::truth, std::move(named), sample, bins,
+          static_cast<double>(sample.weights.size())};
+}
+
 Table Variables::of_reco(std::span<const double> rows) const {
   const std::size_t stretch = rows_at_once * source_->coordinates.reco.width();
   const std::vector<double> any_truth(source_->coordinates.truth.width(), 1);

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "unsmear/reweight/basis.hpp"
 #include "unsmear/unfold/observables.hpp"
-#include "unsmear/xsec/knots.hpp"
 
 namespace unsmear {
 
@@ -40,6 +40,9 @@ class Variables {
 
   /// The same expressions in what measures each object. A column is empty where nothing does.
   [[nodiscard]] Table of_reco(std::span<const double> rows) const;
+
+  /// The terms of a reweighting of these selected, simulated events.
+  [[nodiscard]] Basis basis(const Basis::Sample& sample, std::size_t bins) const;
 
  private:
   struct Source;

@@ -113,7 +113,8 @@ TEST_F(Cuda, Classifiers) {
     return fit_choice(network, {conditions, labels, offsets}, std::span(weights).first(events / 2),
                       options);
   });
-  expect_alike([&] { return fit_autoencoder(autoencoder, conditions, weights, options); });
+  expect_alike(
+      [&] { return fit_regression(autoencoder, conditions, conditions, weights, options); });
 }
 
 TEST_F(Cuda, DecorrelatedClassifiers) {

@@ -185,14 +185,23 @@ def test_cross_sections(after_unfolding, zw):
 
 def test_the_worked_example():
     need_simulate()
-    quick = QUICK_XSEC | {"set": ["training.steps=30"], "uncertainties.replicas": 0}
+    quick = QUICK_XSEC | {"set": ["training.steps=30"], "uncertainties.replicas": 2}
     coarse = {"pT_Z": [0, 60, 250], "y_Z": [0, 2.5], "pT_q2": [25, 120], "m_ZW": [170, 700]}
     quick |= {f"observables.{name}.bins": edges for name, edges in coarse.items()}
     follow("docs/xsec-method.md", shrink=80, xsec=settings(quick))
     result = load("result/result.json")
     assert result["truth"][0] == pytest.approx(0.25, rel=0.15)
-    # The page's 1.3% is 12% on 80 times fewer events. This allows 3.5 of those.
-    assert result["values"][0] == pytest.approx(result["truth"][0], rel=0.42)
+    error = np.sqrt(result["covariance"]["total"][0][0])
+    assert abs(result["values"][0] - result["truth"][0]) < 3 * error
+
+    # So few events only give the answer to a tenth. With the simulation's own events as the
+    # pseudo-data their noise cancels, and all that is left is the method's error on the tilt.
+    same = {
+        "pseudo_data.files": ["zw_simulation.h5"],
+        "pseudo_data.backgrounds.z_jets.files": ["z_jets_simulation.h5"],
+    }
+    exact = unsmear.xsec("zw_xsec.toml", "same", set=quick | same, quiet=True).numbers
+    assert exact["values"][0] == pytest.approx(exact["truth"][0], rel=0.03)
 
 
 def test_folding_and_generating(with_ntuples, zw):

@@ -181,13 +181,13 @@ TEST(Collections, AnAutoencoderKeepsThePrincipalComponents) {
     inputs.insert(inputs.end(), {a, b, a, b});
   }
   const auto loss = [&](std::size_t units) {
-    return fit_autoencoder(lay_out_mlp(4, Indices{units, 4}, Activation::none), inputs,
-                           std::vector(4000, 1.0),
-                           {.training = {.steps = 400,
-                                         .batch_size = 128,
-                                         .learning_rate = 0.03,
-                                         .weight_decay = 0,
-                                         .validation_fraction = 0.3}})
+    return fit_regression(lay_out_mlp(4, Indices{units, 4}, Activation::none), inputs, inputs,
+                          std::vector(4000, 1.0),
+                          {.training = {.steps = 400,
+                                        .batch_size = 128,
+                                        .learning_rate = 0.03,
+                                        .weight_decay = 0,
+                                        .validation_fraction = 0.3}})
         .losses.back()
         .validation;
   };

@@ -14,8 +14,8 @@ class Measurement : public testing::Test {
   static StudyInput input_of(const ToySpectrum& toy, std::uint64_t seed) {
     static const Study trained(ToySpectrum().input(Random(0)), {.threads = 1});
     auto input = toy.input(Random(seed));
-    input.flow = trained.unfolder().flow();
-    input.corrections = trained.unfolder().corrections();
+    input.flow = trained.flow();
+    input.corrections = trained.corrections();
     return input;
   }
 
@@ -23,14 +23,13 @@ class Measurement : public testing::Test {
     return measured(Study(input, {.threads = 1}), input.spec);
   }
 
-  static void expect_the_answer(const CrossSections& result, const ToySpectrum& toy,
-                                std::size_t replicas) {
+  static void expect_the_answer(const CrossSections& result, const ToySpectrum& toy) {
     auto gaps = toy.answer();
     std::ranges::transform(gaps, result.values, gaps.begin(), std::minus());
     const auto covariance = result.covariance(Kind::statistical);
     EXPECT_LT(std::abs(gaps[0]), 3 * errors_of(covariance)[0]);
     EXPECT_GT(test_difference(std::span(gaps).subspan(1),
-                              covariance.part(result.observables[1].places()), replicas)
+                              covariance.part(result.observables[1].places()), 1'000'000)
                   .p_value,
               0.005);
   }
@@ -56,7 +55,7 @@ TEST_F(Measurement, FindsTheAnswerThroughSignedWeightsFakesMissesAndBackground) 
   input.spec.replicas = 30;
 
   const auto result = run(input);
-  expect_the_answer(result, toy, 30);
+  expect_the_answer(result, toy);
   EXPECT_LT(errors_of(result.covariance())[0], 0.025 * result.values[0]);
 }
 
@@ -75,7 +74,7 @@ TEST_F(Measurement, AdaptingRemovesThePriorThatOneUnfoldingKeeps) {
   auto input = input_of(toy, 2);  // Its flow has learned another resolution, which must not matter.
   input.spec.replicas = 20;
   input.spec.samples = 4;
-  expect_the_answer(run(input), toy, 20);
+  expect_the_answer(run(input), toy);
   input.spec.adapt = false;
   input.spec.replicas = 0;
   EXPECT_LT(run(input).values[6] / toy.answer()[6], 0.85);
@@ -86,10 +85,11 @@ TEST_F(Measurement, IntervalsHaveTheSizeOfTheScatterBetweenExperiments) {
   double squares = 0;
   for (std::uint64_t seed = 10; seed < 50; ++seed) {
     auto input = input_of(toy, seed);
-    input.spec.replicas = 20;
-    input.spec.samples = 4;
-    const auto result = run(input);
-    const auto errors = errors_of(result.covariance());
+    input.spec.events_file.clear();
+    const auto result = Study(input, {.threads = 1}).run({});
+    DenseMatrix covariance(7, 7);
+    for (const auto& part : result.covariances) covariance += part;
+    const auto errors = errors_of(covariance);
     for (std::size_t i = 0; i < errors.size(); ++i) {
       squares += std::pow((result.values[i] - toy.answer()[i]) / errors[i], 2) / (40 * 7);
     }

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/random.hpp"
+#include "unsmear/reweight/axes.hpp"
+
+namespace unsmear {
+
+/// For each event and spectrum, the number of its bin among those of all spectra, from 1; 0
+/// outside.
+using Cells = std::vector<std::uint16_t>;
+
+/// Events as a basis keeps them. Their functions' values are worked out where they are needed.
+struct PlacedEvents {
+  std::size_t events = 0;
+  std::vector<float> places;  ///< A row for each event: its axes, then its poles.
+  Cells cells;
+
+  [[nodiscard]] std::size_t spectra() const { return events > 0 ? cells.size() / events : 0; }
+};
+
+/// The functions of an event in which a fit works: at truth level the terms of log w, and at reco
+/// level those whose sums are compared.
+class Basis {
+ public:
+  enum class Level { truth, reco };
+
+  struct Variable {
+    std::string name;
+    bool is_resonance_mass = false;
+  };
+
+  /// Functions whose coefficients share a normal prior. Its width is not known, and is log-normal
+  /// about `scale` with the standard deviation `spread`.
+  struct Group {
+    enum class Kind {
+      rate,     ///< 1.
+      pole,     ///< log (1 + t²) / (1 + (t − c)²) moves a Breit-Wigner by c; t counts half widths.
+      slope,    ///< An axis's normal score.
+      curve,    ///< Its hats; at truth level, mixed so that the prior is a smooth random curve.
+      bin,      ///< 1 inside one of the spectra's bins.
+      pair,     ///< The product of two normal scores.
+      shape,    ///< The whitened scores, or their products.
+      surface,  ///< Waves in random directions, whose sum is a smooth random function of them all.
+    };
+
+    Kind kind = Kind::rate;
+    std::string name;
+    std::size_t first = 0, size = 1;
+    double scale = 0, spread = 0;
+    std::size_t variable = 0;  ///< Of a pole, a slope or a curve; a bin's spectrum.
+  };
+
+  struct Sample {
+    const Table& values;
+    const Cells& cells;
+    std::span<const double> weights;
+  };
+
+  /// Has no more functions than so many `events` can tell, apart from the `bins`. Throws InputError
+  /// where no variable varies.
+  Basis(Level level, std::vector<Variable> variables, const Sample& sample, std::size_t bins,
+        double events);
+
+  /// With other random waves. Placed events serve both.
+  [[nodiscard]] Basis redrawn(Random random) const;
+
+  [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
+  [[nodiscard]] std::size_t size() const { return groups_.back().first + groups_.back().size; }
+  [[nodiscard]] const Axes& axes() const { return axes_; }
+  /// The poles are the functions from 1 on.
+  [[nodiscard]] std::size_t poles() const { return poles_.size(); }
+  [[nodiscard]] std::size_t first_bin() const { return first_bin_; }
+  [[nodiscard]] std::size_t bins() const { return bins_; }
+  /// Of a row of `PlacedEvents::places`.
+  [[nodiscard]] std::size_t width() const { return axes_.all().size() + poles_.size(); }
+
+  [[nodiscard]] PlacedEvents place(const Table& values, Cells cells) const;
+
+  /// Writes the functions of up to `lanes` events as a panel, with zeros in the other lanes. A pole
+  /// gives its derivative at these `coefficients`, or at 0 without any. At truth level all but the
+  /// poles and the rate have the mean 0, and are 0 for an event without a truth.
+  void fill(const PlacedEvents& events, std::span<const std::size_t> rows,
+            std::span<const double> coefficients, float* panel) const;
+
+  /// What the poles multiply an event's weight by.
+  [[nodiscard]] double pole_factor(const PlacedEvents& events, std::size_t row,
+                                   std::span<const double> coefficients) const;
+
+ private:
+  struct Pole {
+    std::size_t variable;
+    double mass, half_width;
+  };
+
+  void add(Group group);
+  void add_poles(const Sample& sample);
+  void add_curves();
+  void add_bins(const Sample& sample);
+  void add_joint(double events);
+  void draw_waves(Random random);
+  void centre();
+  [[nodiscard]] float* fill_curves(const float* places, float* scores, float* out) const;
+  void fill_joint(const float* scores, float* out) const;
+
+  Level level_;
+  std::vector<Variable> variables_;
+  Axes axes_;
+  std::vector<Pole> poles_;
+  std::vector<Group> groups_;
+  /// For each axis, a row of heights at its knots for the score and then for each curve.
+  std::vector<std::vector<float>> splines_;
+  std::size_t first_bin_ = 0, bins_, paired_ = 0;
+  std::vector<float> whitening_, whitening_bias_, waves_, phases_, centres_;
+  /// Some events that stand for the sample in `centres_`.
+  PlacedEvents survey_;
+  std::vector<double> survey_weights_;
+};
+
+}  // namespace unsmear

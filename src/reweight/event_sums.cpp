@@ -1,0 +1,165 @@
+#include "unsmear/reweight/event_sums.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "unsmear/base/parallel.hpp"
+#include "unsmear/kernels/dense.hpp"
+
+namespace unsmear {
+namespace {
+
+/// A product takes a block of panels at once, and a run of blocks is added in single precision.
+constexpr std::size_t block_panels = 4, run_panels = 64, most_strands = 16;
+
+using Lanes = std::array<float, lanes>;
+
+void scale_lanes(const float* in, std::size_t rows, const Lanes& factors, float* out) {
+  for (std::size_t row = 0; row < rows; ++row, in += lanes, out += lanes) {
+#pragma omp simd
+    for (std::size_t lane = 0; lane < lanes; ++lane) out[lane] = factors[lane] * in[lane];
+  }
+}
+
+}  // namespace
+
+void Functions::fill(std::size_t panel, float* out) const {
+  std::array<std::size_t, lanes> rows{};
+  std::iota(rows.begin(), rows.end(), panel * lanes);
+  basis.fill(events, std::span(rows).first(std::min(lanes, events.events - panel * lanes)), at,
+             out);
+}
+
+DenseMatrix sum_of_products(std::size_t panels, std::size_t a_size, std::size_t b_size,
+                            const std::function<void(std::size_t, float*, float*)>& fill) {
+  const std::size_t runs = (panels + run_panels - 1) / run_panels;
+  const std::size_t strands = std::clamp<std::size_t>(runs / 2, 1, most_strands);
+  std::vector<DenseMatrix> parts(strands, DenseMatrix(a_size, b_size));
+  parallel_for(strands, [&](std::size_t strand) {
+    Floats a(block_panels * a_size * lanes), b(block_panels * b_size * lanes),
+        scratch(block_panels * lanes * lanes), sums(a_size * (b_size + 1) + lanes);
+    for (std::size_t run = strand; run < runs; run += strands) {
+      const std::size_t end = std::min(panels, (run + 1) * run_panels);
+      for (std::size_t first = run * run_panels; first < end; first += block_panels) {
+        const std::size_t count = std::min(block_panels, end - first);
+        for (std::size_t i = 0; i < count; ++i)
+          fill(first + i, &a[i * a_size * lanes], &b[i * b_size * lanes]);
+        accumulate_gradient(a.data(), a_size, b.data(), b_size, count, scratch.data(), sums.data());
+      }
+      auto& total = parts[strand].values;
+      std::transform(total.begin(), total.end(), sums.begin(), total.begin(), std::plus());
+      std::ranges::fill(sums, 0.0F);
+    }
+  });
+  for (const auto& part : std::span(parts).subspan(1)) parts[0] += part;
+  return std::move(parts[0]);
+}
+
+std::vector<double> sums_of(const Functions& f, std::span<const double> weights) {
+  return sums_of(f, 1, [&](std::size_t event, std::size_t) { return weights[event]; }).values;
+}
+
+DenseMatrix sums_of(const Functions& f, std::size_t count,
+                    const std::function<double(std::size_t, std::size_t)>& weight) {
+  const std::size_t events = f.events.events;
+  return sum_of_products(
+      panels_of(events), count, f.size(), [&](std::size_t panel, float* weights, float* values) {
+        f.fill(panel, values);
+        for (std::size_t i = 0; i < count * lanes; ++i) {
+          const std::size_t event = panel * lanes + i % lanes;
+          weights[i] = event < events ? static_cast<float>(weight(event, i / lanes)) : 0;
+        }
+      });
+}
+
+void weigh_panel(const float* in, std::size_t rows, std::span<const double> weights,
+                 std::size_t panel, float* out) {
+  Lanes own{};
+  const auto left = weights.subspan(panel * lanes);
+  std::ranges::copy(left.first(std::min(lanes, left.size())), own.begin());
+  scale_lanes(in, rows, own, out);
+}
+
+std::vector<float> values_of(const Functions& f, const DenseMatrix& coefficients) {
+  const std::size_t events = f.events.events, count = coefficients.rows;
+  const std::vector<float> matrix(coefficients.values.begin(), coefficients.values.end());
+  std::vector<float> values(count * events);
+  parallel_ranges(panels_of(events), run_panels, [&](std::size_t first, std::size_t panels) {
+    Floats in(f.size() * lanes), out(count * lanes);
+    for (std::size_t panel = first; panel < first + panels; ++panel) {
+      f.fill(panel, in.data());
+      multiply_panel({matrix.data(), count, f.size(), coefficients.columns}, in.data(), {},
+                     out.data());
+      for (std::size_t k = 0; k < count; ++k) {
+        std::copy_n(&out[k * lanes], std::min(lanes, events - panel * lanes),
+                    &values[k * events + panel * lanes]);
+      }
+    }
+  });
+  return values;
+}
+
+std::vector<double> weight_factors(const Basis& basis, const PlacedEvents& events,
+                                   std::span<const double> coefficients) {
+  // The rate may be far from 0, and is added in double precision.
+  DenseMatrix linear(1, basis.size());
+  for (std::size_t k = 1 + basis.poles(); k < basis.size(); ++k) linear(0, k) = coefficients[k];
+  const auto logs = values_of({basis, events}, linear);
+  std::vector<double> factors(events.events);
+  parallel_for(events.events, 1 << 14, [&](std::size_t e) {
+    factors[e] = std::exp(coefficients[0] + logs[e]) * basis.pole_factor(events, e, coefficients);
+  });
+  return factors;
+}
+
+EventGroups::EventGroups(std::size_t rows, std::span<const std::uint64_t> keys) : order_(rows) {
+  std::iota(order_.begin(), order_.end(), 0);
+  if (!keys.empty())
+    std::ranges::stable_sort(order_, {}, [&](std::size_t row) { return keys[row]; });
+  for (std::size_t i = 0; i < rows; ++i) {
+    if (i == 0 || keys.empty() || keys[order_[i]] != keys[order_[i - 1]]) starts_.push_back(i);
+  }
+  starts_.push_back(rows);
+}
+
+std::size_t EventGroups::panels() const { return panels_of(starts_.size() - 1); }
+
+std::span<const std::size_t> EventGroups::rows(std::size_t panel, std::size_t lane) const {
+  const std::size_t event = panel * lanes + lane;
+  if (event + 1 >= starts_.size()) return {};
+  return std::span(order_).subspan(starts_[event], starts_[event + 1] - starts_[event]);
+}
+
+// The events' first rows make one panel, their second rows the next, and so on.
+void EventGroups::fill(const Functions& f, std::span<const double> weights, std::size_t panel,
+                       float* out) const {
+  const std::size_t size = f.size();
+  thread_local Floats buffer;
+  float* const values = at_least(buffer, size * lanes);
+  std::fill_n(out, size * lanes, 0.0F);
+  for (std::size_t layer = 0;; ++layer) {
+    std::array<std::size_t, lanes> taken{}, lane_of{};
+    Lanes own{};
+    std::size_t count = 0;
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const auto all = rows(panel, lane);
+      if (layer >= all.size() || all[layer] >= f.events.events) continue;
+      taken[count] = all[layer];
+      own[count] = static_cast<float>(weights[all[layer]]);
+      lane_of[count++] = lane;
+    }
+    if (count == 0) return;
+    f.basis.fill(f.events, {taken.data(), count}, f.at, values);
+    if (layer == 0 && count == lanes) {
+      scale_lanes(values, size, own, out);
+      continue;
+    }
+    for (std::size_t k = 0; k < size; ++k) {
+      for (std::size_t i = 0; i < count; ++i)
+        out[k * lanes + lane_of[i]] += own[i] * values[k * lanes + i];
+    }
+  }
+}
+
+}  // namespace unsmear

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "unsmear/kernels/panel.hpp"
+#include "unsmear/reweight/basis.hpp"
+
+// Sums over events, in single precision on panels and in double precision across them. They do not
+// depend on the number of threads.
+
+namespace unsmear {
+
+/// A basis's functions of some events.
+struct Functions {
+  const Basis& basis;
+  const PlacedEvents& events;
+  std::span<const double> at = {};  ///< The coefficients at which the poles are differentiated.
+
+  [[nodiscard]] std::size_t size() const { return basis.size(); }
+  /// Of the events from `panel` × `lanes` on.
+  void fill(std::size_t panel, float* out) const;
+};
+
+constexpr std::size_t panels_of(std::size_t events) { return round_up(events) / lanes; }
+
+/// Σ a bᵀ over the lanes of so many panels. `fill(panel, a, b)` writes them, on any thread.
+DenseMatrix sum_of_products(std::size_t panels, std::size_t a_size, std::size_t b_size,
+                            const std::function<void(std::size_t, float*, float*)>& fill);
+
+/// Σ weight × f.
+std::vector<double> sums_of(const Functions& f, std::span<const double> weights);
+
+/// Σ weight(event, k) × f, in row k of `count`.
+DenseMatrix sums_of(const Functions& f, std::size_t count,
+                    const std::function<double(std::size_t, std::size_t)>& weight);
+
+/// Multiplies a panel of so many `rows` by its events' weights. `out` may be `in`.
+void weigh_panel(const float* in, std::size_t rows, std::span<const double> weights,
+                 std::size_t panel, float* out);
+
+/// Each row of `coefficients` times f, for every event: the first row's values, then the second's.
+std::vector<float> values_of(const Functions& f, const DenseMatrix& coefficients);
+
+/// w = exp(coefficients · f) of each event, with the poles' own factors. Further coefficients are
+/// ignored.
+std::vector<double> weight_factors(const Basis& basis, const PlacedEvents& events,
+                                   std::span<const double> coefficients);
+
+/// Rows that share a key are one event, and fluctuate together.
+class EventGroups {
+ public:
+  /// Without keys, each of the `rows` is an event.
+  EventGroups(std::size_t rows, std::span<const std::uint64_t> keys);
+
+  [[nodiscard]] std::size_t panels() const;
+  /// The rows of the event in this lane of this panel, rising. None beyond the last event.
+  [[nodiscard]] std::span<const std::size_t> rows(std::size_t panel, std::size_t lane) const;
+
+  /// Writes the panel of each event's Σ weight × f, without the rows that f does not have.
+  void fill(const Functions& f, std::span<const double> weights, std::size_t panel,
+            float* out) const;
+
+ private:
+  std::vector<std::size_t> order_, starts_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,167 @@
+#include "unsmear/reweight/prior.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace unsmear {
+namespace {
+
+constexpr double least_core = 0.02, core_in_errors = 0.4;
+/// The slab is widest for bins with less than about this share of the events, and falls as the
+/// share's square above it: a broad bin dilutes a narrow feature, and the smooth terms follow it.
+constexpr double narrow_share = 0.02, widest_slab = 0.62;
+/// Any bin may still hold a feature of that size, with these odds.
+constexpr double rare_odds = 0.003;
+/// Of this bin and those within `rival_bins` of it, at most one is taken to hold a feature. Each
+/// has the odds 1 : `no_feature` for it.
+constexpr std::size_t rival_bins = 2;
+constexpr double no_feature = 1;
+
+/// A coefficient as the data alone see it, with all other groups' priors: log likelihood =
+/// linear × c − precision × c² / 2.
+struct Cavity {
+  double precision, linear;
+
+  [[nodiscard]] double variance(double prior) const { return prior / (1 + prior * precision); }
+  [[nodiscard]] double mean_square(double prior) const {
+    return variance(prior) + std::pow(linear * variance(prior), 2);
+  }
+  [[nodiscard]] double log_evidence(double prior) const {
+    return (linear * linear * variance(prior) - std::log1p(prior * precision)) / 2;
+  }
+};
+
+/// A group's coefficients, turned so that they are independent.
+std::vector<Cavity> cavities(const Basis::Group& group, const DenseMatrix& covariance,
+                             std::span<const double> means, double prior) {
+  std::vector<std::size_t> own(group.size);
+  std::iota(own.begin(), own.end(), group.first);
+  const Eigensystem posterior(covariance.part(own));
+  const auto turned =
+      product(transposed(posterior.vectors), means.subspan(group.first, group.size));
+  std::vector<Cavity> all(group.size);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const double variance = posterior.values[i];
+    all[i] = {std::max(1 / variance - 1 / prior, 0.0), turned[i] / variance};
+  }
+  return all;
+}
+
+/// The prior variance that gives the coefficients the mean square which they have on average over
+/// the posterior of the group's width. This is expectation propagation with a site of mean 0.
+double matched_variance(const Basis::Group& group, std::span<const Cavity> coefficients) {
+  const double widest = group.kind == Basis::Group::Kind::pole ? 20 : 2;
+  std::vector<double> logs, squares, chances;
+  for (int step = -12; group.scale * std::exp(step / 4.0) <= widest; ++step) {
+    const double prior = std::pow(group.scale * std::exp(step / 4.0), 2);
+    logs.push_back(std::log(prior));
+    double square = 0, chance = -std::pow(step / 4.0 / group.spread, 2) / 2;
+    for (const auto& own : coefficients) {
+      square += own.mean_square(prior);
+      chance += own.log_evidence(prior);
+    }
+    squares.push_back(square);
+    chances.push_back(chance);
+  }
+  const double highest = std::ranges::max(chances);
+  for (double& chance : chances) chance = std::exp(chance - highest);
+  const double target = dot(chances, squares) / std::reduce(chances.begin(), chances.end());
+  const std::size_t above =
+      std::upper_bound(squares.begin() + 1, squares.end() - 1, target) - squares.begin();
+  const double span = squares[above] - squares[above - 1];
+  const double fraction = span > 0 ? std::clamp((target - squares[above - 1]) / span, 0.0, 1.0) : 1;
+  return std::exp(std::lerp(logs[above - 1], logs[above], fraction));
+}
+
+}  // namespace
+
+DenseMatrix Evidence::posterior_covariance(std::span<const double> variances) const {
+  auto total = precision;
+  for (std::size_t i = 0; i < total.rows; ++i) total(i, i) += 1 / variances[i];
+  return Cholesky(std::move(total)).inverse();
+}
+
+Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const double> bin_errors,
+             std::size_t nuisances)
+    : basis_(truth), variances_(truth.size() + nuisances, 1) {
+  const auto& weights = comparison.simulation.weights;
+  const Cells &true_cells = comparison.truth->cells,
+              &seen_cells = comparison.simulation.reco->cells;
+  std::vector<double> held(1 + truth.bins()), kept(held.size());
+  double total = 0;
+  for (const double weight : weights) total += std::abs(weight);
+  for (std::size_t i = 0; i < true_cells.size(); ++i) {
+    const double weight = std::abs(weights[i / comparison.truth->spectra()]);
+    held[true_cells[i]] += weight;
+    if (seen_cells[i] == true_cells[i]) kept[true_cells[i]] += weight;
+  }
+  for (const auto& group : truth.groups()) {
+    double variance = group.scale * group.scale;
+    if (group.kind == Basis::Group::Kind::bin) {
+      // Freeing a bin costs little noise where most of its events stay in it. The core grows with
+      // the odds for that, so that a well resolved bin is simply what the data count.
+      const std::size_t bin = bins_.size() + 1;
+      const double odds =
+          held[bin] > 0 ? kept[bin] / std::max(held[bin] - kept[bin], 0.01 * held[bin]) : 0;
+      const double core =
+          std::hypot(least_core, core_in_errors * bin_errors[bin - 1] * odds * odds);
+      const double slab = std::pow(narrow_share * total / held[bin], 2);
+      variance = std::min(core * core, 1.0);
+      bins_.push_back({variance, std::pow(std::min(slab, widest_slab), 2), group.variable});
+    }
+    std::fill_n(&variances_[group.first], group.size, variance);
+  }
+}
+
+void Prior::allow_poles(std::span<const double> coefficients) {
+  for (std::size_t k = 1; k <= basis_.poles(); ++k)
+    variances_[k] += coefficients[k] * coefficients[k];
+}
+
+void Prior::adapt(const Evidence& evidence) {
+  adapt_groups(evidence);
+  if (!bins_.empty()) adapt_bins(evidence);
+}
+
+void Prior::adapt_groups(const Evidence& evidence) {
+  const auto covariance = evidence.posterior_covariance(variances_);
+  const auto means = product(covariance, evidence.linear);
+  for (const auto& group : basis_.groups()) {
+    if (group.spread == 0) continue;
+    const double old = variances_[group.first];
+    // Groups that could explain the same thing all move at once, so each goes half of the way.
+    const double matched = matched_variance(group, cavities(group, covariance, means, old));
+    std::fill_n(&variances_[group.first], group.size, std::sqrt(old * matched));
+  }
+}
+
+void Prior::adapt_bins(const Evidence& evidence) {
+  constexpr double rare_slab = widest_slab * widest_slab;
+  const std::size_t first = basis_.first_bin();
+  for (std::size_t i = 0; i < bins_.size(); ++i) variances_[first + i] = bins_[i].core;
+  const auto covariance = evidence.posterior_covariance(variances_);
+  const auto means = product(covariance, evidence.linear);
+  std::vector<double> odds(bins_.size()), features(bins_.size());
+  for (std::size_t i = 0; i < bins_.size(); ++i) {
+    const auto [core, slab, spectrum] = bins_[i];
+    const auto own = cavities({.first = first + i}, covariance, means, core)[0];
+    for (const auto& [chance, variance] : {std::pair{1.0, slab}, {rare_odds, rare_slab}}) {
+      // Beyond 7σ a feature is certain, and its neighbour may hold another.
+      const double gain = own.log_evidence(core + variance) - own.log_evidence(core);
+      const double factor = chance * std::exp(std::min(gain, 25.0));
+      odds[i] += factor;
+      features[i] += factor * variance;
+    }
+  }
+  for (std::size_t i = 0; i < bins_.size(); ++i) {
+    double all = no_feature;
+    for (std::size_t j = i - std::min(i, rival_bins);
+         j < std::min(i + rival_bins + 1, bins_.size()); ++j) {
+      if (bins_[j].spectrum == bins_[i].spectrum) all += odds[j];
+    }
+    variances_[first + i] += features[i] / all;
+  }
+}
+
+}  // namespace unsmear

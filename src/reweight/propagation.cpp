@@ -1,0 +1,101 @@
+#include "unsmear/reweight/propagation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "unsmear/kernels/dense.hpp"
+#include "unsmear/stats/arrays.hpp"
+
+namespace unsmear {
+namespace {
+
+/// Adds `weight` to the total and to the bins of an event, in one lane of a panel.
+void count_in(const PlacedEvents& events, std::size_t row, double weight, float* lane) {
+  lane[0] += static_cast<float>(weight);
+  for (const std::size_t cell :
+       std::span(events.cells).subspan(row * events.spectra(), events.spectra())) {
+    if (cell > 0) lane[cell * lanes] += static_cast<float>(weight);
+  }
+}
+
+std::vector<double> sizes_of(std::span<const double> weights) {
+  std::vector<double> sizes(weights.size());
+  std::ranges::transform(weights, sizes.begin(), [](double weight) { return std::abs(weight); });
+  return sizes;
+}
+
+/// Σ weight × f fᵀ, made regular, as the functions are not independent.
+DenseMatrix regular_products(const Functions& f, std::span<const double> weights) {
+  auto products = sum_of_products(panels_of(weights.size()), f.size(), f.size(),
+                                  [&](std::size_t panel, float* a, float* b) {
+                                    f.fill(panel, b);
+                                    weigh_panel(b, f.size(), weights, panel, a);
+                                  });
+  const double least = 1e-15 * products(0, 0);
+  for (std::size_t i = 0; i < products.rows; ++i) products(i, i) += 2e-4 * products(i, i) + least;
+  return products;
+}
+
+}  // namespace
+
+Propagation::Propagation(const WeightFit& fit, const CountedEvents& events) : fit_(fit) {
+  const Functions terms{fit.bases().truth, *events.truth, fit.coefficients()};
+  const std::size_t sums = 1 + terms.basis.bins(), count = fit.coefficients().size();
+  // The nuisances' columns stay 0.
+  gradients_ = sum_of_products(
+      panels_of(events.weights.size()), sums, count, [&](std::size_t panel, float* a, float* b) {
+        terms.fill(panel, b);
+        std::fill_n(a, sums * lanes, 0.0F);
+        const std::size_t first = panel * lanes;
+        for (std::size_t e = first; e < std::min(first + lanes, events.weights.size()); ++e)
+          count_in(*events.truth, e, events.weights[e], a + e - first);
+      });
+  const auto gain = product(gradients_, fit.gain());
+  gain_.assign(gain.values.begin(), gain.values.end());
+}
+
+DenseMatrix Propagation::of_sample(const SelectedEvents& selected,
+                                   const CountedEvents& truth) const {
+  const Functions reco{fit_.bases().reco, *selected.reco};
+  const std::size_t sums = gradients_.rows, seen = selected.weights.size();
+  std::vector keys(selected.keys.begin(), selected.keys.end());
+  keys.insert(keys.end(), truth.keys.begin(), truth.keys.end());
+  const EventGroups groups(seen + truth.weights.size(), keys);
+  auto covariance =
+      sum_of_products(groups.panels(), sums, sums, [&](std::size_t panel, float* a, float* b) {
+        thread_local Floats buffer;
+        float* const parts = at_least(buffer, reco.size() * lanes);
+        groups.fill(reco, selected.weights, panel, parts);
+        multiply_panel({gain_.data(), sums, reco.size(), reco.size()}, parts, {}, a);
+        for (std::size_t lane = 0; lane < lanes; ++lane) {
+          for (const auto row : groups.rows(panel, lane)) {
+            if (row >= seen)
+              count_in(*truth.truth, row - seen, -truth.weights[row - seen], a + lane);
+          }
+        }
+        std::copy_n(a, sums * lanes, b);
+      });
+  return covariance;
+}
+
+DenseMatrix Propagation::of_prior() const {
+  return gram(transposed(product(gradients_, fit_.open())));
+}
+
+SumMatcher::SumMatcher(const Functions& functions, std::span<const double> weights)
+    : functions_(functions),
+      weights_(weights),
+      sizes_(sizes_of(weights)),
+      sums_(sums_of(functions, weights)),
+      products_(regular_products(functions, sizes_)) {}
+
+std::vector<double> SumMatcher::operator()(std::span<const double> sums) const {
+  DenseMatrix change(1, functions_.size());
+  change.values = products_.solve(minus({sums.begin(), sums.end()}, sums_));
+  const auto shares = values_of(functions_, change);
+  std::vector weights(weights_.begin(), weights_.end());
+  for (std::size_t e = 0; e < weights.size(); ++e) weights[e] += sizes_[e] * shares[e];
+  return weights;
+}
+
+}  // namespace unsmear

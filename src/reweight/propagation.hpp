@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "unsmear/reweight/weight_fit.hpp"
+
+// From the fit's uncertainties to those of sums over true events, to first order. The sums are the
+// total and then the bins.
+
+namespace unsmear {
+
+/// True events that count towards the sums.
+struct CountedEvents {
+  const PlacedEvents* truth = nullptr;
+  std::span<const double> weights;
+  std::span<const std::uint64_t> keys;
+};
+
+class Propagation {
+ public:
+  /// `events` have their fitted weights. The fit must outlive this.
+  Propagation(const WeightFit& fit, const CountedEvents& events);
+
+  /// The covariance from one sample's own fluctuation, of the fitted sums less those of `truth`.
+  /// Each event's influence is what it adds at reco level, carried through the fit, less what it
+  /// adds to `truth`. For the simulation, with the fitted weights, this is its part in the result's
+  /// covariance; for data and backgrounds that is the one without a truth.
+  [[nodiscard]] DenseMatrix of_sample(const SelectedEvents& selected,
+                                      const CountedEvents& truth = {}) const;
+
+  /// Of what the data leave open.
+  [[nodiscard]] DenseMatrix of_prior() const;
+
+ private:
+  const WeightFit& fit_;
+  DenseMatrix gradients_;    ///< ∂sums / ∂c.
+  std::vector<float> gain_;  ///< ∂sums / ∂r.
+};
+
+/// Changes some events' weights as little as possible, so that they have other sums of a basis's
+/// functions. A result on other simulated events is carried over to the nominal ones in this way.
+class SumMatcher {
+ public:
+  /// All must outlive this.
+  SumMatcher(const Functions& functions, std::span<const double> weights);
+
+  [[nodiscard]] std::vector<double> operator()(std::span<const double> sums) const;
+
+ private:
+  Functions functions_;
+  std::span<const double> weights_;
+  std::vector<double> sizes_, sums_;
+  Cholesky products_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/monitor.hpp"
+#include "unsmear/reweight/prior.hpp"
+
+namespace unsmear {
+
+/// A parameter θ of the detector, with a standard normal prior. The samples at θ = 1 and, where
+/// they are known, at −1 have the nominal truth.
+struct Nuisance {
+  Comparison up;
+  std::optional<Comparison> down;
+  double scale = 1;  ///< Of their differences, where they stand for another θ.
+};
+
+/// The weight w(truth) = exp(c · φ) with which the simulation describes the data at reco level.
+///
+/// Gauss-Newton steps minimise rᵀ C⁻¹ r + Σ c² / s², where r compares the sums of the reco basis,
+/// and the widths s adapt. The coefficients c are those of the truth basis, and then the nuisances.
+class WeightFit {
+ public:
+  struct Summary {
+    std::vector<double> chi2;  ///< Of the first guess, and after each step.
+    std::size_t sums = 0;
+    Misfit misfit;
+    bool is_converged = false;
+    /// In σ, of the data's need for more than the rate.
+    double significance = 0;
+  };
+
+  /// A group of terms that the data ask for.
+  struct Change {
+    const Basis::Group* group;
+    double significance;
+  };
+
+  /// The samples are not needed afterwards. Throws InputError where the backgrounds leave no
+  /// signal.
+  WeightFit(const Bases& bases, const Comparison& comparison, std::span<const Nuisance> nuisances,
+            const Monitor& monitor);
+
+  [[nodiscard]] const Bases& bases() const { return bases_; }
+  [[nodiscard]] const std::vector<double>& coefficients() const { return coefficients_; }
+  [[nodiscard]] const Summary& summary() const { return summary_; }
+  /// The most significant first.
+  [[nodiscard]] std::vector<Change> changes() const;
+
+  /// Σ, the coefficients' posterior covariance. A nuisance's row is what its prior's 1σ leaves in
+  /// them.
+  [[nodiscard]] const DenseMatrix& covariance() const { return covariance_; }
+  /// ∂c / ∂r = Σ Jᵀ C⁻¹.
+  [[nodiscard]] const DenseMatrix& gain() const { return gain_; }
+  /// What the data leave open: this times standard normal numbers is a possible error of c.
+  [[nodiscard]] DenseMatrix open() const;
+
+  struct Refit {
+    std::vector<double> coefficients;
+    bool is_converged = false;
+  };
+  /// The fit to samples that are much like the nominal ones, with the same widths, covariance and
+  /// derivatives. The nominal samples give the nominal coefficients, and so do data that are just
+  /// what the fit expects, if they are said to be.
+  enum class Data { observed, expected };
+  [[nodiscard]] Refit refit(const Comparison& comparison, Data data) const;
+
+ private:
+  struct Step;
+  void linearise(const Comparison& comparison, std::span<const Nuisance> nuisances, Step& step);
+  /// Takes a step, but no more than the weights can follow. Returns its whole length in log w.
+  double move(std::vector<double>& coefficients, std::span<const double> step, double share,
+              const PlacedEvents& truth, std::span<const double> weights) const;
+
+  Bases bases_;
+  std::vector<double> coefficients_, variances_;
+  Summary summary_;
+  DenseMatrix covariance_, gain_;
+  std::vector<double> floors_;  ///< The least variance of each sum.
+  // For `refit`.
+  DenseMatrix nuisance_columns_, careful_covariance_, weighted_derivatives_;
+  std::vector<double> residuals_;
+  double simulated_ = 0;
+};
+
+}  // namespace unsmear

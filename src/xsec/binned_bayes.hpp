@@ -1,0 +1,12 @@
+#pragma once
+
+#include "unsmear/xsec/experiment.hpp"
+
+namespace unsmear {
+
+/// Iterative Bayesian unfolding of each observable by itself, in numbers of events, from its
+/// reconstructed value in the same bins and one more for all that lies outside. It starts from the
+/// simulation as it is. The total is the first observable's.
+BinValues unfold_binned(const Frame& frame, const Experiment& experiment, std::size_t iterations);
+
+}  // namespace unsmear

@@ -1,0 +1,133 @@
+#include <gtest/gtest.h>
+
+#include <numbers>
+
+#include "unsmear/reweight/propagation.hpp"
+#include "unsmear/stats/arrays.hpp"
+
+namespace unsmear {
+namespace {
+
+Basis basis_of(Basis::Level level, const Table& values, bool is_mass = false) {
+  const std::vector weights(values[0].size(), 1.0);
+  return {level,
+          std::vector(values.size(), Basis::Variable{"m", is_mass}),
+          {values, {}, weights},
+          0,
+          static_cast<double>(weights.size())};
+}
+
+Table correlated(std::size_t events, Random random) {
+  Table values(3);
+  for (std::size_t e = 0; e < events; ++e) {
+    values[0].push_back(random.normal());
+    values[1].push_back(values[0][e] + 0.2 * random.normal());
+    values[2].push_back(e % 7 == 0 ? NAN : random.uniform());
+  }
+  return values;
+}
+
+TEST(EventSums, AreThoseOfSingleEventsAlsoInGroups) {
+  const auto values = correlated(4321, Random(1));
+  const auto basis = basis_of(Basis::Level::reco, values);
+  ASSERT_EQ(basis.axes().all().size(), 4) << "three variables and their narrow direction";
+  const auto placed = basis.place(values, {});
+  std::vector<double> weights, expected(basis.size());
+  std::vector<std::uint64_t> keys;
+  Floats panel(basis.size() * lanes);
+  for (std::size_t e = 0; e < placed.events; ++e) {
+    weights.push_back(1 + Random(e).normal());
+    keys.push_back(Random(e).below(1000));
+    basis.fill(placed, {&e, 1}, {}, panel.data());
+    for (std::size_t k = 0; k < expected.size(); ++k) expected[k] += weights[e] * panel[k * lanes];
+  }
+  const auto sums = sums_of({basis, placed}, weights);
+  const EventGroups groups(placed.events, keys);
+  const auto grouped =
+      sum_of_products(groups.panels(), 1, basis.size(), [&](std::size_t own, float* a, float* b) {
+        std::fill_n(a, lanes, 1.0F);
+        groups.fill({basis, placed}, weights, own, b);
+      });
+  for (std::size_t k = 0; k < expected.size(); ++k) {
+    EXPECT_NEAR(sums[k], expected[k], 0.02);
+    EXPECT_NEAR(grouped(0, k), expected[k], 0.02);
+  }
+  // The first axis's hats add up to 1.
+  EXPECT_NEAR(sum_of(std::span(sums).subspan(1, basis.groups()[1].size)), sum_of(weights), 0.02);
+}
+
+TEST(SumMatcher, GivesEventsTheSumsOfOthers) {
+  const auto values = correlated(6000, Random(2));
+  auto others = correlated(6000, Random(3));
+  for (double& value : others[2]) value = std::pow(value, 1.2);
+  const auto basis = basis_of(Basis::Level::truth, values);
+  const auto placed = basis.place(values, {});
+  const std::vector weights(6000, 1.0);
+  const auto target = sums_of({basis, basis.place(others, {})}, weights);
+  const auto sums = sums_of({basis, placed}, SumMatcher({basis, placed}, weights)(target));
+  for (std::size_t k = 0; k < sums.size(); ++k) EXPECT_NEAR(sums[k], target[k], 3);
+}
+
+/// A Breit-Wigner of half width 1 is seen with a resolution of 6, beside 25 numbers of pure noise.
+class NarrowPeak : public testing::Test {
+ protected:
+  static std::pair<Table, Table> draw(std::size_t count, double pole, Random random) {
+    Table truth(1), reco(26);
+    for (std::size_t e = 0; e < count; ++e) {
+      truth[0].push_back(pole + std::tan(std::numbers::pi * (random.uniform() - 0.5)));
+      reco[0].push_back(truth[0][e] + 6 * random.normal());
+      for (std::size_t i = 1; i < 26; ++i) reco[i].push_back(random.uniform());
+    }
+    return {truth, reco};
+  }
+
+  struct Result {
+    WeightFit::Summary summary;
+    double rate, median, quartile_range;
+  };
+
+  static Result fit(double pole, std::uint64_t seed) {
+    const auto [truth, reco] = draw(20'000, 80, Random(seed));
+    const auto data = draw(8000, pole, Random(seed + 100)).second;
+    const auto terms = basis_of(Basis::Level::truth, truth, true),
+               sums = basis_of(Basis::Level::reco, data);
+    const auto true_events = terms.place(truth, {}), simulated = sums.place(reco, {}),
+               observed = sums.place(data, {});
+    const std::vector ones(20'000, 1.0);
+    const WeightFit fit({terms, sums},
+                        {{SelectedEvents{&observed, std::span(ones).first(8000)}},
+                         {},
+                         {&simulated, ones},
+                         &true_events},
+                        {}, {});
+    const auto weights = weight_factors(terms, true_events, fit.coefficients());
+    const EmpiricalDistribution masses(truth[0], all_rows(weights));
+    return {fit.summary(), sum_of(weights), masses.quantile(0.5),
+            masses.quantile(0.75) - masses.quantile(0.25)};
+  }
+};
+
+TEST_F(NarrowPeak, TheFitMovesThePoleWithoutShyingFromUnevenWeights) {
+  double median = 0, range = 0;
+  for (std::uint64_t seed = 1; seed <= 4; ++seed) {
+    const auto result = fit(84, seed);
+    EXPECT_TRUE(result.summary.is_converged);
+    median += result.median / 4;
+    range += result.quartile_range / 4;
+  }
+  EXPECT_NEAR(median, 84, 0.25);
+  EXPECT_NEAR(range, 2, 0.4);
+  // This leaves the simulation worth 600 events, for over 400 sums.
+  EXPECT_GT((80 - fit(72, 5).median) / 8, 0.8);
+}
+
+TEST_F(NarrowPeak, AnAgreeingSimulationNeedsOnlyItsRate) {
+  const auto result = fit(80, 6);
+  EXPECT_LT(result.summary.significance, 3);
+  EXPECT_NEAR(result.rate, 8000, 80);
+  const auto& misfit = result.summary.misfit;
+  EXPECT_NEAR(misfit.chi2, misfit.degrees, 3 * std::sqrt(2 * misfit.degrees));
+}
+
+}  // namespace
+}  // namespace unsmear

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cmath>
+#include <functional>
+
+#include "unsmear/base/normal.hpp"
+#include "unsmear/xsec/study.hpp"
+
+namespace unsmear::test {
+
+/// A measurement of plain numbers, whose answer is found by drawing very many true events.
+struct ToyProblem {
+  struct Event {
+    std::vector<double> truth, reco;  ///< The first truth variables are those that are measured.
+    bool is_selected = true;
+    double weight = 1;
+  };
+
+  std::vector<std::string> names;
+  std::function<Event(Random&, bool is_data)> draw;
+  std::vector<BinnedObservable> observables;
+  std::string fiducial;
+  double simulated = 30'000, observed = 30'000;
+
+  [[nodiscard]] EventSample sample(const std::string& name, double events, bool is_data,
+                                   Random random) const {
+    auto drawn = std::make_shared<SampleEvents>();
+    EventSample sample{name, drawn};
+    for (auto left = std::lround(is_data ? poisson(events, random.keyed(0)) : events); left > 0;
+         --left) {
+      const auto event = draw(random, is_data);
+      const double weight = event.weight * observed / events;
+      drawn->truth_rows.insert(drawn->truth_rows.end(), event.truth.begin(), event.truth.end());
+      drawn->truth_keys.push_back(random.bits());
+      sample.truth_weights.push_back(weight);
+      if (!event.is_selected) continue;
+      drawn->reco_rows.insert(drawn->reco_rows.end(), event.reco.begin(), event.reco.end());
+      drawn->reco_keys.push_back(drawn->truth_keys.back());
+      drawn->truth_of.push_back(drawn->truth_keys.size() - 1);
+      sample.weights.push_back(weight);
+    }
+    return sample;
+  }
+
+  /// With the card's default settings, but for the unfolded events and their flow's training.
+  [[nodiscard]] StudyInput input(Random random) const {
+    StudyInput input{{.fiducial = {NamedExpression{"region", fiducial}},
+                      .observables = observables,
+                      .events_file = ""}};
+    input.analysis.training.steps = 1;
+    const std::size_t measured = draw(random, false).reco.size();
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      input.analysis.truth.push_back({names[i], names[i]});
+      input.truth_side.add(names[i], Slot::Kind::number, 1);
+      if (i >= measured) continue;
+      input.analysis.reco.push_back({"r" + names[i], "r" + names[i], {names[i]}});
+      input.reco_side.add("r" + names[i], Slot::Kind::number, 1);
+    }
+    input.samples.data = {sample("data", observed, true, random.keyed(1))};
+    input.samples.data[0].truth_weights.clear();
+    input.samples.simulation = sample("simulation", simulated, false, random.keyed(2));
+    return input;
+  }
+
+  [[nodiscard]] BinValues answer(double events) const {
+    const auto own = input(Random(0));
+    const auto pairs = own.samples.simulation.paired(own.truth_side, own.reco_side,
+                                                     own.samples.simulation.weights);
+    const Frame frame(own.spec, own.analysis, Coordinates::fit(own.analysis, pairs),
+                      own.samples.simulation);
+    const auto plenty = sample("plenty", events, true, Random(~0ULL));
+    const auto values = frame.variables().of_truth(plenty.events->truth_rows);
+    return frame.binning().histogram(frame.binning().cells(values.table), values.is_fiducial,
+                                     plenty.truth_weights);
+  }
+};
+
+inline std::vector<double> even_edges(double low, double high, int bins) {
+  std::vector<double> edges;
+  for (int i = 0; i <= bins; ++i) edges.push_back(low + (high - low) * i / bins);
+  return edges;
+}
+
+/// The data have the simulation's marginals. Its correlation is 0.7.
+inline ToyProblem other_correlation(double correlation = 0.55) {
+  return {{"x", "y"},
+          [=](Random& random, bool is_data) {
+            const double rho = is_data ? correlation : 0.7, x = random.normal();
+            const double y = rho * x + std::sqrt(1 - rho * rho) * random.normal();
+            return ToyProblem::Event{{x, y},
+                                     {x + 0.6 * random.normal(), y + 0.6 * random.normal()},
+                                     random.uniform() < 0.8};
+          },
+          {BinnedObservable{"x_", "x", even_edges(-2, 2, 4)}},
+          "y > 0"};
+}
+
+/// A falling spectrum. In the data this share of the events is a peak, four times as narrow as the
+/// resolution.
+inline ToyProblem narrow_bump(double share = 0.009) {
+  return {{"m"},
+          [=](Random& random, bool is_data) {
+            const double m = is_data && random.uniform() < share
+                                 ? 185 + 2 * random.normal()
+                                 : 60 - 70 * std::log(random.uniform());
+            return ToyProblem::Event{{m}, {m + 8 * random.normal()}, random.uniform() < 0.8};
+          },
+          {BinnedObservable{"m_", "m", even_edges(120, 250, 13)}},
+          "m > 100",
+          30'000,
+          20'000};
+}
+
+}  // namespace unsmear::test
