@@ -170,6 +170,8 @@ Misfit misfit_of(const Basis& reco, const Linearisation& here, std::span<const d
   Misfit misfit{dot(residuals, product(inverse, residuals)),
                 dot(inverse.values, here.covariance.values),
                 dot(predicted, product(inverse, predicted))};
+  // C comes from the same events as r, so that for a given C the mean of r is minus the shift.
+  misfit.degrees += dot(here.shift, product(inverse, here.shift));
   for (std::size_t i = reco.first_bin(); misfit.bins.size() < reco.bins(); ++i) {
     const auto row = noise.factor().row(i);
     misfit.bins.push_back(predicted[i] > 0 ? Estimate{residuals[i] / predicted[i],

@@ -11,7 +11,7 @@
 namespace unsmear {
 namespace {
 
-constexpr int fewest_steps = 4, most_steps = 12, most_refit_steps = 40;
+constexpr int fewest_steps = 4, most_steps = 20, most_refit_steps = 40;
 /// The fit has settled after a step that changes log w by less than this in the root mean square,
 /// or χ² by less than the second. Further steps would only
 /// follow the filter's noise.
@@ -151,6 +151,7 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
   coefficients_.resize(bases.truth.size() + nuisances.size());
   Step step;
   double share = 1;
+  std::vector<double> last(coefficients_.size());
   for (int done = 0; done < fewest_steps || (done < most_steps && !summary_.is_converged); ++done) {
     monitor.stop_if_cancelled();
     monitor.progress({"fitting the weights", done});
@@ -159,7 +160,8 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
     for (std::size_t k = 1; k < slope.size(); ++k) slope[k] -= coefficients_[k] / variances_[k];
     const auto change = product(covariance_, slope);
     // The covariance and the widths move with the coefficients, which can make steps overshoot.
-    if (done >= fewest_steps) share = std::max(0.85 * share, 0.5);
+    if (done >= fewest_steps && dot(last, slope) < 0) share = std::max(0.8 * share, 0.4);
+    last = change;
     const auto before = coefficients_;
     const double length =
         move(coefficients_, change, share, *comparison.truth, comparison.simulation.weights);
