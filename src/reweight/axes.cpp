@@ -10,7 +10,7 @@
 namespace unsmear {
 namespace {
 
-constexpr double events_beyond = 20;
+constexpr double events_beyond = 10;
 /// The first variables are those that are measured, and get twice the knots.
 constexpr std::size_t most_fine = 10, most_narrow = 10;
 constexpr double events_for_fine = 300, events_for_narrow = 2000;
@@ -43,7 +43,7 @@ Axes::Axes(const Table& values, std::span<const double> weights, double events) 
                          events >= events_for_fine * static_cast<double>(axes_.size() + 1);
     // A rare value, as of a flag, may only show at the finer knots.
     for (const double step : {is_fine ? 0.5 : 1.0, 0.5}) {
-      Knots knots(values[i], weights, std::max(events_beyond / events, 2e-4), step);
+      Knots knots(values[i], weights, std::max(events_beyond / events, 2e-4), step, true);
       if (knots.size() < 2) continue;
       axes_.push_back({std::move(knots), i});
       break;

@@ -103,6 +103,38 @@ DenseMatrix covariance_of(const Basis& reco, const Comparison& comparison,
   return covariance;
 }
 
+double shared_leverage(const Bases& bases, const Comparison& nominal, const Comparison& varied,
+                       std::span<const double> coefficients, const DenseMatrix& projector) {
+  const std::vector<float> matrix(projector.values.begin(), projector.values.end());
+  const std::size_t size = bases.reco.size();
+  double total = 0;
+  const auto add = [&](const SelectedEvents& own, const SelectedEvents& other) {
+    std::vector keys(own.keys.begin(), own.keys.end());
+    keys.insert(keys.end(), other.keys.begin(), other.keys.end());
+    const EventGroups groups(own.weights.size() + other.weights.size(), keys);
+    total +=
+        sum_of_products(groups.panels(), 1, 1, [&](std::size_t panel, float* a, float* b) {
+          thread_local Floats buffer;
+          float* const parts = at_least(buffer, 2 * size * lanes);
+          float* const weighed = parts + size * lanes;
+          groups.fill({bases.reco, *own.reco}, own.weights, panel, parts);
+          multiply_panel({matrix.data(), size, size, size}, parts, {}, weighed);
+          groups.fill({bases.reco, *other.reco}, other.weights, panel, parts, own.weights.size());
+          std::fill_n(a, lanes, 1.0F);
+          std::fill_n(b, lanes, 0.0F);
+          for (std::size_t i = 0; i < size * lanes; ++i) b[i % lanes] += parts[i] * weighed[i];
+        }).values[0];
+  };
+  for (std::size_t i = 0; i < nominal.data.size(); ++i) add(nominal.data[i], varied.data[i]);
+  for (std::size_t i = 0; i < nominal.backgrounds.size(); ++i)
+    add(nominal.backgrounds[i], varied.backgrounds[i]);
+  add({nominal.simulation.reco, reweighted(bases.truth, nominal, coefficients),
+       nominal.simulation.keys},
+      {varied.simulation.reco, reweighted(bases.truth, varied, coefficients),
+       varied.simulation.keys});
+  return total;
+}
+
 Linearisation::Linearisation(const Bases& bases, const Comparison& comparison,
                              std::span<const double> coefficients, const DenseMatrix& projector)
     : weights(reweighted(bases.truth, comparison, coefficients)),
@@ -163,7 +195,7 @@ DenseMatrix regular_covariance(DenseMatrix covariance, std::span<const double> f
 }
 
 Misfit misfit_of(const Basis& reco, const Linearisation& here, std::span<const double> residuals,
-                 const Cholesky& noise, const DenseMatrix& inverse) {
+                 std::span<const double> floors, const DenseMatrix& inverse) {
   // The derivative by the rate is the prediction itself.
   std::vector<double> predicted(reco.size());
   for (std::size_t i = 0; i < predicted.size(); ++i) predicted[i] = here.derivatives(i, 0);
@@ -173,19 +205,19 @@ Misfit misfit_of(const Basis& reco, const Linearisation& here, std::span<const d
   // C comes from the same events as r, so that for a given C the mean of r is minus the shift.
   misfit.degrees += dot(here.shift, product(inverse, here.shift));
   for (std::size_t i = reco.first_bin(); misfit.bins.size() < reco.bins(); ++i) {
-    const auto row = noise.factor().row(i);
-    misfit.bins.push_back(predicted[i] > 0 ? Estimate{residuals[i] / predicted[i],
-                                                      std::sqrt(dot(row, row)) / predicted[i]}
-                                           : Estimate{});
+    const double error = std::sqrt(here.covariance(i, i) + floors[i]);
+    misfit.bins.push_back(predicted[i] > 0
+                              ? Estimate{residuals[i] / predicted[i], error / predicted[i]}
+                              : Estimate{});
   }
   return misfit;
 }
 
 Misfit misfit_of(const Bases& bases, const Comparison& comparison) {
   const Linearisation here(bases, comparison, std::vector<double>(bases.truth.size()), {});
-  const Cholesky noise(
-      regular_covariance(here.covariance, variance_floors(bases.reco, comparison)));
-  return misfit_of(bases.reco, here, here.residuals, noise, noise.inverse());
+  const auto floors = variance_floors(bases.reco, comparison);
+  return misfit_of(bases.reco, here, here.residuals, floors,
+                   Cholesky(regular_covariance(here.covariance, floors)).inverse());
 }
 
 }  // namespace unsmear

@@ -56,6 +56,11 @@ DenseMatrix residuals(const Basis& reco, const Comparison& comparison,
 DenseMatrix covariance_of(const Basis& reco, const Comparison& comparison,
                           std::span<const double> simulated);
 
+/// Σ sᵀ P s′ over the events of all samples, where s is an event's part in r, and s′ is that in a
+/// `varied` comparison. Both have the weights that these coefficients give.
+double shared_leverage(const Bases& bases, const Comparison& nominal, const Comparison& varied,
+                       std::span<const double> coefficients, const DenseMatrix& projector);
+
 /// How r fluctuates and how it depends on the coefficients, at one point.
 ///
 /// An event enters r, its covariance C and the derivatives J alike. With many sums that favours
@@ -93,10 +98,10 @@ struct Misfit {
   std::vector<Estimate> bins;  ///< Data over prediction, less 1. The error is 0 for an empty bin.
 };
 
-/// `residuals` are those of `here`, less any part that nuisances explain. `noise` factors its
-/// regular covariance, and `inverse` is the inverse of that.
+/// `residuals` are those of `here`, less any part that nuisances explain. `inverse` is that of its
+/// regular covariance.
 Misfit misfit_of(const Basis& reco, const Linearisation& here, std::span<const double> residuals,
-                 const Cholesky& noise, const DenseMatrix& inverse);
+                 std::span<const double> floors, const DenseMatrix& inverse);
 
 /// Of the simulation with the weights that it has.
 Misfit misfit_of(const Bases& bases, const Comparison& comparison);

@@ -70,8 +70,9 @@ FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation&
   pull = product(back, pull);
 }
 
-std::vector<double> denoised(const std::array<std::vector<double>, 2>& halves,
-                             const std::function<std::vector<double>(std::vector<double>)>& hat) {
+std::pair<std::vector<double>, double> denoised(
+    const std::array<std::vector<double>, 2>& halves,
+    const std::function<std::vector<double>(std::vector<double>)>& hat) {
   auto own = halves;
   for (auto& half : own) {
     for (int round = 0; round < 3; ++round) half = minus(half, hat(half));
@@ -79,12 +80,12 @@ std::vector<double> denoised(const std::array<std::vector<double>, 2>& halves,
   const auto whole = plus(own[0], own[1]);
   auto column = plus(halves[0], halves[1]);
   const double size = dot(whole, whole);
-  if (!(size > 0)) return column;
+  if (!(size > 0)) return {column, 0};
   const double chance = std::min(2 / std::sqrt(static_cast<double>(whole.size())), 0.5);
   const double share =
       std::clamp((4 * dot(own[0], own[1]) / size - chance) / (1 - chance), 0.0, 1.0);
   for (std::size_t i = 0; i < column.size(); ++i) column[i] -= (1 - share) * whole[i];
-  return column;
+  return {column, share};
 }
 
 }  // namespace unsmear

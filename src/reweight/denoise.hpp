@@ -31,7 +31,9 @@ struct FilteredDerivatives {
 /// The whitened change of the prediction for θ = 1. Its part that no truth can mimic is what
 /// constrains θ, and the varied samples' noise is of that kind too. So only as much of that part is
 /// kept as two halves of the events agree on. `hat` gives what a truth can mimic.
-std::vector<double> denoised(const std::array<std::vector<double>, 2>& halves,
-                             const std::function<std::vector<double>(std::vector<double>)>& hat);
+/// Returns that share too.
+std::pair<std::vector<double>, double> denoised(
+    const std::array<std::vector<double>, 2>& halves,
+    const std::function<std::vector<double>(std::vector<double>)>& hat);
 
 }  // namespace unsmear

@@ -133,7 +133,7 @@ std::span<const std::size_t> EventGroups::rows(std::size_t panel, std::size_t la
 
 // The events' first rows make one panel, their second rows the next, and so on.
 void EventGroups::fill(const Functions& f, std::span<const double> weights, std::size_t panel,
-                       float* out) const {
+                       float* out, std::size_t first) const {
   const std::size_t size = f.size();
   thread_local Floats buffer;
   float* const values = at_least(buffer, size * lanes);
@@ -143,10 +143,11 @@ void EventGroups::fill(const Functions& f, std::span<const double> weights, std:
     Lanes own{};
     std::size_t count = 0;
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const auto all = rows(panel, lane);
-      if (layer >= all.size() || all[layer] >= f.events.events) continue;
-      taken[count] = all[layer];
-      own[count] = static_cast<float>(weights[all[layer]]);
+      auto all = rows(panel, lane);
+      all = {std::ranges::lower_bound(all, first), all.end()};
+      if (layer >= all.size() || all[layer] - first >= f.events.events) continue;
+      taken[count] = all[layer] - first;
+      own[count] = static_cast<float>(weights[taken[count]]);
       lane_of[count++] = lane;
     }
     if (count == 0) return;

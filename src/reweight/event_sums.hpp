@@ -58,9 +58,9 @@ class EventGroups {
   /// The rows of the event in this lane of this panel, rising. None beyond the last event.
   [[nodiscard]] std::span<const std::size_t> rows(std::size_t panel, std::size_t lane) const;
 
-  /// Writes the panel of each event's Σ weight × f, without the rows that f does not have.
-  void fill(const Functions& f, std::span<const double> weights, std::size_t panel,
-            float* out) const;
+  /// Writes the panel of each event's Σ weight × f, over the rows from `first` on that f has.
+  void fill(const Functions& f, std::span<const double> weights, std::size_t panel, float* out,
+            std::size_t first = 0) const;
 
  private:
   std::vector<std::size_t> order_, starts_;

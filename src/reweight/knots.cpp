@@ -9,16 +9,19 @@
 namespace unsmear {
 
 Knots::Knots(std::span<const double> values, std::span<const double> weights, double beyond,
-             double step) {
+             double step, bool with_ends) {
   const EmpiricalDistribution distribution(values, all_rows(weights));
   if (distribution.empty()) return;
-  const int reach = static_cast<int>(-normal_quantile(std::min(beyond, 0.15)) / step);
-  for (int i = -reach; i <= reach; ++i) {
-    const double value = distribution.quantile(normal_cdf(i * step));
+  const double end = -normal_quantile(std::min(beyond, 0.15));
+  const int reach = static_cast<int>(end / step);
+  const int outermost = with_ends && end - reach * step > 0.15 ? reach + 1 : reach;
+  for (int i = -outermost; i <= outermost; ++i) {
+    const double score = std::clamp(i * step, -end, end);
+    const double value = distribution.quantile(normal_cdf(score));
     // Closer values differ only by rounding.
     if (!values_.empty() && value - values_.back() <= 1e-6 * std::abs(value)) continue;
     values_.push_back(value);
-    scores_.push_back(i * step);
+    scores_.push_back(score);
   }
 }
 

@@ -15,9 +15,9 @@ class Knots {
  public:
   Knots() = default;
   /// At the quantiles whose normal scores are multiples of `step`, as far out as leaves the share
-  /// `beyond` on either side. Equal quantiles give one knot.
+  /// `beyond` on either side, and `with_ends` also just there. Equal quantiles give one knot.
   Knots(std::span<const double> values, std::span<const double> weights, double beyond,
-        double step = 0.5);
+        double step = 0.5, bool with_ends = false);
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }
   [[nodiscard]] const std::vector<double>& scores() const { return scores_; }

@@ -12,10 +12,10 @@ namespace unsmear {
 namespace {
 
 constexpr int fewest_steps = 4, most_steps = 20, most_refit_steps = 40;
-/// The fit has settled after a step that changes log w by less than this in the root mean square,
-/// or χ² by less than the second. Further steps would only
-/// follow the filter's noise.
-constexpr double short_step = 0.1, small_step = 1;
+/// The fit has settled after a step that changes χ² by less than `small_step`, or by less than
+/// `modest_step` and log w by less than `short_step`. Further steps would only follow the filter's
+/// noise.
+constexpr double small_step = 1, modest_step = 10, short_step = 0.1;
 /// In one step, log w changes by no more than this in the root mean square, or a pole by the
 /// second.
 constexpr double longest_step = 0.6, longest_pole_step = 5;
@@ -50,14 +50,14 @@ struct WeightFit::Step {
   DenseMatrix filtered, halfway;  ///< As for `FilteredDerivatives`.
   std::vector<double> gradient;   ///< Of the log likelihood.
   Evidence evidence;
-  DenseMatrix derivatives;  ///< J.
+  std::optional<Linearisation> here;
+  DenseMatrix inverse;  ///< Of C.
 };
 
 void WeightFit::linearise(const Comparison& comparison, std::span<const Nuisance> nuisances,
                           Step& step) {
   const std::size_t terms = bases_.truth.size(), sums = bases_.reco.size();
-  const Linearisation here(bases_, comparison, coefficients_, step.projector);
-  step.derivatives = here.derivatives;
+  const auto& here = step.here.emplace(bases_, comparison, coefficients_, step.projector);
   residuals_ = here.residuals;
   const auto covariance = regular_covariance(here.covariance, floors_);
   const Cholesky noise(covariance);
@@ -87,7 +87,7 @@ void WeightFit::linearise(const Comparison& comparison, std::span<const Nuisance
   step.filtered = std::move(derivatives.filtered);
   auto residual = noise.whiten(here.residuals);
   if (!nuisances.empty()) {
-    const auto columns = transposed(step.filtered);
+    const auto by_term = step.filtered, columns = transposed(by_term);
     const auto mimicked = Evidence{gram(columns)}.posterior_covariance(variances);
     const auto halves = [&](const Comparison& own) {
       return residuals(bases_.reco, own, reweighted(bases_.truth, own, coefficients_), 2);
@@ -101,9 +101,18 @@ void WeightFit::linearise(const Comparison& comparison, std::span<const Nuisance
             noise.whiten(minus({low.row(half).begin(), low.row(half).end()}, high.row(half)));
         for (double& change : changes[half]) change *= down ? scale / 2 : scale;
       }
-      const auto column = denoised(changes, [&](const std::vector<double>& change) {
-        return product(columns, product(mimicked, product(step.filtered, change)));
+      const auto [column, kept] = denoised(changes, [&](const std::vector<double>& change) {
+        return product(columns, product(mimicked, product(by_term, change)));
       });
+      // The column's noise is that of the events in r, and has a pull as the terms' noise has.
+      const auto overlap = [&](const Comparison& side) {
+        return shared_leverage(bases_, comparison, side, coefficients_, step.projector);
+      };
+      double pull = (1 - kept) * dot(product(mimicked, product(by_term, column)), derivatives.pull);
+      if (kept > 0 && step.projector.rows > 0)
+        pull +=
+            kept * (down ? scale / 2 : scale) * (overlap(up) - overlap(down.value_or(comparison)));
+      derivatives.pull.push_back(pull);
       for (auto* matrix : {&step.halfway, &step.filtered}) {
         matrix->values.insert(matrix->values.end(), column.begin(), column.end());
         ++matrix->rows;
@@ -116,12 +125,12 @@ void WeightFit::linearise(const Comparison& comparison, std::span<const Nuisance
     }
   }
 
-  step.projector = gram(whitening);
+  step.projector = step.inverse = gram(whitening);
   summary_.misfit =
-      misfit_of(bases_.reco, here, product(noise.factor(), residual), noise, step.projector);
+      misfit_of(bases_.reco, here, product(noise.factor(), residual), floors_, step.inverse);
   summary_.chi2.push_back(summary_.misfit.chi2);
-  step.gradient = product(step.filtered, plus(residual, noise.whiten(here.shift)));
-  for (std::size_t k = 0; k < terms; ++k) step.gradient[k] += derivatives.pull[k];
+  step.gradient =
+      plus(product(step.filtered, plus(residual, noise.whiten(here.shift))), derivatives.pull);
   // The rate's size says nothing, and the tests against c = 0 are not about it.
   auto from_rate = coefficients_;
   from_rate[0] = 0;
@@ -165,8 +174,9 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
     const auto before = coefficients_;
     const double length =
         move(coefficients_, change, share, *comparison.truth, comparison.simulation.weights);
-    residuals_ = minus(residuals_, product(step.derivatives, minus(coefficients_, before)));
-    summary_.is_converged = length < short_step || dot(change, slope) < small_step;
+    residuals_ =
+        minus(residuals_, product(step.here.value().derivatives, minus(coefficients_, before)));
+    summary_.is_converged = dot(change, slope) < (length < short_step ? modest_step : small_step);
   }
   summary_.significance = significance_of(step.evidence, step.first_variances);
 
@@ -177,6 +187,17 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
   residuals_ =
       residuals(bases_.reco, comparison, reweighted(bases_.truth, comparison, coefficients_))
           .values;
+
+  // It is these last weights that are judged.
+  auto& here = step.here.value();
+  for (std::size_t i = 0; i < residuals_.size(); ++i)
+    here.derivatives(i, 0) += here.residuals[i] - residuals_[i];
+  const auto left = minus(
+      residuals_, product(nuisance_columns_, std::span(coefficients_).subspan(bases.truth.size())));
+  const double degrees = summary_.misfit.degrees;
+  summary_.misfit = misfit_of(bases_.reco, here, left, floors_, step.inverse);
+  summary_.misfit.degrees = degrees;
+  summary_.chi2.push_back(summary_.misfit.chi2);
 }
 
 double WeightFit::move(std::vector<double>& coefficients, std::span<const double> step,
@@ -190,10 +211,15 @@ double WeightFit::move(std::vector<double>& coefficients, std::span<const double
   share = std::min(share, longest_pole_step / std::sqrt(poles));
   const auto factors = weight_factors(bases_.truth, truth, others);
   const auto evened = half_evened(weights);
-  double square = 0;
-  for (std::size_t e = 0; e < factors.size(); ++e)
-    square += evened[e] * std::pow(std::clamp(std::log(factors[e]), -50.0, 50.0), 2);
+  double square = 0, highest = 0;
+  for (std::size_t e = 0; e < factors.size(); ++e) {
+    const double change = std::clamp(std::log(factors[e]), -50.0, 50.0);
+    square += evened[e] * change * change;
+    if (evened[e] > 0) highest = std::max(highest, change);
+  }
   share = std::min(share, longest_step / std::sqrt(square));
+  // A step of x asks for the factor 1 + x, and in a tail exp x would go far beyond that.
+  if (highest > 1) share = std::min(share, (1 + std::log(highest)) / highest);
   for (std::size_t k = 0; k < step.size(); ++k) coefficients[k] += share * step[k];
   // A pole's derivative has the mean square 1/2.
   return std::sqrt(square + poles / 2);

@@ -17,7 +17,8 @@ constexpr double loosest_bound = 0.25;
 constexpr const char* mismatch_reason =
     "a detector simulation is seldom better than that, and its systematic variations cover it";
 constexpr const char* mismatch_advice =
-    "no reweighting of the truth explains it, so suspect the detector model or a background";
+    "suspect the detector model, a background, too few simulated events where the data lie, or for "
+    "OmniFold too few iterations";
 
 Check mismatch_check(std::string kind, double tolerance, bool is_required) {
   return {.kind = std::move(kind),

@@ -11,7 +11,7 @@ namespace {
 /// A stress test's bias may reach this many standard deviations, or else this share of a bin.
 constexpr double stress_errors = 2, stress_share = 0.01;
 constexpr double cross_check_tolerance = 0.05;
-constexpr double nominal_coverage = 0.683, least_coverage = 0.63;
+constexpr double one_sigma_coverage = 0.683, least_coverage = 0.63;
 
 Check closure_check(const CrossSections::Closure& closure,
                     const CrossSections::Observable& observable) {
@@ -103,11 +103,11 @@ Check coverage_check(const CrossSections& result) {
                            "on average over the bins",
                            100 * mean, 100 * result.coverage_error, result.pseudo_experiments),
       .advice = "the uncertainties are too small",
-      .deviation = {std::max(nominal_coverage - mean, 0.0), result.coverage_error},
+      .deviation = {std::max(one_sigma_coverage - mean, 0.0), result.coverage_error},
       .unit = "%",
-      .tolerance = nominal_coverage - least_coverage,
+      .tolerance = one_sigma_coverage - least_coverage,
       .reason = "intervals that cover 63% are a tenth too narrow",
-      .must_exclude = nominal_coverage - 0.5,
+      .must_exclude = one_sigma_coverage - 0.5,
       .events = static_cast<double>(result.pseudo_experiments)};
 }
 

@@ -98,7 +98,7 @@ TEST_F(Smeared, AdaptRemovesThePriorLeavesAgreementAloneAndFlagsTheDetector) {
   EXPECT_NEAR(unfolded_mean("model"), 0.25, 0.05);
   EXPECT_THAT(succeed("adapt model data.h5" + rest + "adapted").out, HasSubstr("Passed all"));
   EXPECT_NEAR(unfolded_mean("adapted"), 0.5, 0.07);
-  EXPECT_THAT(bytes("adapted.html"), HasSubstr("the shape of x"));
+  EXPECT_THAT(bytes("adapted.html"), HasSubstr("the slope in x"));
 
   write("alike.root", events(5000, 3, 0));
   EXPECT_THAT(succeed("adapt model alike.root" + rest + "same").out, HasSubstr("left as it is"));

@@ -239,6 +239,60 @@ TEST_F(EnergyScale, CannotBeProfiledIfItChangesTheTruth) {
   EXPECT_THAT([&] { run(input); }, refuses("changes the simulation's truth"));
 }
 
+TEST(Problems, ProfiledRatesAreNotPulledByTheSamplesNoise) {
+  const ToyProblem toy{{"a", "b", "c", "d"},
+                       [](Random& random, bool) {
+                         ToyProblem::Event event{.is_selected = random.uniform() < 0.8};
+                         for (int i = 0; i < 4; ++i) {
+                           event.truth.push_back(random.normal());
+                           event.reco.push_back(event.truth.back() + 0.4 * random.normal());
+                         }
+                         return event;
+                       },
+                       {BinnedObservable{"a_", "a", even_edges(-2, 2, 4)}},
+                       "a > -9",
+                       10'000,
+                       10'000};
+  auto input = toy.input(Random(12));
+  input.samples.backgrounds = {toy.sample("background", 4000, false, Random(13))};
+  input.samples.backgrounds[0].truth_weights.clear();
+  for (double& weight : input.samples.backgrounds[0].weights) weight *= 0.3;
+  for (const char* name : {"simulation", "background"}) {
+    input.spec.systematics.push_back({name, SourceRule::up_down, {"up", "down"}, 1, true});
+    input.spec.variations.insert(input.spec.variations.end(), {{name, "up"}, {name, "down"}});
+  }
+  input.read_variation = [samples = input.samples](const VariationSpec& variation) {
+    auto sample = variation.source == "simulation" ? samples.simulation : samples.backgrounds[0];
+    for (double& weight : sample.weights) weight *= variation.member == "up" ? 1.2 : 0.8;
+    return std::vector{sample};
+  };
+  // Each of them is just like another rate of the signal, so the data can say nothing of it.
+  const auto result = Study(input, {.threads = 1}).nominal();
+  ASSERT_EQ(result.adaptation.nuisances.size(), 2);
+  for (const auto& [name, pull] : result.adaptation.nuisances) {
+    EXPECT_NEAR(pull.value, 0, 0.2) << name;
+    EXPECT_GT(pull.error, 0.9) << name;
+  }
+}
+
+TEST(Problems, AHarderTailIsFollowedAndJudgedByTheLastWeights) {
+  const ToyProblem toy{{"x"},
+                       [](Random& random, bool is_data) {
+                         const double x = (is_data ? -70 : -50) * std::log(random.uniform());
+                         return ToyProblem::Event{
+                             {x}, {x + 5 * random.normal()}, random.uniform() < 0.8};
+                       },
+                       {BinnedObservable{"x_", "x", {0, 50, 100, 200, 300}}},
+                       "x > 0",
+                       20'000,
+                       10'000};
+  const Solved result(toy.input(Random(14)));
+  EXPECT_GT(result.p_value(toy.answer(3e5)), 0.001);
+  auto checks = checks_of(result.study.nominal().adaptation);
+  const auto verdict = judge(checks);
+  EXPECT_TRUE(verdict.passed) << verdict.summary;
+}
+
 TEST(Problems, OmnifoldIsAMethodWithoutAFlow) {
   auto toy = other_correlation(0.5);
   toy.simulated = toy.observed = 8000;
