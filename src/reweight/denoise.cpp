@@ -30,9 +30,11 @@ double signal_share(double energy, double noise, double sums) {
 }  // namespace
 
 FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation& here,
-                                         const DenseMatrix& whitened,
+                                         const DenseMatrix& whitening,
                                          std::span<const double> filled, double degrees,
                                          std::span<const double> variances) {
+  const auto whitened = product(whitening, here.derivatives);
+  const auto shift = product(whitening, here.shift);
   const std::size_t size = whitened.columns;
   std::vector<double> units(size);
   for (std::size_t i = 0; i < size; ++i) units[i] = std::sqrt(std::min(variances[i], 1.0));
@@ -47,7 +49,7 @@ FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation&
   }
 
   filtered = halfway = product(into, transposed(whitened));
-  pull = product(into, here.noise.row(0));
+  correction = product(into, here.noise.row(0));
   const auto noisy = product(into, here.noise);
   const auto edges = group_edges(reco);
   for (std::size_t k = 0; k < size; ++k) {
@@ -63,29 +65,18 @@ FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation&
       }
       kept += share * sums;
     }
-    pull[k] *= kept / sum_of(filled);
+    correction[k] = (correction[k] + dot(filtered.row(k), shift)) * kept / sum_of(filled);
   }
   filtered = product(back, filtered);
   halfway = product(back, halfway);
-  pull = product(back, pull);
+  correction = product(back, correction);
 }
 
-std::pair<std::vector<double>, double> denoised(
-    const std::array<std::vector<double>, 2>& halves,
-    const std::function<std::vector<double>(std::vector<double>)>& hat) {
-  auto own = halves;
-  for (auto& half : own) {
-    for (int round = 0; round < 3; ++round) half = minus(half, hat(half));
-  }
-  const auto whole = plus(own[0], own[1]);
-  auto column = plus(halves[0], halves[1]);
+double agreed_share(const std::array<std::vector<double>, 2>& halves, double chance) {
+  const auto whole = plus(halves[0], halves[1]);
   const double size = dot(whole, whole);
-  if (!(size > 0)) return {column, 0};
-  const double chance = std::min(2 / std::sqrt(static_cast<double>(whole.size())), 0.5);
-  const double share =
-      std::clamp((4 * dot(own[0], own[1]) / size - chance) / (1 - chance), 0.0, 1.0);
-  for (std::size_t i = 0; i < column.size(); ++i) column[i] -= (1 - share) * whole[i];
-  return {column, share};
+  if (!(size > 0)) return 0;
+  return std::clamp((4 * dot(halves[0], halves[1]) / size - chance) / (1 - chance), 0.0, 1.0);
 }
 
 }  // namespace unsmear

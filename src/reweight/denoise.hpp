@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -17,23 +16,21 @@ namespace unsmear {
 /// is not noise, for each of their singular directions in the prior's units and each group of sums.
 /// The matrices have a row for each term.
 struct FilteredDerivatives {
-  /// `filled` says for each whitened sum how far it is a new one, from 0 to 1. The leverages of
-  /// `here` add up to `degrees` of those.
-  FilteredDerivatives(const Basis& reco, const Linearisation& here, const DenseMatrix& whitened,
+  /// `whitening` is L⁻¹. `filled` says for each whitened sum how far it is a new one, from 0 to 1.
+  /// The leverages of `here` add up to `degrees` of those.
+  FilteredDerivatives(const Basis& reco, const Linearisation& here, const DenseMatrix& whitening,
                       std::span<const double> filled, double degrees,
                       std::span<const double> variances);
 
   DenseMatrix filtered;
-  DenseMatrix halfway;       ///< With the roots of the shares.
-  std::vector<double> pull;  ///< What is left of Σ h φ.
+  DenseMatrix halfway;  ///< With the roots of the shares.
+  /// For the gradient. The events' own part in it, Jᵀ C⁻¹ shift + Σ h φ, comes from the noise in
+  /// L⁻¹ J, and only as much of it is left as of that.
+  std::vector<double> correction;
 };
 
-/// The whitened change of the prediction for θ = 1. Its part that no truth can mimic is what
-/// constrains θ, and the varied samples' noise is of that kind too. So only as much of that part is
-/// kept as two halves of the events agree on. `hat` gives what a truth can mimic.
-/// Returns that share too.
-std::pair<std::vector<double>, double> denoised(
-    const std::array<std::vector<double>, 2>& halves,
-    const std::function<std::vector<double>(std::vector<double>)>& hat);
+/// The share of a vector's square on which the two `halves` of its events agree, and 0 unless that
+/// exceeds what `chance` gives.
+double agreed_share(const std::array<std::vector<double>, 2>& halves, double chance);
 
 }  // namespace unsmear

@@ -49,10 +49,80 @@ struct WeightFit::Step {
   DenseMatrix projector;
   DenseMatrix filtered, halfway;  ///< As for `FilteredDerivatives`.
   std::vector<double> gradient;   ///< Of the log likelihood.
+  std::vector<double> correction;
+  DenseMatrix curvatures;  ///< What θ² adds to the prediction, where a nuisance has two sides.
   Evidence evidence;
   std::optional<Linearisation> here;
   DenseMatrix inverse;  ///< Of C.
 };
+
+// A nuisance's change of the prediction has three parts: another rate, another shape that a truth
+// can mimic, and the rest. The last two would be constrained by their own noise, and are kept as
+// far as two halves of the events agree on them.
+void WeightFit::add_nuisances(const Comparison& comparison, std::span<const Nuisance> nuisances,
+                              const Cholesky& noise, Step& step) {
+  const Linearisation& here = step.here.value();
+  const auto by_term = step.filtered, columns = transposed(by_term);
+  const auto mimicked =
+      Evidence{gram(columns)}.posterior_covariance(step.prior.value().variances());
+  const std::size_t sums = columns.rows;
+  const auto halves = [&](const Comparison& own) {
+    const auto rows = residuals(bases_.reco, own, reweighted(bases_.truth, own, coefficients_), 2);
+    const auto half = [&](std::size_t i) {
+      return noise.whiten(std::vector(rows.row(i).begin(), rows.row(i).end()));
+    };
+    return std::array{half(0), half(1)};
+  };
+  const auto less_rate = halves({.simulation = comparison.simulation, .truth = comparison.truth});
+  const auto whole_rate = plus(less_rate[0], less_rate[1]), shift = noise.whiten(here.shift);
+  step.curvatures = DenseMatrix(sums, nuisances.size());
+  for (std::size_t k = 0; k < nuisances.size(); ++k) {
+    const auto& [up, down, scale] = nuisances[k];
+    const Comparison& other = down ? *down : comparison;
+    const double factor = down ? scale / 2 : scale;
+    const auto high = halves(up), low = halves(other);
+    std::array shape{minus(low[0], high[0]), minus(low[1], high[1])};
+    const double rate = -dot(plus(shape[0], shape[1]), whole_rate) / dot(whole_rate, whole_rate);
+    auto rest = shape;
+    for (std::size_t half = 0; half < 2; ++half) {
+      for (std::size_t i = 0; i < sums; ++i)
+        rest[half][i] = shape[half][i] += rate * less_rate[half][i];
+      for (int round = 0; round < 3; ++round) {
+        rest[half] =
+            minus(rest[half], product(columns, product(mimicked, product(by_term, rest[half]))));
+      }
+      shape[half] = minus(shape[half], rest[half]);
+    }
+    const double of_shape = agreed_share(shape, 0.5);
+    const double of_rest =
+        agreed_share(rest, std::min(2 / std::sqrt(static_cast<double>(sums)), 0.5));
+    std::vector<double> column(sums);
+    for (std::size_t i = 0; i < sums; ++i) {
+      column[i] = factor * (rate * by_term(0, i) + of_shape * (shape[0][i] + shape[1][i]) +
+                            of_rest * (rest[0][i] + rest[1][i]));
+    }
+    double correction = rate * step.correction[0];
+    if (of_rest > 0 && step.projector.rows > 0) {
+      const auto shared = [&](const Comparison& side) {
+        return shared_leverage(bases_, comparison, side, coefficients_, step.projector);
+      };
+      correction += of_rest * (dot(plus(rest[0], rest[1]), shift) + shared(up) - shared(other) -
+                               rate * here.noise(0, 0));
+    }
+    step.correction.push_back(factor * correction);
+    for (auto* matrix : {&step.halfway, &step.filtered}) {
+      matrix->values.insert(matrix->values.end(), column.begin(), column.end());
+      ++matrix->rows;
+    }
+    const auto change = product(noise.factor(), column);
+    const auto sides = product(noise.factor(), plus(plus(high[0], high[1]), plus(low[0], low[1])));
+    for (std::size_t i = 0; i < sums; ++i) {
+      nuisance_columns_(i, k) = change[i];
+      if (down)
+        step.curvatures(i, k) = of_rest * scale * scale * (here.residuals[i] - sides[i] / 2);
+    }
+  }
+}
 
 void WeightFit::linearise(const Comparison& comparison, std::span<const Nuisance> nuisances,
                           Step& step) {
@@ -81,56 +151,19 @@ void WeightFit::linearise(const Comparison& comparison, std::span<const Nuisance
     for (std::size_t j = 0; j <= i; ++j)
       filled[i] -= std::pow(whitening(i, j), 2) * (covariance(j, j) - here.covariance(j, j));
   }
-  FilteredDerivatives derivatives(bases_.reco, here, product(whitening, here.derivatives), filled,
-                                  summary_.misfit.degrees, variances);
+  FilteredDerivatives derivatives(bases_.reco, here, whitening, filled, summary_.misfit.degrees,
+                                  variances);
   step.halfway = std::move(derivatives.halfway);
   step.filtered = std::move(derivatives.filtered);
-  auto residual = noise.whiten(here.residuals);
-  if (!nuisances.empty()) {
-    const auto by_term = step.filtered, columns = transposed(by_term);
-    const auto mimicked = Evidence{gram(columns)}.posterior_covariance(variances);
-    const auto halves = [&](const Comparison& own) {
-      return residuals(bases_.reco, own, reweighted(bases_.truth, own, coefficients_), 2);
-    };
-    for (std::size_t k = 0; k < nuisances.size(); ++k) {
-      const auto& [up, down, scale] = nuisances[k];
-      const auto high = halves(up), low = halves(down.value_or(comparison));
-      std::array<std::vector<double>, 2> changes;
-      for (std::size_t half = 0; half < 2; ++half) {
-        changes[half] =
-            noise.whiten(minus({low.row(half).begin(), low.row(half).end()}, high.row(half)));
-        for (double& change : changes[half]) change *= down ? scale / 2 : scale;
-      }
-      const auto [column, kept] = denoised(changes, [&](const std::vector<double>& change) {
-        return product(columns, product(mimicked, product(by_term, change)));
-      });
-      // The column's noise is that of the events in r, and has a pull as the terms' noise has.
-      const auto overlap = [&](const Comparison& side) {
-        return shared_leverage(bases_, comparison, side, coefficients_, step.projector);
-      };
-      double pull = (1 - kept) * dot(product(mimicked, product(by_term, column)), derivatives.pull);
-      if (kept > 0 && step.projector.rows > 0)
-        pull +=
-            kept * (down ? scale / 2 : scale) * (overlap(up) - overlap(down.value_or(comparison)));
-      derivatives.pull.push_back(pull);
-      for (auto* matrix : {&step.halfway, &step.filtered}) {
-        matrix->values.insert(matrix->values.end(), column.begin(), column.end());
-        ++matrix->rows;
-      }
-      const auto change = product(noise.factor(), column);
-      for (std::size_t i = 0; i < sums; ++i) {
-        residual[i] -= coefficients_[terms + k] * column[i];
-        nuisance_columns_(i, k) = change[i];
-      }
-    }
-  }
+  step.correction = std::move(derivatives.correction);
+  if (!nuisances.empty()) add_nuisances(comparison, nuisances, noise, step);
+  const auto left =
+      minus(here.residuals, product(nuisance_columns_, std::span(coefficients_).subspan(terms)));
 
   step.projector = step.inverse = gram(whitening);
-  summary_.misfit =
-      misfit_of(bases_.reco, here, product(noise.factor(), residual), floors_, step.inverse);
+  summary_.misfit = misfit_of(bases_.reco, here, left, floors_, step.inverse);
   summary_.chi2.push_back(summary_.misfit.chi2);
-  step.gradient =
-      plus(product(step.filtered, plus(residual, noise.whiten(here.shift))), derivatives.pull);
+  step.gradient = plus(product(step.filtered, noise.whiten(left)), step.correction);
   // The rate's size says nothing, and the tests against c = 0 are not about it.
   auto from_rate = coefficients_;
   from_rate[0] = 0;
@@ -192,8 +225,9 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
   auto& here = step.here.value();
   for (std::size_t i = 0; i < residuals_.size(); ++i)
     here.derivatives(i, 0) += here.residuals[i] - residuals_[i];
-  const auto left = minus(
-      residuals_, product(nuisance_columns_, std::span(coefficients_).subspan(bases.truth.size())));
+  const std::vector pulls(coefficients_.end() - std::ssize(nuisances), coefficients_.end());
+  auto left = minus(residuals_, product(nuisance_columns_, pulls));
+  if (!pulls.empty()) left = minus(left, product(step.curvatures, times(pulls, pulls)));
   const double degrees = summary_.misfit.degrees;
   summary_.misfit = misfit_of(bases_.reco, here, left, floors_, step.inverse);
   summary_.misfit.degrees = degrees;

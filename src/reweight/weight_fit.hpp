@@ -71,6 +71,8 @@ class WeightFit {
  private:
   struct Step;
   void linearise(const Comparison& comparison, std::span<const Nuisance> nuisances, Step& step);
+  void add_nuisances(const Comparison& comparison, std::span<const Nuisance> nuisances,
+                     const Cholesky& noise, Step& step);
   /// Takes a step, but no more than the weights can follow. Returns its whole length in log w.
   double move(std::vector<double>& coefficients, std::span<const double> step, double share,
               const PlacedEvents& truth, std::span<const double> weights) const;

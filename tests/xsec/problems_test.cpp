@@ -58,7 +58,7 @@ TEST(Problems, ResolvedBinsAreWhatTheDataCountWithPoissonErrors) {
                   BinnedObservable{"b_", "b", even_edges(0.02, 1, 60)}},
                  "a > -1",
                  60'000,
-                 6000};
+                 40'000};
   auto input = toy.input(Random(3));
   input.spec.simulation.is_complete = true;
   const Solved result(input);
@@ -71,7 +71,7 @@ TEST(Problems, ResolvedBinsAreWhatTheDataCountWithPoissonErrors) {
     EXPECT_NEAR(result.nominal.values[i], counts[i], 0.25 * std::sqrt(counts[i])) << i;
     EXPECT_NEAR(result.errors[i] / std::sqrt(counts[i]), 1, 0.08) << i;
   }
-  EXPECT_GT(result.p_value(toy.answer(5e5)), 0.001);
+  EXPECT_GT(result.p_value(BinValues(121, 40'000 * 0.98 / 60)), 0.001);
 }
 
 TEST(Problems, AnUnmeasuredVariableOfTheEfficiencyWidensThePrior) {
@@ -143,6 +143,7 @@ TEST(Problems, RowsThatShareAKeyAreOneEvent) {
   auto toy = narrow_bump(0);
   toy.simulated = toy.observed = 8000;
   auto input = toy.input(Random(7));
+  input.spec.simulation.is_complete = true;
   const Solved once(input);
   for (auto* sample : {&input.samples.simulation, input.samples.data.data()}) {
     auto events = std::make_shared<SampleEvents>(*sample->events);
@@ -239,20 +240,35 @@ TEST_F(EnergyScale, CannotBeProfiledIfItChangesTheTruth) {
   EXPECT_THAT([&] { run(input); }, refuses("changes the simulation's truth"));
 }
 
+ToyProblem four_variables() {
+  return {{"a", "b", "c", "d"},
+          [](Random& random, bool) {
+            ToyProblem::Event event{.is_selected = random.uniform() < 0.8};
+            for (int i = 0; i < 4; ++i) {
+              event.truth.push_back(random.normal());
+              event.reco.push_back(event.truth.back() + 0.4 * random.normal());
+            }
+            return event;
+          },
+          {BinnedObservable{"a_", "a", even_edges(-2, 2, 4)}},
+          "a > -9",
+          10'000,
+          10'000};
+}
+
+TEST(Problems, ManySumsDoNotBiasTheRateWhicheverSampleIsTheSmaller) {
+  for (const auto& [simulated, observed] : {std::pair{4000, 30'000}, {30'000, 4000}}) {
+    auto toy = four_variables();
+    std::tie(toy.simulated, toy.observed) = std::pair{simulated, observed};
+    const Solved result(toy.input(Random(11)));
+    // The fit has about 200 sums, which would be 6% of the smaller sample.
+    EXPECT_NEAR(result.nominal.values[0], observed, 2.5 * result.errors[0]) << simulated;
+    EXPECT_LT(result.errors[0], 0.022 * observed);
+  }
+}
+
 TEST(Problems, ProfiledRatesAreNotPulledByTheSamplesNoise) {
-  const ToyProblem toy{{"a", "b", "c", "d"},
-                       [](Random& random, bool) {
-                         ToyProblem::Event event{.is_selected = random.uniform() < 0.8};
-                         for (int i = 0; i < 4; ++i) {
-                           event.truth.push_back(random.normal());
-                           event.reco.push_back(event.truth.back() + 0.4 * random.normal());
-                         }
-                         return event;
-                       },
-                       {BinnedObservable{"a_", "a", even_edges(-2, 2, 4)}},
-                       "a > -9",
-                       10'000,
-                       10'000};
+  const auto toy = four_variables();
   auto input = toy.input(Random(12));
   input.samples.backgrounds = {toy.sample("background", 4000, false, Random(13))};
   input.samples.backgrounds[0].truth_weights.clear();

@@ -87,8 +87,8 @@ TEST_F(Measurement, IntervalsHaveTheSizeOfTheScatterBetweenExperiments) {
     auto input = input_of(toy, seed);
     input.spec.events_file.clear();
     const auto result = Study(input, {.threads = 1}).run({});
-    DenseMatrix covariance(7, 7);
-    for (const auto& part : result.covariances) covariance += part;
+    auto covariance = result.covariances[0];
+    covariance += result.covariances[1];
     const auto errors = errors_of(covariance);
     for (std::size_t i = 0; i < errors.size(); ++i) {
       squares += std::pow((result.values[i] - toy.answer()[i]) / errors[i], 2) / (40 * 7);
@@ -153,7 +153,7 @@ TEST_F(Measurement, TheChecksPassARightDetectorAndFailAWrongOne) {
   input.spec.stress = true;
   const auto result = run(input);
   EXPECT_TRUE(result.verdict.passed) << result.verdict.summary;
-  EXPECT_EQ(result.verdict.checks, 10);
+  EXPECT_EQ(result.verdict.checks, 13);
 
   input.samples.data[0] = ToySpectrum{.resolution = 1}.process("data", 3000, 0.3, 0, Random(7));
   EXPECT_THAT(run(input).verdict.failures,
