@@ -35,6 +35,8 @@ class Job:
         self._kept: Path | None = None
         self.text = ""
         needed = _NEEDED & keywords.keys()
+        if name == "report":
+            needed.discard("events")
         if "data" in keywords and "card" not in keywords:
             needed.add("data")
         if name in ("merge", "plugin", "xsec"):

@@ -6,6 +6,7 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/io/packed_columns.hpp"
+#include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/sample_reader.hpp"
 #include "unsmear/jobs/xsec_record.hpp"
 #include "unsmear/spec/settings.hpp"

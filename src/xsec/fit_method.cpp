@@ -93,6 +93,7 @@ DenseMatrix FitMethod::changes(Fluctuation fluctuation, Random randoms, std::siz
     return product(normals, open);
   }
   std::vector<Random> streams;
+  streams.reserve(replicas_at_once);
   for (std::size_t k = 0; k < replicas_at_once; ++k) streams.push_back(randoms.keyed(first + k));
   DenseMatrix residuals(replicas_at_once, fit_.bases().reco.size());
   const auto add = [&](const Experiment::Part& part, std::span<const double> weights, double sign) {

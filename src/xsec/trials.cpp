@@ -40,7 +40,7 @@ class Combiner {
       // The result and the truth of the same events fluctuate together.
       auto chance = gap_covariance(of(Kind::data_replica));
       chance += source("simulation");
-      add_closure("pseudo-data", results_[0], std::move(chance), spec_.replicas);
+      add_closure("pseudo-data", results_[0], chance, spec_.replicas);
     }
     if (const auto halves = of(Kind::closure); !halves.empty()) {
       add_closure("the simulation's halves", halves[0], gap_covariance(halves.subspan(1)),
@@ -130,11 +130,11 @@ class Combiner {
   }
 
   /// `chance` is the covariance of so many `replicas`, for where the trial has not propagated one.
-  void add_closure(std::string name, const TrialResult& trial, DenseMatrix chance,
+  void add_closure(std::string name, const TrialResult& trial, const DenseMatrix& chance,
                    std::size_t replicas) {
     const auto& propagated = trial.gap_covariances;
     CrossSections::Closure closure{std::move(name), trial.values, trial.truth};
-    closure.statistical = propagated.empty() ? std::move(chance) : propagated[0];
+    closure.statistical = propagated.empty() ? chance : propagated[0];
     closure.covariance = propagated.empty() ? source("prior") : propagated.at(1);
     (closure.covariance += closure.statistical) += source("training");
     if (propagated.empty()) closure.replicas = replicas;

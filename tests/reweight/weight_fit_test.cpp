@@ -117,8 +117,10 @@ TEST_F(NarrowPeak, TheFitMovesThePoleWithoutShyingFromUnevenWeights) {
   }
   EXPECT_NEAR(median, 84, 0.25);
   EXPECT_NEAR(range, 2, 0.4);
-  // This leaves the simulation worth 600 events, for over 400 sums.
-  EXPECT_GT((80 - fit(72, 5).median) / 8, 0.8);
+  // This leaves the simulation worth 600 events, for over 400 sums, so that one fit is noisy.
+  double recovered = 0;
+  for (std::uint64_t seed = 5; seed <= 7; ++seed) recovered += (80 - fit(72, seed).median) / 8 / 3;
+  EXPECT_GT(recovered, 0.8);
 }
 
 TEST_F(NarrowPeak, AnAgreeingSimulationNeedsOnlyItsRate) {

@@ -132,6 +132,7 @@ TEST(Problems, TheReplicasWeightsHaveThePropagatedCovariance) {
   using enum Trial::Kind;
   for (std::size_t source = 0; const auto kind : {data_replica, simulation_replica, prior}) {
     std::vector<BinValues> replicas;
+    replicas.reserve(400);
     for (std::size_t k = 0; k < 400; ++k) replicas.push_back(result.study.run({kind, k}).values);
     const auto sampled = errors_of(covariance_of(replicas));
     const auto known = errors_of(result.nominal.covariances[source++]);
