@@ -149,3 +149,18 @@ def test_every_format_holds_the_same_numbers(result, folder, normalised):
     assert_allclose(np.array(re.findall(r"- value: (\S+)", text)[3:], float), values, rtol=1e-6)
     assert text.count('"stat,data", symerror') == text.count('"sys,shower"') == 5
     assert normalised or text.count("asymerror") == 10  # The luminosity and the envelope
+
+
+def test_the_unbinned_result_gives_the_published_bins_and_sources(result, folder):
+    (path,) = folder.glob("**/weights.h5")
+    found = unsmear.histogram(path, "x", X_EDGES)
+    numbers = json.loads(path.with_name("result.json").read_text())
+    assert_allclose(found.values, numbers["values"][1:4], rtol=1e-5)
+    for name in ("luminosity", "sf_mu", "scale", "pdf", "shower"):
+        published = np.array(numbers["covariance"][name])[1:4, 1:4]
+        assert_allclose(found.sources[name], published, rtol=1e-3)
+
+    # The card names no such spectrum. x − y is normal about 0.3, with the variance 2.
+    edges = np.array([-2, 0, 1, 3])
+    later = unsmear.histogram(path, "x - y", edges, without=["shower", "luminosity"])
+    assert_allclose(later.values, 60 * normal_shares(edges / 2**0.5, 0.3 / 2**0.5), rtol=0.07)
