@@ -89,6 +89,25 @@ Function addition(const char* name, double sign) {
           }};
 }
 
+/// The first particle after the pure boost that brings the second to rest. Nothing brings a
+/// massless one to rest, and the result is then missing.
+Value in_rest_frame(Arguments arguments) {
+  require_all(arguments, 4);
+  return item_by_item(ParallelLists(arguments), 4, [](const Items& in, double* out) {
+    const auto p = FourVector::load(in[0]), frame = FourVector::load(in[1]);
+    const double mass = frame.mass();
+    if (p.is_absent() || frame.is_absent() || mass <= 1e-7 * frame.e) return;
+    const double energy = (p.e * frame.e - p.momentum().dot(frame.momentum())) / mass;
+    const auto [x, y, z] = p.momentum() - frame.momentum() * ((p.e + energy) / (frame.e + mass));
+    FourVector{energy, x, y, z}.store(out);
+  });
+}
+
+double angle_between(P a, P b) {
+  if (a.momentum().norm() * b.momentum().norm() == 0) return undefined;
+  return std::atan2(a.momentum().cross(b.momentum()).norm(), a.momentum().dot(b.momentum()));
+}
+
 /// Unlike `FourVector::rapidity`, it keeps a negative mass squared, as ROOT does.
 double rapidity_of(const FourVector& p) {
   const double transverse_mass2 = p.mass2() + p.px * p.px + p.py * p.py;
@@ -213,6 +232,8 @@ std::vector<Function> item_functions() {
       of_particles("delta_r", 2, pure, [](P a, P b) { return delta_r(a, b); }),
       of_particles("delta_eta", 2, pure, [](P a, P b) { return a.eta() - b.eta(); }),
       of_particles("delta_phi", 2, pure, [](P a, P b) { return wrap(a.phi() - b.phi()); }),
+      of_particles("angle", 2, pure, angle_between),
+      {"in_rest_frame", 2, 2, Gives::like_arguments, in_rest_frame},
 
       constructor("epxpypz", [](double e, double px, double py,
                                 double pz) { return FourVector{e, px, py, pz}; }),

@@ -83,6 +83,16 @@ TEST_F(Language, AMissingParticleNeverGivesANumber) {
   EXPECT_THAT(values("pt(p4[1]) < 100 or pt(p4[1]) != 0"), ElementsAre(1, 0, 1));
 }
 
+// Each of two massless daughters has half of the mass, and cos θ* = (E₁ − E₂) / |p₁ + p₂|.
+TEST_F(Language, BoostsToARestFrameAndMeasuresAngles) {
+  EXPECT_THAT(values("energy(in_rest_frame(p4[0], p4[0] + p4[1]))"),
+              ElementsAre(near(5), IsNan(), near(1)));
+  EXPECT_THAT(values("cos(angle(in_rest_frame(p4[0], p4[0] + p4[1]), p4[0] + p4[1]))"),
+              ElementsAre(IsNan(), IsNan(), near(1 / std::sqrt(5))));
+  EXPECT_THAT(values("angle(p4[0], p4[1])"), ElementsAre(near(M_PI), IsNan(), near(M_PI / 2)));
+  EXPECT_THAT(values("p(in_rest_frame(p4[1], p4[0]))"), testing::Each(IsNan()));
+}
+
 TEST_F(Language, NegativePaddingIsNoParticle) {
   add("padded",
       Column::lists({30, 1, 1, 0, -1, -1, -1, -1, -999, -999, -999, -999,
