@@ -188,10 +188,13 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   const auto analysis = settings_fingerprint(input.analysis);
   // The pieces' own checkpoint has the output's name.
   const fs::path training = output.string() + ".training";
+  auto sharing = options.sharing;
   const auto keep_training = [&](FitOptions& own) {
     if (!options.sharing.writes()) return;
     const bool resumes = options.sharing.resume && !checkpoints_beside(training).empty();
     use_checkpoint(own, training, resumes, events, analysis + std::to_string(seed));
+    // A run that stopped within its training has no pieces yet.
+    if (resumes && checkpoints_beside(output).empty()) sharing.resume = false;
   };
   const Study study(std::move(input),
                     {seed, options.run.threads, options.run.device, keeping, keep_training});
@@ -225,7 +228,7 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
                   .stage = "replicas and checks",
                   .make = [&](std::size_t number) { return makers[number](); },
                   .warnings = &warnings};
-  auto text = share_out(work, options.sharing, output, monitor, [&](const Pieces& pieces) {
+  auto text = share_out(work, sharing, output, monitor, [&](const Pieces& pieces) {
     return write_cross_sections(pieces, output, inputs, monitor);
   });
   if (options.sharing.writes()) remove_training_checkpoints(training);

@@ -162,6 +162,24 @@ TEST_F(Smeared, XsecWritesOneResultInEveryFormAndShardsGiveTheSame) {
   expect_refused("merge 0.shard 1.shard -o merged", "events.h5' is not from an earlier xsec");
 }
 
+TEST_F(Smeared, AnXsecThatIsStoppedInItsTrainingResumesToTheSameResult) {
+  const std::string command =
+      "unsmear xsec xsec.toml --threads 1 --set output.events=none --set "
+      R"('set=["training.steps=1000", "training.patience=0"]' -o )";
+  ASSERT_EQ(shell(command + "whole").status, 0);
+  // Waits for the message that comes just before the first step.
+  EXPECT_EQ(shell(command + "out 2>log & until grep -qs weights log; do sleep 0.02; done; " +
+                  "kill -TERM $!; wait $!")
+                .status,
+            1);
+  const auto resumed = shell(command + "out --resume");
+  EXPECT_THAT(resumed.err, HasSubstr("resuming from 'out.training.checkpoint'"));
+  EXPECT_THAT(resumed.err, Not(HasSubstr("anew")));
+  EXPECT_EQ(result("out"), result("whole"));
+  EXPECT_EQ(bytes("out/model.safetensors"), bytes("whole/model.safetensors"));
+  EXPECT_FALSE(std::filesystem::exists(folder / "out.training.checkpoint"));
+}
+
 TEST_F(Smeared, XsecTakesVariedFilesStressTestsIdsAndTheSimulationsFlags) {
   // In the varied simulation a quarter more of the events fail, which only their flags tell.
   auto varied = events(10'000, 1, 0);
