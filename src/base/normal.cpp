@@ -21,4 +21,9 @@ double normal_quantile(double p) {
   return z;
 }
 
+double chi2_significance(double chi2, double degrees) {
+  const double variance = 2 / (9 * degrees);
+  return (std::cbrt(chi2 / degrees) - 1 + variance) / std::sqrt(variance);
+}
+
 }  // namespace unsmear

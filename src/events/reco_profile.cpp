@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/base/normal.hpp"
+
 namespace unsmear {
 
 namespace {
@@ -119,9 +121,7 @@ RecoProfile::Difference RecoProfile::difference_in(const RecoProfile& other, std
     ++freedom;
   }
   if (freedom < 1) return {0, 0};
-  // Wilson and Hilferty: the cube root of χ² per degree of freedom is nearly normal.
-  const double spread = 2 / (9 * freedom);
-  return {(std::cbrt(chi2 / freedom) - 1 + spread) / std::sqrt(spread), distance};
+  return {chi2_significance(chi2, freedom), distance};
 }
 
 }  // namespace unsmear

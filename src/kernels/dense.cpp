@@ -222,16 +222,33 @@ void Transpose(const Matrix& matrix, float* HWY_RESTRICT out, std::size_t out_st
   }
 }
 
+/// Writes up to `lanes` rows of each panel, from the `first`, with a row for each event. Returns
+/// their number.
+HWY_INLINE std::size_t rows_by_event(const float* in, std::size_t inputs, std::size_t first,
+                                     std::size_t panels, float* scratch) {
+  const std::size_t columns = std::min(lanes, inputs - first);
+  if (columns % width != 0) std::fill_n(scratch, panels * lanes * lanes, 0.0F);
+  for (std::size_t p = 0; p < panels; ++p) {
+    Transpose({in + (p * inputs + first) * lanes, columns, lanes, lanes},
+              scratch + p * lanes * lanes, lanes);
+  }
+  return columns;
+}
+
+void AccumulateSquares(const float* in, std::size_t size, std::size_t panels, float* scratch,
+                       float* sums) {
+  for (std::size_t first = 0; first < size; first += lanes) {
+    const std::size_t columns = rows_by_event(in, size, first, panels, scratch);
+    in_row_blocks(size - first, GradientProduct{in + first * lanes, size, scratch, columns, panels,
+                                                sums + first * size + first, size});
+  }
+}
+
 void AccumulateGradient(const float* delta, std::size_t outputs, const float* in,
                         std::size_t inputs, std::size_t panels, float* scratch, float* gradient) {
   const D d;
   for (std::size_t first = 0; first < inputs; first += lanes) {
-    const std::size_t columns = std::min(lanes, inputs - first);
-    if (columns % width != 0) std::fill_n(scratch, panels * lanes * lanes, 0.0F);
-    for (std::size_t p = 0; p < panels; ++p) {
-      Transpose({in + (p * inputs + first) * lanes, columns, lanes, lanes},
-                scratch + p * lanes * lanes, lanes);
-    }
+    const std::size_t columns = rows_by_event(in, inputs, first, panels, scratch);
     in_row_blocks(outputs, GradientProduct{delta, outputs, scratch, columns, panels,
                                            gradient + first, inputs});
   }
@@ -257,6 +274,7 @@ namespace unsmear {
 HWY_EXPORT(MultiplyPanel);
 HWY_EXPORT(MultiplyEvent);
 HWY_EXPORT(AccumulateGradient);
+HWY_EXPORT(AccumulateSquares);
 HWY_EXPORT(Transpose);
 
 void multiply_panel(const Matrix& weights, const float* in, Start start, float* out) {
@@ -270,6 +288,11 @@ void multiply_event(const Matrix& transposed, const float* in, float* out) {
 void accumulate_gradient(const float* delta, std::size_t outputs, const float* in,
                          std::size_t inputs, std::size_t panels, float* scratch, float* gradient) {
   HWY_DYNAMIC_DISPATCH(AccumulateGradient)(delta, outputs, in, inputs, panels, scratch, gradient);
+}
+
+void accumulate_squares(const float* in, std::size_t size, std::size_t panels, float* scratch,
+                        float* sums) {
+  HWY_DYNAMIC_DISPATCH(AccumulateSquares)(in, size, panels, scratch, sums);
 }
 
 void transpose(const Matrix& matrix, float* out, std::size_t out_stride) {

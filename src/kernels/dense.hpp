@@ -34,6 +34,11 @@ void multiply_event(const Matrix& transposed, const float* in, float* out);
 void accumulate_gradient(const float* delta, std::size_t outputs, const float* in,
                          std::size_t inputs, std::size_t panels, float* scratch, float* gradient);
 
+/// sums[i × size + j] += Σ in[i] in[j] over the events of `panels` consecutive panels, for j ≤ i.
+/// What it adds above the diagonal is not defined. It needs the same room as `accumulate_gradient`.
+void accumulate_squares(const float* in, std::size_t size, std::size_t panels, float* scratch,
+                        float* sums);
+
 /// out[c × out_stride + r] = the matrix's element (r, c).
 void transpose(const Matrix& matrix, float* out, std::size_t out_stride);
 

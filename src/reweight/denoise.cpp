@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/base/normal.hpp"
 #include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
@@ -27,18 +28,55 @@ double signal_share(double energy, double noise, double sums) {
   return signal > 0 ? signal / (signal + noise) : 0;
 }
 
+/// Takes each term φ to a + g (φ − a), where a is the multiple of the rate that is most like it,
+/// and g rises from 0 to 1 as the rest stands from 2.5σ to 4.5σ above its noise in any group of
+/// sums or in all. The singular directions alone would not find such a term, since what it seems to
+/// do is also done by terms that the detector sees. The matrix has a row for each term.
+DenseMatrix seen_terms(const DenseMatrix& by_term, const DenseMatrix& noise,
+                       std::span<const std::size_t> edges, std::span<const double> filled,
+                       double degrees) {
+  const auto rate = by_term.row(0);
+  DenseMatrix mixture(by_term.rows, by_term.rows);
+  mixture(0, 0) = 1;
+  for (std::size_t k = 1; k < by_term.rows; ++k) {
+    const double mean = dot(by_term.row(k), rate) / dot(rate, rate);
+    const double each =
+        (noise(k, k) - 2 * mean * noise(0, k) + mean * mean * noise(0, 0)) / degrees;
+    const auto significance = [&](std::size_t first, std::size_t end) {
+      double energy = 0;
+      for (std::size_t i = first; i < end; ++i)
+        energy += std::pow(by_term(k, i) - mean * rate[i], 2);
+      const double sums = std::max(sum_of(filled.subspan(first, end - first)), 1.0);
+      return chi2_significance(energy / each, sums);
+    };
+    double highest = INFINITY;
+    if (each > 0) {
+      highest = significance(0, rate.size());
+      for (std::size_t g = 1; g < edges.size(); ++g)
+        highest = std::max(highest, significance(edges[g - 1], edges[g]));
+    }
+    mixture(k, k) = std::clamp((highest - 2.5) / 2, 0.0, 1.0);
+    mixture(k, 0) = (1 - mixture(k, k)) * mean;
+  }
+  return mixture;
+}
+
 }  // namespace
 
 FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation& here,
                                          const DenseMatrix& whitening,
                                          std::span<const double> filled, double degrees,
                                          std::span<const double> variances) {
-  const auto whitened = product(whitening, here.derivatives);
+  const auto edges = group_edges(reco);
+  degrees = std::max(degrees, 1.0);
+  const auto raw = transposed(product(whitening, here.derivatives));
+  const auto mixture = seen_terms(raw, here.noise, edges, filled, degrees);
+  const auto by_term = product(mixture, raw);
   const auto shift = product(whitening, here.shift);
-  const std::size_t size = whitened.columns;
+  const std::size_t size = by_term.rows;
   std::vector<double> units(size);
   for (std::size_t i = 0; i < size; ++i) units[i] = std::sqrt(std::min(variances[i], 1.0));
-  auto information = gram(whitened);
+  auto information = gram(transposed(by_term));
   for (std::size_t i = 0; i < size; ++i) {
     for (std::size_t j = 0; j < size; ++j) information(i, j) *= units[i] * units[j];
   }
@@ -48,12 +86,12 @@ FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation&
     for (std::size_t k = 0; k < size; ++k) into(k, i) *= units[i], back(i, k) /= units[i];
   }
 
-  filtered = halfway = product(into, transposed(whitened));
-  correction = product(into, here.noise.row(0));
+  filtered = halfway = product(into, by_term);
+  into = product(into, mixture);
+  correction = product(into, here.own_gradient);
   const auto noisy = product(into, here.noise);
-  const auto edges = group_edges(reco);
   for (std::size_t k = 0; k < size; ++k) {
-    const double noise = std::max(dot(noisy.row(k), into.row(k)), 0.0) / std::max(degrees, 1.0);
+    const double noise = std::max(dot(noisy.row(k), into.row(k)), 0.0) / degrees;
     double kept = 0;
     for (std::size_t g = 1; g < edges.size(); ++g) {
       const auto own = filtered.row(k).subspan(edges[g - 1], edges[g] - edges[g - 1]);
@@ -72,11 +110,12 @@ FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation&
   correction = product(back, correction);
 }
 
-double agreed_share(const std::array<std::vector<double>, 2>& halves, double chance) {
-  const auto whole = plus(halves[0], halves[1]);
-  const double size = dot(whole, whole);
-  if (!(size > 0)) return 0;
-  return std::clamp((4 * dot(halves[0], halves[1]) / size - chance) / (1 - chance), 0.0, 1.0);
+void FilteredDerivatives::append(std::span<const double> row, double own_correction) {
+  for (auto* matrix : {&halfway, &filtered}) {
+    matrix->values.insert(matrix->values.end(), row.begin(), row.end());
+    ++matrix->rows;
+  }
+  correction.push_back(own_correction);
 }
 
 }  // namespace unsmear

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <array>
 #include <span>
 #include <vector>
 
-#include "unsmear/reweight/comparison.hpp"
+#include "unsmear/reweight/linearisation.hpp"
 
 // A simulation's finite size puts noise into the derivatives of the sums. It would seem to
 // constrain what the detector cannot see, and it drowns a weak signal that lies in few of many
@@ -14,7 +13,8 @@ namespace unsmear {
 
 /// The whitened derivatives L⁻¹ J, with C = L Lᵀ, after a Wiener filter. That keeps the share which
 /// is not noise, for each of their singular directions in the prior's units and each group of sums.
-/// The matrices have a row for each term.
+/// A term whose derivatives cannot be told from noise is left with its effect on the rate. The
+/// matrices have a row for each term.
 struct FilteredDerivatives {
   /// `whitening` is L⁻¹. `filled` says for each whitened sum how far it is a new one, from 0 to 1.
   /// The leverages of `here` add up to `degrees` of those.
@@ -22,15 +22,14 @@ struct FilteredDerivatives {
                       std::span<const double> filled, double degrees,
                       std::span<const double> variances);
 
+  /// Adds a term whose noise has been dealt with.
+  void append(std::span<const double> row, double own_correction);
+
   DenseMatrix filtered;
   DenseMatrix halfway;  ///< With the roots of the shares.
-  /// For the gradient. The events' own part in it, Jᵀ C⁻¹ shift + Σ h φ, comes from the noise in
-  /// L⁻¹ J, and only as much of it is left as of that.
+  /// For the gradient. The events' own part in it, Jᵀ C⁻¹ shift + `own_gradient`, comes from the
+  /// noise in L⁻¹ J, and only as much of it is left as of that.
   std::vector<double> correction;
 };
-
-/// The share of a vector's square on which the two `halves` of its events agree, and 0 unless that
-/// exceeds what `chance` gives.
-double agreed_share(const std::array<std::vector<double>, 2>& halves, double chance);
 
 }  // namespace unsmear

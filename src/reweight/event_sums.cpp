@@ -22,6 +22,33 @@ void scale_lanes(const float* in, std::size_t rows, const Lanes& factors, float*
   }
 }
 
+/// One thread's room for a block's two factors, and for the sums of its run.
+struct Block {
+  Floats a, b, scratch, sums;
+};
+
+/// The sum of what `add(first panel, panels, block)` adds to `block.sums`.
+DenseMatrix sum_of_blocks(std::size_t panels, std::size_t a_size, std::size_t b_size,
+                          const std::function<void(std::size_t, std::size_t, Block&)>& add) {
+  const std::size_t runs = (panels + run_panels - 1) / run_panels;
+  const std::size_t strands = std::clamp<std::size_t>(runs / 2, 1, most_strands);
+  std::vector<DenseMatrix> parts(strands, DenseMatrix(a_size, b_size));
+  parallel_for(strands, [&](std::size_t strand) {
+    Block block{Floats(block_panels * a_size * lanes), Floats(block_panels * b_size * lanes),
+                Floats(block_panels * lanes * lanes), Floats(a_size * (b_size + 1) + lanes)};
+    for (std::size_t run = strand; run < runs; run += strands) {
+      const std::size_t end = std::min(panels, (run + 1) * run_panels);
+      for (std::size_t first = run * run_panels; first < end; first += block_panels)
+        add(first, std::min(block_panels, end - first), block);
+      auto& total = parts[strand].values;
+      std::transform(total.begin(), total.end(), block.sums.begin(), total.begin(), std::plus());
+      std::ranges::fill(block.sums, 0.0F);
+    }
+  });
+  for (const auto& part : std::span(parts).subspan(1)) parts[0] += part;
+  return std::move(parts[0]);
+}
+
 }  // namespace
 
 void Functions::fill(std::size_t panel, float* out) const {
@@ -33,27 +60,35 @@ void Functions::fill(std::size_t panel, float* out) const {
 
 DenseMatrix sum_of_products(std::size_t panels, std::size_t a_size, std::size_t b_size,
                             const std::function<void(std::size_t, float*, float*)>& fill) {
-  const std::size_t runs = (panels + run_panels - 1) / run_panels;
-  const std::size_t strands = std::clamp<std::size_t>(runs / 2, 1, most_strands);
-  std::vector<DenseMatrix> parts(strands, DenseMatrix(a_size, b_size));
-  parallel_for(strands, [&](std::size_t strand) {
-    Floats a(block_panels * a_size * lanes), b(block_panels * b_size * lanes),
-        scratch(block_panels * lanes * lanes), sums(a_size * (b_size + 1) + lanes);
-    for (std::size_t run = strand; run < runs; run += strands) {
-      const std::size_t end = std::min(panels, (run + 1) * run_panels);
-      for (std::size_t first = run * run_panels; first < end; first += block_panels) {
-        const std::size_t count = std::min(block_panels, end - first);
-        for (std::size_t i = 0; i < count; ++i)
-          fill(first + i, &a[i * a_size * lanes], &b[i * b_size * lanes]);
-        accumulate_gradient(a.data(), a_size, b.data(), b_size, count, scratch.data(), sums.data());
-      }
-      auto& total = parts[strand].values;
-      std::transform(total.begin(), total.end(), sums.begin(), total.begin(), std::plus());
-      std::ranges::fill(sums, 0.0F);
-    }
+  return sum_of_blocks(panels, a_size, b_size,
+                       [&](std::size_t first, std::size_t count, Block& own) {
+                         for (std::size_t i = 0; i < count; ++i)
+                           fill(first + i, &own.a[i * a_size * lanes], &own.b[i * b_size * lanes]);
+                         accumulate_gradient(own.a.data(), a_size, own.b.data(), b_size, count,
+                                             own.scratch.data(), own.sums.data());
+                       });
+}
+
+DenseMatrix sum_of_squares(std::size_t panels, std::size_t size,
+                           const std::function<void(std::size_t, float*)>& fill) {
+  auto sums =
+      sum_of_blocks(panels, size, size, [&](std::size_t first, std::size_t count, Block& own) {
+        for (std::size_t i = 0; i < count; ++i) fill(first + i, &own.a[i * size * lanes]);
+        accumulate_squares(own.a.data(), size, count, own.scratch.data(), own.sums.data());
+      });
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j < i; ++j) sums(j, i) = sums(i, j);
+  }
+  return sums;
+}
+
+DenseMatrix sum_of_squares(const Functions& f, std::span<const double> weights) {
+  std::vector<double> roots(weights.size());
+  std::ranges::transform(weights, roots.begin(), [](double weight) { return std::sqrt(weight); });
+  return sum_of_squares(panels_of(roots.size()), f.size(), [&](std::size_t panel, float* out) {
+    f.fill(panel, out);
+    weigh_panel(out, f.size(), roots, panel, out);
   });
-  for (const auto& part : std::span(parts).subspan(1)) parts[0] += part;
-  return std::move(parts[0]);
 }
 
 std::vector<double> sums_of(const Functions& f, std::span<const double> weights) {

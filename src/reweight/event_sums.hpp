@@ -29,6 +29,13 @@ constexpr std::size_t panels_of(std::size_t events) { return round_up(events) / 
 DenseMatrix sum_of_products(std::size_t panels, std::size_t a_size, std::size_t b_size,
                             const std::function<void(std::size_t, float*, float*)>& fill);
 
+/// Σ a aᵀ, at half the cost.
+DenseMatrix sum_of_squares(std::size_t panels, std::size_t size,
+                           const std::function<void(std::size_t, float*)>& fill);
+
+/// Σ weight × f fᵀ, for weights that are not negative.
+DenseMatrix sum_of_squares(const Functions& f, std::span<const double> weights);
+
 /// Σ weight × f.
 std::vector<double> sums_of(const Functions& f, std::span<const double> weights);
 

@@ -34,7 +34,7 @@ std::vector<const Basis::Group*> first_terms(const Basis& truth) {
 }  // namespace
 
 std::vector<double> first_guess(const Bases& bases, const Comparison& comparison,
-                                std::span<const double> floors) {
+                                const Signal& signal) {
   const double simulated = sum_of(comparison.simulation.weights);
   if (!(simulated > 0)) throw InputError("the simulation's selected events have no weight");
   std::vector<double> coefficients(bases.truth.size());
@@ -43,7 +43,6 @@ std::vector<double> first_guess(const Bases& bases, const Comparison& comparison
   if (poles == 0) return coefficients;
 
   const auto terms = first_terms(bases.truth);
-  const auto signal = residuals(bases.reco, comparison, {}).values;
   const Functions reco{bases.reco, *comparison.simulation.reco},
       truth{bases.truth, *comparison.truth, coefficients};
   std::optional<Cholesky> noise;
@@ -51,7 +50,7 @@ std::vector<double> first_guess(const Bases& bases, const Comparison& comparison
   for (int done = 0; done < most_pole_steps && longest > last_move; ++done) {
     const auto weights = reweighted(bases.truth, comparison, coefficients);
     if (moved > longest_move) {
-      noise.emplace(regular_covariance(covariance_of(bases.reco, comparison, weights), floors));
+      noise.emplace(signal.regular(signal.covariance_with(bases.reco, comparison, weights)));
       moved = 0;
     }
     const auto derivatives = transposed(sum_of_products(
@@ -63,7 +62,7 @@ std::vector<double> first_guess(const Bases& bases, const Comparison& comparison
             weigh_panel(&all[terms[i]->first * lanes], 1, weights, panel, a + i * lanes);
           reco.fill(panel, b);
         }));
-    auto residual = signal;
+    auto residual = signal.sums;
     for (std::size_t i = 0; i < residual.size(); ++i) residual[i] -= derivatives(i, 0);
     const auto whitened = noise->whiten(derivatives);
     auto precision = gram(whitened);

@@ -13,6 +13,6 @@ namespace unsmear {
 /// terms would rebuild it in its new place, too wide. So the poles are first fitted with nothing
 /// beside them but the slopes of the other variables.
 std::vector<double> first_guess(const Bases& bases, const Comparison& comparison,
-                                std::span<const double> floors);
+                                const Signal& signal);
 
 }  // namespace unsmear

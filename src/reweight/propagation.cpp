@@ -26,11 +26,7 @@ std::vector<double> sizes_of(std::span<const double> weights) {
 
 /// Σ weight × f fᵀ, made regular, as the functions are not independent.
 DenseMatrix regular_products(const Functions& f, std::span<const double> weights) {
-  auto products = sum_of_products(panels_of(weights.size()), f.size(), f.size(),
-                                  [&](std::size_t panel, float* a, float* b) {
-                                    f.fill(panel, b);
-                                    weigh_panel(b, f.size(), weights, panel, a);
-                                  });
+  auto products = sum_of_squares(f, weights);
   const double least = 1e-15 * products(0, 0);
   for (std::size_t i = 0; i < products.rows; ++i) products(i, i) += 2e-4 * products(i, i) + least;
   return products;
@@ -61,21 +57,17 @@ DenseMatrix Propagation::of_sample(const SelectedEvents& selected,
   std::vector keys(selected.keys.begin(), selected.keys.end());
   keys.insert(keys.end(), truth.keys.begin(), truth.keys.end());
   const EventGroups groups(seen + truth.weights.size(), keys);
-  auto covariance =
-      sum_of_products(groups.panels(), sums, sums, [&](std::size_t panel, float* a, float* b) {
-        thread_local Floats buffer;
-        float* const parts = at_least(buffer, reco.size() * lanes);
-        groups.fill(reco, selected.weights, panel, parts);
-        multiply_panel({gain_.data(), sums, reco.size(), reco.size()}, parts, {}, a);
-        for (std::size_t lane = 0; lane < lanes; ++lane) {
-          for (const auto row : groups.rows(panel, lane)) {
-            if (row >= seen)
-              count_in(*truth.truth, row - seen, -truth.weights[row - seen], a + lane);
-          }
-        }
-        std::copy_n(a, sums * lanes, b);
-      });
-  return covariance;
+  return sum_of_squares(groups.panels(), sums, [&](std::size_t panel, float* a) {
+    thread_local Floats buffer;
+    float* const parts = at_least(buffer, reco.size() * lanes);
+    groups.fill(reco, selected.weights, panel, parts);
+    multiply_panel({gain_.data(), sums, reco.size(), reco.size()}, parts, {}, a);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      for (const auto row : groups.rows(panel, lane)) {
+        if (row >= seen) count_in(*truth.truth, row - seen, -truth.weights[row - seen], a + lane);
+      }
+    }
+  });
 }
 
 DenseMatrix Propagation::of_prior() const {

@@ -1,22 +1,14 @@
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "unsmear/base/monitor.hpp"
+#include "unsmear/reweight/misfit.hpp"
+#include "unsmear/reweight/nuisances.hpp"
 #include "unsmear/reweight/prior.hpp"
 
 namespace unsmear {
-
-/// A parameter θ of the detector, with a standard normal prior. The samples at θ = 1 and, where
-/// they are known, at −1 have the nominal truth.
-struct Nuisance {
-  Comparison up;
-  std::optional<Comparison> down;
-  double scale = 1;  ///< Of their differences, where they stand for another θ.
-};
 
 /// The weight w(truth) = exp(c · φ) with which the simulation describes the data at reco level.
 ///
@@ -25,9 +17,9 @@ struct Nuisance {
 class WeightFit {
  public:
   struct Summary {
-    std::vector<double> chi2;  ///< Of the first guess, and after each step.
+    std::vector<double> chi2;  ///< rᵀ C⁻¹ r before each step.
     std::size_t sums = 0;
-    Misfit misfit;
+    double fitted = 0;  ///< The effective number of coefficients.
     bool is_converged = false;
     /// In σ, of the data's need for more than the rate.
     double significance = 0;
@@ -47,6 +39,8 @@ class WeightFit {
   [[nodiscard]] const Bases& bases() const { return bases_; }
   [[nodiscard]] const std::vector<double>& coefficients() const { return coefficients_; }
   [[nodiscard]] const Summary& summary() const { return summary_; }
+  /// Of the fitted weights, on the samples of the fit.
+  [[nodiscard]] Misfit misfit(const Comparison& comparison) const;
   /// The most significant first.
   [[nodiscard]] std::vector<Change> changes() const;
 
@@ -70,12 +64,7 @@ class WeightFit {
 
  private:
   struct Step;
-  void linearise(const Comparison& comparison, std::span<const Nuisance> nuisances, Step& step);
-  void add_nuisances(const Comparison& comparison, std::span<const Nuisance> nuisances,
-                     const Cholesky& noise, Step& step);
-  /// Takes a step, but no more than the weights can follow. Returns its whole length in log w.
-  double move(std::vector<double>& coefficients, std::span<const double> step, double share,
-              const PlacedEvents& truth, std::span<const double> weights) const;
+  void linearise(const FitPoint& point, std::span<const Nuisance> nuisances, Step& step);
 
   Bases bases_;
   std::vector<double> coefficients_, variances_;
@@ -83,7 +72,8 @@ class WeightFit {
   DenseMatrix covariance_, gain_;
   std::vector<double> floors_;  ///< The least variance of each sum.
   // For `refit`.
-  DenseMatrix nuisance_columns_, careful_covariance_, weighted_derivatives_;
+  NuisanceResponse response_;
+  DenseMatrix careful_covariance_, weighted_derivatives_;
   std::vector<double> residuals_;
   double simulated_ = 0;
 };

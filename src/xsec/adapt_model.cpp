@@ -203,12 +203,11 @@ class Adapter {
                               simulated, truth_.table, observed, options_);
     const auto simulation = summaries.see(simulated), data = summaries.see(observed);
     const auto truth = basis_.place(truth_.table, {});
-    const WeightFit fit({basis_, summaries.basis()},
-                        {{SelectedEvents{&data.placed, data_.weights}},
-                         {},
-                         {&simulation.placed, simulation_.weights},
-                         &truth},
-                        {}, options_.monitor);
+    const Comparison comparison{{SelectedEvents{&data.placed, data_.weights}},
+                                {},
+                                {&simulation.placed, simulation_.weights},
+                                &truth};
+    const WeightFit fit({basis_, summaries.basis()}, comparison, {}, options_.monitor);
     const bool differs = fit.summary().significance > least_significance;
     Indices reweighted;
     for (const auto& change : fit.changes()) {
@@ -220,8 +219,8 @@ class Adapter {
     // Weights that only follow the noise would make the model worse.
     const auto factors = differs ? weight_factors(basis_, truth, fit.coefficients())
                                  : std::vector(truth.events, std::exp(fit.coefficients()[0]));
-    return pack(differs, factors, adaptation_of(fit), reweighted, simulation.conditions,
-                data.conditions);
+    return pack(differs, factors, adaptation_of(fit, fit.misfit(comparison)), reweighted,
+                simulation.conditions, data.conditions);
   }
 
   /// Whether the model was trained on another distribution than this simulation's.

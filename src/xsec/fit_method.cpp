@@ -22,9 +22,8 @@ CountedEvents counted(const Experiment& experiment, const SimulatedWeights& weig
 
 DenseMatrix of_simulation(const Propagation& propagation, const Experiment& experiment,
                           const SimulatedWeights& weights) {
-  auto selected = experiment.simulation.selected();
-  selected.weights = weights.selected;
-  auto covariance = propagation.of_sample(selected, counted(experiment, weights));
+  auto covariance = propagation.of_sample(experiment.simulation.selected().with(weights.selected),
+                                          counted(experiment, weights));
   for (const auto& part : experiment.backgrounds)
     covariance += propagation.of_sample(part.selected());
   return covariance;

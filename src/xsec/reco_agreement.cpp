@@ -101,14 +101,15 @@ void ConditionRows::add(std::span<const float> more, std::span<const double> mor
   }
 }
 
-Adaptation adaptation_of(const WeightFit& fit) {
+Adaptation adaptation_of(const WeightFit& fit, const Misfit& misfit) {
   const auto& summary = fit.summary();
   Adaptation adaptation{.convergence = {{}, summary.sums, summary.is_converged},
-                        .degrees = summary.misfit.degrees,
-                        .compared_events = summary.misfit.events};
+                        .degrees = misfit.degrees,
+                        .compared_events = misfit.events};
   auto& steps = adaptation.convergence.steps;
   for (const double chi2 : summary.chi2)
     steps.push_back({steps.empty() ? "the rate and the poles" : "all terms", chi2});
+  steps.push_back({"all terms", misfit.chi2});
   for (const auto& [group, significance] : fit.changes()) {
     if (std::ranges::count(adaptation.changes, group->name,
                            [](const auto& own) { return own.first; }) == 0)

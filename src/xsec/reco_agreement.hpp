@@ -25,7 +25,7 @@ struct ConditionRows {
 };
 
 /// Sets the convergence, the changes and the χ².
-Adaptation adaptation_of(const WeightFit& fit);
+Adaptation adaptation_of(const WeightFit& fit, const Misfit& misfit);
 
 /// Sets `reco` and `classified`. `before` and `after` are the predictions with the simulation as it
 /// is and as reweighted.

@@ -235,8 +235,8 @@ Adaptation Study::adaptation() const {
   double nominal_share = 1;
   if (fit_ != nullptr) {
     const WeightFit& fit = fit_->fit();
-    adaptation = adaptation_of(fit);
-    misfit = fit.summary().misfit;
+    misfit = fit.misfit(experiment_.comparison());
+    adaptation = adaptation_of(fit, misfit);
     // A pulled detector is a mixture of the nominal samples and those of the side it leans to.
     for (std::size_t k = frame_.basis().size(); const auto& [source, sides] : profiled_) {
       const double pull = fit.coefficients()[k], sign = source->members[0] == "down" ? -1 : 1;
@@ -251,8 +251,8 @@ Adaptation Study::adaptation() const {
       ++k;
     }
   } else {
-    const auto first = misfit_of(bases(), with_simulation(experiment_, {scaled}).comparison());
-    misfit = misfit_of(bases(), with_simulation(experiment_, weights).comparison());
+    const auto first = misfit_of(bases().reco, with_simulation(experiment_, {scaled}).comparison());
+    misfit = misfit_of(bases().reco, with_simulation(experiment_, weights).comparison());
     adaptation = {
         .convergence = {{{"the rate", first.chi2}, {"OmniFold", misfit.chi2}}, bases().reco.size()},
         .degrees = misfit.degrees,

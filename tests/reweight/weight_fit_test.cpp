@@ -1,7 +1,8 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <numbers>
 
+#include "unsmear/base/normal.hpp"
 #include "unsmear/reweight/propagation.hpp"
 #include "unsmear/stats/arrays.hpp"
 
@@ -56,6 +57,108 @@ TEST(EventSums, AreThoseOfSingleEventsAlsoInGroups) {
   EXPECT_NEAR(sum_of(std::span(sums).subspan(1, basis.groups()[1].size)), sum_of(weights), 0.02);
 }
 
+TEST(EventSums, SquaresAreProductsOfTheSameFactors) {
+  const auto values = correlated(9000, Random(4));
+  const auto basis = basis_of(Basis::Level::reco, values);
+  ASSERT_GT(basis.size(), 3 * lanes);
+  const auto placed = basis.place(values, {});
+  const Functions f{basis, placed};
+  std::vector<double> weights(placed.events);
+  for (std::size_t e = 0; e < weights.size(); ++e) weights[e] = Random(e).uniform();
+  const auto products = sum_of_products(panels_of(weights.size()), f.size(), f.size(),
+                                        [&](std::size_t panel, float* a, float* b) {
+                                          f.fill(panel, b);
+                                          weigh_panel(b, f.size(), weights, panel, a);
+                                        });
+  EXPECT_THAT(sum_of_squares(f, weights).values,
+              testing::Pointwise(testing::DoubleNear(0.01), products.values));
+}
+
+/// Fits of a simulation whose events have random weights, and the data's distribution.
+struct RandomWeights {
+  using Draw = std::function<double(Random&)>;
+
+  /// The simulation's detector is off by `offset`.
+  explicit RandomWeights(const Draw& draw_weight, double offset = 0) {
+    constexpr std::size_t events = 5000, tries = 8;
+    const std::vector ones(events, 1.0);
+    for (std::size_t k = 0; k < tries; ++k) {
+      Random random = Random(7).keyed(k);
+      auto reco = correlated(events, random.keyed(1));
+      Table truth{reco[0]};
+      for (double& value : truth[0]) value += 0.5 * random.normal();
+      for (double& value : reco[1]) value += offset;
+      const auto terms = basis_of(Basis::Level::truth, truth),
+                 sums = basis_of(Basis::Level::reco, reco);
+      const auto true_events = terms.place(truth, {}), simulated = sums.place(reco, {}),
+                 observed = sums.place(correlated(events, random.keyed(2)), {});
+      std::vector<double> weights(events);
+      for (double& weight : weights) weight = draw_weight(random);
+      const Comparison comparison{
+          {SelectedEvents{&observed, ones}}, {}, {&simulated, weights}, &true_events};
+      const WeightFit fit({terms, sums}, comparison, {}, {});
+      const auto misfit = fit.misfit(comparison);
+      const double own = chi2_significance(misfit.chi2, misfit.degrees);
+      significance += own / tries;
+      highest_significance = std::max(highest_significance, own);
+      rate += sum_of(reweighted(terms, comparison, fit.coefficients())) / events / tries;
+    }
+  }
+
+  double significance = 0, highest_significance = 0;  ///< Of χ², on average and at most.
+  double rate = 0;                                    ///< Over the data's, on average.
+};
+
+// The last two leave 500 and 230 effective events for 200 sums.
+TEST(WeightFit, HasTheRightRateAndChi2HoweverUnevenTheWeightsAre) {
+  const RandomWeights::Draw kinds[] = {
+      [](Random&) { return 1.0; },
+      [](Random& random) { return random.uniform() < 0.3 ? -1.0 : 1.0; },
+      [](Random& random) { return std::exp(1.5 * random.normal()); },
+      [](Random& random) { return random.uniform() < 0.04 ? 300.0 : 1.0; }};
+  for (const auto& kind : kinds) {
+    const RandomWeights fits(kind);
+    EXPECT_NEAR(fits.significance, 0, 1);
+    EXPECT_LT(fits.highest_significance, 3.5);
+    EXPECT_NEAR(fits.rate, 1, 0.025);
+  }
+}
+
+TEST(WeightFit, SeesAnotherDetectorThroughUnevenWeights) {
+  const auto draw = [](Random& random) { return std::exp(random.normal()); };
+  EXPECT_GT(RandomWeights(draw, 0.08).significance, 4);
+}
+
+// The simulation's noise gives z some effect on the sums, which the fit must not take for real.
+TEST(WeightFit, LeavesAVariableThatNothingSeesAsItIs) {
+  constexpr std::size_t events = 10'000;
+  const std::vector ones(events, 1.0);
+  const auto draw = [](Random random) {
+    Table truth(2), reco(1);
+    for (std::size_t e = 0; e < events; ++e) {
+      for (auto& values : truth) values.push_back(random.normal());
+      reco[0].push_back(truth[0][e] + 0.3 * random.normal());
+    }
+    return std::pair{truth, reco};
+  };
+  double square = 0;
+  for (std::uint64_t seed = 0; seed < 16; ++seed) {
+    const auto [truth, reco] = draw(Random(seed));
+    const auto terms = basis_of(Basis::Level::truth, truth),
+               sums = basis_of(Basis::Level::reco, reco);
+    const auto true_events = terms.place(truth, {}), simulated = sums.place(reco, {}),
+               observed = sums.place(draw(Random(~seed)).second, {});
+    const WeightFit fit({terms, sums},
+                        {{SelectedEvents{&observed, ones}}, {}, {&simulated, ones}, &true_events},
+                        {}, {});
+    const auto weights = weight_factors(terms, true_events, fit.coefficients());
+    square +=
+        std::pow(dot(weights, truth[1]) / sum_of(weights) - sum_of(truth[1]) / events, 2) / 16;
+  }
+  // The prior leaves its mean open by 0.2.
+  EXPECT_LT(std::sqrt(square), 0.02);
+}
+
 TEST(SumMatcher, GivesEventsTheSumsOfOthers) {
   const auto values = correlated(6000, Random(2));
   auto others = correlated(6000, Random(3));
@@ -83,6 +186,7 @@ class NarrowPeak : public testing::Test {
 
   struct Result {
     WeightFit::Summary summary;
+    Misfit misfit;
     double rate, median, quartile_range;
   };
 
@@ -94,15 +198,14 @@ class NarrowPeak : public testing::Test {
     const auto true_events = terms.place(truth, {}), simulated = sums.place(reco, {}),
                observed = sums.place(data, {});
     const std::vector ones(20'000, 1.0);
-    const WeightFit fit({terms, sums},
-                        {{SelectedEvents{&observed, std::span(ones).first(8000)}},
-                         {},
-                         {&simulated, ones},
-                         &true_events},
-                        {}, {});
+    const Comparison comparison{{SelectedEvents{&observed, std::span(ones).first(8000)}},
+                                {},
+                                {&simulated, ones},
+                                &true_events};
+    const WeightFit fit({terms, sums}, comparison, {}, {});
     const auto weights = weight_factors(terms, true_events, fit.coefficients());
     const EmpiricalDistribution masses(truth[0], all_rows(weights));
-    return {fit.summary(), sum_of(weights), masses.quantile(0.5),
+    return {fit.summary(), fit.misfit(comparison), sum_of(weights), masses.quantile(0.5),
             masses.quantile(0.75) - masses.quantile(0.25)};
   }
 };
@@ -120,14 +223,14 @@ TEST_F(NarrowPeak, TheFitMovesThePoleWithoutShyingFromUnevenWeights) {
   // This leaves the simulation worth 600 events, for over 400 sums, so that one fit is noisy.
   double recovered = 0;
   for (std::uint64_t seed = 5; seed <= 7; ++seed) recovered += (80 - fit(72, seed).median) / 8 / 3;
-  EXPECT_GT(recovered, 0.8);
+  EXPECT_NEAR(recovered, 1, 0.2);
 }
 
 TEST_F(NarrowPeak, AnAgreeingSimulationNeedsOnlyItsRate) {
   const auto result = fit(80, 6);
   EXPECT_LT(result.summary.significance, 3);
   EXPECT_NEAR(result.rate, 8000, 80);
-  const auto& misfit = result.summary.misfit;
+  const auto& misfit = result.misfit;
   EXPECT_NEAR(misfit.chi2, misfit.degrees, 3 * std::sqrt(2 * misfit.degrees));
 }
 

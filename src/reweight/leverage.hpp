@@ -1,0 +1,34 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "unsmear/kernels/panel.hpp"
+#include "unsmear/stats/matrix.hpp"
+
+namespace unsmear {
+
+/// The sum over the rows of a × b, for each lane of two panels.
+std::array<float, lanes> lane_products(const float* a, const float* b, std::size_t rows);
+
+/// 1 / (1 − h), which turns C⁻¹ s into what it would be if the event were left out of C. An event
+/// that carries a sum nearly alone has no others to be judged by, so the factor is bounded.
+inline double left_out_factor(double leverage) { return 1 / (1 - std::min(leverage, 0.95)); }
+
+/// An event's leverage h = sᵀ P s, where s is its part in the sums and P is about the inverse of
+/// their covariance. It lies between 0 and 1, and is near 1 where the event carries a sum alone.
+class Leverage {
+ public:
+  /// Reads the lower triangle of P.
+  explicit Leverage(const DenseMatrix& matrix);
+
+  /// For each lane of a panel of s.
+  std::array<float, lanes> operator()(const float* panel) const;
+
+ private:
+  std::size_t size_;
+  std::vector<float> triangle_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,129 @@
+#include "unsmear/reweight/nuisances.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "unsmear/reweight/prior.hpp"
+#include "unsmear/stats/arrays.hpp"
+
+namespace unsmear {
+namespace {
+
+/// Whitened sums over each of two halves of the events.
+using Halves = std::array<std::vector<double>, 2>;
+
+std::vector<double> both(const Halves& halves) { return plus(halves[0], halves[1]); }
+
+Halves residual_halves(const FitPoint& point, const Comparison& own, const Cholesky& noise) {
+  const auto rows =
+      residuals(point.bases.reco, own, reweighted(point.bases.truth, own, point.coefficients), 2);
+  const auto half = [&](std::size_t i) {
+    return noise.whiten(std::vector(rows.row(i).begin(), rows.row(i).end()));
+  };
+  return {half(0), half(1)};
+}
+
+/// The share of a vector's square on which its two halves agree, and 0 unless that exceeds what
+/// `chance` gives.
+double agreed_share(const Halves& halves, double chance) {
+  const auto whole = both(halves);
+  const double size = dot(whole, whole);
+  if (!(size > 0)) return 0;
+  return std::clamp((4 * dot(halves[0], halves[1]) / size - chance) / (1 - chance), 0.0, 1.0);
+}
+
+/// A change of the prediction has three parts: another rate, another shape that a truth can mimic,
+/// and the rest.
+struct ChangeParts {
+  double rate;
+  Halves shape, rest;
+};
+
+class ChangeSplitter {
+ public:
+  /// `by_term` are the whitened derivatives, and `less_rate` is the prediction with a minus sign.
+  ChangeSplitter(DenseMatrix by_term, std::span<const double> variances, Halves less_rate)
+      : by_term_(std::move(by_term)),
+        columns_(transposed(by_term_)),
+        mimicked_(Evidence{gram(columns_)}.posterior_covariance(variances)),
+        less_rate_(std::move(less_rate)) {}
+
+  [[nodiscard]] ChangeParts operator()(const Halves& change) const {
+    const auto whole_rate = both(less_rate_);
+    ChangeParts parts{-dot(both(change), whole_rate) / dot(whole_rate, whole_rate), change};
+    for (std::size_t half = 0; half < 2; ++half) {
+      auto &shape = parts.shape[half], &rest = parts.rest[half];
+      for (std::size_t i = 0; i < shape.size(); ++i) shape[i] += parts.rate * less_rate_[half][i];
+      rest = shape;
+      // The prior holds each fit back a little, and the next one takes up most of what it left.
+      for (int round = 0; round < 3; ++round)
+        rest = minus(rest, product(columns_, product(mimicked_, product(by_term_, rest))));
+      shape = minus(shape, rest);
+    }
+    return parts;
+  }
+
+ private:
+  DenseMatrix by_term_, columns_, mimicked_;
+  Halves less_rate_;
+};
+
+}  // namespace
+
+std::vector<double> NuisanceResponse::linear(std::span<const double> coefficients) const {
+  return product(slopes, coefficients.last(slopes.columns));
+}
+
+std::vector<double> NuisanceResponse::whole(std::span<const double> coefficients) const {
+  const auto pulls = coefficients.last(slopes.columns);
+  return plus(linear(pulls), product(curvatures, times({pulls.begin(), pulls.end()}, pulls)));
+}
+
+// The shape and the rest would be constrained by their own noise, and are kept as far as two halves
+// of the events agree on them.
+NuisanceResponse add_nuisances(std::span<const Nuisance> nuisances, const FitPoint& point,
+                               const Linearisation& here, const Cholesky& noise,
+                               std::span<const double> variances,
+                               FilteredDerivatives& derivatives) {
+  const Comparison& nominal = point.comparison;
+  const std::size_t sums = here.predicted.size();
+  NuisanceResponse response(sums, nuisances.size());
+  if (nuisances.empty()) return response;
+  const ChangeSplitter split(
+      derivatives.filtered, variances,
+      residual_halves(point, {.simulation = nominal.simulation, .truth = nominal.truth}, noise));
+  const auto shift = noise.whiten(here.shift), left = minus(point.signal.sums, here.predicted);
+  for (std::size_t k = 0; k < nuisances.size(); ++k) {
+    const auto& [up, down, scale] = nuisances[k];
+    const Comparison& other = down ? *down : nominal;
+    const double factor = down ? scale / 2 : scale;
+    const auto high = residual_halves(point, up, noise), low = residual_halves(point, other, noise);
+    const auto [rate, shape, rest] = split({minus(low[0], high[0]), minus(low[1], high[1])});
+    const double of_shape = agreed_share(shape, 0.5);
+    const double of_rest =
+        agreed_share(rest, std::min(2 / std::sqrt(static_cast<double>(sums)), 0.5));
+    std::vector<double> column(sums);
+    for (std::size_t i = 0; i < sums; ++i) {
+      column[i] =
+          factor * (rate * derivatives.filtered(0, i) + of_shape * (shape[0][i] + shape[1][i]) +
+                    of_rest * (rest[0][i] + rest[1][i]));
+    }
+    double correction = rate * derivatives.correction[0];
+    if (of_rest > 0) {
+      correction += of_rest * (dot(both(rest), shift) + shared_leverage(point, here, up) -
+                               shared_leverage(point, here, other) - rate * here.own_gradient[0]);
+    }
+    derivatives.append(column, factor * correction);
+
+    const auto slope = product(noise.factor(), column);
+    const auto sides = product(noise.factor(), plus(both(high), both(low)));
+    for (std::size_t i = 0; i < sums; ++i) {
+      response.slopes(i, k) = slope[i];
+      if (down) response.curvatures(i, k) = of_rest * scale * scale * (left[i] - sides[i] / 2);
+    }
+  }
+  return response;
+}
+
+}  // namespace unsmear
