@@ -10,8 +10,16 @@
 namespace unsmear {
 namespace {
 
-/// For conditions that are a few small whole numbers already.
-QuantileMap identity_map() { return {{-1, 1}, {-1, 1}, {1, 1}}; }
+/// For conditions that are a few small whole numbers already. A map's ends are the training range,
+/// beyond which an event is flagged.
+QuantileMap identity_map(double low, double high) { return {{low, high}, {low, high}, {1, 1}}; }
+
+/// Rounding may hide any lepton's flavour, so all three of its values are always in range.
+QuantileMap flavour_map(Feature::Kind kind, std::span<const double> values) {
+  if (kind == Feature::Kind::lepton_flavour) return identity_map(-1, 1);
+  const auto classes = distinct_values(values);
+  return identity_map(classes.front().value, classes.back().value);
+}
 
 bool is_flavour(Feature::Kind kind) {
   return kind == Feature::Kind::lepton_flavour || kind == Feature::Kind::mass_class;
@@ -54,7 +62,7 @@ Coordinates::Condition fit_condition(std::span<const Feature> features, const Pa
   }
   return {features[0], may_be_missing(features[0], values),
           is_flavour(features[0].kind)
-              ? identity_map()
+              ? flavour_map(features[0].kind, values)
               : QuantileMap::fit(values, weights, QuantileMap::PointMasses::keep_continuous)};
 }
 
@@ -90,7 +98,7 @@ void add_sentinels(const Analysis& analysis, const PairedSample& sample, Coordin
                             .kind = Feature::Kind::is_sentinel,
                             .first = {sentinel.place},
                             .sentinel = sentinel.value};
-    c.conditions.push_back({indicator, false, identity_map()});
+    c.conditions.push_back({indicator, false, identity_map(0, 1)});
   }
 }
 

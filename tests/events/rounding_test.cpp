@@ -82,7 +82,8 @@ TEST(Rounding, HidesALeptonsFlavourButDoesNotChangeIt) {
   EXPECT_LT(told, 40);
 }
 
-/// The first quark takes each of these masses in turn, and a fold must see its class.
+/// The first quark takes each of these masses in turn. A fold must see its class, and take only a
+/// class that it was not trained on to be outside its range.
 void expect_mass_classes(const std::vector<double>& masses, const std::vector<int>& classes,
                          bool is_rounded) {
   auto zw = toy_zw(2000, 5);
@@ -96,15 +97,21 @@ void expect_mass_classes(const std::vector<double>& masses, const std::vector<in
   card.reco = card.truth;
   const PairedSample exact{zw.truth_side, zw.truth_side, zw.truth_rows, zw.truth_rows, zw.weights};
   const Storage rounding{"", Storage::Numbers::epxpypz, to_decimals(2)};
-  auto conditions = Coordinates::fit(card, is_rounded ? rounding.stored(exact) : exact).conditions;
+  auto c = Coordinates::fit(card, is_rounded ? rounding.stored(exact) : exact);
+  auto& conditions = c.conditions;
   std::erase_if(conditions,
                 [](const auto& own) { return own.feature.kind != Feature::Kind::mass_class; });
   ASSERT_EQ(conditions.size(), 1) << "The other three particles have one flavour; " << masses[1]
                                   << ' ' << is_rounded;
   EXPECT_EQ(conditions[0].feature.name, "mass(q1)");
+  float seen = 0;
   for (std::size_t e = 0; e < exact.events(); ++e) {
-    ASSERT_EQ(conditions[0].feature.value(exact.reco(e)), classes[e % classes.size()]);
+    ASSERT_EQ(c.condition(exact.reco(e), &seen), 0) << masses[e % masses.size()];
+    ASSERT_EQ(seen, classes[e % classes.size()]);
   }
+  double* quark = &zw.truth_rows[8];
+  FourVector::on_shell(FourVector::load(quark).momentum(), 4.8).store(quark);
+  EXPECT_EQ(c.condition(zw.truth(0), &seen), classes.back() == 4 ? 0 : flag::outside);
 }
 
 TEST(Rounding, AFoldIsGivenEachParticlesFlavour) {
@@ -112,6 +119,25 @@ TEST(Rounding, AFoldIsGivenEachParticlesFlavour) {
   expect_mass_classes({0.33, 1.5, 4.8}, {0, 3, 4}, true);
   expect_mass_classes({0.33, 4.8}, {0, 4}, true);
   expect_mass_classes({0.1396, 0.4937, 0.9383}, {0, 1, 2}, false);
+}
+
+TEST(Rounding, NoKindOfConditionFlagsItsOwnTrainingEvents) {
+  // The leptons have two flavours, and the second jet has the masses of quarks.
+  auto sample = toy_zw(2000, 5);
+  for (std::size_t e = 0; e < sample.events(); ++e) {
+    for (const auto& [offset, mass] : {std::pair{0, e % 2 == 0 ? 0.000511 : 0.10566},
+                                       {12, std::array{0.33, 1.5, 4.8}[e % 3]}}) {
+      double* particle = &sample.reco_rows[17 * e + offset];
+      FourVector::on_shell(FourVector::load(particle).momentum(), mass).store(particle);
+    }
+  }
+  for (const auto& c :
+       {Coordinates::fit(toy_zw_card(), sample), Coordinates::cartesian(toy_zw_card(), sample)}) {
+    std::vector<float> conditions(c.conditions.size());
+    for (std::size_t e = 0; e < sample.events(); ++e) {
+      ASSERT_EQ(c.condition(sample.reco(e), conditions.data()), 0) << e;
+    }
+  }
 }
 
 TEST(Rounding, AFoldIsNotGivenATotalPtOfZero) {
