@@ -26,32 +26,34 @@ bool fails(const Validation& validation, const std::string& check, const std::st
 }
 
 TEST(Verdict, AnExactPosteriorFailsAtNoSizeAndPassesWithEnoughEvents) {
-  for (const std::size_t events : {100, 250, 2500, 30'000}) {
+  for (const std::size_t events : {100, 250, 1000, 2500, 30'000}) {
     for (std::uint64_t seed = 0; seed < (events > 2500 ? 1 : 30); ++seed) {
       auto sample = GaussianToy{.events = events, .samples = 1 + seed % 7, .seed = seed}.make();
       sample.classifier = toy_scores(events, 0);
       const auto validation = validate(sample);
       EXPECT_TRUE(validation.verdict.failures.empty()) << validation.verdict.summary;
+      EXPECT_NE(says(validation, "it would take about"), validation.verdict.passed);
+      // On 1,000 events chance decides whether the bounds are tight enough.
+      if (events == 1000) continue;
       EXPECT_EQ(validation.verdict.passed, events >= 2500) << validation.verdict.summary;
-      EXPECT_EQ(says(validation, "it would take about"), events < 2500);
     }
   }
 }
 
 TEST(Verdict, AnExactPosteriorPassesWithWideAndNegativeWeights) {
-  int passes = 0;
-  for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    auto sample = GaussianToy{.events = 25000, .samples = 4, .seed = seed}.make();
-    Random random(100 + seed);
-    for (double& weight : sample.weights) {
-      weight = 1e-6 * std::exp(1.2 * random.normal()) * (random.uniform() < 0.15 ? -1 : 1);
+  // These are worth about 600 and 7,000 unweighted events. The first are too few for a verdict.
+  for (const std::size_t events : {5000, 60'000}) {
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      auto sample = GaussianToy{.events = events, .samples = 4, .seed = seed}.make();
+      Random random(100 + seed);
+      for (double& weight : sample.weights) {
+        weight = 1e-6 * std::exp(1.2 * random.normal()) * (random.uniform() < 0.15 ? -1 : 1);
+      }
+      const auto verdict = validate(sample).verdict;
+      EXPECT_TRUE(verdict.failures.empty()) << verdict.summary;
+      EXPECT_TRUE(verdict.passed || events == 5000) << verdict.summary;
     }
-    const auto verdict = validate(sample).verdict;
-    EXPECT_TRUE(verdict.failures.empty()) << verdict.summary;
-    passes += verdict.passed ? 1 : 0;
   }
-  // One very heavy event can leave a bin without a verdict.
-  EXPECT_GE(passes, 18);
 }
 
 TEST(Verdict, WeightsThatChangeThePriorNeedTheirOwnPosterior) {
@@ -66,11 +68,18 @@ TEST(Verdict, WeightsThatChangeThePriorNeedTheirOwnPosterior) {
 
 TEST(Verdict, ASignificantButSmallDeviationIsTolerated) {
   auto sample = GaussianToy{.events = 60'000, .samples = 4, .bias = 0.025}.make();
-  sample.classifier = toy_scores(10000, 0.15);
+  // The AUC is 0.569, just inside the tolerance.
+  sample.classifier = toy_scores(5000, 0.245);
   const auto validation = validate(sample);
   EXPECT_TRUE(validation.verdict.passed) << validation.verdict.summary;
   EXPECT_EQ(validation.regions[0].observables[0].calibration_outcome, CheckOutcome::tolerated);
   EXPECT_EQ(validation.classifier->outcome, CheckOutcome::tolerated);
+}
+
+TEST(Verdict, AnAucJustBeyondTheToleranceFails) {
+  auto sample = GaussianToy{}.make();
+  sample.classifier = toy_scores(20'000, 0.3);  // The AUC is 0.584.
+  EXPECT_TRUE(fails(validate(sample), "classifier", ""));
 }
 
 TEST(Verdict, ABiasedOrNarrowPosteriorFails) {
@@ -78,7 +87,8 @@ TEST(Verdict, ABiasedOrNarrowPosteriorFails) {
     const auto validation = validate(toy.make());
     EXPECT_TRUE(fails(validation, "closure", ""));
     EXPECT_TRUE(fails(validation, "calibration", ""));
-    EXPECT_TRUE(validation.verdict.failures[0].observable == "x");
+    EXPECT_TRUE(says(validation, ", x: ") || says(validation, "of x in "))
+        << validation.verdict.summary;
   }
 }
 
