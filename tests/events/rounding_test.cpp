@@ -125,8 +125,8 @@ TEST(Rounding, NoKindOfConditionFlagsItsOwnTrainingEvents) {
   // The leptons have two flavours, and the second jet has the masses of quarks.
   auto sample = toy_zw(2000, 5);
   for (std::size_t e = 0; e < sample.events(); ++e) {
-    for (const auto& [offset, mass] : {std::pair{0, e % 2 == 0 ? 0.000511 : 0.10566},
-                                       {12, std::array{0.33, 1.5, 4.8}[e % 3]}}) {
+    for (const auto& [offset, mass] :
+         {std::pair{0, e % 2 == 0 ? 0.000511 : 0.10566}, {12, std::array{0.33, 1.5, 4.8}[e % 3]}}) {
       double* particle = &sample.reco_rows[17 * e + offset];
       FourVector::on_shell(FourVector::load(particle).momentum(), mass).store(particle);
     }
