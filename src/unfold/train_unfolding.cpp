@@ -137,8 +137,10 @@ double scarcity(const Analysis& analysis, double events) {
 /// steps has a lower validation loss in the same time. A generator has no conditions, and the
 /// correlations that radiation brings need the full width.
 double sizing_events(const Analysis& analysis, const Coordinates& c, double events) {
+  const bool radiates =
+      c.dealing.is_active() || !spare_members({analysis, c.truth, c.reco}, c.reco).empty();
   const bool memorises = flow_epochs(c.targets.size()) == fewest_flow_epochs &&
-                         analysis.task != Task::generate && !c.dealing.is_active();
+                         analysis.task != Task::generate && !radiates;
   return memorises ? events / std::pow(scarcity(analysis, events), 2) : events;
 }
 
