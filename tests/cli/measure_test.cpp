@@ -172,7 +172,8 @@ TEST_F(Measure, TheReportPassesATrainedModelAndFailsAnUntrainedOne) {
 
   simulate("train.h5", training_angles, 300, 1);
   succeed("train card.toml --data train.h5 -o poor --set training.steps=2");
-  EXPECT_THAT(succeed("report poor --integrals 500" + report).out, StartsWith("Failed"));
+  EXPECT_THAT(succeed("report poor --events 1500 --integrals 100" + report).out,
+              StartsWith("Failed"));
 }
 
 TEST_F(Measure, CalibratesOnSimulatedEvents) {
