@@ -54,15 +54,17 @@ std::string cut_heading(const TaggerValidation& validation) {
   return formatted("At {:g}% signal efficiency", 100 * validation.efficiency);
 }
 
-/// Points in the bins where a random cut would leave at least `fewest` events, times `scale`.
-/// `place` from 0 to 1 moves them within their bins, so that the error bars of several series stay
-/// apart.
-PlotSeries bin_points(const ProtectedSpectrum& spectrum, const CutResult& cut, double fewest,
-                      const std::vector<Estimate>& values, double scale, double place) {
+/// Points in the bins where a random cut would leave at least `fewest` effective events, times
+/// `scale`. `place` from 0 to 1 moves them within their bins, so that the error bars of several
+/// series stay apart.
+PlotSeries bin_points(const ProtectedSpectrum& spectrum, const CutResult& cut, std::size_t index,
+                      double fewest, const std::vector<Estimate>& values, double scale,
+                      double place) {
   const auto edges = edges_of(spectrum);
+  const double share = std::min(cut.background.value, 1 - cut.background.value);
   PlotSeries points{Style::points};
   for (std::size_t i = 0; i < values.size(); ++i) {
-    if (!(cut.events * spectrum.background[i] > fewest * total(spectrum.background))) continue;
+    if (!(share * cut.sculpting[index].counts[i].events() > fewest)) continue;
     points.x.push_back(std::lerp(edges[i], edges[i + 1], 0.15 + 0.7 * place));
     points.y.push_back(scale * values[i].value);
     points.errors.push_back(scale * values[i].error);
@@ -201,7 +203,7 @@ Figure shape_figure(const TaggerValidation& validation, std::span<const TaggerSe
       series.push_back({Style::steps, ink, plain_text(label), edges, shares(sums)});
       continue;
     }
-    series.push_back(bin_points(variable, tagger->cut, 0, passing, 1 / total(sums), 0.5));
+    series.push_back(bin_points(variable, tagger->cut, spectrum, 0, passing, 1 / total(sums), 0.5));
     series.back().ink = ink;
     series.back().label = plain_text("After the cut");
   }
@@ -223,8 +225,9 @@ Figure flatness_figure(const TaggerValidation& validation, std::span<const Tagge
   const bool as_lines = all.size() > 3;
   for (std::size_t i = 0; i < all.size(); ++i) {
     const CutResult& cut = all[i].shown->cut;
-    auto points = bin_points(variable, cut, as_lines ? 8 : 2, cut.sculpting[spectrum].efficiency,
-                             cut.rejection().value, place_among(i, all.size()));
+    auto points =
+        bin_points(variable, cut, spectrum, as_lines ? 8 : 2, cut.sculpting[spectrum].efficiency,
+                   cut.rejection().value, place_among(i, all.size()));
     points.ink = all[i].ink;
     points.label = plain_text(all[i].label);
     if (as_lines) points = {Style::line, points.ink, points.label, points.x, points.y};
@@ -246,7 +249,7 @@ Figure efficiency_figure(const TaggerValidation& validation, const TaggerResult&
   for (std::size_t i = cuts.size(); i-- > 0;) {
     const CutResult& cut = cuts[i].cut;
     if (!(cut.background.value > 0)) continue;
-    auto points = bin_points(variable, cut, 2, cut.sculpting[spectrum].efficiency, 1,
+    auto points = bin_points(variable, cut, spectrum, 2, cut.sculpting[spectrum].efficiency, 1,
                              place_among(i, cuts.size()));
     points.ink = tagger_inks.at(i);
     points.label = plain_text(formatted("{}% of signal", cuts[i].percent));

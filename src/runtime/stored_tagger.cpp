@@ -26,28 +26,45 @@ TaggerInputs restore_inputs(const Setting& model, const ModelFile& stored) {
   return inputs;
 }
 
-InputResiduals restore_residuals(const Setting& model, const ModelFile& stored,
-                                 const TaggerInputs& inputs) {
+InputResiduals restore_residuals(const ModelFile& stored, const TaggerInputs& inputs) {
   const TaggerSpec& spec = stored.analysis.tagger;
   const auto& places = stored.tensors.get<std::int64_t>("residuals.places");
+  const auto conditions = protected_places(spec, inputs.side);
   InputResiduals residuals{
       {places.begin(), places.end()},
-      restore_flow(model["networks"]["residuals"], "residuals", stored.tensors)};
-  const auto conditions = protected_places(spec, inputs.side);
+      Normaliser::restore("residuals", stored.tensors, places.size(), inputs.width(conditions))};
   const auto& limits = stored.tensors.get<float>("residuals.limits");
   require_sound(limits.size() == 2 * conditions.size(), "residuals.limits");
   for (std::size_t i = 0; i < limits.size(); i += 2) {
     require_sound(limits[i] <= limits[i + 1], "residuals.limits");
     residuals.limits.push_back({limits[i], limits[i + 1]});
   }
-  const FlowLayout& layout = residuals.flow.layout();
   require_sound(std::ranges::is_sorted(residuals.places) &&
                     std::ranges::includes(seen_places(spec, inputs.side), residuals.places) &&
-                    layout.features == places.size() &&
-                    inputs.width(residuals.places) == places.size() &&
-                    layout.conditions == inputs.width(conditions),
+                    inputs.width(residuals.places) == places.size(),
                 "the residuals");
   return residuals;
+}
+
+QuantileCorrection restore_correction(const Setting& networks, const ModelFile& stored,
+                                      const TaggerInputs& inputs) {
+  const TaggerSpec& spec = stored.analysis.tagger;
+  const TensorFile& file = stored.tensors;
+  const auto flow = [&](const std::string& name, std::size_t conditions) -> std::optional<Flow> {
+    const auto found = networks.find(name);
+    if (!found) return std::nullopt;
+    auto own = restore_flow(*found, name, file);
+    require_sound(own.layout().features == 1 && own.layout().conditions == conditions,
+                  found->path());
+    return own;
+  };
+  const auto map = restore_map("logit", file);
+  const auto shuffled = flow("shuffled", protected_columns(spec, inputs).size());
+  const std::size_t conditions = inputs.width(protected_places(spec, inputs.side));
+  if (const auto last = flow("correction", conditions)) return {map, shuffled, *last};
+  return {map, shuffled,
+          QuantileCorrection::Adjustment{Normaliser::restore("adjustment", file, 1, conditions),
+                                         restore_map("adjustment.map", file)}};
 }
 
 }  // namespace
@@ -62,26 +79,15 @@ Tagger Tagger::restore(const ModelFile& stored) {
   const auto inputs = restore_inputs(model, stored);
   TaggerContent content{stored.analysis, inputs,
                         restore_mlp(model["networks"]["classifier"], "classifier", file)};
-  if (model["networks"].find("residuals")) {
-    content.residuals = restore_residuals(model, stored, inputs);
+  if (file.tensors.contains("residuals.places")) {
+    content.residuals = restore_residuals(stored, inputs);
   }
   const auto& layers = content.classifier.layout();
   require_sound(layers.front().inputs == inputs.width(seen_places(spec, inputs.side)) &&
                     layers.back().outputs == 1,
                 "the classifier");
-  const std::size_t conditions = inputs.width(protected_places(spec, inputs.side));
   if (spec.method == TagMethod::quantile) {
-    const auto flow = restore_flow(model["networks"]["correction"], "correction", file);
-    require_sound(flow.layout().features == 1 && flow.layout().conditions == conditions,
-                  "the correction");
-    std::optional<Flow> shuffled;
-    if (const auto found = model["networks"].find("shuffled")) {
-      shuffled = restore_flow(*found, "shuffled", file);
-      require_sound(shuffled->layout().features == 1 &&
-                        shuffled->layout().conditions == protected_columns(spec, inputs).size(),
-                    found->path());
-    }
-    content.correction = QuantileCorrection{restore_map("logit", file), shuffled, flow};
+    content.correction = restore_correction(model["networks"], stored, inputs);
   }
   content.cuts = file.get<double>("cuts");
   require_sound(content.cuts.size() == TaggerContent::working_points &&
@@ -113,7 +119,7 @@ std::string Tagger::serialise() const {
   if (const auto& residuals = content_->residuals) {
     const auto& places = residuals->places;
     file.put("residuals.places", std::vector<std::int64_t>(places.begin(), places.end()));
-    model["networks"]["residuals"] = store_flow(residuals->flow, "residuals", file);
+    residuals->normaliser.store("residuals", file);
     std::vector<float> limits;
     for (const auto& [low, high] : residuals->limits) limits.insert(limits.end(), {low, high});
     file.put("residuals.limits", limits);
@@ -123,7 +129,13 @@ std::string Tagger::serialise() const {
     if (correction->shuffled) {
       model["networks"]["shuffled"] = store_flow(*correction->shuffled, "shuffled", file);
     }
-    model["networks"]["correction"] = store_flow(correction->flow, "correction", file);
+    if (const auto* flow = std::get_if<Flow>(&correction->last)) {
+      model["networks"]["correction"] = store_flow(*flow, "correction", file);
+    } else {
+      const auto& adjustment = std::get<QuantileCorrection::Adjustment>(correction->last);
+      adjustment.normaliser.store("adjustment", file);
+      store_map(adjustment.map, "adjustment.map", file);
+    }
   }
   file.put("cuts", content_->cuts);
   put(model, "lambda", content_->lambda);

@@ -102,7 +102,7 @@ std::vector<float> classifier_inputs(const TaggerSpec& tagger, const TaggerInput
   if (!residuals) return encoded;
   const auto conditions = protected_places(tagger, inputs.side);
   auto values = inputs.encode(rows, residuals->places);
-  residuals->flow.map(Direction::to_latent, inputs.encode(rows, conditions), 1, values);
+  residuals->normaliser.map(inputs.encode(rows, conditions), values);
   const std::size_t count = residuals->places.size(), width = inputs.width(places);
   for (std::size_t column = 0; column < places.size(); ++column) {
     const auto index_in = [&](const std::vector<std::size_t>& list) -> std::size_t {
@@ -138,6 +138,16 @@ std::vector<float> correction_points(const Mlp& classifier, const QuantileMap& m
   return points;
 }
 
+void QuantileCorrection::finish(std::span<const float> conditions, std::span<float> points) const {
+  if (const auto* flow = std::get_if<Flow>(&last)) {
+    flow->map(Direction::to_latent, conditions, 1, points);
+    return;
+  }
+  const auto& adjustment = std::get<Adjustment>(last);
+  adjustment.normaliser.map(conditions, points);
+  for (float& point : points) point = static_cast<float>(adjustment.map.to_normal(point));
+}
+
 std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
   const TaggerInputs& inputs = content_->inputs;
   const TaggerSpec& spec = content_->analysis.tagger;
@@ -154,10 +164,7 @@ std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
                     ? correction_points(content_->classifier, correction->map, correction->shuffled,
                                         seen, protected_columns(spec, inputs))
                     : content_->classifier.evaluate(seen);
-  if (correction) {
-    correction->flow.map(Direction::to_latent, inputs.encode(rows, protected_places(spec, side())),
-                         1, values);
-  }
+  if (correction) correction->finish(inputs.encode(rows, protected_places(spec, side())), values);
   for (std::size_t event = 0; event < tagged.size(); ++event) {
     const double* row = &rows[event * width];
     const double value = values[event];

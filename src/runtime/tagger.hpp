@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "unsmear/base/training_record.hpp"
@@ -16,6 +17,7 @@
 #include "unsmear/events/sentinels.hpp"
 #include "unsmear/runtime/event.hpp"
 #include "unsmear/runtime/networks.hpp"
+#include "unsmear/runtime/normaliser.hpp"
 
 namespace unsmear {
 
@@ -49,7 +51,7 @@ std::vector<std::size_t> protected_places(const TaggerSpec& tagger, const Side& 
 /// normal quantile among the background with the same protected values.
 struct InputResiduals {
   std::vector<std::size_t> places;  ///< Of those inputs in a row.
-  Flow flow;                        ///< Of their normal values, given the protected variables.
+  Normaliser normaliser;            ///< Of their normal values, given the protected variables.
   /// For each protected variable, the normal values between which the signal lies. The classifier
   /// has learned nothing beyond, and sees the nearer end there.
   std::vector<std::array<float, 2>> limits;
@@ -63,18 +65,29 @@ std::vector<float> classifier_inputs(const TaggerSpec& tagger, const TaggerInput
                                      const std::optional<InputResiduals>& residuals,
                                      std::span<const double> rows);
 
-/// The background's distribution of the classifier's logit, given the protected variables. A flow
-/// of one coordinate is monotone, so Φ of its latent value is that distribution function.
+/// The background's distribution of the classifier's logit, given the protected variables. Each
+/// step is a rising map that leaves the background closer to a standard normal, so Φ of the last
+/// value is that distribution function.
 struct QuantileCorrection {
   /// The normal quantile for which a latent value of `shuffled` stands. That flow learns from
   /// quantiles that are this wide and high, so that the tail in which cuts lie is in its bulk.
   static double quantile_of(double latent) { return 0.8 + 1.5 * latent; }
 
-  QuantileMap map;  ///< From the logit to the flow's coordinate.
-  /// Goes before `flow`, given the `protected_columns`. It has learned from background whose
-  /// protected values were shuffled, and leaves `flow` only what real events add to that.
+  /// What the real events add to the steps before.
+  struct Adjustment {
+    Normaliser normaliser;  ///< Given the protected variables.
+    QuantileMap map;        ///< Of the whole background, for the tail beyond the last joint.
+  };
+
+  QuantileMap map;  ///< Of the logit, in the whole background.
+  /// Given the `protected_columns`. It has learned from background whose protected values were
+  /// shuffled.
   std::optional<Flow> shuffled;
-  Flow flow;
+  /// A stored model may have a flow here, given the protected variables.
+  std::variant<Adjustment, Flow> last;
+
+  /// Maps `points` in place by the last step.
+  void finish(std::span<const float> conditions, std::span<float> points) const;
 };
 
 /// The logits of the classifier's `inputs`, through a correction's `map` and its `shuffled` flow.

@@ -11,37 +11,57 @@
 
 namespace unsmear {
 
+namespace {
+
+/// Scales both classes in each cell to the geometric mean of their sums.
+void match_classes(const Spectrum& cells, std::span<const std::uint8_t> is_signal,
+                   std::span<double> weights) {
+  std::vector<std::array<double, 2>> sums(cells.bins);
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    sums[cells.of_event[e]][is_signal[e]] += weights[e];
+  }
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    const auto& sum = sums[cells.of_event[e]];
+    if (weights[e] > 0) weights[e] *= std::sqrt(sum[1 - is_signal[e]] / sum[is_signal[e]]);
+  }
+}
+
+}  // namespace
+
 Planing plane(const LabelledEvents& events, const TaggerSpec& tagger) {
   const auto places = protected_places(tagger, events.side);
   const auto signal = events.of_class(true), background = events.of_class(false);
   auto both = signal;
   both.insert(both.end(), background.begin(), background.end());
   // Within a bin the classes still differ, by less the narrower it is; its weight gets noisier.
-  const double scarcer = std::min(effective_events(signal), effective_events(background));
-  const std::size_t bins = tagger.bins.value_or(bins_for(std::sqrt(scarcer) / 2, places.size()));
+  const double cells =
+      std::sqrt(std::min(effective_events(signal), effective_events(background))) / 2;
+  const std::size_t bins = tagger.bins.value_or(bins_for(cells, places.size()));
   if (std::pow(bins, places.size()) > 1e6) {
     throw InputError(
         "tagger.bins is {}, which for {} variables is past the limit of a million cells", bins,
         places.size());
   }
-  const Spectrum cells = equal_population_cells(events, places, both, bins);
-  std::vector<std::array<double, 2>> sums(cells.bins);
-  for (const auto& [event, weight] : both) {
-    sums[cells.of_event[event]][events.is_signal[event]] += weight;
+  std::vector grids{equal_population_cells(events, places, both, bins)};
+  // A joint grid has too few bins in each variable to follow a peak. So each variable also has fine
+  // bins of its own, and the grids are matched in turn until all agree.
+  if (places.size() > 1 && !tagger.bins) {
+    for (const auto& place : places) {
+      grids.push_back(equal_population_cells(events, {&place, 1}, both, bins_for(cells, 1)));
+    }
+  }
+  Planing planing{events.weights};
+  for (int round = 0; round < (grids.size() > 1 ? 4 : 1); ++round) {
+    for (const auto& grid : grids) match_classes(grid, events.is_signal, planing.weights);
   }
 
-  Planing planing{std::vector<double>(events.size())};
   const double signal_total = sum_of_weights(signal), background_total = sum_of_weights(background);
   for (const auto& [event, weight] : both) {
-    const auto [b, s] = sums[cells.of_event[event]];
+    if (weight == 0 || planing.weights[event] > 0) continue;
     const bool is_signal = events.is_signal[event] != 0;
-    if (b > 0 && s > 0) {
-      planing.weights[event] = weight * std::sqrt(is_signal ? b / s : s / b);
-    } else if (weight > 0) {
-      ++planing.left_out;
-      (is_signal ? planing.signal_left_out : planing.background_left_out) +=
-          weight / (is_signal ? signal_total : background_total);
-    }
+    ++planing.left_out;
+    (is_signal ? planing.signal_left_out : planing.background_left_out) +=
+        weight / (is_signal ? signal_total : background_total);
   }
   if (planing.signal_left_out > 0.5) {
     throw InputError(

@@ -16,7 +16,8 @@ struct Planing {
 
 /// Weights with which signal and background have the same histogram of the protected variables: the
 /// geometric mean of their own. Matching either class to the other would let a few events of a tail
-/// carry most of the weight.
+/// carry most of the weight. Unless the card sets the bins, several variables are matched in coarse
+/// joint cells, and each in fine bins too.
 ///
 /// The events' own weights must be at least 0. Throws InputError where most of the signal would be
 /// left out.

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "unsmear/learn/decorrelation.hpp"
-#include "unsmear/learn/defaults.hpp"
 #include "unsmear/stats/arrays.hpp"
+#include "unsmear/tag/normaliser_fit.hpp"
 #include "unsmear/tag/planing.hpp"
 #include "unsmear/tag/shuffled_background.hpp"
 #include "unsmear/tag/spectra.hpp"
@@ -14,47 +14,72 @@
 namespace unsmear {
 namespace {
 
-/// The weights times a factor for each cell of the protected variables, so that every cell counts
-/// by its effective events. The sum is 1.
+/// The weights times a factor that depends on the protected variables alone, and so leaves the
+/// conditional distributions as they are. With it each region counts by its effective events, so
+/// that a tail of small weights is fitted as well as its events allow.
 std::vector<double> by_event_count(const LabelledEvents& events,
                                    std::span<const std::size_t> places) {
   const double wanted = std::clamp(static_cast<double>(events.size()) / 200, 2.0, 100.0);
-  const Spectrum cells =
-      equal_population_cells(events, places, all_rows(std::vector<double>(events.size(), 1)),
-                             bins_for(wanted, places.size()));
-  std::vector<PassCount> counts(cells.bins);
-  for (std::size_t e = 0; e < events.size(); ++e) {
-    counts[cells.of_event[e]].add(true, events.weights[e]);
-  }
-  double total = 0;
-  for (const auto& count : counts) total += count.events();
+  const auto rows = all_rows(std::vector<double>(events.size(), 1));
   auto weights = events.weights;
-  for (std::size_t e = 0; e < events.size(); ++e) {
-    const PassCount& count = counts[cells.of_event[e]];
-    if (weights[e] > 0) weights[e] *= count.events() / (count.total() * total);
-  }
+  const auto rescale = [&](std::span<const std::size_t> own) {
+    const Spectrum cells = equal_population_cells(events, own, rows, bins_for(wanted, own.size()));
+    std::vector<PassCount> counts(cells.bins);
+    for (std::size_t e = 0; e < events.size(); ++e) counts[cells.of_event[e]].add(true, weights[e]);
+    for (std::size_t e = 0; e < events.size(); ++e) {
+      const PassCount& count = counts[cells.of_event[e]];
+      if (weights[e] > 0) weights[e] *= count.events() / count.total();
+    }
+  };
+  for (const auto& place : places) rescale({&place, 1});
+  if (places.size() > 1) rescale(places);
   return weights;
+}
+
+std::vector<QuantileMap> maps_at(const TaggerInputs& inputs, std::span<const std::size_t> places) {
+  std::vector<QuantileMap> maps(places.size());
+  std::ranges::transform(places, maps.begin(), [&](auto place) { return inputs.maps[place]; });
+  return maps;
+}
+
+/// The same map, with knots in its straight tails so that its range reaches `low` and `high`.
+QuantileMap extended(QuantileMap map, double low, double high) {
+  if (high > map.x.back()) {
+    map.z.push_back(map.to_normal(high));
+    map.slopes.push_back(map.slopes.back());
+    map.x.push_back(high);
+  }
+  if (low < map.x.front()) {
+    map.z.insert(map.z.begin(), map.to_normal(low));
+    map.slopes.insert(map.slopes.begin(), map.slopes.front());
+    map.x.insert(map.x.begin(), low);
+  }
+  return map;
 }
 
 }  // namespace
 
 QuantileStages::QuantileStages(const Analysis& analysis, const LabelledEvents& events,
-                               const TaggerInputs& inputs, NamedFits& fits)
+                               TaggerInputs inputs, NamedFits& fits)
     : analysis_(analysis),
       events_(events),
-      inputs_(inputs),
+      inputs_(std::move(inputs)),
       fits_(fits),
       protected_(protected_places(analysis.tagger, events.side)),
       background_(events.one_class(false)),
-      attention_(by_event_count(background_, protected_)) {
-  // A weight that depends on the conditions alone leaves the conditional distribution as it is.
-  // These make the flows attend to tails of small weights, and to the background under the signal,
-  // where a flaw would be a bump.
-  const auto rows = events.of_class(false);
-  const auto planed = plane(events, analysis.tagger).weights;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    attention_[i] += background_.weights[i] + 2 * planed[rows[i].row];
+      conditions_(inputs_.encode(background_.rows, protected_)),
+      regression_(conditions_, maps_at(inputs_, protected_),
+                  by_event_count(background_, protected_)) {
+  // The signal would stretch the range in which it lies. A background that merely shifts with the
+  // protected variables would then change its shape too, which takes many more events to learn.
+  for (const auto place : continuous_places()) {
+    auto& map = inputs_.maps[place];
+    map = extended(normal_map(background_.column(place)), map.x.front(), map.x.back());
   }
+}
+
+QuantileMap QuantileStages::normal_map(std::span<const double> values) const {
+  return QuantileMap::fit(values, background_.weights, QuantileMap::PointMasses::keep_continuous);
 }
 
 // A flag or a small count has no quantile that could follow the protected variables smoothly, and
@@ -86,28 +111,36 @@ std::vector<std::array<float, 2>> QuantileStages::signal_limits() const {
   return limits;
 }
 
-std::optional<InputResiduals> QuantileStages::residuals(std::vector<TrainingRecord>& records) {
+std::optional<InputResiduals> QuantileStages::residuals() const {
   const auto places = continuous_places();
   if (places.empty()) return std::nullopt;
-  const double events = effective_events(attention_);
-  const auto layout = residual_network(places.size(), inputs_.width(protected_), events);
-  auto [parameters, spread, record] = fits_.get("residuals", [&](FitOptions options) {
-    options.training = smooth_training(analysis_.training, events, protected_.size());
-    return fit_smooth_flow(layout, inputs_.encode(background_.rows, places),
-                           inputs_.encode(background_.rows, protected_), attention_, options);
-  });
-  records.push_back(std::move(record));
-  return InputResiduals{places, Flow(layout, std::move(parameters)), signal_limits()};
+  return InputResiduals{places,
+                        fit_normaliser(regression_, inputs_.encode(background_.rows, places),
+                                       Tails::both, Random(analysis_.training.seed).keyed(1)),
+                        signal_limits()};
+}
+
+// The flow attends to tails of small weights, and most to the background under the signal, where a
+// flaw would be a bump.
+std::vector<double> QuantileStages::donor_weights() const {
+  const auto rows = events_.of_class(false);
+  const auto planed = plane(events_, analysis_.tagger).weights;
+  auto weights = regression_.weights();
+  const double total = sum_of(weights);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    weights[i] = weights[i] / total + rows[i].weight + 2 * planed[rows[i].row];
+  }
+  return weights;
 }
 
 Flow QuantileStages::shuffled_flow(TaggerContent& content, const QuantileMap& map,
                                    std::span<const float> seen) {
   const auto columns = protected_columns(analysis_.tagger, inputs_);
-  const auto layout = shuffled_network(columns.size());
-  auto [parameters, spread, record] = fits_.get("shuffled background", [&](FitOptions options) {
+  const auto layout = shuffled_network(analysis_.network, columns.size());
+  auto [parameters, spread, record] = fits_.get("quantile flow", [&](FitOptions options) {
     const auto sample =
-        shuffled_quantiles(content.classifier, map, seen, columns, background_.weights, attention_,
-                           Random(analysis_.training.seed));
+        shuffled_quantiles(content.classifier, map, seen, columns, background_.weights,
+                           donor_weights(), Random(analysis_.training.seed).keyed(2));
     options.rows_per_event = sample.points_per_condition;
     options.training = shuffled_training(analysis_.training, sample.points.size(), columns.size());
     return fit_smooth_flow(layout, sample.points, sample.conditions,
@@ -118,26 +151,23 @@ Flow QuantileStages::shuffled_flow(TaggerContent& content, const QuantileMap& ma
 }
 
 void QuantileStages::add_correction(TaggerContent& content) {
+  const auto map_of = [&](std::span<const float> values) {
+    return normal_map(std::vector<double>(values.begin(), values.end()));
+  };
   const auto seen =
       classifier_inputs(analysis_.tagger, inputs_, content.residuals, background_.rows);
-  const auto logits = content.classifier.evaluate(seen);
-  const auto map = QuantileMap::fit(std::vector<double>(logits.begin(), logits.end()),
-                                    background_.weights, QuantileMap::PointMasses::keep_continuous);
+  const auto map = map_of(content.classifier.evaluate(seen));
   // Shuffling changes nothing where the classifier does not see the protected variables.
   const auto columns = protected_columns(analysis_.tagger, inputs_);
   std::optional<Flow> shuffled;
   if (content.residuals && !columns.empty()) shuffled = shuffled_flow(content, map, seen);
 
-  const double events = effective_events(attention_);
-  const auto layout = correction_network(analysis_.network, inputs_.width(protected_), events);
-  auto [parameters, spread, record] = fits_.get("quantile flow", [&](FitOptions options) {
-    options.training = smooth_training(analysis_.training, events, protected_.size());
-    return fit_smooth_flow(layout,
-                           correction_points(content.classifier, map, shuffled, seen, columns),
-                           inputs_.encode(background_.rows, protected_), attention_, options);
-  });
-  content.correction = QuantileCorrection{map, shuffled, Flow(layout, std::move(parameters))};
-  content.trainings.push_back(std::move(record));
+  auto points = correction_points(content.classifier, map, shuffled, seen, columns);
+  const auto normaliser =
+      fit_normaliser(regression_, points, Tails::upper, Random(analysis_.training.seed).keyed(3));
+  normaliser.map(conditions_, points);
+  content.correction =
+      QuantileCorrection{map, shuffled, QuantileCorrection::Adjustment{normaliser, map_of(points)}};
 }
 
 }  // namespace unsmear

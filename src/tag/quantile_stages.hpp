@@ -6,10 +6,11 @@
 #include "unsmear/learn/named_fits.hpp"
 #include "unsmear/runtime/tagger.hpp"
 #include "unsmear/tag/labelled_events.hpp"
+#include "unsmear/tag/smooth_regression.hpp"
 
 namespace unsmear {
 
-/// The flows that the quantile method learns from the background, before and after its classifier.
+/// The maps that the quantile method learns from the background, before and after its classifier.
 ///
 /// A tight cut leaves a few dozen background events, which cannot show how it should move with the
 /// protected variables. So the inputs' trends are taken out first, which the bulk shows well. The
@@ -17,28 +18,35 @@ namespace unsmear {
 /// last step is left to the events as they are.
 class QuantileStages {
  public:
-  /// All arguments must outlive it. No weight may be negative.
-  QuantileStages(const Analysis& analysis, const LabelledEvents& events, const TaggerInputs& inputs,
+  /// The references must outlive it. No weight may be negative.
+  QuantileStages(const Analysis& analysis, const LabelledEvents& events, TaggerInputs inputs,
                  NamedFits& fits);
 
-  /// None where no input is continuous. Adds its training to `records`.
-  std::optional<InputResiduals> residuals(std::vector<TrainingRecord>& records);
+  /// The given ones, but those that get residuals are normal in the background alone.
+  [[nodiscard]] const TaggerInputs& inputs() const { return inputs_; }
+
+  /// None where no input is continuous.
+  [[nodiscard]] std::optional<InputResiduals> residuals() const;
 
   /// For the content's classifier and residuals.
   void add_correction(TaggerContent& content);
 
  private:
+  /// Of values for the background's events.
+  [[nodiscard]] QuantileMap normal_map(std::span<const double> values) const;
   [[nodiscard]] std::vector<std::size_t> continuous_places() const;
   [[nodiscard]] std::vector<std::array<float, 2>> signal_limits() const;
+  [[nodiscard]] std::vector<double> donor_weights() const;
   Flow shuffled_flow(TaggerContent& content, const QuantileMap& map, std::span<const float> seen);
 
   const Analysis& analysis_;
   const LabelledEvents& events_;
-  const TaggerInputs& inputs_;
+  TaggerInputs inputs_;
   NamedFits& fits_;
   std::vector<std::size_t> protected_;
   LabelledEvents background_;
-  std::vector<double> attention_;  ///< The background's weights in the flows' trainings.
+  std::vector<float> conditions_;  ///< The background's protected values, as the maps take them.
+  SmoothRegression regression_;
 };
 
 }  // namespace unsmear

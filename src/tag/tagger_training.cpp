@@ -130,11 +130,11 @@ void TaggerTraining::make_weights_positive() {
   }
 }
 
-TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger,
+TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger, const TaggerInputs& inputs,
                                          const std::optional<InputResiduals>& residuals) {
   const auto places = seen_places(tagger, events_.side);
   const auto layout =
-      tagger_network(analysis_.network, inputs_.width(places), effective_events(events_.weights));
+      tagger_network(analysis_.network, inputs.width(places), effective_events(events_.weights));
   // At fixed protected values, a planed classifier orders events as a plain one does. But its logit
   // lacks the signal's peak, which the correction would have to learn from the background under it.
   const bool planes = tagger.method == TagMethod::planing || tagger.method == TagMethod::quantile;
@@ -154,10 +154,10 @@ TaggerContent TaggerTraining::classifier(const TaggerSpec& tagger,
   if (planes && tagger.bins) name += formatted(", {} bins", *tagger.bins);
   auto [parameters, spread, record] = fits_.get(name, [&](FitOptions options) {
     options.training = tagger_training(analysis_.training, effective_events(planing.weights));
-    return fit_classifier(layout, classifier_inputs(tagger, inputs_, residuals, events_.rows),
+    return fit_classifier(layout, classifier_inputs(tagger, inputs, residuals, events_.rows),
                           labels_, planing.weights, options);
   });
-  TaggerContent content{analysis_, inputs_, Mlp(layout, std::move(parameters)), residuals};
+  TaggerContent content{analysis_, inputs, Mlp(layout, std::move(parameters)), residuals};
   content.analysis.tagger = tagger;
   content.trainings.push_back(std::move(record));
   return content;
@@ -191,7 +191,7 @@ std::vector<float> TaggerTraining::penalty_targets(const TaggerSpec& tagger) con
 }
 
 TaggerContent TaggerTraining::penalised(const TaggerSpec& tagger, double lambda) {
-  TaggerContent content = classifier(tagger);
+  TaggerContent content = classifier(tagger, inputs_);
   content.lambda = lambda;
   if (lambda == 0) return content;
   const MlpLayout layout = content.classifier.layout();
@@ -232,9 +232,7 @@ TaggerContent TaggerTraining::with_quantiles(const TaggerSpec& tagger) {
   Analysis analysis = analysis_;
   analysis.tagger = tagger;
   QuantileStages stages(analysis, events_, inputs_, fits_);
-  std::vector<TrainingRecord> records;
-  TaggerContent content = classifier(tagger, stages.residuals(records));
-  content.trainings.insert(content.trainings.begin(), records.begin(), records.end());
+  TaggerContent content = classifier(tagger, stages.inputs(), stages.residuals());
   stages.add_correction(content);
   return content;
 }
@@ -256,7 +254,7 @@ CutResult TaggerTraining::measure(const RankedScores& scores) const {
 
 TaggerContent TaggerTraining::train(const TaggerSpec& tagger) {
   TaggerContent content = tagger.method == TagMethod::quantile ? with_quantiles(tagger)
-                          : !tagger.has_penalty()              ? classifier(tagger)
+                          : !tagger.has_penalty()              ? classifier(tagger, inputs_)
                           : tagger.lambda                      ? penalised(tagger, *tagger.lambda)
                                                                : with_lambda_found(tagger);
 

@@ -28,7 +28,7 @@ class TaggerTraining {
   void check_protected() const;
   void make_weights_positive();
 
-  TaggerContent classifier(const TaggerSpec& tagger,
+  TaggerContent classifier(const TaggerSpec& tagger, const TaggerInputs& inputs,
                            const std::optional<InputResiduals>& residuals = {});
   TaggerContent penalised(const TaggerSpec& tagger, double lambda);
   TaggerContent with_lambda_found(const TaggerSpec& tagger);

@@ -19,14 +19,8 @@ TrainingSpec penalised_training(TrainingSpec given, const TaggerSpec& tagger, do
 /// Where the search for λ starts, and the middle of a scan.
 double typical_lambda(const TaggerSpec& tagger);
 
-// The three flows of the quantile method, in their order.
-
-FlowLayout residual_network(std::size_t inputs, std::size_t conditions, double events);
-FlowLayout shuffled_network(std::size_t conditions);
-FlowLayout correction_network(NetworkSpec given, std::size_t conditions, double events);
-
-/// For the flows that learn from real events, and for the one that learns from shuffled ones.
-TrainingSpec smooth_training(TrainingSpec given, double events, std::size_t variables);
+/// For the quantile method's flow, which learns from so many `points` of shuffled background.
+FlowLayout shuffled_network(NetworkSpec given, std::size_t conditions);
 TrainingSpec shuffled_training(TrainingSpec given, std::size_t points, std::size_t variables);
 
 }  // namespace unsmear

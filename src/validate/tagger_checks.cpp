@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/efficiency_variation.hpp"
 #include "unsmear/validate/printable.hpp"
 
@@ -37,7 +37,9 @@ void mark_impossible(Check& check, double found, double needed) {
   check.is_possible = false;
   check.finding =
       formatted("only {:.0f} effective background events are on one side of the cut", found);
-  check.events_needed = check.events * needed / std::max(found, 1.0);
+  const double events = std::max(check.events * needed / std::max(found, 1.0), 10.0);
+  const double second_digit = std::pow(10, std::floor(std::log10(events)) - 1);
+  check.events_needed = std::ceil(events / second_digit) * second_digit;
 }
 
 /// `check` has the subject, the events and the tolerance.
@@ -53,8 +55,10 @@ Check overall_check(Check check, const EfficiencyVariation& variation, std::size
   }
   const auto freedom = static_cast<int>(variation.regions().size()) - 1;
   check.set_chi2(variation.chi2(), freedom, std::sqrt(freedom / variation.information()));
-  check.finding = formatted("the background's efficiency varies by {} of its mean ({})",
-                            check.amount(check.deviation.value), check.finding);
+  const auto amount = variation.chi2() > freedom
+                          ? formatted("by {} of its mean", check.amount(check.deviation.value))
+                          : "no more than by chance";
+  check.finding = formatted("the background's efficiency varies {} ({})", amount, check.finding);
   return check;
 }
 
@@ -76,20 +80,17 @@ Check worst_bin_check(Check check, const EfficiencyVariation& variation,
 /// less than half of the background under it.
 std::optional<std::pair<std::size_t, std::size_t>> peak_bins(const ProtectedSpectrum& spectrum) {
   if (spectrum.edges.empty()) return std::nullopt;
-  const auto sum = [](std::span<const double> values) {
-    return std::accumulate(values.begin(), values.end(), 0.0);
-  };
   const auto bin_at = [&](double share) {
     std::size_t bin = 0;
-    for (double rest = share * sum(spectrum.signal); bin + 1 < spectrum.signal.size(); ++bin) {
+    for (double rest = share * sum_of(spectrum.signal); bin + 1 < spectrum.signal.size(); ++bin) {
       rest -= spectrum.signal[bin];
       if (rest < 0) break;
     }
     return bin;
   };
   const std::size_t first = bin_at(0.16), last = bin_at(0.84);
-  const double under = sum(std::span(spectrum.background).subspan(first, last + 1 - first));
-  if (2 * under > sum(spectrum.background)) return std::nullopt;
+  const double under = sum_of(std::span(spectrum.background).subspan(first, last + 1 - first));
+  if (2 * under > sum_of(spectrum.background)) return std::nullopt;
   return std::pair(first, last);
 }
 

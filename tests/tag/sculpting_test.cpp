@@ -96,6 +96,7 @@ TEST(RankedScores, ARandomCutHasTheDivergenceOfAChiSquare) {
 TEST(RankedScores, ASculptingCutFailsUnlessItIsToleratedOrUnseen) {
   const auto cut = toy_cut(1, 40000, 0.05);
   EXPECT_EQ(outcome_of(cut, {}), CheckOutcome::failed);
+  EXPECT_LE(cut.sculpting[0].excess(), 0.1);
   EXPECT_EQ(outcome_of(cut, 0.1), CheckOutcome::tolerated);
   EXPECT_EQ(outcome_of(toy_cut(1, 200, 0.05), {}), CheckOutcome::not_enough_events);
 }

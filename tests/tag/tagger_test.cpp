@@ -88,7 +88,8 @@ TEST_F(Tagging, DroppedAndHiddenInputsDoNotChangeTheScore) {
 TEST_F(Tagging, TheQuantileIsTheExactOneForAContinuousAndADiscreteVariable) {
   const Tagger tagger = train(card({.protect = {"mass", "era"}}), toy(30000, 1));
   const auto result = judged(tagger);
-  EXPECT_THAT(result.outcome, testing::AnyOf(CheckOutcome::passed, CheckOutcome::tolerated));
+  EXPECT_EQ(result.outcome, CheckOutcome::passed);
+  EXPECT_TRUE(result.verdict.passed) << result.verdict.summary;
   ASSERT_EQ(result.cut.sculpting.size(), 3);
   EXPECT_NEAR(result.cut.rejection().value, ideal, 0.12 * ideal);
   for (const auto& point : result.working_points) {
@@ -168,7 +169,7 @@ TEST_F(Tagging, NegativeWeightsCancel) {
     }
   }
   const auto result = judged(train(card({}), events));
-  EXPECT_NE(result.outcome, CheckOutcome::failed);
+  EXPECT_EQ(result.outcome, CheckOutcome::passed);
   const auto& half = result.working_points[1].cut;
   EXPECT_NEAR(half.background.value, 1 - half.score, 0.012);
 }
@@ -179,6 +180,8 @@ TEST_F(Tagging, DisCoFindsAPenaltyWithinTheTolerance) {
   const Tagger tagger = train(analysis, toy(45000, 1));
   const auto result = judged(tagger);
   EXPECT_GT(tagger.content().lambda.value(), 0);
+  // The search wants the weakest penalty that will do, so what it leaves is meant to be visible.
+  EXPECT_LE(result.cut.sculpting[0].excess(), 0.01);
   EXPECT_THAT(result.outcome, testing::AnyOf(CheckOutcome::passed, CheckOutcome::tolerated));
   EXPECT_GT(result.cut.rejection().value, 0.75 * ideal);
 }
@@ -240,6 +243,28 @@ TEST_F(Tagging, PlaningMatchesTheClassesAndNamesTheBinsThatItCannot) {
   analysis.training.steps = 20;
   train(analysis, events);
   EXPECT_THAT(warnings, Contains(HasSubstr("without the other class")));
+}
+
+// The joint cells have four bins in each variable, and the signal's peak is narrower than those.
+TEST_F(Tagging, PlaningSeveralVariablesFollowsAPeakInOne) {
+  const auto events = toy(30000, 1);
+  const auto weights = plane(events, {.protect = {"mass", "era", "constant"}}).weights;
+  std::array<double, 2> inside{}, all{};
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    all.at(events.is_signal[i]) += weights[i];
+    if (std::abs(events.rows[4 * i] - 1e5) < 0.3e5) inside.at(events.is_signal[i]) += weights[i];
+  }
+  EXPECT_NEAR(inside[1] / all[1], inside[0] / all[0], 0.015);
+}
+
+TEST_F(Tagging, SignalBeyondTheBackgroundIsWithinTheTrainingRange) {
+  auto events = toy(3000, 1);
+  for (const auto& [row, weight] : events.of_class(true)) events.rows[4 * row + 2] *= 3;
+  auto analysis = card({});
+  analysis.training.steps = 30;
+  for (const auto& [score, flags] : train(analysis, events).tag_rows(events.rows)) {
+    ASSERT_EQ(flags, 0);
+  }
 }
 
 TEST_F(Tagging, RefusesEventsThatCannotTeachIt) {

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "unsmear/tag/smooth_terms.hpp"
+
+namespace unsmear {
+
+/// Fits the parameters of a likelihood as functions of the events' conditions. They vary only as
+/// far as the events show that they do: each is a sum of `SmoothTerms` under a `SparsePrior`.
+class SmoothRegression {
+ public:
+  /// Returns an event's log likelihood, and writes its derivatives by the parameters to `scores`.
+  using Likelihood = std::function<double(std::size_t event, std::span<const double> parameters,
+                                          std::span<double> scores)>;
+
+  /// `conditions` and `maps` are as for `splines_over` and `SmoothTerms`. In every region, the
+  /// `weights` add up to about the effective number of events. None is negative.
+  SmoothRegression(std::span<const float> conditions, std::span<const QuantileMap> maps,
+                   std::vector<double> weights);
+
+  [[nodiscard]] const LinearSplines& splines() const { return splines_; }
+  [[nodiscard]] const std::vector<double>& weights() const { return weights_; }
+
+  /// The coefficients, with a row for each spline and a column for each parameter.
+  ///
+  /// The parameters are 0 at the start. Each column of `modes` is a way in which they change
+  /// together and has a prior of its own. An event's Fisher information on the modes must be close
+  /// to the identity, for that stands in for the Hessian.
+  [[nodiscard]] DenseMatrix fit(const Likelihood& likelihood, const DenseMatrix& modes,
+                                std::vector<double>& thresholds) const;
+
+  /// For each group of terms, by how much it must raise the log evidence to enter a fit. They start
+  /// so high that noise seldom gets in. A fit drops those of a variable to 0 once it plainly
+  /// matters, since its weaker effects are then likely to be real too. Fits may share them.
+  [[nodiscard]] std::vector<double> strict_thresholds() const;
+
+  /// Sets `parameters` to those of an event.
+  void evaluate(const DenseMatrix& coefficients, std::size_t event,
+                std::span<double> parameters) const;
+
+ private:
+  struct State;
+  void lower(std::span<double> thresholds, std::span<const double> gains) const;
+  [[nodiscard]] State state_at(DenseMatrix amplitudes, const Likelihood& likelihood,
+                               const DenseMatrix& modes) const;
+  [[nodiscard]] std::span<const LinearSplines::Entry> entries_of(std::size_t event) const;
+
+  std::vector<double> weights_;
+  LinearSplines splines_;
+  SmoothTerms terms_;
+  std::vector<LinearSplines::Entry> entries_;
+  DenseMatrix gram_;  ///< Σ weight × term × term over the events.
+};
+
+}  // namespace unsmear
