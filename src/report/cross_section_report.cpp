@@ -8,6 +8,7 @@
 #include "unsmear/report/adaptation_sections.hpp"
 #include "unsmear/report/cross_section_figures.hpp"
 #include "unsmear/report/tables.hpp"
+#include "unsmear/validate/printable.hpp"
 
 namespace unsmear {
 namespace {
@@ -89,10 +90,13 @@ void add_interpretation(ReportPage& page, const CrossSections& result) {
 }
 
 void add_uncertainties(ReportPage& page, const CrossSections& result) {
-  page.add_heading("uncertainties", "Uncertainties",
-                   "<i>data</i> and <i>simulation</i> are the spreads of Poisson replicas of whole "
-                   "events, and <i>training</i> that of other networks. <i>prior</i> is the bias "
-                   "under random, smooth distortions of the truth. Each repeats the whole chain.");
+  page.add_heading(
+      "uncertainties", "Uncertainties",
+      "<i>data</i> and <i>simulation</i> come from the finite size of those samples, and "
+      "<i>training</i> from the method's own random choices. <i>prior</i> is what the data leave "
+      "open. It is large "
+      "where the detector does not resolve the bins, or where the efficiency depends on something "
+      "that is not measured.");
   add_each(page, result, [&](const Observable& own) { return uncertainty_figure(result, own); });
   page.add_html(values_table(result));
   std::vector plots{PagePlot{correlation_figure("total", result.covariance())}};
@@ -113,11 +117,11 @@ RenderedReport render_report(const CrossSections& result, const ReportContext& c
   page.add_heading(
       "result", "Cross sections",
       formatted(
-          "The fiducial cross section is <b>{:.5g} ± {:.2g} pb</b>. Of {:.6g} observed events, "
+          "The fiducial cross section is <b>{} pb</b>. Of {:.6g} observed events, "
           "{:.6g} are background. In the reweighted simulation, {:.1f}% of the selected events "
           "are fakes and {:.1f}% of the fiducial ones are selected; {:.1f}% of those lie where "
           "hardly any is, and are extrapolated.",
-          result.values[0], errors_of(result.covariance())[0], result.observed_events,
+          with_error(result.values[0], errors_of(result.covariance())[0]), result.observed_events,
           result.background_events, 100 * result.fakes, 100 * result.efficiency,
           100 * result.extrapolated));
   add_each(page, result, [&](const Observable& own) { return spectrum_figure(result, own); });

@@ -6,6 +6,7 @@
 
 #include "unsmear/base/format.hpp"
 #include "unsmear/base/json.hpp"
+#include "unsmear/validate/printable.hpp"
 
 namespace unsmear {
 namespace {
@@ -189,7 +190,7 @@ std::string CrossSections::bin_name(std::size_t place) const {
 std::string summary_text(const CrossSections& result) {
   const auto errors = errors_of(result.covariance());
   std::string text =
-      formatted("fiducial cross section: {:.5g} ± {:.2g} pb\n", result.values[0], errors[0]);
+      formatted("fiducial cross section: {} pb\n", with_error(result.values[0], errors[0]));
   for (const auto& source : result.sources) {
     text += formatted("  {:<20}{:>6.2f}%\n", source.name,
                       100 * errors_of(source.covariance)[0] / result.values[0]);
@@ -200,8 +201,8 @@ std::string summary_text(const CrossSections& result) {
       if (!panel.slices.empty()) text += formatted(" {}\n", panel.slice_name());
       const auto values = panel.densities(result.values), own = panel.densities(errors);
       for (std::size_t i = 0; i < values.size(); ++i) {
-        text += formatted("  {:>8g} to {:<8g}{:>12.5g} ± {:.2g}\n", panel.edges[i],
-                          panel.edges[i + 1], values[i], own[i]);
+        text += formatted("  {:>8g} to {:<8g}{}\n", panel.edges[i], panel.edges[i + 1],
+                          with_error(values[i], own[i], 12));
       }
     }
     text += comparisons_text(result, observable.name, "");

@@ -1,6 +1,10 @@
 #include "unsmear/validate/printable.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
+
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -44,6 +48,13 @@ std::string printable(std::string_view text, std::size_t limit) {
     text.remove_prefix(bytes);
   }
   return result;
+}
+
+std::string with_error(double value, double error, int width) {
+  const double decimals = std::max(1 - std::floor(std::log10(error)), 0.0);
+  if (!(decimals <= 8)) return formatted("{:>{}.5g} ± {:.2g}", value, width, error);
+  const auto digits = static_cast<int>(decimals);
+  return formatted("{:>{}.{}f} ± {:.{}f}", value, width, digits, error, digits);
 }
 
 }  // namespace unsmear

@@ -10,4 +10,7 @@ namespace unsmear {
 /// marks that reverse the text's direction become U+FFFD. An ellipsis follows `limit` characters.
 std::string printable(std::string_view text, std::size_t limit);
 
+/// Such as "0.2510 ± 0.0030", with two digits of the error. The value is padded to `width`.
+std::string with_error(double value, double error, int width = 0);
+
 }  // namespace unsmear

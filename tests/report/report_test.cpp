@@ -63,6 +63,13 @@ RenderedReport render(const UnfoldedSample& sample, const ReportContext& context
   return report;
 }
 
+TEST(Numbers, HaveTwoDigitsOfTheirError) {
+  EXPECT_EQ(with_error(0.25096, 0.003), "0.2510 ± 0.0030");
+  EXPECT_EQ(with_error(21891.9, 1234.2, 7), "  21892 ± 1234");
+  EXPECT_EQ(with_error(1.234567e-9, 2.31e-11), "1.2346e-09 ± 2.3e-11");
+  EXPECT_EQ(with_error(1.234567, 0), "1.2346 ± 0");
+}
+
 TEST(Report, HoldsEveryPlotAndNumber) {
   const auto sample = full_sample({});
   const auto report = render(sample, {"Toy",
