@@ -267,7 +267,7 @@ class Adapter {
 
     const bool card_has_none =
         std::ranges::none_of(variables_.all(), &Variables::Variable::from_card);
-    for (std::size_t i = 0; i < truth_.table.size(); ++i) {
+    for (std::size_t i = 0; i < variables_.first_angle(); ++i) {
       const auto& variable = variables_.all()[i];
       const EmpiricalDistribution main(truth_.table[i], all_rows(reweighted.weights)),
           other(truth_.table[i], all_rows(truth_.weights));

@@ -47,7 +47,7 @@ Frame::Frame(const CrossSectionSpec& spec, const Analysis& analysis, const Coord
 Basis Frame::take_in(const EventSample& simulation) {
   const auto values = matched_values(*simulation.events).table;
   const double beyond = std::max(50 / effective_events(simulation.weights), 1e-3);
-  for (std::size_t i = 0; i < values.size(); ++i) {
+  for (std::size_t i = 0; i < variables_.first_angle(); ++i) {
     if (Knots knots(values[i], simulation.weights, beyond); knots.size() > 1)
       network_knots_.emplace_back(i, std::move(knots));
   }

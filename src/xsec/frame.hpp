@@ -61,8 +61,8 @@ class Frame {
   [[nodiscard]] BinValues histogram(const TruthEvents& events,
                                     std::span<const double> weights) const;
 
-  /// A row for each event, with about the normal score of each variable that is not constant.
-  /// Stored corrections take these, so they must stay as they are.
+  /// A row for each event, with about the normal score of each variable that is not constant,
+  /// up to the angles. Stored corrections take these, so they must stay as they are.
   [[nodiscard]] std::vector<float> network_inputs(const Table& values) const;
   [[nodiscard]] std::size_t network_width() const { return network_knots_.size(); }
 

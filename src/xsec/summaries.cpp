@@ -12,7 +12,7 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t tile = 1024, most_summaries = 40, most_regression_steps = 2000;
+constexpr std::size_t tile = 1024, most_summaries = 48, most_regression_steps = 2000;
 /// The basis is set from about so many events of each sample.
 constexpr std::size_t most_surveyed = 50'000;
 constexpr double repeating_correlation = 0.995;

@@ -5,6 +5,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/parallel.hpp"
+#include "unsmear/xsec/angular_variables.hpp"
 
 namespace unsmear {
 namespace {
@@ -39,6 +40,10 @@ Variables::Variables(Analysis analysis, Coordinates coordinates,
   for (std::size_t i = cuts_; i-- > 0;) {
     expressions.insert(expressions.begin(), {"fiducial." + fiducial[i].name, fiducial[i].text});
   }
+  const std::size_t written_angles = expressions.size();
+  auto angles = angular_variables(Process(analysis, coordinates.truth, coordinates.reco));
+  angles.resize(std::min(angles.size(), most_angles));
+  expressions.insert(expressions.end(), angles.begin(), angles.end());
   try {
     source_ = std::make_shared<Source>(std::move(analysis), std::move(coordinates));
   } catch (const InputError& error) {
@@ -49,20 +54,26 @@ Variables::Variables(Analysis analysis, Coordinates coordinates,
 
   const auto& blank = source_->observables.blank();
   const auto& written = source_->observables.expressions();
-  for (std::size_t i = cuts_; i < blank.size(); ++i) {
-    const auto& own = blank[i];
-    const auto& parsed = written[i];
-    // Collisions are symmetric about the beam.
-    const bool is_spare = variables_.size() >= most || (!own.from_card && parsed.calls("phi")) ||
-                          std::ranges::any_of(places_, [&](std::size_t earlier) {
-                            return are_same(written[earlier], parsed);
-                          });
-    if (is_spare && i >= cuts_ + measured_) continue;
-    variables_.push_back(
-        {own.name, own.expression, own.unit, own.from_card,
-         std::ranges::any_of(source_->analysis.resonances,
-                             [&](const auto& mother) { return is_mass_of(parsed, mother); })});
+  const auto is_new = [&](std::size_t i) {
+    return std::ranges::none_of(
+        places_, [&](std::size_t earlier) { return are_same(written[earlier], written[i]); });
+  };
+  const auto take = [&](std::size_t i, bool from_card) {
+    const auto is_mass = [&](const auto& mother) { return is_mass_of(written[i], mother); };
+    variables_.push_back({blank[i].name, blank[i].expression, blank[i].unit, from_card,
+                          std::ranges::any_of(source_->analysis.resonances, is_mass)});
     places_.push_back(i);
+  };
+  for (std::size_t i = cuts_; i < blank.size(); ++i) {
+    if (i >= written_angles && i < written_angles + angles.size()) continue;
+    // Collisions are symmetric about the beam.
+    const bool is_azimuth = !blank[i].from_card && written[i].calls("phi");
+    if (i < cuts_ + measured_ || (variables_.size() < most && !is_azimuth && is_new(i)))
+      take(i, blank[i].from_card);
+  }
+  first_angle_ = variables_.size();
+  for (std::size_t i = written_angles; i < written_angles + angles.size(); ++i) {
+    if (is_new(i)) take(i, false);
   }
 }
 

@@ -10,11 +10,12 @@
 namespace unsmear {
 
 /// The truth variables in which data may differ from the simulation: the measured observables, then
-/// the model's own, then its masses, pTs, rapidities and plain numbers.
+/// the model's own, then its masses, pTs, rapidities and plain numbers, and last its
+/// `angular_variables`.
 class Variables {
  public:
-  /// Beyond this number, only measured ones are taken.
-  static constexpr std::size_t most = 32;
+  /// Beyond this number, only measured ones and angles are taken.
+  static constexpr std::size_t most = 32, most_angles = 12;
 
   struct Variable {
     std::string name;
@@ -31,6 +32,8 @@ class Variables {
 
   [[nodiscard]] const std::vector<Variable>& all() const { return variables_; }
   [[nodiscard]] std::size_t measured() const { return measured_; }
+  /// The number of those before the angles.
+  [[nodiscard]] std::size_t first_angle() const { return first_angle_; }
 
   struct Values {
     Table table;
@@ -49,7 +52,7 @@ class Variables {
   std::shared_ptr<const Source> source_;
   std::vector<Variable> variables_;
   Indices places_;  ///< Of the variables among the observables, which start with the cuts.
-  std::size_t cuts_, measured_;
+  std::size_t cuts_, measured_, first_angle_ = 0;
 };
 
 }  // namespace unsmear
