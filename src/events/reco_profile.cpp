@@ -111,8 +111,13 @@ RecoProfile::Difference RecoProfile::difference_in(const RecoProfile& other, std
   double chi2 = 0, distance = 0, freedom = -1;
   for (std::size_t bin = first; bin < first + count; ++bin) {
     const double gap = sums[bin] / ours - other.sums[bin] / theirs;
-    // Their variance is what our shares predict, or what their weights show if that is more.
-    const double expected = squares[bin] / our_squares * their_squares;
+    // Their variance is what our shares predict, or what their weights show if that is more. They
+    // may have weights like ours, or even ones where ours fall steeply, so both are tried.
+    const double their_weight =
+        other.sums[bin] > 0 ? other.squares[bin] / other.sums[bin] : their_squares / theirs;
+    const double expected =
+        std::max(squares[bin] / our_squares * their_squares,
+                 sums[bin] / ours * theirs * std::min(their_weight, their_squares / theirs));
     const double variance =
         squares[bin] / (ours * ours) + std::max(expected, other.squares[bin]) / (theirs * theirs);
     if (variance == 0) continue;

@@ -75,9 +75,8 @@ Basis::Basis(Level level, std::vector<Variable> variables, const Sample& sample,
     const auto all = place(sample.values, sample.cells);
     const std::size_t spectra = all.spectra();
     for (std::size_t e = 0; e < all.events; e += 1 + all.events / most_surveyed) {
-      const auto row = std::span(all.places).subspan(e * width(), width());
-      if (std::ranges::all_of(row, [](float place) { return std::isnan(place); })) continue;
-      std::ranges::copy(row, std::back_inserter(survey_.places));
+      if (!has_truth(all, e)) continue;
+      std::copy_n(&all.places[e * width()], width(), std::back_inserter(survey_.places));
       std::copy_n(all.cells.data() + e * spectra, spectra, std::back_inserter(survey_.cells));
       survey_weights_.push_back(std::abs(sample.weights[e]));
     }
@@ -215,6 +214,11 @@ PlacedEvents Basis::place(const Table& values, Cells cells) const {
     }
   });
   return placed;
+}
+
+bool Basis::has_truth(const PlacedEvents& events, std::size_t row) const {
+  return std::ranges::any_of(std::span(events.places).subspan(row * width(), width()),
+                             [](float place) { return !std::isnan(place); });
 }
 
 double Basis::pole_factor(const PlacedEvents& events, std::size_t row,

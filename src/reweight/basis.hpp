@@ -87,6 +87,8 @@ class Basis {
   void fill(const PlacedEvents& events, std::span<const std::size_t> rows,
             std::span<const double> coefficients, float* panel) const;
 
+  [[nodiscard]] bool has_truth(const PlacedEvents& events, std::size_t row) const;
+
   /// What the poles multiply an event's weight by.
   [[nodiscard]] double pole_factor(const PlacedEvents& events, std::size_t row,
                                    std::span<const double> coefficients) const;

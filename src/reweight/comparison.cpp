@@ -1,30 +1,12 @@
 #include "unsmear/reweight/comparison.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "unsmear/base/errors.hpp"
 #include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
-namespace {
-
-std::vector<double> variance_floors(const Basis& reco, const Comparison& comparison) {
-  DenseMatrix sums(2, reco.size());
-  for (const auto& events : comparison.data) {
-    sums += sums_of({reco, *events.reco}, 2, [&](std::size_t e, std::size_t power) {
-      const double weight = events.weights[e];
-      return power == 1 ? weight * weight : weight != 0 ? 1 : 0;
-    });
-  }
-  const double typical = sums(1, 0) / sums(0, 0);
-  std::vector<double> floors(reco.size(), 1e-12 * typical);
-  for (const auto& group : reco.groups()) {
-    if (group.kind != Basis::Group::Kind::curve && group.kind != Basis::Group::Kind::bin) continue;
-    for (std::size_t i = group.first; i < group.first + group.size; ++i)
-      floors[i] = sums(0, i) > 0 ? sums(1, i) / sums(0, i) : typical;
-  }
-  return floors;
-}
-
-}  // namespace
 
 void require_signal(double observed, double background) {
   if (observed > 0 && observed > background) return;
@@ -41,10 +23,26 @@ double Comparison::signal() const {
   return observed - background;
 }
 
+std::vector<double> at_same_purity(const Basis& truth, const PlacedEvents& events,
+                                   std::span<const double> weights, std::vector<double> factors) {
+  double before = 0, after = 0;
+  std::vector<std::size_t> fakes;
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    if (truth.has_truth(events, e)) {
+      before += weights[e];
+      after += weights[e] * factors[e];
+    } else {
+      fakes.push_back(e);
+    }
+  }
+  for (const auto e : fakes) factors[e] = after / before;
+  return times(std::move(factors), weights);
+}
+
 std::vector<double> reweighted(const Basis& truth, const Comparison& comparison,
                                std::span<const double> coefficients) {
-  return times(weight_factors(truth, *comparison.truth, coefficients),
-               comparison.simulation.weights);
+  return at_same_purity(truth, *comparison.truth, comparison.simulation.weights,
+                        weight_factors(truth, *comparison.truth, coefficients));
 }
 
 DenseMatrix residuals(const Basis& reco, const Comparison& comparison,
@@ -72,9 +70,34 @@ DenseMatrix covariance_of(const Basis& reco, const SelectedEvents& events) {
 Signal::Signal(const Basis& reco, const Comparison& comparison)
     : sums(residuals(reco, comparison, {}).values),
       covariance(reco.size(), reco.size()),
-      floors(variance_floors(reco, comparison)) {
+      event_weights(reco.size()) {
   comparison.for_each_given(
       [&](const SelectedEvents& events, double) { covariance += covariance_of(reco, events); });
+  DenseMatrix powers(3, reco.size());
+  for (const auto& events : comparison.data) {
+    powers += sums_of({reco, *events.reco}, 3, [&](std::size_t e, std::size_t power) {
+      const double size = std::abs(events.weights[e]);
+      return power == 2 ? size * size : power == 1 || size == 0 ? size : 1;
+    });
+  }
+  squares.assign(reco.size(), 1e-12 * powers(2, 0) / powers(0, 0));
+  for (const auto& group : reco.groups()) {
+    if (group.kind != Basis::Group::Kind::curve && group.kind != Basis::Group::Kind::bin) continue;
+    for (std::size_t i = group.first; i < group.first + group.size; ++i) {
+      const std::size_t filled = powers(0, i) > 0 ? i : 0;
+      event_weights[i] = powers(1, filled) / powers(0, filled);
+      squares[i] = powers(2, filled) / powers(0, filled);
+    }
+  }
+}
+
+std::vector<double> Signal::floors(std::span<const double> predicted) const {
+  auto all = squares;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const double lacking = std::min(predicted[i] - sums[i], predicted[i]);
+    if (lacking > 0) all[i] += event_weights[i] * lacking * lacking / predicted[i];
+  }
+  return all;
 }
 
 DenseMatrix Signal::covariance_with(const Basis& reco, const Comparison& comparison,
@@ -84,12 +107,13 @@ DenseMatrix Signal::covariance_with(const Basis& reco, const Comparison& compari
   return whole;
 }
 
-DenseMatrix Signal::regular(DenseMatrix whole) const {
+DenseMatrix regular_covariance(DenseMatrix covariance, std::span<const double> floors) {
   // The sums are not independent, as each axis's hats add up to 1. This share of each variance is
   // well above the rounding of single precision.
   constexpr double ridge = 1e-4;
-  for (std::size_t i = 0; i < whole.rows; ++i) whole(i, i) += ridge * whole(i, i) + floors[i];
-  return whole;
+  for (std::size_t i = 0; i < covariance.rows; ++i)
+    covariance(i, i) += ridge * covariance(i, i) + floors[i];
+  return covariance;
 }
 
 }  // namespace unsmear

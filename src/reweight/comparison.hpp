@@ -45,7 +45,12 @@ struct Bases {
   const Basis& reco;
 };
 
-/// The simulation's weights times w(truth).
+/// The `weights` of selected events times their `factors`. Fakes, which have no truth, take the
+/// mean factor of the others, so that the simulation keeps its purity.
+std::vector<double> at_same_purity(const Basis& truth, const PlacedEvents& events,
+                                   std::span<const double> weights, std::vector<double> factors);
+
+/// The simulation's weights times w(truth), at the same purity.
 std::vector<double> reweighted(const Basis& truth, const Comparison& comparison,
                                std::span<const double> coefficients);
 
@@ -66,14 +71,19 @@ struct Signal {
   /// C, where the simulation has the weights `simulated`.
   [[nodiscard]] DenseMatrix covariance_with(const Basis& reco, const Comparison& comparison,
                                             std::span<const double> simulated) const;
-  /// C with the floors, made regular.
-  [[nodiscard]] DenseMatrix regular(DenseMatrix whole) const;
+  /// The variance that each sum has beside C. One that the data have not filled is still uncertain,
+  /// by an event of the weight that they have there. One that they fill less than is `predicted`
+  /// shows too small a variance of its own, and gains up to that of the prediction.
+  [[nodiscard]] std::vector<double> floors(std::span<const double> predicted) const;
 
   std::vector<double> sums;
   DenseMatrix covariance;
-  /// The variance that each sum has beside C. A sum that the data have not filled is still
-  /// uncertain, by one event of the weight that they have there.
-  std::vector<double> floors;
+  /// For each sum that counts events, the mean size of the data's weights. It is 0 for other sums.
+  std::vector<double> event_weights;
+  std::vector<double> squares;  ///< The same for the mean of w², but nearly 0 for other sums.
 };
+
+/// C with its `Signal::floors`, made regular.
+DenseMatrix regular_covariance(DenseMatrix covariance, std::span<const double> floors);
 
 }  // namespace unsmear

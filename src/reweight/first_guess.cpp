@@ -50,7 +50,8 @@ std::vector<double> first_guess(const Bases& bases, const Comparison& comparison
   for (int done = 0; done < most_pole_steps && longest > last_move; ++done) {
     const auto weights = reweighted(bases.truth, comparison, coefficients);
     if (moved > longest_move) {
-      noise.emplace(signal.regular(signal.covariance_with(bases.reco, comparison, weights)));
+      noise.emplace(regular_covariance(signal.covariance_with(bases.reco, comparison, weights),
+                                       signal.squares));
       moved = 0;
     }
     const auto derivatives = transposed(sum_of_products(

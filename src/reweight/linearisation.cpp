@@ -36,6 +36,20 @@ RowLeverages add_to_shift(const Basis& reco, const SelectedEvents& events, doubl
   return shares;
 }
 
+/// A fake's own terms are 0 but for the rate. It follows the mean of the others' terms.
+void add_fakes(const Functions& reco, const Functions& truth, std::span<const double> weights,
+               DenseMatrix& derivatives) {
+  std::vector<double> fakes(weights.size()), others(weights.size());
+  for (std::size_t e = 0; e < weights.size(); ++e)
+    (truth.basis.has_truth(truth.events, e) ? others : fakes)[e] = weights[e];
+  if (std::ranges::count(fakes, 0.0) == std::ssize(fakes)) return;
+  const auto sums = sums_of(reco, fakes), terms = sums_of(truth, others);
+  for (std::size_t i = 0; i < sums.size(); ++i) {
+    for (std::size_t k = 1; k < terms.size(); ++k)
+      derivatives(i, k) += sums[i] * terms[k] / terms[0];
+  }
+}
+
 }  // namespace
 
 Linearisation::Linearisation(const FitPoint& point) : shift(point.bases.reco.size()) {
@@ -50,10 +64,12 @@ Linearisation::Linearisation(const FitPoint& point) : shift(point.bases.reco.siz
                                   weigh_panel(a, reco.size(), weights, panel, a);
                                   truth.fill(panel, b);
                                 });
+  add_fakes(reco, truth, weights, derivatives);
   // The derivative by the rate is the prediction itself.
   for (std::size_t i = 0; i < reco.size(); ++i) predicted.push_back(derivatives(i, 0));
 
-  auto whole = point.signal.regular(covariance);
+  floors = point.signal.floors(predicted);
+  auto whole = regular_covariance(covariance, floors);
   whole += point.freedom;
   projector = Cholesky(std::move(whole)).inverse();
   const Leverage leverage(projector);

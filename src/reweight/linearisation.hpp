@@ -28,6 +28,7 @@ struct Linearisation {
   std::vector<double> predicted;  ///< The reweighted simulation's sums.
   std::vector<double> shift;      ///< Σ s h / (1 − h), to be added to r.
   DenseMatrix covariance;         ///< C = Σ s sᵀ.
+  std::vector<double> floors;     ///< As in `Signal`.
   DenseMatrix projector;          ///< P = (C + J S Jᵀ)⁻¹ weighs what the fit leaves of r.
   DenseMatrix derivatives;        ///< J = −∂r / ∂coefficient.
   /// Σ φ h / (1 − h) of the truth terms φ, to be added to the gradient Jᵀ C⁻¹ (r + shift).

@@ -46,13 +46,14 @@ Misfit misfit_of(const Basis& reco, const Comparison& comparison, double fitted,
   const Signal signal(reco, comparison);
   const auto& simulation = comparison.simulation;
   const auto covariance = signal.covariance_with(reco, comparison, simulation.weights);
-  const auto inverse = Cholesky(signal.regular(covariance)).inverse();
+  auto predicted = sums_of({reco, *simulation.reco}, simulation.weights);
+  const auto floors = signal.floors(predicted);
+  const auto inverse = Cholesky(regular_covariance(covariance, floors)).inverse();
   const Leverage leverage(inverse);
   LeftOutSums sums(reco.size());
   comparison.for_each_given(
       [&](const SelectedEvents& events, double sign) { sums.add(reco, events, sign, leverage); });
   sums.add(reco, simulation, -1, leverage);
-  auto predicted = sums_of({reco, *simulation.reco}, simulation.weights);
   if (!added.empty()) {
     predicted = plus(std::move(predicted), added);
     sums.residuals = minus(std::move(sums.residuals), added);
@@ -68,7 +69,7 @@ Misfit misfit_of(const Basis& reco, const Comparison& comparison, double fitted,
   Misfit misfit{std::max(degrees + scale * (pairs + fitted), 0.0), degrees,
                 scale * dot(predicted, product(inverse, predicted))};
   for (std::size_t i = reco.first_bin(); misfit.bins.size() < reco.bins(); ++i) {
-    const double error = std::sqrt(covariance(i, i) + signal.floors[i]);
+    const double error = std::sqrt(covariance(i, i) + floors[i]);
     misfit.bins.push_back(predicted[i] > 0
                               ? Estimate{signal.sums[i] / predicted[i] - 1, error / predicted[i]}
                               : Estimate{});

@@ -118,8 +118,10 @@ NuisanceResponse add_nuisances(std::span<const Nuisance> nuisances, const FitPoi
 
     const auto slope = product(noise.factor(), column);
     const auto sides = product(noise.factor(), plus(both(high), both(low)));
+    const auto mimicked = product(noise.factor(), both(shape));
     for (std::size_t i = 0; i < sums; ++i) {
       response.slopes(i, k) = slope[i];
+      response.dropped(k, i) = factor * (1 - of_shape) * mimicked[i];
       if (down) response.curvatures(i, k) = of_rest * scale * scale * (left[i] - sides[i] / 2);
     }
   }

@@ -19,7 +19,7 @@ struct Nuisance {
 /// What the nuisances add to the predicted sums. The matrices have a column for each.
 struct NuisanceResponse {
   NuisanceResponse(std::size_t sums, std::size_t nuisances)
-      : slopes(sums, nuisances), curvatures(sums, nuisances) {}
+      : slopes(sums, nuisances), curvatures(sums, nuisances), dropped(nuisances, sums) {}
 
   /// To first order in the θ that end these `coefficients`.
   [[nodiscard]] std::vector<double> linear(std::span<const double> coefficients) const;
@@ -28,6 +28,8 @@ struct NuisanceResponse {
 
   DenseMatrix slopes;
   DenseMatrix curvatures;  ///< 0 for a nuisance with one side.
+  /// A row for each: the change of shape that `slopes` leave out, as it may be noise.
+  DenseMatrix dropped;
 };
 
 /// Appends each nuisance to the `derivatives` of the truth terms. `noise` is the regular covariance

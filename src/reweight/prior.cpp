@@ -13,10 +13,15 @@ constexpr double least_core = 0.02, core_in_errors = 0.4;
 constexpr double narrow_share = 0.02, widest_slab = 0.62;
 /// Any bin may still hold a feature of that size, with these odds.
 constexpr double rare_odds = 0.003;
-/// Of this bin and those within `rival_bins` of it, at most one is taken to hold a feature. Each
-/// has the odds 1 : `no_feature` for it.
+/// Within `rival_bins` of a bin, there is taken to be at most one feature. The odds for one in a
+/// given bin, and for one that a given edge cuts in two, are these against 1 for none.
 constexpr std::size_t rival_bins = 2;
-constexpr double no_feature = 1;
+constexpr double odds_within = 0.7, odds_on_edge = 0.3;
+
+/// Of a part against the rest of the whole, up to 100.
+double odds_of(double part, double whole) {
+  return whole > 0 ? std::max(part, 0.0) / std::max(whole - part, 0.01 * whole) : 0;
+}
 
 /// A coefficient as the data alone see it, with all other groups' priors: log likelihood =
 /// linear × c − precision × c² / 2.
@@ -46,6 +51,25 @@ std::vector<Cavity> cavities(const Basis::Group& group, const DenseMatrix& covar
     all[i] = {std::max(1 / variance - 1 / prior, 0.0), turned[i] / variance};
   }
   return all;
+}
+
+/// What the log evidence gains if so many coefficients from the `first` each get `more` variance.
+/// With their posterior mean m and covariance Σ under the variances S, the data's covariance has
+/// the inverse A = S⁻¹ − S⁻¹ Σ S⁻¹ along them, and their score is b = S⁻¹ m.
+double widening_gain(const DenseMatrix& covariance, std::span<const double> means,
+                     std::span<const double> variances, std::size_t first, std::size_t count,
+                     double more) {
+  DenseMatrix widened(count, count);
+  std::vector<double> score(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const double own = variances[first + i];
+    score[i] = means[first + i] / own;
+    for (std::size_t j = 0; j < count; ++j)
+      widened(i, j) = -more * covariance(first + i, first + j) / (own * variances[first + j]);
+    widened(i, i) += 1 + more / own;
+  }
+  const Cholesky factor(std::move(widened));
+  return (more * dot(score, factor.solve(score)) - factor.log_determinant()) / 2;
 }
 
 /// The prior variance that gives the coefficients the mean square which they have on average over
@@ -88,22 +112,25 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
   const auto& weights = comparison.simulation.weights;
   const Cells &true_cells = comparison.truth->cells,
               &seen_cells = comparison.simulation.reco->cells;
-  std::vector<double> held(1 + truth.bins()), kept(held.size());
+  std::vector<double> held(1 + truth.bins()), kept(held.size()), seen(held.size());
   double total = 0;
   for (const double weight : weights) total += std::abs(weight);
   for (std::size_t i = 0; i < true_cells.size(); ++i) {
     const double weight = std::abs(weights[i / comparison.truth->spectra()]);
     held[true_cells[i]] += weight;
+    seen[seen_cells[i]] += weight;
     if (seen_cells[i] == true_cells[i]) kept[true_cells[i]] += weight;
   }
   for (const auto& group : truth.groups()) {
     double variance = group.scale * group.scale;
     if (group.kind == Basis::Group::Kind::bin) {
-      // Freeing a bin costs little noise where most of its events stay in it. The core grows with
-      // the odds for that, so that a well resolved bin is simply what the data count.
+      // Freeing a bin costs little noise where most of its events stay in it, and most others stay
+      // out. The core grows with the odds for that, so that a well resolved bin is simply what the
+      // data count.
       const std::size_t bin = bins_.size() + 1;
-      const double odds =
-          held[bin] > 0 ? kept[bin] / std::max(held[bin] - kept[bin], 0.01 * held[bin]) : 0;
+      const double outside = total - held[bin];
+      const double odds = std::min(odds_of(kept[bin], held[bin]),
+                                   odds_of(outside - (seen[bin] - kept[bin]), outside));
       const double core =
           std::hypot(least_core, core_in_errors * bin_errors[bin - 1] * odds * odds);
       const double slab = std::pow(narrow_share * total / held[bin], 2);
@@ -137,30 +164,40 @@ void Prior::adapt_groups(const Evidence& evidence) {
 }
 
 void Prior::adapt_bins(const Evidence& evidence) {
-  constexpr double rare_slab = widest_slab * widest_slab;
   const std::size_t first = basis_.first_bin();
   for (std::size_t i = 0; i < bins_.size(); ++i) variances_[first + i] = bins_[i].core;
   const auto covariance = evidence.posterior_covariance(variances_);
   const auto means = product(covariance, evidence.linear);
-  std::vector<double> odds(bins_.size()), features(bins_.size());
-  for (std::size_t i = 0; i < bins_.size(); ++i) {
-    const auto [core, slab, spectrum] = bins_[i];
-    const auto own = cavities({.first = first + i}, covariance, means, core)[0];
-    for (const auto& [chance, variance] : {std::pair{1.0, slab}, {rare_odds, rare_slab}}) {
+
+  /// Lies in the bins from `low` to `high`.
+  struct Feature {
+    std::size_t low, high;
+    double odds, variance;
+  };
+  std::vector<Feature> features;
+  const auto add = [&](std::size_t low, std::size_t high, double chance) {
+    const double slab = (bins_[low].slab + bins_[high].slab) / 2;
+    for (const auto& [share, variance] :
+         {std::pair{1.0, slab}, {rare_odds, widest_slab * widest_slab}}) {
+      const double gain =
+          widening_gain(covariance, means, variances_, first + low, high + 1 - low, variance);
       // Beyond 7σ a feature is certain, and its neighbour may hold another.
-      const double gain = own.log_evidence(core + variance) - own.log_evidence(core);
-      const double factor = chance * std::exp(std::min(gain, 25.0));
-      odds[i] += factor;
-      features[i] += factor * variance;
+      features.push_back({low, high, chance * share * std::exp(std::min(gain, 25.0)), variance});
     }
+  };
+  for (std::size_t i = 0; i < bins_.size(); ++i) {
+    add(i, i, odds_within);
+    if (i > 0 && bins_[i - 1].spectrum == bins_[i].spectrum) add(i - 1, i, odds_on_edge);
   }
   for (std::size_t i = 0; i < bins_.size(); ++i) {
-    double all = no_feature;
-    for (std::size_t j = i - std::min(i, rival_bins);
-         j < std::min(i + rival_bins + 1, bins_.size()); ++j) {
-      if (bins_[j].spectrum == bins_[i].spectrum) all += odds[j];
+    double all = 1, own = 0;
+    for (const auto& [low, high, odds, variance] : features) {
+      if (high + rival_bins < i || low > i + rival_bins || bins_[low].spectrum != bins_[i].spectrum)
+        continue;
+      all += odds;
+      if (low <= i && i <= high) own += odds * variance;
     }
-    variances_[first + i] += features[i] / all;
+    variances_[first + i] += own / all;
   }
 }
 

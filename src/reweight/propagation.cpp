@@ -10,10 +10,10 @@ namespace unsmear {
 namespace {
 
 /// Adds `weight` to the total and to the bins of an event, in one lane of a panel.
-void count_in(const PlacedEvents& events, std::size_t row, double weight, float* lane) {
+void count_in(const CountedEvents& events, std::size_t row, double weight, float* lane) {
   lane[0] += static_cast<float>(weight);
-  for (const std::size_t cell :
-       std::span(events.cells).subspan(row * events.spectra(), events.spectra())) {
+  const std::size_t spectra = events.cells.size() / events.weights.size();
+  for (const std::size_t cell : events.cells.subspan(row * spectra, spectra)) {
     if (cell > 0) lane[cell * lanes] += static_cast<float>(weight);
   }
 }
@@ -36,7 +36,7 @@ DenseMatrix regular_products(const Functions& f, std::span<const double> weights
 
 Propagation::Propagation(const WeightFit& fit, const CountedEvents& events) : fit_(fit) {
   const Functions terms{fit.bases().truth, *events.truth, fit.coefficients()};
-  const std::size_t sums = 1 + terms.basis.bins(), count = fit.coefficients().size();
+  const std::size_t sums = events.sums, count = fit.coefficients().size();
   // The nuisances' columns stay 0.
   gradients_ = sum_of_products(
       panels_of(events.weights.size()), sums, count, [&](std::size_t panel, float* a, float* b) {
@@ -44,7 +44,7 @@ Propagation::Propagation(const WeightFit& fit, const CountedEvents& events) : fi
         std::fill_n(a, sums * lanes, 0.0F);
         const std::size_t first = panel * lanes;
         for (std::size_t e = first; e < std::min(first + lanes, events.weights.size()); ++e)
-          count_in(*events.truth, e, events.weights[e], a + e - first);
+          count_in(events, e, events.weights[e], a + e - first);
       });
   const auto gain = product(gradients_, fit.gain());
   gain_.assign(gain.values.begin(), gain.values.end());
@@ -64,7 +64,7 @@ DenseMatrix Propagation::of_sample(const SelectedEvents& selected,
     multiply_panel({gain_.data(), sums, reco.size(), reco.size()}, parts, {}, a);
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       for (const auto row : groups.rows(panel, lane)) {
-        if (row >= seen) count_in(*truth.truth, row - seen, -truth.weights[row - seen], a + lane);
+        if (row >= seen) count_in(truth, row - seen, -truth.weights[row - seen], a + lane);
       }
     }
   });

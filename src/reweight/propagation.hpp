@@ -15,6 +15,8 @@ struct CountedEvents {
   const PlacedEvents* truth = nullptr;
   std::span<const double> weights;
   std::span<const std::uint64_t> keys;
+  std::span<const Cells::value_type> cells;  ///< Of the bins that are summed, not of the basis's.
+  std::size_t sums = 1;
 };
 
 class Propagation {

@@ -114,7 +114,8 @@ struct WeightFit::Step {
 
 void WeightFit::linearise(const FitPoint& point, std::span<const Nuisance> nuisances, Step& step) {
   const auto& here = step.here.emplace(point);
-  const auto covariance = point.signal.regular(here.covariance);
+  floors_ = here.floors;
+  const auto covariance = regular_covariance(here.covariance, floors_);
   const Cholesky noise(covariance);
   if (!step.prior) {
     step.prior.emplace(bases_.truth, point.comparison,
@@ -166,7 +167,6 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
       simulated_(sum_of(comparison.simulation.weights)) {
   monitor.progress({"fitting the weights"});
   const Signal signal(bases.reco, comparison);
-  floors_ = signal.floors;
   coefficients_ = first_guess(bases, comparison, signal);
   coefficients_.resize(bases.truth.size() + nuisances.size());
   const Stepper stepper(bases.truth, comparison);
@@ -236,6 +236,11 @@ WeightFit::Refit WeightFit::refit(const Comparison& comparison, Data data) const
   }
   result.is_converged = size < 0.2;
   return result;
+}
+
+std::vector<double> WeightFit::shift_of(std::size_t nuisance) const {
+  const auto row = covariance_.row(bases_.truth.size() + nuisance);
+  return minus({row.begin(), row.end()}, product(gain_, response_.dropped.row(nuisance)));
 }
 
 DenseMatrix WeightFit::open() const {

@@ -44,9 +44,11 @@ class WeightFit {
   /// The most significant first.
   [[nodiscard]] std::vector<Change> changes() const;
 
-  /// Σ, the coefficients' posterior covariance. A nuisance's row is what its prior's 1σ leaves in
-  /// them.
+  /// Σ, the coefficients' posterior covariance.
   [[nodiscard]] const DenseMatrix& covariance() const { return covariance_; }
+  /// What 1σ of a nuisance's prior leaves in the coefficients. That is its row of Σ, and the whole
+  /// effect of what the fit has dropped of it.
+  [[nodiscard]] std::vector<double> shift_of(std::size_t nuisance) const;
   /// ∂c / ∂r = Σ Jᵀ C⁻¹.
   [[nodiscard]] const DenseMatrix& gain() const { return gain_; }
   /// What the data leave open: this times standard normal numbers is a possible error of c.

@@ -5,6 +5,7 @@
 
 #include "unsmear/base/format.hpp"
 #include "unsmear/base/normal.hpp"
+#include "unsmear/base/text.hpp"
 #include "unsmear/validate/json_values.hpp"
 
 namespace unsmear {
@@ -67,6 +68,18 @@ Check classifier_check(const Estimate& square) {
   return check;
 }
 
+Check grid_check(const GridMismatch& grid) {
+  auto check = mismatch_check("reco grid", mismatch_tolerance, false);
+  check.subject = join(grid.variables, " against ");
+  check.advice =
+      "suspect the detector model or a background; or the truth has finer structure there than the "
+      "weights can follow, and needs an observable along it";
+  check.set_chi2(grid.chi2, static_cast<int>(grid.degrees), std::sqrt(grid.degrees / grid.events));
+  check.p_value = std::min(check.p_value.value() * static_cast<double>(grid.tried), 1.0);
+  check.finding += formatted(", in the worst of {} histograms", grid.tried);
+  return check;
+}
+
 }  // namespace
 
 std::vector<Check> checks_of(const Adaptation& adaptation) {
@@ -77,6 +90,7 @@ std::vector<Check> checks_of(const Adaptation& adaptation) {
                                 is_converged ? "settled" : "did not settle", steps.front().chi2,
                                 steps.back().chi2, moments)),
       fit_check(adaptation), classifier_check(adaptation.classified)};
+  if (adaptation.grid.tried > 0) checks.push_back(grid_check(adaptation.grid));
   if (!adaptation.bins.empty()) checks.push_back(bins_check(adaptation));
   if (adaptation.reco.empty()) return checks;
   const auto& worst = adaptation.reco.front();

@@ -33,6 +33,14 @@ struct RecoAgreement {
   double distance = 0;  ///< The share of events that would have to change bins.
 };
 
+/// Data against prediction in a histogram of up to three of the flow's conditions. Its χ² is on
+/// average `degrees` + `events` × the mean square of their relative difference.
+struct GridMismatch {
+  std::vector<std::string> variables;
+  double chi2 = 0, degrees = 0, events = 0;
+  std::size_t tried = 0;  ///< It is the worst of so many histograms.
+};
+
 struct Adaptation {
   Convergence convergence;
   /// The terms that the data ask for, each with its significance in σ, the highest first.
@@ -46,7 +54,8 @@ struct Adaptation {
   double degrees = 0, compared_events = 0;
   /// x in each of the card's bins at reco level that holds events.
   std::vector<std::pair<std::string, Estimate>> bins;
-  Estimate classified;              ///< The mean of x², as far as a classifier finds it.
+  Estimate classified;  ///< The mean of x², as far as a classifier finds it.
+  GridMismatch grid;
   std::vector<RecoAgreement> reco;  ///< The worst first.
 };
 
@@ -57,9 +66,12 @@ inline auto fields(Convergence& a) { return std::tie(a.steps, a.moments, a.is_co
 inline auto fields(RecoAgreement& a) {
   return std::tie(a.name, a.before, a.after, a.p_value, a.distance);
 }
+inline auto fields(GridMismatch& a) {
+  return std::tie(a.variables, a.chi2, a.degrees, a.events, a.tried);
+}
 inline auto fields(Adaptation& a) {
   return std::tie(a.convergence, a.changes, a.nuisances, a.effective_events, a.degrees,
-                  a.compared_events, a.bins, a.classified, a.reco);
+                  a.compared_events, a.bins, a.classified, a.grid, a.reco);
 }
 
 /// Whether the fit has converged, and whether a mismatch remains.

@@ -199,8 +199,8 @@ class Adapter {
   [[nodiscard]] std::string fit_directly() const {
     const RecoRows simulated{simulation_.reco_rows, simulation_.weights},
         observed{data_.rows, data_.weights};
-    const Summaries summaries({given_.content().coordinates, &given_, variables_, nullptr},
-                              simulated, truth_.table, observed, options_);
+    const Summaries summaries({given_.content().coordinates, &given_, variables_}, simulated,
+                              truth_.table, observed, options_);
     const auto simulation = summaries.see(simulated), data = summaries.see(observed);
     const auto truth = basis_.place(truth_.table, {});
     const Comparison comparison{{SelectedEvents{&data.placed, data_.weights}},

@@ -45,11 +45,13 @@ void add_decays(const Process& process, const Indices& siblings, const std::stri
   for (const auto i : siblings) {
     const auto& own = nodes[i];
     if (own.daughters.size() < 2) continue;
-    const auto axis = mother.empty() ? own.name : formatted("in_rest_frame({}, {})", mother, own.name);
+    const auto axis =
+        mother.empty() ? own.name : formatted("in_rest_frame({}, {})", mother, own.name);
     for (const auto daughter : independent(own.daughters)) {
       const auto& name = nodes[daughter].name;
-      helicities.push_back({formatted("the helicity angle of {} in {}", name, own.name),
-                            formatted("cos(angle(in_rest_frame({}, {}), {}))", name, own.name, axis)});
+      helicities.push_back(
+          {formatted("the helicity angle of {} in {}", name, own.name),
+           formatted("cos(angle(in_rest_frame({}, {}), {}))", name, own.name, axis)});
     }
     for (const auto j : siblings) {
       if (j <= i || nodes[j].daughters.size() < 2) continue;

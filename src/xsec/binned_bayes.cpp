@@ -21,19 +21,19 @@ BinValues unfold_binned(const Frame& frame, const Experiment& experiment, std::s
                             std::vector<double>(size)};
     const auto& simulated = experiment.simulation;
     for (std::size_t e = 0; e < simulated.weights.size(); ++e) {
-      const std::size_t row = bin(simulated.seen->placed.cells, e);
-      (truth->matched.is_fiducial[e] != 0 ? response.pairs(row, bin(truth->matched.placed.cells, e))
+      const std::size_t row = bin(simulated.seen->cells, e);
+      (truth->matched.is_fiducial[e] != 0 ? response.pairs(row, bin(truth->matched.cells, e))
                                           : response.fakes[row]) += simulated.weights[e];
     }
     for (std::size_t e = 0; e < truth_weights.size(); ++e) {
-      response.generated[bin(truth->generated.placed.cells, e)] += truth_weights[e];
+      response.generated[bin(truth->generated.cells, e)] += truth_weights[e];
     }
     std::vector<double> measured(size);
     for (const auto& [group, sign] :
          {std::pair{&experiment.observed, 1}, {&experiment.backgrounds, -1}}) {
       for (const auto& part : *group) {
         for (std::size_t e = 0; e < part.weights.size(); ++e) {
-          measured[bin(part.seen->placed.cells, e)] += sign * part.weights[e];
+          measured[bin(part.seen->cells, e)] += sign * part.weights[e];
         }
       }
     }

@@ -26,7 +26,8 @@ struct Experiment {
     std::vector<double> weights;  ///< Of `events->generated`.
 
     [[nodiscard]] CountedEvents counted() const {
-      return {&events->generated.placed, weights, events->keys};
+      return {&events->generated.placed, weights, events->keys, events->generated.cells,
+              events->size};
     }
   };
 

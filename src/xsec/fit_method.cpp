@@ -135,9 +135,8 @@ DenseMatrix FitMethod::covariance(Fluctuation fluctuation) const {
 }
 
 std::vector<double> FitMethod::shifted(std::size_t nuisance, double deviations) const {
-  const auto row = fit_.covariance().row(fit_.bases().truth.size() + nuisance);
-  DenseMatrix change(1, row.size());
-  change.values.assign(row.begin(), row.end());
+  DenseMatrix change(1, fit_.coefficients().size());
+  change.values = fit_.shift_of(nuisance);
   const auto shares = values_of(terms(), change);
   auto weights = nominal_.weights.generated;
   for (std::size_t e = 0; e < weights.size(); ++e) weights[e] *= 1 + deviations * shares[e];

@@ -28,6 +28,7 @@ void TruthEvents::append(const TruthEvents& more) {
   placed.events += more.placed.events;
   extend(placed.places, more.placed.places);
   extend(placed.cells, more.placed.cells);
+  extend(cells, more.cells);
   extend(is_fiducial, more.is_fiducial);
 }
 
@@ -42,16 +43,19 @@ Frame::Frame(const CrossSectionSpec& spec, const Analysis& analysis, const Coord
     : width_(coordinates.truth.width()),
       variables_(analysis, coordinates, Binning::variables_of(spec.observables), spec.fiducial),
       binning_(spec.observables, units_of(variables_)),
-      basis_(take_in(simulation)) {}
+      basis_(take_in(spec, simulation)) {}
 
-Basis Frame::take_in(const EventSample& simulation) {
-  const auto values = matched_values(*simulation.events).table;
+Basis Frame::take_in(const CrossSectionSpec& spec, const EventSample& simulation) {
+  const auto truth = matched_values(*simulation.events);
+  const Table& values = truth.table;
   const double beyond = std::max(50 / effective_events(simulation.weights), 1e-3);
   for (std::size_t i = 0; i < variables_.first_angle(); ++i) {
     if (Knots knots(values[i], simulation.weights, beyond); knots.size() > 1)
       network_knots_.emplace_back(i, std::move(knots));
   }
-  return variables_.basis({values, binning_.cells(values), simulation.weights}, size() - 1);
+  const FitBins& bins = fit_bins_.emplace(spec.observables, truth, simulation.weights);
+  return variables_.basis({values, bins.cells(values, truth.is_fiducial), simulation.weights},
+                          bins.size());
 }
 
 Variables::Values Frame::matched_values(const SampleEvents& events) const {
@@ -68,11 +72,12 @@ std::vector<double> Frame::rows_of(const SampleEvents& events,
 }
 
 TruthEvents Frame::describe(const Variables::Values& values) const {
-  return {basis_.place(values.table, binning_.cells(values.table)), values.is_fiducial};
+  return {basis_.place(values.table, fit_bins().cells(values.table, values.is_fiducial)),
+          binning_.cells(values.table), values.is_fiducial};
 }
 
 SampleTruth Frame::describe(const SampleEvents& events) const {
-  SampleTruth truth{describe(matched_values(events))};
+  SampleTruth truth{.matched = describe(matched_values(events)), .size = size()};
   const std::span all(events.truth_rows);
   for (std::size_t first = 0; first < events.truth_keys.size(); first += rows_binned_at_once) {
     const std::size_t count = std::min(rows_binned_at_once, events.truth_keys.size() - first);
@@ -104,7 +109,7 @@ std::vector<float> Frame::network_inputs(const Table& values) const {
 }
 
 BinValues Frame::histogram(const TruthEvents& events, std::span<const double> weights) const {
-  return binning_.histogram(events.placed.cells, events.is_fiducial, weights);
+  return binning_.histogram(events.cells, events.is_fiducial, weights);
 }
 
 void Frame::check(const SampleTruth& truth, const EventSample& simulation, bool is_complete) const {

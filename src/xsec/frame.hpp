@@ -8,13 +8,14 @@
 #include "unsmear/validate/cross_sections.hpp"
 #include "unsmear/xsec/binning.hpp"
 #include "unsmear/xsec/event_sample.hpp"
-#include "unsmear/xsec/variables.hpp"
+#include "unsmear/xsec/fit_bins.hpp"
 
 namespace unsmear {
 
 /// True events or posterior samples, as a measurement sees them.
 struct TruthEvents {
   PlacedEvents placed;
+  Cells cells;  ///< Of the published bins.
   std::vector<std::uint8_t> is_fiducial;
 
   void append(const TruthEvents& more);
@@ -26,6 +27,7 @@ struct SampleTruth {
   TruthEvents generated;  ///< The fiducial events, selected or not.
   Indices rows;           ///< Of those, among all true events.
   std::vector<std::uint64_t> keys;
+  std::size_t size = 0;  ///< Of `BinValues`.
 
   /// Of `generated`, from those of all true events.
   [[nodiscard]] std::vector<double> pick(std::span<const double> values) const;
@@ -41,6 +43,7 @@ class Frame {
   [[nodiscard]] const Variables& variables() const { return variables_; }
   [[nodiscard]] const Basis& basis() const { return basis_; }
   [[nodiscard]] const Binning& binning() const { return binning_; }
+  [[nodiscard]] const FitBins& fit_bins() const { return fit_bins_.value(); }
   [[nodiscard]] const std::vector<CrossSections::Observable>& observables() const {
     return binning_.observables();
   }
@@ -71,11 +74,12 @@ class Frame {
   void check(const SampleTruth& truth, const EventSample& simulation, bool is_complete) const;
 
  private:
-  [[nodiscard]] Basis take_in(const EventSample& simulation);
+  [[nodiscard]] Basis take_in(const CrossSectionSpec& spec, const EventSample& simulation);
 
   std::size_t width_;
   Variables variables_;
   Binning binning_;
+  std::optional<FitBins> fit_bins_;
   std::vector<std::pair<std::size_t, Knots>> network_knots_;
   Basis basis_;
 };

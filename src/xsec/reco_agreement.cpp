@@ -9,6 +9,7 @@
 #include "unsmear/events/reco_profile.hpp"
 #include "unsmear/learn/density_ratio.hpp"
 #include "unsmear/stats/arrays.hpp"
+#include "unsmear/xsec/reco_grids.hpp"
 
 namespace unsmear {
 namespace {
@@ -128,6 +129,10 @@ void compare_reco(const Coordinates& coordinates, const ConditionRows& data,
     return sums;
   };
   into.reco = compare_conditions(coordinates, profile(data), profile(before), profile(after));
+  std::vector<std::string> names;
+  for (const auto& own : coordinates.conditions)
+    names.push_back(own.feature.depends_on_precision() ? "" : own.feature.name);
+  into.grid = worst_grid(data, after, names);
   options.stage = "comparing data and simulation";
   into.classified = classified(data, after, options);
 }

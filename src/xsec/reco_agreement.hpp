@@ -27,8 +27,8 @@ struct ConditionRows {
 /// Sets the convergence, the changes and the χ².
 Adaptation adaptation_of(const WeightFit& fit, const Misfit& misfit);
 
-/// Sets `reco` and `classified`. `before` and `after` are the predictions with the simulation as it
-/// is and as reweighted.
+/// Sets `reco`, `grid` and `classified`. `before` and `after` are the predictions with the
+/// simulation as it is and as reweighted.
 void compare_reco(const Coordinates& coordinates, const ConditionRows& data,
                   const ConditionRows& before, const ConditionRows& after, FitOptions options,
                   Adaptation& into);

@@ -61,7 +61,7 @@ RecoRows reco_rows_of(const EventSample& sample) {
 /// Whether two simulations have the same truth: exactly where they are the same events, and
 /// otherwise within five of their statistical errors in every bin.
 bool have_one_truth(const Frame& frame, const Experiment::Truth& a, const Experiment::Truth& b) {
-  const bool are_paired = a.events->generated.placed.cells == b.events->generated.placed.cells;
+  const bool are_paired = a.events->generated.cells == b.events->generated.cells;
   const auto sums = [&](const Experiment::Truth& own, bool of_squares) {
     return frame.histogram(own.events->generated,
                            of_squares ? times(own.weights, own.weights) : own.weights);
@@ -99,10 +99,11 @@ Study::Study(StudyInput input, StudyOptions options)
   {
     // The regression's cost does not grow with the sample.
     const TrainingThreads threads(0, options_.threads);
-    summaries_.emplace(Summaries::Context{coordinates_, input_.flow ? &*input_.flow : nullptr,
-                                          frame_.variables(), &frame_.binning()},
-                       reco_rows_of(simulation), frame_.matched_values(*simulation.events).table,
-                       reco_rows_of(input_.samples.data[0]), fit_options());
+    summaries_.emplace(
+        Summaries::Context{coordinates_, input_.flow ? &*input_.flow : nullptr, frame_.variables(),
+                           &frame_.binning(), &frame_.fit_bins()},
+        reco_rows_of(simulation), frame_.matched_values(*simulation.events).table,
+        reco_rows_of(input_.samples.data[0]), fit_options());
   }
   experiment_ = make_experiment(frame_, *summaries_, input_.samples);
   if (!input_.corrections) {
@@ -262,8 +263,9 @@ Adaptation Study::adaptation() const {
   adaptation.effective_events = effective_events(weights.selected);
   const CrossSections names{frame_.observables()};
   for (std::size_t i = 0; i < misfit.bins.size(); ++i) {
-    if (misfit.bins[i].error > 0)
-      adaptation.bins.emplace_back(names.bin_name(i + 1), misfit.bins[i]);
+    const auto place = frame_.fit_bins().published(i);
+    if (place && misfit.bins[i].error > 0)
+      adaptation.bins.emplace_back(names.bin_name(*place), misfit.bins[i]);
   }
   const TrainingThreads threads(0, options_.threads);
   compare_reco(coordinates_, data, before, after, fit_options(), adaptation);

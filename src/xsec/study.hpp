@@ -77,6 +77,8 @@ class Study {
   [[nodiscard]] TrialResult member(const VariationSpec& variation) const;
   [[nodiscard]] TrialResult varied(const MeasuredSamples& samples, double luminosity) const;
   [[nodiscard]] TrialResult omnifold_cross_check() const;
+  /// With data that are just what the result predicts, if its truth is multiplied by these.
+  [[nodiscard]] Experiment expected(SimulatedWeights factors) const;
   [[nodiscard]] Experiment distorted(Random random) const;
   [[nodiscard]] Experiment stressed(std::size_t index) const;
   [[nodiscard]] std::vector<double> stress_weights(const NamedExpression& stress) const;

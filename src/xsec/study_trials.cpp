@@ -117,11 +117,15 @@ Experiment Study::distorted(Random random) const {
     std::generate_n(&coefficients[group.first], group.size,
                     [&] { return distortion * random.normal(); });
   }
+  return expected({weight_factors(basis, truth().matched.placed, coefficients),
+                   weight_factors(basis, truth().generated.placed, coefficients)});
+}
+
+Experiment Study::expected(SimulatedWeights factors) const {
   const auto& [selected, generated] = method_->nominal().weights;
-  return as_expected(
-      experiment_,
-      {times(weight_factors(basis, truth().matched.placed, coefficients), selected),
-       times(weight_factors(basis, truth().generated.placed, coefficients), generated)});
+  return as_expected(experiment_, {at_same_purity(frame_.basis(), truth().matched.placed, selected,
+                                                  std::move(factors.selected)),
+                                   times(std::move(factors.generated), generated)});
 }
 
 std::vector<double> Study::stress_weights(const NamedExpression& stress) const {
@@ -137,15 +141,15 @@ std::vector<double> Study::stress_weights(const NamedExpression& stress) const {
 }
 
 Experiment Study::stressed(std::size_t index) const {
-  auto weights = method_->nominal().weights;
+  SimulatedWeights factors{std::vector(truth().matched.placed.events, 1.0),
+                           std::vector(fiducial_events(), 1.0)};
   if (index >= 2 * frame_.measured()) {
-    const auto factors = stress_weights(input_.spec.stresses[index - 2 * frame_.measured()]);
+    const auto given = stress_weights(input_.spec.stresses[index - 2 * frame_.measured()]);
     const auto& truth_of = input_.samples.simulation.events->truth_of;
     for (std::size_t e = 0; e < truth_of.size(); ++e) {
-      if (truth_of[e] != SampleEvents::no_truth) weights.selected[e] *= factors[truth_of[e]];
+      if (truth_of[e] != SampleEvents::no_truth) factors.selected[e] = given[truth_of[e]];
     }
-    return as_expected(experiment_,
-                       {weights.selected, times(weights.generated, truth().pick(factors))});
+    return expected({factors.selected, truth().pick(given)});
   }
   // The weight rises or falls evenly with the observable's quantile.
   const Basis& basis = frame_.basis();
@@ -155,22 +159,21 @@ Experiment Study::stressed(std::size_t index) const {
     auto heights = axis.knots.scores();
     for (double& height : heights)
       height = (index % 2 == 0 ? tilt : -tilt) * std::erf(height / std::numbers::sqrt2);
-    for (const auto& [events, own] : {std::pair{&truth().matched, &weights.selected},
-                                      {&truth().generated, &weights.generated}}) {
+    for (const auto& [events, own] : {std::pair{&truth().matched, &factors.selected},
+                                      {&truth().generated, &factors.generated}}) {
       for (std::size_t e = 0; e < own->size(); ++e)
         (*own)[e] *= 1 + spline_at(events->placed.places[e * basis.width() + i], heights);
     }
   }
-  return as_expected(experiment_, std::move(weights));
+  return expected(std::move(factors));
 }
 
 /// As its `truth` it has what it finds where the data are just what the result predicts.
 TrialResult Study::omnifold_cross_check() const {
   const OmnifoldMethod other(bases(), experiment_, {input_.spec.omnifold_iterations, options_.seed},
                              {.cancelled = options_.monitor.cancelled});
-  const auto expected = as_expected(experiment_, method_->nominal().weights);
-  return {tested(experiment_, other.nominal()).values,
-          tested(expected, other.near(expected)).values};
+  const auto own = as_expected(experiment_, method_->nominal().weights);
+  return {tested(experiment_, other.nominal()).values, tested(own, other.near(own)).values};
 }
 
 TrialResult Study::run(const Trial& trial) const {

@@ -65,7 +65,8 @@ Summaries::Summaries(const Context& context, const RecoRows& simulation, const T
     : context_(context) {
   const auto conditions = conditions_of(simulation.rows);
   learn_estimates(simulation, conditions, truth, options);
-  const auto simulated = candidates(simulation, conditions);
+  const auto simulated_values = candidates(simulation, conditions);
+  const Table& simulated = simulated_values.table;
 
   // A reco value may be on another scale than the truth, and a bin is to hold the same events.
   for (std::size_t i = 0; i < context.variables.measured(); ++i) {
@@ -87,27 +88,29 @@ Summaries::Summaries(const Context& context, const RecoRows& simulation, const T
   // The knots follow the mean of the two distributions, so that they resolve both.
   const auto observed = candidates(data, conditions_of(data.rows));
   Table mixed(simulated.size());
+  std::vector<std::uint8_t> is_fiducial;
   std::vector<double> weights;
   std::size_t events = simulation.weights.size();
-  for (const auto& [table, own] :
-       {std::pair{&simulated, simulation.weights}, {&observed, data.weights}}) {
+  for (const auto& [values, own] :
+       {std::pair{&simulated_values, simulation.weights}, {&observed, data.weights}}) {
     const std::size_t stride = 1 + own.size() / most_surveyed;
     const double share = static_cast<double>(stride) / sum_of(own);
     for (std::size_t e = 0; e < own.size(); e += stride) {
       for (std::size_t i = 0; i < mixed.size(); ++i) {
-        if (!(*table)[i].empty()) mixed[i].push_back((*table)[i][e]);
+        if (!values->table[i].empty()) mixed[i].push_back(values->table[i][e]);
       }
+      is_fiducial.push_back(values->is_fiducial[e]);
       weights.push_back(share * own[e]);
     }
     events = std::min(events, own.size());
   }
   choose(mixed, half_evened(weights));
-  const auto mixed_cells = cells(mixed);
+  const FitBins* const bins = context.fit_bins;
+  const auto mixed_cells = bins != nullptr ? bins->cells(calibrated(mixed), is_fiducial) : Cells();
   Table table;
   for (const auto i : chosen_) table.push_back(std::move(mixed[i]));
   basis_.emplace(Basis::Level::reco, std::vector<Basis::Variable>(table.size()),
-                 Basis::Sample{table, mixed_cells, weights},
-                 context.binning != nullptr ? context.binning->size() - 1 : 0,
+                 Basis::Sample{table, mixed_cells, weights}, bins != nullptr ? bins->size() : 0,
                  static_cast<double>(events));
 }
 
@@ -142,7 +145,7 @@ std::vector<float> Summaries::conditions_of(std::span<const double> rows) const 
 void Summaries::learn_estimates(const RecoRows& simulation, std::span<const float> conditions,
                                 const Table& truth, FitOptions options) {
   const Coordinates& c = context_.coordinates;
-  const auto direct = context_.variables.of_reco(simulation.rows.first(c.reco.width()));
+  const auto direct = context_.variables.of_reco(simulation.rows.first(c.reco.width())).table;
   const auto weights = half_evened(simulation.weights);
   Table targets;
   for (std::size_t i = 0; i < truth.size(); ++i) {
@@ -176,21 +179,23 @@ void Summaries::learn_estimates(const RecoRows& simulation, std::span<const floa
                            fit_regression(layout, inputs, answers, own, options).parameters);
   }
   is_telling_.assign(targets.size(), 1);
-  const auto estimates = candidates(simulation, conditions);
+  const auto estimates = candidates(simulation, conditions).table;
   for (std::size_t k = 0; k < targets.size(); ++k) {
     is_telling_[k] = correlation(estimates[estimated_[k]], targets[k]) > std::sqrt(least_explained);
   }
 }
 
-Table Summaries::candidates(const RecoRows& events, std::span<const float> conditions) const {
+Variables::Values Summaries::candidates(const RecoRows& events,
+                                        std::span<const float> conditions) const {
   const std::size_t width = context_.coordinates.conditions.size();
   const std::size_t count = conditions.size() / width, outputs = estimated_.size();
-  auto table = context_.variables.of_reco(events.rows);
+  auto found = context_.variables.of_reco(events.rows);
+  Table& table = found.table;
   for (const auto i : telling_conditions(context_.coordinates)) {
     auto& values = table.emplace_back(count);
     for (std::size_t e = 0; e < count; ++e) values[e] = conditions[e * width + i];
   }
-  if (networks_.empty()) return table;
+  if (networks_.empty()) return found;
 
   for (std::size_t k = 0; k < outputs; ++k) {
     if (is_telling_[k] != 0) table[estimated_[k]].resize(count);
@@ -207,23 +212,22 @@ Table Summaries::candidates(const RecoRows& events, std::span<const float> condi
       }
     }
   });
-  return table;
+  return found;
 }
 
-Cells Summaries::cells(const Table& candidates) const {
-  if (context_.binning == nullptr) return {};
+Table Summaries::calibrated(const Table& candidates) const {
   // A variable that nothing tells of is NaN, and so in no bin.
-  Table calibrated(calibrations_.size(), std::vector<double>(candidates[chosen_[0]].size(), NAN));
+  Table table(calibrations_.size(), std::vector<double>(candidates[chosen_[0]].size(), NAN));
   for (std::size_t i = 0; i < calibrations_.size(); ++i) {
     const auto& [from, to] = calibrations_[i];
     if (from.size() < 2) continue;
-    std::ranges::transform(candidates[i], calibrated[i].begin(), [&](double value) {
+    std::ranges::transform(candidates[i], table[i].begin(), [&](double value) {
       const std::size_t k =
           std::upper_bound(from.begin() + 1, from.end() - 1, value) - from.begin();
       return std::lerp(to[k - 1], to[k], (value - from[k - 1]) / (from[k] - from[k - 1]));
     });
   }
-  return context_.binning->cells(calibrated);
+  return table;
 }
 
 /// Takes the candidates that vary, and do not just repeat an earlier one.
@@ -244,9 +248,14 @@ void Summaries::choose(const Table& candidates, std::span<const double> weights)
 }
 
 SeenEvents Summaries::see(const RecoRows& events) const {
-  SeenEvents seen{{}, conditions_of(events.rows)};
-  auto all = candidates(events, seen.conditions);
-  auto own_cells = cells(all);
+  SeenEvents seen{.conditions = conditions_of(events.rows)};
+  auto [all, is_fiducial] = candidates(events, seen.conditions);
+  Cells own_cells;
+  if (context_.binning != nullptr) {
+    const auto binned = calibrated(all);
+    seen.cells = context_.binning->cells(binned);
+    own_cells = context_.fit_bins->cells(binned, is_fiducial);
+  }
   Table table;
   for (const auto i : chosen_) table.push_back(std::move(all[i]));
   seen.placed = basis_->place(table, std::move(own_cells));

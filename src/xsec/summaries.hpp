@@ -6,8 +6,7 @@
 
 #include "unsmear/learn/fit.hpp"
 #include "unsmear/runtime/networks.hpp"
-#include "unsmear/xsec/binning.hpp"
-#include "unsmear/xsec/variables.hpp"
+#include "unsmear/xsec/fit_bins.hpp"
 
 namespace unsmear {
 
@@ -21,6 +20,7 @@ struct RecoRows {
 /// Reco events as they are compared.
 struct SeenEvents {
   PlacedEvents placed;
+  Cells cells;                    ///< Of the published bins.
   std::vector<float> conditions;  ///< A row for each event, of its likeliest deal.
 };
 
@@ -38,7 +38,8 @@ class Summaries {
     const Coordinates& coordinates;
     const Model* model;  ///< Deals the events. Without one, members are taken in order.
     const Variables& variables;
-    const Binning* binning;  ///< Null without spectra.
+    const Binning* binning = nullptr;  ///< Null without spectra, as is the next.
+    const FitBins* fit_bins = nullptr;
   };
 
   /// `truth` has the variables of the `simulation`. What `context` refers to must outlive this.
@@ -57,8 +58,10 @@ class Summaries {
   [[nodiscard]] std::vector<float> conditions_of(std::span<const double> rows) const;
   void learn_estimates(const RecoRows& simulation, std::span<const float> conditions,
                        const Table& truth, FitOptions options);
-  [[nodiscard]] Table candidates(const RecoRows& events, std::span<const float> conditions) const;
-  [[nodiscard]] Cells cells(const Table& candidates) const;
+  [[nodiscard]] Variables::Values candidates(const RecoRows& events,
+                                             std::span<const float> conditions) const;
+  /// The measured variables on the scale of their truth, in which they are binned.
+  [[nodiscard]] Table calibrated(const Table& candidates) const;
   void choose(const Table& candidates, std::span<const double> weights);
 
   Context context_;

@@ -76,7 +76,7 @@ void Unfolder::add(const Frame& frame, const Corrections& corrections, const Exp
         shares_.push_back(samples.is_fiducial[i] != 0 ? static_cast<float>(share) : 0);
       }
     }
-    std::ranges::copy(samples.placed.cells, std::back_inserter(cells_));
+    std::ranges::copy(samples.cells, std::back_inserter(cells_));
   }
 }
 

@@ -108,7 +108,7 @@ Basis Variables::basis(const Basis::Sample& sample, std::size_t bins) const {
           static_cast<double>(sample.weights.size())};
 }
 
-Table Variables::of_reco(std::span<const double> rows) const {
+Variables::Values Variables::of_reco(std::span<const double> rows) const {
   const std::size_t stretch = rows_at_once * source_->coordinates.reco.width();
   const std::vector<double> any_truth(source_->coordinates.truth.width(), 1);
   auto found = source_->observables.blank();
@@ -118,7 +118,13 @@ Table Variables::of_reco(std::span<const double> rows) const {
   }
   Table table(places_.size());
   for (std::size_t i = 0; i < places_.size(); ++i) table[i] = std::move(found[places_[i]].reco);
-  return table;
+  std::vector<std::uint8_t> is_fiducial(rows.size() / source_->coordinates.reco.width());
+  for (bool is_first = true; const auto& cut : std::span(found).first(cuts_)) {
+    for (std::size_t e = 0; e < cut.reco.size(); ++e)
+      is_fiducial[e] = (is_first || is_fiducial[e] != 0) && is_true(cut.reco[e]);
+    is_first = is_first && cut.reco.empty();
+  }
+  return {std::move(table), std::move(is_fiducial)};
 }
 
 }  // namespace unsmear

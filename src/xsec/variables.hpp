@@ -41,8 +41,9 @@ class Variables {
   };
   [[nodiscard]] Values of_truth(std::span<const double> rows) const;
 
-  /// The same expressions in what measures each object. A column is empty where nothing does.
-  [[nodiscard]] Table of_reco(std::span<const double> rows) const;
+  /// The same expressions in what measures each object. A column is empty where nothing does. An
+  /// event is fiducial if some of the cuts can be applied, and it passes those.
+  [[nodiscard]] Values of_reco(std::span<const double> rows) const;
 
   /// The terms of a reweighting of these selected, simulated events.
   [[nodiscard]] Basis basis(const Basis::Sample& sample, std::size_t bins) const;

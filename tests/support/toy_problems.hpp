@@ -14,6 +14,7 @@ struct ToyProblem {
     std::vector<double> truth, reco;  ///< The first truth variables are those that are measured.
     bool is_selected = true;
     double weight = 1;
+    bool is_fake = false;
   };
 
   std::vector<std::string> names;
@@ -30,13 +31,17 @@ struct ToyProblem {
          --left) {
       const auto event = draw(random, is_data);
       const double weight = event.weight * observed / events;
-      drawn->truth_rows.insert(drawn->truth_rows.end(), event.truth.begin(), event.truth.end());
-      drawn->truth_keys.push_back(random.bits());
-      sample.truth_weights.push_back(weight);
+      const std::uint64_t key = random.bits();
+      if (!event.is_fake) {
+        drawn->truth_rows.insert(drawn->truth_rows.end(), event.truth.begin(), event.truth.end());
+        drawn->truth_keys.push_back(key);
+        sample.truth_weights.push_back(weight);
+      }
       if (!event.is_selected) continue;
       drawn->reco_rows.insert(drawn->reco_rows.end(), event.reco.begin(), event.reco.end());
-      drawn->reco_keys.push_back(drawn->truth_keys.back());
-      drawn->truth_of.push_back(drawn->truth_keys.size() - 1);
+      drawn->reco_keys.push_back(key);
+      drawn->truth_of.push_back(event.is_fake ? SampleEvents::no_truth
+                                              : drawn->truth_keys.size() - 1);
       sample.weights.push_back(weight);
     }
     return sample;
@@ -97,11 +102,11 @@ inline ToyProblem other_correlation(double correlation = 0.55) {
 
 /// A falling spectrum. In the data this share of the events is a peak, four times as narrow as the
 /// resolution.
-inline ToyProblem narrow_bump(double share = 0.009) {
+inline ToyProblem narrow_bump(double share = 0.009, double at = 185) {
   return {{"m"},
           [=](Random& random, bool is_data) {
             const double m = is_data && random.uniform() < share
-                                 ? 185 + 2 * random.normal()
+                                 ? at + 2 * random.normal()
                                  : 60 - 70 * std::log(random.uniform());
             return ToyProblem::Event{{m}, {m + 8 * random.normal()}, random.uniform() < 0.8};
           },

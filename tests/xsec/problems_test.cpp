@@ -48,6 +48,103 @@ TEST(Problems, ABumpNarrowerThanTheResolutionStaysInItsBin) {
   EXPECT_NEAR(result.nominal.values[7] / answer[7], 1, 0.2);
 }
 
+TEST(Problems, ABumpOnAnEdgeIsSharedAndOneBeyondTheBinsStaysOutside) {
+  for (const double at : {150.0, 180.0, 253.0, 118.0}) {
+    const auto toy = narrow_bump(0.03, at);
+    const Solved result(toy.input(Random(15)));
+    EXPECT_GT(result.p_value(toy.answer(5e5)), 0.001) << at;
+  }
+}
+
+TEST(Problems, AResonanceInAFiducialWindowIsCounted) {
+  const ToyProblem toy{
+      {"x", "m"},
+      [](Random& random, bool is_data) {
+        const bool is_peak = is_data && random.uniform() < 0.015;
+        const double x = random.normal() + (is_peak ? 1 : 0),
+                     m = is_peak ? 125 + random.normal() : 60 - 70 * std::log(random.uniform());
+        return ToyProblem::Event{
+            {x, m}, {x + 0.2 * random.normal(), m + 2 * random.normal()}, random.uniform() < 0.8};
+      },
+      {BinnedObservable{"x_", "x", even_edges(-2, 2, 4)}},
+      "abs(m - 125) < 5",
+      40'000,
+      20'000};
+  const Solved result(toy.input(Random(16)));
+  const double answer = 20'000 * (0.015 + 0.985 * (std::exp(-60.0 / 70) - std::exp(-1)));
+  EXPECT_NEAR(result.nominal.values[0], answer, 3 * result.errors[0]);
+  EXPECT_LT(result.errors[0], 0.05 * answer);
+  EXPECT_GT(result.p_value(toy.answer(5e5)), 0.001);
+}
+
+TEST(Problems, FakesKeepTheirShareWhenTheShapeDiffers) {
+  const ToyProblem toy{{"x"},
+                       [](Random& random, bool is_data) {
+                         const double x = random.normal() + (is_data ? 0.7 : 0);
+                         const bool is_fake = random.uniform() < 0.3;
+                         return ToyProblem::Event{
+                             {x},
+                             {is_fake ? random.normal() - 1 : x + 0.4 * random.normal()},
+                             random.uniform() < 0.8,
+                             1,
+                             is_fake};
+                       },
+                       {BinnedObservable{"x_", "x", even_edges(-2, 2, 4)}},
+                       "x > -9"};
+  const Solved result(toy.input(Random(17)));
+  EXPECT_NEAR(result.nominal.values[0], 0.7 * toy.observed, 3 * result.errors[0]);
+  EXPECT_LT(result.errors[0], 0.015 * result.nominal.values[0]);
+  EXPECT_GT(result.p_value(toy.answer(3e5)), 0.001);
+}
+
+TEST(Problems, ABandThatTheWeightsCannotFollowFailsUntilItIsMeasured) {
+  ToyProblem toy{{"x", "y"},
+                 [](Random& random, bool is_data) {
+                   double x = 0, y = 0;
+                   do {
+                     x = random.normal(), y = random.normal();
+                   } while (is_data && std::abs(y - x) > 0.2 && random.uniform() < 0.5);
+                   return ToyProblem::Event{
+                       {x, y},
+                       {x + 0.05 * random.normal(), y + 0.05 * random.normal()},
+                       random.uniform() < 0.8};
+                 },
+                 {BinnedObservable{"x_", "x", even_edges(-2, 2, 4)}},
+                 "x > -9"};
+  const auto verdict = [&] {
+    auto checks = checks_of(Study(toy.input(Random(18)), {.threads = 1}).nominal().adaptation);
+    return judge(checks);
+  };
+  EXPECT_THAT(verdict().failures, testing::Contains(testing::AllOf(
+                                      testing::Field(&FailedCheck::check, "reco grid"),
+                                      testing::Field(&FailedCheck::observable, "rx against ry"))));
+  toy.observables.push_back({"band", "y - x", {-1, -0.2, 0.2, 1}});
+  const auto measured = verdict();
+  EXPECT_TRUE(measured.passed) << measured.summary;
+}
+
+// The data's last bins are empty, where the simulation has many light events.
+TEST(Problems, PlainDataAgreeWithASimulationOfSteepWeights) {
+  const ToyProblem toy{
+      {"q"},
+      [](Random& random, bool is_data) {
+        const double u = random.uniform(),
+                     q = 80 * (is_data ? std::pow(u, -0.25) : std::pow(30, u));
+        const double seen = q * std::exp(0.1 * random.normal());
+        return ToyProblem::Event{
+            {q}, {seen}, random.uniform() < 0.9 && seen > 100, is_data ? 1 : std::pow(q / 80, -4)};
+      },
+      {BinnedObservable{"q_", "q", {120, 160, 220, 300, 400, 550, 750, 1000, 1350, 1800}}},
+      "q > 120",
+      10'000,
+      40'000};
+  for (std::uint64_t seed = 20; seed < 28; ++seed) {
+    auto checks = checks_of(Study(toy.input(Random(seed)), {.threads = 1}).nominal().adaptation);
+    const auto verdict = judge(checks);
+    EXPECT_TRUE(verdict.passed) << seed << ": " << verdict.summary;
+  }
+}
+
 TEST(Problems, ResolvedBinsAreWhatTheDataCountWithPoissonErrors) {
   ToyProblem toy{{"a", "b"},
                  [](Random& random, bool) {
@@ -290,6 +387,28 @@ TEST(Problems, ProfiledRatesAreNotPulledByTheSamplesNoise) {
     EXPECT_NEAR(pull.value, 0, 0.2) << name;
     EXPECT_GT(pull.error, 0.9) << name;
   }
+}
+
+// Nothing tells a shifted reco value from a shifted truth, so profiling can gain next to nothing.
+TEST(Problems, AProfiledSourceFromOtherEventsKeepsItsUncertainty) {
+  const auto toy = four_variables();
+  auto input = toy.input(Random(19));
+  input.spec.systematics = {{"shift", SourceRule::one_sided, {"up"}, 1, true}};
+  input.spec.variations = {{"shift", "up"}};
+  auto shifted = toy;
+  shifted.draw = [&](Random& random, bool is_data) {
+    auto event = toy.draw(random, is_data);
+    event.reco[0] += 0.1;
+    return event;
+  };
+  input.read_variation = [sample = shifted.sample("simulation", toy.simulated, false, Random(20))](
+                             const VariationSpec&) { return std::vector{sample}; };
+  const Solved result(input);
+  const auto shifts =
+      minus(result.study.run({Trial::Kind::variation}).values, result.nominal.values);
+  // A truth that is lower by 0.1 moves these shares of the events.
+  const double moved = normal_cdf(-0.9) - normal_cdf(-1.9) - normal_cdf(2.1) + normal_cdf(1.1);
+  EXPECT_NEAR((shifts[1] - shifts[4]) / toy.observed, moved, 0.4 * moved);
 }
 
 TEST(Problems, AHarderTailIsFollowedAndJudgedByTheLastWeights) {
