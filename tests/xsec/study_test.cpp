@@ -153,7 +153,7 @@ TEST_F(Measurement, TheChecksPassARightDetectorAndFailAWrongOne) {
   input.spec.stress = true;
   const auto result = run(input);
   EXPECT_TRUE(result.verdict.passed) << result.verdict.summary;
-  EXPECT_EQ(result.verdict.checks, 13);
+  EXPECT_EQ(result.verdict.checks, 14);
 
   input.samples.data[0] = ToySpectrum{.resolution = 1}.process("data", 3000, 0.3, 0, Random(7));
   EXPECT_THAT(run(input).verdict.failures,
