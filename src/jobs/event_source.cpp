@@ -252,13 +252,13 @@ void EventSource::show_progress() const {
   monitor_.progress({"reading " + name(), cut_flow_.events(), total_});
 }
 
-void EventSource::summarise() const {
+void EventSource::summarise(std::string_view their_fate) const {
   if (cut_flow_.passed() < cut_flow_.events() || !cuts_.empty()) monitor_.note(cut_flow_.table());
   if (invalid_ > 0) {
     monitor_.warn(
         formatted("{} of {} events hold NaN or infinite values, or lack a number that the card "
-                  "asks for; they are not used",
-                  invalid_, cut_flow_.events()));
+                  "asks for; {}",
+                  invalid_, cut_flow_.events(), their_fate));
   }
 }
 

@@ -54,8 +54,8 @@ class EventSource {
 
   void show_progress() const;
 
-  /// Tells the monitor the cut flow, and of any invalid events.
-  void summarise() const;
+  /// Tells the monitor the cut flow, and of any invalid events with what becomes of them.
+  void summarise(std::string_view their_fate = "they are not used") const;
 
   [[nodiscard]] std::string name() const { return reco_.reader().name(); }
   [[nodiscard]] std::int64_t total() const { return total_; }  ///< 0 where it is not known.

@@ -29,7 +29,6 @@ struct UsableEvents {
       for (const auto event : chunk->usable) rows.push_back(chunk->first + event);
       source.show_progress();
     }
-    source.summarise();
   }
 
   Batch objects;
@@ -205,6 +204,7 @@ EventSample SampleReader::read_unnamed(SampleSpec spec, const Monitor& monitor) 
   if (spec.role != Role::prediction) {
     EventSource source(analysis, EventSource::Sides::reco, EventSource::Weight::required, monitor);
     const UsableEvents selected(source);
+    source.summarise();
     check_unit_against_simulation(typical_pt(analysis.reco, selected.objects), reco_pt_);
     if (!reco_) reco_ = Side::fitting(analysis.reco, selected.objects);
     if (spec.role == Role::data || spec.role == Role::pseudo_data) data_unit_ = source.unit();
@@ -215,6 +215,7 @@ EventSample SampleReader::read_unnamed(SampleSpec spec, const Monitor& monitor) 
   if (spec.has_truth()) {
     EventSource source(of_truth, EventSource::Sides::truth, EventSource::Weight::required, monitor);
     const UsableEvents generated(source);
+    source.summarise("they have no truth, and count as fakes where they are selected");
     check_unit_against_simulation(typical_pt(analysis.truth, generated.objects), truth_pt_);
     if (!truth_) truth_ = Side::fitting(analysis.truth, generated.objects);
     if (outputs_.empty()) outputs_ = source.output_columns(*truth_);

@@ -137,7 +137,10 @@ void Basis::add_bins(const Sample& sample) {
   std::vector<std::size_t> spectrum_of(1 + bins_);
   for (std::size_t i = 0; i < sample.cells.size(); ++i) spectrum_of[sample.cells[i]] = i % spectra;
   for (std::size_t bin = 1; bin <= bins_; ++bin) {
-    add({.kind = Function::bin, .name = "single bins", .variable = spectrum_of[bin]});
+    add({.kind = Function::bin,
+         .name = "single bins",
+         .scale = sample.bin_scales.empty() ? 0 : sample.bin_scales[bin - 1],
+         .variable = spectrum_of[bin]});
   }
 }
 

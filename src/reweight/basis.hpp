@@ -59,6 +59,7 @@ class Basis {
     const Table& values;
     const Cells& cells;
     std::span<const double> weights;
+    std::span<const double> bin_scales = {};  ///< The least width of each bin's prior, or none.
   };
 
   /// Has no more functions than so many `events` can tell, apart from the `bins`. Throws InputError

@@ -37,7 +37,9 @@ double agreed_share(const Halves& halves, double chance) {
 /// and the rest.
 struct ChangeParts {
   double rate;
-  Halves shape, rest;
+  std::vector<double> mimic,
+      shape;  ///< The coefficients that a fit finds for the shape, and the shape.
+  Halves rest;
 };
 
 class ChangeSplitter {
@@ -51,17 +53,33 @@ class ChangeSplitter {
 
   [[nodiscard]] ChangeParts operator()(const Halves& change) const {
     const auto whole_rate = both(less_rate_);
-    ChangeParts parts{-dot(both(change), whole_rate) / dot(whole_rate, whole_rate), change};
+    ChangeParts parts{.rate = -dot(both(change), whole_rate) / dot(whole_rate, whole_rate),
+                      .mimic = std::vector<double>(by_term_.rows),
+                      .shape = std::vector<double>(columns_.rows),
+                      .rest = change};
     for (std::size_t half = 0; half < 2; ++half) {
-      auto &shape = parts.shape[half], &rest = parts.rest[half];
-      for (std::size_t i = 0; i < shape.size(); ++i) shape[i] += parts.rate * less_rate_[half][i];
-      rest = shape;
+      auto& rest = parts.rest[half];
+      for (std::size_t i = 0; i < rest.size(); ++i) rest[i] += parts.rate * less_rate_[half][i];
       // The prior holds each fit back a little, and the next one takes up most of what it left.
-      for (int round = 0; round < 3; ++round)
-        rest = minus(rest, product(columns_, product(mimicked_, product(by_term_, rest))));
-      shape = minus(shape, rest);
+      for (int round = 0; round < 3; ++round) {
+        const auto step = product(mimicked_, product(by_term_, rest));
+        const auto taken = product(columns_, step);
+        rest = minus(rest, taken);
+        parts.shape = plus(parts.shape, taken);
+        if (round == 0) parts.mimic = plus(parts.mimic, step);
+      }
     }
     return parts;
+  }
+
+  /// Whether the rest is more than the error of taking the change as linear. If the shape changes
+  /// the prediction by the share x, that error's square is about x² / 2 of the shape's, and far
+  /// less where two sides cancel it.
+  [[nodiscard]] bool has_rest(std::span<const double> shape, const Halves& rest,
+                              bool has_two_sides) const {
+    const auto whole_rate = both(less_rate_);
+    const double square = dot(shape, shape), share = square / dot(whole_rate, whole_rate);
+    return 4 * dot(rest[0], rest[1]) > square * (0.03 + (has_two_sides ? 0.05 : 2) * share);
   }
 
  private:
@@ -80,16 +98,32 @@ std::vector<double> NuisanceResponse::whole(std::span<const double> coefficients
   return plus(linear(pulls), product(curvatures, times({pulls.begin(), pulls.end()}, pulls)));
 }
 
-// The shape and the rest would be constrained by their own noise, and are kept as far as two halves
-// of the events agree on them.
-NuisanceResponse add_nuisances(std::span<const Nuisance> nuisances, const FitPoint& point,
-                               const Linearisation& here, const Cholesky& noise,
-                               std::span<const double> variances,
-                               FilteredDerivatives& derivatives) {
+std::vector<double> NuisanceResponse::actual(std::vector<double> coefficients) const {
+  const std::size_t size = coefficients.size();
+  DenseMatrix column(size, 1);
+  column.values = std::move(coefficients);
+  return actual(std::move(column)).values;
+}
+
+DenseMatrix NuisanceResponse::actual(DenseMatrix columns) const {
+  for (std::size_t i = 0; i < mimics.rows; ++i) {
+    for (std::size_t k = 0; k < mimics.columns; ++k) {
+      for (std::size_t j = 0; j < columns.columns; ++j)
+        columns(i, j) -= mimics(i, k) * columns(mimics.rows + k, j);
+    }
+  }
+  return columns;
+}
+
+// The rest would be constrained by its own noise, and is kept as far as two halves of the events
+// agree on it.
+void add_nuisances(std::span<const Nuisance> nuisances, const FitPoint& point,
+                   const Linearisation& here, const Cholesky& noise,
+                   std::span<const double> variances, FilteredDerivatives& derivatives,
+                   NuisanceResponse& response) {
   const Comparison& nominal = point.comparison;
   const std::size_t sums = here.predicted.size();
-  NuisanceResponse response(sums, nuisances.size());
-  if (nuisances.empty()) return response;
+  if (nuisances.empty()) return;
   const ChangeSplitter split(
       derivatives.filtered, variances,
       residual_halves(point, {.simulation = nominal.simulation, .truth = nominal.truth}, noise));
@@ -99,16 +133,19 @@ NuisanceResponse add_nuisances(std::span<const Nuisance> nuisances, const FitPoi
     const Comparison& other = down ? *down : nominal;
     const double factor = down ? scale / 2 : scale;
     const auto high = residual_halves(point, up, noise), low = residual_halves(point, other, noise);
-    const auto [rate, shape, rest] = split({minus(low[0], high[0]), minus(low[1], high[1])});
-    const double of_shape = agreed_share(shape, 0.5);
-    const double of_rest =
+    const auto [rate, mimic, shape, rest] = split({minus(low[0], high[0]), minus(low[1], high[1])});
+    const double agreed =
         agreed_share(rest, std::min(2 / std::sqrt(static_cast<double>(sums)), 0.5));
-    std::vector<double> column(sums);
+    if (k == response.is_told.size())
+      response.is_told.push_back(agreed > 0 && split.has_rest(shape, rest, down.has_value()));
+    const double of_rest = response.is_told[k] ? agreed : 0;
+    std::vector<double> column(sums), whole(sums);
     for (std::size_t i = 0; i < sums; ++i) {
       column[i] =
-          factor * (rate * derivatives.filtered(0, i) + of_shape * (shape[0][i] + shape[1][i]) +
-                    of_rest * (rest[0][i] + rest[1][i]));
+          factor * (rate * derivatives.filtered(0, i) + of_rest * (rest[0][i] + rest[1][i]));
+      whole[i] = column[i] + factor * shape[i];
     }
+    for (std::size_t i = 0; i < mimic.size(); ++i) response.mimics(i, k) = factor * mimic[i];
     double correction = rate * derivatives.correction[0];
     if (of_rest > 0) {
       correction += of_rest * (dot(both(rest), shift) + shared_leverage(point, here, up) -
@@ -116,16 +153,13 @@ NuisanceResponse add_nuisances(std::span<const Nuisance> nuisances, const FitPoi
     }
     derivatives.append(column, factor * correction);
 
-    const auto slope = product(noise.factor(), column);
+    const auto slope = product(noise.factor(), whole);
     const auto sides = product(noise.factor(), plus(both(high), both(low)));
-    const auto mimicked = product(noise.factor(), both(shape));
     for (std::size_t i = 0; i < sums; ++i) {
       response.slopes(i, k) = slope[i];
-      response.dropped(k, i) = factor * (1 - of_shape) * mimicked[i];
       if (down) response.curvatures(i, k) = of_rest * scale * scale * (left[i] - sides[i] / 2);
     }
   }
-  return response;
 }
 
 }  // namespace unsmear

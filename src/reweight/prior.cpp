@@ -16,7 +16,7 @@ constexpr double rare_odds = 0.003;
 /// Within `rival_bins` of a bin, there is taken to be at most one feature. The odds for one in a
 /// given bin, and for one that a given edge cuts in two, are these against 1 for none.
 constexpr std::size_t rival_bins = 2;
-constexpr double odds_within = 0.7, odds_on_edge = 0.3;
+constexpr double odds_within = 0.4, odds_on_edge = 0.15;
 
 /// Of a part against the rest of the whole, up to 100.
 double odds_of(double part, double whole) {
@@ -132,7 +132,7 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
       const double odds = std::min(odds_of(kept[bin], held[bin]),
                                    odds_of(outside - (seen[bin] - kept[bin]), outside));
       const double core =
-          std::hypot(least_core, core_in_errors * bin_errors[bin - 1] * odds * odds);
+          std::hypot(least_core, group.scale, core_in_errors * bin_errors[bin - 1] * odds * odds);
       const double slab = std::pow(narrow_share * total / held[bin], 2);
       variance = std::min(core * core, 1.0);
       bins_.push_back({variance, std::pow(std::min(slab, widest_slab), 2), group.variable});

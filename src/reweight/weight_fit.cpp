@@ -131,7 +131,7 @@ void WeightFit::linearise(const FitPoint& point, std::span<const Nuisance> nuisa
   auto& derivatives = step.derivatives.emplace(
       bases_.reco, here, whitening, filled_shares(whitening, covariance, here.covariance),
       dot(here.projector.values, here.covariance.values), prior.variances());
-  response_ = add_nuisances(nuisances, point, here, noise, prior.variances(), derivatives);
+  add_nuisances(nuisances, point, here, noise, prior.variances(), derivatives, response_);
 
   residuals_ = minus(point.signal.sums, here.predicted);
   const auto left = noise.whiten(minus(residuals_, response_.linear(coefficients_)));
@@ -150,7 +150,7 @@ void WeightFit::linearise(const FitPoint& point, std::span<const Nuisance> nuisa
     summary_.fitted += 1 - covariance_(k, k) / variances_[k];
 
   weighted_derivatives_ = product(derivatives.filtered, whitening);
-  gain_ = product(covariance_, weighted_derivatives_);
+  gain_ = response_.actual(product(covariance_, weighted_derivatives_));
   auto moves = product(derivatives.filtered, transposed(noise.factor()));
   for (std::size_t k = 0; k < moves.rows; ++k) {
     const double width = std::sqrt(std::min(variances_[k], 1.0));
@@ -163,7 +163,7 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
                      std::span<const Nuisance> nuisances, const Monitor& monitor)
     : bases_(bases),
       summary_{.sums = bases.reco.size()},
-      response_(bases.reco.size(), nuisances.size()),
+      response_(bases.reco.size(), bases.truth.size(), nuisances.size()),
       simulated_(sum_of(comparison.simulation.weights)) {
   monitor.progress({"fitting the weights"});
   const Signal signal(bases.reco, comparison);
@@ -184,7 +184,7 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
     if (done >= fewest_steps && dot(last, slope) < 0) share = std::max(0.8 * share, 0.4);
     last = change;
     const auto before = coefficients_;
-    const double length = stepper.move(coefficients_, change, share);
+    const double length = stepper.move(coefficients_, response_.actual(change), share);
     residuals_ =
         minus(residuals_, product(step.here.value().derivatives, minus(coefficients_, before)));
     summary_.is_converged = dot(change, slope) < (length < short_step ? modest_step : small_step);
@@ -224,8 +224,8 @@ WeightFit::Refit WeightFit::refit(const Comparison& comparison, Data data) const
     auto slope =
         product(weighted_derivatives_, minus(minus(signal, predicted), response_.linear(moved)));
     for (std::size_t k = 1; k < slope.size(); ++k) slope[k] -= moved[k] / variances_[k];
-    const auto change = product(careful_covariance_, slope);
-    const double last = std::exchange(size, dot(change, slope));
+    const auto apparent = product(careful_covariance_, slope), change = response_.actual(apparent);
+    const double last = std::exchange(size, dot(apparent, slope));
     if (size > 0.8 * last) share = std::max(0.6 * share, 0.1);
     // A step of less than 1σ in all is short for any term.
     if (size < 1) {
@@ -240,15 +240,16 @@ WeightFit::Refit WeightFit::refit(const Comparison& comparison, Data data) const
 
 std::vector<double> WeightFit::shift_of(std::size_t nuisance) const {
   const auto row = covariance_.row(bases_.truth.size() + nuisance);
-  return minus({row.begin(), row.end()}, product(gain_, response_.dropped.row(nuisance)));
+  return response_.actual(std::vector(row.begin(), row.end()));
 }
 
 DenseMatrix WeightFit::open() const {
   const std::size_t terms = bases_.truth.size(), sums = floors_.size();
+  const auto covariance = response_.actual(covariance_);
   DenseMatrix roots(covariance_.rows, terms + sums);
   for (std::size_t i = 0; i < roots.rows; ++i) {
     for (std::size_t k = 0; k < terms; ++k)
-      roots(i, k) = covariance_(i, k) / std::sqrt(variances_[k]);
+      roots(i, k) = covariance(i, k) / std::sqrt(variances_[k]);
     for (std::size_t k = 0; k < sums; ++k)
       roots(i, terms + k) = gain_(i, k) * std::sqrt(floors_[k]);
   }

@@ -44,10 +44,11 @@ class WeightFit {
   /// The most significant first.
   [[nodiscard]] std::vector<Change> changes() const;
 
-  /// Σ, the coefficients' posterior covariance.
+  /// Σ, the posterior covariance of the apparent coefficients, as `NuisanceResponse` has them.
   [[nodiscard]] const DenseMatrix& covariance() const { return covariance_; }
-  /// What 1σ of a nuisance's prior leaves in the coefficients. That is its row of Σ, and the whole
-  /// effect of what the fit has dropped of it.
+  /// Whether the data can tell this nuisance from another truth. If not, it stays at 0.
+  [[nodiscard]] bool tells(std::size_t nuisance) const { return response_.is_told[nuisance]; }
+  /// What 1σ of a nuisance's prior leaves in the coefficients.
   [[nodiscard]] std::vector<double> shift_of(std::size_t nuisance) const;
   /// ∂c / ∂r = Σ Jᵀ C⁻¹.
   [[nodiscard]] const DenseMatrix& gain() const { return gain_; }

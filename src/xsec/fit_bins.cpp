@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/base/normal.hpp"
 #include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
 
-constexpr int guard_bins = 2;
+constexpr int guard_bins = 3;
 /// Of the selected events, the shares in the fiducial region below which it gets its bin, and its
 /// copies.
 constexpr double wide_region = 0.99, tight_region = 1.0 / 3;
@@ -16,13 +17,51 @@ constexpr double wide_region = 0.99, tight_region = 1.0 / 3;
 /// Adds bins beyond the last edge, as long as any of the `values` lies there. The edges may rise or
 /// fall. Returns their number.
 std::size_t add_guards(std::vector<double>& edges, std::span<const double> values) {
-  const double step = edges.back() - edges[edges.size() - 2];
+  double step = edges.back() - edges[edges.size() - 2];
   const auto lies_beyond = [&](double value) { return (value - edges.back()) * step > 0; };
   std::size_t added = 0;
   for (; added < guard_bins && std::isfinite(step) && std::ranges::any_of(values, lies_beyond);
        ++added)
-    edges.push_back(edges.back() + step);
+    edges.push_back(edges.back() + std::exchange(step, 2 * step));
   return added;
+}
+
+/// For each bin, the share that it gains or loses if the truth is smeared by 0.3 of the narrower
+/// bin at each edge, less the 10% that a smooth spectrum stays below. The result is three times
+/// that, since a peak may also be much narrower than the simulation has it.
+std::vector<double> spills(const Binning& binning, const Table& values,
+                           std::span<const double> weights) {
+  struct Edge {
+    double at = 0, smearing = 0;
+  };
+  // The edge i lies below the bin i. There is no smearing at the ends of a spectrum.
+  std::vector<Edge> edges(binning.size() + 1);
+  for (const auto& spectrum : std::span(binning.observables()).subspan(1)) {
+    for (const auto& panel : spectrum.panels()) {
+      const auto& own = panel.edges;
+      for (std::size_t k = 1; k + 1 < own.size(); ++k)
+        edges[panel.first + k] = {own[k], 0.3 * std::min(own[k] - own[k - 1], own[k + 1] - own[k])};
+    }
+  }
+  const auto cells = binning.cells(values);
+  std::vector<double> held(binning.size()), gained(binning.size() + 1);
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const std::size_t bin = cells[i], e = i / binning.spectra();
+    if (bin == 0) continue;
+    held[bin] += std::abs(weights[e]);
+    for (const auto& [edge, other] : {std::pair{edges[bin], bin - 1}, {edges[bin + 1], bin + 1}}) {
+      if (edge.smearing == 0) continue;
+      const double distance = std::abs(values[i % binning.spectra()][e] - edge.at);
+      const double moved = std::abs(weights[e]) * normal_cdf(-distance / edge.smearing);
+      gained[bin] -= moved;
+      gained[other] += moved;
+    }
+  }
+  std::vector<double> shares;
+  for (std::size_t bin = 1; bin < held.size(); ++bin)
+    shares.push_back(held[bin] > 0 ? 3 * std::max(std::abs(gained[bin]) / held[bin] - 0.1, 0.0)
+                                   : 0);
+  return shares;
 }
 
 }  // namespace
@@ -39,7 +78,12 @@ FitBins::FitBins(std::span<const BinnedObservable> spectra, const Variables::Val
   }
   has_region_ = inside < wide_region * (inside + outside);
   has_copies_ = inside < tight_region * (inside + outside);
-  if (has_region_) published_.emplace_back(0);
+  const auto own = scales_ = spills(widened_, truth.table, weights);
+  if (has_region_) {
+    published_.emplace_back(0);
+    scales_.push_back(0);
+  }
+  if (has_copies_) scales_.insert(scales_.end(), own.begin(), own.end());
 }
 
 Binning FitBins::widened(std::span<const BinnedObservable> spectra, const Table& values) {
@@ -57,10 +101,6 @@ Binning FitBins::widened(std::span<const BinnedObservable> spectra, const Table&
     }
   }
   return Binning(all);
-}
-
-std::size_t FitBins::size() const {
-  return published_.size() + (has_copies_ ? widened_.size() - 1 : 0);
 }
 
 Cells FitBins::cells(const Table& values, std::span<const std::uint8_t> is_fiducial) const {

@@ -54,8 +54,9 @@ Basis Frame::take_in(const CrossSectionSpec& spec, const EventSample& simulation
       network_knots_.emplace_back(i, std::move(knots));
   }
   const FitBins& bins = fit_bins_.emplace(spec.observables, truth, simulation.weights);
-  return variables_.basis({values, bins.cells(values, truth.is_fiducial), simulation.weights},
-                          bins.size());
+  return variables_.basis(
+      {values, bins.cells(values, truth.is_fiducial), simulation.weights, bins.scales()},
+      bins.size());
 }
 
 Variables::Values Frame::matched_values(const SampleEvents& events) const {

@@ -79,7 +79,8 @@ TrialResult Study::member(const VariationSpec& variation) const {
   const auto samples = samples_of(variation);
   const auto found = std::ranges::find(profiled_, variation.source,
                                        [](const Profiled& own) { return own.source->name; });
-  if (found == profiled_.end()) return varied(samples, 1);
+  if (found == profiled_.end() || !fit_->fit().tells(found - profiled_.begin()))
+    return varied(samples, 1);
   const double side = variation.member == found->source->members[0] ? 1 : -1;
   return published(experiment_,
                    fit_->shifted(found - profiled_.begin(), side / found->source->scale));

@@ -1,6 +1,8 @@
 // Small models of each format version, which every later release must open. They are never made
 // anew.
 
+#include <cmath>
+
 #include "program.hpp"
 
 namespace unsmear::test {
@@ -60,6 +62,35 @@ TEST_F(Version1, AMeasurementGivesItsLikelihoods) {
   const auto curves = column("out.h5", "log_likelihood");
   EXPECT_THAT((std::array{curves.event(0)[90], curves.event(1)[90], curves.event(2)[90]}),
               Pointwise(DoubleNear(0.05), std::array{-70.977, -66.166, -60.179}));
+}
+
+// The corrections take one number for each variable that their release had, and no more.
+TEST_F(Version1, CorrectionsStillWeighTheUnfoldedEvents) {
+  write_file(folder / "xsec.toml", formatted(R"toml(analysis = "{0}"
+set = ["selection.hard=pt(l1) > 30", "training.steps=200"]
+corrections = "{2}"
+luminosity.inverse_pb = 1
+simulation.files = ["{1}"]
+data.files = ["{1}"]
+observables.pT_Z = {{ from = "pt(Z)", bins = [0, 60, 300] }}
+uncertainties = {{ replicas = 2, trainings = 0, priors = 0 }}
+checks = {{ closure_replicas = 0, stress = false, pseudo_experiments = 0, omnifold_iterations = 0 }}
+)toml",
+                                             example("zw.toml"), example("data/zw_demo_test.h5"),
+                                             stored("corrections_1.safetensors")));
+  succeed("xsec xsec.toml -o out --threads 1");
+  EXPECT_EQ(bytes("out/corrections.safetensors"), bytes(stored("corrections_1.safetensors")));
+  // At the cut about half of the events are missed, and well above it none.
+  const auto weights = column("out/events.h5", "weight").values,
+             partons = column("out/events.h5", "parton").values;
+  std::array<double, 2> sums{}, counts{};
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const double pt = std::hypot(partons[16 * i + 1], partons[16 * i + 2]);
+    if (pt > 32 && pt < 60) continue;
+    sums[pt > 32 ? 1 : 0] += weights[i];
+    counts[pt > 32 ? 1 : 0] += 0.1;
+  }
+  EXPECT_GT(sums[0] / counts[0], 1.3 * sums[1] / counts[1]);
 }
 
 using Version2 = Version1;

@@ -56,6 +56,16 @@ TEST(Problems, ABumpOnAnEdgeIsSharedAndOneBeyondTheBinsStaysOutside) {
   }
 }
 
+TEST(Problems, ASimulatedPeakMayHaveAnotherWidthInTheData) {
+  auto toy = narrow_bump();
+  toy.draw = [](Random& random, bool is_data) {
+    const double m = random.uniform() < 0.2 ? 185 + (is_data ? 5 : 2) * random.normal()
+                                            : 60 - 70 * std::log(random.uniform());
+    return ToyProblem::Event{{m}, {m + 8 * random.normal()}, random.uniform() < 0.8};
+  };
+  EXPECT_GT(Solved(toy.input(Random(23))).p_value(toy.answer(5e5)), 0.001);
+}
+
 TEST(Problems, AResonanceInAFiducialWindowIsCounted) {
   const ToyProblem toy{
       {"x", "m"},
@@ -403,12 +413,50 @@ TEST(Problems, AProfiledSourceFromOtherEventsKeepsItsUncertainty) {
   };
   input.read_variation = [sample = shifted.sample("simulation", toy.simulated, false, Random(20))](
                              const VariationSpec&) { return std::vector{sample}; };
-  const Solved result(input);
-  const auto shifts =
-      minus(result.study.run({Trial::Kind::variation}).values, result.nominal.values);
-  // A truth that is lower by 0.1 moves these shares of the events.
-  const double moved = normal_cdf(-0.9) - normal_cdf(-1.9) - normal_cdf(2.1) + normal_cdf(1.1);
-  EXPECT_NEAR((shifts[1] - shifts[4]) / toy.observed, moved, 0.4 * moved);
+  const auto shift = [&] {
+    const Study study(input, {.threads = 1});
+    const auto shifts = minus(study.run({Trial::Kind::variation}).values, study.run({}).values);
+    return (shifts[1] - shifts[4]) / toy.observed;
+  };
+  const double profiled = shift();
+  input.spec.systematics[0].profile = false;
+  EXPECT_NEAR(profiled, shift(), 0.002);
+  // A truth that is lower by 0.1 moves these shares of the events, and the files' noise is 0.011.
+  EXPECT_NEAR(profiled, normal_cdf(-0.9) - normal_cdf(-1.9) - normal_cdf(2.1) + normal_cdf(1.1),
+              0.033);
+}
+
+// The data have another mass and the nominal detector. Only the prior could tell that from a scale.
+TEST(Problems, AMassDoesNotPassForAProfiledEnergyScale) {
+  const auto toy = [](double scale) {
+    return ToyProblem{{"m"},
+                      [=](Random& random, bool is_data) {
+                        const double m = (is_data ? 81.6 : 80) + 3 * random.normal();
+                        return ToyProblem::Event{
+                            {m}, {scale * (m + 5 * random.normal())}, random.uniform() < 0.8};
+                      },
+                      {BinnedObservable{"m_", "m", {70, 76, 78, 80, 82, 84, 90}}},
+                      "m > 0"};
+  };
+  for (const auto rule : {SourceRule::up_down, SourceRule::one_sided}) {
+    auto input = toy(1).input(Random(21));
+    input.samples.simulation = toy(1).sample("simulation", 30'000, false, Random(22));
+    input.spec.systematics = {{"scale", rule, {"up"}, 1, true}};
+    input.spec.variations = {{"scale", "up"}};
+    if (rule == SourceRule::up_down) {
+      input.spec.systematics[0].members.emplace_back("down");
+      input.spec.variations.push_back({"scale", "down"});
+    }
+    input.read_variation = [&](const VariationSpec& own) {
+      return std::vector{
+          toy(own.member == "up" ? 1.02 : 0.98).sample("simulation", 30'000, false, Random(22))};
+    };
+    const Solved result(input);
+    const auto [pull, error] = result.study.nominal().adaptation.nuisances.at(0).second;
+    EXPECT_NEAR(pull, 0, 0.1);
+    EXPECT_GT(error, 0.95);
+    EXPECT_GT(result.p_value(toy(1).answer(3e5)), 0.001);
+  }
 }
 
 TEST(Problems, AHarderTailIsFollowedAndJudgedByTheLastWeights) {
