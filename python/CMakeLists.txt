@@ -26,7 +26,8 @@ add_dependencies(unsmear unsmear_python)
 
 if(UNSMEAR_TESTS)
   add_test(NAME python COMMAND Python::Interpreter -m pytest -q WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR})
+  # The longest tests start first, so that the cores finish together.
+  set_tests_properties(python PROPERTIES COST 3 ENVIRONMENT PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR})
   if(UNSMEAR_SANITIZE MATCHES address)
     # The sanitizer has to load before the interpreter, which frees little at its exit.
     set(lib ${UNSMEAR_ENVIRONMENT}/lib)

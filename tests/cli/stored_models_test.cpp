@@ -66,18 +66,25 @@ TEST_F(Version1, AMeasurementGivesItsLikelihoods) {
 
 // The corrections take one number for each variable that their release had, and no more.
 TEST_F(Version1, CorrectionsStillWeighTheUnfoldedEvents) {
-  write_file(folder / "xsec.toml", formatted(R"toml(analysis = "{0}"
+  // The example's file says that it lacks the events that failed, and this copy does not.
+  Batch events{.events = 5000};
+  for (const char* name : {"parton", "detector"})
+    events.columns[name] = column(example("data/zw_demo_test.h5"), name);
+  write_events("zw.h5",
+               {{.name = "parton", .shape = {4, 4}}, {.name = "detector", .shape = {4, 4}}},
+               events);
+  write_file(folder / "xsec.toml",
+             formatted(R"toml(analysis = "{0}"
 set = ["selection.hard=pt(l1) > 30", "training.steps=200"]
-corrections = "{2}"
+corrections = "{1}"
 luminosity.inverse_pb = 1
-simulation.files = ["{1}"]
-data.files = ["{1}"]
+simulation.files = ["zw.h5"]
+data.files = ["zw.h5"]
 observables.pT_Z = {{ from = "pt(Z)", bins = [0, 60, 300] }}
 uncertainties = {{ replicas = 2, trainings = 0, priors = 0 }}
 checks = {{ closure_replicas = 0, stress = false, pseudo_experiments = 0, omnifold_iterations = 0 }}
 )toml",
-                                             example("zw.toml"), example("data/zw_demo_test.h5"),
-                                             stored("corrections_1.safetensors")));
+                       example("zw.toml"), stored("corrections_1.safetensors")));
   succeed("xsec xsec.toml -o out --threads 1");
   EXPECT_EQ(bytes("out/corrections.safetensors"), bytes(stored("corrections_1.safetensors")));
   // At the cut about half of the events are missed, and well above it none.

@@ -136,7 +136,7 @@ void compare_every_function(ListLayout layout, const std::set<std::string>& left
       // Functions of whole lists have the most ways to go wrong.
       const bool rearranges = function.gives == Function::Gives::items_of_first ||
                               function.gives == Function::Gives::items_of_all;
-      for (int tries = 0, wanted = rearranges ? 12 : 2; tries < 100 && wanted > 0; ++tries) {
+      for (int tries = 0, wanted = rearranges ? 12 : 2; tries < 300 && wanted > 0; ++tries) {
         const auto spare =
             std::min<std::size_t>(function.most_arguments, 4) - function.fewest_arguments;
         std::vector<std::string> arguments(function.fewest_arguments + random.below(spare + 1));
@@ -165,7 +165,7 @@ void compare_every_function(ListLayout layout, const std::set<std::string>& left
       compared.try_emplace(function.name, 0);
     }
   }
-  EXPECT_THAT(compared, testing::Each(testing::Pair(testing::_, testing::Ge(8))));
+  for (const auto& [name, count] : compared) EXPECT_GE(count, 8) << name;
 }
 
 TEST(PaddedLists, AgreeWithJaggedOnesInEveryFunction) {
