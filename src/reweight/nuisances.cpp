@@ -37,8 +37,8 @@ double agreed_share(const Halves& halves, double chance) {
 /// and the rest.
 struct ChangeParts {
   double rate;
-  std::vector<double> mimic,
-      shape;  ///< The coefficients that a fit finds for the shape, and the shape.
+  std::vector<double> mimic;  ///< The coefficients that a fit finds for the shape.
+  std::vector<double> shape;
   Halves rest;
 };
 

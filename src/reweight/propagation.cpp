@@ -74,6 +74,25 @@ DenseMatrix Propagation::of_prior() const {
   return gram(transposed(product(gradients_, fit_.open())));
 }
 
+FineNoise::FineNoise(const Functions& functions, std::vector<double> variances)
+    : functions_(functions),
+      variances_(std::move(variances)),
+      inverse_(Cholesky(regular_products(functions, variances_)).inverse()) {}
+
+std::vector<float> FineNoise::operator()(std::span<const Random> streams,
+                                         std::span<const std::uint64_t> keys) const {
+  const auto noise = [&](std::size_t e, std::size_t k) {
+    return (streams[k].keyed(keys[e]).below(2) == 0 ? 1 : -1) * std::sqrt(variances_[e]);
+  };
+  auto changes =
+      values_of(functions_, product(sums_of(functions_, streams.size(), noise), inverse_));
+  for (std::size_t k = 0, i = 0; k < streams.size(); ++k) {
+    for (std::size_t e = 0; e < keys.size(); ++e, ++i)
+      changes[i] = static_cast<float>(noise(e, k) - variances_[e] * changes[i]);
+  }
+  return changes;
+}
+
 SumMatcher::SumMatcher(const Functions& functions, std::span<const double> weights)
     : functions_(functions),
       weights_(weights),

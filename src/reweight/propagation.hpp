@@ -40,6 +40,22 @@ class Propagation {
   std::vector<float> gain_;  ///< ∂sums / ∂r.
 };
 
+/// Random changes of single events' weights that leave the sums of a basis's functions as they are.
+class FineNoise {
+ public:
+  /// `variances` are those of each event's change before that. The functions must outlive this.
+  FineNoise(const Functions& functions, std::vector<double> variances);
+
+  /// One after the other, for each of the `streams`, the changes of all events with these `keys`.
+  [[nodiscard]] std::vector<float> operator()(std::span<const Random> streams,
+                                              std::span<const std::uint64_t> keys) const;
+
+ private:
+  Functions functions_;
+  std::vector<double> variances_;
+  DenseMatrix inverse_;  ///< Of Σ variance × f fᵀ.
+};
+
 /// Changes some events' weights as little as possible, so that they have other sums of a basis's
 /// functions. A result on other simulated events is carried over to the nominal ones in this way.
 class SumMatcher {

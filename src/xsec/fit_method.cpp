@@ -1,5 +1,8 @@
 #include "unsmear/xsec/fit_method.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
@@ -49,6 +52,28 @@ Method::Solution solution_of(const WeightFit& fit, const Experiment& experiment)
   return solution;
 }
 
+std::vector<Random> streams_of(Random randoms, std::size_t first) {
+  std::vector<Random> streams;
+  streams.reserve(replicas_at_once);
+  for (std::size_t k = 0; k < replicas_at_once; ++k) streams.push_back(randoms.keyed(first + k));
+  return streams;
+}
+
+/// For events with these weights, variances that add up to that of counting the data in the same
+/// region. The data's weights are taken to vary as the simulation's do, up to their typical size.
+std::vector<double> counting_variances(const Experiment& experiment,
+                                       std::span<const double> weights) {
+  const auto& data = experiment.observed[0].weights;
+  const double typical = dot(data, data) / sum_of(data);
+  const double events_for_each =
+      static_cast<double>(experiment.simulation.weights.size()) / static_cast<double>(data.size());
+  std::vector<double> variances(weights.size());
+  std::ranges::transform(weights, variances.begin(), [&](double weight) {
+    return std::abs(weight) * std::min(std::abs(weight) * events_for_each, typical);
+  });
+  return variances;
+}
+
 }  // namespace
 
 FitMethod::FitMethod(const Bases& bases, const Experiment& experiment,
@@ -91,9 +116,7 @@ DenseMatrix FitMethod::changes(Fluctuation fluctuation, Random randoms, std::siz
     }
     return product(normals, open);
   }
-  std::vector<Random> streams;
-  streams.reserve(replicas_at_once);
-  for (std::size_t k = 0; k < replicas_at_once; ++k) streams.push_back(randoms.keyed(first + k));
+  const auto streams = streams_of(randoms, first);
   DenseMatrix residuals(replicas_at_once, fit_.bases().reco.size());
   const auto add = [&](const Experiment::Part& part, std::span<const double> weights, double sign) {
     residuals +=
@@ -117,6 +140,15 @@ std::vector<double> FitMethod::replica(Fluctuation fluctuation, Random randoms,
   if (const std::pair batch(fluctuation, index - within); batch != batch_) {
     relative_changes_ = values_of(terms(), changes(fluctuation, randoms, batch.second));
     batch_ = batch;
+    // The smooth terms alone would claim to know a later observable's bins better than a count of
+    // the data does, although no check excludes finer structure of that size.
+    fine_changes_.clear();
+    if (fluctuation == Fluctuation::prior) {
+      if (!fine_noise_)
+        fine_noise_.emplace(terms(), counting_variances(experiment_, nominal_.weights.generated));
+      fine_changes_ = (*fine_noise_)(streams_of(randoms.keyed(~0ULL), batch.second),
+                                     experiment_.simulated_truth.events->keys);
+    }
   }
   auto weights = nominal_.weights.generated;
   const auto& keys = experiment_.simulated_truth.events->keys;
@@ -124,6 +156,7 @@ std::vector<double> FitMethod::replica(Fluctuation fluctuation, Random randoms,
   for (std::size_t e = 0; e < weights.size(); ++e) {
     const double copies = fluctuation == Fluctuation::simulation ? copies_of(keys[e], random) : 1;
     weights[e] *= copies + relative_changes_[within * weights.size() + e];
+    if (!fine_changes_.empty()) weights[e] += fine_changes_[within * weights.size() + e];
   }
   return weights;
 }

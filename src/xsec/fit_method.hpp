@@ -40,7 +40,8 @@ class FitMethod final : public Method {
   Propagation propagation_;
   // The replicas of a batch share one pass over the events. This is the last batch.
   mutable std::optional<std::pair<Fluctuation, std::size_t>> batch_;
-  mutable std::vector<float> relative_changes_;
+  mutable std::vector<float> relative_changes_, fine_changes_;
+  mutable std::optional<FineNoise> fine_noise_;
 };
 
 }  // namespace unsmear

@@ -130,6 +130,7 @@ void compare_reco(const Coordinates& coordinates, const ConditionRows& data,
   };
   into.reco = compare_conditions(coordinates, profile(data), profile(before), profile(after));
   std::vector<std::string> names;
+  names.reserve(coordinates.conditions.size());
   for (const auto& own : coordinates.conditions)
     names.push_back(own.feature.depends_on_precision() ? "" : own.feature.name);
   into.grid = worst_grid(data, after, names);

@@ -247,6 +247,26 @@ TEST(Problems, TheReplicasWeightsHaveThePropagatedCovariance) {
   }
 }
 
+TEST(Problems, ANarrowLaterBinIsKnownNoBetterThanTheDataCountIt) {
+  auto toy = narrow_bump(0);
+  toy.observed = 5000;
+  const Study study(toy.input(Random(24)), {.threads = 1});
+  const auto masses = study.fiducial_rows(0, study.fiducial_events());
+  const auto in_bin = [&](const Trial& trial) {
+    const auto weights = study.run(trial).weights;
+    double sum = 0;
+    for (std::size_t e = 0; e < masses.size(); ++e)
+      sum += std::abs(masses[e] - 103) < 0.5 ? weights[e] : 0;
+    return sum;
+  };
+  const double count = in_bin({});
+  double variance = 0;
+  for (std::size_t k = 0; k < 200; ++k)
+    variance += std::pow(in_bin({Trial::Kind::prior, k}) - count, 2) / 200;
+  EXPECT_GT(variance, 0.7 * count);
+  EXPECT_LT(variance, 2.5 * count);
+}
+
 TEST(Problems, RowsThatShareAKeyAreOneEvent) {
   auto toy = narrow_bump(0);
   toy.simulated = toy.observed = 8000;
