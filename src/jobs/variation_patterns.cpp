@@ -14,9 +14,8 @@ namespace unsmear {
 namespace {
 
 /// The files from which a variation's key is read.
-std::unique_ptr<Reader> open_varied(Json card, const PatternFiles::Place& place) {
-  card.erase("systematics");
-  const auto spec = cross_section_from_json(card);
+std::unique_ptr<Reader> open_varied(const CrossSectionSpec& spec,
+                                    const PatternFiles::Place& place) {
   SampleSpec sample = place.sample == "data" ? spec.data[0] : spec.simulation;
   if (place.sample != "data" && place.sample != "simulation") {
     const auto found =
@@ -52,15 +51,18 @@ std::size_t list_length(Reader& reader, const std::string& name) {
 
 void expand_patterns(Json& card) {
   if (!card.contains("systematics")) return;
+  auto nominal = card;
+  nominal.erase("systematics");
+  const auto spec = cross_section_from_json(nominal);
   const auto columns = [&](const PatternFiles::Place& place) {
-    const auto reader = open_varied(card, place);
+    const auto reader = open_varied(spec, place);
     std::vector<std::string> names;
     std::ranges::transform(reader->schema(), std::back_inserter(names), &ColumnInfo::name);
     return names;
   };
   expand_systematics(card["systematics"],
                      {columns, [&](const PatternFiles::Place& place, const std::string& name) {
-                        return list_length(*open_varied(card, place), name);
+                        return list_length(*open_varied(spec, place), name);
                       }});
 }
 

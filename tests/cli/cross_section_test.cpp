@@ -270,6 +270,11 @@ TEST_F(Smeared, XsecFindsMissesInAnotherFileAndCrossSectionsInTheProvenance) {
       "systematics.a.up.b.files=data.h5",
       "state its events too");
   write_file(folder / "model.safetensors", "the user's own");
+  // A fault elsewhere in the card is not laid at a pattern's door.
+  expect_refused(
+      "xsec xsec.toml -o no --set 'systematics.a.up.simulation.reweight=w_{*}' --set "
+      "output.events=x",
+      "xsec.toml: output.events");
   expect_refused("xsec xsec.toml -o .", "not from an earlier xsec");
   expect_refused("xsec card.toml -o no", "the card of a training");
   expect_refused("xsec xsec.toml -o data.h5", "is a file");
