@@ -43,6 +43,16 @@ std::string calibration_cell(const ObservableResult& result) {
               formatted("± {:.3f}", error));
 }
 
+std::string strays_cell(const ObservableResult& result) {
+  if (!result.strays) {
+    return result.calibration ? "<td><small>too few samples</small></td>" : empty_cell;
+  }
+  const auto text = [](const Estimate& excess) {
+    return formatted("({:+.1f} ± {:.1f})%", 100 * excess.value, 100 * excess.error);
+  };
+  return cell(result.strays_outcome, text(result.strays->truths), text(result.strays->samples));
+}
+
 std::string coverage_cell(const ObservableResult& result) {
   if (!result.coverage) return empty_cell;
   const auto [offset, error] = result.coverage->deviation;
@@ -230,7 +240,7 @@ std::string comparison_html(std::span<const Validation> models) {
 
 std::string checks_html(const Validation& validation) {
   // These kinds have tables of their own, so the list holds only the most severe of each.
-  constexpr std::array<std::string_view, 3> tabled{"closure", "calibration", "coverage"};
+  constexpr std::array<std::string_view, 4> tabled{"closure", "calibration", "coverage", "strays"};
   std::vector<Check> listed;
   for (const auto& check : validation.checks) {
     const auto severity = [](const Check& own) {
@@ -244,18 +254,21 @@ std::string checks_html(const Validation& validation) {
     }
   }
   return formatted(
-      R"({}<p>Of closure, calibration and coverage, that list has the worst, and these tables have
+      R"({}<p>Of closure, calibration, coverage and strays, that list has the worst, and these tables have
 all: <span class="failed">✗ failed</span>, <span class="tolerated">~ tolerated</span>, or ? without a
 verdict.</p>
 <h3>Closure</h3><p>χ² per bin of unfolded against truth, about 1 for an exact posterior, and the
 largest relative deviation, in up to {} bins of equal population.</p>{}
 <h3>Calibration</h3><p>The largest distance of the calibration curve from the diagonal.</p>{}
 <h3>Coverage</h3><p>How often the central 68% of an event's samples hold its truth.</p>{}
+<h3>Strays</h3><p>The excess of truths that lie far from all their samples, and in small type that of
+samples that lie farther out than truths do.</p>{}
 <h3>CRPS</h3><p>The continuous ranked probability score. It is smaller for a posterior that is
 sharper and still right, so it compares models; it does not enter the verdict.</p>{})",
       checks_table(validation.verdict, listed), validation.rules.closure_bins,
       table(validation, closure_cell), table(validation, calibration_cell),
-      table(validation, coverage_cell), table(validation, crps_cell, true));
+      table(validation, coverage_cell), table(validation, strays_cell),
+      table(validation, crps_cell, true));
 }
 
 }  // namespace unsmear

@@ -124,6 +124,10 @@ ObservableResult examine(const ObservableValues& values, const RankedSamples& po
     result.calibration = calibration(posterior, rankable);
     result.crps = crps(posterior, rankable);
   }
+  if (const auto sampled = rankable_rows(posterior, rows, fewest_samples_for_strays);
+      enough(sampled, rules)) {
+    result.strays = strays(posterior, sampled);
+  }
   return result;
 }
 

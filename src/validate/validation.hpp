@@ -14,6 +14,7 @@
 #include "unsmear/stats/roc.hpp"
 #include "unsmear/validate/input_slices.hpp"
 #include "unsmear/validate/neighbours.hpp"
+#include "unsmear/validate/strays.hpp"
 #include "unsmear/validate/tails.hpp"
 #include "unsmear/validate/unfolded_sample.hpp"
 #include "unsmear/validate/verdict.hpp"
@@ -42,12 +43,14 @@ struct ObservableResult {
       closure_by_count;  ///< In the full phase space, with uneven weights.
   std::optional<Calibration> calibration;
   std::optional<RankDeviation> coverage;  ///< Of the central 68% interval.
+  std::optional<Strays> strays;
   std::optional<Estimate> crps;
   /// At 16%, 25%, 50%, 75% and 84%, or none without values.
   std::vector<double> truth_quantiles, sample_quantiles;
   CheckOutcome closure_outcome = CheckOutcome::not_enough_events;
   CheckOutcome calibration_outcome = CheckOutcome::not_enough_events;
   CheckOutcome coverage_outcome = CheckOutcome::not_enough_events;
+  CheckOutcome strays_outcome = CheckOutcome::not_enough_events;
 };
 
 /// The full phase space or a slice.

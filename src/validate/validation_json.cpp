@@ -34,6 +34,7 @@ static Json json_of(const VerdictRules& rules) {
           {"auc_tolerance", rules.auc_tolerance},
           {"region_tolerance", rules.region_tolerance},
           {"outlier_tolerance", rules.outlier_tolerance},
+          {"stray_tolerance", rules.stray_tolerance},
           {"closure_bins", rules.closure_bins},
           {"events_per_bin", rules.events_per_bin},
           {"minimum_events", rules.minimum_events}};

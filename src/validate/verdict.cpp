@@ -25,6 +25,9 @@ constexpr const char* closure_reason =
     "typically of this size";
 constexpr const char* calibration_reason =
     "a probability that is read off a posterior should be right to this share of the events";
+constexpr const char* stray_reason =
+    "a sample that is far from its truth is a wrong answer and not just an imprecise one, and no "
+    "more than one in a hundred may be that";
 constexpr const char* region_reason =
     "where the model is worst it may be off by a quarter of its own width, which adds 3% to an "
     "event's error";
@@ -126,6 +129,10 @@ class FlowChecks {
     }
     add(calibration, &result.calibration_outcome);
 
+    if (validation_.samples_per_event >= fewest_samples_for_strays) {
+      add_strays(start("strays", "%", rules_.stray_tolerance, stray_reason), result);
+    }
+
     if (validation_.samples_per_event < fewest_samples_for_coverage) return;
     Check coverage = start("coverage", "%", rules_.calibration_tolerance, calibration_reason);
     if (result.coverage) {
@@ -139,6 +146,25 @@ class FlowChecks {
       lacks_events(coverage);
     }
     add(coverage, &result.coverage_outcome);
+  }
+
+  void add_strays(Check check, ObservableResult& result) {
+    if (!result.strays) {
+      lacks_events(check);
+      return add(std::move(check));
+    }
+    std::array excesses{result.strays->truths, result.strays->samples};
+    // A lack of one kind of strays is no fault.
+    for (auto& excess : excesses) excess.value = std::max(excess.value, 0.0);
+    const bool are_truths = check.set_bins(excesses) == 0;
+    check.trials *= validation_.observables.size();
+    check.finding = formatted("an excess of ({:.1f} ± {:.1f})% of the {}",
+                              100 * check.deviation.value, 100 * check.deviation.error,
+                              are_truths ? "truths lies far from all of its event's samples"
+                                         : "samples lies farther out than truths do");
+    check.advice =
+        are_truths ? "the model lacks a mode or a tail" : "the model has a false mode or tail";
+    add(std::move(check), &result.strays_outcome);
   }
 
   [[nodiscard]] Check rank_check(const char* kind, const RankDeviation& worst) const {

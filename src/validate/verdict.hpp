@@ -17,6 +17,7 @@ struct VerdictRules {
   double region_tolerance = 0.1;  ///< The same in a slice of an input, or in the worst region.
   double auc_tolerance = 0.57;
   double outlier_tolerance = 0.03;  ///< A share of the events, as in `score_tails`.
+  double stray_tolerance = 0.01;    ///< A share of the events, as in `Strays`.
   std::size_t closure_bins = 20;    ///< Of equal population; fewer where events are scarce.
   double events_per_bin = 50;       ///< Effective events that a closure bin needs.
   double minimum_events = 100;      ///< Effective events below which nothing is measured.

@@ -40,19 +40,25 @@ TEST(Verdict, AnExactPosteriorFailsAtNoSizeAndPassesWithEnoughEvents) {
   }
 }
 
+/// An exact posterior under log-normal weights, of which 15% are negative.
+Validation with_wide_weights(std::size_t events, std::uint64_t seed) {
+  auto sample = GaussianToy{.events = events, .samples = 4 + seed % 2, .seed = seed}.make();
+  Random random(100 + seed);
+  for (double& weight : sample.weights) {
+    weight = 1e-6 * std::exp(1.2 * random.normal()) * (random.uniform() < 0.15 ? -1 : 1);
+  }
+  return validate(sample);
+}
+
 TEST(Verdict, AnExactPosteriorPassesWithWideAndNegativeWeights) {
-  // These are worth about 600 and 7,000 unweighted events. The first are too few for a verdict.
-  for (const std::size_t events : {5000, 60'000}) {
-    for (std::uint64_t seed = 0; seed < 20; ++seed) {
-      auto sample = GaussianToy{.events = events, .samples = 4, .seed = seed}.make();
-      Random random(100 + seed);
-      for (double& weight : sample.weights) {
-        weight = 1e-6 * std::exp(1.2 * random.normal()) * (random.uniform() < 0.15 ? -1 : 1);
-      }
-      const auto verdict = validate(sample).verdict;
-      EXPECT_TRUE(verdict.failures.empty()) << verdict.summary;
-      EXPECT_TRUE(verdict.passed || events == 5000) << verdict.summary;
-    }
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    // These 5,000 events are worth 600. That gives a share an error of 2%, with which no statistic
+    // could surely exclude 6%. They must never fail, and either pass or ask for more events.
+    const auto few = with_wide_weights(5000, seed);
+    EXPECT_TRUE(few.verdict.failures.empty()) << few.verdict.summary;
+    EXPECT_NE(says(few, "it would take about"), few.verdict.passed) << few.verdict.summary;
+    const auto enough = with_wide_weights(30'000, seed);
+    EXPECT_TRUE(enough.verdict.passed) << enough.verdict.summary;
   }
 }
 
@@ -87,9 +93,20 @@ TEST(Verdict, ABiasedOrNarrowPosteriorFails) {
     const auto validation = validate(toy.make());
     EXPECT_TRUE(fails(validation, "closure", ""));
     EXPECT_TRUE(fails(validation, "calibration", ""));
-    EXPECT_TRUE(says(validation, ", x: ") || says(validation, "of x in "))
-        << validation.verdict.summary;
+    ASSERT_FALSE(validation.verdict.failures.empty());
+    EXPECT_EQ(validation.verdict.failures[0].observable, "x");
+    EXPECT_TRUE(says(validation, validation.verdict.failures[0].message));
   }
+}
+
+TEST(Verdict, EachFailureNamesTheObservableThatIsWrong) {
+  auto sample = GaussianToy{}.make();
+  sample.observables.push_back(GaussianToy{.bias = 0.3}.make().observables[0]);
+  sample.observables[1].name = "biased";
+  const auto validation = validate(sample);
+  EXPECT_GE(validation.verdict.failures.size(), 2U);
+  for (const auto& failure : validation.verdict.failures) EXPECT_EQ(failure.observable, "biased");
+  EXPECT_TRUE(says(validation, "biased"));
 }
 
 TEST(Verdict, ThePriorFailsOnlyInSlicesOrByTheClassifier) {
@@ -108,21 +125,25 @@ TEST(Verdict, ThePriorFailsOnlyInSlicesOrByTheClassifier) {
 }
 
 TEST(Verdict, DiscreteConstantAndPartlyUndefinedObservablesPass) {
-  auto sample = GaussianToy{.events = 8000}.make();
-  const auto original = sample.observables[0];
-  using Function = double (*)(double);
-  for (const Function f : std::initializer_list<Function>{
-           [](double x) { return std::round(x); }, [](double x) { return std::max(x, 0.0); },
-           [](double) { return 0.0; }, [](double x) { return std::sqrt(x); }}) {
-    auto& values = sample.observables.emplace_back(original);
-    for (auto* list : {&values.truth, &values.samples}) {
-      std::ranges::transform(*list, list->begin(), f);
+  for (const std::size_t events : {5000, 8000}) {
+    auto sample = GaussianToy{.events = events}.make();
+    const auto original = sample.observables[0];
+    using Function = double (*)(double);
+    for (const Function f : std::initializer_list<Function>{
+             [](double x) { return std::round(x); }, [](double x) { return std::max(x, 0.0); },
+             [](double) { return 0.0; }, [](double x) { return std::sqrt(x); }}) {
+      auto& values = sample.observables.emplace_back(original);
+      for (auto* list : {&values.truth, &values.samples}) {
+        std::ranges::transform(*list, list->begin(), f);
+      }
     }
+    const auto verdict = validate(sample).verdict;
+    EXPECT_TRUE(verdict.passed) << verdict.summary;
+    // Half of 5,000 events are too few for one check in the slice.
+    EXPECT_GE(verdict.checks, events == 5000 ? 39U : 40U);
+    EXPECT_EQ(verdict.checks + verdict.skipped, 40U);
+    EXPECT_EQ(verdict.tolerated, 0U);
   }
-  const auto verdict = validate(sample).verdict;
-  EXPECT_TRUE(verdict.passed) << verdict.summary;
-  EXPECT_EQ(verdict.checks, 30U);
-  EXPECT_EQ(verdict.tolerated, 0U);
 }
 
 TEST(Verdict, SamplesThatAreUndefinedWhereTheTruthIsNotFail) {
@@ -157,7 +178,7 @@ TEST(Verdict, AnEmptySliceIsSkippedAndSaidSo) {
   const auto validation = validate(sample);
   EXPECT_EQ(validation.regions[1].observables[0].closure_outcome, CheckOutcome::not_enough_events);
   EXPECT_TRUE(validation.verdict.passed);
-  EXPECT_TRUE(says(validation, "not enough events for 3 more"));
+  EXPECT_TRUE(says(validation, "not enough events for 4 more"));
 }
 
 TEST(Validation, RefusesMismatchedLengths) {
