@@ -88,6 +88,11 @@ Json store_group(const Topology::Group& group, const GroupDensity& density, cons
                      {"offset", chart.offset},
                      {"softness", chart.softness},
                      {"polar", chart.is_polar}});
+    if (const auto& second = chart.second_product) {
+      kinds.back()["second_product"] = {{"pt_min", second->pt_min},
+                                        {"eta_max", second->eta_max},
+                                        {"is_softer", second->is_softer}};
+    }
   }
   return {{"fewest", group.fewest},
           {"log_pt_min", group.log_pt_min},
@@ -116,6 +121,10 @@ GroupDensity restore_group(const Setting& json, const std::string& name, Topolog
     chart.guess = entry["guess"].count(0, Origin::guesses - 1);
     chart.offset = entry["offset"].number();
     if (const auto polar = entry.find("polar")) chart.is_polar = polar->flag();
+    if (const auto second = entry.find("second_product")) {
+      chart.second_product = {(*second)["pt_min"].number(0, 1e9),
+                              (*second)["eta_max"].number(0, 100), (*second)["is_softer"].flag()};
+    }
     chart.hint_scaler = restorer.scaler(own + ".hints", OriginChart::hints);
     const auto softness = entry["softness"].list();
     require_sound(softness.size() == chart.maps.size(), own);

@@ -35,8 +35,22 @@ struct KindSample {
   std::vector<double> weights;
 };
 
+/// Whether each object leaves nothing but a massless partner of its anchor, to within 5%. It does
+/// not where a neutrino is missing, where jets measure it, or where radiation has boosted the
+/// anchor.
+bool is_two_body_decay(const OriginTable& table, const KindSample& sample) {
+  std::vector<double> left;
+  for (std::size_t i = 0; i < sample.origins.size(); ++i) {
+    const FourVector& anchor = table.origins[sample.origins[i]].frames[0];
+    left.push_back((anchor - sample.objects[i]->p).mass2() / std::max(anchor.mass2(), 1e-9));
+  }
+  const auto [median, width] = spread_of(left, sample.weights);
+  return std::abs(median) < 0.05 && width < 0.05;
+}
+
+/// `second` is the next product of the particle of which these objects are the first.
 OriginChart fit_chart(const OriginTable& table, double eta_max, const KindSample& sample,
-                      bool is_polar = false) {
+                      const std::optional<SecondProduct>& second = {}) {
   const std::size_t count = sample.origins.size();
   OriginChart chart{.softness = {1e-3, 1e-3, 1e-3}};
   std::array<std::vector<double>, 3> residuals;
@@ -65,9 +79,12 @@ OriginChart fit_chart(const OriginTable& table, double eta_max, const KindSample
   chart.softness = {spread_of(residuals[0], sample.weights).width,
                     spread_of(residuals[1], sample.weights).width, spreads[chart.guess].width};
   for (double& softness : chart.softness) softness = std::clamp(softness, 0.02, 1.0);
-  // A ring stays round only where both of its axes are left as they are.
-  if (is_polar) chart.softness[0] = chart.softness[1] = 0.1;
-  chart.is_polar = is_polar;
+  if (second) {
+    // The edges stay in their places only where both axes are left as they are.
+    chart.softness[0] = chart.softness[1] = 0.1;
+    chart.is_polar = !is_two_body_decay(table, sample);
+    if (!chart.is_polar) chart.second_product = second;
+  }
 
   chart_all();
   for (std::size_t j = 0; j < residuals.size(); ++j) {
@@ -200,23 +217,27 @@ class GroupTrainer {
     return sample;
   }
 
-  /// Whether this is the first of several single objects from one particle, as in H → γγ. Its
-  /// direction then all but fixes the others, whose cuts leave it a ring with sharp edges about
-  /// that particle. Whatever the flow spills over them becomes a pair that no event has.
-  [[nodiscard]] bool is_first_product() const {
+  /// Where this is the first of several single objects from one particle, the cuts on the next.
+  /// They leave the first a ring about that particle, with sharp edges.
+  [[nodiscard]] std::optional<SecondProduct> second_product() const {
     const auto& own = topology_.groups[group_];
     const auto is_sibling = [&](const Topology::Group& other) {
       return !other.is_collection && !other.sources.empty() && other.sources == own.sources;
     };
-    const std::span groups(topology_.groups);
-    return is_sibling(own) && std::ranges::none_of(groups.first(group_), is_sibling) &&
-           std::ranges::any_of(groups.subspan(group_ + 1), is_sibling);
+    const std::span groups(topology_.groups), later = groups.subspan(group_ + 1);
+    const auto next = std::ranges::find_if(later, is_sibling);
+    if (!is_sibling(own) || std::ranges::any_of(groups.first(group_), is_sibling) ||
+        next == later.end()) {
+      return std::nullopt;
+    }
+    return SecondProduct{std::exp(next->log_pt_min), next->eta_max,
+                         next == later.begin() && next->follows};
   }
 
   void fit_kind(std::size_t kind, const std::string& suffix, bool is_draft) {
-    const bool is_first = is_first_product();
+    const auto second = second_product();
     const auto sample = sample_of(kind, INFINITY);
-    auto& density = density_.kinds[kind] = {fit_chart(table(), eta_max_, sample, is_first)};
+    auto& density = density_.kinds[kind] = {fit_chart(table(), eta_max_, sample, second)};
     const double events = std::accumulate(sample.weights.begin(), sample.weights.end(), 0.0);
     if (events < fewest_for_flows) return;
 
@@ -227,7 +248,7 @@ class GroupTrainer {
     const OriginRows rows(density.chart, table(), eta_max_, sample.origins, sample.objects);
     const double epochs = is_draft ? 5 : 30;
     density.direction =
-        stages_.flow({"direction of " + name, events, epochs, is_draft, {}, is_first},
+        stages_.flow({"direction of " + name, events, epochs, is_draft, {}, second.has_value()},
                      rows.directions, rows.inputs, sample.weights);
     density.momentum = stages_.flow({"pT of " + name, events, epochs, is_draft}, rows.momenta,
                                     rows.hinted_inputs, sample.weights);

@@ -20,6 +20,10 @@ FourVector unit_of(const Momentum& object) {
   return {object.p.e / object.pt, object.cos_phi, object.sin_phi, object.p.pz / object.pt};
 }
 
+AzimuthWindow window_at(const Origin& origin, double eta, const SecondProduct& second) {
+  return {origin.frames[0], eta, std::exp(origin.log_pt_range[0]), second};
+}
+
 std::span<const double> set_of(const OriginTable& table, const std::vector<double>& terms,
                                std::size_t set) {
   return std::span(terms).subspan(table.offsets[set], table.offsets[set + 1] - table.offsets[set]);
@@ -81,8 +85,11 @@ std::array<double, 3> OriginChart::residuals(const Origin& origin, double eta_ma
   const SoftRange eta{{-eta_max, eta_max}, softness[0]}, phi{circle, softness[1]},
       log_pt{origin.log_pt_range, softness[2]};
   guesses = origin.guess_log_pt(unit_of(object));
-  const double turn = std::atan2(object.sin_phi * origin.cos_phi - object.cos_phi * origin.sin_phi,
-                                 object.cos_phi * origin.cos_phi + object.sin_phi * origin.sin_phi);
+  double turn = std::atan2(object.sin_phi * origin.cos_phi - object.cos_phi * origin.sin_phi,
+                           object.cos_phi * origin.cos_phi + object.sin_phi * origin.sin_phi);
+  if (second_product) {
+    turn = window_at(origin, object.rapidity, *second_product).straighten(turn, slope);
+  }
   double first = origin.sign * (eta.to_line(object.rapidity, &slope) - eta.centre(origin.rapidity));
   double second = origin.sign * phi.to_line(turn, &slope);
   if (is_polar) {
@@ -123,8 +130,9 @@ Momentum OriginChart::decode(const Origin& origin, double eta_max, const float* 
     second = radius * std::sin(angle);
   }
   const double rapidity = eta.from_line(origin.sign * first + eta.centre(origin.rapidity));
-  const double azimuth =
-      std::atan2(origin.sin_phi, origin.cos_phi) + phi.from_line(origin.sign * second);
+  double turn = phi.from_line(origin.sign * second);
+  if (second_product) turn = window_at(origin, rapidity, *second_product).restore(turn);
+  const double azimuth = std::atan2(origin.sin_phi, origin.cos_phi) + turn;
   const auto guesses = origin.guess_log_pt(Momentum::massless(0, rapidity, azimuth).p);
   const double line = maps[2].from_normal(point[2]) + log_pt.centre(guesses[guess] + offset);
   constexpr double largest = 20;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "unsmear/events/quantile_map.hpp"
+#include "unsmear/mem/azimuth_window.hpp"
 #include "unsmear/mem/origins.hpp"
 #include "unsmear/mem/scaler.hpp"
 #include "unsmear/runtime/networks.hpp"
@@ -27,6 +28,8 @@ struct OriginChart {
   Scaler hint_scaler;
   /// Whether the direction is the log of the distance from the anchor, and the angle about it.
   bool is_polar = false;
+  /// Where the anchor decays into this object and one more, φ is straightened by `AzimuthWindow`.
+  std::optional<SecondProduct> second_product;
 
   /// The coordinates before the quantile maps. `slope` is multiplied by their Jacobian.
   [[nodiscard]] std::array<double, 3> residuals(const Origin& origin, double eta_max,

@@ -100,11 +100,15 @@ Momentum draw_object(const Momentum& near, double anywhere, Random& random, doub
   return Momentum::massless(log_pt, eta, phi + turn);
 }
 
-TEST(Transfer, PolarCoordinatesInvertAndHaveTheirJacobian) {
-  OriginChart chart{.softness = {0.1, 0.1, 0.5}, .is_polar = true};
+void expect_inverse_and_jacobian(OriginChart chart) {
+  chart.softness = {0.1, 0.1, 0.5};
   chart.maps.fill(QuantileMap::standardising(std::array{-1.0, 1.0}));
-  const Origin origin{
-      .sign = -1, .rapidity = -1.2, .cos_phi = 0.6, .sin_phi = 0.8, .log_pt_range = {3, INFINITY}};
+  const Origin origin{.sign = -1,
+                      .rapidity = -1.2,
+                      .cos_phi = 0.6,
+                      .sin_phi = 0.8,
+                      .log_pt_range = {3, INFINITY},
+                      .frames = {FourVector::on_shell({60, 80, -240}, 125)}};
   const auto residuals = [&](const std::array<double, 3>& at, double& slope) {
     std::array<double, Origin::guesses> guesses{};
     return chart.residuals(origin, 2.5, Momentum::massless(at[0], at[1], at[2]), slope, guesses);
@@ -129,6 +133,40 @@ TEST(Transfer, PolarCoordinatesInvertAndHaveTheirJacobian) {
     };
     EXPECT_NEAR(std::abs(by(0, 2) * (by(1, 0) * by(2, 1) - by(2, 0) * by(1, 1))) / slope, 1, 1e-3);
   }
+}
+
+TEST(Transfer, PolarCoordinatesInvertAndHaveTheirJacobian) {
+  expect_inverse_and_jacobian({.is_polar = true});
+}
+
+TEST(Transfer, AStraightenedAzimuthInvertsAndHasItsJacobian) {
+  expect_inverse_and_jacobian({.second_product = SecondProduct{20, 2.4, true}});
+}
+
+TEST(AzimuthWindow, HoldsTheDecaysWhoseProductsPassTheirCuts) {
+  Random random(2);
+  int passing = 0, misplaced = 0;
+  for (int i = 0; i < 4000; ++i) {
+    const double pt = 300 * random.uniform();
+    const auto source = FourVector::on_shell({pt, 0, 150 * random.normal()}, 125);
+    const double eta = source.rapidity() + 0.6 * random.normal(), turn = 0.8 * random.normal();
+    const auto unit = FourVector::from_pt_eta_phi_m(1, eta, turn, 0);
+    const double own =
+        125 * 125 / (2 * (source.e * unit.e - source.momentum().dot(unit.momentum())));
+    const auto other = source - FourVector::from_pt_eta_phi_m(own, eta, turn, 0);
+    const bool is_softer = i % 2 == 0;
+    const bool passes = own > 30 && other.pt() > 20 && std::abs(other.eta()) < 2.4 &&
+                        (!is_softer || other.pt() < own);
+    double slope = 1;
+    const double image =
+        std::abs(AzimuthWindow(source, eta, 30, {20, 2.4, is_softer}).straighten(turn, slope));
+    const bool is_inside = image > AzimuthWindow::near_image && image < AzimuthWindow::far_image;
+    passing += passes ? 1 : 0;
+    misplaced += passes != is_inside ? 1 : 0;
+  }
+  EXPECT_NEAR(passing, 2000, 1000);
+  // A window that would vanish keeps 1% of the circle.
+  EXPECT_LT(misplaced, 40);
 }
 
 TEST(Transfer, IntegratesToOneOverJetCountsAndSamplesItsDensity) {
