@@ -85,6 +85,7 @@ std::vector<Ensemble> ensembles_of(const Likelihood& likelihood, const Simulated
   for (const auto point : points_to_test(pool)) {
     monitor.stop_if_cancelled();
     auto own = run_pseudo_experiments(pool, point, size, trials, Random(seed));
+    add_pool_error(own, pool, point, Random(seed));
     if (hard_pool) refine_bias(own, *hard_pool, point);
     const auto weights = pool.weights_at(point);
     std::vector<std::vector<Profile>> sampled(own.size());

@@ -41,10 +41,27 @@ std::optional<double> wrong_sign(const Profile& profile, double truth, std::vect
   return share_below(best, 0);
 }
 
+/// Draws events of a pool in proportion to their weights.
+class EventDraw {
+ public:
+  explicit EventDraw(std::span<const double> weights) : cumulative_(weights.size()) {
+    std::partial_sum(weights.begin(), weights.end(), cumulative_.begin());
+  }
+
+  std::size_t operator()(Random& random) const {
+    return std::ranges::lower_bound(cumulative_, random.uniform() * cumulative_.back()) -
+           cumulative_.begin();
+  }
+
+ private:
+  std::vector<double> cumulative_;
+};
+
 /// What the pool's finite size leaves uncertain of a coverage. That depends on r, the variance of
 /// the events' scores along parameter `d` over their mean curvature, and changes by φ(1) δ log r.
-double coverage_error(const EventPool& pool, std::span<const double> weights, std::size_t point,
-                      std::size_t d) {
+/// None where the likelihood is so flat at the point that r is too uncertain for that expansion.
+std::optional<double> coverage_error(const EventPool& pool, std::span<const double> weights,
+                                     std::size_t point, std::size_t d) {
   const auto& parameters = pool.scan().parameters();
   std::size_t stride = 1;
   for (const auto& later : std::span(parameters).subspan(d + 1)) stride *= later.points.value();
@@ -61,16 +78,47 @@ double coverage_error(const EventPool& pool, std::span<const double> weights, st
   const double mean_score = weighted_mean(scores, rows).value;
   for (double& score : scores) score = std::pow(score - mean_score, 2);
   const double variance = weighted_mean(scores, rows).value;
-  const double curvature = weighted_mean(curvatures, rows).value;
-  // Where the likelihood is flat at the point, normal scores stand in.
+  const auto [curvature, curvature_error] = weighted_mean(curvatures, rows);
+  if (!(variance > 0 && curvature > 5 * curvature_error)) return std::nullopt;
   constexpr double density_at_one = 0.242;
-  if (!(variance > 0 && curvature > 0)) {
-    return density_at_one * std::sqrt(2 / effective_events(weights));
-  }
   for (std::size_t e = 0; e < pool.size(); ++e) {
     terms[e] = scores[e] / variance - curvatures[e] / curvature;
   }
   return density_at_one * weighted_mean(terms, rows).error;
+}
+
+/// The same for each parameter by the bootstrap, which holds for any shape of the likelihood: the
+/// coverage's scatter among pools with random weights, less that of their few trials.
+std::vector<double> resampled_coverage_errors(const EventPool& pool,
+                                              std::span<const double> weights, std::size_t point,
+                                              std::size_t events, std::size_t trials,
+                                              Random random) {
+  constexpr std::size_t replicas = 60;
+  const Scan& scan = pool.scan();
+  std::vector coverages(scan.parameters().size(), std::vector<double>(replicas));
+  parallel_for(replicas, [&](std::size_t replica) {
+    Random own = random.keyed(replica);
+    std::vector<double> varied(weights.begin(), weights.end());
+    for (double& weight : varied) weight *= -std::log1p(-own.uniform());
+    const EventDraw draw(varied);
+    const auto expected = expected_profiles(pool, varied, events);
+    for (std::size_t trial = 0; trial < trials; ++trial) {
+      std::vector<double> sum(scan.size());
+      for (std::size_t i = 0; i < events; ++i) subtract(pool.reco(draw(own)), 1, sum);
+      const auto seen = profile(scan, sum);
+      for (std::size_t d = 0; d < seen.size(); ++d) {
+        const bool covers = seen[d].at(expected[d].best_near(scan.point(point)[d])) < level_68;
+        coverages[d][replica] += covers ? 1 / static_cast<double>(trials) : 0;
+      }
+    }
+  });
+  std::vector<double> errors;
+  for (const auto& own : coverages) {
+    const auto [mean, error] = weighted_mean(own, all_rows(std::vector<double>(replicas, 1)));
+    const double of_trials = mean * (1 - mean) / static_cast<double>(trials);
+    errors.push_back(std::sqrt(std::max(error * error * replicas - of_trials, 0.0)));
+  }
+  return errors;
 }
 
 }  // namespace
@@ -79,6 +127,7 @@ void EventPool::add(std::span<const float> reco, std::span<const double> hard,
                     std::span<const double> true_parameters, double weight) {
   reco_.insert(reco_.end(), reco.begin(), reco.end());
   std::ranges::copy(floored(hard), std::back_inserter(hard_));
+  is_seen_exactly_ = is_seen_exactly_ && std::ranges::equal(reco, this->hard(size()));
   weights_.push_back(weight);
   true_points_.push_back(scan_.nearest(true_parameters));
   for (const auto& [point, share] : scan_.corners(true_parameters))
@@ -118,8 +167,7 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
                                              Random random) {
   const Scan& scan = pool.scan();
   const auto weights = pool.weights_at(point);
-  std::vector<double> cumulative(weights.size());
-  std::partial_sum(weights.begin(), weights.end(), cumulative.begin());
+  const EventDraw draw(weights);
 
   const std::size_t count = scan.parameters().size();
   std::vector<Ensemble> all;
@@ -140,13 +188,12 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
     Random own = random.keyed(point).keyed(trial);
     std::vector<double> reco(scan.size()), hard(scan.size());
     for (std::size_t i = 0; i < events; ++i) {
-      const std::size_t e =
-          std::ranges::lower_bound(cumulative, own.uniform() * cumulative.back()) -
-          cumulative.begin();
+      const std::size_t e = draw(own);
       subtract(pool.reco(e), 1, reco);
-      subtract(pool.hard(e), 1, hard);
+      if (!pool.is_seen_exactly()) subtract(pool.hard(e), 1, hard);
     }
-    const auto seen = profile(scan, reco), ideal = profile(scan, hard);
+    const auto seen = profile(scan, reco),
+               ideal = pool.is_seen_exactly() ? seen : profile(scan, hard);
     for (std::size_t d = 0; d < count; ++d) {
       const double truth = all[d].truth, near = seen[d].best_near(truth);
       all[d].reco_best[trial] = seen[d].best();
@@ -177,9 +224,8 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
     ensemble.hard_coverage_68 = share_below(hard_levels[d], level_68);
     ensemble.coverage_95 = share_below(levels[d], level_95);
     const double covered = share_below(unbiased[d], level_68);
-    ensemble.centred_coverage = {
-        covered, std::hypot(std::sqrt(covered * (1 - covered) / static_cast<double>(trials)),
-                            coverage_error(pool, weights, point, d))};
+    ensemble.centred_coverage = {covered,
+                                 std::sqrt(covered * (1 - covered) / static_cast<double>(trials))};
     ensemble.hard_centred_coverage = share_below(hard_unbiased[d], level_68);
     ensemble.level_68 = order_statistic(unbiased[d], 0.6827);
     ensemble.level_95 = order_statistic(unbiased[d], 0.95);
@@ -187,6 +233,22 @@ std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t 
     ensemble.hard_wrong_sign = wrong_sign(seen, ensemble.truth, ensemble.hard_best);
   }
   return all;
+}
+
+void add_pool_error(std::span<Ensemble> ensembles, const EventPool& pool, std::size_t point,
+                    Random random) {
+  const auto weights = pool.weights_at(point);
+  std::vector<double> resampled;
+  for (std::size_t d = 0; d < ensembles.size(); ++d) {
+    Ensemble& own = ensembles[d];
+    const auto expanded = coverage_error(pool, weights, point, d);
+    if (!expanded && resampled.empty()) {
+      resampled = resampled_coverage_errors(pool, weights, point, own.events,
+                                            own.reco_best.size() / 4, random.keyed(~point));
+    }
+    own.centred_coverage.error =
+        std::hypot(own.centred_coverage.error, expanded ? *expanded : resampled[d]);
+  }
 }
 
 void refine_bias(std::span<Ensemble> ensembles, const EventPool& hard_pool, std::size_t point) {

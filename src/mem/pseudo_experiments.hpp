@@ -29,6 +29,8 @@ class EventPool {
   [[nodiscard]] std::size_t size() const { return weights_.size(); }
   [[nodiscard]] std::span<const float> reco(std::size_t event) const { return row(reco_, event); }
   [[nodiscard]] std::span<const float> hard(std::size_t event) const { return row(hard_, event); }
+  /// Whether both curves are the same in every event.
+  [[nodiscard]] bool is_seen_exactly() const { return is_seen_exactly_; }
   /// For each event, the point of the scan nearest to where it was simulated.
   [[nodiscard]] const Indices& true_points() const { return true_points_; }
 
@@ -45,6 +47,7 @@ class EventPool {
   std::vector<float> reco_, hard_;
   std::vector<double> weights_, shares_;
   Indices true_points_;
+  bool is_seen_exactly_ = true;
 };
 
 /// For each parameter, the −log L that so many events at a point are expected to give.
@@ -54,6 +57,10 @@ std::vector<Profile> expected_profiles(const EventPool& pool, std::span<const do
 /// One ensemble for each parameter, without the sampled networks.
 std::vector<Ensemble> run_pseudo_experiments(const EventPool& pool, std::size_t point,
                                              std::size_t events, std::size_t trials, Random random);
+
+/// Adds to the error of a point's coverages what the pool's finite size leaves uncertain.
+void add_pool_error(std::span<Ensemble> ensembles, const EventPool& pool, std::size_t point,
+                    Random random);
 
 /// Replaces the bias of a point's ensembles by their shift from the hard-level fit, plus that fit's
 /// bias in a larger pool. That needs no integrals, and holds most of the uncertainty.

@@ -219,6 +219,7 @@ TEST_F(Miscalibrated, PseudoExperimentsFindBiasCoverageAndWrongSigns) {
 TEST_F(Miscalibrated, IntervalsThatAreTooShortFailWithoutAnyBias) {
   const double truth = 0;
   auto ensemble = run_pseudo_experiments(pool, scan.nearest({&truth, 1}), 800, 2000, Random(1))[0];
+  add_pool_error({&ensemble, 1}, pool, scan.nearest({&truth, 1}), Random(1));
   // 2 Φ(0.707) − 1, and the errors of the trials and of the variance of normal scores.
   EXPECT_NEAR(ensemble.centred_coverage.value, 0.52, 0.035);
   EXPECT_NEAR(ensemble.hard_centred_coverage, 0.683, 0.035);
@@ -229,6 +230,34 @@ TEST_F(Miscalibrated, IntervalsThatAreTooShortFailWithoutAnyBias) {
   judge(validation);
   ASSERT_EQ(validation.verdict.failures.size(), 1);
   EXPECT_EQ(validation.verdict.failures[0].check, "coverage");
+}
+
+TEST(PseudoExperiments, TheCoveragesErrorIsItsScatterWhereTheLikelihoodIsFlat) {
+  // x is normal about mu², so that at 0 the likelihood has no curvature.
+  const Scan scan({{.name = "mu", .range = {-1, 1}, .points = 11}});
+  const double truth = 0;
+  const std::size_t point = scan.nearest({&truth, 1});
+  constexpr int pools = 80, with_errors = 8;
+  double sum = 0, squares = 0, variances = 0;
+  for (int seed = 0; seed < pools; ++seed) {
+    Random random(seed);
+    EventPool pool(scan);
+    for (int i = 0; i < 300; ++i) {
+      const double x = random.normal();
+      std::vector<double> curve;
+      for (const double mu : scan.values()) curve.push_back(log_normal(x - mu * mu));
+      pool.add_hard(curve, {&truth, 1}, 1);
+    }
+    auto ensembles = run_pseudo_experiments(pool, point, 50, 1000, Random(seed));
+    const Estimate& coverage = ensembles[0].centred_coverage;
+    sum += coverage.value;
+    squares += coverage.value * coverage.value;
+    if (seed >= with_errors) continue;
+    add_pool_error(ensembles, pool, point, Random(seed));
+    variances += coverage.error * coverage.error;
+  }
+  const double scatter = std::sqrt(squares / pools - std::pow(sum / pools, 2));
+  EXPECT_NEAR(std::sqrt(variances / with_errors), scatter, 0.3 * scatter);
 }
 
 TEST_F(Miscalibrated, HardEventsSharpenABiasThatFewIntegralsLeaveOpen) {
