@@ -95,15 +95,15 @@ std::vector<double> Likelihood::log_response(const Variant& variant,
 // Weights are in units of exp(log_unit), which the first call sets where it is NaN. An unlikely
 // event's would otherwise be too small to be squared.
 std::vector<double> Likelihood::weights(const Variant& variant, const Mixture::Points& points,
-                                        std::size_t count, const Observed* reco,
-                                        double* log_unit) const {
+                                        std::vector<double> differential, std::size_t count,
+                                        const Observed* reco, double* log_unit) const {
   auto factors = log_response(variant, points.rows, reco);
-  auto result = process_.differential(points.rows);
+  auto result = std::move(differential);
   for (std::size_t i = 0; i < factors.size(); ++i) {
     factors[i] -= points.log_densities[i];
     // Far beyond the beams' energy the networks and the density mean nothing, and may overflow.
-    const bool is_possible =
-        std::ranges::max(std::span(result).subspan(i * scan_.size(), scan_.size())) > 0;
+    const bool is_possible = std::ranges::any_of(
+        std::span(result).subspan(i * scan_.size(), scan_.size()), [](double v) { return v > 0; });
     if (!is_possible || std::isnan(factors[i])) factors[i] = -INFINITY;
   }
   if (std::isnan(*log_unit)) {
@@ -129,9 +129,10 @@ void Likelihood::integrate_fiducial(const Monitor& monitor) {
   parallel_for(parts, [&](std::size_t part) {
     for (std::size_t b = part; b < fiducial_batches; b += parts) {
       const auto points = broad_.draw(random_.keyed(~1ULL).keyed(b), batch);
+      const auto differential = process_.differential(points.rows);
       for (std::size_t v = 0; v < (b < variant_batches ? count : 1); ++v) {
         double log_unit = 0;
-        const auto own = weights(all_variants_[v], points, batch, nullptr, &log_unit);
+        const auto own = weights(all_variants_[v], points, differential, batch, nullptr, &log_unit);
         if (v == 0) sums[part * (count + 1) + count].add(own);
         if (b < variant_batches) sums[part * (count + 1) + v].add(own);
       }
@@ -241,7 +242,8 @@ EventLikelihood Likelihood::of(const double* reco_row, std::uint64_t event) cons
   const auto integrals = integrate(
       [&](Random stream, std::size_t count) {
         const auto points = mixture.draw(stream, count);
-        auto own = weights(all_variants_[0], points, count, &reco, &log_unit);
+        auto own = weights(all_variants_[0], points, process_.differential(points.rows), count,
+                           &reco, &log_unit);
         if (pilot_weights.empty()) std::tie(pilot_rows, pilot_weights) = std::tie(points.rows, own);
         return own;
       },
@@ -287,7 +289,8 @@ EventPool Likelihood::hard_pool() const {
   const std::size_t size = scan_.size();
   const auto points = broad_.draw(random_.keyed(~2ULL), count);
   double log_unit = 0;
-  const auto all = weights(all_variants_[0], points, count, nullptr, &log_unit);
+  const auto all = weights(all_variants_[0], points, process_.differential(points.rows), count,
+                           nullptr, &log_unit);
   const auto curves = hard_level(points.rows);
   // They are weighted to the point of the largest cross section, where no region is empty.
   const std::size_t point =

@@ -95,10 +95,11 @@ class Likelihood {
   [[nodiscard]] std::vector<double> log_response(const Variant& variant,
                                                  std::span<const double> truth_rows,
                                                  const Observed* reco) const;
-  /// The integrand over the density, as (count, scan). Unphysical draws come last.
+  /// The integrand over the density, as (count, scan). `differential` is the process's
+  /// at the points. Unphysical draws come last.
   [[nodiscard]] std::vector<double> weights(const Variant& variant, const Mixture::Points& points,
-                                            std::size_t count, const Observed* reco,
-                                            double* log_unit) const;
+                                            std::vector<double> differential, std::size_t count,
+                                            const Observed* reco, double* log_unit) const;
   void integrate_fiducial(const Monitor& monitor);
   [[nodiscard]] double log_training_density(const EventLikelihood& event) const;
   void add_variants(const Observed& reco, std::span<const double> truth_rows,

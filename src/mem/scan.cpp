@@ -17,32 +17,69 @@ double step_of(const ParameterSpec& parameter, std::size_t points) {
   return (parameter.range[1] - parameter.range[0]) / static_cast<double>(points - 1);
 }
 
+/// The weights of four points at 0, 1, 2 and 3 in the cubic through them, at `from` + j / `factor`
+/// for each j up to `factor`. All of the first point's come first.
+std::vector<double> cubic_weights(double from, std::size_t factor) {
+  std::vector<double> weights(4 * (factor + 1));
+  for (std::size_t j = 0; j <= factor; ++j) {
+    const double t = from + static_cast<double>(j) / static_cast<double>(factor);
+    const std::array own{-(t - 1) * (t - 2) * (t - 3) / 6, t * (t - 2) * (t - 3) / 2,
+                         -t * (t - 1) * (t - 3) / 2, t * (t - 1) * (t - 2) / 6};
+    for (std::size_t k = 0; k < 4; ++k) weights[k * (factor + 1) + j] = own[k];
+  }
+  return weights;
+}
+
 /// Puts `factor` steps in the place of each along one axis, by the cubic through the nearest four
 /// points. `values` has the shape (outer, the axis, inner).
 std::vector<double> refine(const std::vector<double>& values, const ParameterSpec& parameter,
                            std::size_t inner, std::size_t factor) {
   const auto points = static_cast<std::ptrdiff_t>(*parameter.points);
   const std::size_t fine = (points - 1) * factor + 1, outer = values.size() / inner / points;
+  // A step lies between the middle two of its points, but for the first and last of a range.
+  const std::array weights{cubic_weights(0, factor), cubic_weights(1, factor),
+                           cubic_weights(2, factor)};
   std::vector<double> result(outer * fine * inner);
-  for (std::size_t j = 0; j < fine; ++j) {
-    auto first = static_cast<std::ptrdiff_t>(j / factor) - 1;
-    if (!parameter.is_periodic()) first = std::clamp<std::ptrdiff_t>(first, 0, points - 4);
-    const double t =
-        static_cast<double>(j) / static_cast<double>(factor) - static_cast<double>(first);
-    const std::array weights{-(t - 1) * (t - 2) * (t - 3) / 6, t * (t - 2) * (t - 3) / 2,
-                             -t * (t - 1) * (t - 3) / 2, t * (t - 1) * (t - 2) / 6};
+  for (std::ptrdiff_t step = 0; step + 1 < points; ++step) {
+    const std::ptrdiff_t first =
+        parameter.is_periodic() ? step - 1 : std::clamp<std::ptrdiff_t>(step - 1, 0, points - 4);
+    std::array<std::size_t, 4> from{};
     for (std::ptrdiff_t k = 0; k < 4; ++k) {
-      const std::size_t from =
-          parameter.is_periodic() ? (first + k + points - 1) % (points - 1) : first + k;
-      for (std::size_t o = 0; o < outer; ++o) {
-        for (std::size_t i = 0; i < inner; ++i) {
-          result[(o * fine + j) * inner + i] +=
-              weights[k] * values[(o * points + from) * inner + i];
+      from[k] = parameter.is_periodic() ? (first + k + points - 1) % (points - 1) : first + k;
+    }
+    const std::size_t row = factor + 1, count = step + 2 == points ? row : factor;
+    const double* w = weights[step - first].data();
+    for (std::size_t o = 0; o < outer; ++o) {
+      for (std::size_t i = 0; i < inner; ++i) {
+        const auto at = [&](std::size_t k) { return values[(o * points + from[k]) * inner + i]; };
+        const double a = at(0), b = at(1), c = at(2), d = at(3);
+        double* out = &result[(o * fine + step * factor) * inner + i];
+        for (std::size_t j = 0; j < count; ++j) {
+          out[j * inner] = w[j] * a + w[row + j] * b + w[2 * row + j] * c + w[3 * row + j] * d;
         }
       }
     }
   }
   return result;
+}
+
+/// The lowest value at each place of an axis. `values` has the shape (outer, the axis, inner).
+std::vector<double> lowest_along(const std::vector<double>& values, std::size_t places,
+                                 std::size_t inner) {
+  std::vector<double> lowest(places, INFINITY);
+  for (const double* value = values.data(); value != values.data() + values.size();) {
+    for (double& own : lowest) {
+      for (std::size_t i = 0; i < inner; ++i) own = std::min(own, *value++);
+    }
+  }
+  return lowest;
+}
+
+double lowest_of(std::span<const double> values) {
+  double lowest = INFINITY;
+#pragma omp simd reduction(min : lowest)
+  for (std::size_t i = 0; i < values.size(); ++i) lowest = std::min(lowest, values[i]);
+  return lowest;
 }
 
 }  // namespace
@@ -113,7 +150,7 @@ double Profile::at(double value) const {
 }
 
 double Profile::best() const {
-  return best_near(value_of(std::ranges::min_element(curve) - curve.begin()));
+  return best_near(value_of(std::ranges::find(curve, lowest_of(curve)) - curve.begin()));
 }
 
 double Profile::best_near(double value) const {
@@ -180,19 +217,18 @@ std::vector<Profile> profile(const Scan& scan, std::span<const double> negative_
   const std::size_t factor = factors.at(parameters.size() - 1);
   std::vector<double> values(negative_log_likelihood.begin(), negative_log_likelihood.end());
   std::vector<Profile> profiles(parameters.size());
-  std::size_t inner = 1;
-  for (std::size_t d = parameters.size(); d-- > 0; inner *= profiles[d].curve.size()) {
+  const auto places = [&](std::size_t d) { return (*parameters[d].points - 1) * factor + 1; };
+  for (std::size_t d = parameters.size(), inner = 1; d-- > 0; inner *= places(d)) {
     values = refine(values, parameters[d], inner, factor);
-    profiles[d] = {parameters[d],
-                   std::vector<double>((*parameters[d].points - 1) * factor + 1, INFINITY)};
   }
-  const double lowest = std::ranges::min(values);
-  for (std::size_t index = 0; index < values.size(); ++index) {
-    std::size_t rest = index;
-    for (std::size_t d = profiles.size(); d-- > 0; rest /= profiles[d].curve.size()) {
-      double& own = profiles[d].curve[rest % profiles[d].curve.size()];
-      own = std::min(own, values[index] - lowest);
-    }
+  const double lowest = lowest_of(values);
+  for (double& value : values) value -= lowest;
+  if (parameters.size() == 1) {
+    profiles[0] = {parameters[0], std::move(values)};
+    return profiles;
+  }
+  for (std::size_t d = parameters.size(), inner = 1; d-- > 0; inner *= places(d)) {
+    profiles[d] = {parameters[d], lowest_along(values, places(d), inner)};
   }
   return profiles;
 }
