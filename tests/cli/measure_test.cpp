@@ -12,7 +12,12 @@ using testing::StartsWith;
 
 class Measure : public Program {
  protected:
-  Measure() { write_file(folder / "card.toml", toy_thj_card); }
+  /// Most of these tests' time goes into evaluating the networks, and narrow ones suit the toy.
+  Measure() {
+    write_file(
+        folder / "card.toml",
+        std::string(toy_thj_card) + "[network]\nhidden = [16, 16]\nconditioning = [32, 32, 8]\n");
+  }
 
   void simulate(const std::string& name, const std::vector<double>& angles, std::size_t each,
                 std::uint64_t seed, double scale = 1) const {
@@ -114,7 +119,7 @@ TEST_F(Measure, FlagsTooManyJetsAsUnfoldDoes) {
 
 TEST_F(Measure, ResumesAfterAKill) {
   have_model();
-  simulate("data.h5", {45}, 600, 2);
+  simulate("data.h5", {45}, 200, 2);
   const std::string command = "unsmear measure model data.h5 --threads 1 -o ";
   const auto whole = shell(command + "whole.h5");
   std::ignore = shell(
