@@ -78,6 +78,17 @@ Tensor distance_correlation_loss(const Tensor& scores, std::span<const double> t
   return (scores - scores.detach()).dot(gradient) + value;
 }
 
+/// The penalty's weight once this `share` of the steps is taken. It rises geometrically to
+/// `lambda`.
+///
+/// At full weight, the plain classifier's dCor² would dwarf its cross entropy. The quickest way
+/// down is then to drown the score in inputs that tell nothing, and the classifier never recovers.
+double eased_lambda(double lambda, double share) {
+  constexpr double first = 1.5, rising_share = 0.6;
+  if (lambda <= first || share >= rising_share) return lambda;
+  return first * std::pow(lambda / first, share / rising_share);
+}
+
 class Adversary {
  public:
   Adversary(AdversaryKind kind, const DecorrelationSet& set, std::size_t offset, at::Device device)
@@ -149,6 +160,7 @@ Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty pena
               const FitOptions& options) {
   const Classifier classifier(layout, set, penalty.efficiency, at::Device(options.device));
   const std::size_t width = set.targets.size() / set.labels.size();
+  double lambda = 0;
   const Objective objective = [&](const Tensor& parameters, std::span<const std::int64_t> batch) {
     const auto [cross_entropy, scores, rows] = classifier(parameters, batch);
     if (rows.empty()) return cross_entropy;
@@ -156,9 +168,10 @@ Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty pena
     for (const auto row : rows) {
       std::ranges::copy(set.targets.subspan(row * width, width), std::back_inserter(targets));
     }
-    return cross_entropy + penalty.lambda * distance_correlation_loss(scores, targets);
+    return cross_entropy + lambda * distance_correlation_loss(scores, targets);
   };
-  return train(objective, layout, {}, options.start, set.weights, options, Keep::last);
+  return train(objective, layout, {}, options.start, set.weights, options, Keep::last,
+               [&](double share) { lambda = eased_lambda(penalty.lambda, share); });
 }
 
 Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, AdversaryKind kind,

@@ -28,7 +28,7 @@ struct Penalty {
 };
 
 /// Cross entropy + λ dCor²(score, targets) over each batch's background (Kasieczka and Shih 2020).
-/// A batch without background has no penalty.
+/// λ is raised to its value over the first steps. A batch without background has no penalty.
 Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty penalty,
               const FitOptions& options);
 

@@ -73,7 +73,7 @@ class Trainer {
     if (options.resume) restore(*options.resume);
   }
 
-  Fit run() {
+  Fit run(const std::function<void(double)>& before_step) {
     const std::int64_t period = std::max<std::int64_t>(steps_ / validations, 20);
     auto saved = std::chrono::steady_clock::now();
     Fit::Stop stop = Fit::Stop::schedule_ended;
@@ -89,6 +89,7 @@ class Trainer {
       }
       if (cancelled) options_.monitor.stop_if_cancelled();
 
+      if (before_step) before_step(static_cast<double>(now_.step) / static_cast<double>(steps_));
       take_step();
       if (now_.step % period == 0 || now_.step == steps_) validate();
       if (const auto patience = spec_.patience.value_or(default_patience);
@@ -233,8 +234,8 @@ class Trainer {
 
 Fit train(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
           std::span<const float> start, std::span<const double> weights, const FitOptions& options,
-          Keep keep) {
-  return Trainer(objective, layers, uncertain, start, weights, options, keep).run();
+          Keep keep, const std::function<void(double)>& before_step) {
+  return Trainer(objective, layers, uncertain, start, weights, options, keep).run(before_step);
 }
 
 }  // namespace unsmear
