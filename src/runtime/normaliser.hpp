@@ -37,7 +37,7 @@ struct Normaliser {
     return std::clamp(u, low, high) - std::clamp(0.0, low, high);
   }
 
-  /// Maps `values` in place. Both arguments have a row for each event.
+  /// Maps `values` in place. Both arguments have a row for each event. NaN stays NaN.
   void map(std::span<const float> conditions, std::span<float> values) const;
 
   /// As tensors whose names start with `name`.

@@ -40,8 +40,7 @@ InputResiduals restore_residuals(const ModelFile& stored, const TaggerInputs& in
     residuals.limits.push_back({limits[i], limits[i + 1]});
   }
   require_sound(std::ranges::is_sorted(residuals.places) &&
-                    std::ranges::includes(seen_places(spec, inputs.side), residuals.places) &&
-                    inputs.width(residuals.places) == places.size(),
+                    std::ranges::includes(seen_places(spec, inputs.side), residuals.places),
                 "the residuals");
   return residuals;
 }
@@ -50,18 +49,21 @@ QuantileCorrection restore_correction(const Setting& networks, const ModelFile& 
                                       const TaggerInputs& inputs) {
   const TaggerSpec& spec = stored.analysis.tagger;
   const TensorFile& file = stored.tensors;
-  const auto flow = [&](const std::string& name, std::size_t conditions) -> std::optional<Flow> {
+  const auto flow = [&](const std::string& name,
+                        const std::vector<std::size_t>& widths) -> std::optional<Flow> {
     const auto found = networks.find(name);
     if (!found) return std::nullopt;
     auto own = restore_flow(*found, name, file);
-    require_sound(own.layout().features == 1 && own.layout().conditions == conditions,
-                  found->path());
+    require_sound(
+        own.layout().features == 1 && std::ranges::count(widths, own.layout().conditions) > 0,
+        found->path());
     return own;
   };
   const auto map = restore_map("logit", file);
-  const auto shuffled = flow("shuffled", protected_columns(spec, inputs).size());
+  const std::size_t columns = protected_columns(spec, inputs).size();
   const std::size_t conditions = inputs.width(protected_places(spec, inputs.side));
-  if (const auto last = flow("correction", conditions)) return {map, shuffled, *last};
+  const auto shuffled = flow("shuffled", {columns, columns + conditions});
+  if (const auto last = flow("correction", {conditions})) return {map, shuffled, *last};
   return {map, shuffled,
           QuantileCorrection::Adjustment{Normaliser::restore("adjustment", file, 1, conditions),
                                          restore_map("adjustment.map", file)}};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/normal.hpp"
@@ -56,6 +57,20 @@ std::vector<float> TaggerInputs::encode(std::span<const double> rows,
   return inputs;
 }
 
+std::vector<float> TaggerInputs::real_normals(std::span<const double> rows,
+                                              std::span<const std::size_t> places) const {
+  std::vector<float> normals;
+  normals.reserve(rows.size() / side.width() * places.size());
+  for (std::size_t first = 0; first < rows.size(); first += side.width()) {
+    for (const auto place : places) {
+      const double value = rows[first + place];
+      normals.push_back(sentinel_of(sentinels, place, value) != nullptr ? NAN
+                                                                        : normal(place, value));
+    }
+  }
+  return normals;
+}
+
 std::vector<std::size_t> seen_places(const TaggerSpec& tagger, const Side& side) {
   std::vector<std::size_t> places;
   for (const auto& slot : side.slots()) {
@@ -101,7 +116,7 @@ std::vector<float> classifier_inputs(const TaggerSpec& tagger, const TaggerInput
   auto encoded = inputs.encode(rows, places);
   if (!residuals) return encoded;
   const auto conditions = protected_places(tagger, inputs.side);
-  auto values = inputs.encode(rows, residuals->places);
+  auto values = inputs.real_normals(rows, residuals->places);
   residuals->normaliser.map(inputs.encode(rows, conditions), values);
   const std::size_t count = residuals->places.size(), width = inputs.width(places);
   for (std::size_t column = 0; column < places.size(); ++column) {
@@ -121,19 +136,32 @@ std::vector<float> classifier_inputs(const TaggerSpec& tagger, const TaggerInput
   return encoded;
 }
 
+std::vector<float> shuffled_conditions(std::span<const float> inputs, std::size_t width,
+                                       std::span<const std::size_t> protected_columns,
+                                       std::span<const float> conditions) {
+  const std::size_t events = inputs.size() / width, count = conditions.size() / events;
+  std::vector<float> rows;
+  rows.reserve(events * (protected_columns.size() + count));
+  for (std::size_t event = 0; event < events; ++event) {
+    for (const auto column : protected_columns) rows.push_back(inputs[event * width + column]);
+    std::ranges::copy(conditions.subspan(event * count, count), std::back_inserter(rows));
+  }
+  return rows;
+}
+
 std::vector<float> correction_points(const Mlp& classifier, const QuantileMap& map,
                                      const std::optional<Flow>& shuffled,
                                      std::span<const float> inputs,
-                                     std::span<const std::size_t> protected_columns) {
+                                     std::span<const std::size_t> protected_columns,
+                                     std::span<const float> conditions) {
   auto points = classifier.evaluate(inputs);
   for (float& point : points) point = static_cast<float>(map.to_normal(point));
   if (!shuffled) return points;
-  std::vector<float> conditions;
-  conditions.reserve(points.size() * protected_columns.size());
-  for (std::size_t first = 0; first < inputs.size(); first += classifier.layout().front().inputs) {
-    for (const auto column : protected_columns) conditions.push_back(inputs[first + column]);
-  }
-  shuffled->map(Direction::to_latent, conditions, 1, points);
+  if (shuffled->layout().conditions == protected_columns.size()) conditions = {};
+  shuffled->map(Direction::to_latent,
+                shuffled_conditions(inputs, classifier.layout().front().inputs, protected_columns,
+                                    conditions),
+                1, points);
   for (float& point : points) point = static_cast<float>(QuantileCorrection::quantile_of(point));
   return points;
 }
@@ -160,11 +188,15 @@ std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
   if (tagged.empty()) return tagged;
 
   const auto seen = classifier_inputs(spec, inputs, content_->residuals, rows);
-  auto values = correction
-                    ? correction_points(content_->classifier, correction->map, correction->shuffled,
-                                        seen, protected_columns(spec, inputs))
-                    : content_->classifier.evaluate(seen);
-  if (correction) correction->finish(inputs.encode(rows, protected_places(spec, side())), values);
+  std::vector<float> values;
+  if (correction) {
+    const auto conditions = inputs.encode(rows, protected_places(spec, side()));
+    values = correction_points(content_->classifier, correction->map, correction->shuffled, seen,
+                               protected_columns(spec, inputs), conditions);
+    correction->finish(conditions, values);
+  } else {
+    values = content_->classifier.evaluate(seen);
+  }
   for (std::size_t event = 0; event < tagged.size(); ++event) {
     const double* row = &rows[event * width];
     const double value = values[event];

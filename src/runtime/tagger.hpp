@@ -41,6 +41,10 @@ struct TaggerInputs {
   /// For each row, the normal values at these places, and then whether it has their sentinels.
   [[nodiscard]] std::vector<float> encode(std::span<const double> rows,
                                           std::span<const std::size_t> places) const;
+
+  /// For each row, the normal values at these places, with NaN for a sentinel.
+  [[nodiscard]] std::vector<float> real_normals(std::span<const double> rows,
+                                                std::span<const std::size_t> places) const;
 };
 
 /// The places in a row that a tagger's classifier sees, and those of its protected variables.
@@ -48,7 +52,7 @@ std::vector<std::size_t> seen_places(const TaggerSpec& tagger, const Side& side)
 std::vector<std::size_t> protected_places(const TaggerSpec& tagger, const Side& side);
 
 /// Takes the background's trend with the protected variables out of other inputs: each becomes its
-/// normal quantile among the background with the same protected values.
+/// normal quantile among the background with the same protected values. A sentinel becomes 0.
 struct InputResiduals {
   std::vector<std::size_t> places;  ///< Of those inputs in a row.
   Normaliser normaliser;            ///< Of their normal values, given the protected variables.
@@ -79,9 +83,9 @@ struct QuantileCorrection {
     QuantileMap map;        ///< Of the whole background, for the tail beyond the last joint.
   };
 
-  QuantileMap map;  ///< Of the logit, in the whole background.
-  /// Given the `protected_columns`. It has learned from background whose protected values were
-  /// shuffled.
+  QuantileMap map;  ///< Makes the logit roughly normal.
+  /// Given the `protected_columns`, which the protected variables without limits may follow. It has
+  /// learned from background whose protected values were shuffled.
   std::optional<Flow> shuffled;
   /// A stored model may have a flow here, given the protected variables.
   std::variant<Adjustment, Flow> last;
@@ -91,10 +95,18 @@ struct QuantileCorrection {
 };
 
 /// The logits of the classifier's `inputs`, through a correction's `map` and its `shuffled` flow.
+/// `conditions` are the same events' encoded protected variables.
 std::vector<float> correction_points(const Mlp& classifier, const QuantileMap& map,
                                      const std::optional<Flow>& shuffled,
                                      std::span<const float> inputs,
-                                     std::span<const std::size_t> protected_columns);
+                                     std::span<const std::size_t> protected_columns,
+                                     std::span<const float> conditions);
+
+/// The conditions of the `shuffled` flow: of each row of `inputs`, which has `width` numbers, those
+/// in the `protected_columns`, and then its row of `conditions`. Those may be empty.
+std::vector<float> shuffled_conditions(std::span<const float> inputs, std::size_t width,
+                                       std::span<const std::size_t> protected_columns,
+                                       std::span<const float> conditions);
 
 /// All that a tagger's model file holds.
 struct TaggerContent {

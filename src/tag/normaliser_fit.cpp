@@ -6,6 +6,7 @@
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/stats/arrays.hpp"
+#include "unsmear/tag/smooth_fits.hpp"
 
 namespace unsmear {
 namespace {
@@ -31,10 +32,9 @@ std::vector<double> joints_for(double events, Tails tails) {
 /// determine get the width 0.
 std::vector<double> dequantised(std::vector<double> values, Random random) {
   constexpr double noise = 0.03;
-  auto distinct = values;
-  std::ranges::sort(distinct);
-  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  const auto distinct = distinct_numbers(values);
   for (double& value : values) {
+    if (std::isnan(value)) continue;
     const auto own = std::ranges::lower_bound(distinct, value);
     const double below = own == distinct.begin() ? 1 : *own - own[-1];
     const double above = own + 1 == distinct.end() ? 1 : own[1] - *own;
@@ -83,53 +83,6 @@ DenseMatrix shape_modes(const Normaliser& form) {
   return transposed(Cholesky(information).whiten(transposed(modes)));
 }
 
-DenseMatrix single_mode(double information) {
-  DenseMatrix mode(1, 1);
-  mode(0, 0) = 1 / std::sqrt(information);
-  return mode;
-}
-
-/// Takes the location out of `y`, and returns its coefficients.
-DenseMatrix fit_location(const SmoothRegression& regression, std::span<double> y,
-                         std::vector<double>& thresholds) {
-  auto location = regression.fit(
-      [&](std::size_t event, Parameters mean, std::span<double> scores) {
-        scores[0] = y[event] - mean[0];
-        return -scores[0] * scores[0] / 2;
-      },
-      single_mode(1), thresholds);
-  for (std::size_t event = 0; event < y.size(); ++event) {
-    double mean = 0;
-    regression.evaluate(location, event, {&mean, 1});
-    y[event] -= mean;
-  }
-  return location;
-}
-
-/// Divides `y` by its width, and returns the coefficients of that width's logarithm.
-DenseMatrix fit_width(const SmoothRegression& regression, std::span<double> y,
-                      std::vector<double>& thresholds) {
-  const auto& weights = regression.weights();
-  const double overall = std::sqrt(dot(times(weights, y), y) / sum_of(weights));
-  auto width = regression.fit(
-      [&](std::size_t event, Parameters log_width, std::span<double> scores) {
-        const double u = y[event] / overall * std::exp(-log_width[0]);
-        scores[0] = u * u - 1;
-        return -u * u / 2 - log_width[0];
-      },
-      single_mode(2), thresholds);
-  // The splines of one variable add up to 1.
-  for (std::size_t k = 0; k < regression.splines().knots(0).size(); ++k) {
-    width(k, 0) += std::log(overall);
-  }
-  for (std::size_t event = 0; event < y.size(); ++event) {
-    double log_width = 0;
-    regression.evaluate(width, event, {&log_width, 1});
-    y[event] *= std::exp(-log_width);
-  }
-  return width;
-}
-
 }  // namespace
 
 Normaliser fit_normaliser(const SmoothRegression& regression, std::span<const float> values,
@@ -151,13 +104,18 @@ Normaliser fit_normaliser(const SmoothRegression& regression, std::span<const fl
     std::vector<double> y(events);
     for (std::size_t e = 0; e < events; ++e) y[e] = values[e * features + feature];
     y = dequantised(std::move(y), random.keyed(feature));
-    auto thresholds = regression.strict_thresholds();
-    keep(Normaliser::location, fit_location(regression, y, thresholds));
-    keep(Normaliser::log_width, fit_width(regression, y, thresholds));
+    const auto own = regression.without_missing(y);
+    auto thresholds = own.strict_thresholds();
+    const auto location = fit_mean(own, y, thresholds);
+    y = minus(std::move(y), own.values(location));
+    const auto log_width = fit_log_width(own, y, 0, thresholds);
+    for (std::size_t e = 0; e < events; ++e) y[e] *= std::exp(-own.value(log_width, e));
+    keep(Normaliser::location, location);
+    keep(Normaliser::log_width, log_width);
     const auto likelihood = [&](std::size_t event, Parameters shape, std::span<double> scores) {
       return shape_likelihood(result, y[event], shape, scores);
     };
-    keep(Normaliser::offset, regression.fit(likelihood, modes, thresholds));
+    keep(Normaliser::offset, own.fit(likelihood, modes, thresholds));
   });
   return result;
 }

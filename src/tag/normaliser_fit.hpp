@@ -13,7 +13,7 @@ enum class Tails { both, upper };
 
 /// Fits by penalised maximum likelihood: first each feature's location, then its width, and then
 /// its shape. `values` has a row for each of the regression's events, and each feature is roughly
-/// standard normal over all of them.
+/// standard normal over all of them. NaN stands for a value that an event lacks.
 Normaliser fit_normaliser(const SmoothRegression& regression, std::span<const float> values,
                           Tails tails, const Random& random);
 

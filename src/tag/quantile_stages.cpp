@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <numeric>
 
+#include "unsmear/base/normal.hpp"
 #include "unsmear/learn/decorrelation.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/tag/normaliser_fit.hpp"
@@ -13,6 +16,38 @@
 
 namespace unsmear {
 namespace {
+
+/// An input with fewer values is discrete.
+constexpr std::size_t min_continuous_values = 10;
+/// The cost of `InputDependence` grows with the square of its inputs.
+constexpr std::size_t max_followed_inputs = 32;
+
+/// The classifier's rows of the events with the highest logits, which decide a tight cut.
+std::vector<float> highest_rows(const Mlp& classifier, std::span<const float> inputs) {
+  const auto logits = classifier.evaluate(inputs);
+  const double lowest =
+      order_statistic({logits.begin(), logits.end()},
+                      std::max(0.9, 1 - 1000.0 / static_cast<double>(logits.size())));
+  const std::size_t width = inputs.size() / logits.size();
+  std::vector<float> rows;
+  for (std::size_t e = 0; e < logits.size(); ++e) {
+    if (logits[e] < lowest) continue;
+    std::ranges::copy(inputs.subspan(e * width, width), std::back_inserter(rows));
+  }
+  return rows;
+}
+
+/// The logit's mean slope in one input, over a step of 1 about each of the `rows`.
+double slope_in(std::size_t column, const Mlp& classifier, std::vector<float> rows) {
+  const std::size_t width = classifier.layout().front().inputs;
+  const auto mean_after = [&](float step) {
+    for (std::size_t i = column; i < rows.size(); i += width) rows[i] += step;
+    const auto logits = classifier.evaluate(rows);
+    return std::accumulate(logits.begin(), logits.end(), 0.0) / static_cast<double>(logits.size());
+  };
+  const double below = mean_after(-0.5);
+  return mean_after(1) - below;
+}
 
 /// The weights times a factor that depends on the protected variables alone, and so leaves the
 /// conditional distributions as they are. With it each region counts by its effective events, so
@@ -40,6 +75,19 @@ std::vector<QuantileMap> maps_at(const TaggerInputs& inputs, std::span<const std
   std::vector<QuantileMap> maps(places.size());
   std::ranges::transform(places, maps.begin(), [&](auto place) { return inputs.maps[place]; });
   return maps;
+}
+
+/// The same points, but the lowest fifth is drawn anew from a standard normal.
+///
+/// The flow hardly learns that tail, in which no cut lies. Its errors there would pass for changes
+/// of the location and the width, which would then move the tight cuts.
+std::vector<float> with_normal_lower_tail(std::vector<float> points, Random random) {
+  constexpr double edge = -0.8;
+  for (float& point : points) {
+    if (point < edge)
+      point = static_cast<float>(normal_quantile(random.uniform() * normal_cdf(edge)));
+  }
+  return points;
 }
 
 /// The same map, with knots in its straight tails so that its range reaches `low` and `high`.
@@ -74,7 +122,7 @@ QuantileStages::QuantileStages(const Analysis& analysis, const LabelledEvents& e
   // protected variables would then change its shape too, which takes many more events to learn.
   for (const auto place : continuous_places()) {
     auto& map = inputs_.maps[place];
-    map = extended(normal_map(background_.column(place)), map.x.front(), map.x.back());
+    map = extended(normal_map(real_column(place)), map.x.front(), map.x.back());
   }
 }
 
@@ -82,16 +130,23 @@ QuantileMap QuantileStages::normal_map(std::span<const double> values) const {
   return QuantileMap::fit(values, background_.weights, QuantileMap::PointMasses::keep_continuous);
 }
 
-// A flag or a small count has no quantile that could follow the protected variables smoothly, and
-// neither has a sentinel.
+std::vector<double> QuantileStages::real_column(std::size_t place) const {
+  return real_values(background_.side, background_.rows, place, inputs_.sentinels);
+}
+
+// A flag or a small count has no quantile that could follow the protected variables smoothly. Nor
+// is one known for an input that hardly any background has.
 std::vector<std::size_t> QuantileStages::continuous_places() const {
-  constexpr std::size_t fewest_values = 10;
+  const std::size_t min_events = std::min<std::size_t>(100, background_.size() / 2);
   auto places = seen_places(analysis_.tagger, events_.side);
   std::erase_if(places, [&](std::size_t place) {
-    return std::ranges::count(protected_, place) > 0 || inputs_.width({&place, 1}) > 1 ||
-           EmpiricalDistribution(background_.column(place), background_.of_class(false))
-                   .values()
-                   .size() < fewest_values;
+    const auto all = real_column(place);
+    std::vector<double> values;
+    for (std::size_t e = 0; e < all.size(); ++e) {
+      if (background_.weights[e] > 0 && !std::isnan(all[e])) values.push_back(all[e]);
+    }
+    return std::ranges::count(protected_, place) > 0 || values.size() < min_events ||
+           distinct_numbers(values).size() < min_continuous_values;
   });
   return places;
 }
@@ -115,7 +170,7 @@ std::optional<InputResiduals> QuantileStages::residuals() const {
   const auto places = continuous_places();
   if (places.empty()) return std::nullopt;
   return InputResiduals{places,
-                        fit_normaliser(regression_, inputs_.encode(background_.rows, places),
+                        fit_normaliser(regression_, inputs_.real_normals(background_.rows, places),
                                        Tails::both, Random(analysis_.training.seed).keyed(1)),
                         signal_limits()};
 }
@@ -133,41 +188,90 @@ std::vector<double> QuantileStages::donor_weights() const {
   return weights;
 }
 
-Flow QuantileStages::shuffled_flow(TaggerContent& content, const QuantileMap& map,
-                                   std::span<const float> seen) {
+std::vector<InputColumn> QuantileStages::followed_inputs(const TaggerContent& content,
+                                                         std::span<const float> seen) const {
+  if (!content.residuals) return {};
+  const auto places = seen_places(analysis_.tagger, events_.side);
+  const auto own_columns = protected_columns(analysis_.tagger, inputs_);
+  const std::size_t width = inputs_.width(places);
+  std::vector<InputColumn> followed;
+  for (std::size_t column = 0; column < width; ++column) {
+    if (std::ranges::count(own_columns, column) > 0) continue;
+    std::vector<double> values(background_.size());
+    for (std::size_t e = 0; e < values.size(); ++e) values[e] = seen[e * width + column];
+    // The columns after the places tell whether an event has a sentinel.
+    if (column < places.size() &&
+        std::ranges::count(content.residuals->places, places[column]) > 0) {
+      const auto real = real_column(places[column]);
+      for (std::size_t e = 0; e < values.size(); ++e) {
+        if (std::isnan(real[e])) values[e] = NAN;
+      }
+      followed.push_back({column, false, std::move(values)});
+    } else if (const auto count = distinct_numbers(values).size();
+               count > 1 && count < min_continuous_values) {
+      followed.push_back({column, true, std::move(values)});
+    }
+  }
+  const auto rows = highest_rows(content.classifier, seen);
+  for (auto& input : followed) input.slope = slope_in(input.column, content.classifier, rows);
+  if (followed.size() <= max_followed_inputs) return followed;
+  fits_.options().monitor.note(
+      formatted("of {} inputs, the {} that move the score most have their correlations and rates "
+                "followed along the protected variables",
+                followed.size(), max_followed_inputs));
+  std::ranges::stable_sort(followed, std::greater(),
+                           [](const auto& input) { return std::abs(input.slope); });
+  followed.resize(max_followed_inputs);
+  return followed;
+}
+
+std::pair<QuantileMap, std::optional<Flow>> QuantileStages::first_steps(
+    TaggerContent& content, std::span<const float> seen, const InputDependence& dependence) {
   const auto columns = protected_columns(analysis_.tagger, inputs_);
-  const auto layout = shuffled_network(analysis_.network, columns.size());
+  if (!content.residuals || (columns.empty() && !dependence.varies())) {
+    const auto logits = content.classifier.evaluate(seen);
+    return {normal_map(std::vector<double>(logits.begin(), logits.end())), std::nullopt};
+  }
+  // Beyond the signal's limits, the logit's distribution changes only if that of the inputs does.
+  const auto conditions = dependence.varies() ? std::span(conditions_) : std::span<float>();
+  const std::size_t variables = inputs_.width(protected_);
+  const auto sample = shuffled_quantiles(
+      content.classifier, {seen, columns, conditions, background_.weights, dependence},
+      donor_weights(), variables, Random(analysis_.training.seed).keyed(2));
+  const auto layout =
+      shuffled_network(analysis_.network, sample.conditions.size() / sample.points.size());
   auto [parameters, spread, record] = fits_.get("quantile flow", [&](FitOptions options) {
-    const auto sample =
-        shuffled_quantiles(content.classifier, map, seen, columns, background_.weights,
-                           donor_weights(), Random(analysis_.training.seed).keyed(2));
     options.rows_per_event = sample.points_per_condition;
-    options.training = shuffled_training(analysis_.training, sample.points.size(), columns.size());
+    options.training =
+        shuffled_training(analysis_.training, sample.points.size(), variables, dependence.varies());
     return fit_smooth_flow(layout, sample.points, sample.conditions,
                            std::vector<double>(sample.points.size(), 1), options);
   });
   content.trainings.push_back(std::move(record));
-  return {layout, std::move(parameters)};
+  return {sample.map, Flow(layout, std::move(parameters))};
 }
 
 void QuantileStages::add_correction(TaggerContent& content) {
-  const auto map_of = [&](std::span<const float> values) {
-    return normal_map(std::vector<double>(values.begin(), values.end()));
-  };
   const auto seen =
       classifier_inputs(analysis_.tagger, inputs_, content.residuals, background_.rows);
-  const auto map = map_of(content.classifier.evaluate(seen));
-  // Shuffling changes nothing where the classifier does not see the protected variables.
-  const auto columns = protected_columns(analysis_.tagger, inputs_);
-  std::optional<Flow> shuffled;
-  if (content.residuals && !columns.empty()) shuffled = shuffled_flow(content, map, seen);
-
-  auto points = correction_points(content.classifier, map, shuffled, seen, columns);
-  const auto normaliser =
-      fit_normaliser(regression_, points, Tails::upper, Random(analysis_.training.seed).keyed(3));
+  const InputDependence dependence(regression_, followed_inputs(content, seen));
+  if (!dependence.follows_correlations()) {
+    fits_.options().monitor.note(
+        "the inputs are far from jointly normal, so changes of their correlations are left to the "
+        "last step");
+  }
+  const auto [map, shuffled] = first_steps(content, seen, dependence);
+  auto points = correction_points(content.classifier, map, shuffled, seen,
+                                  protected_columns(analysis_.tagger, inputs_), conditions_);
+  const Random random(analysis_.training.seed);
+  const auto normaliser = fit_normaliser(
+      regression_,
+      shuffled && dependence.varies() ? with_normal_lower_tail(points, random.keyed(4)) : points,
+      Tails::upper, random.keyed(3));
   normaliser.map(conditions_, points);
+  const auto last_map = normal_map(std::vector<double>(points.begin(), points.end()));
   content.correction =
-      QuantileCorrection{map, shuffled, QuantileCorrection::Adjustment{normaliser, map_of(points)}};
+      QuantileCorrection{map, shuffled, QuantileCorrection::Adjustment{normaliser, last_map}};
 }
 
 }  // namespace unsmear

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "unsmear/learn/named_fits.hpp"
 #include "unsmear/runtime/tagger.hpp"
+#include "unsmear/tag/input_dependence.hpp"
 #include "unsmear/tag/labelled_events.hpp"
 #include "unsmear/tag/smooth_regression.hpp"
 
@@ -13,9 +15,9 @@ namespace unsmear {
 /// The maps that the quantile method learns from the background, before and after its classifier.
 ///
 /// A tight cut leaves a few dozen background events, which cannot show how it should move with the
-/// protected variables. So the inputs' trends are taken out first, which the bulk shows well. The
-/// cut then follows from the whole background with its protected values shuffled, and only a small
-/// last step is left to the events as they are.
+/// protected variables. So the inputs' trends, rates and correlations are fitted first, which the
+/// bulk shows well. The cut then follows from the whole background, moved to each protected value,
+/// and only a small last step is left to the events as they are.
 class QuantileStages {
  public:
   /// The references must outlive it. No weight may be negative.
@@ -34,10 +36,19 @@ class QuantileStages {
  private:
   /// Of values for the background's events.
   [[nodiscard]] QuantileMap normal_map(std::span<const double> values) const;
+  /// The background's numbers at a place, with NaN for a sentinel.
+  [[nodiscard]] std::vector<double> real_column(std::size_t place) const;
   [[nodiscard]] std::vector<std::size_t> continuous_places() const;
   [[nodiscard]] std::vector<std::array<float, 2>> signal_limits() const;
   [[nodiscard]] std::vector<double> donor_weights() const;
-  Flow shuffled_flow(TaggerContent& content, const QuantileMap& map, std::span<const float> seen);
+  /// Of the classifier's inputs `seen`, those whose dependence on the protected variables is
+  /// fitted. None without residuals.
+  [[nodiscard]] std::vector<InputColumn> followed_inputs(const TaggerContent& content,
+                                                         std::span<const float> seen) const;
+  /// A correction's `map` and `shuffled` flow.
+  std::pair<QuantileMap, std::optional<Flow>> first_steps(TaggerContent& content,
+                                                          std::span<const float> seen,
+                                                          const InputDependence& dependence);
 
   const Analysis& analysis_;
   const LabelledEvents& events_;

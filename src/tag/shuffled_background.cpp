@@ -2,17 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/learn/defaults.hpp"
-#include "unsmear/stats/weighted.hpp"
+#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
 
-constexpr std::size_t conditions_per_column = 500, quantiles_each = 32;
+constexpr std::size_t donors_per_variable = 500, quantiles_each = 32;
 /// The events that stand for the background: the highest scoring ones, and a draw of the rest.
 constexpr std::size_t tail_events = 2000, bulk_events = 1500;
 
@@ -37,21 +38,22 @@ std::vector<WeightedRow> rows_in_random_order(std::span<const double> weights, R
 
 class Shuffler {
  public:
-  Shuffler(const Mlp& classifier, std::span<const float> inputs,
-           std::span<const std::size_t> columns)
+  Shuffler(const Mlp& classifier, const SeenBackground& background)
       : classifier_(classifier),
-        inputs_(inputs),
-        columns_(columns),
+        background_(background),
         width_(classifier.layout().front().inputs) {}
 
-  /// Of the `events`, each with the protected values of the event `donor`.
+  /// Of the `events`, each moved to the protected values of the event `donor`.
   [[nodiscard]] std::vector<double> logits(WeightedRows events, std::size_t donor) const {
+    const auto inputs = background_.inputs;
     std::vector<float> rows(events.size() * width_);
     for (std::size_t i = 0; i < events.size(); ++i) {
-      std::copy_n(&inputs_[events[i].row * width_], width_, &rows[i * width_]);
-      for (const auto column : columns_)
-        rows[i * width_ + column] = inputs_[donor * width_ + column];
+      std::copy_n(&inputs[events[i].row * width_], width_, &rows[i * width_]);
+      for (const auto column : background_.columns) {
+        rows[i * width_ + column] = inputs[donor * width_ + column];
+      }
     }
+    background_.dependence.move(events, donor, rows);
     const auto values = classifier_.evaluate(rows);
     return {values.begin(), values.end()};
   }
@@ -80,53 +82,57 @@ class Shuffler {
 
  private:
   const Mlp& classifier_;
-  std::span<const float> inputs_;
-  std::span<const std::size_t> columns_;
+  const SeenBackground& background_;
   std::size_t width_;
 };
 
-/// The point at the normal quantile z. Outside `known`, it goes on along the last unit of z.
-double point_at(const EmpiricalDistribution& logits, const QuantileMap& map, double z,
-                std::array<double, 2> known) {
-  const auto at = [&](double own) { return map.to_normal(logits.quantile(normal_cdf(own))); };
-  const double edge = std::clamp(z, known[0], known[1]), point = at(edge);
-  if (z == edge) return point;
-  return point + std::abs(z - edge) * (point - at(z > edge ? edge - 1 : edge + 1));
+/// The logit at the normal quantile z. Outside `known`, it goes on along the last unit of z.
+double logit_at(const EmpiricalDistribution& logits, double z, std::array<double, 2> known) {
+  const auto at = [&](double own) { return logits.quantile(normal_cdf(own)); };
+  const double edge = std::clamp(z, known[0], known[1]), logit = at(edge);
+  if (z == edge) return logit;
+  return logit + std::abs(z - edge) * (logit - at(z > edge ? edge - 1 : edge + 1));
 }
 
 }  // namespace
 
-ShuffledQuantiles shuffled_quantiles(const Mlp& classifier, const QuantileMap& map,
-                                     std::span<const float> inputs,
-                                     std::span<const std::size_t> columns,
-                                     std::span<const double> weights,
-                                     std::span<const double> condition_weights, Random random) {
-  const Shuffler shuffler(classifier, inputs, columns);
-  const auto donors = drawn_evenly(rows_in_random_order(condition_weights, random.keyed(0)),
-                                   conditions_per_column * columns.size());
-  const auto events = shuffler.thinned(rows_in_random_order(weights, random.keyed(1)), donors);
-  std::vector<WeightedRow> numbered(events.size());
-  for (std::size_t i = 0; i < events.size(); ++i) numbered[i] = {i, events[i].weight};
+ShuffledQuantiles shuffled_quantiles(const Mlp& classifier, const SeenBackground& background,
+                                     std::span<const double> donor_weights, std::size_t variables,
+                                     Random random) {
+  const Shuffler shuffler(classifier, background);
+  const auto donors = drawn_evenly(rows_in_random_order(donor_weights, random.keyed(0)),
+                                   donors_per_variable * variables);
+  const auto events =
+      shuffler.thinned(rows_in_random_order(background.weights, random.keyed(1)), donors);
   // A quantile is known where ten events lie beyond it. The lower tail has only the drawn bulk.
-  const double share = std::min(10 / effective_events(weights), 0.1);
+  const double share = std::min(10 / effective_events(background.weights), 0.1);
   const std::array known{normal_quantile(std::max(share, 0.01)), -normal_quantile(share)};
 
-  const std::size_t width = classifier.layout().front().inputs;
-  ShuffledQuantiles result{std::vector<float>(donors.size() * quantiles_each), {}, quantiles_each};
+  std::vector<double> quantiles(donors.size() * quantiles_each);
   parallel_for(donors.size(), [&](std::size_t d) {
-    const EmpiricalDistribution logits(shuffler.logits(events, donors[d].row), numbered);
+    const EmpiricalDistribution logits(
+        shuffler.logits(events, donors[d].row),
+        all_rows(background.dependence.weights_at(events, donors[d].row)));
     Random own = random.keyed(2).keyed(d);
     for (std::size_t k = 0; k < quantiles_each; ++k) {
       const double latent =
           normal_quantile((static_cast<double>(k) + own.uniform()) / quantiles_each);
-      result.points[d * quantiles_each + k] =
-          static_cast<float>(point_at(logits, map, QuantileCorrection::quantile_of(latent), known));
+      quantiles[d * quantiles_each + k] =
+          logit_at(logits, QuantileCorrection::quantile_of(latent), known);
     }
   });
+  ShuffledQuantiles result{
+      .map = QuantileMap::fit(quantiles, std::vector<double>(quantiles.size(), 1),
+                              QuantileMap::PointMasses::keep_continuous),
+      .points_per_condition = quantiles_each};
+  for (const double logit : quantiles)
+    result.points.push_back(static_cast<float>(result.map.to_normal(logit)));
+  const auto conditions = shuffled_conditions(background.inputs, classifier.layout().front().inputs,
+                                              background.columns, background.conditions);
+  const std::size_t count = conditions.size() / background.weights.size();
   for (const auto& donor : donors) {
     for (std::size_t k = 0; k < quantiles_each; ++k) {
-      for (const auto column : columns)
-        result.conditions.push_back(inputs[donor.row * width + column]);
+      std::copy_n(&conditions[donor.row * count], count, std::back_inserter(result.conditions));
     }
   }
   return result;

@@ -6,27 +6,36 @@
 
 #include "unsmear/base/random.hpp"
 #include "unsmear/runtime/tagger.hpp"
+#include "unsmear/tag/input_dependence.hpp"
 
 namespace unsmear {
 
+/// The background as the classifier sees it. Each span of floats has a row for each event.
+struct SeenBackground {
+  std::span<const float> inputs;
+  std::span<const std::size_t> columns;  ///< Of the protected variables among the inputs.
+  std::span<const float> conditions;     ///< As for `shuffled_conditions`.
+  std::span<const double> weights;
+  const InputDependence& dependence;
+};
+
 /// Points from which a flow learns `QuantileCorrection::shuffled`.
 struct ShuffledQuantiles {
+  /// Turns logits into points, and makes these standard normal. A map of the real background would
+  /// rest on a handful of events where cuts lie, and the flow would have to follow its kinks.
+  QuantileMap map;
   std::vector<float> points;
   std::vector<float> conditions;  ///< A row for each point.
   std::size_t points_per_condition = 0;
 };
 
-/// The residuals hardly depend on the protected variables, so those of any background event may go
-/// with the protected values of any other. That gives the logit's distribution at each protected
-/// value from the whole background, far into a tail in which the events near it are a handful.
+/// Any background event can be moved to the protected values of any other, its donor. That gives
+/// the logit's distribution at each protected value from the whole background, far into a tail in
+/// which the events near it are a handful.
 ///
-/// `inputs` has the classifier's row for each background event, with the protected variables in
-/// `columns`. The protected values are drawn by `condition_weights`, and `map` turns a logit into a
-/// point.
-ShuffledQuantiles shuffled_quantiles(const Mlp& classifier, const QuantileMap& map,
-                                     std::span<const float> inputs,
-                                     std::span<const std::size_t> columns,
-                                     std::span<const double> weights,
-                                     std::span<const double> condition_weights, Random random);
+/// The donors are drawn by `donor_weights`, 500 for each of the protected `variables`.
+ShuffledQuantiles shuffled_quantiles(const Mlp& classifier, const SeenBackground& background,
+                                     std::span<const double> donor_weights, std::size_t variables,
+                                     Random random);
 
 }  // namespace unsmear

@@ -14,8 +14,41 @@ constexpr int max_iterations = 12, adapting_iterations = 4, max_halvings = 6;
 constexpr double min_gain = 0.3;
 /// Noise gives under one group in a thousand the first, and never the second.
 constexpr double strict_log_evidence = 5, plain_log_evidence = 20;
+/// Keeps the precision finite where the conditions determine the fitted number.
+constexpr double min_dispersion = 1e-4;
 
 }  // namespace
+
+/// All that does not depend on the weights.
+struct SmoothRegression::Design {
+  Design(std::span<const float> conditions, std::span<const QuantileMap> maps, std::size_t events)
+      : splines(splines_over(conditions, conditions.size() / events)),
+        terms(splines, maps),
+        entries(splines.at(conditions)),
+        entries_per_event(splines.entries_per_point()) {}
+
+  [[nodiscard]] std::span<const LinearSplines::Entry> entries_of(std::size_t event) const {
+    return std::span(entries).subspan(event * entries_per_event, entries_per_event);
+  }
+
+  /// Σ weight × term × term over the events.
+  [[nodiscard]] DenseMatrix gram(std::span<const double> weights) const {
+    DenseMatrix overlaps(splines.size(), splines.size());
+    for (std::size_t event = 0; event < weights.size(); ++event) {
+      for (const auto a : entries_of(event)) {
+        for (const auto b : entries_of(event)) {
+          overlaps(a.index, b.index) += weights[event] * a.value * b.value;
+        }
+      }
+    }
+    return product(product(terms.values, overlaps), transposed(terms.values));
+  }
+
+  LinearSplines splines;
+  SmoothTerms terms;
+  std::vector<LinearSplines::Entry> entries;
+  std::size_t entries_per_event;
+};
 
 struct SmoothRegression::State {
   DenseMatrix amplitudes;    ///< A row for each mode, and a column for each term.
@@ -28,49 +61,55 @@ struct SmoothRegression::State {
 
 SmoothRegression::SmoothRegression(std::span<const float> conditions,
                                    std::span<const QuantileMap> maps, std::vector<double> weights)
-    : weights_(std::move(weights)),
-      splines_(splines_over(conditions, conditions.size() / weights_.size())),
-      terms_(splines_, maps),
-      entries_(splines_.at(conditions)) {
-  DenseMatrix overlaps(splines_.size(), splines_.size());
-  for (std::size_t event = 0; event < weights_.size(); ++event) {
-    for (const auto a : entries_of(event)) {
-      for (const auto b : entries_of(event)) {
-        overlaps(a.index, b.index) += weights_[event] * a.value * b.value;
-      }
-    }
-  }
-  gram_ = product(product(terms_.values, overlaps), transposed(terms_.values));
+    : design_(std::make_shared<Design>(conditions, maps, weights.size())),
+      weights_(std::move(weights)),
+      gram_(design_->gram(weights_)) {}
+
+SmoothRegression SmoothRegression::reweighted(std::span<const double> factors) const {
+  SmoothRegression result = *this;
+  result.weights_ = times(weights_, factors);
+  result.gram_ = design_->gram(result.weights_);
+  return result;
 }
 
-std::span<const LinearSplines::Entry> SmoothRegression::entries_of(std::size_t event) const {
-  const std::size_t count = splines_.entries_per_point();
-  return std::span(entries_).subspan(event * count, count);
+SmoothRegression SmoothRegression::without_missing(std::span<const double> values) const {
+  std::vector<double> factors(values.size());
+  std::ranges::transform(values, factors.begin(), [](double y) { return std::isnan(y) ? 0 : 1; });
+  return std::ranges::count(factors, 0) == 0 ? *this : reweighted(factors);
 }
 
-void SmoothRegression::evaluate(const DenseMatrix& coefficients, std::size_t event,
-                                std::span<double> parameters) const {
-  const auto entries = entries_of(event);
-  for (std::size_t p = 0; p < parameters.size(); ++p) {
-    double sum = 0;
-    for (const auto [index, value] : entries) sum += value * coefficients(index, p);
-    parameters[p] = sum;
+const LinearSplines& SmoothRegression::splines() const { return design_->splines; }
+
+double SmoothRegression::value(const DenseMatrix& coefficients, std::size_t event,
+                               std::size_t parameter) const {
+  double sum = 0;
+  for (const auto [index, value] : design_->entries_of(event)) {
+    sum += value * coefficients(index, parameter);
   }
+  return sum;
+}
+
+std::vector<double> SmoothRegression::values(const DenseMatrix& coefficients) const {
+  std::vector<double> all(weights_.size());
+  for (std::size_t event = 0; event < all.size(); ++event) all[event] = value(coefficients, event);
+  return all;
 }
 
 SmoothRegression::State SmoothRegression::state_at(DenseMatrix amplitudes,
                                                    const Likelihood& likelihood,
                                                    const DenseMatrix& modes) const {
   const std::size_t count = modes.rows;
+  const DenseMatrix& terms = design_->terms.values;
   State state{.amplitudes = std::move(amplitudes)};
-  state.coefficients = transposed(product(product(modes, state.amplitudes), terms_.values));
+  state.coefficients = transposed(product(product(modes, state.amplitudes), terms));
   // The squares are folded into a triangle, which gives the same quadratic form.
-  DenseMatrix sums(splines_.size(), count), squares(count, count);
+  DenseMatrix sums(terms.columns, count), squares(count, count);
   std::vector<double> parameters(count), scores(count);
   for (std::size_t event = 0; event < weights_.size(); ++event) {
-    evaluate(state.coefficients, event, parameters);
+    if (weights_[event] == 0) continue;
+    for (std::size_t p = 0; p < count; ++p) parameters[p] = value(state.coefficients, event, p);
     state.log_likelihood += weights_[event] * likelihood(event, parameters, scores);
-    const auto entries = entries_of(event);
+    const auto entries = design_->entries_of(event);
     for (std::size_t p = 0; p < count; ++p) {
       const double score = scores[p] *= weights_[event];
       if (score == 0) continue;
@@ -79,22 +118,23 @@ SmoothRegression::State SmoothRegression::state_at(DenseMatrix amplitudes,
       for (std::size_t q = 0; q < p; ++q) squares(p, q) += 2 * score * scores[q];
     }
   }
-  state.gradient = transposed(product(terms_.values, product(sums, modes)));
+  state.gradient = transposed(product(terms, product(sums, modes)));
   const auto variances = product(transposed(modes), product(squares, modes));
   const double total = sum_of(weights_);
   for (std::size_t mode = 0; mode < modes.columns; ++mode) {
-    state.dispersions.push_back(std::max(variances(mode, mode) / total, 1e-4));
+    state.dispersions.push_back(
+        std::max(total > 0 ? variances(mode, mode) / total : 1, min_dispersion));
   }
   return state;
 }
 
 std::vector<double> SmoothRegression::strict_thresholds() const {
-  std::vector thresholds(terms_.groups.size(), strict_log_evidence);
+  std::vector thresholds(design_->terms.groups.size(), strict_log_evidence);
   return thresholds;
 }
 
 void SmoothRegression::lower(std::span<double> thresholds, std::span<const double> gains) const {
-  for (const auto& own : terms_.groups_of) {
+  for (const auto& own : design_->terms.groups_of) {
     if (std::ranges::none_of(own, [&](auto g) { return gains[g] > plain_log_evidence; })) continue;
     for (const auto g : own) thresholds[g] = 0;
   }
@@ -104,32 +144,36 @@ void SmoothRegression::lower(std::span<double> thresholds, std::span<const doubl
 // the events are weighted, or where their distribution is not that of the likelihood.
 DenseMatrix SmoothRegression::fit(const Likelihood& likelihood, const DenseMatrix& modes,
                                   std::vector<double>& thresholds) const {
-  std::vector priors(modes.columns, SparsePrior(terms_.groups));
+  std::vector priors(modes.columns, SparsePrior(design_->terms.groups));
   State state = state_at({modes.columns, gram_.rows}, likelihood, modes);
   for (int iteration = 0; iteration < max_iterations; ++iteration) {
-    DenseMatrix aim = state.amplitudes;
+    DenseMatrix aim = state.amplitudes, allowed = state.amplitudes;
     double promised_gain = 0;
     for (std::size_t mode = 0; mode < modes.columns; ++mode) {
+      const auto now = state.amplitudes.row(mode);
       auto precision = gram_;
-      auto linear = plus(product(gram_, state.amplitudes.row(mode)), state.gradient.row(mode));
+      auto linear = plus(product(gram_, now), state.gradient.row(mode));
       for (double& value : precision.values) value /= state.dispersions[mode];
       for (double& value : linear) value /= state.dispersions[mode];
       if (iteration < adapting_iterations) {
         lower(thresholds, priors[mode].adapt(precision, linear, thresholds));
+        priors[mode].zero_dropped({&allowed(mode, 0), allowed.columns});
       }
       const auto mean = priors[mode].posterior_mean(precision, linear);
-      const auto step = minus(mean, state.amplitudes.row(mode));
+      const auto step = minus(mean, now);
       promised_gain += dot(step, product(precision, step)) / 2;
       std::ranges::copy(mean, &aim(mode, 0));
     }
     if (promised_gain < min_gain) break;
-    const auto objective = [&](const State& own) {
+    const auto objective = [&, dispersions = state.dispersions](const State& own) {
       double sum = own.log_likelihood;
       for (std::size_t mode = 0; mode < modes.columns; ++mode) {
-        sum += state.dispersions[mode] * priors[mode].log_density(own.amplitudes.row(mode));
+        sum += dispersions[mode] * priors[mode].log_density(own.amplitudes.row(mode));
       }
       return sum;
     };
+    // The line search needs a start that the priors allow.
+    if (allowed.values != state.amplitudes.values) state = state_at(allowed, likelihood, modes);
     for (int halvings = 0;; ++halvings) {
       if (halvings == max_halvings) return state.coefficients;
       State next = state_at(aim, likelihood, modes);

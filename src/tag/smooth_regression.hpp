@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -14,6 +15,7 @@ namespace unsmear {
 class SmoothRegression {
  public:
   /// Returns an event's log likelihood, and writes its derivatives by the parameters to `scores`.
+  /// It is not called for an event of weight 0.
   using Likelihood = std::function<double(std::size_t event, std::span<const double> parameters,
                                           std::span<double> scores)>;
 
@@ -22,7 +24,12 @@ class SmoothRegression {
   SmoothRegression(std::span<const float> conditions, std::span<const QuantileMap> maps,
                    std::vector<double> weights);
 
-  [[nodiscard]] const LinearSplines& splines() const { return splines_; }
+  /// The same with each event's weight times its factor, which is not negative.
+  [[nodiscard]] SmoothRegression reweighted(std::span<const double> factors) const;
+  /// The same with the weight 0 for each event whose value is NaN.
+  [[nodiscard]] SmoothRegression without_missing(std::span<const double> values) const;
+
+  [[nodiscard]] const LinearSplines& splines() const;
   [[nodiscard]] const std::vector<double>& weights() const { return weights_; }
 
   /// The coefficients, with a row for each spline and a column for each parameter.
@@ -38,21 +45,22 @@ class SmoothRegression {
   /// matters, since its weaker effects are then likely to be real too. Fits may share them.
   [[nodiscard]] std::vector<double> strict_thresholds() const;
 
-  /// Sets `parameters` to those of an event.
-  void evaluate(const DenseMatrix& coefficients, std::size_t event,
-                std::span<double> parameters) const;
+  /// A fitted parameter at an event's conditions.
+  [[nodiscard]] double value(const DenseMatrix& coefficients, std::size_t event,
+                             std::size_t parameter = 0) const;
+  /// The first parameter at each event's conditions.
+  [[nodiscard]] std::vector<double> values(const DenseMatrix& coefficients) const;
 
  private:
+  struct Design;
   struct State;
+
   void lower(std::span<double> thresholds, std::span<const double> gains) const;
   [[nodiscard]] State state_at(DenseMatrix amplitudes, const Likelihood& likelihood,
                                const DenseMatrix& modes) const;
-  [[nodiscard]] std::span<const LinearSplines::Entry> entries_of(std::size_t event) const;
 
+  std::shared_ptr<const Design> design_;
   std::vector<double> weights_;
-  LinearSplines splines_;
-  SmoothTerms terms_;
-  std::vector<LinearSplines::Entry> entries_;
   DenseMatrix gram_;  ///< Σ weight × term × term over the events.
 };
 

@@ -52,11 +52,29 @@ std::vector<Curve> curves_on(double scale, const Curve& knots, double cutoff) {
   for (std::size_t k = 0; k < n; ++k) {
     if (system.values[k] < cutoff * system.values.back()) continue;
     Curve curve(n);
-    for (std::size_t i = 0; i < n; ++i)
-      curve[i] = system.vectors(i, k) * std::sqrt(system.values[k]);
+    const double size = std::sqrt(system.values[k]);
+    for (std::size_t i = 0; i < n; ++i) curve[i] = size * system.vectors(i, k);
     curves.push_back(centred(curve, knots));
   }
   return curves;
+}
+
+/// The groups of one variable, of which some may be empty. `map` may be null.
+std::vector<std::vector<Curve>> curve_groups(const Curve& knots, const QuantileMap* map) {
+  std::vector<std::vector<Curve>> groups{line_through(knots, knots)};
+  if (knots.size() == 2) return groups;
+  if (map != nullptr) {
+    Curve own = knots;
+    for (double& value : own) value = map->from_normal(value);
+    groups.push_back(line_through(own, knots));
+    for (double& value : own) value = std::log(value);
+    groups.push_back(line_through(own, knots));
+  }
+  // Neighbouring categories need have nothing in common.
+  for (const double scale : {2.5, 1.0, knots.size() <= max_categories ? 1e-3 : 0.3}) {
+    groups.push_back(curves_on(scale, knots, 1e-4));
+  }
+  return groups;
 }
 
 std::vector<Curve> outer_products(const std::vector<Curve>& firsts,
@@ -75,17 +93,24 @@ std::vector<Curve> outer_products(const std::vector<Curve>& firsts,
 
 }  // namespace
 
+std::vector<double> distinct_numbers(std::vector<double> values) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+  return values;
+}
+
 LinearSplines splines_over(std::span<const float> conditions, std::size_t variables) {
   std::vector<Curve> all(variables);
   for (std::size_t v = 0; v < variables; ++v) {
     Curve& knots = all[v];
     for (std::size_t i = v; i < conditions.size(); i += variables) knots.push_back(conditions[i]);
-    std::ranges::sort(knots);
-    knots.erase(std::ranges::unique(knots).begin(), knots.end());
+    knots = distinct_numbers(std::move(knots));
     if (knots.size() == 1) knots.push_back(knots[0] + 1);
     if (knots.size() <= max_categories) continue;
     const double low = knots.front(), high = knots.back();
-    const double steps = std::ceil((high - low) / knot_spacing);
+    // `SmoothTerms` tells categories by their few knots.
+    const double steps = std::max<double>(std::ceil((high - low) / knot_spacing), max_categories);
     knots = Curve(static_cast<std::size_t>(steps) + 1);
     for (std::size_t k = 0; k < knots.size(); ++k) {
       knots[k] = std::lerp(low, high, static_cast<double>(k) / steps);
@@ -98,9 +123,6 @@ SmoothTerms::SmoothTerms(const LinearSplines& splines, std::span<const QuantileM
     : values(0, splines.size()), groups_of(splines.variables()) {
   const auto add = [&](std::size_t offset, const std::vector<Curve>& curves) {
     if (curves.empty()) return;
-    for (std::size_t v = 0; v < splines.variables(); ++v) {
-      if (offset == splines.offset(v) && !groups.empty()) groups_of[v].push_back(groups.size());
-    }
     auto& group = groups.emplace_back();
     for (const auto& curve : curves) {
       group.push_back(values.rows++);
@@ -111,19 +133,11 @@ SmoothTerms::SmoothTerms(const LinearSplines& splines, std::span<const QuantileM
   add(0, {Curve(splines.knots(0).size(), 1)});
   for (std::size_t v = 0; v < splines.variables(); ++v) {
     const Curve& knots = splines.knots(v);
-    add(splines.offset(v), line_through(knots, knots));
-    if (knots.size() == 2) continue;
-    if (v < maps.size()) {
-      Curve own = knots;
-      for (double& value : own) value = maps[v].from_normal(value);
-      add(splines.offset(v), line_through(own, knots));
-      for (double& value : own) value = std::log(value);
-      add(splines.offset(v), line_through(own, knots));
+    const std::size_t first = groups.size();
+    for (const auto& curves : curve_groups(knots, v < maps.size() ? &maps[v] : nullptr)) {
+      add(splines.offset(v), curves);
     }
-    // Neighbouring categories need have nothing in common.
-    for (const double scale : {2.5, 1.0, knots.size() <= max_categories ? 1e-3 : 0.3}) {
-      add(splines.offset(v), curves_on(scale, knots, 1e-4));
-    }
+    for (std::size_t g = first; g < groups.size(); ++g) groups_of[v].push_back(g);
   }
   for (const auto& [first, second, offset] : splines.pairs()) {
     const Curve &a = splines.pair_knots(first), &b = splines.pair_knots(second);

@@ -10,8 +10,12 @@
 
 namespace unsmear {
 
+/// The different ones, rising, without NaN.
+std::vector<double> distinct_numbers(std::vector<double> values);
+
 /// Splines over the range of the conditions, which are normal values or flags with a row for each
-/// event. A discrete condition gets a knot at each value.
+/// event. A condition with at most 24 values gets a knot at each. Any other gets more knots than
+/// that, evenly spaced.
 LinearSplines splines_over(std::span<const float> conditions, std::size_t variables);
 
 /// The ways in which a parameter may depend on the conditions, in groups that share a prior width.

@@ -17,7 +17,8 @@ std::vector<double> entries_at(std::span<const double> values,
 }
 
 /// With the precision's eigenvalues λ, and the linear term q along their vectors, the variance v
-/// raises the log evidence by ½ Σ [q² v / (1 + λ v) − log(1 + λ v)].
+/// raises the log evidence by ½ Σ [q² v / (1 + λ v) − log(1 + λ v)]. That can have several maxima,
+/// so a grid from 10⁻⁸ to 10 is searched. Both results are 0 where no variance gains anything.
 std::pair<double, double> best_variance_and_gain(const DenseMatrix& precision,
                                                  std::span<const double> linear) {
   const Eigensystem system(precision);
@@ -104,14 +105,18 @@ std::vector<double> SparsePrior::posterior_mean(const DenseMatrix& precision,
   return mean;
 }
 
+void SparsePrior::zero_dropped(std::span<double> coefficients) const {
+  for (std::size_t g = 0; g < groups_.size(); ++g) {
+    if (variances_[g] > 0) continue;
+    for (const auto i : groups_[g]) coefficients[i] = 0;
+  }
+}
+
 double SparsePrior::log_density(std::span<const double> coefficients) const {
   double sum = 0;
   for (std::size_t g = 0; g < groups_.size(); ++g) {
-    for (const auto i : groups_[g]) {
-      if (coefficients[i] == 0) continue;
-      if (variances_[g] == 0) return -HUGE_VAL;
-      sum -= coefficients[i] * coefficients[i] / (2 * variances_[g]);
-    }
+    if (variances_[g] == 0) continue;
+    for (const auto i : groups_[g]) sum -= coefficients[i] * coefficients[i] / (2 * variances_[g]);
   }
   return sum;
 }

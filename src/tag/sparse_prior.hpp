@@ -26,7 +26,10 @@ class SparsePrior {
   [[nodiscard]] std::vector<double> posterior_mean(const DenseMatrix& precision,
                                                    std::span<const double> linear) const;
 
-  /// Up to a constant. It is −∞ where a group that is held at 0 is not 0.
+  /// Sets the coefficients of the groups that are held at 0 to 0.
+  void zero_dropped(std::span<double> coefficients) const;
+
+  /// Up to a constant, of the groups that are not held at 0.
   [[nodiscard]] double log_density(std::span<const double> coefficients) const;
 
  private:

@@ -65,10 +65,11 @@ FlowLayout shuffled_network(NetworkSpec given, std::size_t conditions) {
 
 // The number of its points does not depend on the events, and they have little noise. So its weight
 // decay is weak: more would round off the logit's peak under the signal, and leave a bump there.
-TrainingSpec shuffled_training(TrainingSpec given, std::size_t points, std::size_t variables) {
+TrainingSpec shuffled_training(TrainingSpec given, std::size_t points, std::size_t variables,
+                               bool inputs_vary) {
   given.batch_size = given.batch_size.value_or(512);
-  given.steps =
-      given.steps.value_or(steps_for(16, static_cast<double>(points), *given.batch_size, 400, 2e4));
+  given.steps = given.steps.value_or(
+      steps_for(inputs_vary ? 64 : 16, static_cast<double>(points), *given.batch_size, 400, 2e4));
   given.weight_decay = given.weight_decay.value_or(0.005 * static_cast<double>(variables));
   given.validation_fraction = given.validation_fraction.value_or(0.02);
   return flow_training(given, 1, 1);

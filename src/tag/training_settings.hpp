@@ -19,8 +19,11 @@ TrainingSpec penalised_training(TrainingSpec given, const TaggerSpec& tagger, do
 /// Where the search for λ starts, and the middle of a scan.
 double typical_lambda(const TaggerSpec& tagger);
 
-/// For the quantile method's flow, which learns from so many `points` of shuffled background.
+/// For the quantile method's flow, which learns from so many `points` of shuffled background. It
+/// takes longer where the inputs' rates or correlations vary, since it must then follow the logit
+/// over the protected variables' whole range.
 FlowLayout shuffled_network(NetworkSpec given, std::size_t conditions);
-TrainingSpec shuffled_training(TrainingSpec given, std::size_t points, std::size_t variables);
+TrainingSpec shuffled_training(TrainingSpec given, std::size_t points, std::size_t variables,
+                               bool inputs_vary);
 
 }  // namespace unsmear

@@ -98,6 +98,8 @@ TEST(RankedScores, ASculptingCutFailsUnlessItIsToleratedOrUnseen) {
   EXPECT_EQ(outcome_of(cut, {}), CheckOutcome::failed);
   EXPECT_LE(cut.sculpting[0].excess(), 0.1);
   EXPECT_EQ(outcome_of(cut, 0.1), CheckOutcome::tolerated);
+  auto checks = judged(cut, 0.1);
+  EXPECT_TRUE(judge(checks).passed);
   EXPECT_EQ(outcome_of(toy_cut(1, 200, 0.05), {}), CheckOutcome::not_enough_events);
 }
 

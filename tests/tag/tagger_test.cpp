@@ -1,8 +1,10 @@
 #include <cmath>
+#include <functional>
 
 #include "support/scratch.hpp"
 #include "unsmear/base/normal.hpp"
 #include "unsmear/runtime/model_file.hpp"
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/tag/evaluation.hpp"
 #include "unsmear/tag/planing.hpp"
 #include "unsmear/tag/scoring.hpp"
@@ -138,6 +140,72 @@ TEST_F(Tagging, TheQuantileIsFlatAtACutThatFewTrainingEventsPass) {
   EXPECT_THAT(efficiencies, testing::Each(testing::DoubleNear(0.002, 0.0007)));
 }
 
+/// The inputs `era` and `x` from the class, a mass in [0, 1] and three standard normal numbers.
+using InputsOf = std::function<std::array<double, 2>(bool, double, double, double, double)>;
+
+/// The signal has a narrow peak at the mass 0.3, and the background is uniform.
+LabelledEvents peak_on_uniform(const InputsOf& inputs_of) {
+  LabelledEvents events = toy(0, 0);
+  Random random(1);
+  for (std::size_t i = 0; i < 70000; ++i) {
+    const bool is_signal = i < 10000;
+    const double mass = is_signal ? 0.3 + 0.03 * random.normal() : random.uniform();
+    const double a = random.normal(), b = random.normal(), c = random.normal();
+    const auto [era, x] = inputs_of(is_signal, mass, a, b, c);
+    events.rows.insert(events.rows.end(), {mass, era, x, 7});
+    events.is_signal.push_back(is_signal ? 1 : 0);
+    events.weights.push_back(1);
+  }
+  return events;
+}
+
+/// The background's efficiency at five masses, over its mean, where the cut should keep `share`.
+/// The first two normal numbers are drawn about 1.5, and weighted back.
+std::vector<double> relative_efficiencies(const Tagger& tagger, const InputsOf& inputs_of,
+                                          double share) {
+  constexpr double shift = 1.5;
+  std::vector<double> sums;
+  for (const double mass : {0.1, 0.3, 0.5, 0.7, 0.9}) {
+    Random random(2);
+    std::vector<double> rows, weights;
+    for (int i = 0; i < 10000; ++i) {
+      const double a = shift + random.normal(), b = shift + random.normal();
+      const auto [era, x] = inputs_of(false, mass, a, b, random.normal());
+      rows.insert(rows.end(), {mass, era, x, 7});
+      weights.push_back(std::exp(shift * (shift - a - b)));
+    }
+    const auto tagged = tagger.tag_rows(rows);
+    double& sum = sums.emplace_back();
+    for (std::size_t i = 0; i < tagged.size(); ++i) {
+      if (tagged[i].score > 1 - share) sum += weights[i];
+    }
+  }
+  const double mean = sum_of(sums) / 5;
+  for (double& sum : sums) sum /= mean;
+  return sums;
+}
+
+TEST_F(Tagging, TheQuantileIsFlatWhereASentinelIsCommonerAtLowMass) {
+  const InputsOf inputs_of = [](bool is_signal, double mass, double a, double b, double c) {
+    const bool is_missing = c < (is_signal ? -2 : 1.2 - 3 * mass);
+    return std::array{is_missing ? -999 : a + (is_signal ? 2.5 : -mass), b + (is_signal ? 1.5 : 0)};
+  };
+  const auto stored = train(card({}), peak_on_uniform(inputs_of)).serialise();
+  EXPECT_THAT(relative_efficiencies(Tagger::restore(ModelFile::parse(stored)), inputs_of, 0.003),
+              testing::Each(testing::DoubleNear(1, 0.2)));
+}
+
+// Twenty training events pass the cut.
+TEST_F(Tagging, TheQuantileIsFlatAtARejectionOf3000WhereACorrelationFollowsTheMass) {
+  const InputsOf inputs_of = [](bool is_signal, double mass, double a, double b, double) {
+    const double rho = is_signal ? 0 : 0.6 * std::tanh(4 * mass - 2), shift = is_signal ? 2 : 0;
+    return std::array{a + shift, rho * a + std::sqrt(1 - rho * rho) * b + shift};
+  };
+  EXPECT_THAT(
+      relative_efficiencies(train(card({}), peak_on_uniform(inputs_of)), inputs_of, 1 / 3000.0),
+      testing::Each(testing::DoubleNear(1, 0.3)));
+}
+
 TEST_F(Tagging, ASentinelDoesNotHideTheValuesBesideIt) {
   auto events = toy(30000, 1);
   for (std::size_t e = 0; e < events.size(); e += 2) events.rows[4 * e + 2] = 9999;
@@ -177,13 +245,20 @@ TEST_F(Tagging, NegativeWeightsCancel) {
 TEST_F(Tagging, DisCoFindsAPenaltyWithinTheTolerance) {
   auto analysis = card({.method = TagMethod::disco, .jsd = 0.01});
   analysis.training = {.steps = 200, .batch_size = 1024};
-  const Tagger tagger = train(analysis, toy(45000, 1));
+  const Tagger tagger = train(analysis, toy(15000, 1));
   const auto result = judged(tagger);
   EXPECT_GT(tagger.content().lambda.value(), 0);
-  // The search wants the weakest penalty that will do, so what it leaves is meant to be visible.
+  EXPECT_EQ(result.outcome, CheckOutcome::passed);
+  EXPECT_TRUE(result.verdict.passed) << result.verdict.summary;
   EXPECT_LE(result.cut.sculpting[0].excess(), 0.01);
-  EXPECT_THAT(result.outcome, testing::AnyOf(CheckOutcome::passed, CheckOutcome::tolerated));
   EXPECT_GT(result.cut.rejection().value, 0.75 * ideal);
+}
+
+TEST_F(Tagging, AStrongDisCoPenaltyKeepsTheRejection) {
+  auto analysis = card({.method = TagMethod::disco, .lambda = 100});
+  analysis.training = {.steps = 200, .batch_size = 1024};
+  const auto cut = judged(train(analysis, toy(15000, 1))).cut;
+  EXPECT_GT(cut.rejection().value, 0.85 * ideal);
 }
 
 TEST_F(Tagging, EachAdversaryRemovesWhatItCanSee) {
@@ -255,6 +330,31 @@ TEST_F(Tagging, PlaningSeveralVariablesFollowsAPeakInOne) {
     if (std::abs(events.rows[4 * i] - 1e5) < 0.3e5) inside.at(events.is_signal[i]) += weights[i];
   }
   EXPECT_NEAR(inside[1] / all[1], inside[0] / all[0], 0.015);
+}
+
+TEST_F(Tagging, SaysSoWhereItFollowsOnlySomeOfManyInputs) {
+  const auto few = toy(1500, 1);
+  LabelledEvents events{.side = few.side, .is_signal = few.is_signal, .weights = few.weights};
+  auto analysis = card({});
+  analysis.training.steps = 30;
+  for (int i = 0; i < 35; ++i) {
+    const auto name = "noise" + std::to_string(i);
+    events.side.add(name, Slot::Kind::number, 1);
+    analysis.reco.push_back({name, name});
+  }
+  Random random(2);
+  for (std::size_t e = 0; e < few.size(); ++e) {
+    std::copy_n(&few.rows[4 * e], 4, std::back_inserter(events.rows));
+    for (int i = 0; i < 35; ++i)
+      events.rows.push_back(i == 0 ? few.rows[4 * e + 2] : random.normal());
+  }
+  std::vector<std::string> notes;
+  FitOptions options;
+  options.monitor.note = [&](const std::string& note) { notes.push_back(note); };
+  for (const auto& [score, flags] : train(analysis, events, options).tag_rows(events.rows)) {
+    ASSERT_TRUE(score >= 0 && score <= 1);
+  }
+  EXPECT_THAT(notes, Contains(HasSubstr("of 37 inputs, the 32 that move the score most")));
 }
 
 TEST_F(Tagging, SignalBeyondTheBackgroundIsWithinTheTrainingRange) {
