@@ -8,6 +8,7 @@
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/kernels/dense.hpp"
 #include "unsmear/reweight/event_sums.hpp"
+#include "unsmear/reweight/peak_search.hpp"
 #include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
@@ -67,7 +68,8 @@ Basis::Basis(Level level, std::vector<Variable> variables, const Sample& sample,
     throw InputError("the {} is the same in nearly all events",
                      level == Level::truth ? "truth" : "reco side");
   }
-  if (level == Level::truth) add_poles(sample);
+  if (level == Level::truth) add_simulated_peaks(sample);
+  add_excesses(sample.excesses);
   add_curves();
   add_bins(sample);
   add_joint(events);
@@ -96,17 +98,47 @@ void Basis::add(Group group) {
   if (group.size > 0) groups_.push_back(std::move(group));
 }
 
-void Basis::add_poles(const Sample& sample) {
-  for (std::size_t i = 0; i < variables_.size(); ++i) {
-    if (!variables_[i].is_resonance_mass) continue;
-    const EmpiricalDistribution masses(sample.values[i], all_rows(sample.weights));
-    if (masses.empty()) continue;
-    // A Breit-Wigner's quartiles lie a half width from its pole.
-    const double mass = masses.quantile(0.5);
-    const double half_width = (masses.quantile(0.75) - masses.quantile(0.25)) / 2;
-    if (!(half_width > 1e-6 * mass)) continue;
-    poles_.push_back({i, mass, half_width});
-    add({Function::pole, "the pole of " + variables_[i].name, 0, 1, 0.3, 1.2, i});
+void Basis::add_simulated_peaks(const Sample& sample) {
+  for (const bool is_pole : {true, false}) {
+    for (std::size_t i = 0; i < variables_.size(); ++i) {
+      if (variables_[i].is_resonance_mass != is_pole) continue;
+      for (auto& peak : (is_pole ? find_pole : find_peaks)(sample.values[i], sample.weights)) {
+        peak.variable = i;
+        add_peak(peak);
+      }
+    }
+  }
+}
+
+void Basis::add_excesses(std::span<const Peak> excesses) {
+  for (const auto& excess : excesses) {
+    // A simulated peak that has moved or changed its width leaves an excess beside it.
+    const bool is_known = std::ranges::any_of(peaks_, [&](const Peak& known) {
+      return known.kind != Peak::Kind::excess && known.variable == excess.variable &&
+             std::abs(known.centre - excess.centre) < 4 * std::max(known.width, excess.width);
+    });
+    if (!is_known) add_peak(excess);
+  }
+  first_linear_ = size();
+}
+
+void Basis::add_peak(const Peak& peak) {
+  peaks_.push_back(peak);
+  const std::size_t i = peak.variable;
+  const auto& name = variables_[i].name;
+  if (peak.kind == Peak::Kind::pole) {
+    add({Function::pole, "the pole of " + name, 0, 1, 0.3, 1.2, i});
+    ++poles_;
+  } else if (peak.kind == Peak::Kind::simulated) {
+    const auto place = formatted("the peak of {} at {:.4g}", name, peak.centre);
+    add({Function::peak, "the place of " + place, 0, 1, 0.3, 1.2, i});
+    add({Function::peak, "the width of " + place, 0, 1, 0.25, 0.8, i});
+    add({Function::peak, "the area of " + place, 0, 1, 0.15, 0.8, i});
+  } else {
+    for (const double scale : {1.0, 0.6, 1.5 * peak.height}) {
+      add({Function::peak, formatted("a new peak of {} near {:.4g}", name, peak.centre), 0, 1,
+           scale, 0, i});
+    }
   }
 }
 
@@ -211,9 +243,9 @@ PlacedEvents Basis::place(const Table& values, Cells cells) const {
     float* row = &placed.places[e * width()];
     axes_.place(values, e, row);
     row += axes_.all().size();
-    for (const auto& [variable, mass, half_width] : poles_) {
-      const double value = values[variable][e];
-      *row++ = std::isfinite(value) ? static_cast<float>((value - mass) / half_width) : NAN;
+    for (const auto& peak : peaks_) {
+      const double value = values[peak.variable][e];
+      *row++ = std::isfinite(value) ? static_cast<float>((value - peak.centre) / peak.width) : NAN;
     }
   });
   return placed;
@@ -224,13 +256,14 @@ bool Basis::has_truth(const PlacedEvents& events, std::size_t row) const {
                              [](float place) { return !std::isnan(place); });
 }
 
-double Basis::pole_factor(const PlacedEvents& events, std::size_t row,
+double Basis::peak_factor(const PlacedEvents& events, std::size_t row,
                           std::span<const double> coefficients) const {
   double factor = 1;
-  for (std::size_t i = 0; i < poles(); ++i) {
-    const double t = events.places[(row + 1) * width() - poles() + i];
-    const double moved = t - coefficients[1 + i];
-    if (!std::isnan(t)) factor *= (1 + t * t) / (1 + moved * moved);
+  const float* place = &events.places[row * width()] + axes_.all().size();
+  for (std::size_t k = 1; const auto& peak : peaks_) {
+    if (const double t = *place++; !std::isnan(t))
+      factor *= peak.weight(t, coefficients.subspan(k)).factor;
+    k += peak.terms();
   }
   return factor;
 }
@@ -300,7 +333,7 @@ void Basis::fill(const PlacedEvents& events, std::span<const std::size_t> rows,
   float* const places = at_least(buffer, (axes + axes_.plain()) * lanes);
   float* const scores = places + axes * lanes;
   std::fill_n(places, axes * lanes, off_all_hats);
-  std::fill_n(panel, (1 + poles()) * lanes, 0.0F);
+  std::fill_n(panel, first_linear_ * lanes, 0.0F);
   std::fill_n(panel + first_bin_ * lanes, bins_ * lanes, 0.0F);
   std::array<float, lanes> is_placed{};
   for (std::size_t lane = 0; lane < rows.size(); ++lane) {
@@ -311,17 +344,26 @@ void Basis::fill(const PlacedEvents& events, std::span<const std::size_t> rows,
       places[i * lanes + lane] = own[i];
       is_placed[lane] = 1;
     }
-    for (std::size_t i = 0; i < poles(); ++i) {
-      const double t = own[axes + i] - (coefficients.empty() ? 0 : coefficients[1 + i]);
-      if (!std::isnan(t)) panel[(1 + i) * lanes + lane] = static_cast<float>(2 * t / (1 + t * t));
+    const float* place = own + axes;
+    for (std::size_t k = 1; const auto& peak : peaks_) {
+      if (const double t = *place++; !std::isnan(t)) {
+        // Without an area, an excess's place and width would have no functions at reco level.
+        constexpr std::array with_area{0.0, 0.0, 1.0};
+        const auto at =
+            level_ == Level::reco ? with_area : coefficients.subspan(coefficients.empty() ? 0 : k);
+        const auto slopes = peak.weight(t, at).slopes;
+        for (std::size_t i = 0; i < peak.terms(); ++i)
+          panel[(k + i) * lanes + lane] = static_cast<float>(slopes[i]);
+      }
+      k += peak.terms();
     }
     for (const std::size_t cell : std::span(events.cells).subspan(rows[lane] * spectra, spectra)) {
       if (cell > 0) panel[(first_bin_ + cell - 1) * lanes + lane] = 1;
     }
   }
-  fill_joint(scores, fill_curves(places, scores, panel + (1 + poles()) * lanes) + bins_ * lanes);
+  fill_joint(scores, fill_curves(places, scores, panel + first_linear_ * lanes) + bins_ * lanes);
   if (centres_.empty() && std::ranges::count(is_placed, 0.0F) == 0) return;
-  for (std::size_t k = 1 + poles(); k < size(); ++k) {
+  for (std::size_t k = first_linear_; k < size(); ++k) {
     float* const row = panel + k * lanes;
     const float centre = centres_.empty() ? 0 : centres_[k];
     write_row(row, [&](std::size_t lane) { return (row[lane] - centre) * is_placed[lane]; });

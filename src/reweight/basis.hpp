@@ -7,6 +7,7 @@
 
 #include "unsmear/base/random.hpp"
 #include "unsmear/reweight/axes.hpp"
+#include "unsmear/reweight/peaks.hpp"
 
 namespace unsmear {
 
@@ -17,7 +18,7 @@ using Cells = std::vector<std::uint16_t>;
 /// Events as a basis keeps them. Their functions' values are worked out where they are needed.
 struct PlacedEvents {
   std::size_t events = 0;
-  std::vector<float> places;  ///< A row for each event: its axes, then its poles.
+  std::vector<float> places;  ///< A row for each event: its axes, then its peaks.
   Cells cells;
 
   [[nodiscard]] std::size_t spectra() const { return events > 0 ? cells.size() / events : 0; }
@@ -40,6 +41,7 @@ class Basis {
     enum class Kind {
       rate,     ///< 1.
       pole,     ///< log (1 + t²) / (1 + (t − c)²) moves a Breit-Wigner by c; t counts half widths.
+      peak,     ///< Changes the place, the width or the area of a `Peak` that is no pole.
       slope,    ///< An axis's normal score.
       curve,    ///< Its hats; at truth level, mixed so that the prior is a smooth random curve.
       bin,      ///< 1 inside one of the spectra's bins.
@@ -52,7 +54,7 @@ class Basis {
     std::string name;
     std::size_t first = 0, size = 1;
     double scale = 0, spread = 0;
-    std::size_t variable = 0;  ///< Of a pole, a slope or a curve; a bin's spectrum.
+    std::size_t variable = 0;  ///< Of a peak, a slope or a curve; a bin's spectrum.
   };
 
   struct Sample {
@@ -60,6 +62,7 @@ class Basis {
     const Cells& cells;
     std::span<const double> weights;
     std::span<const double> bin_scales = {};  ///< The least width of each bin's prior, or none.
+    std::span<const Peak> excesses = {};      ///< Where the data may have new peaks.
   };
 
   /// Has no more functions than so many `events` can tell, apart from the `bins`. Throws InputError
@@ -73,35 +76,33 @@ class Basis {
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
   [[nodiscard]] std::size_t size() const { return groups_.back().first + groups_.back().size; }
   [[nodiscard]] const Axes& axes() const { return axes_; }
-  /// The poles are the functions from 1 on.
-  [[nodiscard]] std::size_t poles() const { return poles_.size(); }
+  /// The poles are the functions from 1 on. The other peaks' follow, and then the linear ones.
+  [[nodiscard]] std::size_t poles() const { return poles_; }
+  [[nodiscard]] std::size_t first_linear() const { return first_linear_; }
   [[nodiscard]] std::size_t first_bin() const { return first_bin_; }
   [[nodiscard]] std::size_t bins() const { return bins_; }
   /// Of a row of `PlacedEvents::places`.
-  [[nodiscard]] std::size_t width() const { return axes_.all().size() + poles_.size(); }
+  [[nodiscard]] std::size_t width() const { return axes_.all().size() + peaks_.size(); }
 
   [[nodiscard]] PlacedEvents place(const Table& values, Cells cells) const;
 
-  /// Writes the functions of up to `lanes` events as a panel, with zeros in the other lanes. A pole
+  /// Writes the functions of up to `lanes` events as a panel, with zeros in the other lanes. A peak
   /// gives its derivative at these `coefficients`, or at 0 without any. At truth level all but the
-  /// poles and the rate have the mean 0, and are 0 for an event without a truth.
+  /// peaks and the rate have the mean 0, and are 0 for an event without a truth.
   void fill(const PlacedEvents& events, std::span<const std::size_t> rows,
             std::span<const double> coefficients, float* panel) const;
 
   [[nodiscard]] bool has_truth(const PlacedEvents& events, std::size_t row) const;
 
-  /// What the poles multiply an event's weight by.
-  [[nodiscard]] double pole_factor(const PlacedEvents& events, std::size_t row,
+  /// What the peaks multiply an event's weight by.
+  [[nodiscard]] double peak_factor(const PlacedEvents& events, std::size_t row,
                                    std::span<const double> coefficients) const;
 
  private:
-  struct Pole {
-    std::size_t variable;
-    double mass, half_width;
-  };
-
   void add(Group group);
-  void add_poles(const Sample& sample);
+  void add_simulated_peaks(const Sample& sample);
+  void add_excesses(std::span<const Peak> excesses);
+  void add_peak(const Peak& peak);
   void add_curves();
   void add_bins(const Sample& sample);
   void add_joint(double events);
@@ -113,7 +114,8 @@ class Basis {
   Level level_;
   std::vector<Variable> variables_;
   Axes axes_;
-  std::vector<Pole> poles_;
+  std::vector<Peak> peaks_;
+  std::size_t poles_ = 0, first_linear_ = 1;
   std::vector<Group> groups_;
   /// For each axis, a row of heights at its knots for the score and then for each curve.
   std::vector<std::vector<float>> splines_;

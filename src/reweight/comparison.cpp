@@ -91,11 +91,20 @@ Signal::Signal(const Basis& reco, const Comparison& comparison)
   }
 }
 
-std::vector<double> Signal::floors(std::span<const double> predicted) const {
+std::vector<double> Signal::floors(std::span<const double> predicted,
+                                   const DenseMatrix& whole) const {
+  const auto simulated_weight = [&](std::size_t i) {
+    const bool is_filled = i < sums.size() && event_weights[i] > 0 && predicted[i] > 0;
+    return is_filled ? std::max(whole(i, i) - covariance(i, i), 0.0) / predicted[i] : 0;
+  };
   auto all = squares;
   for (std::size_t i = 0; i < all.size(); ++i) {
-    const double lacking = std::min(predicted[i] - sums[i], predicted[i]);
-    if (lacking > 0) all[i] += event_weights[i] * lacking * lacking / predicted[i];
+    const double higher = std::max(predicted[i], sums[i]);
+    if (!(event_weights[i] > 0 && higher > 0)) continue;
+    double weight = predicted[i] > sums[i] ? event_weights[i] : simulated_weight(i);
+    // An empty sum's neighbour tells what a simulated event would weigh there.
+    if (weight == 0) weight = std::max(simulated_weight(i - 1), simulated_weight(i + 1));
+    all[i] += weight * std::pow(std::min(std::abs(predicted[i] - sums[i]), higher), 2) / higher;
   }
   return all;
 }

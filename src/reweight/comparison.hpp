@@ -71,10 +71,12 @@ struct Signal {
   /// C, where the simulation has the weights `simulated`.
   [[nodiscard]] DenseMatrix covariance_with(const Basis& reco, const Comparison& comparison,
                                             std::span<const double> simulated) const;
-  /// The variance that each sum has beside C. One that the data have not filled is still uncertain,
-  /// by an event of the weight that they have there. One that they fill less than is `predicted`
-  /// shows too small a variance of its own, and gains up to that of the prediction.
-  [[nodiscard]] std::vector<double> floors(std::span<const double> predicted) const;
+  /// The variance that each sum has beside the `whole` C. One that the data have not filled is
+  /// still uncertain, by an event of the weight that they have there. Of the data and the
+  /// `predicted` sum, the lower shows too small a variance of its own, and gains up to what it
+  /// would have if it were the higher.
+  [[nodiscard]] std::vector<double> floors(std::span<const double> predicted,
+                                           const DenseMatrix& whole) const;
 
   std::vector<double> sums;
   DenseMatrix covariance;

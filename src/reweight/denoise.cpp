@@ -9,18 +9,6 @@
 namespace unsmear {
 namespace {
 
-/// Where each group of sums starts, and the last one ends. Single bins or pairs make one group.
-std::vector<std::size_t> group_edges(const Basis& reco) {
-  std::vector<std::size_t> edges;
-  const Basis::Group* last = nullptr;
-  for (const auto& group : reco.groups()) {
-    if (last == nullptr || group.size > 1 || group.kind != last->kind) edges.push_back(group.first);
-    last = &group;
-  }
-  edges.push_back(reco.size());
-  return edges;
-}
-
 /// Of the `energy` in so many `sums`, where noise alone gives `noise`. It starts to rise 1.5σ above
 /// that.
 double signal_share(double energy, double noise, double sums) {
@@ -33,7 +21,7 @@ double signal_share(double energy, double noise, double sums) {
 /// sums or in all. The singular directions alone would not find such a term, since what it seems to
 /// do is also done by terms that the detector sees. The matrix has a row for each term.
 DenseMatrix seen_terms(const DenseMatrix& by_term, const DenseMatrix& noise,
-                       std::span<const std::size_t> edges, std::span<const double> filled,
+                       std::span<const std::size_t> ends, std::span<const double> filled,
                        double degrees) {
   const auto rate = by_term.row(0);
   DenseMatrix mixture(by_term.rows, by_term.rows);
@@ -52,8 +40,8 @@ DenseMatrix seen_terms(const DenseMatrix& by_term, const DenseMatrix& noise,
     double highest = INFINITY;
     if (each > 0) {
       highest = significance(0, rate.size());
-      for (std::size_t g = 1; g < edges.size(); ++g)
-        highest = std::max(highest, significance(edges[g - 1], edges[g]));
+      for (std::size_t first = 0; const std::size_t end : ends)
+        highest = std::max(highest, significance(std::exchange(first, end), end));
     }
     mixture(k, k) = std::clamp((highest - 2.5) / 2, 0.0, 1.0);
     mixture(k, 0) = (1 - mixture(k, k)) * mean;
@@ -63,16 +51,18 @@ DenseMatrix seen_terms(const DenseMatrix& by_term, const DenseMatrix& noise,
 
 }  // namespace
 
-FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation& here,
-                                         const DenseMatrix& whitening,
+FilteredDerivatives::FilteredDerivatives(const Linearisation& here, const DenseMatrix& whitening,
                                          std::span<const double> filled, double degrees,
                                          std::span<const double> variances) {
-  const auto edges = group_edges(reco);
   degrees = std::max(degrees, 1.0);
   const auto raw = transposed(product(whitening, here.derivatives));
-  const auto mixture = seen_terms(raw, here.noise, edges, filled, degrees);
+  const auto mixture = seen_terms(raw, here.noise, here.ends, filled, degrees);
   const auto by_term = product(mixture, raw);
-  const auto shift = product(whitening, here.shift);
+  // Row g is 0 beyond the group g.
+  auto shifts = product(here.shifts, transposed(whitening));
+  for (std::size_t g = 0; g < shifts.rows; ++g) {
+    for (std::size_t i = here.ends[g]; i < shifts.columns; ++i) shifts(g, i) = 0;
+  }
   const std::size_t size = by_term.rows;
   std::vector<double> units(size);
   for (std::size_t i = 0; i < size; ++i) units[i] = std::sqrt(std::min(variances[i], 1.0));
@@ -88,22 +78,22 @@ FilteredDerivatives::FilteredDerivatives(const Basis& reco, const Linearisation&
 
   filtered = halfway = product(into, by_term);
   into = product(into, mixture);
-  correction = product(into, here.own_gradient);
+  auto own_parts = product(into, transposed(here.own_gradients));
+  own_parts += product(filtered, transposed(shifts));
+  correction.resize(size);
   const auto noisy = product(into, here.noise);
   for (std::size_t k = 0; k < size; ++k) {
     const double noise = std::max(dot(noisy.row(k), into.row(k)), 0.0) / degrees;
-    double kept = 0;
-    for (std::size_t g = 1; g < edges.size(); ++g) {
-      const auto own = filtered.row(k).subspan(edges[g - 1], edges[g] - edges[g - 1]);
-      const double sums = sum_of(filled.subspan(edges[g - 1], own.size()));
+    for (std::size_t g = 0, first = 0; g < here.ends.size(); first = here.ends[g++]) {
+      const auto own = filtered.row(k).subspan(first, here.ends[g] - first);
+      const double sums = sum_of(filled.subspan(first, own.size()));
       const double share = signal_share(dot(own, own), noise * sums, sums);
-      for (std::size_t i = edges[g - 1]; i < edges[g]; ++i) {
+      for (std::size_t i = first; i < here.ends[g]; ++i) {
         filtered(k, i) *= share;
         halfway(k, i) *= std::sqrt(share);
       }
-      kept += share * sums;
+      correction[k] += share * (own_parts(k, g) - (g > 0 ? own_parts(k, g - 1) : 0));
     }
-    correction[k] = (correction[k] + dot(filtered.row(k), shift)) * kept / sum_of(filled);
   }
   filtered = product(back, filtered);
   halfway = product(back, halfway);

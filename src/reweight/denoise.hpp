@@ -18,7 +18,7 @@ namespace unsmear {
 struct FilteredDerivatives {
   /// `whitening` is L⁻¹. `filled` says for each whitened sum how far it is a new one, from 0 to 1.
   /// The leverages of `here` add up to `degrees` of those.
-  FilteredDerivatives(const Basis& reco, const Linearisation& here, const DenseMatrix& whitening,
+  FilteredDerivatives(const Linearisation& here, const DenseMatrix& whitening,
                       std::span<const double> filled, double degrees,
                       std::span<const double> variances);
 
@@ -27,8 +27,8 @@ struct FilteredDerivatives {
 
   DenseMatrix filtered;
   DenseMatrix halfway;  ///< With the roots of the shares.
-  /// For the gradient. The events' own part in it, Jᵀ C⁻¹ shift + `own_gradient`, comes from the
-  /// noise in L⁻¹ J, and only as much of it is left as of that.
+  /// Takes the events' own parts out of the gradient. Whitening goes from sum to sum, so a group's
+  /// part is what it adds to the groups before it, and is kept to the same share as the group.
   std::vector<double> correction;
 };
 

@@ -139,11 +139,11 @@ std::vector<double> weight_factors(const Basis& basis, const PlacedEvents& event
                                    std::span<const double> coefficients) {
   // The rate may be far from 0, and is added in double precision.
   DenseMatrix linear(1, basis.size());
-  for (std::size_t k = 1 + basis.poles(); k < basis.size(); ++k) linear(0, k) = coefficients[k];
+  for (std::size_t k = basis.first_linear(); k < basis.size(); ++k) linear(0, k) = coefficients[k];
   const auto logs = values_of({basis, events}, linear);
   std::vector<double> factors(events.events);
   parallel_for(events.events, 1 << 14, [&](std::size_t e) {
-    factors[e] = std::exp(coefficients[0] + logs[e]) * basis.pole_factor(events, e, coefficients);
+    factors[e] = std::exp(coefficients[0] + logs[e]) * basis.peak_factor(events, e, coefficients);
   });
   return factors;
 }

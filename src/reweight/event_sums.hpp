@@ -16,7 +16,7 @@ namespace unsmear {
 struct Functions {
   const Basis& basis;
   const PlacedEvents& events;
-  std::span<const double> at = {};  ///< The coefficients at which the poles are differentiated.
+  std::span<const double> at = {};  ///< The coefficients at which the peaks are differentiated.
 
   [[nodiscard]] std::size_t size() const { return basis.size(); }
   /// Of the events from `panel` × `lanes` on.
@@ -50,7 +50,7 @@ void weigh_panel(const float* in, std::size_t rows, std::span<const double> weig
 /// Each row of `coefficients` times f, for every event: the first row's values, then the second's.
 std::vector<float> values_of(const Functions& f, const DenseMatrix& coefficients);
 
-/// w = exp(coefficients · f) of each event, with the poles' own factors. Further coefficients are
+/// w = exp(coefficients · f) of each event, with the peaks' own factors. Further coefficients are
 /// ignored.
 std::vector<double> weight_factors(const Basis& basis, const PlacedEvents& events,
                                    std::span<const double> coefficients);

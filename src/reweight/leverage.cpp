@@ -15,26 +15,34 @@ std::array<float, lanes> lane_products(const float* a, const float* b, std::size
   return sums;
 }
 
-Leverage::Leverage(const DenseMatrix& matrix)
-    : size_(matrix.rows), triangle_(matrix.values.size()) {
-  for (std::size_t i = 0; i < size_; ++i) {
-    for (std::size_t j = 0; j <= i; ++j)
-      triangle_[i * size_ + j] = static_cast<float>((i == j ? 1 : 2) * matrix(i, j));
-  }
+Leverage::Leverage(const Cholesky& covariance) : size_(covariance.factor().rows) {
+  const auto whitening = covariance.whitening();
+  whitening_.assign(whitening.values.begin(), whitening.values.end());
 }
 
 std::array<float, lanes> Leverage::operator()(const float* panel) const {
+  std::array<float, lanes> leverages{};
+  up_to({&size_, 1}, panel, leverages.data());
+  return leverages;
+}
+
+void Leverage::up_to(std::span<const std::size_t> ends, const float* panel,
+                     float* leverages) const {
   constexpr std::size_t band = 24;
   thread_local Floats buffer;
-  float* const weighed = at_least(buffer, size_ * lanes);
+  float* const white = at_least(buffer, size_ * lanes);
   for (std::size_t first = 0; first < size_; first += band) {
     const std::size_t end = std::min(first + band, size_);
-    multiply_panel({&triangle_[first * size_], end - first, end, size_}, panel, {},
-                   weighed + first * lanes);
+    multiply_panel({&whitening_[first * size_], end - first, end, size_}, panel, {},
+                   white + first * lanes);
   }
-  auto leverages = lane_products(panel, weighed, size_);
-  for (float& leverage : leverages) leverage = std::clamp(leverage, 0.0F, 1.0F);
-  return leverages;
+  std::array<float, lanes> sums{};
+  for (std::size_t first = 0; const std::size_t end : ends) {
+    const auto more = lane_products(white + first * lanes, white + first * lanes, end - first);
+    for (std::size_t lane = 0; lane < lanes; ++lane)
+      *leverages++ = std::min(sums[lane] += more[lane], 1.0F);
+    first = end;
+  }
 }
 
 }  // namespace unsmear

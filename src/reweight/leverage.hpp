@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <vector>
 
 #include "unsmear/kernels/panel.hpp"
@@ -16,19 +17,20 @@ std::array<float, lanes> lane_products(const float* a, const float* b, std::size
 /// that carries a sum nearly alone has no others to be judged by, so the factor is bounded.
 inline double left_out_factor(double leverage) { return 1 / (1 - std::min(leverage, 0.95)); }
 
-/// An event's leverage h = sᵀ P s, where s is its part in the sums and P is about the inverse of
-/// their covariance. It lies between 0 and 1, and is near 1 where the event carries a sum alone.
+/// An event's leverage h = sᵀ A⁻¹ s, where s is its part in the sums and A is about their
+/// covariance. It lies between 0 and 1, and is near 1 where the event carries a sum alone.
 class Leverage {
  public:
-  /// Reads the lower triangle of P.
-  explicit Leverage(const DenseMatrix& matrix);
+  explicit Leverage(const Cholesky& covariance);
 
   /// For each lane of a panel of s.
   std::array<float, lanes> operator()(const float* panel) const;
+  /// Writes a row of `leverages` for each of the rising `ends`, as if there were no later sums.
+  void up_to(std::span<const std::size_t> ends, const float* panel, float* leverages) const;
 
  private:
   std::size_t size_;
-  std::vector<float> triangle_;
+  std::vector<float> whitening_;
 };
 
 }  // namespace unsmear

@@ -10,29 +10,43 @@
 namespace unsmear {
 namespace {
 
-/// Each row's share of its event's h, and of h / (1 − h).
+std::vector<std::size_t> group_ends(const Basis& reco) {
+  std::vector<std::size_t> ends;
+  const auto& groups = reco.groups();
+  for (std::size_t g = 1; g < groups.size(); ++g) {
+    if (groups[g].size > 1 || groups[g].kind != groups[g - 1].kind) ends.push_back(groups[g].first);
+  }
+  ends.push_back(reco.size());
+  return ends;
+}
+
+/// Each row's share of its event's h in all sums, and of h / (1 − h) up to each of the ends.
 struct RowLeverages {
-  std::vector<double> plain, left_out;
+  std::vector<double> plain;
+  std::vector<float> left_out;
 };
 
-RowLeverages add_to_shift(const Basis& reco, const SelectedEvents& events, double sign,
-                          const Leverage& leverage, std::vector<double>& shift) {
+RowLeverages add_to_shifts(const Basis& reco, const SelectedEvents& events, double sign,
+                           const Leverage& leverage, Linearisation& here) {
   const EventGroups groups(events.weights.size(), events.keys);
+  const std::size_t count = here.ends.size();
   RowLeverages shares{std::vector<double>(events.weights.size()),
-                      std::vector<double>(events.weights.size())};
-  const auto sums = sum_of_products(
-      groups.panels(), 1, reco.size(), [&](std::size_t panel, float* factors, float* parts) {
-        groups.fill({reco, *events.reco}, events.weights, panel, parts);
-        for (std::size_t lane = 0; const double h : leverage(parts)) {
-          factors[lane] = static_cast<float>(sign * (left_out_factor(h) - 1));
-          const auto rows = groups.rows(panel, lane++);
-          for (const auto row : rows) {
-            shares.plain[row] = h / static_cast<double>(rows.size());
-            shares.left_out[row] = shares.plain[row] * left_out_factor(h);
-          }
-        }
-      });
-  shift = plus(std::move(shift), sums.values);
+                      std::vector<float>(events.weights.size() * count)};
+  const auto fill = [&](std::size_t panel, float* factors, float* parts) {
+    groups.fill({reco, *events.reco}, events.weights, panel, parts);
+    leverage.up_to(here.ends, parts, factors);
+    for (std::size_t i = 0; i < count * lanes; ++i) {
+      const double h = factors[i], odds = h * left_out_factor(h);
+      factors[i] = static_cast<float>(sign * odds);
+      const auto rows = groups.rows(panel, i % lanes);
+      for (const auto row : rows) {
+        shares.plain[row] = h / static_cast<double>(rows.size());
+        shares.left_out[row * count + i / lanes] =
+            static_cast<float>(odds / static_cast<double>(rows.size()));
+      }
+    }
+  };
+  here.shifts += sum_of_products(groups.panels(), count, reco.size(), fill);
   return shares;
 }
 
@@ -52,7 +66,8 @@ void add_fakes(const Functions& reco, const Functions& truth, std::span<const do
 
 }  // namespace
 
-Linearisation::Linearisation(const FitPoint& point) : shift(point.bases.reco.size()) {
+Linearisation::Linearisation(const FitPoint& point)
+    : ends(group_ends(point.bases.reco)), shifts(ends.size(), ends.back()) {
   const Comparison& comparison = point.comparison;
   const auto weights = reweighted(point.bases.truth, comparison, point.coefficients);
   const Functions reco{point.bases.reco, *comparison.simulation.reco},
@@ -68,18 +83,21 @@ Linearisation::Linearisation(const FitPoint& point) : shift(point.bases.reco.siz
   // The derivative by the rate is the prediction itself.
   for (std::size_t i = 0; i < reco.size(); ++i) predicted.push_back(derivatives(i, 0));
 
-  floors = point.signal.floors(predicted);
+  floors = point.signal.floors(predicted, covariance);
   auto whole = regular_covariance(covariance, floors);
   whole += point.freedom;
-  projector = Cholesky(std::move(whole)).inverse();
-  const Leverage leverage(projector);
+  const Cholesky factor(std::move(whole));
+  projector = factor.inverse();
+  const Leverage leverage(factor);
   comparison.for_each_given([&](const SelectedEvents& events, double sign) {
-    add_to_shift(reco.basis, events, sign, leverage, shift);
+    add_to_shifts(reco.basis, events, sign, leverage, *this);
   });
-  const auto [plain, left_out] =
-      add_to_shift(reco.basis, comparison.simulation.with(weights), -1, leverage, shift);
-  own_gradient = sums_of(truth, left_out);
-  noise = sum_of_squares(truth, plain);
+  const auto shares =
+      add_to_shifts(reco.basis, comparison.simulation.with(weights), -1, leverage, *this);
+  own_gradients = sums_of(truth, ends.size(), [&](std::size_t row, std::size_t k) {
+    return shares.left_out[row * ends.size() + k];
+  });
+  noise = sum_of_squares(truth, shares.plain);
 }
 
 double shared_leverage(const FitPoint& point, const Linearisation& here, const Comparison& varied) {

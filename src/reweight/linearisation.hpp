@@ -26,14 +26,18 @@ struct Linearisation {
   explicit Linearisation(const FitPoint& point);
 
   std::vector<double> predicted;  ///< The reweighted simulation's sums.
-  std::vector<double> shift;      ///< Σ s h / (1 − h), to be added to r.
   DenseMatrix covariance;         ///< C = Σ s sᵀ.
   std::vector<double> floors;     ///< As in `Signal`.
   DenseMatrix projector;          ///< P = (C + J S Jᵀ)⁻¹ weighs what the fit leaves of r.
   DenseMatrix derivatives;        ///< J = −∂r / ∂coefficient.
-  /// Σ φ h / (1 − h) of the truth terms φ, to be added to the gradient Jᵀ C⁻¹ (r + shift).
-  std::vector<double> own_gradient;
-  DenseMatrix noise;  ///< Σ h φ φᵀ, the part of Jᵀ C⁻¹ J that is noise.
+  DenseMatrix noise;  ///< Σ h φ φᵀ of the truth terms φ, the part of Jᵀ C⁻¹ J that is noise.
+
+  /// Where each group of sums ends. Single bins or pairs make one group.
+  std::vector<std::size_t> ends;
+  /// Σ s h / (1 − h) and Σ φ h / (1 − h), in a row for each of the `ends`, with the leverages in
+  /// the sums up to there. On those sums, the gradient without the events' own parts is Jᵀ C⁻¹ (r +
+  /// shift) + own gradient.
+  DenseMatrix shifts, own_gradients;
 };
 
 /// Σ sᵀ P s′ / (1 − h) over the events of all samples, where s′ is an event's part in r in a

@@ -47,9 +47,10 @@ Misfit misfit_of(const Basis& reco, const Comparison& comparison, double fitted,
   const auto& simulation = comparison.simulation;
   const auto covariance = signal.covariance_with(reco, comparison, simulation.weights);
   auto predicted = sums_of({reco, *simulation.reco}, simulation.weights);
-  const auto floors = signal.floors(predicted);
-  const auto inverse = Cholesky(regular_covariance(covariance, floors)).inverse();
-  const Leverage leverage(inverse);
+  const auto floors = signal.floors(predicted, covariance);
+  const Cholesky noise(regular_covariance(covariance, floors));
+  const auto inverse = noise.inverse();
+  const Leverage leverage(noise);
   LeftOutSums sums(reco.size());
   comparison.for_each_given(
       [&](const SelectedEvents& events, double sign) { sums.add(reco, events, sign, leverage); });

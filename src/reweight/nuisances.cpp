@@ -127,7 +127,10 @@ void add_nuisances(std::span<const Nuisance> nuisances, const FitPoint& point,
   const ChangeSplitter split(
       derivatives.filtered, variances,
       residual_halves(point, {.simulation = nominal.simulation, .truth = nominal.truth}, noise));
-  const auto shift = noise.whiten(here.shift), left = minus(point.signal.sums, here.predicted);
+  const std::size_t all = here.ends.size() - 1;
+  const auto shift = noise.whiten(
+                 std::vector(here.shifts.row(all).begin(), here.shifts.row(all).end())),
+             left = minus(point.signal.sums, here.predicted);
   for (std::size_t k = 0; k < nuisances.size(); ++k) {
     const auto& [up, down, scale] = nuisances[k];
     const Comparison& other = down ? *down : nominal;
@@ -148,8 +151,9 @@ void add_nuisances(std::span<const Nuisance> nuisances, const FitPoint& point,
     for (std::size_t i = 0; i < mimic.size(); ++i) response.mimics(i, k) = factor * mimic[i];
     double correction = rate * derivatives.correction[0];
     if (of_rest > 0) {
-      correction += of_rest * (dot(both(rest), shift) + shared_leverage(point, here, up) -
-                               shared_leverage(point, here, other) - rate * here.own_gradient[0]);
+      correction +=
+          of_rest * (dot(both(rest), shift) + shared_leverage(point, here, up) -
+                     shared_leverage(point, here, other) - rate * here.own_gradients(all, 0));
     }
     derivatives.append(column, factor * correction);
 

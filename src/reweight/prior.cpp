@@ -75,7 +75,8 @@ double widening_gain(const DenseMatrix& covariance, std::span<const double> mean
 /// The prior variance that gives the coefficients the mean square which they have on average over
 /// the posterior of the group's width. This is expectation propagation with a site of mean 0.
 double matched_variance(const Basis::Group& group, std::span<const Cavity> coefficients) {
-  const double widest = group.kind == Basis::Group::Kind::pole ? 20 : 2;
+  using enum Basis::Group::Kind;
+  const double widest = group.kind == pole || group.kind == peak ? 20 : 2;
   std::vector<double> logs, squares, chances;
   for (int step = -12; group.scale * std::exp(step / 4.0) <= widest; ++step) {
     const double prior = std::pow(group.scale * std::exp(step / 4.0), 2);
@@ -147,8 +148,15 @@ void Prior::allow_poles(std::span<const double> coefficients) {
 }
 
 void Prior::adapt(const Evidence& evidence) {
-  adapt_groups(evidence);
-  if (!bins_.empty()) adapt_bins(evidence);
+  const auto before = variances_;
+  for (int round = 0; round < 3; ++round) {
+    adapt_groups(evidence);
+    if (!bins_.empty()) adapt_bins(evidence);
+  }
+  // Two bins that could hold the same feature would otherwise take it in turns.
+  if (!std::exchange(is_adapted_, true)) return;
+  for (std::size_t k = basis_.first_bin(); k < basis_.first_bin() + bins_.size(); ++k)
+    variances_[k] = (variances_[k] + before[k]) / 2;
 }
 
 void Prior::adapt_groups(const Evidence& evidence) {

@@ -47,6 +47,7 @@ class Prior {
   const Basis& basis_;
   std::vector<Bin> bins_;
   std::vector<double> variances_;
+  bool is_adapted_ = false;
 };
 
 }  // namespace unsmear

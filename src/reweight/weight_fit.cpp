@@ -50,15 +50,16 @@ class Stepper {
   /// Takes up to this `share` of the step. Returns its whole length in log w.
   double move(std::vector<double>& coefficients, std::span<const double> step, double share) const {
     // The sums are nearly linear in a pole, however uneven its weights are.
-    std::vector<double> others(step.begin(), step.end());
+    DenseMatrix others(1, step.size());
+    others.values.assign(step.begin(), step.end());
     double poles = 0;
     for (std::size_t k = 1; k <= basis_.poles(); ++k)
-      poles += std::pow(std::exchange(others[k], 0), 2);
+      poles += std::pow(std::exchange(others(0, k), 0), 2);
     share = std::min(share, longest_pole_step / std::sqrt(poles));
-    const auto factors = weight_factors(basis_, events_, others);
+    const auto changes = values_of({basis_, events_, coefficients}, others);
     double square = 0, highest = 0;
-    for (std::size_t e = 0; e < factors.size(); ++e) {
-      const double change = std::clamp(std::log(factors[e]), -50.0, 50.0);
+    for (std::size_t e = 0; e < changes.size(); ++e) {
+      const double change = std::clamp<double>(changes[e], -50, 50);
       square += evened_[e] * change * change;
       if (evened_[e] > 0) highest = std::max(highest, change);
     }
@@ -125,11 +126,9 @@ void WeightFit::linearise(const FitPoint& point, std::span<const Nuisance> nuisa
   }
   Prior& prior = *step.prior;
 
-  DenseMatrix whitening(covariance.rows, covariance.rows);
-  for (std::size_t i = 0; i < whitening.rows; ++i) whitening(i, i) = 1;
-  whitening = noise.whiten(std::move(whitening));
+  const auto whitening = noise.whitening();
   auto& derivatives = step.derivatives.emplace(
-      bases_.reco, here, whitening, filled_shares(whitening, covariance, here.covariance),
+      here, whitening, filled_shares(whitening, covariance, here.covariance),
       dot(here.projector.values, here.covariance.values), prior.variances());
   add_nuisances(nuisances, point, here, noise, prior.variances(), derivatives, response_);
 
@@ -142,7 +141,7 @@ void WeightFit::linearise(const FitPoint& point, std::span<const Nuisance> nuisa
   from_rate[0] = 0;
   step.evidence.precision = gram(transposed(derivatives.filtered));
   step.evidence.linear = plus(product(step.evidence.precision, from_rate), step.gradient);
-  for (int round = 0; round < 3; ++round) prior.adapt(step.evidence);
+  prior.adapt(step.evidence);
   variances_ = prior.variances();
   covariance_ = step.evidence.posterior_covariance(variances_);
   summary_.fitted = 0;

@@ -101,11 +101,13 @@ std::vector<double> Cholesky::solve(std::vector<double> b) const {
   return b;
 }
 
-DenseMatrix Cholesky::inverse() const {
+DenseMatrix Cholesky::whitening() const {
   DenseMatrix identity(factor_.rows, factor_.rows);
   for (std::size_t i = 0; i < identity.rows; ++i) identity(i, i) = 1;
-  return gram(whiten(std::move(identity)));
+  return whiten(std::move(identity));
 }
+
+DenseMatrix Cholesky::inverse() const { return gram(whitening()); }
 
 Eigensystem::Eigensystem(const DenseMatrix& a) : vectors(a.rows, a.rows) {
   const Eigen::SelfAdjointEigenSolver<Dense> solver(view(a));

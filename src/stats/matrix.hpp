@@ -58,6 +58,8 @@ class Cholesky {
   /// L⁻¹ B. Where A is the covariance of B's columns, theirs becomes the identity.
   [[nodiscard]] DenseMatrix whiten(DenseMatrix b) const;
   [[nodiscard]] std::vector<double> whiten(std::vector<double> b) const;
+  /// L⁻¹.
+  [[nodiscard]] DenseMatrix whitening() const;
   /// A⁻¹ b.
   [[nodiscard]] std::vector<double> solve(std::vector<double> b) const;
   [[nodiscard]] DenseMatrix inverse() const;

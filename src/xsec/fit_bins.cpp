@@ -68,7 +68,10 @@ std::vector<double> spills(const Binning& binning, const Table& values,
 
 FitBins::FitBins(std::span<const BinnedObservable> spectra, const Variables::Values& truth,
                  std::span<const double> weights)
-    : widened_(widened(spectra, truth.table)) {
+    : FitBins(widened(spectra, truth.table), truth, weights) {}
+
+FitBins::FitBins(Widened wider, const Variables::Values& truth, std::span<const double> weights)
+    : published_(std::move(wider.published)), widened_(wider.spectra) {
   const auto evened = half_evened(weights);
   double inside = 0, outside = 0;
   for (std::size_t e = 0; e < evened.size(); ++e) {
@@ -86,21 +89,22 @@ FitBins::FitBins(std::span<const BinnedObservable> spectra, const Variables::Val
   if (has_copies_) scales_.insert(scales_.end(), own.begin(), own.end());
 }
 
-Binning FitBins::widened(std::span<const BinnedObservable> spectra, const Table& values) {
+FitBins::Widened FitBins::widened(std::span<const BinnedObservable> spectra, const Table& values) {
   std::vector all(spectra.begin(), spectra.end());
+  std::vector<std::optional<std::size_t>> published;
   std::size_t place = 1;
   for (std::size_t i = 0; i < all.size(); ++i) {
     for (auto& edges :
          all[i].slices ? std::span(all[i].slices->own_edges) : std::span(&all[i].edges, 1)) {
       const std::size_t bins = edges.size() - 1;
       std::ranges::reverse(edges);
-      published_.resize(published_.size() + add_guards(edges, values[i]));
+      published.resize(published.size() + add_guards(edges, values[i]));
       std::ranges::reverse(edges);
-      for (std::size_t k = 0; k < bins; ++k) published_.emplace_back(place++);
-      published_.resize(published_.size() + add_guards(edges, values[i]));
+      for (std::size_t k = 0; k < bins; ++k) published.emplace_back(place++);
+      published.resize(published.size() + add_guards(edges, values[i]));
     }
   }
-  return Binning(all);
+  return {std::move(all), std::move(published)};
 }
 
 Cells FitBins::cells(const Table& values, std::span<const std::uint8_t> is_fiducial) const {

@@ -33,8 +33,13 @@ class FitBins {
   [[nodiscard]] std::optional<std::size_t> published(std::size_t bin) const;
 
  private:
-  /// Fills `published_`.
-  [[nodiscard]] Binning widened(std::span<const BinnedObservable> spectra, const Table& values);
+  /// The spectra with bins beyond their ends, and where each of all those is published.
+  struct Widened {
+    std::vector<BinnedObservable> spectra;
+    std::vector<std::optional<std::size_t>> published;
+  };
+  static Widened widened(std::span<const BinnedObservable> spectra, const Table& values);
+  FitBins(Widened wider, const Variables::Values& truth, std::span<const double> weights);
 
   std::vector<std::optional<std::size_t>> published_;
   Binning widened_;

@@ -53,10 +53,21 @@ Basis Frame::take_in(const CrossSectionSpec& spec, const EventSample& simulation
     if (Knots knots(values[i], simulation.weights, beyond); knots.size() > 1)
       network_knots_.emplace_back(i, std::move(knots));
   }
-  const FitBins& bins = fit_bins_.emplace(spec.observables, truth, simulation.weights);
+  fit_bins_.emplace(spec.observables, truth, simulation.weights);
+  return basis_for(truth, simulation.weights);
+}
+
+Basis Frame::basis_for(const Variables::Values& truth, std::span<const double> weights,
+                       std::span<const Peak> excesses) const {
+  const FitBins& bins = fit_bins();
   return variables_.basis(
-      {values, bins.cells(values, truth.is_fiducial), simulation.weights, bins.scales()},
+      {truth.table, bins.cells(truth.table, truth.is_fiducial), weights, bins.scales(), excesses},
       bins.size());
+}
+
+void Frame::allow_for(std::span<const Peak> excesses, const EventSample& simulation) {
+  if (!excesses.empty())
+    basis_ = basis_for(matched_values(*simulation.events), simulation.weights, excesses);
 }
 
 Variables::Values Frame::matched_values(const SampleEvents& events) const {

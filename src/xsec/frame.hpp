@@ -40,6 +40,9 @@ class Frame {
   Frame(const CrossSectionSpec& spec, const Analysis& analysis, const Coordinates& coordinates,
         const EventSample& simulation);
 
+  /// Gives the basis terms for these peaks of the data. Events must be described anew after that.
+  void allow_for(std::span<const Peak> excesses, const EventSample& simulation);
+
   [[nodiscard]] const Variables& variables() const { return variables_; }
   [[nodiscard]] const Basis& basis() const { return basis_; }
   [[nodiscard]] const Binning& binning() const { return binning_; }
@@ -75,6 +78,8 @@ class Frame {
 
  private:
   [[nodiscard]] Basis take_in(const CrossSectionSpec& spec, const EventSample& simulation);
+  [[nodiscard]] Basis basis_for(const Variables::Values& truth, std::span<const double> weights,
+                                std::span<const Peak> excesses = {}) const;
 
   std::size_t width_;
   Variables variables_;

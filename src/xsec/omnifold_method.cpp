@@ -14,7 +14,7 @@ using Parts = std::span<const Experiment::Part>;
 class OmnifoldArrays {
  public:
   OmnifoldArrays(const Bases& bases, const Experiment& experiment)
-      : truth_width_(bases.truth.axes().all().size()), reco_width_(bases.reco.width()) {
+      : truth_width_(bases.truth.axes().all().size()), reco_width_(bases.reco.axes().all().size()) {
     const auto& truth = *experiment.simulated_truth.events;
     const auto add_truth = [&](const PlacedEvents& events, std::size_t e) {
       std::copy_n(&events.places[e * bases.truth.width()], truth_width_,
@@ -30,8 +30,11 @@ class OmnifoldArrays {
     for (const auto& [parts, rows] : {std::pair{Parts(&experiment.simulation, 1), &reco_},
                                       {experiment.backgrounds, &background_},
                                       {experiment.observed, &data_}}) {
-      for (const auto& part : parts)
-        std::ranges::copy(part.seen->placed.places, std::back_inserter(*rows));
+      for (const auto& part : parts) {
+        const auto& [events, places, cells] = part.seen->placed;
+        for (std::size_t e = 0; e < events; ++e)
+          std::copy_n(&places[e * bases.reco.width()], reco_width_, std::back_inserter(*rows));
+      }
     }
   }
 

@@ -105,6 +105,7 @@ Study::Study(StudyInput input, StudyOptions options)
         reco_rows_of(simulation), frame_.matched_values(*simulation.events).table,
         reco_rows_of(input_.samples.data[0]), fit_options());
   }
+  frame_.allow_for(summaries_->excesses(), simulation);
   experiment_ = make_experiment(frame_, *summaries_, input_.samples);
   if (!input_.corrections) {
     const TrainingThreads threads(simulation.weights.size(), options_.threads);

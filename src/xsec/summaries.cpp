@@ -85,8 +85,9 @@ Summaries::Summaries(const Context& context, const RecoRows& simulation, const T
     }
   }
 
-  // The knots follow the mean of the two distributions, so that they resolve both.
   const auto observed = candidates(data, conditions_of(data.rows));
+
+  // The knots follow the mean of the two distributions, so that they resolve both.
   Table mixed(simulated.size());
   std::vector<std::uint8_t> is_fiducial;
   std::vector<double> weights;
@@ -107,11 +108,16 @@ Summaries::Summaries(const Context& context, const RecoRows& simulation, const T
   choose(mixed, half_evened(weights));
   const FitBins* const bins = context.fit_bins;
   const auto mixed_cells = bins != nullptr ? bins->cells(calibrated(mixed), is_fiducial) : Cells();
+  std::vector<Peak> peaks;
+  if (bins != nullptr) {
+    peaks = take_excesses(find_excesses({observed.table, data.weights, data.keys},
+                                        {simulated, simulation.weights, simulation.keys}, truth));
+  }
   Table table;
   for (const auto i : chosen_) table.push_back(std::move(mixed[i]));
   basis_.emplace(Basis::Level::reco, std::vector<Basis::Variable>(table.size()),
-                 Basis::Sample{table, mixed_cells, weights}, bins != nullptr ? bins->size() : 0,
-                 static_cast<double>(events));
+                 Basis::Sample{table, mixed_cells, weights, {}, peaks},
+                 bins != nullptr ? bins->size() : 0, static_cast<double>(events));
 }
 
 std::vector<float> Summaries::conditions_of(std::span<const double> rows) const {
@@ -245,6 +251,17 @@ void Summaries::choose(const Table& candidates, std::span<const double> weights)
     taken.push_back(std::move(scores));
   }
   if (taken.empty()) throw InputError("the reco side is the same in nearly all events");
+}
+
+std::vector<Peak> Summaries::take_excesses(std::span<const Excess> excesses) {
+  std::vector<Peak> peaks;
+  for (const auto& [seen, known] : excesses) {
+    const auto place = std::ranges::find(chosen_, seen.variable);
+    if (place == chosen_.end()) continue;
+    excesses_.push_back(known);
+    peaks.emplace_back(seen).variable = place - chosen_.begin();
+  }
+  return peaks;
 }
 
 SeenEvents Summaries::see(const RecoRows& events) const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "unsmear/learn/fit.hpp"
+#include "unsmear/reweight/peak_search.hpp"
 #include "unsmear/runtime/networks.hpp"
 #include "unsmear/xsec/fit_bins.hpp"
 
@@ -47,6 +48,8 @@ class Summaries {
             const RecoRows& data, const FitOptions& options);
 
   [[nodiscard]] const Basis& basis() const { return *basis_; }
+  /// The narrow peaks that the data show over the simulation. Without spectra there are none.
+  [[nodiscard]] const std::vector<Peak>& excesses() const { return excesses_; }
   [[nodiscard]] SeenEvents see(const RecoRows& events) const;
 
  private:
@@ -63,6 +66,8 @@ class Summaries {
   /// The measured variables on the scale of their truth, in which they are binned.
   [[nodiscard]] Table calibrated(const Table& candidates) const;
   void choose(const Table& candidates, std::span<const double> weights);
+  /// Keeps those in the chosen variables, and returns them as the basis sees them.
+  std::vector<Peak> take_excesses(std::span<const Excess> excesses);
 
   Context context_;
   Indices estimated_;  ///< The variable of each of the networks' outputs.
@@ -70,6 +75,7 @@ class Summaries {
   std::vector<Mlp> networks_;
   std::vector<Calibration> calibrations_;
   Indices chosen_;
+  std::vector<Peak> excesses_;
   std::optional<Basis> basis_;
 };
 

@@ -159,6 +159,23 @@ TEST(WeightFit, LeavesAVariableThatNothingSeesAsItIs) {
   EXPECT_LT(std::sqrt(square), 0.02);
 }
 
+// The simulation's lowest sums hold no event, where the data have as many as a few would stand for.
+TEST(WeightFit, DoesNotTakeASumWithoutSimulatedEventsAsCertain) {
+  const auto uniform = [](std::size_t events, double low) {
+    Table values(1);
+    for (std::size_t e = 0; e < events; ++e)
+      values[0].push_back(std::lerp(low, 1, (static_cast<double>(e) + 0.5) / events));
+    return values;
+  };
+  const auto data = uniform(30'000, 0), simulation = uniform(1000, 0.002);
+  const auto sums = basis_of(Basis::Level::reco, data);
+  const auto observed = sums.place(data, {}), simulated = sums.place(simulation, {});
+  const std::vector ones(30'000, 1.0), weights(1000, 30.0);
+  const auto misfit =
+      misfit_of(sums, {{SelectedEvents{&observed, ones}}, {}, {&simulated, weights}});
+  EXPECT_LT(misfit.chi2, misfit.degrees);
+}
+
 TEST(SumMatcher, GivesEventsTheSumsOfOthers) {
   const auto values = correlated(6000, Random(2));
   auto others = correlated(6000, Random(3));

@@ -116,4 +116,21 @@ inline ToyProblem narrow_bump(double share = 0.009, double at = 185) {
           20'000};
 }
 
+/// Nothing differs, and the fit has about 200 sums.
+inline ToyProblem four_variables() {
+  return {{"a", "b", "c", "d"},
+          [](Random& random, bool) {
+            ToyProblem::Event event{.is_selected = random.uniform() < 0.8};
+            for (int i = 0; i < 4; ++i) {
+              event.truth.push_back(random.normal());
+              event.reco.push_back(event.truth.back() + 0.4 * random.normal());
+            }
+            return event;
+          },
+          {BinnedObservable{"a_", "a", even_edges(-2, 2, 4)}},
+          "a > -9",
+          10'000,
+          10'000};
+}
+
 }  // namespace unsmear::test

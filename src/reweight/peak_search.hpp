@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "unsmear/reweight/knots.hpp"
+#include "unsmear/reweight/peaks.hpp"
+
+namespace unsmear {
+
+/// The pole of a resonance with these masses, or none if they are all the same.
+std::vector<Peak> find_pole(std::span<const double> masses, std::span<const double> weights);
+
+/// Up to three peaks, the clearest first. Each has events on both sides of it, rises by half or
+/// more above them, and is beyond chance. A distribution's main bulk is no such peak.
+std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights);
+
+/// A narrow peak in the ratio of the data to the simulation.
+struct Excess {
+  Peak seen;
+  Peak known;  ///< At the same quantile of the truth, and narrower, as the detector widens it.
+};
+
+/// Selected events, with a column for each truth variable. It is empty where nothing tells of it.
+struct RecoValues {
+  const Table& table;
+  std::span<const double> weights;
+  std::span<const std::uint64_t> keys;  ///< As for `EventGroups`.
+};
+
+/// Up to three, the clearest first. `truth` is that of the `simulation`.
+std::vector<Excess> find_excesses(const RecoValues& data, const RecoValues& simulation,
+                                  const Table& truth);
+
+}  // namespace unsmear

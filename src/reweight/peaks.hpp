@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+namespace unsmear {
+
+/// A narrow peak in one variable. The data may have it elsewhere than the simulation, or with
+/// another width or area, and no smooth term can follow that where the detector does not resolve
+/// it.
+///
+/// In t = (x − centre) / width the simulation's density is taken to be g(t) + b(t), with Student's
+/// shape g = (1 + t² / ν)^(−(ν + 1) / 2) on a background b. The weight is the ratio of the changed
+/// density to this one, so a rough description serves.
+struct Peak {
+  enum class Kind {
+    pole,       ///< A resonance's mass. It has no background, and only moves.
+    simulated,  ///< Any other peak of the simulation.
+    excess,     ///< One that only the data show. Its weight is 1 + area × g.
+  };
+
+  /// The background is a parabola within so many widths of the centre, and constant beyond them.
+  static constexpr double reach = 6;
+
+  Kind kind = Kind::simulated;
+  std::size_t variable = 0;
+  double centre = 0, width = 1;
+  /// The shape has ν = 2 × 2^squarings − 1. So 0 is a Breit-Wigner, and 3 is nearly normal.
+  int squarings = 0;
+  std::array<double, 3> background{};  ///< The coefficients of 1, t and t².
+  double height = 0;                   ///< Of an excess over its background, as first seen.
+
+  /// Its coefficients are the shift in widths, and the logarithms of the factors on its width and
+  /// on its area. For an excess the last is the area itself.
+  [[nodiscard]] std::size_t terms() const { return kind == Kind::pole ? 1 : 3; }
+
+  [[nodiscard]] double shape(double t) const;
+
+  struct Weight {
+    double factor;
+    std::array<double, 3> slopes;  ///< ∂ log factor / ∂ coefficient.
+  };
+  /// Without `coefficients`, they are 0.
+  [[nodiscard]] Weight weight(double t, std::span<const double> coefficients) const;
+};
+
+}  // namespace unsmear
