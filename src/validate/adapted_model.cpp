@@ -7,6 +7,30 @@
 #include "unsmear/base/json.hpp"
 
 namespace unsmear {
+namespace {
+
+Check shape_check(std::span<const AdaptedModel::Observable> observables) {
+  Check check{.kind = "closure",
+              .advice = "simulate more events or ones nearer to the data, and train on those",
+              .unit = "%",
+              .tolerance = AdaptedModel::closure_tolerance,
+              .reason = "`report` asks the same of a model",
+              .must_exclude = INFINITY,
+              .is_required = false};
+  std::vector<Estimate> bins;
+  std::vector<const std::string*> names;
+  for (const auto& own : observables) {
+    bins.insert(bins.end(), own.deviations.begin(), own.deviations.end());
+    names.resize(bins.size(), &own.name);
+  }
+  check.subject = *names[check.set_bins(bins)];
+  check.finding = formatted(
+      "on the reweighted simulation the worst of {} unfolded bins is off by {:+.0f}% ± {:.1f}%",
+      bins.size(), 100 * check.deviation.value, 100 * check.deviation.error);
+  return check;
+}
+
+}  // namespace
 
 void judge(AdaptedModel& result) {
   result.checks = checks_of(result.adaptation);
@@ -28,6 +52,7 @@ void judge(AdaptedModel& result) {
        .p_value = std::min(
            1.0, static_cast<double>(result.observables.size()) * std::erfc(pull / std::sqrt(2))),
        .tolerance = AdaptedModel::bias_tolerance});
+  result.checks.push_back(shape_check(result.observables));
   result.verdict = judge(result.checks);
 }
 

@@ -11,6 +11,8 @@ namespace unsmear {
 struct AdaptedModel {
   /// Of an observable's `misplaced` share.
   static constexpr double bias_tolerance = 0.1;
+  /// Of each of its `deviations`.
+  static constexpr double closure_tolerance = 0.05;
 
   struct Distribution {
     double median = 0;
@@ -30,6 +32,8 @@ struct AdaptedModel {
     Distribution closure;     ///< The reweighted simulation, unfolded by the adapted model.
     /// The share of `closure` at or below the median of `reweighted`, less that of `reweighted`.
     double misplaced = 0;
+    /// (`closure` − `reweighted`) / `reweighted`, in bins of equal population.
+    std::vector<Estimate> deviations;
   };
 
   /// One unfolding of data and simulation, and a classifier between the two results.

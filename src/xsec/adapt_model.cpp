@@ -8,6 +8,7 @@
 #include "unsmear/learn/density_ratio.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/binning.hpp"
+#include "unsmear/stats/closure.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/xsec/reco_agreement.hpp"
 #include "unsmear/xsec/refit.hpp"
@@ -19,7 +20,7 @@ namespace {
 
 constexpr std::size_t samples_of_event = 4;
 constexpr double most_unfolded = 50'000;
-constexpr std::size_t display_bins = 40;
+constexpr std::size_t display_bins = 40, closure_bins = 20;
 /// Weights are taken up where chance gives their significance once in a thousand times, and a
 /// classifier's only if they vary by more than this share.
 constexpr double least_significance = 3.1, least_spread = 0.03;
@@ -29,6 +30,7 @@ constexpr double few_events = 1000;
 struct WeightedTable {
   Table table;
   std::vector<double> weights;
+  Indices events;  ///< Of unfolded ones, those that took part.
 };
 
 /// Of many events, light ones take part with a probability in proportion to their weight, and then
@@ -41,16 +43,18 @@ WeightedTable unfolded(const Model& model, const Variables& variables, std::span
       static_cast<double>(weights.size()) > most_unfolded ? gross / most_unfolded : 0;
   const std::size_t width = model.reco_side().width();
   RecoSample taken;
+  Indices events;
   for (std::size_t e = 0; e < weights.size(); ++e) {
     if (std::abs(weights[e]) <= least * Random(~seed).keyed(e).uniform()) continue;
     std::ranges::copy(rows.subspan(e * width, width), std::back_inserter(taken.rows));
+    events.push_back(e);
     taken.weights.push_back(std::copysign(std::max(std::abs(weights[e]), least), weights[e]));
   }
   std::vector<std::uint8_t> flags(taken.weights.size());
   RecoProfile unused(model.content().coordinates.conditions.size());
   const auto samples =
       sample_in_parallel(model, taken.rows, taken.weights, {samples_of_event, seed}, flags, unused);
-  WeightedTable result{variables.of_truth(samples).table};
+  WeightedTable result{variables.of_truth(samples).table, {}, std::move(events)};
   for (const double weight : taken.weights) {
     result.weights.insert(result.weights.end(), samples_of_event, weight);
   }
@@ -89,6 +93,20 @@ std::vector<double> shares(const WeightedTable& sample, std::size_t variable,
         sample.weights[e] / total;
   }
   return all;
+}
+
+/// How far the `unfolded` simulation is from its `truth`, in bins of equal population.
+std::vector<Estimate> closure_deviations(std::span<const double> truth,
+                                         const WeightedTable& unfolded, std::size_t variable) {
+  std::vector<double> values, weights;
+  for (const auto event : unfolded.events) {
+    values.push_back(truth[event]);
+    weights.push_back(unfolded.weights[weights.size() * samples_of_event]);
+  }
+  const RankedSamples posterior(values, unfolded.table[variable], samples_of_event);
+  const auto rows = all_rows(weights);
+  const auto cuts = equal_population_cuts({posterior.truth(), rows}, closure_bins);
+  return closure(posterior, rows, cuts).deviations;
 }
 
 /// A row for each event, with about its normal score on each of the basis's axes.
@@ -169,13 +187,12 @@ class Adapter {
       if (is_stale) {
         model = Model::parse(stages_.next([&] {
           if (!refit) refit.emplace(given_, simulation_, simulated_conditions_, options_);
-          return (*refit)(factors_).serialise();
+          return (*refit)(factors_, [&](const Model& own) { return misfit(own); }).serialise();
         }));
         result_.is_changed = true;
         after = unfold_data(model);
       }
-      closure =
-          unfolded(model, variables_, simulation_.reco_rows, weights(), options_.training.seed + 1);
+      closure = unfold_simulation(model);
       const auto ratio = classify(after, closure);
       const auto& round = result_.rounds.back();
       if (!(round.significance > least_significance && round.spread > least_spread)) break;
@@ -193,6 +210,22 @@ class Adapter {
 
   [[nodiscard]] WeightedTable unfold_data(const Model& model) const {
     return unfolded(model, variables_, data_.rows, data_.weights, options_.training.seed);
+  }
+
+  [[nodiscard]] WeightedTable unfold_simulation(const Model& model) const {
+    return unfolded(model, variables_, simulation_.reco_rows, weights(),
+                    options_.training.seed + 1);
+  }
+
+  /// By how much the worst bin of the unfolded simulation is surely off, beyond the tolerance.
+  [[nodiscard]] double misfit(const Model& model) const {
+    const auto closure = unfold_simulation(model);
+    double worst = 0;
+    for (std::size_t i = 0; i < variables_.first_angle(); ++i) {
+      for (const auto& [value, error] : closure_deviations(truth_.table[i], closure, i))
+        worst = std::max(worst, std::abs(value) - 2.5 * error);
+    }
+    return worst - AdaptedModel::closure_tolerance;
   }
 
   /// Packs whether more than the rate differs, and then what `iterate` keeps of the fit.
@@ -213,7 +246,7 @@ class Adapter {
     for (const auto& change : fit.changes()) {
       using enum Basis::Group::Kind;
       const auto kind = change.group->kind;
-      if (kind == pole || kind == slope || kind == curve)
+      if (kind == pole || kind == peak || kind == slope || kind == curve)
         reweighted.push_back(change.group->variable);
     }
     // Weights that only follow the noise would make the model worse.
@@ -288,6 +321,7 @@ class Adapter {
       const double cut = own.reweighted.median + 1e-6 * std::abs(own.reweighted.median);
       const std::array<double, 2> lower{-INFINITY, cut};
       own.misplaced = shares(closure, i, lower)[0] - shares(reweighted, i, lower)[0];
+      own.deviations = closure_deviations(truth_.table[i], closure, i);
       result_.observables.push_back(std::move(own));
     }
     judge(result_);

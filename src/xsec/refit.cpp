@@ -7,6 +7,7 @@
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/density_ratio.hpp"
 #include "unsmear/stats/arrays.hpp"
+#include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/train_dealer.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 #include "unsmear/unfold/training_profile.hpp"
@@ -17,6 +18,7 @@ namespace {
 
 /// Of the validation loss. The high rate is kept for less, as it leaves less of the old prior.
 constexpr double clear_gain = 0.1;
+constexpr double calibration_samples = 50'000;
 
 double lowest_loss(const Fit& fit) {
   return std::ranges::min(fit.losses, {}, [](const auto& point) { return point.validation; })
@@ -42,6 +44,37 @@ void follow(QuantileMap& map, std::span<const float> rows, std::size_t place,
     return;
   for (double& value : values) value = map.from_normal(value);
   map = QuantileMap::fit(values, reweighted, QuantileMap::PointMasses::keep_continuous);
+}
+
+/// Changes the `map` so that the normal values `found` give what the `wanted` ones gave.
+void recalibrate(QuantileMap& map, const EmpiricalDistribution& found,
+                 const EmpiricalDistribution& wanted) {
+  std::vector<double> from, to;
+  for (int step = -7; step <= 7; ++step) {
+    const double share = normal_cdf(step / 3.0);
+    if (!from.empty() &&
+        !(wanted.quantile(share) > from.back() && found.quantile(share) > to.back()))
+      continue;
+    from.push_back(wanted.quantile(share));
+    to.push_back(found.quantile(share));
+  }
+  for (std::size_t k = 0; k < map.z.size(); ++k) {
+    const std::size_t above = std::ranges::upper_bound(from, map.z[k]) - from.begin();
+    const std::size_t low = std::max<std::size_t>(above, 1) - 1;
+    // Beyond the outer quantiles it only shifts.
+    const double stretch =
+        above == 0 || above == from.size() ? 1 : (to[above] - to[low]) / (from[above] - from[low]);
+    map.z[k] = to[low] + stretch * (map.z[k] - from[low]);
+    map.slopes[k] /= stretch;
+  }
+}
+
+EmpiricalDistribution distribution_of(const TrainingSet& set, std::size_t target,
+                                      std::span<const double> weights) {
+  std::vector<double> values(weights.size());
+  const std::size_t width = set.points.size() / values.size();
+  for (std::size_t e = 0; e < values.size(); ++e) values[e] = set.points[e * width + target];
+  return {values, all_rows(weights)};
 }
 
 }  // namespace
@@ -85,7 +118,41 @@ std::vector<double> Refit::refit_weights(std::span<const double> factors) const 
   return weights;
 }
 
-Model Refit::operator()(std::span<const double> factors) const {
+// A moved peak rests on few heavy events, so the refit ends before it has the peak's tails right.
+// One sample for each event shows what is left, and the peak's map takes that out.
+Model Refit::recalibrated(Model model, const TrainingSet& set,
+                          std::span<const double> factors) const {
+  ModelContent content = model.content();
+  Indices moved;
+  for (std::size_t i = 0; i < content.coordinates.targets.size(); ++i) {
+    if (content.coordinates.targets[i].map.x != model_.coordinates.targets[i].map.x)
+      moved.push_back(i);
+  }
+  if (moved.empty()) return model;
+
+  // Events are drawn in proportion to their weights, evenly along their running sum.
+  const auto weights = times(positive_, factors);
+  const double spacing = sum_of(weights) / calibration_samples;
+  PairedSample drawn{simulation_.truth_side, simulation_.reco_side};
+  double owed = 0;
+  for (std::size_t e = 0; e < weights.size(); ++e) {
+    for (owed += weights[e]; owed > spacing / 2; owed -= spacing)
+      drawn.add(simulation_.truth(e), simulation_.reco(e), 1);
+  }
+  std::vector<std::uint8_t> flags(drawn.events());
+  RecoProfile unused(content.coordinates.conditions.size());
+  drawn.truth_rows = sample_in_parallel(model, drawn.reco_rows, drawn.weights,
+                                        {1, options_.training.seed + 2}, flags, unused);
+  const TrainingSet samples(content.coordinates, drawn, options_.training.seed);
+  for (const auto i : moved) {
+    recalibrate(content.coordinates.targets[i].map, distribution_of(samples, i, drawn.weights),
+                distribution_of(set, i, weights));
+  }
+  return Model(std::move(content));
+}
+
+Model Refit::operator()(std::span<const double> factors,
+                        const std::function<double(const Model&)>& misfit) const {
   const auto weights = refit_weights(factors);
   const auto signed_weights = times(set_.weights, factors);
 
@@ -119,20 +186,40 @@ Model Refit::operator()(std::span<const double> factors) const {
   options.training.schedule = Schedule::linear;
   options.training.patience = 0;
   const auto& layout = model_.flow().layout();
+  const auto train = [&](const FitOptions& own) {
+    return fit_flow(layout, set.points, set.conditions, weights, own, sets);
+  };
+  const auto model_of = [&](Fit fit) {
+    ModelContent own = content;
+    own.encoders = take_encoders(sets, fit.parameters);
+    own.sampler = Flow(layout, std::move(fit.parameters), std::move(fit.spread));
+    own.losses = std::move(fit.losses);
+    own.best_step = fit.best_step;
+    return recalibrated(Model(std::move(own)), set, factors);
+  };
   // A high rate learns the new prior best, but its first steps can undo more than so few can mend.
-  auto fit = fit_flow(layout, set.points, set.conditions, weights, options, sets);
+  auto fit = train(options);
   for (int tries = 0; tries < 3; ++tries) {
-    *options.training.learning_rate /= 4;
-    auto gentler = fit_flow(layout, set.points, set.conditions, weights, options, sets);
-    if (lowest_loss(gentler) > lowest_loss(fit) - clear_gain) break;
-    fit = std::move(gentler);
+    auto gentler = options;
+    *gentler.training.learning_rate /= 4;
+    auto other = train(gentler);
+    if (lowest_loss(other) > lowest_loss(fit) - clear_gain) break;
+    fit = std::move(other);
+    options = gentler;
   }
 
-  content.encoders = take_encoders(sets, fit.parameters);
-  content.sampler = Flow(layout, std::move(fit.parameters), std::move(fit.spread));
-  content.losses = std::move(fit.losses);
-  content.best_step = fit.best_step;
-  return Model(std::move(content));
+  // A prior of another shape, such as one with two peaks, takes longer to learn than a shift.
+  Model best = model_of(std::move(fit));
+  double lowest = misfit(best);
+  for (int tries = 0; tries < 2 && lowest > 0; ++tries) {
+    *options.training.steps *= 3;
+    Model longer = model_of(train(options));
+    const double own = misfit(longer);
+    if (own >= lowest) break;
+    best = std::move(longer);
+    lowest = own;
+  }
+  return best;
 }
 
 }  // namespace unsmear

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "unsmear/unfold/training_set.hpp"
@@ -14,12 +15,17 @@ class Refit {
   Refit(const Model& model, const PairedSample& simulation, std::span<const float> conditions,
         FitOptions options);
 
-  /// `factors` are positive, and multiply the events' own weights.
-  [[nodiscard]] Model operator()(std::span<const double> factors) const;
+  /// `factors` are positive, and multiply the events' own weights. `misfit` says by how much a
+  /// model is worse than it may be, and the training grows while that is above 0 and falls.
+  [[nodiscard]] Model operator()(std::span<const double> factors,
+                                 const std::function<double(const Model&)>& misfit) const;
 
  private:
   [[nodiscard]] std::vector<double> refit_weights(std::span<const double> factors) const;
   [[nodiscard]] Coordinates following(std::span<const double> factors) const;
+  /// `set` has the simulation in the coordinates of the refitted `model`.
+  [[nodiscard]] Model recalibrated(Model model, const TrainingSet& set,
+                                   std::span<const double> factors) const;
 
   const ModelContent& model_;
   const PairedSample& simulation_;

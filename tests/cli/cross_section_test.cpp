@@ -117,6 +117,36 @@ TEST_F(Smeared, AdaptRemovesThePriorLeavesAgreementAloneAndFlagsTheDetector) {
   expect_refused("adapt model data.h5" + rest + "model", "model");
 }
 
+TEST_F(Smeared, AdaptLearnsATruthWithTwoPeaks) {
+  const auto sharper = [](std::size_t count, std::uint64_t seed, bool has_two_peaks) {
+    auto batch = events(count, seed, 0);
+    auto &x = batch.columns["x"].values, &y = batch.columns["y"].values;
+    for (std::size_t e = 0; e < count; ++e) {
+      const double noise = (y[e] - x[e]) / 2;
+      if (has_two_peaks) x[e] = x[e] / 2 + (e % 2 == 0 ? 1 : -1);
+      y[e] = x[e] + noise;
+    }
+    return batch;
+  };
+  write("simulation.h5", sharper(25'000, 5, false));
+  write("data.h5", sharper(25'000, 6, true));
+  succeed("train card.toml --data simulation.h5 -o model --threads 1");
+  succeed("adapt model data.h5 --simulation simulation.h5 --threads 1 -o adapted --json a.json");
+  const auto json = parse_json(bytes("a.json"));
+  EXPECT_TRUE(json["verdict"]["passed"]) << json["verdict"]["summary"];
+  const auto& x = json["observables"][0];
+  const auto valley = [&](const char* distribution) {
+    double share = 0;
+    for (std::size_t i = 0; i + 1 < x["edges"].size(); ++i) {
+      if (x["edges"][i] > -0.35 && x["edges"][i + 1] < 0.35)
+        share += x[distribution]["shares"][i].get<double>();
+    }
+    return share;
+  };
+  EXPECT_LT(valley("after"), 0.6 * valley("before"));
+  EXPECT_NEAR(valley("closure") / valley("reweighted"), 1, 0.1);
+}
+
 TEST_F(Smeared, XsecWritesOneResultInEveryFormAndShardsGiveTheSame) {
   const std::string command = "xsec xsec.toml --set systematics.id.up.simulation.scale_factor=1.1 ";
   succeed(command + "-o whole/ --threads 2");
