@@ -102,7 +102,10 @@ void Basis::add_simulated_peaks(const Sample& sample) {
   for (const bool is_pole : {true, false}) {
     for (std::size_t i = 0; i < variables_.size(); ++i) {
       if (variables_[i].is_resonance_mass != is_pole) continue;
-      for (auto& peak : (is_pole ? find_pole : find_peaks)(sample.values[i], sample.weights)) {
+      auto found = is_pole
+                       ? find_pole(sample.values[i], sample.weights)
+                       : find_peaks(sample.values[i], sample.weights, variables_[i].is_measured);
+      for (auto& peak : found) {
         peak.variable = i;
         add_peak(peak);
       }
@@ -139,6 +142,8 @@ void Basis::add_peak(const Peak& peak) {
       add({Function::peak, formatted("a new peak of {} near {:.4g}", name, peak.centre), 0, 1,
            scale, 0, i});
     }
+    // Without an area, the first step could not see the place and the width.
+    groups_.back().start = peak.height;
   }
 }
 

@@ -33,6 +33,8 @@ class Basis {
   struct Variable {
     std::string name;
     bool is_resonance_mass = false;
+    /// Its own spectrum matters, so a bell shape is a `Peak` whose width is left widely open.
+    bool is_measured = false;
   };
 
   /// Functions whose coefficients share a normal prior. Its width is not known, and is log-normal
@@ -55,6 +57,7 @@ class Basis {
     std::size_t first = 0, size = 1;
     double scale = 0, spread = 0;
     std::size_t variable = 0;  ///< Of a peak, a slope or a curve; a bin's spectrum.
+    double start = 0;          ///< The coefficients' first value in a fit.
   };
 
   struct Sample {

@@ -38,6 +38,8 @@ std::vector<double> first_guess(const Bases& bases, const Comparison& comparison
   const double simulated = sum_of(comparison.simulation.weights);
   if (!(simulated > 0)) throw InputError("the simulation's selected events have no weight");
   std::vector<double> coefficients(bases.truth.size());
+  for (const auto& group : bases.truth.groups())
+    std::fill_n(&coefficients[group.first], group.size, group.start);
   coefficients[0] = std::log(comparison.signal() / simulated);
   const std::size_t poles = bases.truth.poles();
   if (poles == 0) return coefficients;

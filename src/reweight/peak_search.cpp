@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <ranges>
 
 #include "unsmear/reweight/event_sums.hpp"
@@ -14,13 +15,13 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t most_peaks = 3, window_bins = 24, centres_tried = 100;
+constexpr std::size_t most_excesses = 8, window_bins = 24, centres_tried = 100;
 /// Of the events, these shares lie over four widths from a narrow peak: on each side, and in all.
 constexpr double least_on_side = 0.005, least_outside = 0.12;
 /// A background that is fitted near 0 would leave the height without a bound.
 constexpr double highest_excess = 100;
-/// An excess's true width starts as this share of the one that is seen.
-constexpr double true_share = 0.4;
+/// An excess that is not resolved starts with this share of the width that is seen.
+constexpr double least_true_share = 0.4;
 /// At the window's ends, a ratio is typically bent by this share of itself.
 constexpr double typical_bend = 0.05;
 
@@ -196,7 +197,7 @@ FittedPeak refined(FittedPeak best, const Spectrum& spectrum) {
     const Peak last = std::exchange(best, {}).peak;
     const PeakWindow window(spectrum, last);
     if (!window.can_hold_peak()) break;
-    for (const int squarings : {0, 1, 3}) {
+    for (const int squarings : {0, 1, 3, 5}) {
       for (int shift = -3; shift <= 3; ++shift) {
         for (int growth = -4; growth <= 4; ++growth) {
           const auto own = window.fit({.centre = last.centre + shift * step * last.width,
@@ -215,7 +216,7 @@ FittedPeak refined(FittedPeak best, const Spectrum& spectrum) {
 std::vector<FittedPeak> separate_peaks(const Spectrum& spectrum) {
   auto candidates = scanned_peaks(spectrum);
   std::vector<FittedPeak> peaks;
-  while (!candidates.empty() && peaks.size() < most_peaks) {
+  while (!candidates.empty()) {
     const auto first =
         peaks.emplace_back(std::ranges::max(candidates, {}, &FittedPeak::merit)).peak;
     std::erase_if(candidates, [&](const FittedPeak& own) {
@@ -223,6 +224,37 @@ std::vector<FittedPeak> separate_peaks(const Spectrum& spectrum) {
     });
   }
   return peaks;
+}
+
+/// The whole distribution as one peak, if that describes it with next to no background.
+std::optional<Peak> bulk_peak(const Spectrum& spectrum) {
+  const auto& values = spectrum.counts.values();
+  if (values.empty()) return {};
+  const std::size_t count = values.size();
+  const Peak rough{.centre = values[count / 2],
+                   .width = (values[3 * count / 4] - values[count / 4]) / 1.35};
+  if (!(rough.width > 1e-6 * std::abs(rough.centre))) return {};
+  const auto best = refined({rough}, spectrum);
+  if (best.peak.height < 5 ||
+      best.merit() < std::max(spectrum.least_merit, 0.9 * best.significance * best.significance))
+    return {};
+  return best.peak;
+}
+
+/// The share of a peak's `seen` width that the detector has not added. The detector's part is the
+/// spread of the events whose truth lies within a quarter width of the `same` peak on the truth's
+/// scale.
+double true_share(const Peak& seen, const Peak& same, std::span<const double> reco,
+                  std::span<const double> truth) {
+  std::vector<double> near;
+  for (std::size_t e = 0; e < truth.size(); ++e) {
+    if (std::abs(truth[e] - same.centre) < same.width / 4 && std::isfinite(reco[e]))
+      near.push_back(reco[e]);
+  }
+  if (near.size() < 10) return least_true_share;
+  const double resolution = (order_statistic(near, 0.75) - order_statistic(near, 0.25)) / 1.35;
+  return std::sqrt(
+      std::max(1 - std::pow(resolution / seen.width, 2), least_true_share * least_true_share));
 }
 
 /// By how much more a sum varies, at most, because rows that share a key are one event.
@@ -253,7 +285,8 @@ std::vector<Peak> find_pole(std::span<const double> masses, std::span<const doub
   }};
 }
 
-std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights) {
+std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights,
+                             bool with_bulk) {
   const RangeCounts counts(values, weights);
   const Spectrum spectrum{counts, nullptr, 36, 0.5};
   std::vector<Peak> peaks;
@@ -261,6 +294,12 @@ std::vector<Peak> find_peaks(std::span<const double> values, std::span<const dou
     const auto best = refined(first, spectrum);
     if (best.merit() > spectrum.least_merit && is_narrow(best.peak, counts))
       peaks.push_back(best.peak);
+  }
+  if (const auto bulk = with_bulk ? bulk_peak(spectrum) : std::nullopt) {
+    const auto is_same = [&](const Peak& own) {
+      return std::abs(own.centre - bulk->centre) < bulk->width;
+    };
+    if (std::ranges::none_of(peaks, is_same)) peaks.push_back(*bulk);
   }
   return peaks;
 }
@@ -289,14 +328,16 @@ std::vector<Excess> find_excesses(const RecoValues& data, const RecoValues& simu
       seen.variable = i;
       Peak known = seen;
       known.centre = at_same_quantile(0);
-      known.width = true_share * (at_same_quantile(1) - at_same_quantile(-1)) / 2;
-      known.height = std::min(seen.height / true_share, highest_excess);
-      known.squarings = 3;
+      known.width = (at_same_quantile(1) - at_same_quantile(-1)) / 2;
+      const double share = true_share(seen, known, simulation.table[i], truth[i]);
+      known.width *= share;
+      known.height = std::min(seen.height / share, highest_excess);
+      known.squarings = std::max(seen.squarings, share > 0.8 ? 0 : 3);
       if (known.width > 0) by_merit.emplace(own.merit(), Excess{seen, known});
     }
   }
   std::vector<Excess> clearest;
-  for (const auto& own : by_merit | std::views::take(most_peaks)) clearest.push_back(own.second);
+  for (const auto& own : by_merit | std::views::take(most_excesses)) clearest.push_back(own.second);
   return clearest;
 }
 

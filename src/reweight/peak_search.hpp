@@ -12,9 +12,10 @@ namespace unsmear {
 /// The pole of a resonance with these masses, or none if they are all the same.
 std::vector<Peak> find_pole(std::span<const double> masses, std::span<const double> weights);
 
-/// Up to three peaks, the clearest first. Each has events on both sides of it, rises by half or
-/// more above them, and is beyond chance. A distribution's main bulk is no such peak.
-std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights);
+/// Each peak has events on both sides of it, rises by half or more above them, and is beyond
+/// chance. A bell-shaped distribution is itself a peak only `with_bulk`.
+std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights,
+                             bool with_bulk = false);
 
 /// A narrow peak in the ratio of the data to the simulation.
 struct Excess {
@@ -29,7 +30,7 @@ struct RecoValues {
   std::span<const std::uint64_t> keys;  ///< As for `EventGroups`.
 };
 
-/// Up to three, the clearest first. `truth` is that of the `simulation`.
+/// Up to eight, the clearest first. `truth` is that of the `simulation`.
 std::vector<Excess> find_excesses(const RecoValues& data, const RecoValues& simulation,
                                   const Table& truth);
 

@@ -25,7 +25,7 @@ struct Peak {
   Kind kind = Kind::simulated;
   std::size_t variable = 0;
   double centre = 0, width = 1;
-  /// The shape has ν = 2 × 2^squarings − 1. So 0 is a Breit-Wigner, and 3 is nearly normal.
+  /// The shape has ν = 2 × 2^squarings − 1. So 0 is a Breit-Wigner, and 5 is nearly normal.
   int squarings = 0;
   std::array<double, 3> background{};  ///< The coefficients of 1, t and t².
   double height = 0;                   ///< Of an excess over its background, as first seen.

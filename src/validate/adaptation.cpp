@@ -19,7 +19,8 @@ constexpr const char* mismatch_reason =
     "a detector simulation is seldom better than that, and its systematic variations cover it";
 constexpr const char* mismatch_advice =
     "suspect the detector model, a background, too few simulated events where the data lie, or for "
-    "OmniFold too few iterations";
+    "OmniFold too few iterations; in `xsec`, a systematic source that could explain it needs "
+    "profile = true";
 
 Check mismatch_check(std::string kind, double tolerance, bool is_required) {
   return {.kind = std::move(kind),

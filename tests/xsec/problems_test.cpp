@@ -49,6 +49,32 @@ TEST(Problems, ASimulatedPeakMayHaveAnotherWidthOrPlaceInTheData) {
   }
 }
 
+TEST(Problems, ASpectrumThatIsOnePeakMayBeNarrowerInTheData) {
+  for (const double resolution : {2.0, 8.0}) {
+    const ToyProblem toy{{"m"},
+                         [=](Random& random, bool is_data) {
+                           const double m = 91 + (is_data ? 1.3 : 2) * random.normal();
+                           return ToyProblem::Event{
+                               {m}, {m + resolution * random.normal()}, random.uniform() < 0.8};
+                         },
+                         {BinnedObservable{"m_", "m", {85, 88, 90, 92, 94, 97}}},
+                         "m > 0"};
+    EXPECT_GT(Solved(toy.input(Random(31))).p_value(toy.answer(3e5)), 0.001) << resolution;
+  }
+}
+
+TEST(Problems, ANewPeakThatIsWellResolvedKeepsItsShape) {
+  auto toy = narrow_bump();
+  toy.draw = [](Random& random, bool is_data) {
+    const double m = is_data && random.uniform() < 0.1 ? 185 + 5 * random.normal()
+                                                       : 60 - 70 * std::log(random.uniform());
+    return ToyProblem::Event{{m}, {m + 2 * random.normal()}, random.uniform() < 0.8};
+  };
+  const auto answer = toy.answer(1e6);
+  for (const std::uint64_t seed : {32, 33, 34})
+    EXPECT_GT(Solved(toy.input(Random(seed))).p_value(answer), 0.001) << seed;
+}
+
 // The smooth terms alone leave the bin 40% low, with an uncertainty of 4%.
 TEST(Problems, ANewPeakIsRightInLaterBinsThatAreFinerThanTheCards) {
   auto toy = narrow_bump(0.03, 165);
