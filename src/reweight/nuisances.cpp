@@ -137,11 +137,12 @@ void add_nuisances(std::span<const Nuisance> nuisances, const FitPoint& point,
     const double factor = down ? scale / 2 : scale;
     const auto high = residual_halves(point, up, noise), low = residual_halves(point, other, noise);
     const auto [rate, mimic, shape, rest] = split({minus(low[0], high[0]), minus(low[1], high[1])});
-    const double agreed =
-        agreed_share(rest, std::min(2 / std::sqrt(static_cast<double>(sums)), 0.5));
+    const auto agreed = [&rest, sums](double deviations) {
+      return agreed_share(rest, std::min(deviations / std::sqrt(static_cast<double>(sums)), 0.5));
+    };
     if (k == response.is_told.size())
-      response.is_told.push_back(agreed > 0 && split.has_rest(shape, rest, down.has_value()));
-    const double of_rest = response.is_told[k] ? agreed : 0;
+      response.is_told.push_back(agreed(3) > 0 && split.has_rest(shape, rest, down.has_value()));
+    const double of_rest = response.is_told[k] ? agreed(2) : 0;
     std::vector<double> column(sums), whole(sums);
     for (std::size_t i = 0; i < sums; ++i) {
       column[i] =

@@ -234,10 +234,15 @@ std::optional<Peak> bulk_peak(const Spectrum& spectrum) {
   const Peak rough{.centre = values[count / 2],
                    .width = (values[3 * count / 4] - values[count / 4]) / 1.35};
   if (!(rough.width > 1e-6 * std::abs(rough.centre))) return {};
-  const auto best = refined({rough}, spectrum);
+  auto best = refined({rough}, spectrum);
   if (best.peak.height < 5 ||
       best.merit() < std::max(spectrum.least_merit, 0.9 * best.significance * best.significance))
     return {};
+  const double reach = Peak::reach * best.peak.width;
+  const std::size_t within = spectrum.counts.rank(best.peak.centre + reach) -
+                             spectrum.counts.rank(best.peak.centre - reach);
+  if (static_cast<double>(within) > 0.99 * static_cast<double>(count))
+    best.peak.kind = Peak::Kind::bulk;
   return best.peak;
 }
 
@@ -305,18 +310,22 @@ std::vector<Peak> find_peaks(std::span<const double> values, std::span<const dou
 }
 
 std::vector<Excess> find_excesses(const RecoValues& data, const RecoValues& simulation,
-                                  const Table& truth) {
+                                  const Table& truth, std::size_t measured) {
   const double data_factor = variance_factor(data), simulated_factor = variance_factor(simulation);
   std::multimap<double, Excess, std::greater<>> by_merit;
   for (std::size_t i = 0; i < truth.size(); ++i) {
     if (data.table[i].empty()) continue;
     const RangeCounts observed(data.table[i], data.weights, data_factor),
         expected(simulation.table[i], simulation.weights, simulated_factor);
-    const Spectrum ratio{observed, &expected, 12, 0.03};
+    // The more variables are searched, the higher chance reaches. The measured ones come first.
+    const auto searched = static_cast<double>(i < measured ? measured : truth.size());
+    const Spectrum ratio{observed, &expected, 12 + 4 * std::log(searched), 0.03};
     for (const auto& own : separate_peaks(ratio)) {
       // A wider window knows the background better, so the scan's best peak is often too wide.
       const auto best = refined(own, ratio);
       Peak seen = (best.significance > 0 ? best : own).peak;
+      // One that has grown this wide is a bend or a step, which the smooth terms follow.
+      if (!is_narrow(seen, observed)) continue;
       const RangeCounts true_counts(truth[i], simulation.weights);
       const auto& values = true_counts.values();
       if (values.empty()) break;

@@ -30,8 +30,9 @@ struct RecoValues {
   std::span<const std::uint64_t> keys;  ///< As for `EventGroups`.
 };
 
-/// Up to eight, the clearest first. `truth` is that of the `simulation`.
+/// Up to eight, the clearest first. `truth` is that of the `simulation`, and its first
+/// variables are the `measured` ones.
 std::vector<Excess> find_excesses(const RecoValues& data, const RecoValues& simulation,
-                                  const Table& truth);
+                                  const Table& truth, std::size_t measured);
 
 }  // namespace unsmear

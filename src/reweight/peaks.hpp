@@ -16,6 +16,7 @@ struct Peak {
   enum class Kind {
     pole,       ///< A resonance's mass. It has no background, and only moves.
     simulated,  ///< Any other peak of the simulation.
+    bulk,       ///< A whole bell-shaped spectrum, whose place and area the slope and the rate set.
     excess,     ///< One that only the data show. Its weight is 1 + area × g.
   };
 

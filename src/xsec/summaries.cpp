@@ -111,7 +111,8 @@ Summaries::Summaries(const Context& context, const RecoRows& simulation, const T
   std::vector<Peak> peaks;
   if (bins != nullptr) {
     peaks = take_excesses(find_excesses({observed.table, data.weights, data.keys},
-                                        {simulated, simulation.weights, simulation.keys}, truth));
+                                        {simulated, simulation.weights, simulation.keys}, truth,
+                                        context.variables.measured()));
   }
   Table table;
   for (const auto i : chosen_) table.push_back(std::move(mixed[i]));

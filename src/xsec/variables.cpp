@@ -103,12 +103,13 @@ Variables::Values Variables::of_truth(std::span<const double> rows) const {
 Basis Variables::basis(const Basis::Sample& sample, std::size_t bins) const {
   std::vector<Basis::Variable> named;
   named.reserve(variables_.size());
+  // Without spectra, the plain numbers that a reco object measures take their place.
   const auto direct = of_reco(std::vector<double>(source_->coordinates.reco.width(), 1)).table;
   for (std::size_t i = 0; const auto& own : variables_) {
     const bool is_number =
         source_->observables.expressions()[places_[i]].kind == Expression::Kind::name;
-    named.push_back(
-        {own.name, own.is_resonance_mass, i < measured_ || (is_number && !direct[i].empty())});
+    named.push_back({own.name, own.is_resonance_mass,
+                     measured_ > 0 ? i < measured_ : is_number && !direct[i].empty()});
     ++i;
   }
   return {Basis::Level::truth, std::move(named), sample, bins,

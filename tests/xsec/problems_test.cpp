@@ -50,7 +50,7 @@ TEST(Problems, ASimulatedPeakMayHaveAnotherWidthOrPlaceInTheData) {
 }
 
 TEST(Problems, ASpectrumThatIsOnePeakMayBeNarrowerInTheData) {
-  for (const double resolution : {2.0, 8.0}) {
+  for (const double resolution : {1.0, 2.0}) {
     const ToyProblem toy{{"m"},
                          [=](Random& random, bool is_data) {
                            const double m = 91 + (is_data ? 1.3 : 2) * random.normal();
@@ -73,6 +73,19 @@ TEST(Problems, ANewPeakThatIsWellResolvedKeepsItsShape) {
   const auto answer = toy.answer(1e6);
   for (const std::uint64_t seed : {32, 33, 34})
     EXPECT_GT(Solved(toy.input(Random(seed))).p_value(answer), 0.001) << seed;
+}
+
+TEST(Problems, ABroadStepIsNoNewPeak) {
+  auto toy = narrow_bump(0);
+  toy.draw = [plain = toy.draw](Random& random, bool is_data) {
+    auto event = plain(random, is_data);
+    while (is_data && random.uniform() > 0.6 + 0.4 * std::tanh((event.truth[0] - 130) / 40))
+      event = plain(random, is_data);
+    return event;
+  };
+  const Solved result(toy.input(Random(35)));
+  EXPECT_LT(result.errors[0], 0.015 * result.nominal.values[0]);
+  EXPECT_GT(result.p_value(toy.answer(5e5)), 0.001);
 }
 
 // The smooth terms alone leave the bin 40% low, with an uncertainty of 4%.
