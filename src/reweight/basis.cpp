@@ -117,7 +117,8 @@ void Basis::add_excesses(std::span<const Peak> excesses) {
   for (const auto& excess : excesses) {
     // A simulated peak that has moved or changed its width leaves an excess beside it.
     const bool is_known = std::ranges::any_of(peaks_, [&](const Peak& known) {
-      return known.kind != Peak::Kind::excess && known.variable == excess.variable &&
+      const bool is_narrow = known.kind == Peak::Kind::pole || known.kind == Peak::Kind::simulated;
+      return is_narrow && known.variable == excess.variable &&
              std::abs(known.centre - excess.centre) < 4 * std::max(known.width, excess.width);
     });
     if (!is_known) add_peak(excess);

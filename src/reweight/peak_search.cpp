@@ -283,11 +283,7 @@ std::vector<Peak> find_pole(std::span<const double> masses, std::span<const doub
   const double mass = distribution.quantile(0.5);
   const double half_width = (distribution.quantile(0.75) - distribution.quantile(0.25)) / 2;
   if (!(half_width > 1e-6 * mass)) return {};
-  return {Peak{
-      .kind = Peak::Kind::pole,
-      .centre = mass,
-      .width = half_width,
-  }};
+  return {Peak{.kind = Peak::Kind::pole, .centre = mass, .width = half_width}};
 }
 
 std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights,
