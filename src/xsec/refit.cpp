@@ -134,9 +134,10 @@ Model Refit::recalibrated(Model model, const TrainingSet& set,
   const auto weights = times(positive_, factors);
   const double spacing = sum_of(weights) / calibration_samples;
   PairedSample drawn{simulation_.truth_side, simulation_.reco_side};
-  double owed = 0;
+  double sum = 0;
   for (std::size_t e = 0; e < weights.size(); ++e) {
-    for (owed += weights[e]; owed > spacing / 2; owed -= spacing)
+    sum += weights[e];
+    while (std::ssize(drawn.weights) < std::lround(sum / spacing))
       drawn.add(simulation_.truth(e), simulation_.reco(e), 1);
   }
   std::vector<std::uint8_t> flags(drawn.events());
