@@ -7,6 +7,18 @@
 namespace unsmear::test {
 namespace {
 
+/// Gives a trial's weight within `half_width` of `centre`, for a study with one truth variable.
+auto later_bin(const Study& study, double centre, double half_width) {
+  return [&study, centre, half_width,
+          values = study.fiducial_rows(0, study.fiducial_events())](const Trial& trial) {
+    const auto weights = study.run(trial).weights;
+    double sum = 0;
+    for (std::size_t e = 0; e < values.size(); ++e)
+      sum += std::abs(values[e] - centre) < half_width ? weights[e] : 0;
+    return sum;
+  };
+}
+
 TEST(Problems, AnotherCorrelationIsMeasured) {
   const auto toy = other_correlation(0.45);
   const Solved result(toy.input(Random(1)));
@@ -98,14 +110,7 @@ TEST(Problems, ANewPeakIsRightInLaterBinsThatAreFinerThanTheCards) {
   double squares = 0;
   for (std::uint64_t seed = 25; seed < 25 + seeds; ++seed) {
     const Study study(toy.input(Random(seed)), {.threads = 1});
-    const auto masses = study.fiducial_rows(0, study.fiducial_events());
-    const auto in_bin = [&](const Trial& trial) {
-      const auto weights = study.run(trial).weights;
-      double sum = 0;
-      for (std::size_t e = 0; e < masses.size(); ++e)
-        sum += std::abs(masses[e] - 165) < 5 ? weights[e] : 0;
-      return sum;
-    };
+    const auto in_bin = later_bin(study, 165, 5);
     const double count = in_bin({});
     double variance = 0;
     using enum Trial::Kind;
@@ -304,14 +309,7 @@ TEST(Problems, ANarrowLaterBinIsKnownNoBetterThanTheDataCountIt) {
   auto toy = narrow_bump(0);
   toy.observed = 5000;
   const Study study(toy.input(Random(24)), {.threads = 1});
-  const auto masses = study.fiducial_rows(0, study.fiducial_events());
-  const auto in_bin = [&](const Trial& trial) {
-    const auto weights = study.run(trial).weights;
-    double sum = 0;
-    for (std::size_t e = 0; e < masses.size(); ++e)
-      sum += std::abs(masses[e] - 103) < 0.5 ? weights[e] : 0;
-    return sum;
-  };
+  const auto in_bin = later_bin(study, 103, 0.5);
   const double count = in_bin({});
   double variance = 0;
   for (std::size_t k = 0; k < 200; ++k)
