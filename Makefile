@@ -1,15 +1,24 @@
 # The only prerequisites are make and one of micromamba, mamba or conda.
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unsmear
-ENV ?= $(CACHE)/env
+# With CUDA=1, every target uses an environment and a build of its own, which run on NVIDIA's GPUs.
+ENV ?= $(CACHE)/env$(if $(CUDA),-cuda)
 PEERS ?= $(CACHE)/peers
-BUILD ?= build
+NVCC ?= $(CACHE)/nvcc
+BUILD ?= build$(if $(CUDA),-cuda)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
 IN_ENV := env PATH="$(ENV)/bin:$$PATH" CCACHE_DIR="$(CACHE)/ccache" CCACHE_BASEDIR="$(CURDIR)"
 
-.PHONY: all configure test demo bench studies sanitize sanitized-test fuzz lint format clean
+# Without NVIDIA's driver, as on a login node, the solver must be told which CUDA the GPUs will have.
+ifneq ($(CUDA),)
+ifeq ($(shell command -v nvidia-smi),)
+export CONDA_OVERRIDE_CUDA ?= 13.0
+endif
+endif
+
+.PHONY: all configure test demo bench studies sanitize sanitized-test fuzz cuda-sources lint format clean
 .NOTPARALLEL:
 
 all: configure
@@ -57,13 +66,20 @@ fuzz:
 	@$(IN_ENV) cmake --build $(BUILD)/fuzz -j $(JOBS) --target unsmear_fuzz
 	$(BUILD)/fuzz/tests/fuzz/unsmear_fuzz $(or $(ROUNDS),2000) $(or $(SEED),1)
 
+# Compiles what only a CUDA build compiles, for the oldest GPUs and for those with TF32 products.
+cuda-sources: $(NVCC)/.environment.yml
+	@$(MAKE) --no-print-directory configure BUILD=$(BUILD)/nvcc CMAKE_FLAGS="-DUNSMEAR_PARTS=learn \
+	  -DUNSMEAR_WERROR=ON -DUNSMEAR_CUDA=ON -DCMAKE_CUDA_COMPILER=$(NVCC)/bin/nvcc '-DCMAKE_CUDA_ARCHITECTURES=75;90'"
+	@$(IN_ENV) cmake --build $(BUILD)/nvcc -j $(JOBS) --target unsmear_gpu \
+	  src/learn/CMakeFiles/unsmear_learn.dir/cuda_graph.cpp.o
+
 # clang-tidy needs each source's own command, which a unity build does not list.
 lint:
 	@$(MAKE) --no-print-directory configure BUILD=$(BUILD)/lint CMAKE_FLAGS=-DCMAKE_UNITY_BUILD=OFF
 	@$(IN_ENV) .ci/lint $(BUILD)/lint --jobs $(JOBS) --cache "$(CACHE)/lint" $(if $(ALL),--all) $(FILES)
 
 format: $(ENV)/.environment.yml
-	@git ls-files -coz --exclude-standard '*.cpp' '*.hpp' | $(IN_ENV) xargs -0 clang-format -i
+	@git ls-files -coz --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh' 'tests/*.h' | $(IN_ENV) xargs -0 clang-format -i
 	@$(IN_ENV) ruff format --quiet .
 
 clean:
@@ -75,11 +91,18 @@ configure: $(ENV)/.environment.yml
 	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
 
 # An environment keeps a copy of its description, and is made anew when the two differ.
-$(ENV)/.environment.yml: environment.yml
+$(ENV)/.environment.yml: $(if $(CUDA),$(BUILD)/)environment.yml
 $(PEERS)/.environment.yml: benchmarks/environment.yml
-$(ENV)/.environment.yml $(PEERS)/.environment.yml:
+$(NVCC)/.environment.yml: .ci/nvcc.yml
+$(ENV)/.environment.yml $(PEERS)/.environment.yml $(NVCC)/.environment.yml:
 	@if ! cmp -s $< $@; then \
 	  test -n "$(CONDA)" || { echo 'unsmear needs micromamba, mamba or conda: see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html' >&2; exit 1; }; \
 	  if test -e $@; then rm -rf "$(@D)"; fi; \
 	  "$(CONDA)" env create --yes --prefix "$(@D)" --file $<; \
 	fi && cp $< $@
+
+# Fewer versions of LibTorch are built for CUDA, and Arrow must share its Abseil. The solver picks both.
+$(BUILD)/environment.yml: environment.yml
+	@mkdir -p $(@D)
+	@sed -E -e 's/- libtorch=.*/- libtorch >=2.10 cuda*/' -e 's/- (libarrow|libparquet)=.*/- \1/' -e '/- pytorch=/d' $< > $@
+	@printf '  - %s\n' cuda-nvcc cuda-libraries-dev cuda-nvtx-dev >> $@

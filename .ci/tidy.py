@@ -58,7 +58,8 @@ def main() -> int:
     parser.add_argument("--all", action="store_true", help="also check those that have passed")
     args = parser.parse_intermixed_args()
 
-    names = args.files or output_of("git", "ls-files", "-co", "--exclude-standard", "*.cpp").split()
+    listed = output_of("git", "ls-files", "-co", "--exclude-standard", "*.cpp", "*.cu")
+    names = args.files or listed.split()
     keys = verdict_keys(args.build.resolve(), args.jobs)
     marks = {name: args.cache / keys[Path(name).resolve()] for name in names}
     due = [name for name in names if args.all or not marks[name].exists()]

@@ -11,6 +11,7 @@
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/card/card.hpp"
 #include "unsmear/kernels/elementwise.hpp"
+#include "unsmear/learn/device.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 
@@ -19,7 +20,15 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::size_t features = 12, conditions = 16, events = 32768, batch = 512;
+constexpr std::size_t features = 12, conditions = 16;
+
+/// How much work it takes to fill a device.
+struct Sizes {
+  std::size_t events;
+  std::size_t call;  ///< Events that one thread maps at once.
+  std::int64_t warm_steps, steps;
+};
+constexpr Sizes cpu_sizes{32768, 512, 5, 45}, gpu_sizes{1 << 19, 4096, 200, 2000};
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -33,7 +42,7 @@ double rate(const std::function<double()>& work) {
   return done / seconds_since(start);
 }
 
-PairedSample toy_sample() {
+PairedSample toy_sample(std::size_t events) {
   PairedSample sample;
   sample.truth_side.add("x", Slot::Kind::numbers, features);
   sample.reco_side.add("c", Slot::Kind::numbers, conditions);
@@ -48,47 +57,46 @@ PairedSample toy_sample() {
   return sample;
 }
 
-/// Calls work(first event) for each batch of the sample, on all threads.
-double in_batches(const std::function<void(std::size_t)>& work) {
-  parallel_ranges(events, batch, [&](std::size_t first, std::size_t) { work(first); });
-  return events;
-}
-
 void serve(Analysis card, const std::string& device) {
-  const auto sample = toy_sample();
+  const auto accelerator = open_device(device);
+  const auto [events, call, warm_steps, steps] = accelerator ? gpu_sizes : cpu_sizes;
+  const auto sample = toy_sample(events);
   const auto coordinates = Coordinates::fit(card, sample);
   TrainingSet set(coordinates, events);
   set.add(coordinates, sample, 1);
   card.training.steps = 40;
-  const Model model(train_unfolding(card, coordinates, set, {.device = device}));
-  const Flow& flow = model.content().flow();
+  const Model trained(train_unfolding(card, coordinates, set, {.device = device}));
+  const Model model = accelerator ? trained.on(*accelerator) : trained;
+  const Flow flow =
+      accelerator ? trained.content().flow().on(*accelerator) : trained.content().flow();
 
   const auto train = [&] {
     // The whole trainer runs, validations too. Only its start is left out.
-    constexpr std::int64_t warm = 5, steps = 45;
     FitOptions options{.training = card.training, .device = device};
     options.training.steps = steps;
     Clock::time_point start;
     options.monitor.progress = [&](const Progress& progress) {
-      if (progress.done == warm) start = Clock::now();
+      if (progress.done == warm_steps) start = Clock::now();
     };
     fit_flow(flow.layout(), set.points, set.conditions, set.weights, options);
-    return (steps - warm) / seconds_since(start);
+    return (steps - warm_steps) / seconds_since(start);
   };
-  const auto flow_batch = [&](Direction direction, std::size_t first) {
-    std::vector<float> points(&set.points[first * features],
-                              &set.points[first * features] + batch * features),
-        densities;
-    if (direction == Direction::to_data) {
-      std::vector<Random> streams;
-      streams.reserve(batch);
-      for (std::size_t e = first; e < first + batch; ++e) streams.push_back(Random(1).keyed(e));
-      draw_normal(streams, points);
-    } else {
-      densities.resize(batch);
-    }
-    flow.map(direction, {&set.conditions[first * conditions], batch * conditions}, 1, points,
-             densities);
+  const auto map_all = [&](Direction direction) {
+    parallel_ranges(events, call, [&](std::size_t first, std::size_t count) {
+      const auto given = std::span(set.points).subspan(first * features, count * features);
+      std::vector<float> points(given.begin(), given.end()), densities;
+      if (direction == Direction::to_data) {
+        std::vector<Random> streams;
+        streams.reserve(count);
+        for (std::size_t e = first; e < first + count; ++e) streams.push_back(Random(1).keyed(e));
+        draw_normal(streams, points);
+      } else {
+        densities.resize(count);
+      }
+      flow.map(direction, {&set.conditions[first * conditions], count * conditions}, 1, points,
+               densities);
+    });
+    return static_cast<double>(events);
   };
   const auto model_samples = [&](std::size_t samples) {
     std::vector<std::uint8_t> flags(events / samples);
@@ -100,19 +108,13 @@ void serve(Analysis card, const std::string& device) {
   std::size_t next = 0;
   const std::map<std::string, std::function<double()>> rates{
       {"peak", run_fma_loop},
-      {"sample",
-       [&] {
-         return in_batches([&](std::size_t first) { flow_batch(Direction::to_data, first); });
-       }},
-      {"density",
-       [&] {
-         return in_batches([&](std::size_t first) { flow_batch(Direction::to_latent, first); });
-       }},
+      {"sample", [&] { return map_all(Direction::to_data); }},
+      {"density", [&] { return map_all(Direction::to_latent); }},
       {"unfold_1", [&] { return model_samples(1); }},
       {"unfold_20", [&] { return model_samples(20); }},
       {"event", [&] {
          const auto reco = model.reco_event().set("c", {sample.reco(++next % events), conditions});
-         return static_cast<double>(model.unfold(reco, {.event = next}).samples.size());
+         return static_cast<double>(trained.unfold(reco, {.event = next}).samples.size());
        }}};
 
   // The products of the backward pass are twice those of the forward pass, less the gradient with
@@ -127,7 +129,8 @@ void serve(Analysis card, const std::string& device) {
   std::cout << json_text({{"weights", flow.layout().parameters()},
                           {"simd", simd_target()},
                           {"flop_per_sample", 2 * products},
-                          {"flop_per_step", 2 * (3 * products - unneeded) * batch}})
+                          {"flop_per_step",
+                           2 * (3 * products - unneeded) * card.training.batch_size.value()}})
             << '\n'
             << std::flush;
   for (std::string task; std::getline(std::cin, task);) {

@@ -1,8 +1,8 @@
 """Times unsmear beside zuko, nflows and FrEIA, and prints the table of docs/performance.md.
 
 All contestants stay loaded and take turns, so that a machine whose speed drifts treats them alike.
-Each figure is the best of several turns, and each peer counts with the faster of its eager and its
-compiled form.
+Each figure is the best of several turns, and each peer counts with the fastest of its eager and its
+compiled forms. On a GPU those include torch.compile's CUDA graphs.
 """
 
 import argparse
@@ -28,6 +28,8 @@ PLAN = {
     "affine": (["FrEIA"], ["train"]),
 }
 
+PEERS = [library for libraries, _ in PLAN.values() for library in libraries]
+
 Rates = dict[str, dict[str, float]]
 
 
@@ -49,14 +51,22 @@ class Contestant:
             raise SystemExit(f"{self.process.args!r} has failed")
         return line
 
-    def time(self, task: str) -> float:
+    def ask(self, task: str) -> None:
         print(task, file=self.process.stdin, flush=True)
+
+    def time(self, task: str) -> float:
+        self.ask(task)
         return float(self.answer())
 
 
 def measure(card: str, threads: int, options: argparse.Namespace) -> tuple[Rates, dict[str, float]]:
     """Each contestant's best rate at each task, and what unsmear says of its flow."""
     libraries, tasks = PLAN[card]
+    modes = ["eager"] if options.eager else ["eager", "compiled"]
+    if options.device != "cpu":
+        # A single event is no job for a GPU.
+        tasks = [task for task in tasks if task != "event"]
+        modes += [] if options.eager else ["graphed"]
     arguments = [str(HERE / f"{card}.toml"), str(threads)]
     program = str(options.build / "benchmarks" / "unsmear_bench")
     contestants = {"unsmear": Contestant([program, *arguments, options.device], {})}
@@ -69,9 +79,16 @@ def measure(card: str, threads: int, options: argparse.Namespace) -> tuple[Rates
         "TORCHINDUCTOR_CACHE_DIR": str(options.build.resolve() / "benchmarks" / "inductor"),
     }
     for library in libraries:
-        for mode in ["eager"] if options.eager else ["eager", "compiled"]:
+        for mode in modes if library in options.peers else []:
             command = [sys.executable, str(HERE / "peers.py"), library, *arguments, mode]
             contestants[f"{library}, {mode}"] = Contestant([*command, options.device], tuned)
+
+    # The peers compile side by side, before anything is timed.
+    for task in tasks:
+        for contestant in contestants.values():
+            contestant.ask(task)
+        for contestant in contestants.values():
+            contestant.answer()
 
     own = ["peak", "unfold_1", "unfold_20"] if "sample" in tasks else ["peak"]
     rates: Rates = defaultdict(dict)
@@ -93,7 +110,8 @@ def main() -> None:
     parser.add_argument("--cards", nargs="+", choices=PLAN, default=list(PLAN))
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--turns", type=int, default=5)
-    parser.add_argument("--device", default="cpu", help="where the trainings and the peers run")
+    parser.add_argument("--device", default="cpu", help="where the networks run")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--eager", action="store_true", help="leave out torch.compile")
     options = parser.parse_args()
 
@@ -114,7 +132,11 @@ def main() -> None:
                 flop = about["flop_per_step" if task == "train" else "flop_per_sample"]
                 # These skip products, so their count of operations would flatter them.
                 skips = task in ("event", "unfold_20")
-                share = "" if skips else f"{own * flop / (peak * threads):.0%}"
+                share = (
+                    ""
+                    if skips or options.device != "cpu"
+                    else f"{own * flop / (peak * threads):.0%}"
+                )
                 if threads == 1:
                     single[task] = own
                 scales = threads > 1 and task in single and task != "event"

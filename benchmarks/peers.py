@@ -1,4 +1,4 @@
-"""The peers' side of the benchmark: peers.py LIBRARY CARD THREADS eager|compiled [DEVICE].
+"""The peers' side of the benchmark: peers.py LIBRARY CARD THREADS eager|compiled|graphed [DEVICE].
 
 It builds the card's flow in that library, prints a line of JSON about itself, and then answers
 each task that it reads with one timing, in things done per second.
@@ -17,6 +17,8 @@ import torch
 from torch import Tensor, nn
 
 FEATURES, CONDITIONS, BATCH = 12, 16, 512
+# Events that a GPU samples at once. They stay there, which spares a peer the copies to the host.
+GPU_EVENTS = 1 << 18
 
 Network = dict[str, Any]
 
@@ -131,6 +133,8 @@ class Freia(Peer):
 
 def rate(work: Callable[[], object], device: str) -> float:
     """Calls per second, over at least half a second."""
+    if device != "cpu":
+        torch.cuda.synchronize()
     calls, start = 0, time.perf_counter()
     while calls < 4 or time.perf_counter() - start < 0.5:
         work()
@@ -149,15 +153,18 @@ def serve(library: str, card: str, threads: str, mode: str, device: str = "cpu")
     optimiser = torch.optim.Adam(weights, 1e-4, fused=True)
     log_density: Callable[[Tensor, Tensor], Tensor] = flow.log_density
     to_data: Callable[[Tensor, Tensor], Tensor] = flow.to_data
-    if mode == "compiled":
-        log_density = torch.compile(log_density, dynamic=False)
-        to_data = torch.compile(to_data, dynamic=False)
-    c = torch.randn(BATCH, CONDITIONS, device=device)
-    x = 0.6 * c[:, :FEATURES] + 0.8 * torch.randn(BATCH, FEATURES, device=device)
+    if mode != "eager":
+        how = "reduce-overhead" if mode == "graphed" else "default"
+        log_density = torch.compile(log_density, dynamic=False, mode=how)
+        to_data = torch.compile(to_data, dynamic=False, mode=how)
+    many = BATCH if device == "cpu" else GPU_EVENTS
+    c = torch.randn(many, CONDITIONS, device=device)
+    x = 0.6 * c[:, :FEATURES] + 0.8 * torch.randn(many, FEATURES, device=device)
+    batch = x[:BATCH].clone(), c[:BATCH].clone()
 
     def step() -> None:
         optimiser.zero_grad()
-        (-log_density(x, c).mean()).backward()
+        (-log_density(*batch).mean()).backward()
         optimiser.step()
 
     def sample(events: int) -> Tensor:
@@ -165,8 +172,8 @@ def serve(library: str, card: str, threads: str, mode: str, device: str = "cpu")
 
     tasks: dict[str, tuple[int, Callable[[], object]]] = {
         "train": (1, step),
-        "sample": (BATCH, lambda: sample(BATCH)),
-        "density": (BATCH, lambda: log_density(x, c)),
+        "sample": (many, lambda: sample(many)),
+        "density": (many, lambda: log_density(x, c)),
         "event": (1, lambda: sample(1)),
     }
     about = {"weights": sum(p.numel() for p in weights), "torch": torch.__version__}
@@ -174,8 +181,8 @@ def serve(library: str, card: str, threads: str, mode: str, device: str = "cpu")
     for line in sys.stdin:
         count, work = tasks[line.strip()]
         with torch.inference_mode(work is not step):
-            work()
-            work()
+            for _ in range(3):
+                work()
             print(count * rate(work, device), flush=True)
 
 

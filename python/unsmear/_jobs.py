@@ -87,6 +87,7 @@ def unfold(
     set: Settings | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    device: str = "cpu",
     quiet: bool = False,
 ) -> Events:
     """Samples each reco event's posterior over the truth.
@@ -109,6 +110,7 @@ def fold(
     set: Settings | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    device: str = "cpu",
     quiet: bool = False,
 ) -> Events:
     """Simulates the detector for each truth event."""
@@ -125,6 +127,7 @@ def generate(
     resume: bool = False,
     seed: int | None = None,
     threads: int | None = None,
+    device: str = "cpu",
     quiet: bool = False,
 ) -> Events:
     """Generates events like those of the training."""
@@ -196,6 +199,7 @@ def measure(
     set: Settings | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    device: str = "cpu",
     quiet: bool = False,
 ) -> Measurement:
     """Fits theory parameters by the matrix element method.

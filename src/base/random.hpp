@@ -20,6 +20,9 @@ class Random {
 
   constexpr std::uint64_t bits() { return mix(state_ += golden); }
 
+  /// Passes over `count` calls of `bits`.
+  constexpr void skip(std::uint64_t count) { state_ += count * golden; }
+
   /// Uniform in (0, 1), ends excluded.
   constexpr double uniform() { return (static_cast<double>(bits() >> 12) + 0.5) * 0x1p-52; }
 

@@ -104,10 +104,13 @@ struct Subcommand {
              "Override a key of the card, written as table.key=value");
     seeded(run);
   }
+  void device(RunOptions& run) const {
+    app.add_option("--device", run.device, "Where the networks run: cpu, cuda or cuda:N")
+        ->capture_default_str();
+  }
   void trains(RunOptions& run) const {
     follows_card(run);
-    app.add_option("--device", run.device, "Where networks are trained: cpu, cuda or cuda:N")
-        ->capture_default_str();
+    device(run);
   }
 };
 
@@ -159,6 +162,7 @@ void define(const Subcommand& add, UnfoldOptions& options) {
   add.output(options.output);
   add.sharing(options.sharing);
   add.follows_card(options.run);
+  add.device(options.run);
 }
 
 void define(const Subcommand& add, FoldOptions& options) {
@@ -173,6 +177,7 @@ void define(const Subcommand& add, GenerateOptions& options) {
   add.output(options.output);
   add.sharing(options.sharing);
   add.seeded(options.run);
+  add.device(options.run);
 }
 
 void define(const Subcommand& add, MeasureOptions& options) {
@@ -185,6 +190,7 @@ void define(const Subcommand& add, MeasureOptions& options) {
   add.app.add_option("--json", options.json, "Also write the fit and its curves to this file");
   add.sharing(options.sharing);
   add.follows_card(options.run);
+  add.device(options.run);
 }
 
 void define(const Subcommand& add, AdaptOptions& options) {

@@ -53,20 +53,24 @@ void generate(const GenerateOptions& options, const Monitor& monitor) {
   given.require(Task::generate);
   auto model = given.as<Model>();
   if (options.network) model = model.sampled(*options.network);
+  model = on_device(model, options.run);
   const auto& content = model.content();
   check_shared_outputs(options.sharing, options.output, {options.model});
 
   const Unit unit = content.analysis.data.unit.value_or(Unit::gev);
   const std::uint64_t seed = options.run.seed.value_or(1);
   OutputLayout layout{.provenance = given.output_provenance(Task::generate, content.provenance)};
-  layout.provenance.insert({{"seed", std::to_string(seed)}, {"unit", spelling(unit)}});
+  layout.provenance.insert(
+      {{"seed", std::to_string(seed)}, {"unit", spelling(unit)}, device_entry(options.run)});
   if (options.network) layout.provenance["network"] = std::to_string(*options.network);
   for (const auto& column : content.outputs) layout.per_event.push_back(column.info);
   if (content.has_density()) layout.per_event.push_back({"log_density", Storage::float32});
 
   EventWork work{
       .command = "generate",
-      .identity = Identity{{"model", given.fingerprint()}, {"seed", std::to_string(seed)}},
+      .identity = Identity{{"model", given.fingerprint()},
+                           {"seed", std::to_string(seed)},
+                           device_entry(options.run)},
       .layout = std::move(layout),
       .context = std::to_string(options.events),
       .summarise = summarise_generated,

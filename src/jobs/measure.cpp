@@ -26,7 +26,8 @@ OutputLayout measured_layout(const MeasureOptions& options, const GivenModel& gi
   layout.provenance.insert({{"matrix_element", process.name()},
                             {"input", join(options.data)},
                             {"seed", std::to_string(options.run.seed.value_or(1))},
-                            {"flags", flag_meanings}});
+                            {"flags", flag_meanings},
+                            device_entry(options.run)});
   layout.per_event.insert(layout.per_event.end(), {{"flags", Storage::int32},
                                                    {"points", Storage::int32},
                                                    {"effective_points", Storage::float32}});
@@ -102,7 +103,7 @@ std::string measure(const MeasureOptions& options, const Monitor& caller) {
   prepare(options.run);
   const GivenModel given(options.model);
   given.require(Task::measure);
-  const auto model = given.as<MeasurementModel>();
+  const auto model = on_device(given.as<MeasurementModel>(), options.run);
   Analysis analysis = as_recorded(override_reading(model.analysis, options.run.overrides));
   refuse_unread_settings("measure", model.analysis, options.run.overrides, {"observables"});
   use_files(analysis, options.data, {});
@@ -128,7 +129,8 @@ std::string measure(const MeasureOptions& options, const Monitor& caller) {
   work.identity = {{"model", given.fingerprint()},
                    {"settings", settings_fingerprint(analysis)},
                    {"plug-in", measurement.plugin},
-                   {"seed", std::to_string(measurement.seed)}};
+                   {"seed", std::to_string(measurement.seed)},
+                   device_entry(options.run)};
   auto events = read_events(source, model, measurement, work.identity);
   if (!options.calibration.empty()) {
     const auto& simulated =

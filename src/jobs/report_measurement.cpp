@@ -108,7 +108,7 @@ std::vector<Ensemble> ensembles_of(const Likelihood& likelihood, const Simulated
 RenderedReport report_measurement(const GivenModel& given, const ReportOptions& options,
                                   const Analysis& analysis, ReportContext& context,
                                   const Monitor& monitor) {
-  const auto model = given.as<MeasurementModel>();
+  const auto model = on_device(given.as<MeasurementModel>(), options.run);
   const auto& spec = analysis.measurement;
   const HardProcess process(spec.theory, spec.parameters, options.plugin);
   auto events = read_simulated(analysis, &model.topology, options.sampled_events(), monitor);

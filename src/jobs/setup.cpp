@@ -11,8 +11,12 @@
 namespace unsmear {
 
 void prepare(const RunOptions& run) {
-  check_device(run.device);
+  open_device(run.device);
   use_threads(run.threads);
+}
+
+std::pair<std::string, std::string> device_entry(const RunOptions& run) {
+  return {"device", run.device.substr(0, run.device.find(':'))};
 }
 
 void require_task(const Analysis& analysis, Task task, const std::filesystem::path& card) {

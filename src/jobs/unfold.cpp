@@ -38,7 +38,8 @@ OutputLayout unfolded_layout(const UnfoldOptions& options, const GivenModel& giv
   layout.provenance.insert({{"input", join(options.data)},
                             {"seed", std::to_string(draw.seed)},
                             {"unit", spelling(source.unit())},
-                            {"flags", flag_meanings}});
+                            {"flags", flag_meanings},
+                            device_entry(options.run)});
   if (options.network) layout.provenance["network"] = std::to_string(*options.network);
   for (const auto& column : model.content().outputs) layout.per_sample.push_back(column.info);
   layout.per_event.push_back({"flags", Storage::int32});
@@ -120,7 +121,7 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   refuse_unread_settings(spelling(task), model.content().analysis, options.run.overrides,
                          {"observables", "slices"});
   check_changed_cuts(model.content().analysis, analysis, model.truth_side(), CutsApply::to_samples);
-  model = with_selection(model, analysis);
+  model = on_device(with_selection(model, analysis), options.run);
   check_shared_outputs(options.sharing, options.output,
                        input_files({options.model}, analysis.data));
 
@@ -134,7 +135,9 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   const Draw draw{options.samples, options.run.seed.value_or(1)};
   EventWork work{
       .command = spelling(task),
-      .identity = Identity{{"model", given.fingerprint()}, {"seed", std::to_string(draw.seed)}},
+      .identity = Identity{{"model", given.fingerprint()},
+                           {"seed", std::to_string(draw.seed)},
+                           device_entry(options.run)},
       .layout = unfolded_layout(options, given, model, stream.source(), draw),
       .context = pack(task, given.bytes(), draw.samples),
       .summarise = summarise_unfolded,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "unsmear/spec/network.hpp"
 
@@ -15,6 +16,13 @@ void activate(Activation activation, float* values, std::size_t count, float* sl
 /// Replaces the outputs of `activate` in `values` by `delta` times the activation's derivative.
 void activate_backward(Activation activation, const float* delta, const float* slopes,
                        float* values, std::size_t count);
+
+/// Parts random bits into the two numbers that `box_muller` takes. 40 bits for the radius
+/// reach 7.5σ.
+constexpr void to_uniforms(std::uint64_t bits, float& first, float& second) {
+  first = static_cast<float>(static_cast<std::int64_t>(bits >> 24) + 1) * 0x1p-40F;
+  second = static_cast<float>(static_cast<std::int32_t>(bits & 0xffffff)) * 0x1p-24F;
+}
 
 /// Turns pairs of uniform numbers in (0, 1] into pairs of standard normal ones, in place.
 void box_muller(float* first, float* second, std::size_t count);

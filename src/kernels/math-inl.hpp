@@ -1,5 +1,6 @@
-// Included once for each SIMD target, so it has Highway's toggling guard.
-#if defined(UNSMEAR_KERNELS_MATH_INL) == defined(HWY_TARGET_TOGGLE)
+// Included once for each SIMD target, so it has Highway's toggling guard. A GPU's kernels bring
+// their own vectors, of one lane, and with them use the same formulas as the CPU's.
+#if defined(UNSMEAR_KERNELS_MATH_INL) == defined(HWY_TARGET_TOGGLE) && !defined(UNSMEAR_ONE_LANE)
 #ifdef UNSMEAR_KERNELS_MATH_INL
 #undef UNSMEAR_KERNELS_MATH_INL
 #else

@@ -12,6 +12,12 @@ namespace unsmear {
 
 enum class Direction { to_latent, to_data };
 
+/// The sum of this over the coordinates is the latent log density.
+constexpr float log_normal(float z) {
+  constexpr float log_root_two_pi = 0.918938533F;
+  return -0.5F * z * z - log_root_two_pi;
+}
+
 /// Maps `values` in place. Unless it is null, writes log |d latent / d data| to `log_slopes`.
 void transform_values(const Transform& transform, Direction direction, const float* parameters,
                       std::size_t stride, float* values, float* log_slopes, std::size_t count);

@@ -1,3 +1,12 @@
 find_package(Torch REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
-unsmear_layer(learn PUBLIC unsmear::runtime PRIVATE torch OpenMP::OpenMP_CXX TEST torch hwy::hwy)
+unsmear_layer(learn PUBLIC unsmear::runtime PRIVATE unsmear::gpu torch OpenMP::OpenMP_CXX TEST torch hwy::hwy)
+
+set_source_files_properties(cuda_graph.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(UNSMEAR_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(unsmear_learn PRIVATE CUDA::cudart)
+  # The second lets `make cuda-sources` compile the file with the headers of the CPU's LibTorch.
+  set_source_files_properties(cuda_graph.cpp PROPERTIES
+    COMPILE_DEFINITIONS "UNSMEAR_CUDA;C10_CUDA_NO_CMAKE_CONFIGURE_FILE")
+endif()

@@ -1,5 +1,6 @@
 #include "unsmear/learn/baselines.hpp"
 
+#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/cat.h>
@@ -10,14 +11,20 @@
 #include <numbers>
 
 #include "unsmear/learn/mmd_loss.hpp"
-#include "unsmear/learn/tensor_networks.hpp"
+#include "unsmear/learn/tensor_flow.hpp"
 #include "unsmear/learn/trainer.hpp"
 
 namespace unsmear {
 namespace {
 
 using at::Tensor;
-using Rows = std::span<const std::int64_t>;
+
+/// Random numbers that depend on the batch alone, so that a resumed training repeats them.
+at::Generator generator_for(const Rows& rows) {
+  Random random(0);
+  for (const auto row : rows.numbers) random = random.keyed(row);
+  return at::detail::createCPUGenerator(random.bits());
+}
 
 /// Some events of a side, and random numbers that depend on them alone.
 struct Events {
@@ -39,9 +46,8 @@ struct DeviceSide {
         conditions(table(side.conditions, events, side.conditions.size() / events, device)),
         mass_loss(side.masses, side.points.size() / events, mmd, device) {}
 
-  [[nodiscard]] Events take(Rows rows) const {
-    const auto chosen = indices(rows, points.device());
-    return {points.index_select(0, chosen), conditions.index_select(0, chosen),
+  [[nodiscard]] Events take(const Rows& rows) const {
+    return {points.index_select(0, rows.indices), conditions.index_select(0, rows.indices),
             generator_for(rows)};
   }
 
@@ -57,16 +63,16 @@ Tensor point_mmd(MmdKernel shape, const Tensor& samples, const Tensor& truths) {
 
 /// An MMD costs n², so the validation set is taken in batches of the training's size.
 Objective batchwise(Objective objective, const FitOptions& options) {
-  return [objective = std::move(objective), size = options.training.batch_size.value()](
-             const Tensor& parameters, Rows rows) {
+  return {[loss = std::move(objective.loss), size = options.training.batch_size.value()](
+              const Tensor& parameters, const Rows& rows) {
     auto sum = parameters.new_zeros({});
-    for (std::size_t first = 0; first < rows.size(); first += size) {
-      const auto part = rows.subspan(first, std::min(size, rows.size() - first));
-      sum = sum + objective(parameters, part) * static_cast<double>(part.size()) /
-                      static_cast<double>(rows.size());
+    for (std::size_t first = 0; first < rows.numbers.size(); first += size) {
+      const auto part = rows.part(first, size);
+      sum = sum + loss(parameters, part) * static_cast<double>(part.numbers.size()) /
+                      static_cast<double>(rows.numbers.size());
     }
     return sum;
-  };
+  }};
 }
 
 Fit train_flow(const FlowLayout& layout, Objective objective, std::span<const double> weights,
@@ -125,19 +131,18 @@ Tensor run_partner(const GeneratorLayout& layout, const Tensor& parameters, cons
 Fit fit_flow_with_mmd(const FlowLayout& layout, const SampledSide& side, const MmdSpec& mmd,
                       std::span<const double> weights, const FitOptions& options) {
   const DeviceSide data(side, weights.size(), mmd, at::Device(options.device));
+  const TensorFlow sampler(layout, Direction::to_data, at::Device(options.device));
   const auto likelihood = flow_objective(layout, side.points, side.conditions, options);
-  const auto objective = [&](const Tensor& parameters, Rows rows) {
+  const auto objective = [&](const Tensor& parameters, const Rows& rows) {
     const auto events = data.take(rows);
     const auto draw = [&] {
-      return run_flow(layout, parameters, Direction::to_data, events.noise(events.points.size(1)),
-                      events.conditions)
-          .points;
+      return sampler(parameters, events.noise(events.points.size(1)), events.conditions).points;
     };
     const auto samples = draw();
-    return likelihood(parameters, rows) +
+    return likelihood.loss(parameters, rows) +
            data.mass_loss(samples, draw, events.points, events.conditions);
   };
-  return train_flow(layout, objective, weights, options);
+  return train_flow(layout, {objective}, weights, options);
 }
 
 Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSide& reco,
@@ -145,17 +150,17 @@ Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSid
   // The squared error is a mean over whitened coordinates, and counts this many times an MMD.
   constexpr double error_weight = 10;
   const at::Device device(options.device);
-  const std::array sides{
-      std::pair(DeviceSide(truth, weights.size(), mmd, device), Direction::to_data),
-      std::pair(DeviceSide(reco, weights.size(), mmd, device), Direction::to_latent)};
-  const auto objective = [&](const Tensor& parameters, Rows rows) {
+  const std::array sides{std::pair(DeviceSide(truth, weights.size(), mmd, device),
+                                   TensorFlow(layout, Direction::to_data, device)),
+                         std::pair(DeviceSide(reco, weights.size(), mmd, device),
+                                   TensorFlow(layout, Direction::to_latent, device))};
+  const auto objective = [&](const Tensor& parameters, const Rows& rows) {
     auto loss = parameters.new_zeros({});
-    for (const auto& [side, direction] : sides) {
+    for (const auto& [side, flow] : sides) {
       const auto events = side.take(rows);
       const auto map = [&] {
-        return run_flow(layout, parameters, direction,
-                        events.padded(layout.features - events.conditions.size(1)),
-                        parameters.new_zeros({std::ssize(rows), 1}))
+        return flow(parameters, events.padded(layout.features - events.conditions.size(1)),
+                    parameters.new_zeros({std::ssize(rows.numbers), 1}))
             .points.tensor_split(std::array{events.points.size(1)}, 1);
       };
       const auto mapped = map();
@@ -169,7 +174,7 @@ Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSid
     }
     return loss;
   };
-  return train_flow(layout, objective, weights, options);
+  return train_flow(layout, {objective}, weights, options);
 }
 
 Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpec& mmd,
@@ -179,7 +184,7 @@ Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpe
   constexpr float pace = 4;
   const DeviceSide data(side, weights.size(), mmd, at::Device(options.device));
   const bool is_conditioned = (data.conditions != data.conditions[0]).any().item<bool>();
-  const auto objective = [&](const Tensor& parameters, Rows rows) {
+  const auto objective = [&](const Tensor& parameters, const Rows& rows) {
     const auto events = data.take(rows);
     const auto& [real, conditions, generator] = events;
     auto parts = part(layout, parameters);
@@ -218,7 +223,7 @@ Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpe
                  std::min(layout.noise, layout.generator.back().outputs), start);
   }
   // Without conditions to score by, the validation loss is mostly noise.
-  return train(batchwise(objective, options), layers, {}, start, weights, options,
+  return train(batchwise({objective}, options), layers, {}, start, weights, options,
                is_conditioned ? Keep::best : Keep::last);
 }
 
@@ -226,12 +231,13 @@ Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<co
             const FitOptions& options) {
   const DeviceSide data(side, weights.size(), {}, at::Device(options.device));
   const auto n = static_cast<std::int64_t>(layout.noise);
-  const auto objective = [&](const Tensor& parameters, Rows rows) {
+  const auto objective = [&](const Tensor& parameters, const Rows& rows) {
     const auto events = data.take(rows);
     const auto parts = part(layout, parameters);
     const auto code =
         run_partner(layout, parts[1], events.points, events.conditions).tensor_split({n, 2 * n}, 1);
-    const auto noise = events.noise(n), lower = code[2].view({std::ssize(rows), n, -1}).tril(-1);
+    const auto noise = events.noise(n),
+               lower = code[2].view({std::ssize(rows.numbers), n, -1}).tril(-1);
     const auto latent =
         code[0] +
         code[1].exp() * (noise + (lower * noise.slice(1, 0, lower.size(2)).unsqueeze(1)).sum(2));
@@ -241,7 +247,7 @@ Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<co
     // −log p(point | z) and log q(z | point) − log p(z).
     const auto misfit = (pulls.square() + std::log(2 * std::numbers::pi)) / 2 + made[1];
     const auto divergence = (latent.square() - noise.square()) / 2 - code[1];
-    return (misfit.sum() + divergence.sum()) / std::ssize(rows);
+    return (misfit.sum() + divergence.sum()) / std::ssize(rows.numbers);
   };
   const auto layers = all_layers(layout);
   auto start = starting_parameters(layers, options);
@@ -253,7 +259,7 @@ Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<co
   pass_through(layout.partner, 0, carried, start);
   std::fill_n(&start[layout.generator.back().bias_offset() + features], carried, log_width);
   std::fill_n(&start[layout.partner.back().bias_offset() + layout.noise], carried, log_width);
-  return train(objective, layers, {}, start, weights, options);
+  return train({objective}, layers, {}, start, weights, options);
 }
 
 }  // namespace unsmear

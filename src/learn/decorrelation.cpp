@@ -161,8 +161,8 @@ Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty pena
   const Classifier classifier(layout, set, penalty.efficiency, at::Device(options.device));
   const std::size_t width = set.targets.size() / set.labels.size();
   double lambda = 0;
-  const Objective objective = [&](const Tensor& parameters, std::span<const std::int64_t> batch) {
-    const auto [cross_entropy, scores, rows] = classifier(parameters, batch);
+  const auto loss_of = [&](const Tensor& parameters, const Rows& batch) {
+    const auto [cross_entropy, scores, rows] = classifier(parameters, batch.numbers);
     if (rows.empty()) return cross_entropy;
     std::vector<double> targets;
     for (const auto row : rows) {
@@ -170,7 +170,7 @@ Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty pena
     }
     return cross_entropy + lambda * distance_correlation_loss(scores, targets);
   };
-  return train(objective, layout, {}, options.start, set.weights, options, Keep::last,
+  return train({loss_of}, layout, {}, options.start, set.weights, options, Keep::last,
                [&](double share) { lambda = eased_lambda(penalty.lambda, share); });
 }
 
@@ -180,8 +180,9 @@ Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, 
   const auto own = static_cast<std::int64_t>(layout.back().end());
   const Classifier classifier(layout, set, penalty.efficiency, device);
   const Adversary adversary(kind, set, own, device);
-  const Objective objective = [&](const Tensor& parameters, std::span<const std::int64_t> batch) {
-    const auto [cross_entropy, scores, rows] = classifier(parameters.slice(0, 0, own), batch);
+  const auto loss_of = [&](const Tensor& parameters, const Rows& batch) {
+    const auto [cross_entropy, scores, rows] =
+        classifier(parameters.slice(0, 0, own), batch.numbers);
     if (rows.size() < 2 || !at::GradMode::is_enabled()) return cross_entropy;
     // The same scores, but the gradient that flows back through them is multiplied by −λ. So one
     // descent trains the adversary, and the classifier against it.
@@ -194,7 +195,7 @@ Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, 
   layers.insert(layers.end(), adversary.layers().begin(), adversary.layers().end());
   auto start = options.start;
   adversary.start(start, Random(options.training.seed).keyed(~1ULL));
-  auto fit = train(objective, layers, {}, start, set.weights, options, Keep::last);
+  auto fit = train({loss_of}, layers, {}, start, set.weights, options, Keep::last);
   fit.parameters.resize(own);
   return fit;
 }

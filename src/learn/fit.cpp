@@ -1,7 +1,6 @@
 #include "unsmear/learn/fit.hpp"
 
 #include <ATen/Parallel.h>
-#include <ATen/ops/zeros.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -71,14 +70,12 @@ void start_as_identity(const FlowLayout& layout, const FitOptions& options,
 Objective flow_objective(const FlowLayout& layout, std::span<const float> points,
                          std::span<const float> conditions, const FitOptions& options,
                          std::span<const SetLayout> sets) {
-  const at::Device device(options.device);
-  const double dropout = options.training.dropout;
-  const bool is_fused =
-      device.is_cpu() && dropout == 0 && sets.empty() &&
-      std::ranges::count(layout.layers(), Activation::prelu, &DenseLayer::activation) == 0 &&
-      std::ranges::none_of(layout.blocks, &CouplingBlock::mixes);
-  return is_fused ? fused_flow_objective(layout, points, conditions)
-                  : tensor_flow_objective(layout, points, conditions, device, dropout, sets);
+  const bool fuses = can_fuse(layout) && options.training.dropout == 0 && sets.empty();
+  if (fuses && !options.is_batched()) return fused_flow_objective(layout, points, conditions);
+  if (const at::Device device(options.device); fuses && device.is_cuda()) {
+    if (auto fused = gpu_flow_objective(layout, points, conditions, device)) return *fused;
+  }
+  return tensor_flow_objective(layout, points, conditions, options, sets);
 }
 
 FitOptions without_checkpoints(FitOptions options) {
@@ -140,23 +137,8 @@ Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
 
 Fit fit_choice(const MlpLayout& layout, const Choices& choices, std::span<const double> weights,
                const FitOptions& options) {
-  return train(choice_objective(layout, choices, at::Device(options.device)), layout,
-               uncertain_layers(layout), starting_parameters(layout, options), weights, options);
-}
-
-void check_device(const std::string& device) {
-  if (device == "cpu") return;
-  if (device != "cuda" && !device.starts_with("cuda:")) {
-    throw InputError("the device '{}' is unknown; choose cpu, cuda or cuda:N", device);
-  }
-  try {
-    at::zeros({1}, at::Device(device));
-  } catch (const c10::Error&) {
-    throw InputError(
-        "the device '{}' is absent: this machine has no such GPU, or this build's LibTorch has no "
-        "CUDA (see docs/install.md); use --device cpu",
-        device);
-  }
+  return train(choice_objective(layout, choices, options), layout, uncertain_layers(layout),
+               starting_parameters(layout, options), weights, options);
 }
 
 void use_threads(int threads) {

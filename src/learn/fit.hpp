@@ -38,6 +38,10 @@ struct FitOptions {
   /// The number of events in the ELBO, validation set included. By default it is (Σ w)² / Σ w².
   /// Where the weights are shares of unweighted events, give Σ w.
   std::optional<double> events;
+  /// Makes the CPU take a GPU's path of few, large tensor operations, so that it can be tested.
+  bool as_on_a_gpu = false;
+
+  [[nodiscard]] bool is_batched() const { return as_on_a_gpu || device != "cpu"; }
 };
 
 /// For a short training that precedes the main one, and is repeated when that is resumed.
@@ -88,9 +92,6 @@ struct Choices {
 /// entry for each set.
 Fit fit_choice(const MlpLayout& layout, const Choices& choices, std::span<const double> weights,
                const FitOptions& options);
-
-/// Throws InputError unless this build and this machine have the device.
-void check_device(const std::string& device);
 
 /// Sets the number of threads of LibTorch and of all other OpenMP loops; 0 means `default_threads`.
 void use_threads(int threads);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/learn/matrix_stack.hpp"
 #include "unsmear/runtime/weight_spread.hpp"
 
 namespace unsmear {
@@ -22,15 +23,22 @@ namespace unsmear {
 /// point.
 class GaussianWeights {
  public:
-  /// `layers` are the Gaussian ones, `events` is N, and `training` has all its settings.
+  /// `layers` are the Gaussian ones, `events` is N, and `training` has all its settings. `batched`
+  /// is as for a `MatrixStack`.
   GaussianWeights(const MlpLayout& layers, double events, const TrainingSpec& training,
-                  at::Device device);
+                  at::Device device, bool batched);
 
-  /// The parameters at which to take the gradient of `step`, which counts from 1.
-  [[nodiscard]] at::Tensor draw(const at::Tensor& means, std::int64_t step) const;
+  // Steps count from 1. Those that these two say the same of are the same operations.
+  static bool draws(std::int64_t step);
+  static bool renews_bases(std::int64_t step);
+
+  /// The parameters at which a step that `draws` takes its gradient. `step` is a tensor of one
+  /// integer on the device, here and below.
+  [[nodiscard]] at::Tensor draw(const at::Tensor& means, const at::Tensor& step) const;
 
   /// Updates the covariance from the loss's unclipped gradient, and adds that of KL / N to it.
-  void update(const at::Tensor& gradient, const at::Tensor& means, std::int64_t step);
+  void update(const at::Tensor& gradient, const at::Tensor& means, const at::Tensor& step,
+              bool renew);
 
   /// Remembers the present covariance, for `kept`.
   void keep();
@@ -45,12 +53,14 @@ class GaussianWeights {
     at::Tensor covariance;
     at::Tensor basis, kept_basis;  ///< Eigenvectors, as columns.
   };
-  struct Layer {
-    DenseLayer layout;
-    std::int64_t first = 0;  ///< Where its matrix [W b] starts in the flat tensors below.
-    Side left, right;
+  /// Of matrices [W b] in the flat tensors below.
+  struct Stack {
+    MatrixStack matrices;
+    std::array<Side, 2> sides;
 
-    [[nodiscard]] at::Tensor part(const at::Tensor& flat) const;
+    /// Renews a side's bases, and returns the share of each old eigenvector (columns) in each new
+    /// one (rows).
+    [[nodiscard]] at::Tensor turn(int side) const;
   };
 
   [[nodiscard]] at::Tensor widths() const;
@@ -58,7 +68,8 @@ class GaussianWeights {
   double events_;
   double batch_size_;
   Random random_;
-  std::vector<Layer> layers_;
+  MlpLayout layers_;
+  std::vector<Stack> stacks_;
   at::Tensor places_;  ///< Of the Gaussian weights among all parameters.
   at::Tensor prior_precision_, last_gradient_;
   at::Tensor fisher_, kept_widths_;  ///< In the eigenbases.

@@ -2,17 +2,37 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "unsmear/learn/fit.hpp"
 
 namespace unsmear {
 
-/// The mean loss of some rows of a data set, as a function of the flat parameters.
-using Objective =
-    std::function<at::Tensor(const at::Tensor& parameters, std::span<const std::int64_t> rows)>;
+/// Some rows of a data set.
+struct Rows {
+  std::span<const std::int64_t> numbers;
+  at::Tensor indices;  ///< The same on the device.
+  at::Tensor step;     ///< In a step of a training, its number on the device.
+
+  [[nodiscard]] Rows part(std::size_t first, std::size_t most) const {
+    const auto own = numbers.subspan(first, std::min(most, numbers.size() - first));
+    return {own, indices.narrow(0, static_cast<std::int64_t>(first), std::ssize(own)), step};
+  }
+};
+
+/// Whether a step can be recorded once, and replayed for other rows. For that its loss must be the
+/// same operations for every batch, read only the rows' tensors, and never wait for the device.
+enum class Replay { never, possible };
+
+struct Objective {
+  /// The mean loss of the rows, as a function of the flat parameters.
+  std::function<at::Tensor(const at::Tensor& parameters, const Rows& rows)> loss;
+  Replay replay = Replay::never;
+};
 
 /// `options.start`, and where that ends, weights with the variance 1 / inputs and zero biases.
 std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions& options);
@@ -21,18 +41,25 @@ std::vector<float> starting_parameters(const MlpLayout& layers, const FitOptions
 void start_as_identity(const FlowLayout& layout, const FitOptions& options,
                        std::span<float> parameters);
 
+/// Whether the fused kernels have the gradient of all that the flow is made of.
+bool can_fuse(const FlowLayout& layout);
+
 // The layouts and arrays must outlive the objectives.
 
 /// −log p(points | conditions) on the CPU, as one autograd function over the fused kernels.
 Objective fused_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                std::span<const float> conditions);
 
-/// The same in plain tensor operations, on any device. `dropout` applies where a gradient is taken.
-Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
-                                std::span<const float> conditions, at::Device device,
-                                double dropout = 0, std::span<const SetLayout> sets = {});
+/// The same on a GPU, unless the layers are too wide for its kernels.
+std::optional<Objective> gpu_flow_objective(const FlowLayout& layout, std::span<const float> points,
+                                            std::span<const float> conditions, at::Device device);
 
-/// The fused one where it has all that the flow needs.
+/// The same in plain tensor operations, on any device. Dropout applies where a gradient is taken.
+Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
+                                std::span<const float> conditions, const FitOptions& options,
+                                std::span<const SetLayout> sets = {});
+
+/// A fused one where it has all that the flow needs.
 Objective flow_objective(const FlowLayout& layout, std::span<const float> points,
                          std::span<const float> conditions, const FitOptions& options,
                          std::span<const SetLayout> sets = {});
@@ -44,6 +71,7 @@ Objective classifier_objective(const MlpLayout& layout, std::span<const float> i
                                std::span<const float> labels, at::Device device);
 
 /// Its rows are the sets.
-Objective choice_objective(const MlpLayout& layout, const Choices& choices, at::Device device);
+Objective choice_objective(const MlpLayout& layout, const Choices& choices,
+                           const FitOptions& options);
 
 }  // namespace unsmear

@@ -3,9 +3,9 @@
 #include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/_fused_adamw.h>
-#include <ATen/ops/eye.h>
 #include <ATen/ops/linalg_qr.h>
-#include <ATen/ops/mm.h>
+#include <ATen/ops/linalg_solve_triangular.h>
+#include <ATen/ops/rsub.h>
 
 #include <bit>
 
@@ -19,61 +19,97 @@ constexpr std::int64_t covariance_period = 2;
 constexpr std::int64_t basis_period = 40;
 constexpr double covariance_memory = 0.97;
 
+/// The Q of each matrix's QR decomposition, up to the signs of its columns.
+at::Tensor orthonormal_columns(const at::Tensor& matrices) {
+  if (matrices.dim() == 2) return std::get<0>(at::linalg_qr(matrices));
+  // On a GPU, LibTorch finds all matrices' Householder vectors V at once, but multiplies the
+  // reflections of one matrix after the other. Their product is 1 − V T⁻¹ Vᵀ, where T is the upper
+  // triangle of Vᵀ V with half its diagonal (Joffrain et al. 2006).
+  const auto vectors = std::get<0>(matrices.geqrf()).tril(-1);
+  vectors.diagonal(0, 1, 2).fill_(1);
+  const auto overlaps = vectors.mT().bmm(vectors);
+  overlaps.diagonal(0, 1, 2).mul_(0.5);
+  auto product =
+      vectors.bmm(at::linalg_solve_triangular(overlaps.triu(), vectors.mT(), true)).neg_();
+  product.diagonal(0, 1, 2).add_(1);
+  return product;
+}
+
 }  // namespace
 
-Stepper::Stepper(const TrainingSpec& training, const MlpLayout& layers, at::Tensor parameters)
+Stepper::Stepper(const TrainingSpec& training, const MlpLayout& layers, at::Tensor parameters,
+                 bool batched)
     : optimiser_(training.optimiser),
       weight_decay_(training.weight_decay.value()),
       momentum_(training.momentum.value_or(optimiser_ == Optimiser::soap ? 0.95 : 0.9)),
+      batched_(batched),
       parameters_(std::move(parameters)),
       mean_(parameters_.new_zeros(parameters_.sizes())),
-      square_(mean_.clone()),
-      count_(parameters_.new_zeros({})) {
+      square_(mean_.clone()) {
   if (training.optimiser != Optimiser::soap) return;
   update_ = mean_.clone();
+  std::vector<MatrixStack::Member> matrices;
   for (const auto& layer : layers) {
     if (layer.inputs == 0) continue;
-    const auto rows = static_cast<std::int64_t>(layer.outputs);
-    const auto columns = static_cast<std::int64_t>(layer.inputs);
-    rotations_.push_back({layer, at::eye(rows, mean_.options()), at::eye(columns, mean_.options()),
-                          mean_.new_zeros({rows, rows}), mean_.new_zeros({columns, columns}),
-                          mean_.new_zeros({rows, columns})});
+    matrices.push_back(
+        {matrices.size(),
+         static_cast<std::int64_t>(layer.offset),
+         {static_cast<std::int64_t>(layer.outputs), static_cast<std::int64_t>(layer.inputs)}});
+  }
+  for (const auto& stack : MatrixStack::of(matrices, batched, parameters_.device())) {
+    rotations_.push_back({stack,
+                          {stack.identities(0), stack.identities(1)},
+                          {stack.identities(0).zero_(), stack.identities(1).zero_()},
+                          {stack.padding(0), stack.padding(1)},
+                          stack.take(mean_).clone()});
   }
 }
 
-at::Tensor Stepper::Rotation::part(const at::Tensor& flat) const {
-  return flat.narrow(0, static_cast<std::int64_t>(layer.offset), work.numel()).view(work.sizes());
+void Stepper::Rotation::observe(const at::Tensor& gradients) const {
+  const std::array factors{gradients, gradients.transpose(-2, -1)};
+  for (const int side : {0, 1}) {
+    if (gradients.dim() == 2) {
+      covariances[side].addmm_(factors[side], factors[1 - side], covariance_memory);
+    } else {
+      covariances[side].baddbmm_(factors[side], factors[1 - side], covariance_memory);
+    }
+  }
 }
 
-void Stepper::Rotation::into_basis(at::Tensor matrix) {
-  at::mm_out(work, left.t(), matrix);
-  at::mm_out(matrix, work, right);
+void Stepper::Rotation::into_basis(const at::Tensor& matrices) const {
+  multiply(work, bases[0].transpose(-2, -1), matrices);
+  multiply(matrices, work, bases[1]);
 }
 
-void Stepper::Rotation::out_of_basis(at::Tensor matrix) {
-  at::mm_out(work, left, matrix);
-  at::mm_out(matrix, work, right.t());
+void Stepper::Rotation::out_of_basis(const at::Tensor& matrices) const {
+  multiply(work, bases[0], matrices);
+  multiply(matrices, work, bases[1].transpose(-2, -1));
 }
 
 // One step of power iteration for each basis. Adam's second moments stay with their eigenvectors.
-void Stepper::Rotation::refresh(const at::Tensor& mean, const at::Tensor& square) {
+void Stepper::Rotation::refresh(const at::Tensor& flat_mean, const at::Tensor& flat_square) const {
+  const auto mean = stack.take(flat_mean), square = stack.take(flat_square);
   out_of_basis(mean);
   for (const int side : {0, 1}) {
-    const auto& basis = side == 0 ? left : right;
-    const auto& covariance = side == 0 ? left_covariance : right_covariance;
+    const auto &basis = bases[side], &covariance = covariances[side];
+    const auto trace =
+        covariance.diagonal(0, -2, -1).sum(-1, true, at::kDouble).to(at::kFloat).unsqueeze(-1);
     // The added identity holds directions without any gradient in place.
-    const auto product = (covariance / (covariance.trace() + 1e-30)).mm(basis) + 1e-7 * basis;
-    const auto order = (product * basis).sum(0).argsort(true, 0, true);
-    square.copy_(square.index_select(side, order));
-    basis.copy_(std::get<0>(at::linalg_qr(product.index_select(1, order))));
+    const auto product = (covariance / (trace + 1e-30)).matmul(basis) + 1e-7 * basis;
+    // The padding stays last, and so never mixes with a matrix's own directions.
+    const auto order = ((product * basis).sum(-2) - paddings[side]).argsort(true, -1, true);
+    square.copy_(square.gather(side - 2, order.unsqueeze(-1 - side).expand_as(square)));
+    basis.copy_(orthonormal_columns(product.gather(-1, order.unsqueeze(-2).expand_as(product))));
   }
   into_basis(mean);
+  stack.put(flat_mean, mean);
+  stack.put(flat_square, square);
 }
 
 template <class Work>
 void Stepper::for_each_rotation(const Work& work) {
-  // The matrices are too small to be worth sharing out, so each CPU thread takes whole ones.
-  const std::int64_t shares = parameters_.is_cpu() ? at::get_num_threads() : 1;
+  // Single matrices are too small to be worth sharing out, so each thread takes whole ones.
+  const std::int64_t shares = batched_ ? 1 : at::get_num_threads();
   at::parallel_for(0, shares, 1, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = 0; i < std::ssize(rotations_); ++i) {
       if (i % shares >= begin && i % shares < end) work(rotations_[i]);
@@ -81,12 +117,18 @@ void Stepper::for_each_rotation(const Work& work) {
   });
 }
 
-void Stepper::adam(const at::Tensor& target, const at::Tensor& gradient, double learning_rate,
-                   double weight_decay, std::int64_t step) {
-  const bool plain = rotations_.empty();
-  count_.fill_(step);
-  at::_fused_adamw_({target}, {gradient}, {mean_}, {square_}, {}, {count_}, learning_rate,
-                    momentum_, plain ? 0.999 : 0.99, weight_decay, 1e-8, false, false);
+void Stepper::adam(const at::Tensor& target, const at::Tensor& gradient,
+                   const at::Tensor& learning_rate, double weight_decay, const at::Tensor& number) {
+  // A GPU's kernel gives a tensor one processor for every 65,536 values, and takes 36 tensors at
+  // once.
+  const auto parts = [&](const at::Tensor& flat) {
+    constexpr std::int64_t count = 32;
+    return flat.is_cuda() ? flat.split((flat.numel() / (4 * count) + 1) * 4) : std::vector{flat};
+  };
+  const auto targets = parts(target);
+  at::_fused_adamw_(targets, parts(gradient), parts(mean_), parts(square_), {},
+                    std::vector(targets.size(), number.to(at::kFloat)), learning_rate, momentum_,
+                    rotations_.empty() ? 0.999 : 0.99, weight_decay, 1e-8, false, false);
 }
 
 at::Tensor Stepper::descent(const at::Tensor& gradient) {
@@ -101,39 +143,53 @@ at::Tensor Stepper::descent(const at::Tensor& gradient) {
   return optimiser_ == Optimiser::nesterov ? gradient.add(mean_, momentum_) : mean_;
 }
 
-void Stepper::step(const at::Tensor& gradient, double learning_rate, std::int64_t step) {
-  if (optimiser_ != Optimiser::adam && optimiser_ != Optimiser::soap) {
-    parameters_.mul_(1 - learning_rate * weight_decay_).sub_(descent(gradient), learning_rate);
-    return;
-  }
-  if (optimiser_ == Optimiser::adam) {
-    adam(parameters_, gradient, learning_rate, weight_decay_, step);
-    return;
-  }
+Stepper::Chores Stepper::chores(std::int64_t step) const {
+  if (optimiser_ != Optimiser::soap) return Chores::none;
   const bool early = step < basis_period;
-  const bool renew =
-      early ? std::has_single_bit(static_cast<std::uint64_t>(step)) : step % basis_period == 0;
-  for_each_rotation([&](Rotation& rotation) {
-    const auto g = rotation.part(gradient);
-    if (early || step % covariance_period == 0) {
-      rotation.left_covariance.addmm_(g, g.t(), covariance_memory);
-      rotation.right_covariance.addmm_(g.t(), g, covariance_memory);
-    }
-    if (renew) rotation.refresh(rotation.part(mean_), rotation.part(square_));
-    rotation.into_basis(g);
+  if (early ? std::has_single_bit(static_cast<std::uint64_t>(step)) : step % basis_period == 0) {
+    return Chores::covariances_and_bases;
+  }
+  return early || step % covariance_period == 0 ? Chores::covariances : Chores::none;
+}
+
+void Stepper::step(const at::Tensor& gradient, const at::Tensor& learning_rate,
+                   const at::Tensor& number, Chores chores) {
+  if (optimiser_ == Optimiser::adam) {
+    adam(parameters_, gradient, learning_rate, weight_decay_, number);
+    return;
+  }
+  parameters_.mul_(at::rsub(learning_rate, 1, weight_decay_));
+  if (optimiser_ != Optimiser::soap) {
+    parameters_.addcmul_(descent(gradient), learning_rate, -1);
+    return;
+  }
+  for_each_rotation([&](const Rotation& rotation) {
+    const auto own = rotation.stack.take(gradient);
+    if (chores != Chores::none) rotation.observe(own);
+    if (chores == Chores::covariances_and_bases) rotation.refresh(mean_, square_);
+    rotation.into_basis(own);
+    rotation.stack.put(gradient, own);
   });
-  adam(update_.zero_(), gradient, learning_rate, 0, step);
-  for_each_rotation([&](Rotation& rotation) { rotation.out_of_basis(rotation.part(update_)); });
-  parameters_.mul_(1 - learning_rate * weight_decay_).add_(update_);
+  adam(update_.zero_(), gradient, learning_rate, 0, number);
+  for_each_rotation([&](const Rotation& rotation) {
+    const auto own = rotation.stack.take(update_);
+    rotation.out_of_basis(own);
+    rotation.stack.put(update_, own);
+  });
+  parameters_.add_(update_);
 }
 
 std::map<std::string, at::Tensor> Stepper::state() const {
   std::map<std::string, at::Tensor> state{{"adam.mean", mean_}, {"adam.square", square_}};
-  for (std::size_t i = 0; i < rotations_.size(); ++i) {
-    state[formatted("soap.{}.left", i)] = rotations_[i].left;
-    state[formatted("soap.{}.right", i)] = rotations_[i].right;
-    state[formatted("soap.{}.left_covariance", i)] = rotations_[i].left_covariance;
-    state[formatted("soap.{}.right_covariance", i)] = rotations_[i].right_covariance;
+  for (const auto& rotation : rotations_) {
+    for (std::size_t i = 0; i < rotation.stack.members().size(); ++i) {
+      for (const int side : {0, 1}) {
+        const auto name = formatted("soap.{}.{}", rotation.stack.members()[i].number,
+                                    side == 0 ? "left" : "right");
+        state[name] = rotation.stack.square_of(rotation.bases[side], i, side);
+        state[name + "_covariance"] = rotation.stack.square_of(rotation.covariances[side], i, side);
+      }
+    }
   }
   return state;
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/learn/matrix_stack.hpp"
 #include "unsmear/spec/layout.hpp"
 
 namespace unsmear {
@@ -18,30 +19,40 @@ namespace unsmear {
 /// gradient G of each weight matrix. Correlated directions then get their own step sizes.
 class Stepper {
  public:
-  /// `parameters` must not require a gradient, and is changed in place.
-  Stepper(const TrainingSpec& training, const MlpLayout& layers, at::Tensor parameters);
+  /// `parameters` must not require a gradient, and is changed in place. `batched` is as for a
+  /// `MatrixStack`, and makes no difference to the `state`.
+  Stepper(const TrainingSpec& training, const MlpLayout& layers, at::Tensor parameters,
+          bool batched = false);
 
-  /// `step` counts from 1. The gradient is overwritten.
-  void step(const at::Tensor& gradient, double learning_rate, std::int64_t step);
+  /// What SOAP does in a step besides moving the parameters. Steps with the same chores are the
+  /// same operations.
+  enum class Chores { none, covariances, covariances_and_bases };
+  /// `step` counts from 1.
+  [[nodiscard]] Chores chores(std::int64_t step) const;
+
+  /// The rate and the step's number are tensors of one value on the parameters' device. The
+  /// gradient is overwritten.
+  void step(const at::Tensor& gradient, const at::Tensor& learning_rate, const at::Tensor& number,
+            Chores chores);
 
   /// The tensors that a checkpoint must hold.
   [[nodiscard]] std::map<std::string, at::Tensor> state() const;
 
  private:
   struct Rotation {
-    DenseLayer layer;
-    at::Tensor left, right;  ///< Eigenvectors, as columns.
-    at::Tensor left_covariance, right_covariance;
+    MatrixStack stack;
+    std::array<at::Tensor, 2> bases;  ///< Eigenvectors, as columns, for each side.
+    std::array<at::Tensor, 2> covariances, paddings;
     at::Tensor work;
 
-    [[nodiscard]] at::Tensor part(const at::Tensor& flat) const;
-    void into_basis(at::Tensor matrix);
-    void out_of_basis(at::Tensor matrix);
-    void refresh(const at::Tensor& mean, const at::Tensor& square);
+    void observe(const at::Tensor& gradients) const;
+    void into_basis(const at::Tensor& matrices) const;
+    void out_of_basis(const at::Tensor& matrices) const;
+    void refresh(const at::Tensor& flat_mean, const at::Tensor& flat_square) const;
   };
 
-  void adam(const at::Tensor& target, const at::Tensor& gradient, double learning_rate,
-            double weight_decay, std::int64_t step);
+  void adam(const at::Tensor& target, const at::Tensor& gradient, const at::Tensor& learning_rate,
+            double weight_decay, const at::Tensor& number);
   /// The step of SGD, momentum, Nesterov or RMSProp, for a learning rate of 1.
   at::Tensor descent(const at::Tensor& gradient);
   template <class Work>
@@ -49,7 +60,8 @@ class Stepper {
 
   Optimiser optimiser_;
   double weight_decay_, momentum_;
-  at::Tensor parameters_, mean_, square_, count_, update_;
+  bool batched_;
+  at::Tensor parameters_, mean_, square_, update_;
   std::vector<Rotation> rotations_;  ///< Only SOAP has any.
 };
 

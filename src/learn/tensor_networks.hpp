@@ -1,15 +1,15 @@
 #pragma once
 
-#include <ATen/core/Generator.h>
 #include <ATen/core/Tensor.h>
 
 #include <span>
 #include <vector>
 
-#include "unsmear/kernels/transform.hpp"
+#include "unsmear/base/random.hpp"
+#include "unsmear/spec/layout.hpp"
 
-// The networks in plain tensor operations, in any precision and on any device. They are the path
-// of the GPU, and what the fused kernels are tested against.
+// Arrays as tensors, and perceptrons in plain tensor operations, in any precision and on any
+// device.
 
 namespace unsmear {
 
@@ -23,25 +23,23 @@ at::Tensor table(std::span<const float> values, std::size_t rows, std::size_t wi
                  at::Device device);
 at::Tensor indices(std::span<const std::int64_t> rows, at::Device device);
 
-/// Random numbers on the CPU that depend on the batch alone, so that a resumed training repeats
-/// them.
-at::Generator generator_for(std::span<const std::int64_t> rows);
+/// The standard normal numbers of `random.keyed(key)`, made on the device of `key`, which holds one
+/// integer. They are the same on every device.
+at::Tensor keyed_normals(Random random, const at::Tensor& key, std::int64_t count);
 
 /// Zeroes a share of the hidden units, and scales the others up so that their mean stays.
 struct Dropout {
   double rate = 0;
-  at::Generator generator;
+  Random random{0};
+  at::Tensor key;  ///< As for `keyed_normals`.
 };
+
+/// `pieces` holds for each layer its weights, and then its bias with any slopes. For values of
+/// (networks, events, inputs) each piece holds those of several networks with the same outputs, one
+/// after the other.
+at::Tensor run_layers(const MlpLayout& layers, const at::Tensor* pieces, at::Tensor values,
+                      const Dropout& dropout = {});
 
 at::Tensor run_mlp(const MlpLayout& layers, const at::Tensor& parameters, const at::Tensor& inputs);
-
-struct Mapped {
-  at::Tensor points;
-  at::Tensor log_density;  ///< Of the point in data space, whichever way the map went.
-};
-
-Mapped run_flow(const FlowLayout& flow, const at::Tensor& parameters, Direction direction,
-                const at::Tensor& points, const at::Tensor& conditions,
-                const Dropout& dropout = {});
 
 }  // namespace unsmear

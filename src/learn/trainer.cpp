@@ -1,6 +1,7 @@
 #include "unsmear/learn/trainer.hpp"
 
 #include <ATen/core/grad_mode.h>
+#include <c10/core/DeviceGuard.h>
 
 #include <algorithm>
 #include <chrono>
@@ -9,8 +10,7 @@
 
 #include "unsmear/learn/batches.hpp"
 #include "unsmear/learn/defaults.hpp"
-#include "unsmear/learn/gaussian_weights.hpp"
-#include "unsmear/learn/stepper.hpp"
+#include "unsmear/learn/steps.hpp"
 #include "unsmear/learn/tensor_networks.hpp"
 
 namespace unsmear {
@@ -63,13 +63,10 @@ class Trainer {
         steps_(static_cast<std::int64_t>(spec_.steps.value())),
         batches_(weights, first_rows(weights.size(), options), spec_.validation_fraction.value(),
                  spec_.seed),
-        parameters_(view_of(start).to(at::Device(options.device)).clone()),
-        average_(parameters_.clone()),
-        best_(parameters_.clone()),
-        stepper_(spec_, layers, parameters_) {
-    if (options.bayesian) {
-      gaussian_.emplace(uncertain, training_events(weights, options), spec_, parameters_.device());
-    }
+        validation_{batches_.validation(),
+                    indices(batches_.validation(), at::Device(options.device))},
+        taken_(objective, layers, uncertain, start,
+               options.bayesian ? training_events(weights, options) : 0, options) {
     if (options.resume) restore(*options.resume);
   }
 
@@ -90,7 +87,7 @@ class Trainer {
       if (cancelled) options_.monitor.stop_if_cancelled();
 
       if (before_step) before_step(static_cast<double>(now_.step) / static_cast<double>(steps_));
-      take_step();
+      take_steps(before_step ? 1 : std::min(period - now_.step % period, most_at_once()));
       if (now_.step % period == 0 || now_.step == steps_) validate();
       if (const auto patience = spec_.patience.value_or(default_patience);
           patience > 0 && std::cmp_greater_equal(now_.stale, patience)) {
@@ -102,13 +99,12 @@ class Trainer {
     if (now_.best_step == 0) {
       throw InputError("the training diverged from the start; lower training.learning_rate");
     }
-    return {to_vector(best_), gaussian_ ? gaussian_->kept() : WeightSpread{}, losses_,
-            now_.best_step, stop};
+    return {taken_.kept(), taken_.kept_spread(), losses_, now_.best_step, stop};
   }
 
  private:
-  [[nodiscard]] double learning_rate() const {
-    const auto step = static_cast<double>(now_.step), steps = static_cast<double>(steps_);
+  [[nodiscard]] double learning_rate(std::int64_t number) const {
+    const auto step = static_cast<double>(number), steps = static_cast<double>(steps_);
     const double warm_up = std::min(steps / 10, 100.0);
     const double fifths = 5 * (step - 1) / steps;
     const std::array falls{(steps + 1 - step) / (steps + 1 - warm_up),  // In the order of Schedule.
@@ -118,44 +114,39 @@ class Trainer {
            std::min(step / warm_up, falls.at(static_cast<std::size_t>(spec_.schedule)));
   }
 
-  void take_step() {
-    const auto leaf = (gaussian_ ? gaussian_->draw(parameters_, now_.step + 1) : parameters_)
-                          .detach()
-                          .requires_grad_();
-    auto loss = objective_(leaf, batches_.batch(now_.step, spec_.batch_size.value()));
-    ++now_.step;
-    loss.backward();
-    const auto& gradient = leaf.grad();
-    const auto length = [&] { return std::sqrt(gradient.dot(gradient).item<double>()); };
-    double norm = length();
-    const auto value = loss.item<double>();
-    if (!std::isfinite(norm + value)) {
-      ++now_.bad_steps;
-      return;
+  /// The host waits for a GPU only after this many steps, to validate, report and be interrupted.
+  [[nodiscard]] std::int64_t most_at_once() const {
+    if (!options_.is_batched() || objective_.replay == Replay::never) return 1;
+    constexpr std::int64_t most_rows = 1 << 19, most_steps = 200;
+    const auto size = static_cast<std::int64_t>(spec_.batch_size.value());
+    return std::min(std::clamp<std::int64_t>(most_rows / size, 1, most_steps), steps_ - now_.step);
+  }
+
+  void take_steps(std::int64_t count) {
+    Steps::Plan plan{now_.step + 1};
+    for (; count > 0; --count) {
+      const auto batch = batches_.batch(now_.step, spec_.batch_size.value());
+      plan.rows.insert(plan.rows.end(), batch.begin(), batch.end());
+      plan.learning_rates.push_back(learning_rate(++now_.step));
     }
-    now_.bad_steps = 0;
-    now_.loss_sum += value;
-    ++now_.summed;
-    if (gaussian_) {
-      gaussian_->update(gradient, parameters_, now_.step);
-      norm = length();
+    for (const float loss : taken_.take(plan)) {
+      now_.bad_steps = std::isnan(loss) ? now_.bad_steps + 1 : 0;
+      if (std::isnan(loss)) continue;
+      now_.loss_sum += loss;
+      ++now_.summed;
     }
-    if (norm > spec_.gradient_clip) gradient.mul_(spec_.gradient_clip / norm);
-    stepper_.step(gradient, learning_rate(), now_.step);
-    // The average spans the last 5% of the steps so far, and at most 500.
-    average_.lerp_(parameters_, std::clamp(20.0 / static_cast<double>(now_.step), 0.002, 1.0));
   }
 
   void validate() {
     constexpr std::size_t stretch = 8192;
     const at::NoGradGuard no_gradient;
-    const auto rows = batches_.validation();
     double loss = 0;
-    for (std::size_t first = 0; first < rows.size(); first += stretch) {
-      const auto part = rows.subspan(first, std::min(stretch, rows.size() - first));
-      loss += objective_(average_, part).item<double>() * static_cast<double>(part.size());
+    for (std::size_t first = 0; first < validation_.numbers.size(); first += stretch) {
+      const auto part = validation_.part(first, stretch);
+      loss += objective_.loss(taken_.average(), part).item<double>() *
+              static_cast<double>(part.numbers.size());
     }
-    loss /= static_cast<double>(rows.size());
+    loss /= static_cast<double>(validation_.numbers.size());
     const double training = now_.loss_sum / static_cast<double>(now_.summed);
     if (std::isfinite(training + loss)) losses_.push_back({now_.step, training, loss});
     now_.loss_sum = 0;
@@ -165,8 +156,7 @@ class Trainer {
       now_.best_loss = loss;
       now_.best_step = now_.step;
       now_.stale = 0;
-      best_.copy_(average_);
-      if (gaussian_) gaussian_->keep();
+      taken_.keep();
     }
     if (now_.stale > 0 && now_.stale % plateau_length == 0) ++now_.plateaus;
   }
@@ -182,16 +172,9 @@ class Trainer {
     options_.monitor.progress(progress);
   }
 
-  [[nodiscard]] std::map<std::string, at::Tensor> tensors() const {
-    auto all = stepper_.state();
-    all.insert({{"parameters", parameters_}, {"average", average_}, {"best", best_}});
-    if (gaussian_) all.merge(gaussian_->state());
-    return all;
-  }
-
   [[nodiscard]] TensorFile checkpoint() const {
     TensorFile file;
-    for (const auto& [name, tensor] : tensors()) file.put(name, to_vector(tensor));
+    for (const auto& [name, tensor] : taken_.state()) file.put(name, to_vector(tensor));
     file.put<std::int64_t>("counters", {now_.step, now_.best_step, now_.stale, now_.bad_steps,
                                         now_.summed, now_.plateaus});
     file.put<double>("sums", {now_.loss_sum, now_.best_loss});
@@ -204,7 +187,7 @@ class Trainer {
   }
 
   void restore(const TensorFile& file) {
-    for (const auto& [name, tensor] : tensors()) {
+    for (const auto& [name, tensor] : taken_.state()) {
       tensor.copy_(view_of(file.get<float>(name)).view(tensor.sizes()));
     }
     const auto& counts = file.get<std::int64_t>("counters");
@@ -223,9 +206,8 @@ class Trainer {
   const TrainingSpec& spec_;
   std::int64_t steps_;
   Batches batches_;
-  at::Tensor parameters_, average_, best_;
-  Stepper stepper_;
-  std::optional<GaussianWeights> gaussian_;
+  Rows validation_;
+  Steps taken_;
   Counters now_;
   LossCurve losses_;
 };
@@ -235,6 +217,7 @@ class Trainer {
 Fit train(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
           std::span<const float> start, std::span<const double> weights, const FitOptions& options,
           Keep keep, const std::function<void(double)>& before_step) {
+  const c10::DeviceGuard on{at::Device(options.device)};
   return Trainer(objective, layers, uncertain, start, weights, options, keep).run(before_step);
 }
 

@@ -234,4 +234,20 @@ MeasurementModel MeasurementModel::restore(const ModelFile& file) {
   return model;
 }
 
+MeasurementModel MeasurementModel::on(const Accelerator& accelerator) const {
+  MeasurementModel model = *this;
+  const auto move = [&](auto& network) { network = network.on(accelerator); };
+  move(model.acceptance.network);
+  move(model.proposal.unfolding.flow);
+  move(model.proposal.broad.flow);
+  for (auto& group : model.transfer.groups) {
+    if (group.gate) move(*group.gate);
+    for (auto& kind : group.kinds) {
+      if (kind.direction) move(*kind.direction);
+      if (kind.momentum) move(*kind.momentum);
+    }
+  }
+  return model;
+}
+
 }  // namespace unsmear

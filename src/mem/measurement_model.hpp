@@ -38,6 +38,9 @@ struct MeasurementModel {
   static MeasurementModel restore(const ModelFile& file);
   [[nodiscard]] std::string serialise() const;
 
+  /// The model whose networks run on the accelerator, where they take an integral's many points.
+  [[nodiscard]] MeasurementModel on(const Accelerator& accelerator) const;
+
   [[nodiscard]] bool is_bayesian() const { return acceptance.network.is_bayesian(); }
 };
 

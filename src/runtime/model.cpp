@@ -16,6 +16,9 @@ namespace {
 
 /// How often a sample that is unphysical or fails a cut is drawn again.
 constexpr int most_draws = 200;
+/// Later draws are of so few samples that waiting for an accelerator takes longer than making them.
+/// The round decides, and not their number, so that a sample does not depend on the others.
+constexpr int accelerated_draws = 2;
 
 /// Judges the draws of a model's samples, round after round.
 ///
@@ -62,7 +65,7 @@ class DrawJudge {
 /// Draws each point given its own view.
 void draw_each(const Sampler& sampler, const Conditioned& usable, const Indices& views,
                std::span<Random> streams, std::span<float> points) {
-  constexpr std::size_t stretch = 512;
+  constexpr std::size_t stretch = 2048;
   const std::size_t features = points.size() / views.size();
   std::vector<float> conditions;
   for (std::size_t first = 0; first < views.size(); first += stretch) {
@@ -96,7 +99,7 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
       (profile != nullptr && weights.size() != flags.size())) {
     throw InputError("the arrays do not fit {} events with {} samples each", flags.size(), k);
   }
-  const Conditioned usable(*content_, reco, flags, profile, weights);
+  const Conditioned usable(fastest(), reco, flags, profile, weights);
 
   std::vector<Random> streams;
   streams.reserve(usable.events().size() * k);
@@ -117,10 +120,11 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
       views[j] = event.first_view + (deals ? draw_index(usable.log_shares(event), streams[j]) : 0);
     }
     points.resize(pending.size() * features);
+    const Sampler& sampler = (round < accelerated_draws ? fastest() : *content_).sampler;
     if (round == 0 && !deals) {
-      draw_points(content_->sampler, usable.conditions(0, usable.views()), k, streams, points);
+      draw_points(sampler, usable.conditions(0, usable.views()), k, streams, points);
     } else {
-      draw_each(content_->sampler, usable, views, streams, points);
+      draw_each(sampler, usable, views, streams, points);
     }
 
     std::size_t left = 0;
@@ -163,8 +167,8 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
     throw InputError("{} truth values and {} reco values are not whole events", truth.size(),
                      reco.size());
   }
-  const Flow& flow = content_->flow();
-  const Conditioned usable(*content_, reco, flags);
+  const Flow& flow = fastest().flow();
+  const Conditioned usable(fastest(), reco, flags);
 
   // Samples are sorted, so the density of identical particles is the sum over their labellings.
   std::vector<float> points;
@@ -240,6 +244,19 @@ Model Model::folding() const {
   std::swap(content.outputs, inn.outputs);
   std::swap(content.profile, inn.profile);
   return Model(std::move(content));
+}
+
+Model Model::on(const Accelerator& accelerator) const {
+  ModelContent content = *content_;
+  const auto move = [&](auto& network) { network = network.on(accelerator); };
+  if (auto* flow = std::get_if<Flow>(&content.sampler)) move(*flow);
+  if (auto* generator = std::get_if<Generator>(&content.sampler)) move(generator->network);
+  if (auto* inn = std::get_if<Inn>(&content.sampler)) move(inn->flow);
+  if (content.dealer) move(*content.dealer);
+  for (auto& encoder : content.encoders) move(encoder.network);
+  Model model = *this;
+  model.accelerated_ = std::make_shared<ModelContent>(std::move(content));
+  return model;
 }
 
 Posterior Model::unfold(const Event& reco, const Draw& draw) const {

@@ -87,6 +87,11 @@ class Model {
   /// InputError for any other model.
   [[nodiscard]] Model folding() const;
 
+  /// The model whose networks run on the accelerator. It takes the same random numbers, so its
+  /// results differ by rounding alone. Models that are made from it run on the CPU again.
+  [[nodiscard]] Model on(const Accelerator& accelerator) const;
+  [[nodiscard]] bool is_accelerated() const { return accelerated_ != nullptr; }
+
   /// Empty events, to be filled.
   [[nodiscard]] Event reco_event() const { return Event({content_, &reco_side()}); }
   [[nodiscard]] Event truth_event() const { return Event({content_, &truth_side()}); }
@@ -110,7 +115,11 @@ class Model {
                                                      std::span<const double> reco) const;
 
  private:
-  std::shared_ptr<const ModelContent> content_;
+  [[nodiscard]] const ModelContent& fastest() const {
+    return accelerated_ ? *accelerated_ : *content_;
+  }
+
+  std::shared_ptr<const ModelContent> content_, accelerated_;
 };
 
 }  // namespace unsmear

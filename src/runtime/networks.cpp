@@ -22,12 +22,6 @@ struct Workspace {
 };
 thread_local Workspace workspace;
 
-/// The sum of this over the coordinates is the latent log density.
-float log_normal(float z) {
-  constexpr float log_root_two_pi = 0.918938533F;
-  return -0.5F * z * z - log_root_two_pi;
-}
-
 /// A block's global affine map and rotation, on rows of `width` values for each coordinate. Returns
 /// log |d latent / d data|.
 float mix(const CouplingBlock& block, const float* parameters, Direction direction, float* x,
@@ -70,11 +64,21 @@ Mlp::Mlp(MlpLayout layout, std::vector<float> parameters, WeightSpread spread)
 
 Mlp Mlp::sampled(Random random) const { return {layout(), spread_.draw(*parameters_, random)}; }
 
+Mlp Mlp::on(const Accelerator& accelerator) const {
+  Mlp moved = *this;
+  moved.accelerated_ = accelerator.load(layout(), *parameters_);
+  return moved;
+}
+
 std::vector<float> Mlp::evaluate(std::span<const float> inputs) const {
   const std::size_t in = packed_.layers().front().inputs;
   const std::size_t out = packed_.layers().back().outputs;
   const std::size_t events = inputs.size() / in;
   std::vector<float> result(events * out);
+  if (accelerated_) {
+    accelerated_(inputs, result);
+    return result;
+  }
   float* panel = at_least(workspace.rows, in * lanes);
   float* scratch = at_least(workspace.network, packed_.scratch_size());
   for (std::size_t first = 0; first < events; first += lanes) {
@@ -120,12 +124,22 @@ Flow::Flow(FlowLayout layout, std::vector<float> parameters, WeightSpread spread
 
 Flow Flow::sampled(Random random) const { return {layout_, spread_.draw(*parameters_, random)}; }
 
+Flow Flow::on(const Accelerator& accelerator) const {
+  Flow moved = *this;
+  moved.accelerated_ = accelerator.load(layout_, *parameters_);
+  return moved;
+}
+
 void Flow::map(Direction direction, std::span<const float> conditions, std::size_t repeats,
                std::span<float> points, std::span<float> log_density) const {
   if (points.empty()) return;
   const std::size_t count = points.size() / layout_.features;
   const std::size_t events = count / repeats;
   assert(conditions.size() == events * layout_.conditions);
+  if (accelerated_) {
+    accelerated_(direction, conditions, repeats, points, log_density);
+    return;
+  }
   const Call call{direction, conditions.data(), repeats, points.data(),
                   log_density.empty() ? nullptr : log_density.data()};
 
@@ -284,10 +298,7 @@ void draw_normal(std::span<Random> streams, std::span<float> noise) {
   std::fill_n(first, 2 * count, 1.0F);
   for (std::size_t row = 0; row < streams.size(); ++row) {
     for (std::size_t i = row * pairs; i < (row + 1) * pairs; ++i) {
-      // 40 bits for the radius reach 7.5σ.
-      const std::uint64_t bits = streams[row].bits();
-      first[i] = static_cast<float>(static_cast<std::int64_t>(bits >> 24) + 1) * 0x1p-40F;
-      second[i] = static_cast<float>(static_cast<std::int32_t>(bits & 0xffffff)) * 0x1p-24F;
+      to_uniforms(streams[row].bits(), first[i], second[i]);
     }
   }
   box_muller(first, second, count);

@@ -8,13 +8,14 @@
 #include "unsmear/base/random.hpp"
 #include "unsmear/kernels/packed_mlp.hpp"
 #include "unsmear/kernels/transform.hpp"
+#include "unsmear/runtime/accelerator.hpp"
 #include "unsmear/runtime/weight_spread.hpp"
 
 // Trained networks, on arrays that hold one row for each event. They are immutable
 // and safe to call from many threads. A row's result does not depend on the other rows.
 //
 // A Bayesian network evaluates its mean parameters. `sampled` gives a plain network with drawn
-// ones, or the same network where there is no spread.
+// ones, or the same network where there is no spread. That network runs on the CPU.
 
 namespace unsmear {
 
@@ -27,6 +28,7 @@ class Mlp {
   [[nodiscard]] const WeightSpread& spread() const { return spread_; }
   [[nodiscard]] bool is_bayesian() const { return !spread_.empty(); }
   [[nodiscard]] Mlp sampled(Random random) const;
+  [[nodiscard]] Mlp on(const Accelerator& accelerator) const;
 
   [[nodiscard]] std::vector<float> evaluate(std::span<const float> inputs) const;
 
@@ -34,6 +36,7 @@ class Mlp {
   std::shared_ptr<const std::vector<float>> parameters_;
   WeightSpread spread_;
   PackedMlp packed_;
+  Accelerator::MlpMap accelerated_;
 };
 
 class Flow {
@@ -45,6 +48,7 @@ class Flow {
   [[nodiscard]] const WeightSpread& spread() const { return spread_; }
   [[nodiscard]] bool is_bayesian() const { return !spread_.empty(); }
   [[nodiscard]] Flow sampled(Random random) const;
+  [[nodiscard]] Flow on(const Accelerator& accelerator) const;
 
   /// Maps `points` in place. Each row of `conditions` serves `repeats` consecutive points, and what
   /// depends on it alone is computed once. Unless it is empty, `log_density` receives
@@ -64,6 +68,7 @@ class Flow {
   PackedMlp conditioner_;
   std::vector<PackedMlp> subnets_;
   std::size_t scratch_size_ = 0;
+  Accelerator::FlowMap accelerated_;
 };
 
 /// Fills one row of `noise` with standard normal numbers from each of the streams.

@@ -44,10 +44,11 @@ struct Transform {
   float clamp = 3;
   SplineKind spline = SplineKind::rational_quadratic;
 
-  [[nodiscard]] bool has_affine() const { return kind != Coupling::spline; }
-  [[nodiscard]] bool has_spline() const { return kind != Coupling::affine; }
-  [[nodiscard]] std::size_t affine_parameters() const { return has_affine() ? 2 : 0; }
-  [[nodiscard]] std::size_t parameters() const {
+  bool operator==(const Transform&) const = default;
+  [[nodiscard]] constexpr bool has_affine() const { return kind != Coupling::spline; }
+  [[nodiscard]] constexpr bool has_spline() const { return kind != Coupling::affine; }
+  [[nodiscard]] constexpr std::size_t affine_parameters() const { return has_affine() ? 2 : 0; }
+  [[nodiscard]] constexpr std::size_t parameters() const {
     return affine_parameters() + (has_spline() ? 3 * bins - 1 : 0);
   }
 };

@@ -69,7 +69,10 @@ std::vector<double> sample_in_parallel(const Model& model, std::span<const doubl
   const std::size_t events = flags.size();
   const std::size_t in = model.reco_side().width(), out = draw.samples * model.truth_side().width();
   // Whole panels of events, or with very many samples single events, which then fill the panels.
-  const std::size_t tile = draw.samples > 256 ? 1 : round_up(1024 / draw.samples);
+  // An accelerator needs more samples to be worth a call.
+  const std::size_t tile = model.is_accelerated() ? std::max<std::size_t>(4096 / draw.samples, 1)
+                           : draw.samples > 256   ? 1
+                                                  : round_up(1024 / draw.samples);
   std::vector<double> truth(events * out);
   std::vector profiles(round_up(events, tile) / tile, profile.blank());
 

@@ -1,23 +1,27 @@
-// Every kind of training, on a GPU against the CPU. Without a GPU these are skipped.
+// Every kind of training on a GPU's path, against the CPU's own. That path runs on the CPU too,
+// with everything but the graphs and the fused kernels. Without a GPU the rest is skipped.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <functional>
+#include <numeric>
 
 #include "support/random_flow.hpp"
 #include "unsmear/learn/baselines.hpp"
+#include "unsmear/learn/batches.hpp"
 #include "unsmear/learn/decorrelation.hpp"
+#include "unsmear/learn/device.hpp"
 
 namespace unsmear::test {
 namespace {
 
-class Cuda : public testing::Test {
+class GpuPath : public testing::TestWithParam<std::string> {
  protected:
   static constexpr std::size_t events = 4000, features = 5, given = 2;
 
   void SetUp() override {
     try {
-      check_device("cuda");
+      open_device(GetParam());
     } catch (const InputError& absent) {
       GTEST_SKIP() << absent.what();
     }
@@ -29,11 +33,16 @@ class Cuda : public testing::Test {
                         .validation_fraction = 0.2};
   }
 
+  void take_gpu_path(bool takes) {
+    options.device = takes ? GetParam() : "cpu";
+    options.as_on_a_gpu = takes;
+  }
+
   /// The batches and the noise are the same, so the two trainings differ by rounding alone.
   void expect_alike(const std::function<Fit()>& fit, double tolerance = 0.01) {
-    options.device = "cpu";
+    take_gpu_path(false);
     const auto expected = fit().losses;
-    options.device = "cuda";
+    take_gpu_path(true);
     const auto losses = fit().losses;
     ASSERT_EQ(losses.size(), expected.size());
     for (std::size_t i = 0; i < losses.size(); ++i) {
@@ -58,7 +67,7 @@ class Cuda : public testing::Test {
   SampledSide side{points, conditions, {normals(8 * (features + 1), 3), {1, 1}}};
 };
 
-TEST_F(Cuda, FlowWithEveryOptimiser) {
+TEST_P(GpuPath, FlowWithEveryOptimiser) {
   using enum Optimiser;
   for (const auto optimiser : {soap, adam, sgd, momentum, nesterov, rmsprop}) {
     options.training.optimiser = optimiser;
@@ -66,10 +75,10 @@ TEST_F(Cuda, FlowWithEveryOptimiser) {
   }
 }
 
-TEST_F(Cuda, EveryKindOfFlow) {
-  for (const auto& own :
-       {with_cubic_splines(layout), odd_flow(Coupling::affine, features, given, Activation::prelu),
-        mixing_flow(Split::all_in_one, Permutation::soft)}) {
+TEST_P(GpuPath, EveryKindOfFlow) {
+  for (const auto& own : {chain_flow(), with_cubic_splines(layout),
+                          odd_flow(Coupling::affine, features, given, Activation::prelu),
+                          mixing_flow(Split::all_in_one, Permutation::soft)}) {
     layout = own;
     expect_alike([&] { return flow(); });
   }
@@ -77,30 +86,72 @@ TEST_F(Cuda, EveryKindOfFlow) {
   expect_alike([&] { return flow(); });
 }
 
-TEST_F(Cuda, BayesianFlow) {
+TEST_P(GpuPath, BayesianFlow) {
   options.bayesian = true;
   expect_alike([&] { return flow(); }, 0.03);
+  // The weights' total variance does not depend on the bases that rounding picks.
+  const auto variance = [&](bool on_gpu) {
+    take_gpu_path(on_gpu);
+    double sum = 0;
+    for (const auto& layer : flow().spread.layers) {
+      for (const double width : layer.widths) sum += width * width;
+    }
+    return sum;
+  };
+  EXPECT_NEAR(variance(true) / variance(false), 1, 0.03);
 }
 
-TEST_F(Cuda, SetEncoder) {
+TEST_P(GpuPath, SetEncoder) {
   layout = odd_flow(Coupling::affine, features, 3);
   const std::array sets{SetLayout{2, perceptron(1, 3, layout.parameters())}};
   expect_alike([&] { return fit_flow(layout, points, conditions, weights, options, sets); });
 }
 
-TEST_F(Cuda, ResumesFromACheckpoint) {
-  options.device = "cuda";
+TEST_P(GpuPath, ResumesFromACheckpointOfEitherDevice) {
+  options.training.steps = 100;
+  options.bayesian = true;
+  const auto resumed = [&](bool starts_on_gpu, bool ends_on_gpu) {
+    TensorFile saved;
+    std::int64_t done = 0;
+    options.resume.reset();
+    options.save_checkpoint = [&](const TensorFile& state) { saved = state; };
+    options.monitor.progress = [&](const Progress& progress) { done = progress.done; };
+    options.monitor.cancelled = [&] { return done == 60 && !options.resume; };
+    take_gpu_path(starts_on_gpu);
+    EXPECT_THROW(std::ignore = flow(), Cancelled);
+    options.resume = saved;
+    take_gpu_path(ends_on_gpu);
+    return flow();
+  };
+  take_gpu_path(true);
   const auto whole = flow();
-  TensorFile saved;
-  int steps = 0;
-  options.save_checkpoint = [&](const TensorFile& state) { saved = state; };
-  options.monitor.cancelled = [&] { return ++steps == 30; };
-  EXPECT_THROW(std::ignore = flow(), Cancelled);
-  options.resume = saved;
-  EXPECT_NEAR(flow().losses.back().validation, whole.losses.back().validation, 0.01);
+  EXPECT_EQ(resumed(true, true).parameters, whole.parameters);
+  for (const bool starts_on_gpu : {false, true}) {
+    EXPECT_NEAR(resumed(starts_on_gpu, !starts_on_gpu).losses.back().validation,
+                whole.losses.back().validation, 0.01);
+  }
 }
 
-TEST_F(Cuda, Classifiers) {
+TEST_P(GpuPath, PassesOverStepsThatAreNotFinite) {
+  // About every third batch has one of these. The validation set has none.
+  const Batches batches(
+      weights,
+      [] {
+        std::vector<std::size_t> all(events);
+        std::iota(all.begin(), all.end(), 0);
+        return all;
+      }(),
+      *options.training.validation_fraction, options.training.seed);
+  for (std::int64_t row = 0; row < 12; ++row) {
+    if (std::ranges::count(batches.validation(), row) == 0) points[row * features] = NAN;
+  }
+  expect_alike([&] { return flow(); }, 0.02);
+  std::ranges::fill(points, NAN);
+  EXPECT_THAT([&] { return flow(); },
+              testing::ThrowsMessage<InputError>(testing::HasSubstr("diverged")));
+}
+
+TEST_P(GpuPath, Classifiers) {
   std::vector<float> labels(events);
   std::vector<std::size_t> offsets{0};
   for (std::size_t e = 0; e < events; ++e) {
@@ -113,11 +164,18 @@ TEST_F(Cuda, Classifiers) {
     return fit_choice(network, {conditions, labels, offsets}, std::span(weights).first(events / 2),
                       options);
   });
+  // Sets of two and of four options in turn, whose shares are then halves.
+  std::erase_if(offsets, [](std::size_t offset) { return offset % 6 == 4 && offset < events; });
+  for (std::size_t e = 0; e + 4 < events; ++e) labels[e] /= e % 6 < 2 ? 1 : 2;
+  expect_alike([&] {
+    return fit_choice(network, {conditions, labels, offsets},
+                      std::span(weights).first(offsets.size() - 1), options);
+  });
   expect_alike(
       [&] { return fit_regression(autoencoder, conditions, conditions, weights, options); });
 }
 
-TEST_F(Cuda, DecorrelatedClassifiers) {
+TEST_P(GpuPath, DecorrelatedClassifiers) {
   std::vector<float> labels(events), bins(events);
   for (std::size_t e = 0; e < events; ++e) {
     labels[e] = points[e * features] > 0 ? 1 : 0;
@@ -133,7 +191,7 @@ TEST_F(Cuda, DecorrelatedClassifiers) {
   }
 }
 
-TEST_F(Cuda, Baselines) {
+TEST_P(GpuPath, Baselines) {
   const MmdSpec mmd{.widths = {1, 3}}, conditional{.widths = {1, 3}, .conditional = true};
   expect_alike([&] { return fit_flow_with_mmd(layout, side, mmd, weights, options); });
   expect_alike([&] { return fit_flow_with_mmd(layout, side, conditional, weights, options); });
@@ -155,6 +213,9 @@ TEST_F(Cuda, Baselines) {
       },
       0.05);
 }
+
+INSTANTIATE_TEST_SUITE_P(Devices, GpuPath, testing::Values("cpu", "cuda"),
+                         [](const auto& test) { return test.param; });
 
 }  // namespace
 }  // namespace unsmear::test

@@ -9,7 +9,7 @@
 #include "unsmear/kernels/elementwise.hpp"
 #include "unsmear/learn/fit.hpp"
 #include "unsmear/learn/objective.hpp"
-#include "unsmear/learn/tensor_networks.hpp"
+#include "unsmear/learn/tensor_flow.hpp"
 #include "unsmear/runtime/networks.hpp"
 
 namespace unsmear::test {
@@ -40,8 +40,8 @@ class AnyFlow : public testing::TestWithParam<FlowLayout> {
   }
 
   [[nodiscard]] Mapped oracle(Direction direction, const at::Tensor& at) const {
-    return run_flow(layout, exact(parameters), direction, at,
-                    exact(conditions, layout.conditions).narrow(0, 0, at.size(0)));
+    return TensorFlow(layout, direction, at::kCPU)(
+        exact(parameters), at, exact(conditions, layout.conditions).narrow(0, 0, at.size(0)));
   }
 
   const FlowLayout& layout = GetParam();
@@ -121,15 +121,14 @@ TEST_P(AnyFlow, APointsResultDoesNotDependOnItsBatch) {
 }
 
 TEST_P(AnyFlow, FusedGradientMatchesAutograd) {
-  if (layout.blocks[0].subnet[0].activation == Activation::prelu || layout.blocks.back().mixes()) {
-    GTEST_SKIP() << "It is not fused.";
-  }
+  if (!can_fuse(layout)) GTEST_SKIP() << "It is not fused.";
   std::vector<std::int64_t> rows(events);
   for (std::size_t i = 0; i < events; ++i) rows[i] = static_cast<std::int64_t>(events - 1 - i);
+  const Rows batch{rows, indices(rows, at::kCPU)};
   const auto leaf = exact(parameters).requires_grad_();
   const auto expected =
-      -run_flow(layout, leaf, Direction::to_latent, exact(points, layout.features),
-                exact(conditions, layout.conditions))
+      -TensorFlow(layout, Direction::to_latent, at::kCPU)(leaf, exact(points, layout.features),
+                                                          exact(conditions, layout.conditions))
            .log_density.mean();
   (3 * expected).backward();
 
@@ -138,36 +137,23 @@ TEST_P(AnyFlow, FusedGradientMatchesAutograd) {
     for (const int threads : {1, 3}) {
       use_threads(threads);
       const auto own = view_of(parameters).clone().requires_grad_();
-      const auto loss = objective(own, rows);
+      const auto loss = objective.loss(own, batch);
       // A second call must not disturb the first one's gradient.
-      std::ignore = objective(own, std::span(rows).first(5));
+      std::ignore = objective.loss(own, batch.part(0, 5));
       (3 * loss).backward();
       EXPECT_NEAR(loss.item<double>(), expected.item<double>(), 1e-5 * expected.item<double>());
       EXPECT_LT(distance(own.grad(), leaf.grad()), 2e-4 * leaf.grad().abs().max().item<double>());
     }
   });
   use_threads(0);
-  const auto plain =
-      tensor_flow_objective(layout, points, conditions, at::kCPU)(view_of(parameters), rows);
+  const auto own = view_of(parameters).clone().requires_grad_();
+  const auto plain = tensor_flow_objective(layout, points, conditions, {}).loss(own, batch);
+  (3 * plain).backward();
   EXPECT_NEAR(plain.item<double>(), expected.item<double>(), 1e-5 * expected.item<double>());
+  EXPECT_LT(distance(own.grad(), leaf.grad()), 2e-4 * leaf.grad().abs().max().item<double>());
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Kernels, AnyFlow,
-    testing::Values(odd_flow(Coupling::affine_spline, 5, 3),
-                    odd_flow(Coupling::spline, 12, 16, Activation::relu, {}),
-                    odd_flow(Coupling::affine, 4, 37, Activation::relu),
-                    odd_flow(Coupling::affine_spline, 1, 1),
-                    mixing_flow(Split::all_in_one, Permutation::hard),
-                    mixing_flow(Split::all_in_one, Permutation::soft),
-                    mixing_flow(Split::real_nvp, Permutation::hard),
-                    mixing_flow(Split::real_nvp, Permutation::soft),
-                    odd_flow(Coupling::affine_spline, 3, 2, Activation::leaky_relu),
-                    odd_flow(Coupling::affine_spline, 3, 2, Activation::prelu),
-                    odd_flow(Coupling::affine_spline, 3, 2, Activation::sigmoid),
-                    odd_flow(Coupling::affine_spline, 3, 2, Activation::softplus),
-                    with_cubic_splines(odd_flow(Coupling::affine_spline, 5, 3)),
-                    with_cubic_splines(odd_flow(Coupling::spline, 12, 16, Activation::relu, {}))));
+INSTANTIATE_TEST_SUITE_P(Kernels, AnyFlow, testing::ValuesIn(every_kind_of_flow()));
 
 // Parameters of size 3 make slopes from 1/1000 to 1000, and bring the cubic's limit into play.
 TEST(Kernels, SteepSplinesRiseInvertAndAreNormalised) {

@@ -6,6 +6,7 @@
 #include "support/scratch.hpp"
 #include "unsmear/learn/batches.hpp"
 #include "unsmear/learn/defaults.hpp"
+#include "unsmear/learn/device.hpp"
 #include "unsmear/learn/fit.hpp"
 #include "unsmear/learn/positive_weights.hpp"
 #include "unsmear/learn/stepper.hpp"
@@ -99,7 +100,9 @@ TEST(Stepper, TakesTheTextbookSteps) {
         {Optimiser::rmsprop, 1 - 0.1 / std::sqrt(0.01)}}) {
     const auto x = view_of(std::vector{1.0F}).clone();
     Stepper stepper({.optimiser = optimiser, .weight_decay = 0}, {}, x);
-    for (const int step : {1, 2}) stepper.step(x.clone(), 0.1, step);
+    for (const int step : {1, 2}) {
+      stepper.step(x.clone(), x.new_full({}, 0.1), x.new_full({}, step), stepper.chores(step));
+    }
     EXPECT_NEAR(x.item<double>(), expected, 1e-5) << spelling(optimiser);
   }
 }
@@ -143,8 +146,10 @@ TEST_F(Training, NeverReturnsNaN) {
 }
 
 TEST(Devices, AnAbsentOrUnknownOneIsRefused) {
-  EXPECT_THAT([] { check_device("cuda:99"); }, refuses("is absent"));
-  EXPECT_THAT([] { check_device("tpu"); }, refuses("is unknown"));
+  EXPECT_THAT([] { open_device("cuda:99"); }, refuses("is absent"));
+  for (const auto* name : {"tpu", "cuda:", "cuda:-1", "cuda:0x", "cuda:01", "cuda:4294967296"}) {
+    EXPECT_THAT([&] { open_device(name); }, refuses("is unknown"));
+  }
 }
 
 TEST(Batches, DealEachRowAsOftenAsItsWeightSays) {

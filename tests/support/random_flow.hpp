@@ -41,6 +41,33 @@ inline FlowLayout with_cubic_splines(FlowLayout layout) {
   return layout;
 }
 
+/// Two passes, and two blocks of a third.
+inline FlowLayout chain_flow(Activation activation = Activation::silu) {
+  return lay_out_flow({8, Coupling::affine_spline, 5, std::vector<std::size_t>{21, 14},
+                       std::vector<std::size_t>{19, 7}, activation, Split::chain},
+                      3, 2);
+}
+
+inline std::vector<FlowLayout> every_kind_of_flow() {
+  return {odd_flow(Coupling::affine_spline, 5, 3),
+          odd_flow(Coupling::spline, 12, 16, Activation::relu, {}),
+          odd_flow(Coupling::affine, 4, 37, Activation::relu),
+          odd_flow(Coupling::affine_spline, 1, 1),
+          mixing_flow(Split::all_in_one, Permutation::hard),
+          mixing_flow(Split::all_in_one, Permutation::soft),
+          mixing_flow(Split::real_nvp, Permutation::hard),
+          mixing_flow(Split::real_nvp, Permutation::soft),
+          odd_flow(Coupling::affine_spline, 3, 2, Activation::leaky_relu),
+          odd_flow(Coupling::affine_spline, 3, 2, Activation::prelu),
+          odd_flow(Coupling::affine_spline, 3, 2, Activation::sigmoid),
+          odd_flow(Coupling::affine_spline, 3, 2, Activation::softplus),
+          with_cubic_splines(odd_flow(Coupling::affine_spline, 5, 3)),
+          with_cubic_splines(odd_flow(Coupling::spline, 12, 16, Activation::relu, {})),
+          chain_flow(),
+          chain_flow(Activation::prelu),
+          with_cubic_splines(chain_flow())};
+}
+
 /// Far enough from the identity that every term counts.
 inline std::vector<float> random_parameters(const FlowLayout& layout, std::uint64_t seed) {
   auto parameters = normals(layout.parameters(), seed);
