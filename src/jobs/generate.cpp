@@ -3,6 +3,7 @@
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/jobs/event_stream.hpp"
 #include "unsmear/jobs/given_model.hpp"
+#include "unsmear/jobs/on_device.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/spec/settings.hpp"
 #include "unsmear/unfold/sampling.hpp"

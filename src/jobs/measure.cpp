@@ -9,6 +9,7 @@
 #include "unsmear/jobs/measurement_input.hpp"
 #include "unsmear/jobs/measurement_result.hpp"
 #include "unsmear/jobs/monitors.hpp"
+#include "unsmear/jobs/on_device.hpp"
 #include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/jobs/shared_work.hpp"

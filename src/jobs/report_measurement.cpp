@@ -4,6 +4,7 @@
 #include "unsmear/jobs/fingerprints.hpp"
 #include "unsmear/jobs/integration.hpp"
 #include "unsmear/jobs/measurement_input.hpp"
+#include "unsmear/jobs/on_device.hpp"
 #include "unsmear/jobs/reporting.hpp"
 #include "unsmear/mem/closure.hpp"
 #include "unsmear/report/measurement_report.hpp"

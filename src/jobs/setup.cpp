@@ -5,6 +5,7 @@
 #include "unsmear/card/card.hpp"
 #include "unsmear/io/reader.hpp"
 #include "unsmear/jobs/input_checks.hpp"
+#include "unsmear/learn/device.hpp"
 #include "unsmear/learn/fit.hpp"
 #include "unsmear/spec/settings.hpp"
 
@@ -13,10 +14,6 @@ namespace unsmear {
 void prepare(const RunOptions& run) {
   open_device(run.device);
   use_threads(run.threads);
-}
-
-std::pair<std::string, std::string> device_entry(const RunOptions& run) {
-  return {"device", run.device.substr(0, run.device.find(':'))};
 }
 
 void require_task(const Analysis& analysis, Task task, const std::filesystem::path& card) {

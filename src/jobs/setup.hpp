@@ -7,7 +7,6 @@
 
 #include "unsmear/jobs/jobs.hpp"
 #include "unsmear/jobs/outputs.hpp"
-#include "unsmear/learn/device.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 // From a command's options to the analysis that it runs, and the files that it reads.
@@ -16,17 +15,6 @@ namespace unsmear {
 
 /// Checks the device and sets the threads.
 void prepare(const RunOptions& run);
-
-/// The model with its networks on the run's device.
-template <class Content>
-Content on_device(Content model, const RunOptions& run) {
-  const auto accelerator = open_device(run.device);
-  return accelerator ? model.on(*accelerator) : std::move(model);
-}
-
-/// For a result's provenance and its work's identity. Devices round differently, so all pieces of
-/// one result come from one kind.
-std::pair<std::string, std::string> device_entry(const RunOptions& run);
 
 /// Throws InputError for a card of another task.
 void require_task(const Analysis& analysis, Task task, const std::filesystem::path& card);

@@ -5,6 +5,7 @@
 #include "unsmear/events/sample_cuts.hpp"
 #include "unsmear/jobs/event_stream.hpp"
 #include "unsmear/jobs/given_model.hpp"
+#include "unsmear/jobs/on_device.hpp"
 #include "unsmear/jobs/provenance.hpp"
 #include "unsmear/jobs/setup.hpp"
 #include "unsmear/spec/card_sides.hpp"
