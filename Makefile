@@ -70,7 +70,8 @@ fuzz:
 cuda-sources: $(NVCC)/.environment.yml
 	@$(MAKE) --no-print-directory configure BUILD=$(BUILD)/nvcc CMAKE_FLAGS="-DUNSMEAR_PARTS=learn \
 	  -DUNSMEAR_WERROR=ON -DUNSMEAR_CUDA=ON -DCMAKE_CUDA_COMPILER=$(NVCC)/bin/nvcc '-DCMAKE_CUDA_ARCHITECTURES=75;90'"
-	@$(IN_ENV) cmake --build $(BUILD)/nvcc -j $(JOBS) --target unsmear_gpu \
+	@$(IN_ENV) cmake --build $(BUILD)/nvcc -j $(JOBS) --target \
+	  $(patsubst src/gpu/%,src/gpu/CMakeFiles/unsmear_gpu.dir/%.o,$(wildcard src/gpu/*.cu)) \
 	  src/learn/CMakeFiles/unsmear_learn.dir/cuda_graph.cpp.o
 
 # clang-tidy needs each source's own command, which a unity build does not list.

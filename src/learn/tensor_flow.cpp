@@ -131,15 +131,16 @@ Tensor TensorFlow::couple(const Pass& pass, const Tensor* pieces, const Tensor& 
                      moved = std::ssize(block.moved);
   const auto inputs =
       pass.seen.numel() == 0 ? context : at::cat({context, points.index_select(1, pass.seen)}, 1);
-  const auto outputs =
-      count == 1 ? run_layers(block.subnet, pieces, inputs, dropout).view({events, -1, moved})
-                 : run_layers(block.subnet, pieces, inputs.expand({count, -1, -1}), dropout)
-                       .view({count, events, -1, moved})
-                       .permute({1, 2, 0, 3})
-                       .flatten(2);
-  return points.index_copy(1, pass.moved,
-                           run_transform(block.transform, outputs, inverse_,
-                                         points.index_select(1, pass.moved), log_slope));
+  const auto outputs = run_layers(block.subnet, pieces,
+                                  count == 1 ? inputs : inputs.expand({count, -1, -1}), dropout);
+  // The transform sees the events of one block after those of the other.
+  const auto values =
+      points.index_select(1, pass.moved).view({events, count, moved}).transpose(0, 1);
+  const auto [mapped, log_slopes] =
+      run_transform(block.transform, outputs.view({count * events, -1, moved}), inverse_,
+                    values.reshape({-1, moved}));
+  log_slope = log_slope + log_slopes.view(values.sizes()).sum({0, 2});
+  return points.index_copy(1, pass.moved, mapped.view(values.sizes()).transpose(0, 1).flatten(1));
 }
 
 Mapped TensorFlow::operator()(const Tensor& parameters, const Tensor& points,

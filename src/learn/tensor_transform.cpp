@@ -59,8 +59,8 @@ OnCurve on_cubic(const Bin& bin, bool inverse, const Tensor& share) {
 }
 
 /// `sizes` holds the widths' and the heights' parameters, and `inner` those of the slopes.
-Tensor run_spline(const Transform& t, const Tensor& sizes, const Tensor& inner, bool inverse,
-                  const Tensor& values, Tensor& log_slope) {
+Transformed run_spline(const Transform& t, const Tensor& sizes, const Tensor& inner, bool inverse,
+                       const Tensor& values) {
   const auto bins = static_cast<std::int64_t>(t.bins);
   const double least = 2.0 * t.bound * Transform::smallest_bin,
                spare = 2.0 * t.bound - least * static_cast<double>(bins);
@@ -79,8 +79,8 @@ Tensor run_spline(const Transform& t, const Tensor& sizes, const Tensor& inner, 
   }
   const auto knots = at::cat({edges, slopes.unsqueeze(1)}, 1);
 
-  const auto inside = values.abs() < t.bound;
-  const auto v = values.where(inside, 0);
+  const auto inside = values.abs() < t.bound, zero = values.new_zeros({});
+  const auto v = values.where(inside, zero);
   const auto bin =
       (v.unsqueeze(1) >= edges.select(1, inverse ? 1 : 0).narrow(1, 1, bins - 1)).sum(1, true);
   const auto both = bin + at::arange(2, bin.options()).unsqueeze(1);
@@ -90,30 +90,34 @@ Tensor run_spline(const Transform& t, const Tensor& sizes, const Tensor& inner, 
   const auto w = ends[1] - x0, h = ends[3] - y0;
   const auto on = (cubic ? on_cubic : on_rational_quadratic)({h / w, ends[4], ends[5]}, inverse,
                                                              inverse ? (v - y0) / h : (v - x0) / w);
-  log_slope = log_slope + on.slope.log().where(inside, 0).sum(1);
-  return (inverse ? x0 + on.xi * w : y0 + on.eta * h).where(inside, values);
+  return {(inverse ? x0 + on.xi * w : y0 + on.eta * h).where(inside, values),
+          on.slope.log().where(inside, zero)};
 }
 
 }  // namespace
 
-Tensor run_transform(const Transform& t, const Tensor& parameters, bool inverse, Tensor values,
-                     Tensor& log_slope) {
+Transformed run_transform(const Transform& t, const Tensor& parameters, bool inverse,
+                          Tensor values) {
   const auto bins = static_cast<std::int64_t>(t.bins);
   std::vector<std::int64_t> counts;
   if (t.has_affine()) counts = {1, 1};
   if (t.has_spline()) counts.insert(counts.end(), {2 * bins, bins - 1});
   const auto parts = parameters.split_with_sizes(counts, 1);
-  Tensor log_scale;
-  if (t.has_affine()) {
-    log_scale = (parts[1].squeeze(1) / t.clamp).tanh() * t.clamp;
-    log_slope = log_slope + log_scale.sum(1);
-    if (!inverse) values = (values - parts[0].squeeze(1)) * log_scale.exp();
-  }
+  const auto spline = [&](const Tensor& of) {
+    return run_spline(t, parts[parts.size() - 2], parts.back(), inverse, of);
+  };
+  if (!t.has_affine()) return spline(values);
+
+  const auto shift = parts[0].squeeze(1),
+             log_scale = (parts[1].squeeze(1) / t.clamp).tanh() * t.clamp;
+  auto log_slopes = log_scale;
+  if (!inverse) values = (values - shift) * log_scale.exp();
   if (t.has_spline()) {
-    values = run_spline(t, parts[parts.size() - 2], parts.back(), inverse, values, log_slope);
+    const auto bent = spline(values);
+    values = bent.values;
+    log_slopes = log_slopes + bent.log_slopes;
   }
-  if (t.has_affine() && inverse) values = values * (-log_scale).exp() + parts[0].squeeze(1);
-  return values;
+  return {inverse ? values * (-log_scale).exp() + shift : values, log_slopes};
 }
 
 }  // namespace unsmear

@@ -6,10 +6,14 @@
 
 namespace unsmear {
 
+struct Transformed {
+  at::Tensor values;
+  at::Tensor log_slopes;  ///< log |d latent / d data| of each value.
+};
+
 /// A `Transform` in plain tensor operations. Values are (events, moved) and parameters (events,
-/// parameter, moved). Returns the mapped values, and adds each event's log |d latent / d data| to
-/// `log_slope`.
-at::Tensor run_transform(const Transform& t, const at::Tensor& parameters, bool inverse,
-                         at::Tensor values, at::Tensor& log_slope);
+/// parameter, moved).
+Transformed run_transform(const Transform& t, const at::Tensor& parameters, bool inverse,
+                          at::Tensor values);
 
 }  // namespace unsmear

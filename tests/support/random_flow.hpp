@@ -42,10 +42,11 @@ inline FlowLayout with_cubic_splines(FlowLayout layout) {
 }
 
 /// Two passes, and two blocks of a third.
-inline FlowLayout chain_flow(Activation activation = Activation::silu) {
-  return lay_out_flow({8, Coupling::affine_spline, 5, std::vector<std::size_t>{21, 14},
-                       std::vector<std::size_t>{19, 7}, activation, Split::chain},
-                      3, 2);
+inline FlowLayout chain_flow(Activation activation = Activation::silu, std::size_t features = 3) {
+  return lay_out_flow(
+      {2 * features + 2, Coupling::affine_spline, 5, std::vector<std::size_t>{21, 14},
+       std::vector<std::size_t>{19, 7}, activation, Split::chain},
+      features, 2);
 }
 
 inline std::vector<FlowLayout> every_kind_of_flow() {
