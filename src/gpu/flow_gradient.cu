@@ -23,15 +23,18 @@ __device__ void back_through_layers(const Tile<Events>& tile, int first, int cou
           deltas[j / Events * tile.stride + j % Events];
     }
     const int slopes = i > 0 ? tile.network.layers[first + i - 1].taped_outputs : 0;
+    const auto finish = [&](const auto& for_each_result) {
+      if (i == 0) {
+        for_each_result(take);
+        return;
+      }
+      for_each_result([&](int row, int event, float gradient) {
+        tile.outputs_of(i - 1)[row * tile.stride + event] =
+            gradient * tile.taped(slopes + row, event);
+      });
+    };
     multiply<Events>(tile.weights.fragments + layer.transposed * warp, layer.inputs, layer.outputs,
-                     nullptr, deltas, [&](int row, int event, float gradient) {
-                       if (i == 0) {
-                         take(row, event, gradient);
-                       } else {
-                         tile.outputs_of(i - 1)[row * tile.stride + event] =
-                             gradient * tile.taped(slopes + row, event);
-                       }
-                     });
+                     nullptr, deltas, finish);
   }
 }
 

@@ -24,7 +24,8 @@ __device__ inline unsigned other_bits(float x) {
 }
 
 __device__ inline void multiply_add(const unsigned (&a)[4], const unsigned (&b)[2], float (&c)[4]) {
-  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
       : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
@@ -86,12 +87,14 @@ __device__ inline void add_products(const float4* fragments, int count, const fl
 
 #endif
 
-/// Multiplies a packed matrix with a tile's `values`, adds `bias` unless it is null, and calls
-/// take(row, event, result). The whole block calls this, and has finished on return. An event's
-/// sums do not depend on the tile's size or on its place there.
-template <int Events, class Take>
+/// Multiplies a packed matrix with a tile's `values`, and adds `bias` unless it is null. A thread
+/// with results calls finish(for_each), and for_each(take) calls take(row, event, result) for each.
+///
+/// The whole block calls this, and has finished on return. An event's sums do not depend on the
+/// tile's size or on its place there.
+template <int Events, class Finish>
 __device__ inline void multiply(const float4* fragments, int rows, int columns, const float* bias,
-                                const float* values, const Take& take) {
+                                const float* values, const Finish& finish) {
   constexpr int groups = Events < 32 ? Events / 8 : 4, shares = Events / (8 * groups);
   const int lane = thread_index() % warp, across = pieces(columns, fragment_columns);
   for (int task = thread_index() / warp; task < pieces(rows, fragment_rows) * shares;
@@ -105,15 +108,17 @@ __device__ inline void multiply(const float4* fragments, int rows, int columns, 
     Sums sums[groups];
     add_products<row_stride(Events)>(fragments + task / shares * across * warp, across,
                                      values + first_event, sums);
+    finish([&](const auto& take) {
 #pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      if (first_row + 8 * half >= rows) continue;
+      for (int half = 0; half < 2; ++half) {
+        if (first_row + 8 * half >= rows) continue;
 #pragma unroll
-      for (int i = 0; i < 2 * groups; ++i) {
-        take(first_row + 8 * half, first_event + i / 2 * 8 + lane % 4 * 2 + i % 2,
-             sums[i / 2].total(2 * half + i % 2) + biases[half]);
+        for (int i = 0; i < 2 * groups; ++i) {
+          take(first_row + 8 * half, first_event + i / 2 * 8 + lane % 4 * 2 + i % 2,
+               sums[i / 2].total(2 * half + i % 2) + biases[half]);
+        }
       }
-    }
+    });
   }
   __syncthreads();
 }

@@ -83,16 +83,19 @@ struct Tile {
               values[j / Events * stride + j % Events];
         }
       }
-      with_activation(layer.activation, [&](auto kind) {
-        multiply<Events>(weights.fragments + layer.packed * warp, layer.outputs, layer.inputs, bias,
-                         values, [&](int row, int event, float x) {
-                           float slope = 0, y = activated(kind(), x, slope);
-                           if (kind() == Activation::prelu && x < 0) y *= bias[layer.outputs + row];
-                           outputs[row * stride + event] = y;
-                           if (tape == nullptr) return;
-                           taped(layer.taped_outputs + row, event) = i + 1 == count ? y : slope;
-                         });
-      });
+      const auto finish = [&](const auto& for_each_result) {
+        with_activation(layer.activation, [&](auto kind) {
+          for_each_result([&](int row, int event, float x) {
+            float slope = 0, y = activated(kind(), x, slope);
+            if (kind() == Activation::prelu && x < 0) y *= bias[layer.outputs + row];
+            outputs[row * stride + event] = y;
+            if (tape == nullptr) return;
+            taped(layer.taped_outputs + row, event) = i + 1 == count ? y : slope;
+          });
+        });
+      };
+      multiply<Events>(weights.fragments + layer.packed * warp, layer.outputs, layer.inputs, bias,
+                       values, finish);
       values = outputs;
     }
     return outputs_of(count - 1);

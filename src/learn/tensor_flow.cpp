@@ -139,7 +139,7 @@ Tensor TensorFlow::couple(const Pass& pass, const Tensor* pieces, const Tensor& 
   const auto [mapped, log_slopes] =
       run_transform(block.transform, outputs.view({count * events, -1, moved}), inverse_,
                     values.reshape({-1, moved}));
-  log_slope = log_slope + log_slopes.view(values.sizes()).sum({0, 2});
+  log_slope = log_slope + log_slopes.view(values.sizes()).sum(at::IntArrayRef{0, 2});
   return points.index_copy(1, pass.moved, mapped.view(values.sizes()).transpose(0, 1).flatten(1));
 }
 

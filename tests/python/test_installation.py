@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -58,10 +57,10 @@ def test_the_package_keeps_the_release_of_libraries_whose_classes_it_holds():
         assert bounds[name] == re.sub(r"\d+", "x", built_with[name]), name
 
 
-def test_the_manuals_gpu_environment_keeps_no_cpu_build():
+def test_the_environment_for_gpus_keeps_no_cpu_build():
     root = Path(__file__).parents[2]
-    (command,) = re.findall(r"^sed .*", (root / "docs" / "install.md").read_text(), re.M)
-    shutil.copy(root / "environment.yml", ".")
-    subprocess.run(command, shell=True, check=True)
-    builds = dict(re.findall(r"- ([\w-]+)=[\d.]+=(\S+)", Path("environment.yml").read_text()))
-    assert builds == {"libtorch": "cuda*", "pytorch": "cuda*"}
+    derived = Path("build/environment.yml").absolute()
+    subprocess.run(["make", "-C", root, "CUDA=1", f"BUILD={derived.parent}", derived], check=True)
+    text = derived.read_text()
+    assert re.findall(r"- (\w*torch)\b.*?(cpu|cuda)", text) == [("libtorch", "cuda")]
+    assert "- cuda-nvcc\n" in text

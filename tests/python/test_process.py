@@ -9,6 +9,7 @@ import threading
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -123,6 +124,7 @@ assert [entry.a for entry in file["events"]] == [1, 2]
 """)
 
 
+@pytest.mark.skipif(not find_spec("torch"), reason="the environment for GPUs has no PyTorch")
 @pytest.mark.parametrize("imports", ["ROOT, torch, unsmear", "unsmear, torch, ROOT"])
 def test_beside_pytorch_and_root(imports):
     run_python(f"""
