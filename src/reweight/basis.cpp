@@ -133,12 +133,14 @@ void Basis::add_peak(const Peak& peak) {
   if (peak.kind == Peak::Kind::pole) {
     add({Function::pole, "the pole of " + name, 0, 1, 0.3, 1.2, i});
     ++poles_;
-  } else if (peak.kind != Peak::Kind::excess) {
+  } else if (peak.kind == Peak::Kind::bulk) {
+    // Nothing else stands in for this term where the data hardly see it, so its prior stays wide.
+    add({Function::peak, "the width of " + name, 0, 1, 0.35, 0.3, i});
+  } else if (peak.kind == Peak::Kind::simulated) {
     const auto place = formatted("the peak of {} at {:.4g}", name, peak.centre);
-    const double free = peak.kind == Peak::Kind::bulk ? 0.01 : 1;
-    add({Function::peak, "the place of " + place, 0, 1, 0.3 * free, 1.2, i});
+    add({Function::peak, "the place of " + place, 0, 1, 0.3, 1.2, i});
     add({Function::peak, "the width of " + place, 0, 1, 0.25, 0.8, i});
-    add({Function::peak, "the area of " + place, 0, 1, 0.15 * free, 0.8, i});
+    add({Function::peak, "the area of " + place, 0, 1, 0.15, 0.8, i});
   } else {
     for (const double scale : {1.0, 0.6, 1.5 * peak.height}) {
       add({Function::peak, formatted("a new peak of {} near {:.4g}", name, peak.centre), 0, 1,

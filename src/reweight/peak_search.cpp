@@ -66,6 +66,8 @@ struct Spectrum {
   const RangeCounts& counts;
   const RangeCounts* expected;
   double least_merit, least_height;
+  /// Whether nothing is known beyond the last events. A bell's tails are known to be empty there.
+  bool may_be_cut = true;
 };
 
 struct FittedPeak {
@@ -85,6 +87,7 @@ class PeakWindow {
       : low_(around.centre - Peak::reach * around.width),
         step_(2 * Peak::reach * around.width / window_bins),
         least_height_(spectrum.least_height),
+        may_be_cut_(spectrum.may_be_cut),
         bins_(histogram(spectrum.counts)) {
     if (spectrum.expected == nullptr) return;
     const auto expected = histogram(*spectrum.expected);
@@ -148,8 +151,8 @@ class PeakWindow {
       const double low = place(static_cast<double>(i)), high = low + step_;
       const std::size_t start = std::exchange(end, counts.rank(high));
       bins[i] = counts.between(start, end);
-      // A cut may end the events within the window.
-      const bool is_known = one_event > 0 && low >= values.front() && high <= values.back();
+      const bool is_within = low >= values.front() && high <= values.back();
+      const bool is_known = one_event > 0 && (is_within || !may_be_cut_);
       bins[i].variance += is_known ? one_event : INFINITY;
       // Whole numbers and rounded values fill the bins unevenly, and a point mass has no width.
       if (end > start + 7 && values[(3 * start + end) / 4] == values[(start + 3 * end) / 4 - 1])
@@ -159,6 +162,7 @@ class PeakWindow {
   }
 
   double low_, step_, least_height_;
+  bool may_be_cut_;
   double stiffness_ = 0;  ///< The inverse variance of the prior on the background's curvature.
   bool has_ties_ = false;
   Histogram bins_;
@@ -227,7 +231,8 @@ std::vector<FittedPeak> separate_peaks(const Spectrum& spectrum) {
 }
 
 /// The whole distribution as one peak, if that describes it with next to no background.
-std::optional<Peak> bulk_peak(const Spectrum& spectrum) {
+std::optional<Peak> bulk_peak(Spectrum spectrum) {
+  spectrum.may_be_cut = false;
   const auto& values = spectrum.counts.values();
   if (values.empty()) return {};
   const std::size_t count = values.size();

@@ -20,16 +20,21 @@ double Peak::shape(double t) const {
 }
 
 Peak::Weight Peak::weight(double t, std::span<const double> coefficients) const {
+  const std::size_t first = kind == Kind::bulk ? 1 : 0;
   const auto coefficient = [&](std::size_t k) {
-    return k < std::min(terms(), coefficients.size()) ? coefficients[k] : 0;
+    return k >= first && k - first < std::min(terms(), coefficients.size())
+               ? coefficients[k - first]
+               : 0;
   };
-  const double narrowing = kind == Kind::pole ? 1 : std::exp(-coefficient(1));
+  const double narrowing = std::exp(-coefficient(1));
   const double moved = (t - coefficient(0)) * narrowing, changed = narrowing * shape(moved);
   const double degrees = degrees_of(*this);
   const double fall = (degrees + 1) * moved / (degrees + moved * moved);
   // The share is ∂ log factor / ∂ log changed.
   const auto with = [&](double factor, double share, double by_area) {
-    return Weight{factor, {share * fall * narrowing, share * (fall * moved - 1), by_area}};
+    Weight result{factor, {share * fall * narrowing, share * (fall * moved - 1), by_area}};
+    result.slopes[0] = result.slopes[first];
+    return result;
   };
   if (kind == Kind::pole) return with(changed / shape(t), 1, 0);
   if (kind == Kind::excess) {

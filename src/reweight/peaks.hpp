@@ -32,8 +32,11 @@ struct Peak {
   double height = 0;                   ///< Of an excess over its background, as first seen.
 
   /// Its coefficients are the shift in widths, and the logarithms of the factors on its width and
-  /// on its area. For an excess the last is the area itself.
-  [[nodiscard]] std::size_t terms() const { return kind == Kind::pole ? 1 : 3; }
+  /// on its area. For an excess the last is the area itself. A pole has only the shift, and a
+  /// bulk only the width.
+  [[nodiscard]] std::size_t terms() const {
+    return kind == Kind::pole || kind == Kind::bulk ? 1 : 3;
+  }
 
   [[nodiscard]] double shape(double t) const;
 

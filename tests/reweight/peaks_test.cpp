@@ -40,6 +40,21 @@ TEST(PeakSearch, FindsThePlaceWidthAndShapeOfEachPeak) {
   EXPECT_NEAR(peaks[1].background[0], below / height, 0.08);
 }
 
+// How far the last events of a bell reach is chance, and must not decide.
+TEST(PeakSearch, TakesEveryBellAsAWhole) {
+  for (const std::size_t events : {1000, 5000, 30'000}) {
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      Random random(seed);
+      std::vector<double> values(events);
+      for (double& value : values) value = 91 + 2 * random.normal();
+      const auto peaks = find_peaks(values, std::vector(events, 1.0), true);
+      ASSERT_EQ(peaks.size(), 1) << events << ", " << seed;
+      EXPECT_EQ(peaks[0].kind, Peak::Kind::bulk);
+      EXPECT_NEAR(peaks[0].width, 2, 0.3);
+    }
+  }
+}
+
 TEST(PeakSearch, FindsNoneInSmoothOrDiscreteDistributions) {
   const DrawValue kinds[] = {
       [](Random& random) { return random.normal(); },

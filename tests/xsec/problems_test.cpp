@@ -62,7 +62,7 @@ TEST(Problems, ASimulatedPeakMayHaveAnotherWidthOrPlaceInTheData) {
 }
 
 TEST(Problems, ASpectrumThatIsOnePeakMayBeNarrowerInTheData) {
-  for (const double resolution : {1.0, 2.0}) {
+  for (const double resolution : {1.0, 2.0, 8.0}) {
     const ToyProblem toy{{"m"},
                          [=](Random& random, bool is_data) {
                            const double m = 91 + (is_data ? 1.3 : 2) * random.normal();
