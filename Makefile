@@ -1,10 +1,11 @@
 # The only prerequisites are make and one of micromamba, mamba or conda.
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unsmear
 # With CUDA=1, every target uses an environment and a build of its own, which run on NVIDIA's GPUs.
-ENV ?= $(CACHE)/env$(if $(CUDA),-cuda)
+FOR_GPU := $(filter 1,$(CUDA))
+ENV ?= $(CACHE)/env$(if $(FOR_GPU),-cuda)
 PEERS ?= $(CACHE)/peers
 NVCC ?= $(CACHE)/nvcc
-BUILD ?= build$(if $(CUDA),-cuda)
+BUILD ?= build$(if $(FOR_GPU),-cuda)
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 
@@ -12,7 +13,7 @@ CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(
 IN_ENV := env PATH="$(ENV)/bin:$$PATH" CCACHE_DIR="$(CACHE)/ccache" CCACHE_BASEDIR="$(CURDIR)"
 
 # Without NVIDIA's driver, as on a login node, the solver must be told which CUDA the GPUs will have.
-ifneq ($(CUDA),)
+ifneq ($(FOR_GPU),)
 ifeq ($(shell command -v nvidia-smi),)
 export CONDA_OVERRIDE_CUDA ?= 13.0
 endif
@@ -92,7 +93,7 @@ configure: $(ENV)/.environment.yml
 	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/g++" -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
 
 # An environment keeps a copy of its description, and is made anew when the two differ.
-$(ENV)/.environment.yml: $(if $(CUDA),$(BUILD)/)environment.yml
+$(ENV)/.environment.yml: $(if $(FOR_GPU),$(BUILD)/)environment.yml
 $(PEERS)/.environment.yml: benchmarks/environment.yml
 $(NVCC)/.environment.yml: .ci/nvcc.yml
 $(ENV)/.environment.yml $(PEERS)/.environment.yml $(NVCC)/.environment.yml:

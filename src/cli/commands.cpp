@@ -104,13 +104,14 @@ struct Subcommand {
              "Override a key of the card, written as table.key=value");
     seeded(run);
   }
-  void device(RunOptions& run) const {
-    app.add_option("--device", run.device, "Where the networks run: cpu, cuda or cuda:N")
+  void device(RunOptions& run, std::string_view verb = "evaluated") const {
+    app.add_option("--device", run.device,
+                   formatted("Where networks are {}: cpu, cuda or cuda:N", verb))
         ->capture_default_str();
   }
   void trains(RunOptions& run) const {
     follows_card(run);
-    device(run);
+    device(run, "trained");
   }
 };
 

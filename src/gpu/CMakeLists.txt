@@ -16,6 +16,7 @@ endif()
 if(TARGET test_gpu)
   find_package(Torch REQUIRED)
   target_link_libraries(test_gpu PRIVATE unsmear::learn torch)
+  target_compile_definitions(test_gpu PRIVATE UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}")
   if(NOT UNSMEAR_CUDA)
     # The kernels are plain C++ too, and run on the CPU with a thread for each of the GPU's.
     add_library(emulated_gpu OBJECT ${kernels})

@@ -106,7 +106,7 @@ class LoadedNetwork {
   void operator()(Direction direction, std::span<const float> conditions, std::size_t repeats,
                   std::span<float> points, std::size_t columns,
                   std::span<float> log_densities) const {
-    const OnDevice on(device_);
+    use(device_);
     auto channel = channels_->borrow();
     const std::size_t given = network_.view().conditions, total = points.size() / columns;
     const std::size_t most = Channels::floats / (columns + 1 + given);
@@ -158,7 +158,7 @@ class LoadedNetwork {
 class Gpu : public Accelerator {
  public:
   explicit Gpu(int device) : device_(device) {
-    const OnDevice on(device);
+    use(device);
     for (const auto kernel : {map_points<8>, map_points<32>, map_points<64>}) {
       allow_shared_memory(kernel, device);
     }
@@ -185,7 +185,7 @@ class Gpu : public Accelerator {
  private:
   [[nodiscard]] std::shared_ptr<const LoadedNetwork> loaded(
       const FlowLayout& layout, std::span<const float> parameters) const {
-    const OnDevice on(device_);
+    use(device_);
     return std::make_shared<LoadedNetwork>(layout, parameters, device_, channels_);
   }
 

@@ -20,22 +20,9 @@ inline void check(cudaError_t status) {
   throw std::runtime_error(std::string("the GPU reports: ") + cudaGetErrorString(status));
 }
 
-/// Makes a device the calling thread's for a while.
-class OnDevice {
- public:
-  explicit OnDevice(int device) : device_(device) {
-    check(cudaGetDevice(&before_));
-    if (before_ != device_) check(cudaSetDevice(device_));
-  }
-  ~OnDevice() {
-    if (before_ != device_) cudaSetDevice(before_);
-  }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-
- private:
-  int device_, before_ = 0;
-};
+/// Makes a device the calling thread's, and leaves it so. Going back would open the first device,
+/// which may be another job's.
+inline void use(int device) { check(cudaSetDevice(device)); }
 
 inline int attribute(cudaDeviceAttr which, int device) {
   int value = 0;

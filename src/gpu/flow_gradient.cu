@@ -204,7 +204,7 @@ class FusedGradient : public FlowGradient {
   }
 
   void enqueue(const Arrays& arrays, void* stream) const override {
-    const OnDevice on(device_);
+    use(device_);
     const bool differentiate = arrays.gradient != nullptr;
     network_.pack(arrays.parameters, arrays.workspace, differentiate, stream);
     float* tape = differentiate ? arrays.workspace + network_.packed_size(true) : nullptr;
@@ -240,7 +240,7 @@ class FusedGradient : public FlowGradient {
 }  // namespace
 
 std::unique_ptr<FlowGradient> FlowGradient::of(const FlowLayout& layout, int device) {
-  const OnDevice on(device);
+  use(device);
   auto fused = std::make_unique<FusedGradient>(layout, device);
   return fused->fits(8) ? std::move(fused) : nullptr;
 }

@@ -8,7 +8,7 @@
 #include "unsmear/runtime/accelerator.hpp"
 
 // The fused kernels for NVIDIA's GPUs. Neither CUDA's types nor LibTorch's appear here. A device is
-// a GPU's number, and a stream is a cudaStream_t.
+// a GPU's number, and a stream is a cudaStream_t. A call makes its device the calling thread's.
 
 namespace unsmear::gpu {
 

@@ -5,8 +5,8 @@
 
 #include "unsmear/spec/layout.hpp"
 
-// The settings that a card leaves open. They depend on the data's size alone and not on the
-// machine, so that a training can be repeated.
+// The settings that a card leaves open. They depend on the data's size and not on the number of
+// cores, so that a training can be repeated.
 
 namespace unsmear {
 

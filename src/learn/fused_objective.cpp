@@ -73,12 +73,13 @@ Objective fused_flow_objective(const FlowLayout& layout, std::span<const float> 
 
 std::optional<Objective> gpu_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                             std::span<const float> conditions, at::Device device) {
-  const std::shared_ptr kernel = gpu::FlowGradient::of(layout, std::max<int>(device.index(), 0));
-  if (!kernel) return std::nullopt;
   const std::size_t events = points.size() / layout.features;
+  const auto x = table(points, events, layout.features, device);
+  const std::shared_ptr kernel =
+      gpu::FlowGradient::of(layout, x.is_cuda() ? x.device().index() : 0);
+  if (!kernel) return std::nullopt;
   return as_objective(
-      [kernel, x = table(points, events, layout.features, device),
-       c = table(conditions, events, layout.conditions, device)](
+      [kernel, x, c = table(conditions, events, layout.conditions, device)](
           const at::Tensor& parameters, const Rows& rows, bool differentiate) {
         const std::size_t count = rows.numbers.size();
         const auto workspace =

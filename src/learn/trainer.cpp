@@ -177,6 +177,7 @@ class Trainer {
     for (const auto& [name, tensor] : taken_.state()) file.put(name, to_vector(tensor));
     file.put<std::int64_t>("counters", {now_.step, now_.best_step, now_.stale, now_.bad_steps,
                                         now_.summed, now_.plateaus});
+    file.put("schedule", schedule());
     file.put<double>("sums", {now_.loss_sum, now_.best_loss});
     std::vector<double> curve;
     for (const auto& [step, training, validation] : losses_) {
@@ -186,7 +187,19 @@ class Trainer {
     return file;
   }
 
+  [[nodiscard]] std::vector<std::int64_t> schedule() const {
+    return {steps_, static_cast<std::int64_t>(spec_.batch_size.value())};
+  }
+
   void restore(const TensorFile& file) {
+    // The same card can mean another schedule, as a GPU has defaults of its own.
+    if (const auto& saved = file.get<std::int64_t>("schedule"); saved != schedule()) {
+      throw InputError(
+          "the checkpoint's training has {} steps of {} events, but this one has {} of {}; resume "
+          "it "
+          "with the --device that began it",
+          saved.at(0), saved.at(1), schedule()[0], schedule()[1]);
+    }
     for (const auto& [name, tensor] : taken_.state()) {
       tensor.copy_(view_of(file.get<float>(name)).view(tensor.sizes()));
     }

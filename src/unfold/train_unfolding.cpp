@@ -145,10 +145,19 @@ double sizing_events(const Analysis& analysis, const Coordinates& c, double even
 }
 
 /// The defaults of `flow_training`, adjusted for a flow over whole events.
-TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, double events) {
+TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, double events,
+                              bool on_gpu) {
   TrainingSpec given = analysis.training;
   given.batch_size =
       flow_training(given, sizing_events(analysis, c, events), c.targets.size()).batch_size;
+  // A GPU's step takes hardly longer for twice the batch. On a large sample, half as many such
+  // steps at twice the rate end at the same loss. A small sample's steps take under a second
+  // anyway.
+  const auto& card = analysis.training;
+  const bool is_soap = card.optimiser == Optimiser::soap;
+  const bool strides = on_gpu && is_soap && *given.batch_size >= 1024 && !card.batch_size &&
+                       !card.steps && !card.learning_rate;
+  if (strides) *given.batch_size *= 2;
   auto training = flow_training(given, events, c.targets.size());
   // 1 from eight coordinates on. Fewer get more epochs, over which the usual decay would shrink the
   // weights so far that the flow smooths over kinks in the response and ridges in the posterior.
@@ -159,8 +168,8 @@ TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, do
   const double haste = std::pow(scarcity(analysis, events), brevity);
   // Radiation ties the coordinates together so tightly that the same holds for any sample.
   if (!given.learning_rate) {
-    const bool is_soap = given.optimiser == Optimiser::soap;
-    *training.learning_rate *= std::max(haste, is_soap && c.dealing.is_active() ? 2.0 : 1.0);
+    *training.learning_rate *=
+        std::max(haste, strides || (is_soap && c.dealing.is_active()) ? 2.0 : 1.0);
   }
   return training;
 }
@@ -175,7 +184,7 @@ TrainedSampler train_flow(Analysis& analysis, const Coordinates& c, const Traini
   const double events = independent < rows ? std::sqrt(independent * rows) : rows;
   const std::size_t features = c.targets.size();
   analysis.network = flow_network(analysis.network, sizing_events(analysis, c, events), features);
-  analysis.training = sampler_training(analysis, c, events);
+  analysis.training = sampler_training(analysis, c, events, options.is_batched());
   options.training = analysis.training;
   std::size_t conditions = c.conditions.size();
   for (const auto members : c.sets)

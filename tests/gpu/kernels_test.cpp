@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "support/random_flow.hpp"
+#include "support/stored_models.hpp"
 #include "unsmear/base/errors.hpp"
 #include "unsmear/gpu/gpu.hpp"
 #include "unsmear/learn/objective.hpp"
@@ -144,6 +145,28 @@ TEST_F(OnGpu, EvaluatesPerceptronsAsTheCpuDoes) {
     const auto inputs = normals(7 * 45, 2);
     EXPECT_LT(deviation(network.on(*gpu).evaluate(inputs), network.evaluate(inputs)), 2e-5);
     EXPECT_TRUE(network.on(*gpu).evaluate({}).empty());
+  }
+}
+
+TEST_F(OnGpu, EveryKindOfModelDrawsTheCpusSamples) {
+  const auto toy = toy_zw(is_emulated ? 2 : 40, 1);
+  for (const char* kind : {"unfold", "jets", "fold", "generate", "inn", "gan", "vae"}) {
+    const auto results = [&](const Model& model) {
+      std::vector<float> values;
+      for (std::size_t e = 0; e < toy.events(); ++e) {
+        const auto given = conditions(model, toy, e);
+        const auto samples = model.unfold(given, {.samples = 3, .event = e}).samples;
+        for (const auto& sample : samples)
+          values.insert(values.end(), sample.row().begin(), sample.row().end());
+        if (!model.content().has_density() || samples.empty()) continue;
+        values.push_back(static_cast<float>(model.log_density(samples[0], given)));
+      }
+      return values;
+    };
+    const auto model = Model::load(stored(kind));
+    const auto expected = results(model), found = results(model.on(*gpu));
+    EXPECT_LT(deviation(found, expected, 10), 1e-3) << kind;
+    EXPECT_NE(found, expected) << kind << " has stayed on the CPU";
   }
 }
 

@@ -129,6 +129,9 @@ TEST_F(Training, ResumesBitForBit) {
   EXPECT_EQ(calls, 131 + 170);
   EXPECT_EQ(resumed.parameters, whole.parameters);
   EXPECT_EQ(resumed.losses, whole.losses);
+
+  *options.training.batch_size *= 2;
+  EXPECT_THAT([&] { return fit(); }, refuses("the --device that began it"));
 }
 
 TEST_F(Training, StopsWhenItOverfitsAndKeepsTheBest) {

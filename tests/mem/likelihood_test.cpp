@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <numbers>
 
 #include "support/scratch.hpp"
@@ -311,6 +312,38 @@ TEST(Likelihood, FindsTheHardLevelFit) {
   EXPECT_LT(*fit.training_error, 3);
   EXPECT_EQ(likelihood().of(events.reco(3), events.selected[3]).log_likelihood,
             all[3].log_likelihood);
+}
+
+/// Runs networks on the CPU, and counts the points that its flows are given.
+struct CountingAccelerator : Accelerator {
+  mutable std::atomic<std::size_t> mapped = 0;
+
+  FlowMap load(const FlowLayout& layout, std::span<const float> parameters) const override {
+    return [this, flow = Flow(layout, {parameters.begin(), parameters.end()})](
+               Direction direction, auto conditions, std::size_t repeats, auto points,
+               auto densities) {
+      mapped += points.size() / flow.layout().features;
+      flow.map(direction, conditions, repeats, points, densities);
+    };
+  }
+  MlpMap load(const MlpLayout& layout, std::span<const float> parameters) const override {
+    return
+        [network = Mlp(layout, {parameters.begin(), parameters.end()})](auto inputs, auto outputs) {
+          std::ranges::copy(network.evaluate(inputs), outputs.begin());
+        };
+  }
+};
+
+TEST(Likelihood, IsTheSameThroughAnAccelerator) {
+  const CountingAccelerator accelerator;
+  const auto moved = model().on(accelerator);
+  const Likelihood accelerated(moved, toy().process, moved.analysis.measurement.fit, 1, {});
+  const auto events = simulate({90}, 20, 8);
+  accelerator.mapped = 0;
+  const auto found = accelerated.of(events.reco(0), 1);
+  EXPECT_EQ(found.log_likelihood, likelihood().of(events.reco(0), 1).log_likelihood);
+  // Each point is drawn, and has its density under two proposals or more and under the transfer.
+  EXPECT_GT(accelerator.mapped, 4 * found.points);
 }
 
 TEST(Likelihood, ErrorsHaveUnitPulls) {
