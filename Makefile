@@ -104,8 +104,7 @@ $(ENV)/.environment.yml $(PEERS)/.environment.yml $(NVCC)/.environment.yml:
 	fi && cp $< $@
 
 # Fewer versions of LibTorch are built for CUDA, and Arrow must share its Abseil. The solver picks both.
-# CUDA's libraries need a newer C library to link against than the compiler's default.
-$(BUILD)/environment.yml: environment.yml
+$(BUILD)/environment.yml: environment.yml Makefile
 	@mkdir -p $(@D)
 	@sed -E -e 's/- libtorch=.*/- libtorch >=2.10 cuda*/' -e 's/- (libarrow|libparquet)=.*/- \1/' -e '/- pytorch=/d' $< > $@
-	@printf '  - %s\n' cuda-nvcc cuda-libraries-dev cuda-nvtx-dev sysroot_linux-64=2.28 >> $@
+	@printf '  - %s\n' cuda-nvcc cuda-libraries-dev cuda-nvtx-dev >> $@

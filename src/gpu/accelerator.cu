@@ -7,6 +7,7 @@
 #include "unsmear/base/errors.hpp"
 #include "unsmear/gpu/gpu.hpp"
 #include "unsmear/gpu/tile.cuh"
+#include "unsmear/runtime/networks.hpp"
 
 namespace unsmear::gpu {
 namespace {
@@ -193,6 +194,24 @@ class Gpu : public Accelerator {
   std::shared_ptr<Channels> channels_ = std::make_shared<Channels>();
 };
 
+/// Which lane of a warp holds which element of a product is the one thing that the kernels take
+/// from the hardware on trust. A GPU that differs there would give plausible, wrong numbers.
+void check_product(const Accelerator& device) {
+  const MlpLayout layout{{.inputs = 19, .outputs = 21}};
+  Random random(1);
+  std::vector<float> parameters(layout[0].end()), inputs(9 * layout[0].inputs);
+  for (auto* values : {&parameters, &inputs}) {
+    for (float& value : *values) value = static_cast<float>(random.uniform());
+  }
+  const Mlp network(layout, parameters);
+  const auto agree = [](float found, float expected) {
+    return std::abs(found / expected - 1) < 1e-5F;
+  };
+  if (!std::ranges::equal(network.on(device).evaluate(inputs), network.evaluate(inputs), agree)) {
+    throw InputError("this GPU's matrix products are not the CPU's");
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Accelerator> open(int device) {
@@ -201,7 +220,9 @@ std::unique_ptr<Accelerator> open(int device) {
     throw InputError("CUDA finds no GPU ({})", cudaGetErrorString(status));
   }
   if (device >= count) throw InputError("the last GPU of this machine is cuda:{}", count - 1);
-  return std::make_unique<Gpu>(device);
+  auto opened = std::make_unique<Gpu>(device);
+  check_product(*opened);
+  return opened;
 }
 
 }  // namespace unsmear::gpu

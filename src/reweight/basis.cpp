@@ -254,7 +254,7 @@ PlacedEvents Basis::place(const Table& values, Cells cells) const {
     row += axes_.all().size();
     for (const auto& peak : peaks_) {
       const double value = values[peak.variable][e];
-      *row++ = std::isfinite(value) ? static_cast<float>((value - peak.centre) / peak.width) : NAN;
+      *row++ = std::isfinite(value) ? static_cast<float>(peak.position(value)) : NAN;
     }
   });
   return placed;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <ranges>
 
+#include "unsmear/base/normal.hpp"
 #include "unsmear/reweight/event_sums.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/matrix.hpp"
@@ -251,6 +252,29 @@ std::optional<Peak> bulk_peak(Spectrum spectrum) {
   return best.peak;
 }
 
+/// The whole distribution as one peak of any shape, if its density falls towards both sides.
+std::optional<Peak> any_bell(std::span<const double> values, std::span<const double> weights) {
+  constexpr int steps = 3;
+  constexpr double highest_flank = 0.7;
+  const EmpiricalDistribution distribution(values, all_rows(weights));
+  if (distribution.empty()) return {};
+  Peak bell{.kind = Peak::Kind::bulk, .squarings = 5};
+  std::vector<double> densities;
+  for (int i = -steps; i <= steps; ++i) {
+    const double share = normal_cdf(i * Peak::score_step);
+    bell.quantiles.push_back(distribution.quantile(share));
+    if (i == -steps) continue;
+    const double length = bell.quantiles.back() - bell.quantiles.end()[-2];
+    if (!(length > 0)) return {};
+    densities.push_back((share - normal_cdf((i - 1) * Peak::score_step)) / length);
+  }
+  if (std::max(densities.front(), densities.back()) > highest_flank * std::ranges::max(densities))
+    return {};
+  bell.centre = bell.quantiles[steps];
+  bell.width = (bell.quantiles[steps + 1] - bell.quantiles[steps - 1]) / (2 * Peak::score_step);
+  return bell;
+}
+
 /// The share of a peak's `seen` width that the detector has not added. The detector's part is the
 /// spread of the events whose truth lies within a quarter width of the `same` peak on the truth's
 /// scale.
@@ -301,7 +325,10 @@ std::vector<Peak> find_peaks(std::span<const double> values, std::span<const dou
     if (best.merit() > spectrum.least_merit && is_narrow(best.peak, counts))
       peaks.push_back(best.peak);
   }
-  if (const auto bulk = with_bulk ? bulk_peak(spectrum) : std::nullopt) {
+  if (!with_bulk) return peaks;
+  auto bulk = bulk_peak(spectrum);
+  if (!bulk) bulk = any_bell(values, weights);
+  if (bulk) {
     const auto is_same = [&](const Peak& own) {
       return std::abs(own.centre - bulk->centre) < bulk->width;
     };

@@ -13,6 +13,13 @@ double degrees_of(const Peak& peak) { return (2 << peak.squarings) - 1; }
 
 }  // namespace
 
+double Peak::position(double value) const {
+  if (quantiles.empty()) return (value - centre) / width;
+  const auto above = std::upper_bound(quantiles.begin() + 1, quantiles.end() - 1, value);
+  const auto steps = static_cast<double>(above - quantiles.begin() - std::ssize(quantiles) / 2);
+  return score_step * (steps - (*above - value) / (*above - above[-1]));
+}
+
 double Peak::shape(double t) const {
   double inverse = 1 + t * t / degrees_of(*this);
   for (int i = 0; i < squarings; ++i) inverse *= inverse;

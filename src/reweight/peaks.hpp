@@ -2,6 +2,7 @@
 
 #include <array>
 #include <span>
+#include <vector>
 
 namespace unsmear {
 
@@ -30,6 +31,10 @@ struct Peak {
   int squarings = 0;
   std::array<double, 3> background{};  ///< The coefficients of 1, t and t².
   double height = 0;                   ///< Of an excess over its background, as first seen.
+  /// Of a bulk that is skewed or cut: its values at normal scores that lie `score_step` apart, and
+  /// evenly around 0. Then t is that score, in which every bell is a normal one.
+  std::vector<double> quantiles;
+  static constexpr double score_step = 0.8;
 
   /// Its coefficients are the shift in widths, and the logarithms of the factors on its width and
   /// on its area. For an excess the last is the area itself. A pole has only the shift, and a
@@ -38,6 +43,8 @@ struct Peak {
     return kind == Kind::pole || kind == Kind::bulk ? 1 : 3;
   }
 
+  /// The t of a finite value.
+  [[nodiscard]] double position(double value) const;
   [[nodiscard]] double shape(double t) const;
 
   struct Weight {

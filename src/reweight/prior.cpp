@@ -1,6 +1,7 @@
 #include "unsmear/reweight/prior.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -13,6 +14,9 @@ constexpr double least_core = 0.02, core_in_errors = 0.4;
 constexpr double narrow_share = 0.02, widest_slab = 0.62;
 /// Any bin may still hold a feature of that size, with these odds.
 constexpr double rare_odds = 0.003;
+/// A resonance in a far tail multiplies its bin many times over. Its slab is this much wider, and
+/// has these odds.
+constexpr double towering_slab = 10, towering_odds = 0.01;
 /// Within `rival_bins` of a bin, there is taken to be at most one feature. The odds for one in a
 /// given bin, and for one that a given edge cuts in two, are these against 1 for none.
 constexpr std::size_t rival_bins = 2;
@@ -185,13 +189,16 @@ void Prior::adapt_bins(const Evidence& evidence) {
   std::vector<Feature> features;
   const auto add = [&](std::size_t low, std::size_t high, double chance) {
     const double slab = (bins_[low].slab + bins_[high].slab) / 2;
-    for (const auto& [share, variance] :
-         {std::pair{1.0, slab}, {rare_odds, widest_slab * widest_slab}}) {
-      const double gain =
-          widening_gain(covariance, means, variances_, first + low, high + 1 - low, variance);
-      // Beyond 7σ a feature is certain, and its neighbour may hold another.
-      features.push_back({low, high, chance * share * std::exp(std::min(gain, 25.0)), variance});
-    }
+    const std::array<double, 3> shares{1, rare_odds, towering_odds},
+        widths{slab, widest_slab * widest_slab, towering_slab * slab};
+    std::array<double, 3> gains{};
+    std::ranges::transform(widths, gains.begin(), [&](double variance) {
+      return widening_gain(covariance, means, variances_, first + low, high + 1 - low, variance);
+    });
+    // Beyond 7σ a feature is certain, and its neighbour may hold another.
+    const double surplus = std::max(std::ranges::max(gains) - 25, 0.0);
+    for (std::size_t k = 0; k < gains.size(); ++k)
+      features.push_back({low, high, chance * shares[k] * std::exp(gains[k] - surplus), widths[k]});
   };
   for (std::size_t i = 0; i < bins_.size(); ++i) {
     add(i, i, odds_within);

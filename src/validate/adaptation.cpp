@@ -81,6 +81,27 @@ Check grid_check(const GridMismatch& grid) {
   return check;
 }
 
+/// Where the data are many times the simulation, they are another process, whose other variables
+/// a few simulated events cannot be reweighted to. The noise of those events then also hides the
+/// mismatch from every comparison.
+std::optional<Check> support_check(std::span<const SimulatedBin> bins) {
+  constexpr double largest_factor = 4, fewest_events = 100;
+  const auto bin = std::ranges::find_if(bins, [](const SimulatedBin& own) {
+    return own.factor > largest_factor && own.events < fewest_events;
+  });
+  if (bin == bins.end()) return std::nullopt;
+  return Check{
+      .kind = "simulated events",
+      .subject = bin->name,
+      .finding = formatted(
+          "the data make this bin {:.0f} times as large as simulated, so add simulated events "
+          "of that kind, or widen the bin",
+          bin->factor),
+      .events = bin->events,
+      .is_possible = false,
+      .events_needed = fewest_events};
+}
+
 }  // namespace
 
 std::vector<Check> checks_of(const Adaptation& adaptation) {
@@ -93,6 +114,8 @@ std::vector<Check> checks_of(const Adaptation& adaptation) {
       fit_check(adaptation), classifier_check(adaptation.classified)};
   if (adaptation.grid.tried > 0) checks.push_back(grid_check(adaptation.grid));
   if (!adaptation.bins.empty()) checks.push_back(bins_check(adaptation));
+  if (auto support = support_check(adaptation.simulated_bins))
+    checks.push_back(std::move(*support));
   if (adaptation.reco.empty()) return checks;
   const auto& worst = adaptation.reco.front();
   auto& check = checks.emplace_back(mismatch_check("reco mismatch", mismatch_tolerance, false));

@@ -41,6 +41,13 @@ struct GridMismatch {
   std::size_t tried = 0;  ///< It is the worst of so many histograms.
 };
 
+/// A bin of the result, as the simulation fills it.
+struct SimulatedBin {
+  std::string name;
+  double factor = 1;  ///< By which the reweighting has changed its share of the total.
+  double events = 0;  ///< The effective number, after that.
+};
+
 struct Adaptation {
   Convergence convergence;
   /// The terms that the data ask for, each with its significance in σ, the highest first.
@@ -48,6 +55,7 @@ struct Adaptation {
   /// The profiled sources, in units of their own uncertainties.
   std::vector<std::pair<std::string, Estimate>> nuisances;
   double effective_events = 0;  ///< Of the reweighted simulation.
+  std::vector<SimulatedBin> simulated_bins;
 
   // What the reweighting leaves. With x(reco), the data over the prediction less 1, the last step's
   // χ² is on average `degrees` + `compared_events` × the mean of x².
@@ -69,9 +77,10 @@ inline auto fields(RecoAgreement& a) {
 inline auto fields(GridMismatch& a) {
   return std::tie(a.variables, a.chi2, a.degrees, a.events, a.tried);
 }
+inline auto fields(SimulatedBin& a) { return std::tie(a.name, a.factor, a.events); }
 inline auto fields(Adaptation& a) {
-  return std::tie(a.convergence, a.changes, a.nuisances, a.effective_events, a.degrees,
-                  a.compared_events, a.bins, a.classified, a.grid, a.reco);
+  return std::tie(a.convergence, a.changes, a.nuisances, a.effective_events, a.simulated_bins,
+                  a.degrees, a.compared_events, a.bins, a.classified, a.grid, a.reco);
 }
 
 /// Whether the fit has converged, and whether a mismatch remains.

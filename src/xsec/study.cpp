@@ -268,6 +268,18 @@ Adaptation Study::adaptation() const {
     if (place && misfit.bins[i].error > 0)
       adaptation.bins.emplace_back(names.bin_name(*place), misfit.bins[i]);
   }
+  const auto sums = [&](std::span<const double> of) {
+    return frame_.histogram(truth().generated, of);
+  };
+  const auto simulated = sums(experiment_.simulated_truth.weights),
+             fitted = sums(weights.generated),
+             squares = sums(times(weights.generated, weights.generated));
+  for (std::size_t i = 1; i < fitted.size(); ++i) {
+    if (!(simulated[i] > 0)) continue;
+    adaptation.simulated_bins.push_back({names.bin_name(i),
+                                         fitted[i] / fitted[0] / (simulated[i] / simulated[0]),
+                                         fitted[i] * fitted[i] / squares[i]});
+  }
   const TrainingThreads threads(0, options_.threads);
   compare_reco(coordinates_, data, before, after, fit_options(), adaptation);
   return adaptation;

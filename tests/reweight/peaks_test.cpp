@@ -55,6 +55,23 @@ TEST(PeakSearch, TakesEveryBellAsAWhole) {
   }
 }
 
+TEST(PeakSearch, TakesASkewedBellInItsNormalScoreAndAFallingSpectrumAsNone) {
+  Random random(1);
+  std::vector<double> skewed(30'000), steep(skewed.size()), flat(skewed.size());
+  for (std::size_t e = 0; e < skewed.size(); ++e) {
+    skewed[e] = std::exp(0.4 * random.normal());
+    steep[e] = falling(random);
+    flat[e] = random.uniform();
+  }
+  const std::vector weights(skewed.size(), 1.0);
+  const auto peaks = find_peaks(skewed, weights, true);
+  ASSERT_EQ(peaks.size(), 1);
+  for (const double score : {-2.0, -0.5, 0.0, 1.0, 2.3})
+    EXPECT_NEAR(peaks[0].position(std::exp(0.4 * score)), score, 0.07);
+  EXPECT_THAT(find_peaks(steep, weights, true), testing::IsEmpty());
+  EXPECT_THAT(find_peaks(flat, weights, true), testing::IsEmpty());
+}
+
 TEST(PeakSearch, FindsNoneInSmoothOrDiscreteDistributions) {
   const DrawValue kinds[] = {
       [](Random& random) { return random.normal(); },

@@ -75,6 +75,40 @@ TEST(Problems, ASpectrumThatIsOnePeakMayBeNarrowerInTheData) {
   }
 }
 
+TEST(Problems, ASkewedSpectrumMayBeNarrowerInTheData) {
+  const ToyProblem toy{{"m"},
+                       [](Random& random, bool is_data) {
+                         const double gumbel = -0.8 * std::log(-std::log(random.uniform())) - 0.3;
+                         const double m = 91 + (is_data ? 2 : 3) * gumbel;
+                         return ToyProblem::Event{
+                             {m}, {m + 5 * random.normal()}, random.uniform() < 0.8};
+                       },
+                       {BinnedObservable{"m_", "m", {85, 88, 90, 92, 94, 97}}},
+                       "m > 0"};
+  const auto answer = toy.answer(3e5);
+  const Solved result(toy.input(Random(35)));
+  for (std::size_t bin = 1; bin < answer.size(); ++bin)
+    EXPECT_NEAR(result.nominal.values[bin], answer[bin], 3.5 * result.errors[bin]) << bin;
+}
+
+TEST(Problems, AResonanceInAFarTailIsFollowedAndHasNoVerdictOnFewSimulatedEvents) {
+  const ToyProblem toy{
+      {"m"},
+      [](Random& random, bool is_data) {
+        const double m = is_data && random.uniform() < 0.02 ? 550 + 5 * random.normal()
+                                                            : 60 - 70 * std::log(random.uniform());
+        return ToyProblem::Event{{m}, {m + 20 * random.normal()}, random.uniform() < 0.8};
+      },
+      {BinnedObservable{"m_", "m", {100, 200, 300, 400, 520, 580, 700}}},
+      "m > 0"};
+  const Solved result(toy.input(Random(36)));
+  EXPECT_NEAR(result.nominal.values[5], toy.answer(3e5)[5], 3 * result.errors[5]);
+  auto checks = checks_of(result.study.nominal().adaptation);
+  const auto verdict = judge(checks);
+  EXPECT_FALSE(verdict.passed);
+  EXPECT_THAT(verdict.summary, testing::HasSubstr("add simulated events"));
+}
+
 TEST(Problems, ANewPeakThatIsWellResolvedKeepsItsShape) {
   auto toy = narrow_bump();
   toy.draw = [](Random& random, bool is_data) {
