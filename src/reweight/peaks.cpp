@@ -16,7 +16,8 @@ double degrees_of(const Peak& peak) { return (2 << peak.squarings) - 1; }
 double Peak::position(double value) const {
   if (quantiles.empty()) return (value - centre) / width;
   const auto above = std::upper_bound(quantiles.begin() + 1, quantiles.end() - 1, value);
-  const auto steps = static_cast<double>(above - quantiles.begin() - std::ssize(quantiles) / 2);
+  const auto median = quantiles.begin() + std::ssize(quantiles) / 2;
+  const auto steps = static_cast<double>(above - median);
   return score_step * (steps - (*above - value) / (*above - above[-1]));
 }
 

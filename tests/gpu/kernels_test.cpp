@@ -111,6 +111,7 @@ TEST_F(OnGpu, APointsResultDoesNotDependOnItsBatchOrThread) {
   std::vector<std::vector<float>> results(counts.size());
   {
     std::vector<std::jthread> threads;
+    threads.reserve(counts.size());
     for (std::size_t i = 0; i < counts.size(); ++i) {
       threads.emplace_back([&, i] { results[i] = mapped(flow, Direction::to_data, counts[i], 7); });
     }
