@@ -337,11 +337,14 @@ struct CountingAccelerator : Accelerator {
 TEST(Likelihood, IsTheSameThroughAnAccelerator) {
   const CountingAccelerator accelerator;
   const auto moved = model().on(accelerator);
-  const Likelihood accelerated(moved, toy().process, moved.analysis.measurement.fit, 1, {});
+  auto rough = moved.analysis.measurement.fit;
+  rough.precision = 0.2;
+  const Likelihood accelerated(moved, toy().process, rough, 1, {}),
+      plain(model(), toy().process, rough, 1, {});
   const auto events = simulate({90}, 20, 8);
   accelerator.mapped = 0;
   const auto found = accelerated.of(events.reco(0), 1);
-  EXPECT_EQ(found.log_likelihood, likelihood().of(events.reco(0), 1).log_likelihood);
+  EXPECT_EQ(found.log_likelihood, plain.of(events.reco(0), 1).log_likelihood);
   // Each point is drawn, and has its density under two proposals or more and under the transfer.
   EXPECT_GT(accelerator.mapped, 4 * found.points);
 }
