@@ -114,7 +114,7 @@ TEST_P(GpuPath, ResumesFromACheckpointOfEitherDevice) {
   };
   const double whole = flow().losses.back().validation;
   for (const bool starts_on_gpu : {false, true}) {
-    EXPECT_NEAR(resumed(starts_on_gpu, !starts_on_gpu).losses.back().validation, whole, 0.02);
+    EXPECT_NEAR(resumed(starts_on_gpu, !starts_on_gpu).losses.back().validation, whole, 0.01);
   }
   options.bayesian = true;
   options.resume.reset();
