@@ -1,10 +1,8 @@
 #include "unsmear/learn/baselines.hpp"
 
-#include <ATen/CPUGeneratorImpl.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/cat.h>
-#include <ATen/ops/randn.h>
 #include <ATen/ops/softplus.h>
 
 #include <cmath>
@@ -19,22 +17,17 @@ namespace {
 
 using at::Tensor;
 
-/// Random numbers that depend on the batch alone, so that a resumed training repeats them.
-at::Generator generator_for(const Rows& rows) {
-  Random random(0);
-  for (const auto row : rows.numbers) random = random.keyed(row);
-  return at::detail::createCPUGenerator(random.bits());
-}
-
-/// Some events of a side, and random numbers that depend on them alone.
+/// Some events of a side. Their noise depends on their rows alone, so that a resumed training
+/// repeats it, and every validation has the same.
 struct Events {
-  Tensor points, conditions;
-  at::Generator generator;
+  Tensor points, conditions, key;
+  std::uint64_t draws = 0;
 
-  [[nodiscard]] Tensor noise(std::int64_t width) const {
-    return at::randn({points.size(0), width}, generator).to(points.device());
+  [[nodiscard]] Tensor noise(std::int64_t width) {
+    const std::int64_t events = points.size(0);
+    return keyed_normals(Random(0).keyed(draws++), key, events * width).view({events, width});
   }
-  [[nodiscard]] Tensor padded(std::size_t noise_width) const {
+  [[nodiscard]] Tensor padded(std::size_t noise_width) {
     return at::cat({conditions, noise(static_cast<std::int64_t>(noise_width))}, 1);
   }
 };
@@ -48,7 +41,7 @@ struct DeviceSide {
 
   [[nodiscard]] Events take(const Rows& rows) const {
     return {points.index_select(0, rows.indices), conditions.index_select(0, rows.indices),
-            generator_for(rows)};
+            rows.indices.cumsum(0).sum()};
   }
 
   Tensor points, conditions;
@@ -61,18 +54,24 @@ Tensor point_mmd(MmdKernel shape, const Tensor& samples, const Tensor& truths) {
   return mmd_loss({shape, {scale / 6, scale / 2, scale}}, samples, truths);
 }
 
+/// LibTorch does not promise that a Cholesky decomposition can be recorded.
+Replay replay_with(const MmdSpec& mmd) {
+  return mmd.conditional ? Replay::never : Replay::possible;
+}
+
 /// An MMD costs n², so the validation set is taken in batches of the training's size.
 Objective batchwise(Objective objective, const FitOptions& options) {
   return {[loss = std::move(objective.loss), size = options.training.batch_size.value()](
               const Tensor& parameters, const Rows& rows) {
-    auto sum = parameters.new_zeros({});
-    for (std::size_t first = 0; first < rows.numbers.size(); first += size) {
-      const auto part = rows.part(first, size);
-      sum = sum + loss(parameters, part) * static_cast<double>(part.numbers.size()) /
-                      static_cast<double>(rows.numbers.size());
-    }
-    return sum;
-  }};
+            auto sum = parameters.new_zeros({});
+            for (std::size_t first = 0; first < rows.numbers.size(); first += size) {
+              const auto part = rows.part(first, size);
+              sum = sum + loss(parameters, part) * static_cast<double>(part.numbers.size()) /
+                              static_cast<double>(rows.numbers.size());
+            }
+            return sum;
+          },
+          objective.replay};
 }
 
 Fit train_flow(const FlowLayout& layout, Objective objective, std::span<const double> weights,
@@ -134,7 +133,7 @@ Fit fit_flow_with_mmd(const FlowLayout& layout, const SampledSide& side, const M
   const TensorFlow sampler(layout, Direction::to_data, at::Device(options.device));
   const auto likelihood = flow_objective(layout, side.points, side.conditions, options);
   const auto objective = [&](const Tensor& parameters, const Rows& rows) {
-    const auto events = data.take(rows);
+    auto events = data.take(rows);
     const auto draw = [&] {
       return sampler(parameters, events.noise(events.points.size(1)), events.conditions).points;
     };
@@ -142,7 +141,9 @@ Fit fit_flow_with_mmd(const FlowLayout& layout, const SampledSide& side, const M
     return likelihood.loss(parameters, rows) +
            data.mass_loss(samples, draw, events.points, events.conditions);
   };
-  return train_flow(layout, {objective}, weights, options);
+  // The CPU's fused likelihood reads the rows from the host.
+  return train_flow(layout, {objective, std::min(likelihood.replay, replay_with(mmd))}, weights,
+                    options);
 }
 
 Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSide& reco,
@@ -157,7 +158,7 @@ Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSid
   const auto objective = [&](const Tensor& parameters, const Rows& rows) {
     auto loss = parameters.new_zeros({});
     for (const auto& [side, flow] : sides) {
-      const auto events = side.take(rows);
+      auto events = side.take(rows);
       const auto map = [&] {
         return flow(parameters, events.padded(layout.features - events.conditions.size(1)),
                     parameters.new_zeros({std::ssize(rows.numbers), 1}))
@@ -174,7 +175,7 @@ Fit fit_inn(const FlowLayout& layout, const SampledSide& truth, const SampledSid
     }
     return loss;
   };
-  return train_flow(layout, {objective}, weights, options);
+  return train_flow(layout, {objective, replay_with(mmd)}, weights, options);
 }
 
 Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpec& mmd,
@@ -185,8 +186,8 @@ Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpe
   const DeviceSide data(side, weights.size(), mmd, at::Device(options.device));
   const bool is_conditioned = (data.conditions != data.conditions[0]).any().item<bool>();
   const auto objective = [&](const Tensor& parameters, const Rows& rows) {
-    const auto events = data.take(rows);
-    const auto& [real, conditions, generator] = events;
+    auto events = data.take(rows);
+    const auto &real = events.points, &conditions = events.conditions;
     auto parts = part(layout, parameters);
     parts[1] = parts[1] * pace;
     const auto draw = [&] {
@@ -223,8 +224,8 @@ Fit fit_gan(const GeneratorLayout& layout, const SampledSide& side, const MmdSpe
                  std::min(layout.noise, layout.generator.back().outputs), start);
   }
   // Without conditions to score by, the validation loss is mostly noise.
-  return train(batchwise({objective}, options), layers, {}, start, weights, options,
-               is_conditioned ? Keep::best : Keep::last);
+  return train(batchwise({objective, replay_with(mmd)}, options), layers, {}, start, weights,
+               options, is_conditioned ? Keep::best : Keep::last);
 }
 
 Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<const double> weights,
@@ -232,7 +233,7 @@ Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<co
   const DeviceSide data(side, weights.size(), {}, at::Device(options.device));
   const auto n = static_cast<std::int64_t>(layout.noise);
   const auto objective = [&](const Tensor& parameters, const Rows& rows) {
-    const auto events = data.take(rows);
+    auto events = data.take(rows);
     const auto parts = part(layout, parameters);
     const auto code =
         run_partner(layout, parts[1], events.points, events.conditions).tensor_split({n, 2 * n}, 1);
@@ -259,7 +260,7 @@ Fit fit_vae(const GeneratorLayout& layout, const SampledSide& side, std::span<co
   pass_through(layout.partner, 0, carried, start);
   std::fill_n(&start[layout.generator.back().bias_offset() + features], carried, log_width);
   std::fill_n(&start[layout.partner.back().bias_offset() + layout.noise], carried, log_width);
-  return train({objective}, layers, {}, start, weights, options);
+  return train({objective, Replay::possible}, layers, {}, start, weights, options);
 }
 
 }  // namespace unsmear

@@ -2,7 +2,7 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/core/grad_mode.h>
-#include <ATen/ops/from_blob.h>
+#include <ATen/ops/rsub.h>
 #include <ATen/ops/softplus.h>
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 #include <cmath>
 
 #include "unsmear/base/random.hpp"
-#include "unsmear/kernels/distance_correlation.hpp"
+#include "unsmear/learn/correlation_loss.hpp"
 #include "unsmear/learn/tensor_networks.hpp"
 #include "unsmear/learn/trainer.hpp"
 
@@ -26,67 +26,46 @@ class Classifier {
              at::Device device)
       : layout_(layout),
         efficiency_(efficiency),
-        labels_(set.labels),
-        x_(table(set.inputs, labels_.size(), layout.front().inputs, device)),
-        y_(view_of(labels_).to(device)) {}
+        x_(table(set.inputs, set.labels.size(), layout.front().inputs, device)),
+        y_(view_of(set.labels).to(device)) {}
 
   struct Pass {
-    Tensor cross_entropy;
-    Tensor scores;                   ///< Of the background.
-    std::vector<std::int64_t> rows;  ///< Of the same events.
+    Tensor cross_entropy, scores;
+    Tensor shares;  ///< Each event's share of the background, so that all batches have one shape.
   };
 
-  Pass operator()(const Tensor& parameters, std::span<const std::int64_t> batch) const {
-    std::vector rows(batch.begin(), batch.end());
-    const auto signal =
-        std::ranges::stable_partition(rows, [&](auto r) { return labels_[r] == 0; });
-    const auto background = std::ssize(rows) - std::ssize(signal);
-    const auto chosen = indices(rows, x_.device()).clone();
-    const auto logits = run_mlp(layout_, parameters, x_.index_select(0, chosen)).squeeze(1);
-    rows.resize(background);
-    return {
-        (at::softplus(logits) - logits * y_.index_select(0, chosen)).mean(),
-        (logits.narrow(0, 0, background) - cut(to_vector(logits.slice(0, background)))).sigmoid(),
-        std::move(rows)};
+  Pass operator()(const Tensor& parameters, const Tensor& rows) const {
+    const auto logits = run_mlp(layout_, parameters, x_.index_select(0, rows)).squeeze(1);
+    const auto labels = y_.index_select(0, rows), is_background = at::rsub(labels, 1);
+    return {(at::softplus(logits) - logits * labels).mean(),
+            (logits - cut(logits.detach(), labels)).sigmoid(),
+            is_background / is_background.sum().clamp_min(1)};
   }
 
  private:
-  [[nodiscard]] float cut(std::vector<float> signal) const {
+  /// The logit above which the signal has the efficiency.
+  [[nodiscard]] Tensor cut(const Tensor& logits, const Tensor& labels) const {
     // Beyond this, hardly any background of a batch would count.
     constexpr float largest = 3;
-    std::erase_if(signal, [](float logit) { return std::isnan(logit); });
-    if (signal.empty()) return 0;
-    const auto nth = signal.begin() + static_cast<std::ptrdiff_t>(efficiency_ * std::ssize(signal));
-    std::ranges::nth_element(signal, nth, std::greater());
-    return std::clamp(*nth, -largest, largest);
+    const auto falling = std::get<0>(logits.masked_fill(labels == 0, -largest).sort(0, true));
+    const auto place = (labels.sum() * efficiency_).to(at::kLong).clamp_max(labels.size(0) - 1);
+    return falling.gather(0, place.unsqueeze(0)).clamp(-largest, largest);
   }
 
   const MlpLayout& layout_;
   double efficiency_;
-  std::span<const float> labels_;
   Tensor x_, y_;
 };
-
-/// The kernel runs on the CPU. Its gradient reaches autograd through a term whose value is 0.
-Tensor distance_correlation_loss(const Tensor& scores, std::span<const double> targets) {
-  const auto values = to_vector(scores);
-  std::vector<double> slopes(values.size());
-  const double value = squared_distance_correlation(
-      std::vector<double>(values.begin(), values.end()), targets, {}, slopes);
-  const auto gradient = at::from_blob(slopes.data(), {std::ssize(slopes)}, at::kDouble)
-                            .to(scores.device(), at::kFloat);
-  return (scores - scores.detach()).dot(gradient) + value;
-}
 
 /// The penalty's weight once this `share` of the steps is taken. It rises geometrically to
 /// `lambda`.
 ///
 /// At full weight, the plain classifier's dCor² would dwarf its cross entropy. The quickest way
 /// down is then to drown the score in inputs that tell nothing, and the classifier never recovers.
-double eased_lambda(double lambda, double share) {
-  constexpr double first = 1.5, rising_share = 0.6;
-  if (lambda <= first || share >= rising_share) return lambda;
-  return first * std::pow(lambda / first, share / rising_share);
+Tensor eased_lambda(double lambda, const Tensor& share) {
+  constexpr double highest_first = 1.5, rising_share = 0.6;
+  const double growth = std::log(std::max(lambda / highest_first, 1.0));
+  return ((share / rising_share - 1).clamp_max(0) * growth).exp() * lambda;
 }
 
 class Adversary {
@@ -121,28 +100,31 @@ class Adversary {
     }
   }
 
-  /// −log p(targets | scores) up to a constant, as a mean over the events.
-  [[nodiscard]] Tensor loss(const Tensor& parameters, const Tensor& scores,
-                            std::span<const std::int64_t> rows) const {
-    const auto targets = targets_.index_select(0, indices(rows, targets_.device()));
+  /// −log p(targets | scores) up to a constant, as a mean over the events with their `shares`.
+  [[nodiscard]] Tensor loss(const Tensor& parameters, const Tensor& scores, const Tensor& shares,
+                            const Tensor& rows) const {
     // With standardised scores, the classifier gains nothing by making their differences small.
-    const auto centred = scores - scores.mean();
-    const auto inputs = centred * (centred.square().mean() + 1e-12).rsqrt();
+    const auto centred = (scores - scores.dot(shares)) * (shares > 0);
+    const auto inputs = centred * (centred.square().dot(shares) + 1e-12).rsqrt();
     const auto outputs = run_mlp(layers_, parameters * pace, inputs.unsqueeze(1));
-    if (kind_ == AdversaryKind::regression) return (outputs - targets).square().sum(1).mean() / 2;
-    if (kind_ == AdversaryKind::binned) {
-      return -outputs.log_softmax(1).gather(1, targets.to(at::kLong)).mean();
-    }
-    const auto width = static_cast<std::int64_t>(width_);
-    const auto parts =
-        outputs.view({std::ssize(rows), 1 + 2 * width, -1}).split_with_sizes({1, width, width}, 1);
-    // The floor keeps a component from collapsing onto a discrete value.
-    const auto sigma = at::softplus(parts[2]) + 0.1;
-    const auto terms = ((targets.unsqueeze(2) - parts[1]) / sigma).square() / 2 + sigma.log();
-    return -(parts[0].squeeze(1).log_softmax(1) - terms.sum(1)).logsumexp(1).mean();
+    return surprises(outputs, targets_.index_select(0, rows)).dot(shares);
   }
 
  private:
+  [[nodiscard]] Tensor surprises(const Tensor& outputs, const Tensor& targets) const {
+    if (kind_ == AdversaryKind::regression) return (outputs - targets).square().sum(1) / 2;
+    if (kind_ == AdversaryKind::binned) {
+      return -outputs.log_softmax(1).gather(1, targets.to(at::kLong)).squeeze(1);
+    }
+    const auto width = static_cast<std::int64_t>(width_);
+    const auto parts =
+        outputs.view({outputs.size(0), 1 + 2 * width, -1}).split_with_sizes({1, width, width}, 1);
+    // The floor keeps a component from collapsing onto a discrete value.
+    const auto sigma = at::softplus(parts[2]) + 0.1;
+    const auto terms = ((targets.unsqueeze(2) - parts[1]) / sigma).square() / 2 + sigma.log();
+    return -(parts[0].squeeze(1).log_softmax(1) - terms.sum(1)).logsumexp(1);
+  }
+
   static constexpr std::size_t units = 16, components = 5;
   /// The adversary must keep up with the classifier. Its weights are its parameters times this, so
   /// that the one optimiser moves them that much faster.
@@ -158,20 +140,25 @@ class Adversary {
 
 Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty penalty,
               const FitOptions& options) {
-  const Classifier classifier(layout, set, penalty.efficiency, at::Device(options.device));
-  const std::size_t width = set.targets.size() / set.labels.size();
-  double lambda = 0;
-  const auto loss_of = [&](const Tensor& parameters, const Rows& batch) {
-    const auto [cross_entropy, scores, rows] = classifier(parameters, batch.numbers);
-    if (rows.empty()) return cross_entropy;
-    std::vector<double> targets;
-    for (const auto row : rows) {
-      std::ranges::copy(set.targets.subspan(row * width, width), std::back_inserter(targets));
-    }
-    return cross_entropy + lambda * distance_correlation_loss(scores, targets);
+  // A GPU takes all pairs of a batch at once, as long as they fit into its memory with ease.
+  constexpr std::size_t most_paired = 8192;
+  const bool pairs = options.is_batched() && options.training.batch_size <= most_paired;
+  const at::Device device(options.device);
+  const Classifier classifier(layout, set, penalty.efficiency, device);
+  const auto targets =
+      table(set.targets, set.labels.size(), set.targets.size() / set.labels.size(), device);
+  const auto steps = static_cast<double>(options.training.steps.value());
+  const auto loss_of = [&](const Tensor& parameters, const Rows& rows) {
+    const auto [cross_entropy, scores, shares] = classifier(parameters, rows.indices);
+    const auto own = targets.index_select(0, rows.indices);
+    if (!at::GradMode::is_enabled())
+      return cross_entropy + penalty.lambda * correlation_on_cpu(scores, own, shares);
+    return cross_entropy +
+           eased_lambda(penalty.lambda, (rows.step - 1) / steps) *
+               (pairs ? correlation_of_pairs : correlation_on_cpu)(scores, own, shares);
   };
-  return train({loss_of}, layout, {}, options.start, set.weights, options, Keep::last,
-               [&](double share) { lambda = eased_lambda(penalty.lambda, share); });
+  return train({loss_of, pairs ? Replay::possible : Replay::never}, layout, {}, options.start,
+               set.weights, options, Keep::last);
 }
 
 Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, AdversaryKind kind,
@@ -180,22 +167,22 @@ Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, 
   const auto own = static_cast<std::int64_t>(layout.back().end());
   const Classifier classifier(layout, set, penalty.efficiency, device);
   const Adversary adversary(kind, set, own, device);
-  const auto loss_of = [&](const Tensor& parameters, const Rows& batch) {
-    const auto [cross_entropy, scores, rows] =
-        classifier(parameters.slice(0, 0, own), batch.numbers);
-    if (rows.size() < 2 || !at::GradMode::is_enabled()) return cross_entropy;
+  const auto loss_of = [&](const Tensor& parameters, const Rows& rows) {
+    const auto [cross_entropy, scores, shares] =
+        classifier(parameters.slice(0, 0, own), rows.indices);
+    if (!at::GradMode::is_enabled()) return cross_entropy;
     // The same scores, but the gradient that flows back through them is multiplied by −λ. So one
     // descent trains the adversary, and the classifier against it.
-
     const auto reversed = scores.detach() - penalty.lambda * (scores - scores.detach());
-    const auto loss = adversary.loss(parameters.slice(0, own), reversed, rows);
+    const auto loss = adversary.loss(parameters.slice(0, own), reversed, shares, rows.indices);
     return cross_entropy + (loss - loss.detach());
   };
   auto layers = layout;
   layers.insert(layers.end(), adversary.layers().begin(), adversary.layers().end());
   auto start = options.start;
   adversary.start(start, Random(options.training.seed).keyed(~1ULL));
-  auto fit = train({loss_of}, layers, {}, start, set.weights, options, Keep::last);
+  auto fit =
+      train({loss_of, Replay::possible}, layers, {}, start, set.weights, options, Keep::last);
   fit.parameters.resize(own);
   return fit;
 }

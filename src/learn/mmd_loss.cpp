@@ -2,7 +2,7 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/core/grad_mode.h>
-#include <ATen/ops/linalg_cholesky.h>
+#include <ATen/ops/linalg_cholesky_ex.h>
 #include <ATen/ops/linear.h>
 
 #include "unsmear/events/chart.hpp"
@@ -64,7 +64,8 @@ Tensor conditional_pair_weights(const Tensor& conditions, double ridge) {
   const auto kernel = ((2 * c.mm(c.t()) - squares - squares.unsqueeze(1)) / c.size(1)).exp();
   auto ridged = kernel.clone();
   ridged.diagonal().add_(ridge * static_cast<double>(c.numel()));
-  const auto factor = at::linalg_cholesky(ridged);
+  // The ridge makes it positive definite, so nothing need wait for the device to say so.
+  const auto factor = std::get<0>(at::linalg_cholesky_ex(ridged));
   const auto weights = kernel.cholesky_solve(factor).t().cholesky_solve(factor);
   return (weights / weights.sum()).to(conditions.scalar_type());
 }

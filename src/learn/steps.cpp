@@ -14,43 +14,44 @@ Steps::Steps(const Objective& objective, const MlpLayout& layers, const MlpLayou
              std::span<const float> start, double events, const FitOptions& options)
     : objective_(objective),
       gradient_clip_(options.training.gradient_clip),
-      is_batched_(options.is_batched()),
       parameters_(view_of(start).to(at::Device(options.device)).clone()),
       average_(parameters_.clone()),
       kept_(parameters_.clone()),
-      stepper_(options.training, layers, parameters_, is_batched_),
+      stepper_(options.training, layers, parameters_, options.is_batched()),
       integers_(parameters_.new_empty(
           {static_cast<std::int64_t>(1 + options.training.batch_size.value())}, at::kLong)),
       // A GPU's Adam takes its rate as a float.
       rates_(parameters_.new_empty({2}, parameters_.is_cpu() ? at::kDouble : at::kFloat)),
       loss_(parameters_.new_empty({})) {
   if (options.bayesian) {
-    gaussian_.emplace(uncertain, events, options.training, parameters_.device(), is_batched_);
+    gaussian_.emplace(uncertain, events, options.training, parameters_.device(),
+                      options.is_batched());
   }
 }
 
-std::vector<float> Steps::take(const Plan& plan) {
-  const std::int64_t count = std::ssize(plan.learning_rates), size = integers_.numel() - 1;
-  const auto rows_of = [&](std::int64_t i) { return std::span(plan.rows).subspan(i * size, size); };
-  std::vector<std::int64_t> integers;
-  std::vector<double> rates;
-  for (std::int64_t i = 0; i < count; ++i) {
-    integers.push_back(plan.first + i);
-    integers.insert(integers.end(), rows_of(i).begin(), rows_of(i).end());
-    // The average spans the last 5% of the steps so far, and at most 500.
-    rates.insert(rates.end(), {plan.learning_rates[i],
-                               std::clamp(20.0 / static_cast<double>(plan.first + i), 0.002, 1.0)});
-  }
-  const auto all_integers = indices(integers, parameters_.device()).view({count, -1});
-  const auto all_rates = at::from_blob(rates.data(), {count, 2}, at::kDouble).to(rates_.options());
+void Steps::Plan::add(std::int64_t number, std::span<const std::int64_t> rows,
+                      double learning_rate) {
+  integers.push_back(number);
+  integers.insert(integers.end(), rows.begin(), rows.end());
+  // The average spans the last 5% of the steps so far, and at most 500.
+  rates.insert(rates.end(),
+               {learning_rate, std::clamp(20.0 / static_cast<double>(number), 0.002, 1.0)});
+}
+
+std::vector<float> Steps::take(Plan plan) {
+  const std::int64_t width = integers_.numel(), count = std::ssize(plan.integers) / width;
+  const auto all_integers = indices(plan.integers, parameters_.device()).view({count, width});
+  const auto all_rates =
+      at::from_blob(plan.rates.data(), {count, 2}, at::kDouble).to(rates_.options());
   const auto losses = loss_.new_empty({count});
   for (std::int64_t i = 0; i < count; ++i) {
-    const std::int64_t number = plan.first + i;
+    const auto own = std::span(plan.integers).subspan(i * width, width);
+    const std::int64_t number = own[0];
     integers_.copy_(all_integers[i]);
     rates_.copy_(all_rates[i]);
     launch({stepper_.chores(number), gaussian_ && GaussianWeights::draws(number),
             gaussian_ && GaussianWeights::renews_bases(number)},
-           rows_of(i));
+           own.subspan(1));
     losses[i].copy_(loss_);
   }
   return to_vector(losses);
@@ -84,13 +85,9 @@ void Steps::step(const Kind& kind, std::span<const std::int64_t> rows) {
   // 0 times an infinity is NaN too.
   loss_.copy_(loss.detach() + (loss.detach() + norm) * 0);
   const auto is_bad = loss_.isnan();
-  if (is_batched_) {
-    // Asking the device would mean waiting for it, so it takes a step of length 0.
-    gradient.masked_fill_(is_bad, 0);
-    rates_.masked_fill_(is_bad, 0);
-  } else if (is_bad.item<bool>()) {
-    return;
-  }
+  // Asking the device would mean waiting for it, so a bad step is taken, with the length 0.
+  gradient.masked_fill_(is_bad, 0);
+  rates_.masked_fill_(is_bad, 0);
   if (gaussian_) {
     gaussian_->update(gradient, parameters_, number, kind.renews_fisher_bases);
     norm = length();

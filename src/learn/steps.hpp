@@ -15,11 +15,13 @@ namespace unsmear {
 /// then the same kernels on the same addresses, which a GPU records once and launches as one graph.
 class Steps {
  public:
-  /// Consecutive steps. They count from 1.
+  /// Some steps, each as a row of what `integers_` and `rates_` are to hold.
   struct Plan {
-    std::int64_t first = 1;
-    std::vector<std::int64_t> rows;  ///< One batch after the other.
-    std::vector<double> learning_rates;
+    std::vector<std::int64_t> integers;
+    std::vector<double> rates;
+
+    /// Steps count from 1.
+    void add(std::int64_t number, std::span<const std::int64_t> rows, double learning_rate);
   };
 
   /// `events` is as for `GaussianWeights`. The objective must outlive this.
@@ -28,7 +30,7 @@ class Steps {
 
   /// Returns each step's loss. It is NaN where that or the gradient was not finite, and such a step
   /// leaves the parameters as they are.
-  std::vector<float> take(const Plan& plan);
+  std::vector<float> take(Plan plan);
 
   /// The running average of the parameters.
   [[nodiscard]] const at::Tensor& average() const { return average_; }
@@ -54,7 +56,6 @@ class Steps {
 
   const Objective& objective_;
   double gradient_clip_;
-  bool is_batched_;
   at::Tensor parameters_, average_, kept_;
   Stepper stepper_;
   std::optional<GaussianWeights> gaussian_;

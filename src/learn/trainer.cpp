@@ -70,7 +70,7 @@ class Trainer {
     if (options.resume) restore(*options.resume);
   }
 
-  Fit run(const std::function<void(double)>& before_step) {
+  Fit run() {
     const std::int64_t period = std::max<std::int64_t>(steps_ / validations, 20);
     auto saved = std::chrono::steady_clock::now();
     Fit::Stop stop = Fit::Stop::schedule_ended;
@@ -86,8 +86,7 @@ class Trainer {
       }
       if (cancelled) options_.monitor.stop_if_cancelled();
 
-      if (before_step) before_step(static_cast<double>(now_.step) / static_cast<double>(steps_));
-      take_steps(before_step ? 1 : std::min(period - now_.step % period, most_at_once()));
+      take_steps(std::min(period - now_.step % period, most_at_once()));
       if (now_.step % period == 0 || now_.step == steps_) validate();
       if (const auto patience = spec_.patience.value_or(default_patience);
           patience > 0 && std::cmp_greater_equal(now_.stale, patience)) {
@@ -123,13 +122,13 @@ class Trainer {
   }
 
   void take_steps(std::int64_t count) {
-    Steps::Plan plan{now_.step + 1};
+    Steps::Plan plan;
     for (; count > 0; --count) {
       const auto batch = batches_.batch(now_.step, spec_.batch_size.value());
-      plan.rows.insert(plan.rows.end(), batch.begin(), batch.end());
-      plan.learning_rates.push_back(learning_rate(++now_.step));
+      ++now_.step;
+      plan.add(now_.step, batch, learning_rate(now_.step));
     }
-    for (const float loss : taken_.take(plan)) {
+    for (const float loss : taken_.take(std::move(plan))) {
       now_.bad_steps = std::isnan(loss) ? now_.bad_steps + 1 : 0;
       if (std::isnan(loss)) continue;
       now_.loss_sum += loss;
@@ -195,9 +194,8 @@ class Trainer {
     // The same card can mean another schedule, as a GPU has defaults of its own.
     if (const auto& saved = file.get<std::int64_t>("schedule"); saved != schedule()) {
       throw InputError(
-          "the checkpoint's training has {} steps of {} events, but this one has {} of {}; resume "
-          "it "
-          "with the --device that began it",
+          "the checkpoint's training has {} steps of {} events, but this one has {} of {}; "
+          "resume it with the --device that began it",
           saved.at(0), saved.at(1), schedule()[0], schedule()[1]);
     }
     for (const auto& [name, tensor] : taken_.state()) {
@@ -229,9 +227,9 @@ class Trainer {
 
 Fit train(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
           std::span<const float> start, std::span<const double> weights, const FitOptions& options,
-          Keep keep, const std::function<void(double)>& before_step) {
+          Keep keep) {
   const c10::DeviceGuard on{at::Device(options.device)};
-  return Trainer(objective, layers, uncertain, start, weights, options, keep).run(before_step);
+  return Trainer(objective, layers, uncertain, start, weights, options, keep).run();
 }
 
 }  // namespace unsmear

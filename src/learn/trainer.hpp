@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "unsmear/learn/fit.hpp"
 #include "unsmear/learn/objective.hpp"
 
@@ -21,11 +19,8 @@ enum class Keep {
 ///
 /// With `options.bayesian` the layers `uncertain` get Gaussian weights, and the objective must be a
 /// mean negative log-likelihood.
-///
-/// An objective that changes during the training learns from `before_step` what share of the steps
-/// has been taken, also after a resumption.
 Fit train(const Objective& objective, const MlpLayout& layers, const MlpLayout& uncertain,
           std::span<const float> start, std::span<const double> weights, const FitOptions& options,
-          Keep keep = Keep::best, const std::function<void(double)>& before_step = {});
+          Keep keep = Keep::best);
 
 }  // namespace unsmear

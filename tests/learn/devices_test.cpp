@@ -142,7 +142,8 @@ TEST_P(GpuPath, PassesOverStepsThatAreNotFinite) {
     return flow().losses;
   }();
   EXPECT_LT(losses.back().validation, losses.front().validation - 0.1);
-  // A GPU's passed step lets the momentum fade, and plain descent has none.
+  options.training.optimiser = Optimiser::adam;
+  expect_alike([&] { return flow(); }, 1e-3);
   options.training.optimiser = Optimiser::sgd;
   options.training.learning_rate = 0.1;
   expect_alike([&] { return flow(); }, 1e-3);
