@@ -103,8 +103,7 @@ std::vector<double> positive_weights(std::span<const float> inputs, std::span<co
     if (deficit_significance(inputs, weights, options) < -4) {
       throw InputError(
           "the weights add up to a negative density {}, which no probability can describe; cut "
-          "that "
-          "region away, or mend the weights",
+          "that region away, or mend the weights",
           found);
     }
     options.monitor.warn(formatted(
