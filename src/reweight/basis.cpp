@@ -133,9 +133,10 @@ void Basis::add_peak(const Peak& peak) {
   if (peak.kind == Peak::Kind::pole) {
     add({Function::pole, "the pole of " + name, 0, 1, 0.3, 1.2, i});
     ++poles_;
-  } else if (peak.kind == Peak::Kind::bulk) {
+  } else if (peak.kind == Peak::Kind::bell) {
     // Nothing else stands in for this term where the data hardly see it, so its prior stays wide.
     add({Function::peak, "the width of " + name, 0, 1, 0.35, 0.3, i});
+    add({Function::peak, "the flanks and the core of " + name, 0, 2, 0.04, 0.5, i, 0, size() - 1});
   } else if (peak.kind == Peak::Kind::simulated) {
     const auto place = formatted("the peak of {} at {:.4g}", name, peak.centre);
     add({Function::peak, "the place of " + place, 0, 1, 0.3, 1.2, i});
@@ -167,8 +168,11 @@ void Basis::add_curves() {
     std::ranges::copy(curve_modes(scores, modes), std::back_inserter(heights));
     add({Function::slope, "the slope in " + name, 0, 1, is_plain ? 0.18 : 0.06,
          is_plain ? 0.5 : 0.7, axis.variable});
+    const auto core = std::ranges::find_if(groups_, [&](const Group& own) {
+      return is_plain && own.bell > 0 && own.variable == axis.variable;
+    });
     add({Function::curve, "the shape of " + name, 0, modes, is_plain ? 0.08 : 0.04, 0.7,
-         axis.variable});
+         axis.variable, 0, core == groups_.end() ? 0 : core->bell});
   }
 }
 

@@ -43,7 +43,7 @@ class Basis {
     enum class Kind {
       rate,     ///< 1.
       pole,     ///< log (1 + t²) / (1 + (t − c)²) moves a Breit-Wigner by c; t counts half widths.
-      peak,     ///< Changes the place, the width or the area of a `Peak` that is no pole.
+      peak,     ///< Changes a `Peak` that is no pole.
       slope,    ///< An axis's normal score.
       curve,    ///< Its hats; at truth level, mixed so that the prior is a smooth random curve.
       bin,      ///< 1 inside one of the spectra's bins.
@@ -58,6 +58,9 @@ class Basis {
     double scale = 0, spread = 0;
     std::size_t variable = 0;  ///< Of a peak, a slope or a curve; a bin's spectrum.
     double start = 0;          ///< The coefficients' first value in a fit.
+    /// A bell's width never changes in just the form that its term has. So the `scale` of the terms
+    /// for the rest grows with that change, whose coefficient this is. Other groups have 0.
+    std::size_t bell = 0;
   };
 
   struct Sample {

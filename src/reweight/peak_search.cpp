@@ -67,7 +67,7 @@ struct Spectrum {
   const RangeCounts& counts;
   const RangeCounts* expected;
   double least_merit, least_height;
-  /// Whether nothing is known beyond the last events. A bell's tails are known to be empty there.
+  /// Whether nothing is known beyond the last events. A whole spectrum is known to be empty there.
   bool may_be_cut = true;
 };
 
@@ -231,8 +231,9 @@ std::vector<FittedPeak> separate_peaks(const Spectrum& spectrum) {
   return peaks;
 }
 
-/// The whole distribution as one peak, if that describes it with next to no background.
-std::optional<Peak> bulk_peak(Spectrum spectrum) {
+/// The whole distribution as one peak with long tails, such as a Breit-Wigner, if that describes it
+/// with next to no background.
+std::optional<Peak> long_tailed_peak(Spectrum spectrum) {
   spectrum.may_be_cut = false;
   const auto& values = spectrum.counts.values();
   if (values.empty()) return {};
@@ -247,18 +248,17 @@ std::optional<Peak> bulk_peak(Spectrum spectrum) {
   const double reach = Peak::reach * best.peak.width;
   const std::size_t within = spectrum.counts.rank(best.peak.centre + reach) -
                              spectrum.counts.rank(best.peak.centre - reach);
-  if (static_cast<double>(within) > 0.99 * static_cast<double>(count))
-    best.peak.kind = Peak::Kind::bulk;
+  if (static_cast<double>(within) > 0.99 * static_cast<double>(count)) return {};
   return best.peak;
 }
 
-/// The whole distribution as one peak of any shape, if its density falls towards both sides.
-std::optional<Peak> any_bell(std::span<const double> values, std::span<const double> weights) {
+/// The whole distribution as a bell, if its density falls towards both sides.
+std::optional<Peak> bell_of(std::span<const double> values, std::span<const double> weights) {
   constexpr int steps = 3;
   constexpr double highest_flank = 0.7;
   const EmpiricalDistribution distribution(values, all_rows(weights));
   if (distribution.empty()) return {};
-  Peak bell{.kind = Peak::Kind::bulk, .squarings = 5};
+  Peak bell{.kind = Peak::Kind::bell, .squarings = 5};
   std::vector<double> densities;
   for (int i = -steps; i <= steps; ++i) {
     const double share = normal_cdf(i * Peak::score_step);
@@ -316,7 +316,7 @@ std::vector<Peak> find_pole(std::span<const double> masses, std::span<const doub
 }
 
 std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights,
-                             bool with_bulk) {
+                             bool with_bell) {
   const RangeCounts counts(values, weights);
   const Spectrum spectrum{counts, nullptr, 36, 0.5};
   std::vector<Peak> peaks;
@@ -325,15 +325,15 @@ std::vector<Peak> find_peaks(std::span<const double> values, std::span<const dou
     if (best.merit() > spectrum.least_merit && is_narrow(best.peak, counts))
       peaks.push_back(best.peak);
   }
-  if (!with_bulk) return peaks;
-  auto bulk = bulk_peak(spectrum);
-  if (!bulk) bulk = any_bell(values, weights);
-  if (bulk) {
+  if (!with_bell) return peaks;
+  if (const auto whole = long_tailed_peak(spectrum)) {
     const auto is_same = [&](const Peak& own) {
-      return std::abs(own.centre - bulk->centre) < bulk->width;
+      return std::abs(own.centre - whole->centre) < whole->width;
     };
-    if (std::ranges::none_of(peaks, is_same)) peaks.push_back(*bulk);
+    if (std::ranges::none_of(peaks, is_same)) peaks.push_back(*whole);
   }
+  // The core of a bell may be a narrow peak too, and each may change without the other.
+  if (auto bell = bell_of(values, weights)) peaks.push_back(std::move(*bell));
   return peaks;
 }
 

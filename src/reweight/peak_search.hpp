@@ -13,9 +13,9 @@ namespace unsmear {
 std::vector<Peak> find_pole(std::span<const double> masses, std::span<const double> weights);
 
 /// Each peak has events on both sides of it, rises by half or more above them, and is beyond
-/// chance. A bell-shaped distribution is itself a peak only `with_bulk`.
+/// chance. A bell-shaped distribution is itself a peak only `with_bell`.
 std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights,
-                             bool with_bulk = false);
+                             bool with_bell = false);
 
 /// A narrow peak in the ratio of the data to the simulation.
 struct Excess {

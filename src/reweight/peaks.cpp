@@ -11,6 +11,24 @@ constexpr double least_background = 0.005;
 
 double degrees_of(const Peak& peak) { return (2 << peak.squarings) - 1; }
 
+/// −∂ log shape / ∂t.
+double fall_of(const Peak& peak, double t) {
+  return (degrees_of(peak) + 1) * t / (degrees_of(peak) + t * t);
+}
+
+Peak::Weight bell_weight(const Peak& bell, double t, const std::array<double, 3>& coefficients) {
+  constexpr double core_width = 0.75;
+  const auto [widening, skew, core_widening] = coefficients;
+  const double side = std::copysign(1.0, t), moved = t * std::exp(-widening - side * skew);
+  const double changed = std::exp(-widening) * bell.shape(moved);
+  const double share = changed / (changed + least_background), fall = fall_of(bell, moved) * moved;
+  // This is how a Breit-Wigner widens, whose tails keep their shape.
+  const double square = std::pow(t / core_width, 2), core = 1.5 * (square - 1) / (square + 1);
+  return {(changed + least_background) / (bell.shape(t) + least_background) *
+              std::exp(core_widening * core),
+          {share * (fall - 1), share * fall * side, core}};
+}
+
 }  // namespace
 
 double Peak::position(double value) const {
@@ -28,30 +46,25 @@ double Peak::shape(double t) const {
 }
 
 Peak::Weight Peak::weight(double t, std::span<const double> coefficients) const {
-  const std::size_t first = kind == Kind::bulk ? 1 : 0;
-  const auto coefficient = [&](std::size_t k) {
-    return k >= first && k - first < std::min(terms(), coefficients.size())
-               ? coefficients[k - first]
-               : 0;
-  };
-  const double narrowing = std::exp(-coefficient(1));
-  const double moved = (t - coefficient(0)) * narrowing, changed = narrowing * shape(moved);
-  const double degrees = degrees_of(*this);
-  const double fall = (degrees + 1) * moved / (degrees + moved * moved);
+  std::array<double, 3> all{};
+  std::copy_n(coefficients.begin(), std::min(terms(), coefficients.size()), all.begin());
+  if (kind == Kind::bell) return bell_weight(*this, t, all);
+  const auto [shift, widening, area] = all;
+  const double narrowing = std::exp(-widening);
+  const double moved = (t - shift) * narrowing, changed = narrowing * shape(moved);
+  const double fall = fall_of(*this, moved);
   // The share is ∂ log factor / ∂ log changed.
   const auto with = [&](double factor, double share, double by_area) {
-    Weight result{factor, {share * fall * narrowing, share * (fall * moved - 1), by_area}};
-    result.slopes[0] = result.slopes[first];
-    return result;
+    return Weight{factor, {share * fall * narrowing, share * (fall * moved - 1), by_area}};
   };
   if (kind == Kind::pole) return with(changed / shape(t), 1, 0);
   if (kind == Kind::excess) {
     // The exponential keeps a dip's weights above 0.
-    const double rise = coefficient(2) * changed;
+    const double rise = area * changed;
     return rise < 0 ? with(std::exp(rise), rise, changed)
                     : with(1 + rise, rise / (1 + rise), changed / (1 + rise));
   }
-  const double near = std::clamp(t, -reach, reach), own = std::exp(coefficient(2)) * changed;
+  const double near = std::clamp(t, -reach, reach), own = std::exp(area) * changed;
   const double below =
       std::max(background[0] + near * (background[1] + near * background[2]), least_background);
   return with((own + below) / (shape(t) + below), own / (own + below), own / (own + below));

@@ -17,7 +17,7 @@ struct Peak {
   enum class Kind {
     pole,       ///< A resonance's mass. It has no background, and only moves.
     simulated,  ///< Any other peak of the simulation.
-    bulk,       ///< A whole bell-shaped spectrum, whose place and area the slope and the rate set.
+    bell,       ///< A whole bell-shaped spectrum, whose place and area the slope and the rate set.
     excess,     ///< One that only the data show. Its weight is 1 + area × g.
   };
 
@@ -31,17 +31,16 @@ struct Peak {
   int squarings = 0;
   std::array<double, 3> background{};  ///< The coefficients of 1, t and t².
   double height = 0;                   ///< Of an excess over its background, as first seen.
-  /// Of a bulk that is skewed or cut: its values at normal scores that lie `score_step` apart, and
-  /// evenly around 0. Then t is that score, in which every bell is a normal one.
+  /// Of a bell: its values at normal scores that lie `score_step` apart, and evenly around 0. Then
+  /// t is that score, in which every bell is a normal one, however it is skewed or cut.
   std::vector<double> quantiles;
   static constexpr double score_step = 0.8;
 
   /// Its coefficients are the shift in widths, and the logarithms of the factors on its width and
-  /// on its area. For an excess the last is the area itself. A pole has only the shift, and a
-  /// bulk only the width.
-  [[nodiscard]] std::size_t terms() const {
-    return kind == Kind::pole || kind == Kind::bulk ? 1 : 3;
-  }
+  /// on its area. For an excess the last is the area itself. A pole has only the shift. A bell has
+  /// the logarithms of the factors on its width, on its right flank against its left, and on its
+  /// core's width against its tails'.
+  [[nodiscard]] std::size_t terms() const { return kind == Kind::pole ? 1 : 3; }
 
   /// The t of a finite value.
   [[nodiscard]] double position(double value) const;

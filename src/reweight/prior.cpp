@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/stats/covariance.hpp"
+
 namespace unsmear {
 namespace {
 
@@ -25,6 +27,33 @@ constexpr double odds_within = 0.4, odds_on_edge = 0.15;
 /// Of a part against the rest of the whole, up to 100.
 double odds_of(double part, double whole) {
   return whole > 0 ? std::max(part, 0.0) / std::max(whole - part, 0.01 * whole) : 0;
+}
+
+/// 1 − ρ², for the reco number that is most correlated with a truth variable. Both are taken by
+/// their places among the knots, so that no tail decides.
+double blur_of(const Basis& basis, std::size_t variable, const Comparison& comparison) {
+  constexpr std::size_t fewest_events = 100, most_events = 5000;
+  const auto& axes = basis.axes().all();
+  const std::size_t axis = std::ranges::find(axes, variable, &Axes::Axis::variable) - axes.begin();
+  if (axis == axes.size()) return 1;
+  const PlacedEvents &truth = *comparison.truth, &reco = *comparison.simulation.reco;
+  const std::size_t width = reco.places.size() / reco.events;
+  double closest = 0;
+  for (std::size_t i = 0; i < width; ++i) {
+    std::vector<std::vector<double>> pairs;
+    for (std::size_t e = 0; e < truth.events; e += 1 + truth.events / most_events) {
+      const double x = truth.places[e * basis.width() + axis], y = reco.places[e * width + i];
+      if (!std::isnan(x + y)) pairs.push_back({x, y});
+    }
+    if (pairs.size() < fewest_events) continue;
+    closest = std::max(closest, std::pow(correlation_of(covariance_of(pairs))(0, 1), 2));
+  }
+  return 1 - closest;
+}
+
+/// The size of a coefficient, as far as it stands above its noise; at most 1.
+double clear_size(double mean, double variance) {
+  return std::min(mean * mean / std::sqrt(mean * mean + 4 * variance), 1.0);
 }
 
 /// A coefficient as the data alone see it, with all other groups' priors: log likelihood =
@@ -78,12 +107,13 @@ double widening_gain(const DenseMatrix& covariance, std::span<const double> mean
 
 /// The prior variance that gives the coefficients the mean square which they have on average over
 /// the posterior of the group's width. This is expectation propagation with a site of mean 0.
-double matched_variance(const Basis::Group& group, std::span<const Cavity> coefficients) {
+double matched_variance(const Basis::Group& group, double scale,
+                        std::span<const Cavity> coefficients) {
   using enum Basis::Group::Kind;
   const double widest = group.kind == pole || group.kind == peak ? 20 : 2;
   std::vector<double> logs, squares, chances;
-  for (int step = -12; group.scale * std::exp(step / 4.0) <= widest; ++step) {
-    const double prior = std::pow(group.scale * std::exp(step / 4.0), 2);
+  for (int step = -12; scale * std::exp(step / 4.0) <= widest; ++step) {
+    const double prior = std::pow(scale * std::exp(step / 4.0), 2);
     logs.push_back(std::log(prior));
     double square = 0, chance = -std::pow(step / 4.0 / group.spread, 2) / 2;
     for (const auto& own : coefficients) {
@@ -127,7 +157,11 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
     if (seen_cells[i] == true_cells[i]) kept[true_cells[i]] += weight;
   }
   for (const auto& group : truth.groups()) {
-    double variance = group.scale * group.scale;
+    // Where the detector resolves a bell, the bins and the curve follow its flanks and its core.
+    const bool is_core = group.kind == Basis::Group::Kind::peak && group.bell > 0;
+    const double blur = is_core ? blur_of(truth, group.variable, comparison) : 1;
+    factors_.push_back(std::clamp(4 * blur * blur, 0.05, 1.0));
+    double variance = std::pow(factors_.back() * group.scale, 2);
     if (group.kind == Basis::Group::Kind::bin) {
       // Freeing a bin costs little noise where most of its events stay in it, and most others stay
       // out. The core grows with the odds for that, so that a well resolved bin is simply what the
@@ -166,11 +200,15 @@ void Prior::adapt(const Evidence& evidence) {
 void Prior::adapt_groups(const Evidence& evidence) {
   const auto covariance = evidence.posterior_covariance(variances_);
   const auto means = product(covariance, evidence.linear);
-  for (const auto& group : basis_.groups()) {
+  for (std::size_t i = 0; i < factors_.size(); ++i) {
+    const auto& group = basis_.groups()[i];
     if (group.spread == 0) continue;
     const double old = variances_[group.first];
+    const std::size_t bell = group.bell;
+    const double change = bell > 0 ? clear_size(means[bell], covariance(bell, bell)) : 0;
+    const double scale = factors_[i] * std::hypot(group.scale, 1.2 * change);
     // Groups that could explain the same thing all move at once, so each goes half of the way.
-    const double matched = matched_variance(group, cavities(group, covariance, means, old));
+    const double matched = matched_variance(group, scale, cavities(group, covariance, means, old));
     std::fill_n(&variances_[group.first], group.size, std::sqrt(old * matched));
   }
 }

@@ -46,6 +46,7 @@ class Prior {
 
   const Basis& basis_;
   std::vector<Bin> bins_;
+  std::vector<double> factors_;  ///< On each group's typical width.
   std::vector<double> variances_;
   bool is_adapted_ = false;
 };

@@ -83,6 +83,22 @@ void add_prediction(const Experiment& experiment, std::span<const double> simula
     into.add(part.seen->conditions, part.weights, part.events->reco_keys, factor);
 }
 
+std::vector<SimulatedBin> simulated_bins(const Frame& frame, const Experiment::Truth& truth,
+                                         const std::vector<double>& reweighted) {
+  const auto& events = truth.events->generated;
+  const auto simulated = frame.histogram(events, truth.weights),
+             fitted = frame.histogram(events, reweighted),
+             squares = frame.histogram(events, times(reweighted, reweighted));
+  const CrossSections names{frame.observables()};
+  std::vector<SimulatedBin> bins;
+  for (std::size_t i = 1; i < fitted.size(); ++i) {
+    if (!(simulated[i] > 0)) continue;
+    bins.push_back({names.bin_name(i), fitted[i] / fitted[0] / (simulated[i] / simulated[0]),
+                    fitted[i] * fitted[i] / squares[i]});
+  }
+  return bins;
+}
+
 }  // namespace
 
 Study::Study(StudyInput input, StudyOptions options)
@@ -167,8 +183,7 @@ void Study::read_profiled() {
       if (!have_one_truth(frame_, experiment_.simulated_truth, sides.back().simulated_truth)) {
         throw InputError(
             "systematics.{}: it changes the simulation's truth, and only a variation of the "
-            "detector "
-            "or of a background can be profiled",
+            "detector or of a background can be profiled",
             source.name);
       }
     }
@@ -268,18 +283,8 @@ Adaptation Study::adaptation() const {
     if (place && misfit.bins[i].error > 0)
       adaptation.bins.emplace_back(names.bin_name(*place), misfit.bins[i]);
   }
-  const auto sums = [&](std::span<const double> of) {
-    return frame_.histogram(truth().generated, of);
-  };
-  const auto simulated = sums(experiment_.simulated_truth.weights),
-             fitted = sums(weights.generated),
-             squares = sums(times(weights.generated, weights.generated));
-  for (std::size_t i = 1; i < fitted.size(); ++i) {
-    if (!(simulated[i] > 0)) continue;
-    adaptation.simulated_bins.push_back({names.bin_name(i),
-                                         fitted[i] / fitted[0] / (simulated[i] / simulated[0]),
-                                         fitted[i] * fitted[i] / squares[i]});
-  }
+  adaptation.simulated_bins =
+      simulated_bins(frame_, experiment_.simulated_truth, weights.generated);
   const TrainingThreads threads(0, options_.threads);
   compare_reco(coordinates_, data, before, after, fit_options(), adaptation);
   return adaptation;

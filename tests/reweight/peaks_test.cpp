@@ -49,7 +49,7 @@ TEST(PeakSearch, TakesEveryBellAsAWhole) {
       for (double& value : values) value = 91 + 2 * random.normal();
       const auto peaks = find_peaks(values, std::vector(events, 1.0), true);
       ASSERT_EQ(peaks.size(), 1) << events << ", " << seed;
-      EXPECT_EQ(peaks[0].kind, Peak::Kind::bulk);
+      EXPECT_EQ(peaks[0].kind, Peak::Kind::bell);
       EXPECT_NEAR(peaks[0].width, 2, 0.3);
     }
   }
@@ -109,6 +109,20 @@ TEST(Peak, HasTheSlopesOfItsLogWeightAndKeepsItsArea) {
         const auto [factor, slopes] = peak.weight(t, at);
         EXPECT_NEAR(std::log(peak.weight(t, moved).factor / factor) / 1e-6, slopes[k], 1e-4);
       }
+    }
+  }
+}
+
+TEST(Peak, HasTheSlopesOfItsLogWeightAsABell) {
+  const Peak bell{.kind = Peak::Kind::bell, .squarings = 5};
+  const std::vector at{-0.4, 0.2, 0.3};
+  for (const double t : {-4.0, -1.0, 0.3, 2.0}) {
+    EXPECT_EQ(bell.weight(t, {}).factor, 1);
+    for (std::size_t k = 0; k < at.size(); ++k) {
+      auto moved = at;
+      moved[k] += 1e-6;
+      const auto [factor, slopes] = bell.weight(t, at);
+      EXPECT_NEAR(std::log(bell.weight(t, moved).factor / factor) / 1e-6, slopes[k], 1e-4);
     }
   }
 }

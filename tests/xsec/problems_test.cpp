@@ -75,20 +75,33 @@ TEST(Problems, ASpectrumThatIsOnePeakMayBeNarrowerInTheData) {
   }
 }
 
-TEST(Problems, ASkewedSpectrumMayBeNarrowerInTheData) {
-  const ToyProblem toy{{"m"},
-                       [](Random& random, bool is_data) {
-                         const double gumbel = -0.8 * std::log(-std::log(random.uniform())) - 0.3;
-                         const double m = 91 + (is_data ? 2 : 3) * gumbel;
-                         return ToyProblem::Event{
-                             {m}, {m + 5 * random.normal()}, random.uniform() < 0.8};
-                       },
-                       {BinnedObservable{"m_", "m", {85, 88, 90, 92, 94, 97}}},
-                       "m > 0"};
-  const auto answer = toy.answer(3e5);
-  const Solved result(toy.input(Random(35)));
-  for (std::size_t bin = 1; bin < answer.size(); ++bin)
-    EXPECT_NEAR(result.nominal.values[bin], answer[bin], 3.5 * result.errors[bin]) << bin;
+TEST(Problems, ASkewedOrCutSpectrumMayBeNarrowerInTheData) {
+  using Bell = double (*)(Random&, double width);
+  const Bell gumbel = [](Random& random, double width) {
+    return width * (-0.8 * std::log(-std::log(random.uniform())) - 0.3);
+  };
+  const Bell cut_breit_wigner = [](Random& random, double width) {
+    return width * std::tan((2 * random.uniform() - 1) * std::atan(10 / width));
+  };
+  const Bell with_fixed_tail = [](Random& random, double width) {
+    const double core = 0.8 * width * random.normal();
+    return random.uniform() < 0.3 ? core + 3 * std::log(random.uniform()) : core;
+  };
+  const Bell on_a_pedestal = [](Random& random, double width) {
+    const double factor = random.uniform() < 0.75 ? 0.6 : 2.2;
+    return factor * width * random.normal();
+  };
+  for (int kind = 0; const Bell bell : {gumbel, cut_breit_wigner, with_fixed_tail, on_a_pedestal}) {
+    const ToyProblem toy{{"m"},
+                         [bell](Random& random, bool is_data) {
+                           const double m = 91 + bell(random, is_data ? 2 : 3);
+                           return ToyProblem::Event{
+                               {m}, {m + 5 * random.normal()}, random.uniform() < 0.8};
+                         },
+                         {BinnedObservable{"m_", "m", {85, 88, 90, 92, 94, 97}}},
+                         "m > 0"};
+    EXPECT_GT(Solved(toy.input(Random(35))).p_value(toy.answer(3e5)), 0.001) << kind++;
+  }
 }
 
 TEST(Problems, AResonanceInAFarTailIsFollowedAndHasNoVerdictOnFewSimulatedEvents) {
