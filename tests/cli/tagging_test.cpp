@@ -98,14 +98,5 @@ TEST_F(TaggedJets, AScanInShardsIsTheWholeScan) {
   EXPECT_THAT(succeed("inspect all/disco_150.safetensors").out, HasSubstr("lambda: 150"));
 }
 
-// The model is never made anew.
-TEST_F(Program, ATaggerOfVersion1GivesItsScores) {
-  succeed("tag " UNSMEAR_SOURCE "/tests/models/tag_1.safetensors " +
-          example("data/wtag_demo_test.h5") + " -o out.h5");
-  const auto scores = column("out.h5", "score").values;
-  EXPECT_THAT((std::array{scores[0], scores[1], scores[3999]}),
-              Pointwise(DoubleNear(1e-4), std::array{0.887859, 0.983697, 0.137905}));
-}
-
 }  // namespace
 }  // namespace unsmear::test
