@@ -19,7 +19,7 @@ export CONDA_OVERRIDE_CUDA ?= 13.0
 endif
 endif
 
-.PHONY: all configure test demo bench studies sanitize sanitized-test fuzz cuda-sources lint format clean
+.PHONY: all configure test demo bench studies sanitize sanitized-test fuzz cuda-sources lint format tables clean
 .NOTPARALLEL:
 
 all: configure
@@ -83,6 +83,10 @@ lint:
 format: $(ENV)/.environment.yml
 	@git ls-files -coz --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh' 'tests/*.h' | $(IN_ENV) xargs -0 clang-format -i
 	@$(IN_ENV) ruff format --quiet .
+
+tables: configure
+	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS) --target test_spec
+	@UNSMEAR_WRITE_TABLES=1 $(BUILD)/src/spec/test_spec --gtest_filter='Manual.*' --gtest_brief=1
 
 clean:
 	rm -rf $(BUILD)

@@ -52,7 +52,7 @@ std::vector<OutgoingCut> DrawnProcess::cuts_for(std::size_t particles) const {
 DrawnProcess read_drawn_process(const Json& card) {
   const Setting root(card, "");
   DrawnProcess process;
-  if (const auto table = root.find("theory")) process.theory = read_theory(*table);
+  if (const auto table = root.find("theory")) process.theory = theory_keys().read(*table);
   if (const auto table = root.find("parameters")) {
     for (const auto& [name, setting] : table->entries()) {
       process.parameters.push_back(read_parameter(name, setting));

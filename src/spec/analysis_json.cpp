@@ -3,11 +3,10 @@
 #include <cctype>
 #include <map>
 
+#include "unsmear/spec/card_keys.hpp"
 #include "unsmear/spec/card_sides.hpp"
-#include "unsmear/spec/layout.hpp"
 #include "unsmear/spec/measurement_json.hpp"
 #include "unsmear/spec/network_json.hpp"
-#include "unsmear/spec/settings.hpp"
 #include "unsmear/spec/tagger_json.hpp"
 
 namespace unsmear {
@@ -71,14 +70,7 @@ std::vector<ObjectSpec> read_objects(const Setting& card, const std::string& sid
 }
 
 DataSpec read_data(const Setting& table) {
-  table.allow({"files", "unit", "weight", "keep", "truth_files", "join"});
-  DataSpec data;
-  if (const auto s = table.find("files")) data.files = s->texts();
-  if (const auto s = table.find("unit")) data.unit = s->choice<Unit>();
-  if (const auto s = table.find("weight")) data.weight = s->text();
-  if (const auto s = table.find("keep")) data.keep = s->texts();
-  if (const auto s = table.find("truth_files")) data.truth_files = s->texts();
-  if (const auto s = table.find("join")) data.join = s->texts();
+  auto data = data_keys().read(table);
   if (!data.truth_files.empty() && data.join.empty()) {
     throw InputError(
         "data.truth_files needs data.join, the columns that identify an event, as in join = "
@@ -88,25 +80,13 @@ DataSpec read_data(const Setting& table) {
 }
 
 CollectionSpec read_collections(const Setting& table) {
-  table.allow({"order", "encoding", "balance", "pretrain"});
-  CollectionSpec collections;
-  if (const auto s = table.find("order")) collections.order = s->choice<MemberOrder>();
-  if (const auto s = table.find("encoding")) collections.encoding = s->choice<MemberEncoding>();
-  if (const auto s = table.find("balance")) collections.balance = s->flag();
-  if (const auto s = table.find("pretrain")) collections.pretrain = s->flag();
+  const auto collections = collection_keys().read(table);
   if (collections.pretrain && collections.encoding == MemberEncoding::set) {
     throw InputError(
         "collections.pretrain needs encoding = \"padded\": an autoencoder cannot learn inputs that "
         "a set encoder has yet to make");
   }
   return collections;
-}
-
-void write_collections(const CollectionSpec& collections, Json& table) {
-  if (collections.order) table["order"] = spelling(*collections.order);
-  table["encoding"] = spelling(collections.encoding);
-  table["balance"] = collections.balance;
-  table["pretrain"] = collections.pretrain;
 }
 
 void check_references(const Analysis& analysis) {
@@ -239,19 +219,13 @@ Analysis analysis_from_json(const Json& json) {
 Json analysis_json(const Analysis& given) {
   const Analysis analysis = to_card_sides(given);
   Json card{{"task", spelling(analysis.task)}};
-  Json& data = card["data"] = Json::object();
-  put(data, "files", analysis.data.files);
-  if (analysis.data.unit) data["unit"] = spelling(*analysis.data.unit);
-  if (!analysis.data.weight.empty()) data["weight"] = analysis.data.weight;
-  put(data, "keep", analysis.data.keep);
-  put(data, "truth_files", analysis.data.truth_files);
-  put(data, "join", analysis.data.join);
-
+  card["data"] = data_keys().write(analysis.data);
   put(card, "define", analysis.definitions);
   put(card, "truth", analysis.truth);
   put(card, "reco", analysis.reco);
   for (const auto& [name, daughters] : analysis.resonances) card["resonances"][name] = daughters;
-  if (analysis.task == Task::unfold) write_collections(analysis.collections, card["collections"]);
+  if (analysis.task == Task::unfold)
+    card["collections"] = collection_keys().write(analysis.collections);
   put(card, "selection", analysis.selection);
   put(card, "observables", analysis.observables);
   put(card, "slices", analysis.slices);

@@ -4,14 +4,14 @@
 #include <set>
 
 #include "unsmear/base/normal.hpp"
-#include "unsmear/spec/settings.hpp"
+#include "unsmear/spec/cross_section_keys.hpp"
 
 namespace unsmear {
 namespace {
 
 using Role = SampleSpec::Role;
 
-constexpr std::size_t most_bins = 500, most_repeats = 10'000;
+constexpr std::size_t most_bins = 500;
 constexpr double least = 1e-30;
 
 bool is_plain_name(const std::string& name) {
@@ -76,8 +76,7 @@ SampleSpec sample_from(Json json, const std::string& name, Role role, const std:
     if (setting.starts_with("selection.") || setting.starts_with("data.weight")) {
       throw InputError(
           "{}.set has '{}'; all samples need the same cuts, so change those in the card's own "
-          "`set`, "
-          "and give a weight as {}.weight",
+          "`set`, and give a weight as {}.weight",
           path, setting, path);
     }
   }
@@ -333,58 +332,13 @@ void read_luminosity(const Setting& table, CrossSectionSpec& spec) {
 }
 
 void read_options(const Setting& card, CrossSectionSpec& spec) {
-  const auto find = [&](const char* table, const char* key) {
-    const auto found = card.find(table);
-    return found ? found->find(key) : std::nullopt;
-  };
-  const auto allow = [&](const char* table, const std::vector<std::string>& keys) {
-    if (const auto found = card.find(table)) found->allow(keys);
-  };
-  const auto flag = [&](const char* table, const char* key, bool& value) {
-    if (const auto found = find(table, key)) value = found->flag();
-  };
-  const auto count = [&](const char* table, const char* key, std::size_t& value) {
-    if (const auto found = find(table, key)) value = found->count(0, most_repeats);
-  };
-  allow("method", {"name", "iterations", "adapt", "samples"});
-  if (const auto found = find("method", "name"))
-    spec.method = static_cast<UnfoldingMethod>(found->choice({"fit", "omnifold"}));
-  if (const auto found = find("method", "iterations")) {
-    spec.iterations = found->count(1, 100);
-    if (spec.method != UnfoldingMethod::omnifold)
-      throw InputError("method.iterations is for method.name = \"omnifold\"; the fit has none");
+  if (const auto s = card.find("method")) spec = method_keys().read(*s, spec);
+  if (const auto s = card.find("uncertainties")) spec = uncertainty_keys().read(*s, spec);
+  if (const auto s = card.find("checks")) spec = check_keys().read(*s, spec);
+  if (const auto s = card.find("output")) {
+    spec = output_keys().read(*s, spec);
+    if (const auto rivet = s->find("rivet")) check_sample_name(spec.rivet, *rivet);
   }
-  flag("method", "adapt", spec.adapt);
-  if (const auto found = find("method", "samples")) spec.samples = found->count(2, 1000);
-
-  allow("uncertainties", {"replicas", "from_scratch", "trainings", "priors"});
-  count("uncertainties", "replicas", spec.replicas);
-  if (spec.replicas == 1) find("uncertainties", "replicas")->refuse("0, or at least 2");
-  flag("uncertainties", "from_scratch", spec.from_scratch);
-  count("uncertainties", "trainings", spec.trainings);
-  count("uncertainties", "priors", spec.priors);
-
-  allow("checks", {"closure_replicas", "stress", "pseudo_experiments", "bayes_iterations",
-                   "omnifold_iterations"});
-  count("checks", "closure_replicas", spec.closure_replicas);
-  flag("checks", "stress", spec.stress);
-  count("checks", "pseudo_experiments", spec.pseudo_experiments);
-  count("checks", "bayes_iterations", spec.bayes_iterations);
-  count("checks", "omnifold_iterations", spec.omnifold_iterations);
-
-  allow("output", {"events", "weights", "title", "reaction", "sqrt_s", "rivet"});
-  flag("output", "weights", spec.writes_weights);
-  if (const auto found = find("output", "events")) {
-    const std::vector<std::string> formats{"h5", "root", "parquet", "csv", "none"};
-    const auto& format = formats[found->choice(formats)];
-    spec.events_file = format == "none" ? "" : "events." + format;
-  }
-  if (const auto found = find("output", "title")) spec.title = found->text();
-  if (const auto found = find("output", "reaction")) spec.reaction = found->text();
-  if (spec.reaction.size() > 128) find("output", "reaction")->refuse("at most 128 characters");
-  if (const auto found = find("output", "rivet"))
-    check_sample_name(spec.rivet = found->text(), *found);
-  if (const auto found = find("output", "sqrt_s")) spec.energy = found->number(least, 1 / least);
 }
 
 }  // namespace

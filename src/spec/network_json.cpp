@@ -9,80 +9,41 @@ bool has_random_halves(const NetworkSpec& network) {
   return network.split == Split::all_in_one || network.split == Split::real_nvp;
 }
 
-NetworkSpec read_network(const Setting& table) {
-  table.allow({"method", "coordinates", "whitening", "blocks", "split", "permutation", "coupling",
-               "clamp", "spline", "bins", "hidden", "conditioning", "activation", "noise",
-               "bayesian"});
-  const auto widths = [](const Setting& setting) {
-    auto all = setting.counts(1, 2048);
-    if (all.size() > 16) setting.refuse("at most 16 layers");
-    return all;
-  };
-  NetworkSpec network;
-  if (const auto s = table.find("method")) network.method = s->choice<NetworkMethod>();
-  if (network.method == NetworkMethod::inn) {
-    network.coordinates = CoordinateKind::cartesian;
-    network.split = Split::all_in_one;
-  }
-  if (const auto s = table.find("coordinates")) network.coordinates = s->choice<CoordinateKind>();
-  if (const auto s = table.find("whitening")) network.whitening = s->choice<WhiteningKind>();
-  if (const auto s = table.find("blocks")) network.blocks = s->count(1, 256);
-  if (const auto s = table.find("split")) network.split = s->choice<Split>();
-  if (has_random_halves(network)) network.coupling = Coupling::affine;
-  if (const auto s = table.find("permutation")) network.permutation = s->choice<Permutation>();
-  if (const auto s = table.find("coupling")) network.coupling = s->choice<Coupling>();
-  if (const auto s = table.find("clamp")) network.clamp = s->number(0.1, 10);
-  if (const auto s = table.find("bins")) network.bins = s->count(2, Transform::most_bins);
-  if (const auto s = table.find("hidden")) network.hidden = widths(*s);
-  if (const auto s = table.find("conditioning")) network.conditioning = widths(*s);
-  if (const auto s = table.find("activation")) network.activation = s->choice<Activation>();
-  if (const auto s = table.find("spline")) network.spline = s->choice<SplineKind>();
-  if (const auto s = table.find("noise")) network.noise = s->count(0, 256);
-  if (const auto s = table.find("bayesian")) network.bayesian = s->flag();
-  return network;
+Takes<std::vector<std::size_t>> layer_widths() {
+  return {"Up to 16 widths, each 1 to 2048", [](const Setting& value) {
+            auto all = value.counts(1, 2048);
+            if (all.size() > 16) value.refuse("at most 16 layers");
+            return all;
+          }};
 }
 
-TrainingSpec read_training(const Setting& table) {
-  table.allow({"optimiser", "steps", "batch_size", "learning_rate", "momentum", "weight_decay",
-               "validation_fraction", "gradient_clip", "patience", "seed", "schedule", "decay",
-               "dropout"});
-  TrainingSpec training;
-  if (const auto s = table.find("optimiser")) training.optimiser = s->choice<Optimiser>();
-  if (const auto s = table.find("steps")) training.steps = s->count(1, 1'000'000'000);
-  if (const auto s = table.find("batch_size")) training.batch_size = s->count(1, 1 << 20);
-  if (const auto s = table.find("learning_rate")) training.learning_rate = s->number(1e-9, 10);
-  if (const auto s = table.find("momentum")) training.momentum = s->number(0, 0.999);
-  if (const auto s = table.find("weight_decay")) training.weight_decay = s->number(0, 100);
-  if (const auto s = table.find("validation_fraction")) {
-    training.validation_fraction = s->number(1e-6, 0.5);
-  }
-  if (const auto s = table.find("gradient_clip")) training.gradient_clip = s->number(1e-6, 1e30);
-  if (const auto s = table.find("patience")) training.patience = s->count(0, 1000);
-  if (const auto s = table.find("seed")) training.seed = s->count(0, 1ULL << 63);
-  if (const auto s = table.find("schedule")) training.schedule = s->choice<Schedule>();
-  if (const auto s = table.find("decay")) training.decay = s->number(1e-3, 1);
-  if (const auto s = table.find("dropout")) training.dropout = s->number(0, 0.9);
-  return training;
+Takes<std::vector<double>> kernel_widths() {
+  return {"Up to 16 numbers", [](const Setting& value) {
+            std::vector<double> all;
+            for (const auto& width : value.list()) all.push_back(width.number(1e-3, 1e5));
+            if (all.empty() || all.size() > 16) value.refuse("1 to 16 widths");
+            return all;
+          }};
+}
+
+NetworkSpec read_network(const Setting& table) {
+  return network_keys().read(table, {}, [&](NetworkSpec& network) {
+    if (network.method == NetworkMethod::inn) {
+      if (!table.find("coordinates")) network.coordinates = CoordinateKind::cartesian;
+      if (!network.split) network.split = Split::all_in_one;
+    }
+    if (has_random_halves(network) && !table.find("coupling")) network.coupling = Coupling::affine;
+  });
 }
 
 MmdSpec read_mmd(const Setting& table, const std::vector<ResonanceSpec>& resonances) {
-  table.allow({"masses", "kernel", "widths", "lambda", "conditional", "ridge"});
-  MmdSpec mmd{.masses = table["masses"].texts()};
+  auto mmd = mmd_keys().read(table);
   if (mmd.masses.empty()) table["masses"].refuse("at least one resonance");
   for (const auto& name : mmd.masses) {
     if (std::ranges::count(resonances, name, &ResonanceSpec::name) == 0) {
       throw InputError("mmd.masses names '{:.80}', which is not in [resonances]", name);
     }
   }
-  if (const auto s = table.find("kernel")) mmd.kernel = s->choice<MmdKernel>();
-  if (const auto s = table.find("widths")) {
-    mmd.widths.clear();
-    for (const auto& width : s->list()) mmd.widths.push_back(width.number(1e-3, 1e5));
-    if (mmd.widths.empty() || mmd.widths.size() > 16) s->refuse("1 to 16 widths");
-  }
-  if (const auto s = table.find("lambda")) mmd.weight = s->number(0, 1e9);
-  if (const auto s = table.find("conditional")) mmd.conditional = s->flag();
-  if (const auto s = table.find("ridge")) mmd.ridge = s->number(1e-5, 1e3);
   return mmd;
 }
 
@@ -91,15 +52,12 @@ void require(bool holds, std::string_view setting, std::string_view need) {
 }
 
 /// Refuses what would otherwise be passed over in silence.
-void check_combination(const Setting& card, const Analysis& analysis) {
+void check_combination(const Analysis& analysis) {
   using enum NetworkMethod;
   const auto& network = analysis.network;
   const auto method = formatted("network.method = \"{}\"", spelling(network.method));
   const bool cartesian = network.coordinates == CoordinateKind::cartesian;
   const bool has_mmd = !analysis.mmd.masses.empty();
-  const auto has = [&](const char* key) {
-    return card.find("network") && card["network"].find(key);
-  };
   const auto task = analysis.task;
   const bool samples = task == Task::unfold || task == Task::fold || task == Task::generate;
   const char* sampling = R"(task = "unfold", "fold" or "generate")";
@@ -107,23 +65,14 @@ void check_combination(const Setting& card, const Analysis& analysis) {
 
   require(samples || network.method == flow, method, sampling);
   require(samples || !cartesian, in_cartesian, sampling);
-  require(cartesian || !has("whitening"), "network.whitening", in_cartesian);
   require(cartesian || !has_mmd, "[mmd]",
           formatted("{}; physics coordinates hold each mass already", in_cartesian));
-  require(has_random_halves(network) || !has("permutation"), "network.permutation",
-          R"(network.split = "all_in_one" or "real_nvp")");
-  require(network.method == inn || network.method == gan || network.method == vae || !has("noise"),
-          "network.noise", R"(network.method = "inn", "gan" or "vae")");
   require(network.method == inn || network.noise != 0U, method, "network.noise above 0");
   const NetworkSpec usual;
   require(network.clamp == usual.clamp || network.coupling != Coupling::spline, "network.clamp",
           "an affine coupling");
   require(analysis.mmd.ridge == MmdSpec().ridge || analysis.mmd.conditional, "mmd.ridge",
           "mmd.conditional = true");
-  const auto optimiser = analysis.training.optimiser;
-  require(!analysis.training.momentum ||
-              (optimiser != Optimiser::sgd && optimiser != Optimiser::rmsprop),
-          "training.momentum", "an optimiser that has one");
   require(!has_mmd || network.method != vae, "[mmd]", "a flow, an INN or a GAN");
   require(!analysis.mmd.conditional || task != Task::generate, "mmd.conditional",
           "something to condition on, which a generator lacks");
@@ -135,12 +84,6 @@ void check_combination(const Setting& card, const Analysis& analysis) {
     require(analysis.data.truth_files.empty(), method, "truth and reco in one tree");
     require(!network.conditioning || network.conditioning->empty(), "network.conditioning",
             "a conditional flow");
-  } else if (network.method != flow) {
-    for (const char* key :
-         {"blocks", "split", "conditioning", "coupling", "clamp", "spline", "bins"}) {
-      require(!has(key), formatted("network.{}", key),
-              "a flow; a GAN or a VAE takes network.hidden");
-    }
   }
   if (network.method != flow || has_mmd) {
     require(!network.bayesian.value_or(false), "network.bayesian",
@@ -162,51 +105,164 @@ void check_combination(const Setting& card, const Analysis& analysis) {
 
 }  // namespace
 
+const KeyTable<NetworkSpec>& network_keys() {
+  using Own = NetworkSpec;
+  using enum NetworkMethod;
+  constexpr auto no_generator = "a flow; a GAN or a VAE takes network.hidden";
+  const auto has_blocks = [](const Own& own) { return own.method == flow || own.method == inn; };
+  static const KeyTable<Own> table{
+      "[network]",
+      {
+          Key("method", &Own::method, takes::choice<NetworkMethod>(),
+              "The others are [baselines](baselines.md). Only a flow has a density, Bayesian "
+              "weights, dropout, and the classifier and set encoder for [extra jets](jets.md)."),
+          Key("coordinates", &Own::coordinates, takes::choice<CoordinateKind>(),
+              "[Physics coordinates](method.md#coordinates), or momenta.")
+              .by_default("`\"physics\"`; `\"cartesian\"` for an INN"),
+          Key("whitening", &Own::whitening, takes::choice<WhiteningKind>(),
+              "Of Cartesian coordinates. `\"none\"` only standardises each.")
+              .needs("network.coordinates = \"cartesian\"",
+                     [](const Own& own) { return own.coordinates == CoordinateKind::cartesian; }),
+          Key("split", &Own::split, takes::choice<Split>(),
+              "In a chain, a block moves one coordinate given the earlier ones. Otherwise it moves "
+              "one half given the other; the last two kinds draw the halves at random.")
+              .by_default("`\"chain\"`; `\"halves\"` where `blocks` is given or D > 32; "
+                          "`\"all_in_one\"` for an INN")
+              .needs(no_generator, has_blocks),
+          Key("blocks", &Own::blocks, takes::count(1, 256), "The number of coupling blocks.")
+              .by_default("2 D (3 D up to D = 4); 8 for halves; 16 for an INN")
+              .needs(no_generator, has_blocks),
+          Key("permutation", &Own::permutation, takes::choice<Permutation>(),
+              "After a block with random halves: new halves, or with `\"soft\"` a fixed random "
+              "rotation too.")
+              .needs("network.split = \"all_in_one\" or \"real_nvp\"", has_random_halves),
+          Key("coupling", &Own::coupling, takes::choice<Coupling>(),
+              "How a block moves a coordinate. Splines alone can leave a few samples in a thousand "
+              "far out in the tails.")
+              .by_default("`\"affine_spline\"`; `\"affine\"` with random halves")
+              .needs(no_generator, has_blocks),
+          Key("clamp", &Own::clamp, takes::number(0.1, 10),
+              "An affine coupling scales by exp(`clamp` tanh(a / `clamp`)).")
+              .needs(no_generator, has_blocks),
+          Key("spline", &Own::spline, takes::choice<SplineKind>(),
+              "The form of a spline within each bin.")
+              .needs(no_generator, has_blocks),
+          Key("bins", &Own::bins, takes::count(2, Transform::most_bins),
+              "The number of bins in each spline.")
+              .needs(no_generator, has_blocks),
+          Key("hidden", &Own::hidden, layer_widths(),
+              "The hidden layers in each block, or in both networks of a GAN or a VAE.")
+              .by_default("`[w, w]`, twice as wide for halves; w ≈ ∛N, from 16 to 128, and [less "
+                          "for small samples](method.md#training). `[128]` for an INN, and `[128, "
+                          "128, 128]` for a GAN or a VAE."),
+          Key("conditioning", &Own::conditioning, layer_widths(),
+              "The layers of the conditioning network, or `[]` for none.")
+              .by_default("`[2w, 2w, 3w/8]`")
+              .needs(no_generator, has_blocks),
+          Key("activation", &Own::activation, takes::choice<Activation>(),
+              "Of the hidden layers. `\"leaky_relu\"` has the slope 0.01, and with `\"prelu\"` "
+              "each unit learns its slope."),
+          Key("noise", &Own::noise, takes::count(0, 256),
+              "The normal numbers that a GAN or a VAE takes, or that pad an INN.")
+              .by_default("10 for an INN; D + 2 for a GAN; D for a VAE")
+              .needs("network.method = \"inn\", \"gan\" or \"vae\"",
+                     [](const Own& own) { return own.method != flow && own.method != naive_gan; }),
+          Key("bayesian", &Own::bayesian, takes::flag(),
+              "Also learns the [training's uncertainty](method.md#bayesian-networks).")
+              .by_default("`false`; `true` for a measurement"),
+      }};
+  return table;
+}
+
+const KeyTable<TrainingSpec>& training_keys() {
+  using Own = TrainingSpec;
+  static const KeyTable<Own> table{
+      "[training]",
+      {
+          Key("optimiser", &Own::optimiser, takes::choice<Optimiser>(),
+              "How a step follows from the gradient."),
+          Key("momentum", &Own::momentum, takes::number(0, 0.999),
+              "The memory of the mean gradient.")
+              .by_default("0.9; 0.95 for SOAP")
+              .needs("an optimiser that has one",
+                     [](const Own& own) {
+                       return own.optimiser != Optimiser::sgd &&
+                              own.optimiser != Optimiser::rmsprop;
+                     }),
+          Key("batch_size", &Own::batch_size, takes::count(1, 1 << 20),
+              "The events in a step. On large samples [a GPU doubles the "
+              "default](gpu.md#training), and the rate.")
+              .by_default(
+                  "About 16 ∛N, from 64 to 2048, and [less for small samples](method.md#training)"),
+          Key("steps", &Own::steps, takes::count(1, 1'000'000'000), "The length of the schedule.")
+              .by_default("13 epochs, or 100 / D if that is more; four times that for other "
+                          "optimisers; from 400 to 100,000"),
+          Key("learning_rate", &Own::learning_rate, takes::number(1e-9, 10),
+              "The schedule's peak. SOAP's default doubles where [jets are "
+              "dealt](jets.md#which-jet-is-which).")
+              .by_default(
+                  "0.006; 0.003 for Adam, 0.2 for SGD, 0.03 with momentum, 0.001 for RMSProp"),
+          Key("schedule", &Own::schedule, takes::choice<Schedule>(),
+              "After a warm-up the rate falls linearly to 0. Or it falls by `decay`: `\"step\"` "
+              "after each fifth of the steps, `\"exponential\"` smoothly as fast, `\"plateau\"` "
+              "after three validations without improvement."),
+          Key("decay", &Own::decay, takes::number(1e-3, 1),
+              "The factor on the rate in those schedules."),
+          Key("dropout", &Own::dropout, takes::number(0, 0.9),
+              "The share of a flow's hidden units that each event goes without. It and PReLU train "
+              "outside the fused kernels, several times slower."),
+          Key("weight_decay", &Own::weight_decay, takes::number(0, 100), "Decoupled, as in AdamW.")
+              .by_default("4000 / N, at most 0.5; less for SGD and momentum"),
+          Key("gradient_clip", &Own::gradient_clip, takes::number(1e-6, 1e30),
+              "The largest norm of a gradient."),
+          Key("validation_fraction", &Own::validation_fraction, takes::number(1e-6, 0.5),
+              "The share of the events that is held out.")
+              .by_default("10,000 events, within 1% to 10%"),
+          Key("patience", &Own::patience, takes::count(0, 1000),
+              "Validations without improvement, of about 50, before stopping. 0 never stops early.")
+              .by_default("6"),
+          Key("seed", &Own::seed, Takes<std::size_t>{"0 to 2⁶³", takes::count(0, 1ULL << 63).read},
+              "Keys the random numbers. `--seed` sets it too."),
+      }};
+  return table;
+}
+
+const KeyTable<MmdSpec>& mmd_keys() {
+  using Own = MmdSpec;
+  static const KeyTable<Own> table{
+      "[mmd]",
+      {
+          Key("masses", &Own::masses, takes::texts(),
+              "The resonances whose masses are compared, each by itself. It needs Cartesian "
+              "coordinates.")
+              .required(),
+          Key("kernel", &Own::kernel, takes::choice<MmdKernel>(),
+              "σ² / (σ² + r²), or exp(−r² / 2σ²)."),
+          Key("widths", &Own::widths, kernel_widths(),
+              "The σ in GeV, over which the kernel is summed."),
+          Key("lambda", &Own::weight, takes::number(0, 1e9),
+              "The factor of MMD² in the loss. A larger one gives a narrower peak, and worse "
+              "single events."),
+          Key("conditional", &Own::conditional, takes::flag(),
+              "Compares only events with like conditions."),
+          Key("ridge", &Own::ridge, takes::number(1e-5, 1e3),
+              "What the conditional MMD adds to the diagonal of the conditions' kernel matrix, for "
+              "each event and condition."),
+      }};
+  return table;
+}
+
 void read_networks(const Setting& card, Analysis& analysis) {
   if (const auto s = card.find("network")) analysis.network = read_network(*s);
-  if (const auto s = card.find("training")) analysis.training = read_training(*s);
+  if (const auto s = card.find("training")) analysis.training = training_keys().read(*s);
   if (const auto s = card.find("mmd")) analysis.mmd = read_mmd(*s, analysis.resonances);
-  check_combination(card, analysis);
+  check_combination(analysis);
 }
 
 void write_networks(const Analysis& analysis, Json& card) {
-  const auto& own = analysis.network;
-  Json& network = card["network"] = {{"method", spelling(own.method)},
-                                     {"coordinates", spelling(own.coordinates)},
-                                     {"activation", spelling(own.activation)}};
-  if (own.coordinates == CoordinateKind::cartesian) network["whitening"] = spelling(own.whitening);
-  if (own.method == NetworkMethod::flow || own.method == NetworkMethod::inn) {
-    network.update({{"coupling", spelling(own.coupling)},
-                    {"clamp", own.clamp},
-                    {"bins", own.bins},
-                    {"spline", spelling(own.spline)}});
-  }
-  if (own.split) network["split"] = spelling(*own.split);
-  if (has_random_halves(own)) network["permutation"] = spelling(own.permutation);
-  put(network, "blocks", own.blocks);
-  put(network, "hidden", own.hidden);
-  put(network, "conditioning", own.conditioning);
-  put(network, "noise", own.noise);
-  put(network, "bayesian", own.bayesian);
-
-  Json& training = card["training"] = {{"optimiser", spelling(analysis.training.optimiser)},
-                                       {"schedule", spelling(analysis.training.schedule)},
-                                       {"decay", analysis.training.decay},
-                                       {"dropout", analysis.training.dropout},
-                                       {"gradient_clip", analysis.training.gradient_clip},
-                                       {"seed", analysis.training.seed}};
-  put(training, "patience", analysis.training.patience);
-  put(training, "steps", analysis.training.steps);
-  put(training, "batch_size", analysis.training.batch_size);
-  put(training, "learning_rate", analysis.training.learning_rate);
-  put(training, "momentum", analysis.training.momentum);
-  put(training, "weight_decay", analysis.training.weight_decay);
-  put(training, "validation_fraction", analysis.training.validation_fraction);
-
-  if (const auto& mmd = analysis.mmd; !mmd.masses.empty()) {
-    card["mmd"] = {{"masses", mmd.masses}, {"kernel", spelling(mmd.kernel)}, {"widths", mmd.widths},
-                   {"lambda", mmd.weight}, {"conditional", mmd.conditional}, {"ridge", mmd.ridge}};
-  }
+  card["network"] = network_keys().write(analysis.network);
+  card["training"] = training_keys().write(analysis.training);
+  if (!analysis.mmd.masses.empty()) card["mmd"] = mmd_keys().write(analysis.mmd);
 }
 
 }  // namespace unsmear

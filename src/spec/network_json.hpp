@@ -1,10 +1,14 @@
 #pragma once
 
-#include "unsmear/spec/settings.hpp"
+#include "unsmear/spec/keys.hpp"
 
 // The card's [network], [training] and [mmd].
 
 namespace unsmear {
+
+const KeyTable<NetworkSpec>& network_keys();
+const KeyTable<TrainingSpec>& training_keys();
+const KeyTable<MmdSpec>& mmd_keys();
 
 /// `analysis` has its task and objects. Throws InputError for settings that do not go together.
 void read_networks(const Setting& card, Analysis& analysis);

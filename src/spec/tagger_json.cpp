@@ -1,6 +1,6 @@
 #include "unsmear/spec/tagger_json.hpp"
 
-#include <cmath>
+#include "unsmear/spec/measurement_json.hpp"
 
 namespace unsmear {
 
@@ -20,11 +20,25 @@ namespace {
 
 constexpr std::size_t most_protected = 4;
 
-std::vector<std::string> reco_names(const Setting& setting, const Analysis& analysis) {
+Takes<decltype(TaggerSpec::ranges)> named_ranges() {
+  return {"`NAME = [low, high]`", [](const Setting& table) {
+            decltype(TaggerSpec::ranges) all;
+            for (const auto& [name, value] : table.entries())
+              all[name] = takes::finite_interval().read(value);
+            return all;
+          }};
+}
+
+bool has_bins(const TaggerSpec& tagger) {
+  return tagger.method == TagMethod::planing ||
+         (tagger.method == TagMethod::adversary && tagger.adversary == AdversaryKind::binned);
+}
+
+void check_reco_names(const Setting& setting, const Analysis& analysis) {
   std::vector<std::string> known;
   known.reserve(analysis.reco.size());
   for (const auto& object : analysis.reco) known.push_back(object.name);
-  auto names = setting.texts();
+  const auto names = setting.texts();
   for (const auto& name : names) {
     if (std::ranges::count(known, name) == 0) {
       throw InputError("{} names '{:.80}', which is not in [reco]; {}", setting.path(), name,
@@ -32,7 +46,6 @@ std::vector<std::string> reco_names(const Setting& setting, const Analysis& anal
     }
     if (std::ranges::count(names, name) > 1) setting.refuse("each name once");
   }
-  return names;
 }
 
 void check_other_tables(const Setting& card, const Analysis& analysis, const TaggerSpec& tagger) {
@@ -51,18 +64,7 @@ void check_other_tables(const Setting& card, const Analysis& analysis, const Tag
   }
 }
 
-void check_method(const Setting& table, const Analysis& analysis, const TaggerSpec& tagger) {
-  const bool is_adversary = tagger.method == TagMethod::adversary;
-  if (tagger.lambda && !tagger.has_penalty()) {
-    throw InputError(R"(tagger.lambda needs tagger.method = "disco" or "adversary")");
-  }
-  if (table.find("adversary") && !is_adversary) {
-    throw InputError(R"(tagger.adversary needs tagger.method = "adversary")");
-  }
-  if (tagger.bins && tagger.method != TagMethod::planing &&
-      !(is_adversary && tagger.adversary == AdversaryKind::binned)) {
-    throw InputError("tagger.bins needs planing or a binned adversary");
-  }
+void check_inputs(const Analysis& analysis, const TaggerSpec& tagger) {
   const auto is_useful = [&](const ObjectSpec& object) {
     return std::ranges::count(tagger.hide, object.name) == 0 &&
            (tagger.method == TagMethod::plain ||
@@ -76,6 +78,43 @@ void check_method(const Setting& table, const Analysis& analysis, const TaggerSp
 
 }  // namespace
 
+const KeyTable<TaggerSpec>& tagger_keys() {
+  using Own = TaggerSpec;
+  static const KeyTable<Own> table{
+      "[tagger]",
+      {
+          Key("protect", &Own::protect, takes::texts(),
+              "One to four entries of `[reco]`, continuous or discrete.")
+              .required(),
+          Key("method", &Own::method, takes::choice<TagMethod>(),
+              "How cuts are kept from sculpting those."),
+          Key("hide", &Own::hide, takes::texts(),
+              "Entries of `[reco]` that the classifier does not see."),
+          Key("efficiency", &Own::efficiency, takes::number(0.01, 0.99),
+              "The signal efficiency of the cut at which sculpting is judged."),
+          Key("jsd", &Own::jsd, takes::number(1e-6, 1),
+              "The [tolerance](#the-verdict): how far the JSD may exceed that of a random cut.")
+              .by_default("0.001"),
+          Key("lambda", &Own::lambda, takes::number(0, 1e6),
+              "The weight of the penalty of `adversary` or `disco`.")
+              .by_default("Found from `jsd`")
+              .needs("tagger.method = \"disco\" or \"adversary\"", &Own::has_penalty),
+          Key("adversary", &Own::adversary, takes::choice<AdversaryKind>(),
+              "What the adversary predicts: the shares of bins, a mixture of normals, or the mean.")
+              .needs("tagger.method = \"adversary\"",
+                     [](const Own& own) { return own.method == TagMethod::adversary; }),
+          Key("bins", &Own::bins, takes::count(2, 1000),
+              "For each protected variable, in planing or in a binned adversary.")
+              .by_default("From the sample in planing; 20 in an adversary")
+              .needs("planing or a binned adversary", has_bins),
+          Key("ranges", &Own::ranges, named_ranges(),
+              "The range of the 25 bins in which a protected variable is judged. Events beyond it "
+              "count in the outer bins.")
+              .by_default("Its central 99%"),
+      }};
+  return table;
+}
+
 TaggerSpec read_tagger(const Setting& card, const Analysis& analysis) {
   if (!card.find("tagger") || !card["tagger"].find("protect")) {
     throw InputError(
@@ -83,49 +122,23 @@ TaggerSpec read_tagger(const Setting& card, const Analysis& analysis) {
         "sculpt, as in protect = [\"mass\"]");
   }
   const Setting table = card["tagger"];
-  table.allow(
-      {"method", "protect", "hide", "ranges", "efficiency", "jsd", "lambda", "bins", "adversary"});
-  TaggerSpec tagger{.protect = reco_names(table["protect"], analysis)};
+  auto tagger = tagger_keys().read(table);
+  check_reco_names(table["protect"], analysis);
   if (tagger.protect.empty() || tagger.protect.size() > most_protected) {
     table["protect"].refuse(formatted("1 to {} names", most_protected));
   }
-  if (const auto s = table.find("method")) tagger.method = s->choice<TagMethod>();
-  if (const auto s = table.find("hide")) tagger.hide = reco_names(*s, analysis);
-  if (const auto ranges = table.find("ranges")) {
-    ranges->allow(tagger.protect);
-    for (const auto& [name, value] : ranges->entries()) {
-      const auto [low, high] = tagger.ranges[name] = value.interval();
-      if (!std::isfinite(high - low)) value.refuse("two finite numbers");
-    }
-  }
-  if (const auto s = table.find("efficiency")) tagger.efficiency = s->number(0.01, 0.99);
-  if (const auto s = table.find("jsd")) tagger.jsd = s->number(1e-6, 1);
-  if (const auto s = table.find("lambda")) tagger.lambda = s->number(0, 1e6);
-  if (const auto s = table.find("bins")) tagger.bins = s->count(2, 1000);
-  if (const auto s = table.find("adversary")) tagger.adversary = s->choice<AdversaryKind>();
-  if (const auto background = card.find("background")) {
-    background->allow({"files", "weight"});
-    if (const auto s = background->find("files")) tagger.background.files = s->texts();
-    if (const auto s = background->find("weight")) tagger.background.weight = s->text();
-  }
+  if (const auto s = table.find("hide")) check_reco_names(*s, analysis);
+  if (const auto s = table.find("ranges")) s->allow(tagger.protect);
+  if (const auto s = card.find("background")) tagger.background = background_keys().read(*s);
   check_other_tables(card, analysis, tagger);
-  check_method(table, analysis, tagger);
+  check_inputs(analysis, tagger);
   return tagger;
 }
 
 void write_tagger(const TaggerSpec& tagger, Json& card) {
-  Json& table = card["tagger"] = {{"method", spelling(tagger.method)},
-                                  {"protect", tagger.protect},
-                                  {"efficiency", tagger.efficiency}};
-  if (!tagger.hide.empty()) table["hide"] = tagger.hide;
-  for (const auto& [name, range] : tagger.ranges) table["ranges"][name] = range;
-  put(table, "jsd", tagger.jsd);
-  put(table, "lambda", tagger.lambda);
-  put(table, "bins", tagger.bins);
-  if (tagger.method == TagMethod::adversary) table["adversary"] = spelling(tagger.adversary);
-  const auto& [files, weight] = tagger.background;
-  if (!files.empty()) card["background"]["files"] = files;
-  if (!weight.empty()) card["background"]["weight"] = weight;
+  card["tagger"] = tagger_keys().write(tagger);
+  if (auto table = background_keys().write(tagger.background); !table.empty())
+    card["background"] = std::move(table);
 }
 
 }  // namespace unsmear

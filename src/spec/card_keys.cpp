@@ -1,0 +1,54 @@
+#include "unsmear/spec/card_keys.hpp"
+
+namespace unsmear {
+
+const KeyTable<DataSpec>& data_keys() {
+  using Own = DataSpec;
+  static const KeyTable<Own> table{
+      "[data]",
+      {
+          Key("files", &Own::files, takes::texts(),
+              "[Sources of events](files.md), relative to the card. `--data` replaces them."),
+          Key("unit", &Own::unit, takes::choice<Unit>(),
+              "Of the momenta in the files. A file that looks a thousand times off is refused.")
+              .by_default("What the file states, or else GeV"),
+          Key("weight", &Own::weight, takes::text(),
+              "An expression for the event weight, of either sign. Where a file to unfold lacks "
+              "it, as real data does, events count equally, with a warning."),
+          Key("keep", &Own::keep, takes::texts(),
+              "Columns that `unfold` copies to its output. Integers stay exact."),
+          Key("truth_files", &Own::truth_files, takes::texts(),
+              "Other files that hold the truth, or `\":TREE\"` for another tree of the same files. "
+              "`--truth` replaces them. The truth is held in memory."),
+          Key("join", &Own::join, takes::texts(),
+              "The columns that identify an event in both. Reco events without a truth event are "
+              "unselected. An identifier that occurs twice is refused."),
+      }};
+  return table;
+}
+
+const KeyTable<CollectionSpec>& collection_keys() {
+  using Own = CollectionSpec;
+  static const KeyTable<Own> table{
+      "[collections]",
+      {
+          Key("order", &Own::order, takes::choice<MemberOrder>(),
+              "Which members stand for the measured particles: the first ones, or "
+              "[any](#which-jet-is-which).")
+              .by_default("`\"classifier\"` where at least 1% of the events have a member to "
+                          "spare, and the [limits](#limits) allow"),
+          Key("encoding", &Own::encoding, takes::choice<MemberEncoding>(),
+              "How the networks see the other members: each in its place with zeros for absent "
+              "ones, or through a [set encoder](#the-set-encoder). Both come with their number."),
+          Key("balance", &Own::balance, takes::flag(),
+              "Draws each multiplicity equally often in training, but an event at most ten times "
+              "as often as without. The factor depends on the reco event alone, so it cancels in "
+              "the posterior."),
+          Key("pretrain", &Own::pretrain, takes::flag(),
+              "First trains the conditioning network as the encoder of an autoencoder of the "
+              "conditions. It needs `\"padded\"`."),
+      }};
+  return table;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <functional>
+
+#include "unsmear/spec/settings.hpp"
+
+// Each key of a card's table is declared once, as a `Key`. Reading, writing, the suggestions for a
+// misspelled key and the manual's table all follow from that.
+
+namespace unsmear {
+
+/// The values that a key takes.
+template <class T>
+struct Takes {
+  std::string text;  ///< For the manual.
+  std::function<T(const Setting&)> read;
+};
+
+namespace takes {
+
+Takes<bool> flag();
+Takes<std::string> text();
+/// A list of strings, or a single one.
+Takes<std::vector<std::string>> texts();
+Takes<double> number(double min, double max);
+Takes<double> positive();
+Takes<std::size_t> count(std::size_t min, std::size_t max);
+Takes<std::array<double, 2>> interval();
+Takes<std::array<double, 2>> finite_interval();
+/// Gives the name's place in the list.
+Takes<std::size_t> one_of(const std::vector<std::string>& names);
+
+template <class Enum>
+Takes<Enum> choice() {
+  return {one_of(spellings<Enum>()).text, &Setting::choice<Enum>};
+}
+
+}  // namespace takes
+
+/// A value as a card spells it. An open one is null.
+template <class T>
+Json card_value(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return spelling(value);
+  } else if constexpr (std::is_same_v<T, std::array<double, 2>>) {
+    return interval_json(value);
+  } else if constexpr (requires { value.has_value(); }) {
+    return value ? card_value(*value) : Json();
+  } else {
+    return value;
+  }
+}
+
+/// What is known of a key without its table's type.
+struct KeyHelp {
+  std::string name, takes, meaning;
+  Json initial;              ///< Its member's own default.
+  std::string default_text;  ///< In place of that, where the default depends on something.
+  std::string need;          ///< What it has no effect without.
+  bool is_required = false;
+
+  /// Whether a card need not state this value, as it says nothing.
+  [[nodiscard]] bool is_blank(const Json& value) const;
+};
+
+/// A Markdown table, whose first row starts with the `title`.
+std::string manual_table(const std::string& title, const std::vector<KeyHelp>& keys);
+
+/// A key that sets a member of a `Spec`. Its default is that member's.
+template <class Spec>
+struct Key {
+  template <class Member, class T>
+  Key(const char* name, Member Spec::* member, Takes<T> takes, const char* meaning)
+      : help{name, takes.text, meaning, card_value(Spec{}.*member)},
+        read([member, read = takes.read](const Setting& value, Spec& spec) {
+          spec.*member = read(value);
+        }),
+        write([member](const Spec& spec) { return card_value(spec.*member); }) {}
+
+  Key required() && {
+    help.is_required = true;
+    return std::move(*this);
+  }
+  Key by_default(const char* text) && {
+    help.default_text = text;
+    return std::move(*this);
+  }
+  /// Unless the `condition` holds, the key is refused and is not written.
+  Key needs(const char* text, std::function<bool(const Spec&)> condition) && {
+    help.need = text;
+    applies = std::move(condition);
+    return std::move(*this);
+  }
+
+  KeyHelp help;
+  std::function<void(const Setting&, Spec&)> read;
+  std::function<Json(const Spec&)> write;
+  std::function<bool(const Spec&)> applies = [](const Spec&) { return true; };
+};
+
+template <class Spec>
+struct KeyTable {
+  std::string title;  ///< In the manual, such as "[network]".
+  std::vector<Key<Spec>> keys;
+
+  /// Changes `spec` where the `table` has a key. Then `settle` may fill in defaults that depend on
+  /// other keys. Throws InputError for a key that is unknown, missing, wrong or without effect.
+  [[nodiscard]] Spec read(const Setting& table, Spec spec = {},
+                          const std::function<void(Spec&)>& settle = {}) const {
+    std::vector<std::string> names;
+    names.reserve(keys.size());
+    for (const auto& key : keys) names.push_back(key.help.name);
+    table.allow(names);
+    for (const auto& key : keys) {
+      if (key.help.is_required || table.find(key.help.name)) key.read(table[key.help.name], spec);
+    }
+    if (settle) settle(spec);
+    for (const auto& key : keys) {
+      if (const auto value = table.find(key.help.name); value && !key.applies(spec))
+        throw InputError("{} needs {}", value->path(), key.help.need);
+    }
+    return spec;
+  }
+
+  [[nodiscard]] Json write(const Spec& spec) const {
+    Json table = Json::object();
+    for (const auto& key : keys) {
+      if (auto value = key.write(spec); key.applies(spec) && !key.help.is_blank(value))
+        table[key.help.name] = std::move(value);
+    }
+    return table;
+  }
+
+  [[nodiscard]] std::string manual() const {
+    std::vector<KeyHelp> all;
+    all.reserve(keys.size());
+    for (const auto& key : keys) all.push_back(key.help);
+    return manual_table(title, all);
+  }
+};
+
+}  // namespace unsmear
