@@ -13,6 +13,7 @@ namespace {
 
 std::unique_ptr<Accelerator> open(int) { refuse(); }
 std::unique_ptr<FlowGradient> FlowGradient::of(const FlowLayout&, int) { refuse(); }
+void PairSums::enqueue(void*) const { refuse(); }
 void draw_normal(Random, const std::int64_t*, float*, std::size_t, void*) { refuse(); }
 
 }  // namespace unsmear::gpu

@@ -40,6 +40,20 @@ class FlowGradient {
   virtual void enqueue(const Arrays& arrays, void* stream) const = 0;
 };
 
+/// For each event i, the sums over all j, with their `shares`, of a, b, a b, a², b², s a and s b.
+/// Here a = |xᵢ − xⱼ| and b = |yᵢ − yⱼ|, each less both events' offsets, and s is the sign of xᵢ −
+/// xⱼ. The arrays lie on the device, with a row for each event.
+struct PairSums {
+  static constexpr int count = 7;
+
+  std::size_t events, width;  ///< The width is that of y.
+  const float *x, *y, *shares;
+  const float* offsets;  ///< One for a, and one for b.
+  float* sums;
+
+  void enqueue(void* stream) const;
+};
+
 /// Enqueues what the runtime's `draw_normal` does for the one stream `random.keyed(*key)`. `key`
 /// and `normals` lie on the device.
 void draw_normal(Random random, const std::int64_t* key, float* normals, std::size_t count,

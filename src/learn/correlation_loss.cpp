@@ -3,7 +3,9 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/from_blob.h>
 
+#include "unsmear/gpu/gpu.hpp"
 #include "unsmear/kernels/distance_correlation.hpp"
+#include "unsmear/learn/cuda_graph.hpp"
 #include "unsmear/learn/tensor_networks.hpp"
 
 namespace unsmear {
@@ -20,22 +22,33 @@ Tensor correlation_on_cpu(const Tensor& scores, const Tensor& targets, const Ten
   if (slopes.empty()) return scores.new_zeros({});
   const double value =
       squared_distance_correlation(doubles(scores), doubles(targets), doubles(shares), slopes);
-  const auto gradient =
-      at::from_blob(slopes.data(), {counted.numel()}, at::kDouble).to(own.device(), at::kFloat);
+  const auto gradient = at::from_blob(slopes.data(), {counted.numel()}, at::kDouble).to(at::kFloat);
   // The gradient reaches autograd through a term whose value is 0.
   return (own - own.detach()).dot(gradient) + value;
 }
 
-Tensor correlation_of_pairs(const Tensor& scores, const Tensor& targets, const Tensor& shares) {
-  // Taking the means out first keeps the sums accurate in float32.
-  const auto centred = [&](const Tensor& distances) {
-    const auto means = distances.mv(shares);
-    return distances - means - (means - means.dot(shares)).unsqueeze(1);
-  };
-  const auto a = centred((scores - scores.unsqueeze(1)).abs()),
-             b = centred((targets - targets.unsqueeze(1)).norm(2, {2}));
-  const auto mean = [&](const Tensor& pairs) { return pairs.mv(shares).dot(shares); };
-  return mean(a * b) * (mean(a * a) * mean(b * b) + 1e-24).rsqrt();
+Tensor correlation_on_gpu(const Tensor& scores, const Tensor& targets, const Tensor& shares) {
+  const auto x = scores.detach().contiguous(), y = targets.contiguous(), p = shares.contiguous();
+  const auto sums = x.new_empty({x.size(0), gpu::PairSums::count});
+  const auto offsets = x.new_zeros({x.size(0), 2});
+  const gpu::PairSums pairs{static_cast<std::size_t>(y.size(0)),
+                            static_cast<std::size_t>(y.size(1)),
+                            x.const_data_ptr<float>(),
+                            y.const_data_ptr<float>(),
+                            p.const_data_ptr<float>(),
+                            offsets.const_data_ptr<float>(),
+                            sums.data_ptr<float>()};
+  // The first pass finds the mean distances. With those taken out, dCov² is the mean of a b, and
+  // its derivative by xᵢ is 2 pᵢ Σ pⱼ s b.
+  pairs.enqueue(current_stream(x.device()));
+  const auto distances = sums.narrow(1, 0, 2);
+  offsets.copy_(distances - distances.t().mv(p) / 2);
+  pairs.enqueue(current_stream(x.device()));
+  const auto means = sums.t().mv(p);
+  const auto scale = (means[3] * means[4] + 1e-24).rsqrt(), value = means[2] * scale;
+  const auto gradient =
+      2 * p * scale * (sums.select(1, 6) - sums.select(1, 5) * value * means[4] * scale);
+  return (scores - x).dot(gradient) + value;
 }
 
 }  // namespace unsmear

@@ -7,12 +7,11 @@
 
 namespace unsmear {
 
-/// By the kernel, which needs little memory but makes a GPU wait.
 at::Tensor correlation_on_cpu(const at::Tensor& scores, const at::Tensor& targets,
                               const at::Tensor& shares);
 
-/// From the matrices of all distances, on the tensors' device.
-at::Tensor correlation_of_pairs(const at::Tensor& scores, const at::Tensor& targets,
-                                const at::Tensor& shares);
+/// Sums over all pairs, without waiting for the device.
+at::Tensor correlation_on_gpu(const at::Tensor& scores, const at::Tensor& targets,
+                              const at::Tensor& shares);
 
 }  // namespace unsmear

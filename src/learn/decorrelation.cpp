@@ -43,13 +43,13 @@ class Classifier {
   }
 
  private:
-  /// The logit above which the signal has the efficiency.
+  /// The logit above which the signal has the efficiency, or 0 without signal.
   [[nodiscard]] Tensor cut(const Tensor& logits, const Tensor& labels) const {
     // Beyond this, hardly any background of a batch would count.
     constexpr float largest = 3;
     const auto falling = std::get<0>(logits.masked_fill(labels == 0, -largest).sort(0, true));
     const auto place = (labels.sum() * efficiency_).to(at::kLong).clamp_max(labels.size(0) - 1);
-    return falling.gather(0, place.unsqueeze(0)).clamp(-largest, largest);
+    return falling.gather(0, place.unsqueeze(0)).clamp(-largest, largest) * labels.amax();
   }
 
   const MlpLayout& layout_;
@@ -117,8 +117,8 @@ class Adversary {
       return -outputs.log_softmax(1).gather(1, targets.to(at::kLong)).squeeze(1);
     }
     const auto width = static_cast<std::int64_t>(width_);
-    const auto parts =
-        outputs.view({outputs.size(0), 1 + 2 * width, -1}).split_with_sizes({1, width, width}, 1);
+    const auto parts = outputs.view({outputs.size(0), 1 + 2 * width, components})
+                           .split_with_sizes({1, width, width}, 1);
     // The floor keeps a component from collapsing onto a discrete value.
     const auto sigma = at::softplus(parts[2]) + 0.1;
     const auto terms = ((targets.unsqueeze(2) - parts[1]) / sigma).square() / 2 + sigma.log();
@@ -140,9 +140,6 @@ class Adversary {
 
 Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty penalty,
               const FitOptions& options) {
-  // A GPU takes all pairs of a batch at once, as long as they fit into its memory with ease.
-  constexpr std::size_t most_paired = 8192;
-  const bool pairs = options.is_batched() && options.training.batch_size <= most_paired;
   const at::Device device(options.device);
   const Classifier classifier(layout, set, penalty.efficiency, device);
   const auto targets =
@@ -151,14 +148,13 @@ Fit fit_disco(const MlpLayout& layout, const DecorrelationSet& set, Penalty pena
   const auto loss_of = [&](const Tensor& parameters, const Rows& rows) {
     const auto [cross_entropy, scores, shares] = classifier(parameters, rows.indices);
     const auto own = targets.index_select(0, rows.indices);
-    if (!at::GradMode::is_enabled())
-      return cross_entropy + penalty.lambda * correlation_on_cpu(scores, own, shares);
-    return cross_entropy +
-           eased_lambda(penalty.lambda, (rows.step - 1) / steps) *
-               (pairs ? correlation_of_pairs : correlation_on_cpu)(scores, own, shares);
+    const auto correlation =
+        (scores.is_cpu() ? correlation_on_cpu : correlation_on_gpu)(scores, own, shares);
+    if (!at::GradMode::is_enabled()) return cross_entropy + penalty.lambda * correlation;
+    return cross_entropy + eased_lambda(penalty.lambda, (rows.step - 1) / steps) * correlation;
   };
-  return train({loss_of, pairs ? Replay::possible : Replay::never}, layout, {}, options.start,
-               set.weights, options, Keep::last);
+  return train({loss_of, Replay::possible}, layout, {}, options.start, set.weights, options,
+               Keep::last);
 }
 
 Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, AdversaryKind kind,
@@ -174,7 +170,12 @@ Fit fit_against_adversary(const MlpLayout& layout, const DecorrelationSet& set, 
     // The same scores, but the gradient that flows back through them is multiplied by −λ. So one
     // descent trains the adversary, and the classifier against it.
     const auto reversed = scores.detach() - penalty.lambda * (scores - scores.detach());
-    const auto loss = adversary.loss(parameters.slice(0, own), reversed, shares, rows.indices);
+    // The CPU saves the work on the signal, which counts for nothing.
+    const auto counted = [&](const Tensor& all) {
+      return options.is_batched() ? all : all.index_select(0, shares.nonzero().squeeze(1));
+    };
+    const auto loss = adversary.loss(parameters.slice(0, own), counted(reversed), counted(shares),
+                                     counted(rows.indices));
     return cross_entropy + (loss - loss.detach());
   };
   auto layers = layout;

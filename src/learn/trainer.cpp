@@ -20,6 +20,7 @@ constexpr std::int64_t validations = 50;
 constexpr std::int64_t plateau_length = 3;
 constexpr std::size_t default_patience = 6;
 constexpr std::int64_t most_bad_steps = 20;
+constexpr double explosion = 1000;
 constexpr std::chrono::seconds checkpoint_interval{20};
 
 /// What the loop carries from step to step, besides tensors.
@@ -32,6 +33,7 @@ struct Counters {
   std::int64_t plateaus = 0;
   double loss_sum = 0;
   double best_loss = std::numeric_limits<double>::infinity();
+  double first_size = 0;  ///< 1 + |loss| of the first finite step.
 };
 
 /// For each row, the first row of its event.
@@ -87,7 +89,9 @@ class Trainer {
       if (cancelled) options_.monitor.stop_if_cancelled();
 
       take_steps(std::min(period - now_.step % period, most_at_once()));
-      if (now_.step % period == 0 || now_.step == steps_) validate();
+      const bool is_last = now_.step == steps_;
+      if ((is_last || now_.step % period == 0) && !validate() && is_last)
+        stop = Fit::Stop::diverged;
       if (const auto patience = spec_.patience.value_or(default_patience);
           patience > 0 && std::cmp_greater_equal(now_.stale, patience)) {
         stop = Fit::Stop::no_improvement;
@@ -131,12 +135,14 @@ class Trainer {
     for (const float loss : taken_.take(std::move(plan))) {
       now_.bad_steps = std::isnan(loss) ? now_.bad_steps + 1 : 0;
       if (std::isnan(loss)) continue;
+      if (now_.first_size == 0) now_.first_size = 1 + std::abs(loss);
       now_.loss_sum += loss;
       ++now_.summed;
     }
   }
 
-  void validate() {
+  /// Returns whether the losses are sound. They can explode and stay finite.
+  bool validate() {
     constexpr std::size_t stretch = 8192;
     const at::NoGradGuard no_gradient;
     double loss = 0;
@@ -151,13 +157,16 @@ class Trainer {
     now_.loss_sum = 0;
     now_.summed = 0;
     ++now_.stale;
-    if (std::isfinite(training + loss) && (loss < now_.best_loss || keep_ == Keep::last)) {
+    const bool is_sound =
+        std::isfinite(training + loss) && std::min(training, loss) < explosion * now_.first_size;
+    if (is_sound && (loss < now_.best_loss || keep_ == Keep::last)) {
       now_.best_loss = loss;
       now_.best_step = now_.step;
       now_.stale = 0;
       taken_.keep();
     }
     if (now_.stale > 0 && now_.stale % plateau_length == 0) ++now_.plateaus;
+    return is_sound;
   }
 
   void report() {
@@ -177,7 +186,7 @@ class Trainer {
     file.put<std::int64_t>("counters", {now_.step, now_.best_step, now_.stale, now_.bad_steps,
                                         now_.summed, now_.plateaus});
     file.put("schedule", schedule());
-    file.put<double>("sums", {now_.loss_sum, now_.best_loss});
+    file.put<double>("sums", {now_.loss_sum, now_.best_loss, now_.first_size});
     std::vector<double> curve;
     for (const auto& [step, training, validation] : losses_) {
       curve.insert(curve.end(), {static_cast<double>(step), training, validation});
@@ -203,8 +212,8 @@ class Trainer {
     }
     const auto& counts = file.get<std::int64_t>("counters");
     const auto& sums = file.get<double>("sums");
-    now_ = {counts.at(0), counts.at(1), counts.at(2), counts.at(3),
-            counts.at(4), counts.at(5), sums.at(0),   sums.at(1)};
+    now_ = {counts.at(0), counts.at(1), counts.at(2), counts.at(3), counts.at(4),
+            counts.at(5), sums.at(0),   sums.at(1),   sums.at(2)};
     const auto& curve = file.get<double>("losses");
     for (std::size_t i = 0; i + 2 < curve.size(); i += 3) {
       losses_.push_back({static_cast<std::int64_t>(curve[i]), curve[i + 1], curve[i + 2]});

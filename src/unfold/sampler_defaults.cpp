@@ -9,12 +9,14 @@
 namespace unsmear {
 namespace {
 
-/// How far a sample falls short of 250,000 events, as the root of their ratio, from 1 to 4. The
+constexpr double large_sample = 250'000;
+
+/// How far a sample falls short of a large one, as the root of their ratio, from 1 to 4. The
 /// defaults that follow from it were found for SOAP, and a Bayesian network has its prior instead.
 double scarcity(const Analysis& analysis, double events) {
   const bool applies =
       analysis.training.optimiser == Optimiser::soap && !analysis.network.bayesian.value_or(false);
-  return applies ? std::clamp(std::sqrt(250000 / events), 1.0, 4.0) : 1;
+  return applies ? std::clamp(std::sqrt(large_sample / events), 1.0, 4.0) : 1;
 }
 
 /// The number of events for which the network's width and the batch are chosen. With many
@@ -42,12 +44,13 @@ TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, do
   given.batch_size =
       flow_training(given, sizing_events(analysis, c, events), c.targets.size()).batch_size;
   // A GPU's step takes hardly longer for twice the batch. On a large sample, half as many such
-  // steps at twice the rate end at the same loss. A small sample's steps take under a second
-  // anyway.
+  // steps at twice the rate end at the same loss. A small sample, or one with radiation, has
+  // a higher rate already.
   const auto& card = analysis.training;
   const bool is_soap = card.optimiser == Optimiser::soap;
-  const bool strides = on_gpu && is_soap && *given.batch_size >= 1024 && !card.batch_size &&
-                       !card.steps && !card.learning_rate;
+  const bool strides = on_gpu && is_soap && events >= large_sample && *given.batch_size >= 1024 &&
+                       !c.dealing.is_active() && !card.batch_size && !card.steps &&
+                       !card.learning_rate;
   if (strides) *given.batch_size *= 2;
   auto training = flow_training(given, events, c.targets.size());
   // 1 from eight coordinates on. Fewer get more epochs, over which the usual decay would shrink the

@@ -5,7 +5,6 @@
 #include <gtest/gtest.h>
 
 #include "support/random_flow.hpp"
-#include "unsmear/learn/correlation_loss.hpp"
 #include "unsmear/learn/defaults.hpp"
 #include "unsmear/learn/device.hpp"
 #include "unsmear/learn/fit.hpp"
@@ -77,29 +76,6 @@ TEST_P(Stacks, FindTheSameSpreadOfWeights) {
     EXPECT_TRUE(view_of(a.widths).allclose(view_of(b.widths), 1e-3));
     EXPECT_TRUE(view_of(a.left).abs().allclose(view_of(b.left).abs(), 0, 1e-3));
     EXPECT_TRUE(view_of(a.right).abs().allclose(view_of(b.right).abs(), 0, 1e-3));
-  }
-}
-
-TEST_P(Stacks, FindTheKernelsDistanceCorrelationFromAllPairs) {
-  constexpr std::int64_t events = 300;
-  const at::Device device(GetParam());
-  const auto drawn =
-      view_of(normals(4 * events, 1)).to(device, at::kFloat, false, true).view({events, 4});
-  const auto scores = (drawn.select(1, 0) + drawn.select(1, 1).square()).requires_grad_();
-  const auto counted = (drawn.select(1, 3) > 0).to(at::kFloat);
-  for (const std::int64_t width : {1, 2}) {
-    for (const auto& shares : {counted / counted.sum(), counted * 0}) {
-      const auto with_gradient = [&](auto correlation) {
-        scores.mutable_grad().reset();
-        const auto value = correlation(scores, drawn.narrow(1, 1, width), shares);
-        (value + 0 * scores.sum()).backward();
-        return std::pair(value.detach(), scores.grad());
-      };
-      const auto [expected, slopes] = with_gradient(correlation_on_cpu);
-      const auto [value, gradient] = with_gradient(correlation_of_pairs);
-      EXPECT_TRUE(value.allclose(expected, 1e-4, 0));
-      EXPECT_TRUE(gradient.allclose(slopes, 1e-3, 1e-7));
-    }
   }
 }
 

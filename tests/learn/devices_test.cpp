@@ -112,8 +112,8 @@ TEST_P(GpuPath, ResumesFromACheckpointOfEitherDevice) {
     take_gpu_path(ends_on_gpu);
     return flow();
   };
-  const double whole = flow().losses.back().validation;
   for (const bool starts_on_gpu : {false, true}) {
+    const double whole = resumed(starts_on_gpu, starts_on_gpu).losses.back().validation;
     EXPECT_NEAR(resumed(starts_on_gpu, !starts_on_gpu).losses.back().validation, whole, 0.01);
   }
   options.bayesian = true;

@@ -11,6 +11,7 @@
 #include "unsmear/learn/positive_weights.hpp"
 #include "unsmear/learn/stepper.hpp"
 #include "unsmear/learn/tensor_networks.hpp"
+#include "unsmear/learn/trainer.hpp"
 #include "unsmear/runtime/networks.hpp"
 #include "unsmear/spec/settings.hpp"
 
@@ -146,6 +147,20 @@ TEST_F(Training, StopsWhenItOverfitsAndKeepsTheBest) {
 TEST_F(Training, NeverReturnsNaN) {
   std::ranges::fill(points, NAN);
   EXPECT_THAT([&] { return fit(); }, refuses("diverged"));
+}
+
+TEST_F(Training, ALossThatExplodesAndStaysFiniteHasDiverged) {
+  const auto exploding_at = [&](int call) {
+    const auto loss = [&](const at::Tensor& parameters, const Rows&) {
+      return parameters.square().mean().mul(--call < 0 ? 1e12 : 1.0);
+    };
+    const auto layers = layout.layers();
+    return train({loss}, layers, {}, normals(layers.back().end(), 3), weights, options, Keep::last);
+  };
+  EXPECT_THAT([&] { return exploding_at(5); }, refuses("diverged"));
+  const auto late = exploding_at(250);
+  EXPECT_EQ(late.stop, Fit::Stop::diverged);
+  EXPECT_LT(late.best_step, 250);
 }
 
 TEST(Devices, AnAbsentOrUnknownOneIsRefused) {

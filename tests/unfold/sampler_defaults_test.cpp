@@ -23,7 +23,7 @@ TEST(SamplerDefaults, OfAGpuTakeHalfTheStepsOnALargeSampleUnlessTheCardHasItsOwn
     return testing::Pointwise(testing::DoubleNear(1e-3), expected);
   };
   EXPECT_THAT(ratios(270'000), near({2, 0.5, 2}));
-  EXPECT_THAT(ratios(30'000), near({1, 1, 1}));
+  EXPECT_THAT(ratios(200'000), near({1, 1, 1}));
   for (const auto& own :
        {TrainingSpec{.steps = 900}, TrainingSpec{.batch_size = 1024},
         TrainingSpec{.learning_rate = 0.004}, TrainingSpec{.optimiser = Optimiser::adam}}) {
