@@ -135,8 +135,10 @@ void Basis::add_peak(const Peak& peak) {
     ++poles_;
   } else if (peak.kind == Peak::Kind::bell) {
     // Nothing else stands in for this term where the data hardly see it, so its prior stays wide.
-    add({Function::peak, "the width of " + name, 0, 1, 0.35, 0.3, i});
-    add({Function::peak, "the flanks and the core of " + name, 0, 2, 0.04, 0.5, i, 0, size() - 1});
+    const bool is_whole = std::isinf(peak.range[0]) && std::isinf(peak.range[1]);
+    const auto bell = is_whole ? name : formatted("{} near {:.4g}", name, peak.centre);
+    add({Function::peak, "the width of " + bell, 0, 1, 0.35, 0.3, i});
+    add({Function::peak, "the flanks and the core of " + bell, 0, 2, 0.04, 0.5, i, 0, size() - 1});
   } else if (peak.kind == Peak::Kind::simulated) {
     const auto place = formatted("the peak of {} at {:.4g}", name, peak.centre);
     add({Function::peak, "the place of " + place, 0, 1, 0.3, 1.2, i});

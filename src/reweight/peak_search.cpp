@@ -8,7 +8,7 @@
 #include <optional>
 #include <ranges>
 
-#include "unsmear/base/normal.hpp"
+#include "unsmear/reweight/bell_search.hpp"
 #include "unsmear/reweight/event_sums.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/matrix.hpp"
@@ -252,29 +252,6 @@ std::optional<Peak> long_tailed_peak(Spectrum spectrum) {
   return best.peak;
 }
 
-/// The whole distribution as a bell, if its density falls towards both sides.
-std::optional<Peak> bell_of(std::span<const double> values, std::span<const double> weights) {
-  constexpr int steps = 3;
-  constexpr double highest_flank = 0.7;
-  const EmpiricalDistribution distribution(values, all_rows(weights));
-  if (distribution.empty()) return {};
-  Peak bell{.kind = Peak::Kind::bell, .squarings = 5};
-  std::vector<double> densities;
-  for (int i = -steps; i <= steps; ++i) {
-    const double share = normal_cdf(i * Peak::score_step);
-    bell.quantiles.push_back(distribution.quantile(share));
-    if (i == -steps) continue;
-    const double length = bell.quantiles.back() - bell.quantiles.end()[-2];
-    if (!(length > 0)) return {};
-    densities.push_back((share - normal_cdf((i - 1) * Peak::score_step)) / length);
-  }
-  if (std::max(densities.front(), densities.back()) > highest_flank * std::ranges::max(densities))
-    return {};
-  bell.centre = bell.quantiles[steps];
-  bell.width = (bell.quantiles[steps + 1] - bell.quantiles[steps - 1]) / (2 * Peak::score_step);
-  return bell;
-}
-
 /// The share of a peak's `seen` width that the detector has not added. The detector's part is the
 /// spread of the events whose truth lies within a quarter width of the `same` peak on the truth's
 /// scale.
@@ -333,7 +310,8 @@ std::vector<Peak> find_peaks(std::span<const double> values, std::span<const dou
     if (std::ranges::none_of(peaks, is_same)) peaks.push_back(*whole);
   }
   // The core of a bell may be a narrow peak too, and each may change without the other.
-  if (auto bell = bell_of(values, weights)) peaks.push_back(std::move(*bell));
+  const auto bells = find_bells(values, weights, peaks);
+  peaks.insert(peaks.end(), bells.begin(), bells.end());
   return peaks;
 }
 

@@ -32,6 +32,7 @@ Peak::Weight bell_weight(const Peak& bell, double t, const std::array<double, 3>
 }  // namespace
 
 double Peak::position(double value) const {
+  if (value < range[0] || value >= range[1]) return NAN;
   if (quantiles.empty()) return (value - centre) / width;
   const auto above = std::upper_bound(quantiles.begin() + 1, quantiles.end() - 1, value);
   const auto median = quantiles.begin() + std::ssize(quantiles) / 2;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct Peak {
   /// t is that score, in which every bell is a normal one, however it is skewed or cut.
   std::vector<double> quantiles;
   static constexpr double score_step = 0.8;
+  /// Of one among several bells, the valleys on its two sides. It leaves other events alone.
+  std::array<double, 2> range{-INFINITY, INFINITY};
 
   /// Its coefficients are the shift in widths, and the logarithms of the factors on its width and
   /// on its area. For an excess the last is the area itself. A pole has only the shift. A bell has
@@ -42,7 +45,7 @@ struct Peak {
   /// core's width against its tails'.
   [[nodiscard]] std::size_t terms() const { return kind == Kind::pole ? 1 : 3; }
 
-  /// The t of a finite value.
+  /// The t of a finite value, or NaN outside the `range`.
   [[nodiscard]] double position(double value) const;
   [[nodiscard]] double shape(double t) const;
 

@@ -83,18 +83,20 @@ void add_prediction(const Experiment& experiment, std::span<const double> simula
     into.add(part.seen->conditions, part.weights, part.events->reco_keys, factor);
 }
 
-std::vector<SimulatedBin> simulated_bins(const Frame& frame, const Experiment::Truth& truth,
+/// Only selected events show the fit what a bin holds, so these are counted.
+std::vector<SimulatedBin> simulated_bins(const Frame& frame, const TruthEvents& selected,
+                                         const std::vector<double>& weights,
                                          const std::vector<double>& reweighted) {
-  const auto& events = truth.events->generated;
-  const auto simulated = frame.histogram(events, truth.weights),
-             fitted = frame.histogram(events, reweighted),
-             squares = frame.histogram(events, times(reweighted, reweighted));
+  const auto simulated = frame.histogram(selected, weights),
+             fitted = frame.histogram(selected, reweighted),
+             squares = frame.histogram(selected, times(reweighted, reweighted));
+  const double rate = sum_of(reweighted) / sum_of(weights);
   const CrossSections names{frame.observables()};
   std::vector<SimulatedBin> bins;
-  for (std::size_t i = 1; i < fitted.size(); ++i) {
+  for (std::size_t i = 0; i < fitted.size(); ++i) {
     if (!(simulated[i] > 0)) continue;
-    bins.push_back({names.bin_name(i), fitted[i] / fitted[0] / (simulated[i] / simulated[0]),
-                    fitted[i] * fitted[i] / squares[i]});
+    bins.push_back(
+        {names.bin_name(i), fitted[i] / simulated[i] / rate, fitted[i] * fitted[i] / squares[i]});
   }
   return bins;
 }
@@ -284,7 +286,7 @@ Adaptation Study::adaptation() const {
       adaptation.bins.emplace_back(names.bin_name(*place), misfit.bins[i]);
   }
   adaptation.simulated_bins =
-      simulated_bins(frame_, experiment_.simulated_truth, weights.generated);
+      simulated_bins(frame_, truth().matched, experiment_.simulation.weights, weights.selected);
   const TrainingThreads threads(0, options_.threads);
   compare_reco(coordinates_, data, before, after, fit_options(), adaptation);
   return adaptation;

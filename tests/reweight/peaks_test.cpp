@@ -72,6 +72,20 @@ TEST(PeakSearch, TakesASkewedBellInItsNormalScoreAndAFallingSpectrumAsNone) {
   EXPECT_THAT(find_peaks(flat, weights, true), testing::IsEmpty());
 }
 
+TEST(PeakSearch, TakesEachOfTwoOverlappingPeaksAsABell) {
+  Random random(2);
+  std::vector<double> values(30'000);
+  for (std::size_t e = 0; e < values.size(); ++e)
+    values[e] = (e % 2 == 0 ? 175 : 185) + 3 * random.normal();
+  const auto peaks = find_peaks(values, std::vector(values.size(), 1.0), true);
+  ASSERT_EQ(peaks.size(), 3);
+  EXPECT_NEAR(peaks[1].centre, 175, 0.3);
+  EXPECT_NEAR(peaks[2].centre, 185, 0.3);
+  EXPECT_NEAR(peaks[1].range[1], 180, 1);
+  EXPECT_EQ(peaks[2].range[0], peaks[1].range[1]);
+  EXPECT_TRUE(std::isnan(peaks[1].position(185)));
+}
+
 TEST(PeakSearch, FindsNoneInSmoothOrDiscreteDistributions) {
   const DrawValue kinds[] = {
       [](Random& random) { return random.normal(); },

@@ -91,7 +91,12 @@ TEST(Problems, ASkewedOrCutSpectrumMayBeNarrowerInTheData) {
     const double factor = random.uniform() < 0.75 ? 0.6 : 2.2;
     return factor * width * random.normal();
   };
-  for (int kind = 0; const Bell bell : {gumbel, cut_breit_wigner, with_fixed_tail, on_a_pedestal}) {
+  const Bell doublet = [](Random& random, double width) {
+    const double centre = random.uniform() < 0.5 ? -5 : 5;
+    return centre + width * random.normal();
+  };
+  for (int kind = 0;
+       const Bell bell : {gumbel, cut_breit_wigner, with_fixed_tail, on_a_pedestal, doublet}) {
     const ToyProblem toy{{"m"},
                          [bell](Random& random, bool is_data) {
                            const double m = 91 + bell(random, is_data ? 2 : 3);
