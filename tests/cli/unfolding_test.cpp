@@ -132,15 +132,22 @@ TEST_F(Gaussian, TheReportOfABayesianModelHasBandsOfTheRightSize) {
   train_briefly();
   EXPECT_TRUE(histograms()["training_band"].is_null());
 
-  succeed("train card.toml --data train.h5 -o model --set network.bayesian=true --threads 1");
-  const auto bayesian = histograms();
-  const auto band = bayesian["training_band"].get<std::vector<double>>();
-  const auto contents = bayesian["unfolded"]["contents"].get<std::vector<double>>();
-  ASSERT_EQ(band.size(), contents.size());
-  // A smooth fit does better than counting the training events of each bin, but not by far.
+  // A smooth fit does better than counting the training events of each bin, but not by far. One
+  // training's band is uncertain by 40%.
+  constexpr int trainings = 6;
   double ratio = 0;
-  for (std::size_t i = 0; i < band.size(); ++i) {
-    ratio += band[i] / std::sqrt(contents[i] * 2000 / 5400) / static_cast<double>(band.size());
+  for (int seed = 1; seed <= trainings; ++seed) {
+    succeed(
+        "train card.toml --data train.h5 -o model --set network.bayesian=true --threads 1 --seed " +
+        std::to_string(seed));
+    const auto bayesian = histograms();
+    const auto band = bayesian["training_band"].get<std::vector<double>>();
+    const auto contents = bayesian["unfolded"]["contents"].get<std::vector<double>>();
+    ASSERT_EQ(band.size(), contents.size());
+    for (std::size_t i = 0; i < band.size(); ++i) {
+      ratio += band[i] / std::sqrt(contents[i] * 2000 / 5400) /
+               static_cast<double>(trainings * band.size());
+    }
   }
   EXPECT_GT(ratio, 0.2);
   EXPECT_LT(ratio, 1);
