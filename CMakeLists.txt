@@ -35,15 +35,15 @@ include(cmake/Layers.cmake)
 include(cmake/Sanitizers.cmake)
 
 # Layers in rising order. Each links only layers that come before it.
-set(runtime_layers base spec events kernels runtime)
+set(runtime_layers base spec expr event mapping kernels nn runtime)
 set(layers ${runtime_layers})
 if(NOT UNSMEAR_PARTS STREQUAL runtime)
   include(cmake/Cuda.cmake)
-  list(APPEND layers gpu learn)
+  list(APPEND layers gpu train)
 endif()
 if(UNSMEAR_PARTS STREQUAL all)
-  list(APPEND layers card io stats reweight cluster physics validate simulate report unfold mem tag xsec jobs
-       cli)
+  list(APPEND layers config io stats exec physics reweight dataset simulate report methods/common
+       methods/unfold methods/baselines methods/measure methods/tag methods/xsec jobs cli)
 endif()
 if(NOT UNSMEAR_SIMULATE)
   list(REMOVE_ITEM layers simulate)

@@ -73,7 +73,7 @@ cuda-sources: $(NVCC)/.environment.yml
 	  -DUNSMEAR_WERROR=ON -DUNSMEAR_CUDA=ON -DCMAKE_CUDA_COMPILER=$(NVCC)/bin/nvcc '-DCMAKE_CUDA_ARCHITECTURES=75;90'"
 	@$(IN_ENV) cmake --build $(BUILD)/nvcc -j $(JOBS) --target \
 	  $(patsubst src/gpu/%,src/gpu/CMakeFiles/unsmear_gpu.dir/%.o,$(wildcard src/gpu/*.cu)) \
-	  src/learn/CMakeFiles/unsmear_learn.dir/cuda_graph.cpp.o
+	  src/train/CMakeFiles/unsmear_train.dir/cuda_graph.cpp.o
 
 # clang-tidy needs each source's own command, which a unity build does not list.
 lint:
@@ -85,8 +85,8 @@ format: $(ENV)/.environment.yml
 	@$(IN_ENV) ruff format --quiet .
 
 tables: configure
-	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS) --target test_spec
-	@UNSMEAR_WRITE_TABLES=1 $(BUILD)/src/spec/test_spec --gtest_filter='Manual.*' --gtest_brief=1
+	@$(IN_ENV) cmake --build $(BUILD) -j $(JOBS) --target test_jobs
+	@UNSMEAR_WRITE_TABLES=1 $(BUILD)/src/jobs/test_jobs --gtest_filter='Manual.*' --gtest_brief=1
 
 clean:
 	rm -rf $(BUILD)

@@ -28,6 +28,7 @@ dependencies:
   - openmpi=5.0
   - eigen=5.0
   - yaml-cpp=0.8
+  - inja=3.5
   - yoda=2.1.2
   - gtest=1.17.0
   - clang-tools=22.1

@@ -28,9 +28,11 @@ def names_in(block: str) -> list[str]:
 
 def main() -> int:
     # The kernels are compiled one by one.
-    targets = [path for path in ROOT.glob("src/*") if path.name != "kernels"]
+    layers = [*ROOT.glob("src/**/CMakeLists.txt")]
+    targets = [path.parent for path in layers if path.parent.name != "kernels"]
+    tests = [ROOT / "tests" / path.parent.relative_to(ROOT / "src") for path in layers]
     shared = 0
-    for target in sorted([*targets, *ROOT.glob("tests/*"), ROOT / "python/core"]):
+    for target in sorted([*targets, *tests, ROOT / "python/core"]):
         users = defaultdict(set)
         for source in target.rglob("*.cpp"):
             if source.name.endswith("_main.cpp"):

@@ -9,9 +9,9 @@
 #include "fma_peak.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/parallel.hpp"
-#include "unsmear/card/card.hpp"
+#include "unsmear/config/card.hpp"
 #include "unsmear/kernels/elementwise.hpp"
-#include "unsmear/learn/device.hpp"
+#include "unsmear/train/device.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 
@@ -42,10 +42,10 @@ double rate(const std::function<double()>& work) {
   return done / seconds_since(start);
 }
 
-PairedSample toy_sample(std::size_t events) {
-  PairedSample sample;
-  sample.truth_side.add("x", Slot::Kind::numbers, features);
-  sample.reco_side.add("c", Slot::Kind::numbers, conditions);
+Dataset toy_sample(std::size_t events) {
+  Dataset sample;
+  sample.truth.schema.add("x", Slot::Kind::numbers, features);
+  sample.reco.schema.add("c", Slot::Kind::numbers, conditions);
   Random random(1);
   std::array<double, conditions> x{}, c{};
   for (std::size_t e = 0; e < events; ++e) {
@@ -67,8 +67,7 @@ void serve(Analysis card, const std::string& device) {
   card.training.steps = 40;
   const Model trained(train_unfolding(card, coordinates, set, {.device = device}));
   const Model model = accelerator ? trained.on(*accelerator) : trained;
-  const Flow flow =
-      accelerator ? trained.content().flow().on(*accelerator) : trained.content().flow();
+  const Flow flow = accelerator ? trained.parts().flow().on(*accelerator) : trained.parts().flow();
 
   const auto train = [&] {
     // The whole trainer runs, validations too. Only its start is left out.
@@ -101,7 +100,7 @@ void serve(Analysis card, const std::string& device) {
   const auto model_samples = [&](std::size_t samples) {
     std::vector<std::uint8_t> flags(events / samples);
     RecoProfile profile(conditions);
-    sample_in_parallel(model, {sample.reco(0), flags.size() * conditions},
+    sample_in_parallel(model, {sample.reco[0], flags.size() * conditions},
                        std::span(sample.weights).first(flags.size()), {samples}, flags, profile);
     return static_cast<double>(flags.size() * samples);
   };
@@ -113,7 +112,7 @@ void serve(Analysis card, const std::string& device) {
       {"unfold_1", [&] { return model_samples(1); }},
       {"unfold_20", [&] { return model_samples(20); }},
       {"event", [&] {
-         const auto reco = model.reco_event().set("c", {sample.reco(++next % events), conditions});
+         const auto reco = model.reco_event().set("c", {sample.reco[++next % events], conditions});
          return static_cast<double>(trained.unfold(reco, {.event = next}).samples.size());
        }}};
 

@@ -34,11 +34,11 @@ int main(int argc, char** argv) {
     std::tie(input.flow, input.corrections) = std::tie(flow, corrections);
     input.spec.replicas = input.spec.priors = 2;
     input.spec.writes_weights = false;
-    const Study study(input, {.seed = static_cast<std::uint64_t>(k), .threads = 1});
-    flow = study.flow();
-    corrections = study.corrections();
+    const XsecAnalysis analysis(input, {.seed = static_cast<std::uint64_t>(k), .threads = 1});
+    flow = analysis.flow();
+    corrections = analysis.corrections();
 
-    const auto nominal = study.run({});
+    const auto nominal = analysis.run({});
     DenseMatrix covariance(answer.size(), answer.size());
     for (const auto& part : nominal.covariances) covariance += part;
     for (std::size_t i = 0; i < answer.size(); ++i) {
@@ -48,7 +48,7 @@ int main(int argc, char** argv) {
       errors[i] += 100 * error / answer[i] / experiments;
     }
     if (!is_same) continue;
-    if (const auto verdict = test::measured(study, input.spec).verdict; !verdict.passed) {
+    if (const auto verdict = test::measured(analysis, input.spec).verdict; !verdict.passed) {
       ++unpassed;
       std::cerr << verdict.summary << '\n';
     }

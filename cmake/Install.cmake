@@ -4,11 +4,15 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/unsmear)
 foreach(layer IN LISTS runtime_layers)
   install(TARGETS unsmear_${layer} EXPORT unsmear_targets)
-  install(DIRECTORY src/${layer} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/unsmear
-          FILES_MATCHING PATTERN "*.hpp" PATTERN "*-inl.hpp" EXCLUDE)
 endforeach()
-# A matrix element plug-in needs this header, and no library.
-install(FILES src/physics/plugin.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/unsmear/physics)
+# The public headers: those of docs/embedding.md with what they include, and that of the matrix
+# element plug-ins, which need no library.
+foreach(header runtime/model.hpp runtime/tagger.hpp runtime/event.hpp base/errors.hpp base/event_source.hpp
+        base/flags.hpp
+        base/format.hpp base/four_vector.hpp spec/analysis.hpp spec/network.hpp physics/plugin.h)
+  get_filename_component(folder ${header} DIRECTORY)
+  install(FILES src/${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/unsmear/${folder})
+endforeach()
 install(EXPORT unsmear_targets NAMESPACE unsmear:: FILE unsmearTargets.cmake
         DESTINATION ${package_folder})
 

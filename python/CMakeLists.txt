@@ -15,7 +15,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/share/unsm
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
 nanobind_add_module(unsmear_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(unsmear_python PRIVATE unsmear::jobs unsmear::card unsmear::io unsmear::kernels)
+target_link_libraries(unsmear_python PRIVATE unsmear::jobs unsmear::io unsmear::kernels)
 # The time is spent in the jobs.
 target_compile_options(unsmear_python PRIVATE -O0)
 target_compile_options(nanobind-static PRIVATE -O1 -w)

@@ -45,6 +45,7 @@ requirements:
     - openmpi 5.0.*
     - eigen 5.0.*
     - yaml-cpp 0.8.*
+    - inja 3.5.*
     - yoda 2.1.2.*
     - llvm-openmp
     - python

@@ -2,7 +2,6 @@
 
 #include <nanobind/ndarray.h>
 
-#include <stdexcept>
 #include <utility>
 
 #include "text.hpp"
@@ -25,25 +24,6 @@ io::Number number_of(nb::dlpack::dtype type) {
   return type.bits == 16 ? io::Number::f16 : type.bits == 32 ? io::Number::f32 : io::Number::f64;
 }
 
-nb::dlpack::dtype dtype_of(Storage storage) {
-  switch (storage) {
-    case Storage::float32:
-      return nb::dtype<float>();
-    case Storage::float64:
-      return nb::dtype<double>();
-    case Storage::int32:
-      return nb::dtype<std::int32_t>();
-    case Storage::int64:
-      return nb::dtype<std::int64_t>();
-    case Storage::uint64:
-      return nb::dtype<std::uint64_t>();
-    case Storage::nullable_int64:
-    case Storage::nullable_uint64:
-      break;  // The writer has made them doubles.
-  }
-  throw std::logic_error("a column has no known storage");
-}
-
 /// The array takes over `numbers`.
 template <class Numbers>
 nb::object adopt(Numbers numbers, const std::vector<std::size_t>& shape, Storage storage) {
@@ -52,8 +32,9 @@ nb::object adopt(Numbers numbers, const std::vector<std::size_t>& shape, Storage
   auto* const owned = new Numbers(std::move(numbers));
   const nb::capsule owner(owned, [](void* own) noexcept { delete static_cast<Numbers*>(own); });
   void* const data = owned->size() == 0 ? &nothing : static_cast<void*>(owned->data());
-  return nb::cast(
-      nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, dtype_of(storage)));
+  // The writer has made doubles of the nullable integers.
+  const auto type = io::with_type(storage, []<class T>(T) { return nb::dtype<T>(); });
+  return nb::cast(nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, type));
 }
 
 }  // namespace

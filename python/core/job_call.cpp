@@ -5,21 +5,24 @@
 
 #include "arrays.hpp"
 #include "text.hpp"
-#include "unsmear/card/memory_card.hpp"
+#include "unsmear/config/memory_card.hpp"
 
 namespace unsmear::python {
 
 void JobCall::add_events(const nb::bytes& name, const nb::list& columns, const nb::list& skipped) {
-  Events events{from_bytes(name)};
+  std::vector<ArrayColumn> arrays;
+  std::vector<SkippedColumn> others;
   for (const nb::handle column : columns) {
     const nb::object array = column[1], offsets = column[2];
     owners_.insert(owners_.end(), {array, offsets});
-    events.columns.push_back(array_column(from_bytes(column[0]), array, offsets));
+    arrays.push_back(array_column(from_bytes(column[0]), array, offsets));
   }
   for (const nb::handle column : skipped) {
-    events.skipped.push_back({from_bytes(column[0]), from_bytes(column[1])});
+    others.push_back({from_bytes(column[0]), from_bytes(column[1])});
   }
-  events_.push_back(std::move(events));
+  events_.emplace_back(
+      from_bytes(name),
+      std::make_shared<EventArrays>(from_bytes(name), std::move(arrays), std::move(others)));
 }
 
 void JobCall::add_card(const nb::bytes& name, const nb::bytes& toml) {
@@ -49,9 +52,7 @@ nb::bytes JobCall::run(const std::function<std::string(const Monitor&)>& job) {
   std::string text;
   {
     const nb::gil_scoped_release release;
-    std::list<MemoryEvents> events;
-    for (const auto& [name, columns, skipped] : events_)
-      events.emplace_back(name, columns, skipped);
+
     std::list<MemoryCard> cards;
     for (const auto& [name, toml] : cards_) cards.emplace_back(name, toml);
     std::optional<MemoryOutput> output;

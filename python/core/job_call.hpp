@@ -23,6 +23,7 @@ class JobCall {
  public:
   /// `columns` holds tuples (name, array, offsets or None), and `skipped` (name, what it holds).
   void add_events(const nb::bytes& name, const nb::list& columns, const nb::list& skipped);
+  [[nodiscard]] const EventSources& events() const { return events_; }
   void add_card(const nb::bytes& name, const nb::bytes& toml);
   /// The events that the job writes to this path are kept for `take_output`.
   void keep_output(const nb::bytes& path);
@@ -39,15 +40,9 @@ class JobCall {
   nb::object take_output();
 
  private:
-  struct Events {
-    std::string name;
-    std::vector<ArrayColumn> columns;
-    std::vector<SkippedColumn> skipped;
-  };
-
   Monitor monitor();
 
-  std::vector<Events> events_;
+  EventSources events_;
   std::vector<nb::object> owners_;  ///< Of the numbers in `events_`.
   std::vector<std::pair<std::string, std::string>> cards_;
   std::string kept_path_;

@@ -3,10 +3,9 @@
 #include "bindings.hpp"
 #include "job_call.hpp"
 #include "text.hpp"
-#include "unsmear/jobs/cross_section_jobs.hpp"
-#include "unsmear/jobs/histogram.hpp"
+#include "unsmear/dataset/setup.hpp"
 #include "unsmear/jobs/jobs.hpp"
-#include "unsmear/jobs/tagging_jobs.hpp"
+#include "unsmear/xsec/commands/histogram.hpp"
 
 namespace unsmear::python {
 namespace {
@@ -20,6 +19,7 @@ void read(nb::handle value, Number& into) {
 }
 void read(nb::handle value, std::string& into) { into = from_bytes(value); }
 void read(nb::handle value, std::filesystem::path& into) { into = from_bytes(value); }
+void read(nb::handle value, EventSource& into) { into = from_bytes(value); }
 void read(nb::handle value, Shard& into) {
   read(value[0], into.index);
   read(value[1], into.count);
@@ -33,12 +33,16 @@ void read(nb::handle value, std::vector<Item>& into) {
   for (const nb::handle item : value) read(item, into.emplace_back());
 }
 
+void attach(EventSources& sources, const RunOptions& call) { attach_arrays(sources, call); }
+void attach(const auto&, const RunOptions&) {}
+
 /// Moves the entries of `given` into the members of the same names, where `options` has those.
 template <class Options>
-void take_members(nb::dict& given, Options& options) {
+void take_members(nb::dict& given, const RunOptions& call, Options& options) {
 #define UNSMEAR_TAKE(member)                                                       \
   if constexpr (requires { options.member; }) {                                    \
     if (given.contains(#member)) read(given.attr("pop")(#member), options.member); \
+    attach(options.member, call);                                                  \
   }
   UNSMEAR_TAKE(bins)
   UNSMEAR_TAKE(calibration)
@@ -86,15 +90,18 @@ void take_members(nb::dict& given, Options& options) {
   UNSMEAR_TAKE(without)
   UNSMEAR_TAKE(working_point)
 #undef UNSMEAR_TAKE
-  if constexpr (requires { options.run; }) take_members(given, options.run);
-  if constexpr (requires { options.sharing; }) take_members(given, options.sharing);
+  if constexpr (requires { options.run; }) {
+    options.run.arrays = call.arrays;
+    take_members(given, call, options.run);
+  }
+  if constexpr (requires { options.sharing; }) take_members(given, call, options.sharing);
 }
 
 template <class Result, class Options>
 void define(nb::module_& module, const char* name, Result (*job)(const Options&, const Monitor&)) {
   module.def(name, [job](nb::dict given, JobCall& call) {
     Options options;
-    take_members(given, options);
+    take_members(given, {.arrays = call.events()}, options);
     if (!given.empty()) nb::raise_type_error("unknown options: %s", nb::str(given.keys()).c_str());
     return call.run([&](const Monitor& monitor) {
       if constexpr (std::is_void_v<Result>) {

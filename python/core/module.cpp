@@ -7,8 +7,8 @@
 #include "text.hpp"
 #include "unsmear/base/environment.hpp"
 #include "unsmear/base/version.hpp"
+#include "unsmear/common/on_device.hpp"
 #include "unsmear/io/silence.hpp"
-#include "unsmear/jobs/setup.hpp"
 
 namespace unsmear::python {
 namespace {

@@ -108,7 +108,7 @@ def _listed(value: object) -> list[Any]:
 
 
 class Arguments:
-    """What lies in memory goes into `call`, under a name that stands where a file's would.
+    """Arrays go into `call` as event sources, and the options and the card refer to them by name.
 
     A model records the names of its training's events. They include the job's, so that no later
     job takes its own events for those.

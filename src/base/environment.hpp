@@ -5,8 +5,8 @@
 
 namespace unsmear {
 
-/// A file or folder of the environment that holds unsmear's libraries, their data and the compiler.
-/// The build gives `relative` through unsmear_environment_path.
+/// Returns a file or folder of the environment that holds unsmear's libraries, their data and the
+/// compiler. The build gives `relative` through unsmear_environment_path.
 std::filesystem::path in_environment(std::string_view relative);
 
 }  // namespace unsmear

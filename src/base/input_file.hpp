@@ -7,8 +7,8 @@
 
 namespace unsmear {
 
-/// The bytes of a file. `role` names it in messages, as in "card". Throws InputError where it is
-/// missing, unreadable or larger than `limit` bytes.
+/// Returns the bytes of a file. `role` names it in messages, as in "card". Throws InputError where
+/// it is missing, unreadable or larger than `limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::string_view role,
                       std::uintmax_t limit);
 

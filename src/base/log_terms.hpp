@@ -8,7 +8,7 @@
 
 namespace unsmear {
 
-/// log Σ exp.
+/// Returns log Σ exp(term), without overflow.
 inline double log_sum(std::span<const double> terms) {
   const double largest = std::ranges::max(terms);
   if (terms.size() == 1 || std::isinf(largest)) return largest;
@@ -17,7 +17,7 @@ inline double log_sum(std::span<const double> terms) {
   return largest + std::log(sum);
 }
 
-/// The index of a term, with the probability exp(term) / Σ exp.
+/// Draws the index of a term, with the probability exp(term) / Σ exp.
 inline std::size_t draw_index(std::span<const double> terms, Random& random) {
   const double total = log_sum(terms);
   double left = random.uniform();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace unsmear {
@@ -15,5 +16,12 @@ struct LossPoint {
 };
 
 using LossCurve = std::vector<LossPoint>;
+
+/// How one of a model's networks was trained.
+struct TrainingRecord {
+  std::string name;
+  LossCurve losses;
+  std::int64_t best_step = 0;  ///< The step whose weights the model holds.
+};
 
 }  // namespace unsmear

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "unsmear/base/errors.hpp"
 
@@ -19,7 +20,7 @@ struct Progress {
 struct Monitor {
   std::function<void(const Progress&)> progress = [](const Progress&) {};
   std::function<void(const std::string&)> note = [](const std::string&) {};
-  /// Something that bears on whether the result can be trusted.
+  /// Takes what bears on whether the result can be trusted.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   std::function<bool()> cancelled = [] { return false; };
 
@@ -27,5 +28,28 @@ struct Monitor {
     if (cancelled()) throw Cancelled("interrupted; nothing was written");
   }
 };
+
+/// Returns a monitor that also adds the warnings to `warnings`.
+inline Monitor keeping_warnings(const Monitor& monitor, std::vector<std::string>& warnings) {
+  Monitor keeping = monitor;
+  keeping.warn = [&warnings, warn = monitor.warn](const std::string& text) {
+    warnings.push_back(text);
+    warn(text);
+  };
+  return keeping;
+}
+
+/// Puts `name` before the notes and warnings, as `in_context` does before errors.
+inline Monitor speaking_of(const std::string& name, Monitor monitor) {
+  for (auto* say : {&monitor.note, &monitor.warn}) {
+    *say = [name, own = *say](const std::string& text) { own(name + ": " + text); };
+  }
+  return monitor;
+}
+
+inline Monitor without_notes(Monitor monitor) {
+  monitor.note = Monitor().note;
+  return monitor;
+}
 
 }  // namespace unsmear

@@ -2,14 +2,14 @@
 
 namespace unsmear {
 
-/// Φ(z), the standard normal distribution function.
+/// Returns Φ(z), the standard normal distribution function.
 double normal_cdf(double z);
 
-/// Φ⁻¹(p) for 0 < p < 1.
+/// Returns Φ⁻¹(p) for 0 < p < 1.
 double normal_quantile(double p);
 
-/// How many standard deviations χ² lies above its median. By Wilson and Hilferty, the cube root of
-/// χ² per degree of freedom is nearly normal.
+/// Returns how many standard deviations χ² lies above its median. By Wilson and Hilferty, the cube
+/// root of χ² per degree of freedom is nearly normal.
 double chi2_significance(double chi2, double degrees);
 
 }  // namespace unsmear

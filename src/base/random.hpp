@@ -13,7 +13,7 @@ class Random {
  public:
   explicit constexpr Random(std::uint64_t seed) : state_(mix(seed + golden)) {}
 
-  /// An independent stream, for example that of one event.
+  /// Returns an independent stream, for example that of one event.
   [[nodiscard]] constexpr Random keyed(std::uint64_t key) const {
     return Random(state_ ^ mix(key * golden + 1));
   }
@@ -23,19 +23,20 @@ class Random {
   /// Passes over `count` calls of `bits`.
   constexpr void skip(std::uint64_t count) { state_ += count * golden; }
 
-  /// Uniform in (0, 1), ends excluded.
+  /// Draws uniformly from (0, 1), ends excluded.
   constexpr double uniform() { return (static_cast<double>(bits() >> 12) + 0.5) * 0x1p-52; }
 
-  /// Uniform in [0, count).
+  /// Draws uniformly from [0, count).
   constexpr std::uint64_t below(std::uint64_t count) { return bits() % count; }
 
-  /// Standard normal, by the Box-Muller transform.
+  /// Draws a standard normal number, by the Box-Muller transform.
   double normal() {
     const double radius = std::sqrt(-2 * std::log(uniform()));
     return radius * std::cos(2 * std::numbers::pi * uniform());
   }
 
-  /// Fisher-Yates. Unlike std::shuffle it gives the same order with every standard library.
+  /// Shuffles by Fisher and Yates. Unlike std::shuffle it gives the same order with every standard
+  /// library.
   template <class Range>
   void shuffle(Range& range) {
     for (auto i = range.size(); i > 1; --i) std::swap(range[i - 1], range[below(i)]);

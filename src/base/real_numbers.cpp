@@ -11,8 +11,8 @@ bool is_decimal_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_sign(char c) { return c == '+' || c == '-'; }
 bool is_fortran_letter(char c) { return c == 'D' || c == 'd' || c == 'Q' || c == 'q'; }
 
-/// The length of the exponent in Fortran's spelling that begins `rest`, or 0. Columns of a fixed
-/// width may run together, so the -101 of 0.1-101.5 is the next number.
+/// Returns the length of the exponent in Fortran's spelling that begins `rest`, or 0. Columns of a
+/// fixed width may run together, so the -101 of 0.1-101.5 is the next number.
 std::size_t fortran_exponent(std::string_view mantissa, std::string_view rest) {
   if (rest.size() < 2 || !(is_fortran_letter(rest[0]) || is_sign(rest[0]))) return 0;
   const std::size_t letter = is_fortran_letter(rest[0]) ? 1 : 0;
@@ -34,7 +34,7 @@ std::string in_c_spelling(std::string_view mantissa, std::string_view exponent) 
   return std::string(mantissa).append("E").append(exponent);
 }
 
-/// The length of the number in C's spelling that begins `text`, or 0.
+/// Returns the length of the number in C's spelling that begins `text`, or 0.
 std::size_t read_c_number(std::string_view text, double& value) {
   const std::size_t plus = text.starts_with('+') && !text.starts_with("+-") ? 1 : 0;
   const auto [end, error] = std::from_chars(text.data() + plus, text.data() + text.size(), value);

@@ -13,7 +13,7 @@ namespace unsmear {
 /// be a NaN or infinite. Beyond the range of a double it is zero or infinite.
 std::optional<double> take_real(std::string_view& text);
 
-/// The number that is the whole of `text`.
+/// Returns the number that is the whole of `text`.
 std::optional<double> parse_real(std::string_view text);
 
 /// Writes each of Fortran's exponents with an E, for libraries that would read 1.5D+02 as 1.5.

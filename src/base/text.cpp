@@ -9,7 +9,7 @@
 namespace unsmear {
 namespace {
 
-/// Insertions, deletions, substitutions and swaps of neighbours.
+/// Counts insertions, deletions, substitutions and swaps of neighbours.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   const auto same = [&](std::size_t i, std::size_t j) { return a[i - 1] == b[j - 1]; };
   std::vector d(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
@@ -62,12 +62,12 @@ std::optional<std::string> nearest(std::string_view name, std::span<const std::s
 }
 
 std::string suggest(std::string_view name, std::span<const std::string> known) {
-  constexpr std::size_t most_listed = 12;
+  constexpr std::size_t max_listed = 12;
   if (known.empty()) return "there are none";
   if (const auto near = nearest(name, known)) return formatted("did you mean '{}'?", *near);
-  if (known.size() <= most_listed) return "choose from " + join(known);
-  return formatted("choose from {} and {} more", join(known.first(most_listed)),
-                   known.size() - most_listed);
+  if (known.size() <= max_listed) return "choose from " + join(known);
+  return formatted("choose from {} and {} more", join(known.first(max_listed)),
+                   known.size() - max_listed);
 }
 
 }  // namespace unsmear

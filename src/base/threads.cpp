@@ -17,7 +17,8 @@ bool lists_cpu_controller(const std::string& names) {
   return ("," + names + ",").find(",cpu,") != std::string::npos;
 }
 
-/// The process's group in the hierarchy of version 2, or in that of version 1's CPU controller.
+/// Returns the process's group in the hierarchy of version 2, or in that of version 1's CPU
+/// controller.
 std::filesystem::path own_cgroup(const std::filesystem::path& root, bool is_version_2) {
   // Each line is "number:controllers:path", and version 2 lists no controllers.
   std::ifstream file(root / "proc/self/cgroup");
@@ -29,8 +30,8 @@ std::filesystem::path own_cgroup(const std::filesystem::path& root, bool is_vers
   return {};
 }
 
-/// A group may run for `quota` microseconds in each `period`. Without a limit, the quota is "max"
-/// in version 2 and −1 in version 1.
+/// Returns the group's limit in cores. It may run for `quota` microseconds in each `period`.
+/// Without a limit, the quota is "max" in version 2 and −1 in version 1.
 std::optional<double> quota_of_cgroup(const std::filesystem::path& group, bool is_version_2) {
   double quota = 0, period = 0;
   if (is_version_2) {

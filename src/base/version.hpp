@@ -2,7 +2,7 @@
 
 namespace unsmear {
 
-/// The release, such as "0.1.0".
+/// Returns the release, such as "0.1.0".
 const char* version();
 
 }  // namespace unsmear

@@ -3,10 +3,12 @@ find_package(indicators REQUIRED)
 
 # The library holds what both programs share, and takes only the option structs from the jobs.
 unsmear_layer(cli OWN_TEST_RUNS
-  PUBLIC unsmear::card unsmear::cluster
+  PUBLIC unsmear::jobs_card unsmear::exec_ranks
   PRIVATE CLI11::CLI11 indicators::indicators
   TEST unsmear::io unsmear::physics)
-target_include_directories(unsmear_cli PUBLIC ${PROJECT_BINARY_DIR}/include/jobs)
+foreach(layer common dataset unfold xsec)
+  target_include_directories(unsmear_cli PUBLIC ${PROJECT_BINARY_DIR}/include/${layer})
+endforeach()
 # It only parses arguments, and compiles much faster with little optimisation.
 target_compile_options(unsmear_cli PRIVATE -O1)
 

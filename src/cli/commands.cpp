@@ -1,8 +1,7 @@
 #include "unsmear/cli/commands.hpp"
 
 #include <charconv>
-
-#include "unsmear/base/errors.hpp"
+#include "unsmear/base/format.hpp"
 
 namespace unsmear {
 namespace {
@@ -11,7 +10,7 @@ constexpr const char* sources_help = "Event files: FILE, FILE:TREE or a glob";
 constexpr const char* events_output_help = "A .h5, .root, .parquet, .csv or .tsv file";
 
 Shard parse_shard(const std::string& text) {
-  constexpr std::size_t most_shards = 1'000'000;
+  constexpr std::size_t max_shards = 1'000'000;
   const auto read = [](std::string_view digits, std::size_t& number) {
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
     return error == std::errc() && end == digits.end();
@@ -20,7 +19,7 @@ Shard parse_shard(const std::string& text) {
   const auto slash = text.find('/');
   if (slash == text.npos || !read(text.substr(0, slash), shard.index) ||
       !read(text.substr(slash + 1), shard.count) || shard.index >= shard.count ||
-      shard.count > most_shards) {
+      shard.count > max_shards) {
     throw CLI::ValidationError(formatted(
         "--shard is '{}'; give i/N with i from 0 to N - 1, as in 0/10, and N up to a million",
         text));
@@ -38,15 +37,18 @@ struct Subcommand {
   void card(std::filesystem::path& path, const char* help) const {
     app.add_option("CARD", path, help)->required();
   }
-  void files(std::vector<std::string>& data, const char* help = sources_help) const {
-    app.add_option("FILE", data, help)->required();
+  CLI::Option* sources(const char* name, EventSources& into, const char* help) const {
+    return app.add_option_function<std::vector<std::string>>(
+        name, [&into](const auto& names) { into = names; }, help);
   }
-  void data(std::vector<std::string>& data) const {
-    app.add_option("--data", data, "Event files, in place of the card's");
+  void files(EventSources& data, const char* help = sources_help) const {
+    sources("FILE", data, help)->required();
   }
-  void truth(std::vector<std::string>& truth) const {
-    app.add_option("--truth", truth,
-                   "Files with the truth, where the card joins it from other files");
+  void data(EventSources& data) const {
+    sources("--data", data, "Event files, in place of the card's");
+  }
+  void truth(EventSources& truth) const {
+    sources("--truth", truth, "Files with the truth, where the card joins it from other files");
   }
   void plugin(std::filesystem::path& path) const {
     app.add_option("--plugin", path, "A matrix element plug-in, in place of a built-in one")
@@ -60,7 +62,7 @@ struct Subcommand {
     app.add_option("--pdf", pdf, "Also write every plot into this folder");
   }
 
-  /// A whole number from `low` to `high`.
+  /// Adds an option for a whole number from `low` to `high`.
   template <class Number>
   CLI::Option* number(const char* name, Number& value, const char* help, std::int64_t low = 1,
                       std::int64_t high = 1'000'000'000) const {
@@ -69,7 +71,7 @@ struct Subcommand {
   void count(const char* name, std::size_t& value, const char* help) const {
     number(name, value, help)->capture_default_str();
   }
-  /// An option that takes one value each time that it is given.
+  /// Adds an option that takes one value each time that it is given.
   void repeated(const char* name, std::vector<std::string>& values, const char* type,
                 const char* help) const {
     app.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
@@ -185,8 +187,8 @@ void define(const Subcommand& add, MeasureOptions& options) {
   add.model(options.model);
   add.files(options.data);
   add.plugin(options.plugin);
-  add.app.add_option("--calibration", options.calibration,
-                     "Simulated events, to calibrate bias and coverage by pseudo-experiments");
+  add.sources("--calibration", options.calibration,
+              "Simulated events, to calibrate bias and coverage by pseudo-experiments");
   add.output(options.output);
   add.app.add_option("--json", options.json, "Also write the fit and its curves to this file");
   add.sharing(options.sharing);
@@ -197,7 +199,7 @@ void define(const Subcommand& add, MeasureOptions& options) {
 void define(const Subcommand& add, AdaptOptions& options) {
   add.model(options.model, "A trained unfolding");
   add.files(options.data, "The data: FILE, FILE:TREE or a glob");
-  add.app.add_option("--simulation", options.simulation, "Paired events, such as the training's")
+  add.sources("--simulation", options.simulation, "Paired events, such as the training's")
       ->required();
   add.truth(options.truth);
   add.output(options.output, "The adapted model");
@@ -235,11 +237,10 @@ void define(const Subcommand& add, ScanOptions& options) {
   add.card(options.card, "A tagger's card");
   add.data(options.data);
   add.truth(options.truth);
-  auto* test = add.app.add_option(
-      "--test", options.test, "Events to judge on; by default a third of the others is held out");
-  add.app
-      .add_option("--test-background", options.test_background,
-                  "Their background, where the card has separate files for it")
+  auto* test = add.sources("--test", options.test,
+                           "Events to judge on; by default a third of the others is held out");
+  add.sources("--test-background", options.test_background,
+              "Their background, where the card has separate files for it")
       ->needs(test);
   add.number("--points", options.points, "Values of lambda for each method that has one", 1, 20)
       ->capture_default_str();
@@ -267,8 +268,8 @@ void define(const Subcommand& add, ReportOptions& options) {
   add.json_and_pdf(options.json, options.pdf);
   add.count("-n,--samples", options.samples, "Samples for each event");
   add.number("--events", options.events, "Use at most this many events [50000; for a tagger all]");
-  add.app.add_option("--training", options.training,
-                     "Training events: for the ABC posterior, or a generator's if they have moved");
+  add.sources("--training", options.training,
+              "Training events: for the ABC posterior, or a generator's if they have moved");
   add.app.add_flag("--fold", options.fold, "For an INN: judge its detector simulation");
   add.plugin(options.plugin);
   add.count("--integrals", options.integrals, "For a measurement: integrate at most this many");
@@ -276,10 +277,10 @@ void define(const Subcommand& add, ReportOptions& options) {
   add.trains(options.run);
 }
 
-template <class Options>
-void add_command(CLI::App& program, Command& command, const char* name, const char* help) {
-  auto options = std::make_shared<Options>();
-  CLI::App& app = *program.add_subcommand(name, help);
+template <auto function>
+void add_command(CLI::App& program, Command& command, Job<function> job) {
+  auto options = std::make_shared<typename Job<function>::Options>();
+  CLI::App& app = *program.add_subcommand(job.name, job.help);
   app.callback([&command, options] { command.job = *options; });
   define({app}, *options);
   app.add_flag("-q,--quiet", command.quiet, "Print only results, warnings and errors");
@@ -288,31 +289,7 @@ void add_command(CLI::App& program, Command& command, const char* name, const ch
 }  // namespace
 
 void add_commands(CLI::App& app, Command& command) {
-  add_command<InspectOptions>(app, command, "inspect", "Show what an event file or a model holds");
-  add_command<InitOptions>(app, command, "init", "Print a commented draft card for a file");
-  add_command<ConvertOptions>(app, command, "convert", "Write events in another format");
-  add_command<SimulateOptions>(app, command, "simulate",
-                               "Simulate paired truth and reco events with Pythia 8 and Delphes");
-  add_command<PluginOptions>(app, command, "plugin",
-                             "Compile MadGraph's C++ output into a matrix element plug-in");
-  add_command<TrainOptions>(app, command, "train", "Train the model that a card describes");
-  add_command<UnfoldOptions>(app, command, "unfold",
-                             "Sample each reco event's posterior over the truth");
-  add_command<FoldOptions>(app, command, "fold", "Simulate the detector for each truth event");
-  add_command<GenerateOptions>(app, command, "generate",
-                               "Generate events like those of the training");
-  add_command<MeasureOptions>(app, command, "measure",
-                              "Fit theory parameters by the matrix element method");
-  add_command<AdaptOptions>(app, command, "adapt",
-                            "Replace the simulation's prior with the data's");
-  add_command<XsecOptions>(app, command, "xsec",
-                           "Measure differential cross sections with uncertainties");
-  add_command<TagOptions>(app, command, "tag", "Score each event, with larger values for signal");
-  add_command<ScanOptions>(app, command, "scan",
-                           "Train a tagger by every method, and draw rejection against sculpting");
-  add_command<MergeOptions>(app, command, "merge", "Make the result of all the shards of a run");
-  add_command<ReportOptions>(app, command, "report",
-                             "Judge or compare models on simulated events that they have not seen");
+  std::apply([&](auto... jobs) { (add_command(app, command, jobs), ...); }, all_jobs);
 }
 
 }  // namespace unsmear

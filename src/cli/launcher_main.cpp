@@ -8,26 +8,26 @@
 #include <system_error>
 
 #include "unsmear/base/environment.hpp"
-#include "unsmear/card/card.hpp"
 #include "unsmear/cli/arguments.hpp"
 #include "unsmear/cli/terminal.hpp"
-#include "unsmear/cluster/launch.hpp"
+#include "unsmear/exec/ranks/launch.hpp"
+#include "unsmear/jobs/card/cards.hpp"
 
 namespace unsmear {
 namespace {
 
-/// False where nothing is left to do.
+/// Returns false where nothing is left to do.
 bool check(int argc, char** argv) {
   const auto command = parse_arguments(argc, argv);
   if (!command) return false;
   if (const auto* training = std::get_if<TrainOptions>(&command->job)) {
-    read_card(training->card, training->run.overrides);
+    read_training_card(training->card, training->run.overrides);
   }
   return true;
 }
 
-/// For the ranks after the first, which has the same to say. Were they to fail, mpirun could end
-/// that one before it has spoken.
+/// Checks the arguments on the ranks after the first, which reports any error. Were they to fail,
+/// mpirun could end that one before it has spoken.
 bool check_in_silence(int argc, char** argv) {
   std::cout.setstate(std::ios::failbit);
   bool is_good = false;

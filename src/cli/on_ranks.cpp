@@ -2,13 +2,13 @@
 
 #include "unsmear/base/threads.hpp"
 #include "unsmear/cli/terminal.hpp"
-#include "unsmear/cluster/launch.hpp"
-#include "unsmear/cluster/ranks.hpp"
+#include "unsmear/exec/ranks/launch.hpp"
+#include "unsmear/exec/ranks/ranks.hpp"
 
 namespace unsmear {
 namespace {
 
-/// False for a command that cannot be shared out.
+/// Returns false for a command that cannot be shared out.
 bool share_among(Ranks& ranks, Command& command) {
   return std::visit(
       [&](auto& options) {

@@ -40,43 +40,7 @@ void sweep_after_exit(const std::vector<std::filesystem::path>& outputs) {
   _exit(0);
 }
 
-void run(const TrainOptions& options, const Monitor& monitor) { train(options, monitor); }
-void run(const UnfoldOptions& options, const Monitor& monitor) { unfold(options, monitor); }
-void run(const FoldOptions& options, const Monitor& monitor) { fold(options, monitor); }
-void run(const GenerateOptions& options, const Monitor& monitor) { generate(options, monitor); }
-void run(const MeasureOptions& options, const Monitor& monitor) {
-  std::cout << printable(measure(options, monitor));
-}
-void run(const ReportOptions& options, const Monitor& monitor) {
-  std::cout << printable(report(options, monitor)) << '\n';
-}
-
-void run(const AdaptOptions& options, const Monitor& monitor) {
-  std::cout << printable(adapt(options, monitor));
-}
-void run(const XsecOptions& options, const Monitor& monitor) {
-  std::cout << printable(xsec(options, monitor));
-}
-void run(const TagOptions& options, const Monitor& monitor) {
-  std::cout << printable(tag(options, monitor));
-}
-void run(const ScanOptions& options, const Monitor& monitor) {
-  std::cout << printable(scan(options, monitor));
-}
-void run(const MergeOptions& options, const Monitor& monitor) {
-  std::cout << printable(merge(options, monitor));
-}
-void run(const InspectOptions& options, const Monitor& monitor) {
-  std::cout << printable(inspect(options, monitor));
-}
-void run(const InitOptions& options, const Monitor& monitor) {
-  std::cout << init(options, monitor);
-}
-void run(const ConvertOptions& options, const Monitor& monitor) { convert(options, monitor); }
-void run(const SimulateOptions& options, const Monitor& monitor) { simulate(options, monitor); }
-void run(const PluginOptions& options, const Monitor& monitor) { plugin(options, monitor); }
-
-/// The files and folders that a job's options name as outputs.
+/// Returns the files and folders that a job's options name as outputs.
 template <class Options>
 std::vector<std::filesystem::path> outputs_of(const Options& options) {
   std::vector<std::filesystem::path> outputs;
@@ -86,6 +50,25 @@ std::vector<std::filesystem::path> outputs_of(const Options& options) {
   if constexpr (requires { options.report; }) outputs.push_back(options.report);
   if constexpr (requires { options.models; }) outputs.push_back(options.models);
   return outputs;
+}
+
+/// Runs the job if it is the one that `command` names, and prints its result.
+template <auto function>
+void run_if_named(Job<function>, Command& command, std::span<char*> arguments) {
+  using Options = Job<function>::Options;
+  const auto* options = std::get_if<Options>(&command.job);
+  if (options == nullptr) return;
+  sweep_after_exit(outputs_of(*options));
+  run_on_ranks(command, arguments, [&](const Monitor& monitor) {
+    if constexpr (std::is_void_v<decltype(function(*options, monitor))>) {
+      function(*options, monitor);
+    } else if constexpr (std::is_same_v<Options, InitOptions>) {
+      std::cout << function(*options, monitor);  // A card must keep every byte.
+    } else {
+      std::cout << printable(function(*options, monitor));
+      if (std::is_same_v<Options, ReportOptions>) std::cout << '\n';
+    }
+  });
 }
 
 }  // namespace
@@ -99,12 +82,7 @@ int main(int argc, char** argv) {
   return exit_status_of([&] {
     auto command = parse_arguments(argc, argv);
     if (!command) return;
-    std::visit(
-        [&](const auto& options) {
-          sweep_after_exit(outputs_of(options));
-          run_on_ranks(*command, {argv, argv + argc},
-                       [&](const Monitor& monitor) { run(options, monitor); });
-        },
-        command->job);
+    const std::span arguments(argv, argc);
+    std::apply([&](auto... jobs) { (run_if_named(jobs, *command, arguments), ...); }, all_jobs);
   });
 }

@@ -1,4 +1,4 @@
-unsmear_layer(gpu PUBLIC unsmear::runtime)
+unsmear_layer(gpu PUBLIC unsmear::nn)
 file(GLOB kernels CONFIGURE_DEPENDS *.cu)
 
 if(UNSMEAR_CUDA)
@@ -15,7 +15,12 @@ endif()
 
 if(TARGET test_gpu)
   find_package(Torch REQUIRED)
-  target_link_libraries(test_gpu PRIVATE unsmear::learn torch)
+  target_link_libraries(test_gpu PRIVATE unsmear::train torch)
+  # The tagger's loss calls a kernel too. Its one source spares the test the methods and ROOT.
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/include/unsmear)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/methods/tag ${CMAKE_CURRENT_BINARY_DIR}/include/unsmear/tag SYMBOLIC)
+  target_include_directories(test_gpu PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
+  target_sources(test_gpu PRIVATE ../methods/tag/correlation_loss.cpp)
   target_compile_definitions(test_gpu PRIVATE UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}")
   if(NOT UNSMEAR_CUDA)
     # The kernels are plain C++ too, and run on the CPU with a thread for each of the GPU's.

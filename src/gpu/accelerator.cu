@@ -7,7 +7,7 @@
 #include "unsmear/base/errors.hpp"
 #include "unsmear/gpu/gpu.hpp"
 #include "unsmear/gpu/tile.cuh"
-#include "unsmear/runtime/networks.hpp"
+#include "unsmear/nn/networks.hpp"
 
 namespace unsmear::gpu {
 namespace {
@@ -88,16 +88,16 @@ class LoadedNetwork {
   LoadedNetwork(const FlowLayout& layout, std::span<const float> parameters, int device,
                 std::shared_ptr<Channels> channels)
       : device_(device),
-        most_shared_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
+        max_shared_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
         channels_(std::move(channels)),
         network_(layout),
         parameters_(upload(parameters)),
         packed_(allocate<float>(network_.packed_size(false))) {
-    if (network_.shared_bytes(8) > most_shared_) {
+    if (network_.shared_bytes(8) > max_shared_) {
       throw InputError(
           "the model's layers need {} kB of shared memory, and this GPU has {} kB; use --device "
           "cpu",
-          network_.shared_bytes(8) / 1024, most_shared_ / 1024);
+          network_.shared_bytes(8) / 1024, max_shared_ / 1024);
     }
     network_.pack(parameters_.get(), packed_.get(), false, nullptr);
     check(cudaStreamSynchronize(nullptr));
@@ -134,14 +134,14 @@ class LoadedNetwork {
   /// the device, which then answers sooner.
   void run(const MapCall& call, cudaStream_t stream) const {
     const auto launch = [&](auto kernel, int events) {
-      Launch{static_cast<std::size_t>(pieces(call.count, events)), stream,
+      Launch{static_cast<std::size_t>(parts(call.count, events)), stream,
              network_.shared_bytes(events)}(
           kernel, network_.view(),
           Weights{parameters_.get(), reinterpret_cast<const float4*>(packed_.get())}, call);
     };
-    if (call.count > 2048 && 2 * network_.shared_bytes(64) <= most_shared_) {
+    if (call.count > 2048 && 2 * network_.shared_bytes(64) <= max_shared_) {
       launch(map_points<64>, 64);
-    } else if (call.count > 128 && network_.shared_bytes(32) <= most_shared_) {
+    } else if (call.count > 128 && network_.shared_bytes(32) <= max_shared_) {
       launch(map_points<32>, 32);
     } else {
       launch(map_points<8>, 8);
@@ -150,7 +150,7 @@ class LoadedNetwork {
   }
 
   int device_;
-  std::size_t most_shared_;
+  std::size_t max_shared_;
   std::shared_ptr<Channels> channels_;
   Network network_;
   DeviceArray<float> parameters_, packed_;

@@ -73,7 +73,7 @@ void allow_shared_memory(void (*kernel)(Parameters...), int device) {
                              attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)));
 }
 
-/// The index of this thread in its block, and that of the block.
+/// Returns the index of this thread in its block, and that of the block.
 __device__ inline int thread_index() { return static_cast<int>(threadIdx.x); }
 __device__ inline int block_index() { return static_cast<int>(blockIdx.x); }
 

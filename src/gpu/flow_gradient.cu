@@ -5,7 +5,7 @@
 
 #include "unsmear/gpu/gpu.hpp"
 #include "unsmear/gpu/tile.cuh"
-#include "unsmear/kernels/panel.hpp"
+#include "unsmear/kernels/simd_batch.hpp"
 
 namespace unsmear::gpu {
 namespace {
@@ -53,16 +53,16 @@ __device__ void back_through_flow(const Tile<Events>& tile, const ShareOf& share
   for (int b = network.block_count - 1; b >= 0; --b) {
     const Block block = network.blocks[b];
     const Layer last = network.layers[block.first_layer + block.layers - 1];
-    const int* kept = network.places + block.places;
+    const int* kept = network.coordinates + block.coordinates;
     float* parameters = tile.outputs_of(block.layers - 1);
     tile.for_each(last.outputs, [&](int row, int event) {
       parameters[row * stride + event] = tile.taped(last.taped_outputs + row, event);
     });
     tile.for_each(block.moved, [&](int row, int event) {
-      const float log_slope_gradient = -share_of(event);
+      const float log_det_gradient = -share_of(event);
       transform_gradient(block.transform, parameters + row * stride + event, block.moved * stride,
                          &tile.taped(block.taped_values + row, event),
-                         &tile.points[kept[block.kept + row] * stride + event], &log_slope_gradient,
+                         &tile.points[kept[block.kept + row] * stride + event], &log_det_gradient,
                          1);
     });
     back_through_layers(
@@ -78,7 +78,9 @@ __device__ void back_through_flow(const Tile<Events>& tile, const ShareOf& share
   tile.for_each(network.context - network.conditions, [&](int row, int event) {
     learned[row * stride + event] = tile.inputs[(network.conditions + row) * stride + event];
   });
-  back_through_layers(tile, 0, network.conditioner_layers, [](int, int, float) {});
+  back_through_layers(tile, 0, network.conditioner_layers, [&](int row, int event, float gradient) {
+    tile.inputs[row * stride + event] += gradient;
+  });
 }
 
 template <int Events>
@@ -91,7 +93,12 @@ __global__ void __launch_bounds__(threads, 2)
                           tape == nullptr ? nullptr : tape + first * network.tape_rows};
   const auto row_of = [&](int event) { return arrays.rows[first + event]; };
   tile.clear();
-  tile.load(arrays.conditions, network.conditions, events, row_of, tile.inputs);
+  const auto in_batch = [&](int event) { return first + event; };
+  if (arrays.context == nullptr) {
+    tile.load(arrays.conditions, network.conditions, events, row_of, tile.inputs);
+  } else {
+    tile.load(arrays.context, network.conditions, events, in_batch, tile.inputs);
+  }
   tile.load(arrays.points, network.features, events, row_of, tile.points);
   tile.map(Direction::to_latent);
   if (thread_index() < events)
@@ -99,6 +106,12 @@ __global__ void __launch_bounds__(threads, 2)
   if (tape == nullptr) return;
   const float share = 1 / static_cast<float>(arrays.count);
   back_through_flow(tile, [&](int event) { return event < events ? share : 0; });
+  if (arrays.context_gradient == nullptr) return;
+  tile.for_each(network.conditions, [&](int row, int event) {
+    if (event < events)
+      arrays.context_gradient[in_batch(event) * network.conditions + row] =
+          tile.inputs[row * tile.stride + event];
+  });
 }
 
 /// The square of a weight matrix that one block sums. Each of its teams takes a share of the
@@ -176,7 +189,7 @@ class FusedGradient : public FlowGradient {
  public:
   FusedGradient(const FlowLayout& layout, int device)
       : device_(device),
-        most_shared_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
+        max_shared_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, device)),
         processors_(attribute(cudaDevAttrMultiProcessorCount, device)),
         network_(layout) {
     std::vector<Patch> patches;
@@ -194,9 +207,7 @@ class FusedGradient : public FlowGradient {
       allow_shared_memory(kernel, device);
   }
 
-  [[nodiscard]] bool fits(int events) const {
-    return network_.shared_bytes(events) <= most_shared_;
-  }
+  [[nodiscard]] bool fits(int events) const { return network_.shared_bytes(events) <= max_shared_; }
 
   [[nodiscard]] std::size_t workspace_size(std::size_t count, bool differentiate) const override {
     return network_.packed_size(differentiate) +
@@ -209,7 +220,7 @@ class FusedGradient : public FlowGradient {
     network_.pack(arrays.parameters, arrays.workspace, differentiate, stream);
     float* tape = differentiate ? arrays.workspace + network_.packed_size(true) : nullptr;
     const int events = tile_size(arrays.count), count = static_cast<int>(arrays.count);
-    Launch{static_cast<std::size_t>(pieces(count, events)), stream, network_.shared_bytes(events)}(
+    Launch{static_cast<std::size_t>(parts(count, events)), stream, network_.shared_bytes(events)}(
         events == 8    ? take_tiles<8>
         : events == 16 ? take_tiles<16>
                        : take_tiles<32>,
@@ -219,7 +230,7 @@ class FusedGradient : public FlowGradient {
     if (!differentiate) return;
     Launch{patch_count_, stream, sizeof(float) * Patch::teams * Patch::sums}(
         sum_gradients, network_.view(), patches_.get(), reinterpret_cast<const TapedEvents*>(tape),
-        pieces(count, taped_events), arrays.gradient);
+        parts(count, taped_events), arrays.gradient);
   }
 
  private:
@@ -232,7 +243,7 @@ class FusedGradient : public FlowGradient {
   }
 
   int device_;
-  std::size_t most_shared_, processors_, patch_count_;
+  std::size_t max_shared_, processors_, patch_count_;
   Network network_;
   DeviceArray<Patch> patches_;
 };

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "unsmear/base/random.hpp"
-#include "unsmear/runtime/accelerator.hpp"
+#include "unsmear/nn/accelerator.hpp"
 
 // The fused kernels for NVIDIA's GPUs. Neither CUDA's types nor LibTorch's appear here. A device is
 // a GPU's number, and a stream is a cudaStream_t. A call makes its device the calling thread's.
@@ -24,14 +24,18 @@ class FlowGradient {
     const float* parameters;
     const float* points;
     const float* conditions;
-    const std::int64_t* rows;  ///< Of those two tables.
+    const std::int64_t* rows;  ///< The batch's rows in those two tables.
     std::size_t count;
     float* workspace;
     float* losses;    ///< One for each of the rows.
     float* gradient;  ///< Null for none.
+    /// Unless null, conditions that an encoder has made, with a row for each of `rows`, and room
+    /// for their gradient.
+    const float* context;
+    float* context_gradient;
   };
 
-  /// Null where the layers are too wide for the device's shared memory.
+  /// Returns null where the layers are too wide for the device's shared memory.
   static std::unique_ptr<FlowGradient> of(const FlowLayout& layout, int device);
   virtual ~FlowGradient() = default;
 

@@ -9,7 +9,7 @@ namespace {
 constexpr int packers = 4;
 
 int fragments_of(int rows, int columns) {
-  return pieces(rows, fragment_rows) * pieces(columns, fragment_columns);
+  return parts(rows, fragment_rows) * parts(columns, fragment_columns);
 }
 
 __global__ void pack_matrices(const Layer* layers, int layer_count, const float* parameters,
@@ -23,10 +23,10 @@ __global__ void pack_matrices(const Layer* layers, int layer_count, const float*
     if (row >= rows || column >= columns) return 0.0F;
     return parameters[layer.offset + (transposed ? column * rows + row : row * columns + column)];
   };
-  const int across = pieces(columns, fragment_columns);
+  const int across = parts(columns, fragment_columns);
   float4* own = fragments + (transposed ? layer.transposed : layer.packed) * warp;
   for (int i = block_index() % packers * threads + thread_index();
-       i < pieces(rows, fragment_rows) * across * warp; i += packers * threads) {
+       i < parts(rows, fragment_rows) * across * warp; i += packers * threads) {
     const int row = i / warp / across * fragment_rows + i % warp / 4;
     const int column = i / warp % across * fragment_columns + i % 4;
     own[i] = {element(row, column), element(row + 8, column), element(row, column + 4),
@@ -47,7 +47,7 @@ Network::Network(const FlowLayout& layout) {
   add_layers(layout.conditioner);
 
   std::vector<Block> blocks;
-  std::vector<int> places;
+  std::vector<int> coordinates;
   std::vector<float> rotations;
   for (const auto& block : layout.blocks) {
     blocks.push_back({.transform = block.transform,
@@ -55,26 +55,26 @@ Network::Network(const FlowLayout& layout) {
                       .layers = static_cast<int>(block.subnet.size()),
                       .kept = static_cast<int>(block.kept.size()),
                       .moved = static_cast<int>(block.moved.size()),
-                      .places = static_cast<int>(places.size()),
+                      .coordinates = static_cast<int>(coordinates.size()),
                       .global = block.global ? static_cast<int>(block.global->offset) : -1,
                       .rotation = block.rotation.empty() ? -1 : static_cast<int>(rotations.size()),
                       .taped_values = view_.tape_rows});
     view_.tape_rows += blocks.back().moved;
     view_.input_rows = std::max(view_.input_rows, view_.context + blocks.back().kept);
-    places.insert(places.end(), block.kept.begin(), block.kept.end());
-    places.insert(places.end(), block.moved.begin(), block.moved.end());
+    coordinates.insert(coordinates.end(), block.kept.begin(), block.kept.end());
+    coordinates.insert(coordinates.end(), block.moved.begin(), block.moved.end());
     rotations.insert(rotations.end(), block.rotation.begin(), block.rotation.end());
     add_layers(block.subnet);
   }
   for (auto& layer : layers_) layer.transposed += fragments_;
   // A product reads whole fragments, whose surplus columns are zero.
   for (int* rows : {&view_.input_rows, &view_.even_rows, &view_.odd_rows}) {
-    *rows = pieces(*rows, fragment_columns) * fragment_columns;
+    *rows = parts(*rows, fragment_columns) * fragment_columns;
   }
 
   view_.layers = (device_layers_ = upload<Layer>(layers_)).get();
   view_.blocks = (blocks_ = upload<Block>(blocks)).get();
-  view_.places = (places_ = upload<int>(places)).get();
+  view_.coordinates = (coordinates_ = upload<int>(coordinates)).get();
   view_.rotations = (rotations_ = upload<float>(rotations)).get();
 }
 

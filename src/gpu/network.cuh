@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "unsmear/gpu/device.cuh"
-#include "unsmear/spec/layout.hpp"
+#include "unsmear/nn/flow_layout.hpp"
 
 // A flow's layout as the kernels read it. A perceptron is a flow with a conditioner and no blocks.
 //
@@ -17,7 +17,7 @@ namespace unsmear::gpu {
 
 inline constexpr int warp = 32, fragment_rows = 16, fragment_columns = 8, taped_events = 8;
 
-constexpr int pieces(int count, int size) { return (count + size - 1) / size; }
+constexpr int parts(int count, int size) { return (count + size - 1) / size; }
 
 struct Layer {
   int inputs, outputs;
@@ -33,7 +33,7 @@ struct Block {
   Transform transform;
   int first_layer, layers;
   int kept, moved;
-  int places;            ///< Where its kept and then its moved coordinates are listed.
+  int coordinates;       ///< Where its kept and then its moved coordinates are listed.
   int global, rotation;  ///< Offsets among the parameters and the rotations, or −1.
   int taped_values;      ///< The moved coordinates before the move.
 };
@@ -41,7 +41,7 @@ struct Block {
 struct NetworkView {
   const Layer* layers;
   const Block* blocks;
-  const int* places;
+  const int* coordinates;
   const float* rotations;
   int features, conditions, context;
   int conditioner_layers, block_count;
@@ -55,20 +55,20 @@ struct Weights {
   const float4* fragments;
 };
 
-/// Floats from a row of a tile to the next. Each is 8 more than a multiple of 16, so that the 4
-/// rows and 8 events that a warp reads at once lie in different banks.
+/// Returns the number of floats from a row of a tile to the next. Each is 8 more than a multiple of
+/// 16, so that the 4 rows and 8 events that a warp reads at once lie in different banks.
 constexpr int row_stride(int events) { return events == 8 ? 8 : events + 8; }
 
 class Network {
  public:
-  /// Lies on the calling thread's device.
+  /// Uploads the layout to the calling thread's device.
   explicit Network(const FlowLayout& layout);
 
   [[nodiscard]] const NetworkView& view() const { return view_; }
   [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
   [[nodiscard]] std::size_t shared_bytes(int events) const;
 
-  /// Floats that `pack` writes.
+  /// Returns the number of floats that `pack` writes.
   [[nodiscard]] std::size_t packed_size(bool transposed_too) const;
   void pack(const float* parameters, float* packed, bool transposed_too, void* stream) const;
 
@@ -80,7 +80,7 @@ class Network {
   int fragments_ = 0, transposed_fragments_ = 0;
   DeviceArray<Layer> device_layers_;
   DeviceArray<Block> blocks_;
-  DeviceArray<int> places_;
+  DeviceArray<int> coordinates_;
   DeviceArray<float> rotations_;
 };
 

@@ -96,8 +96,8 @@ template <int Events, class Finish>
 __device__ inline void multiply(const float4* fragments, int rows, int columns, const float* bias,
                                 const float* values, const Finish& finish) {
   constexpr int groups = Events < 32 ? Events / 8 : 4, shares = Events / (8 * groups);
-  const int lane = thread_index() % warp, across = pieces(columns, fragment_columns);
-  for (int task = thread_index() / warp; task < pieces(rows, fragment_rows) * shares;
+  const int lane = thread_index() % warp, across = parts(columns, fragment_columns);
+  for (int task = thread_index() / warp; task < parts(rows, fragment_rows) * shares;
        task += threads / warp) {
     const int first_row = task / shares * fragment_rows + lane / 4;
     const int first_event = task % shares * 8 * groups;

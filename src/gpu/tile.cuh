@@ -33,7 +33,7 @@ struct Tile {
   float* even = inputs + network.input_rows * stride;
   float* odd = even + network.even_rows * stride;
   float* points = odd + network.odd_rows * stride;
-  float* log_slopes = points + network.features * stride;  ///< To be summed over the rows.
+  float* log_dets = points + network.features * stride;  ///< To be summed over the rows.
 
   /// Calls work(row, event) for each value of some rows.
   template <class Work>
@@ -44,7 +44,7 @@ struct Tile {
 
   /// Rows that a product reads with weights of zero must be finite, and so must absent events.
   __device__ void clear() const {
-    for (float* at = inputs + thread_index(); at < log_slopes + network.features * stride;
+    for (float* at = inputs + thread_index(); at < log_dets + network.features * stride;
          at += threads) {
       *at = 0;
     }
@@ -111,19 +111,19 @@ struct Tile {
   }
 
   __device__ void couple(const Block& block, Direction direction) const {
-    const int* kept = network.places + block.places;
+    const int* kept = network.coordinates + block.coordinates;
     const int* moved = kept + block.kept;
     for_each(block.kept, [&](int row, int event) {
       inputs[(network.context + row) * stride + event] = points[kept[row] * stride + event];
     });
     const float* parameters = run_layers(block.first_layer, block.layers);
     for_each(block.moved, [&](int row, int event) {
-      float value = points[moved[row] * stride + event], log_slope = 0;
+      float value = points[moved[row] * stride + event], log_det = 0;
       if (tape != nullptr) taped(block.taped_values + row, event) = value;
       apply_transform(block.transform, direction, parameters + row * stride + event,
-                      block.moved * stride, &value, &log_slope, 1);
+                      block.moved * stride, &value, &log_det, 1);
       points[moved[row] * stride + event] = value;
-      log_slopes[row * stride + event] += log_slope;
+      log_dets[row * stride + event] += log_det;
     });
   }
 
@@ -149,14 +149,14 @@ struct Tile {
       const float scale = expf(inverse ? -*a : *a), shift = a[network.features];
       float& value = points[row * stride + event];
       value = inverse ? (value - shift) * scale : value * scale + shift;
-      log_slopes[row * stride + event] += *a;
+      log_dets[row * stride + event] += *a;
     });
   }
 
-  /// Adds the standard normal's log density of the points to `log_slopes`.
+  /// Adds the standard normal's log density of the points to `log_dets`.
   __device__ void add_latent_density() const {
     for_each(network.features, [&](int row, int event) {
-      log_slopes[row * stride + event] += log_normal(points[row * stride + event]);
+      log_dets[row * stride + event] += log_normal(points[row * stride + event]);
     });
   }
 
@@ -180,10 +180,10 @@ struct Tile {
     if (!inverse) add_latent_density();
   }
 
-  /// After `map`.
+  /// Returns an event's log density, once `map` has run.
   [[nodiscard]] __device__ float log_density(int event) const {
     float sum = 0;
-    for (int row = 0; row < network.features; ++row) sum += log_slopes[row * stride + event];
+    for (int row = 0; row < network.features; ++row) sum += log_dets[row * stride + event];
     return sum;
   }
 };

@@ -7,7 +7,7 @@ find_package(libdeflate REQUIRED)
 
 set(formats ROOT::Tree ROOT::ROOTNTuple HighFive::HighFive Parquet::parquet_shared ZLIB::ZLIB)
 unsmear_layer(io
-  PUBLIC unsmear::events
+  PUBLIC unsmear::expr
   PRIVATE ${formats} HepMC3::HepMC3 libdeflate::libdeflate_shared
   TEST ${formats} ROOT::Physics ROOT::GenVector)
 

@@ -1,7 +1,6 @@
 #include "unsmear/io/event_file.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
@@ -12,9 +11,10 @@ namespace {
 
 class BlankFile final : public EventFile {
  public:
-  explicit BlankFile(std::string reason) { contents_.blank = std::move(reason); }
-
-  std::optional<std::int64_t> events(std::span<const std::size_t>) const override { return 0; }
+  explicit BlankFile(std::string reason) {
+    contents_.blank = std::move(reason);
+    total_ = 0;
+  }
 
   std::size_t read(std::span<const std::size_t>, std::size_t, std::span<Column>) override {
     return 0;

@@ -17,39 +17,40 @@ template <class... Args>
 
 /// What a file says of itself before its events are read.
 struct Contents {
-  Schema schema;
+  ColumnSchema schema;
   std::vector<SkippedColumn> skipped;
   /// Other names for columns, by their index. A name that occurs twice means neither.
   std::multimap<std::string, std::size_t, std::less<>> aliases;
   /// Whether names are matched as `loose` spells them.
   bool loose_names = false;
-  std::optional<MomentumUnit> unit;
+  std::optional<Unit> unit;
   /// The columns of the schema that hold only nulls, so that their type means nothing.
   std::set<std::string> valueless;
   std::string tree;   ///< The name of the tree or RNTuple.
   std::string blank;  ///< For a file without even an empty table, as in "it is empty".
 
   [[nodiscard]] const ColumnInfo* find(std::string_view name) const;
-  /// As `find`, but throws an InputError about `file`.
+  /// Works as `find` does, but throws an InputError about `file`.
   [[nodiscard]] const ColumnInfo& column(std::string_view name, std::string_view file) const;
 
   /// Moves a column from the schema to `skipped`.
   void skip(std::size_t column, std::string holds);
 };
 
-/// Without outer white space.
+/// Removes outer white space.
 std::string_view trim(std::string_view text);
 
-/// The first line of a library's message.
+/// Returns the first line of a library's message.
 std::string_view first_line(std::string_view text);
 
-/// The beginning of a file's text, in printable ASCII, to quote in a message.
+/// Returns the beginning of a file's text, in printable ASCII, to quote in a message.
 std::string excerpt(std::string_view text);
 
-/// In lower case and without outer white space.
+/// Returns the name in lower case and without outer white space.
 std::string loose(std::string_view name);
 
-/// A column of no events, with the width that `info` implies, and one offset if it is jagged.
+/// Returns a column of no events, with the width that `info` implies, and one offset if it is
+/// jagged.
 Column empty_column(const ColumnInfo& info);
 
 /// One file of one format. Columns are given by their index in the schema.
@@ -59,9 +60,12 @@ class EventFile {
 
   [[nodiscard]] const Contents& contents() const { return contents_; }
 
-  /// Where it is known without reading them. With no `columns`, 0 says that the file is empty.
+  /// Returns the number of events, where it is known without reading them. With no columns, 0 says
+  /// that the file is empty.
   [[nodiscard]] virtual std::optional<std::int64_t> events(
-      std::span<const std::size_t> columns) const = 0;
+      std::span<const std::size_t> /*columns*/) const {
+    return total_;
+  }
 
   /// Appends up to `most` further events to `into`, which has an entry for each of `columns` that
   /// began as `empty_column`. Only jagged columns get offsets. Returns how many; 0 is the end.
@@ -70,9 +74,10 @@ class EventFile {
 
  protected:
   Contents contents_;
+  std::optional<std::int64_t> total_;  ///< For a format whose columns all have one length.
 };
 
-/// A file without events or columns, as a job may leave that has selected nothing.
+/// Returns a file without events or columns, as a job may leave that has selected nothing.
 std::unique_ptr<EventFile> open_blank(std::string reason);
 
 /// Adds a column of four-vectors wherever the members of a TLorentzVector, a
@@ -80,7 +85,7 @@ std::unique_ptr<EventFile> open_blank(std::string reason);
 /// allow a column to be asked for twice.
 std::unique_ptr<EventFile> with_four_vectors(std::unique_ptr<EventFile> file);
 
-/// With no `tree`, the file's only one.
+/// Opens `tree`, or with none the file's only one.
 std::unique_ptr<EventFile> open_root(const std::filesystem::path& path, const std::string& tree);
 std::unique_ptr<EventFile> open_hdf5(const std::filesystem::path& path);
 std::unique_ptr<EventFile> open_parquet(const std::filesystem::path& path);

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "unsmear/events/binding.hpp"
+#include "unsmear/expr/binding.hpp"
 #include "unsmear/io/event_file.hpp"
 
 namespace unsmear::io {
@@ -94,6 +94,7 @@ class FourVectorFile final : public EventFile {
   explicit FourVectorFile(std::unique_ptr<EventFile> file)
       : file_(std::move(file)), stored_(file_->contents().schema.size()) {
     contents_ = file_->contents();
+    total_ = file_->events({});
     const auto particles = recognise_particles(contents_.schema);
     for (const auto& info : file_->contents().schema) {
       for (const auto& coordinates : known_coordinates) {
@@ -104,10 +105,6 @@ class FourVectorFile final : public EventFile {
         add(name, coordinates, info);
       }
     }
-  }
-
-  std::optional<std::int64_t> events(std::span<const std::size_t>) const override {
-    return file_->events({});
   }
 
   std::size_t read(std::span<const std::size_t> columns, std::size_t most,

@@ -11,8 +11,6 @@ namespace unsmear {
 namespace io {
 namespace {
 
-std::map<std::string, const MemoryEvents*> living_events;
-
 /// Adds `count` entries of the axis `axis`, of which the first lies at `data`.
 void append_entries(Column& into, const ArrayColumn& array, std::size_t axis, const std::byte* data,
                     std::size_t count) {
@@ -49,7 +47,7 @@ std::pair<std::size_t, std::size_t> append_offsets(Column& into, const ArrayColu
 
 class MemoryFile final : public EventFile {
  public:
-  explicit MemoryFile(const MemoryEvents& events)
+  explicit MemoryFile(const EventArrays& events)
       : arrays_(events.columns()), events_(arrays_.empty() ? 0 : arrays_[0].events()) {
     for (const auto& array : arrays_) {
       contents_.schema.push_back({array.name,
@@ -58,10 +56,7 @@ class MemoryFile final : public EventFile {
                                   {array.shape.begin() + 1, array.shape.end()}});
     }
     contents_.skipped = events.skipped();
-  }
-
-  std::optional<std::int64_t> events(std::span<const std::size_t>) const override {
-    return events_;
+    total_ = events_;
   }
 
   std::size_t read(std::span<const std::size_t> columns, std::size_t most,
@@ -87,44 +82,34 @@ class MemoryFile final : public EventFile {
 
 }  // namespace
 
-std::unique_ptr<EventFile> open_memory(const MemoryEvents& events) {
+std::unique_ptr<EventFile> open_memory(const EventArrays& events) {
   return std::make_unique<MemoryFile>(events);
 }
 
 }  // namespace io
 
-MemoryEvents::MemoryEvents(std::string name, std::vector<ArrayColumn> columns,
-                           std::vector<SkippedColumn> skipped)
-    : name_(std::move(name)), skipped_(std::move(skipped)) {
+EventArrays::EventArrays(const std::string& name, std::vector<ArrayColumn> columns,
+                         std::vector<SkippedColumn> skipped)
+    : skipped_(std::move(skipped)) {
   std::set<std::string> names;
   for (auto& column : columns) {
     if (!names.insert(column.name).second) {
-      throw InputError("'{}' has two columns named '{}'", name_, column.name);
+      throw InputError("'{}' has two columns named '{}'", name, column.name);
     }
     if (column.shape.empty()) {
       throw InputError("column '{}' of '{}' is one number; it needs an entry for each event",
-                       column.name, name_);
+                       column.name, name);
     }
     if (io::product(std::span(column.shape).subspan(1)) == 0) {
       skipped_.push_back({column.name, "an axis of length 0"});
       continue;
     }
     if (!columns_.empty() && column.events() != columns_[0].events()) {
-      throw InputError("column '{}' of '{}' has {} events, but '{}' has {}", column.name, name_,
+      throw InputError("column '{}' of '{}' has {} events, but '{}' has {}", column.name, name,
                        column.events(), columns_[0].name, columns_[0].events());
     }
     columns_.push_back(std::move(column));
   }
-  if (!io::living_events.emplace(name_, this).second) {
-    throw InputError("two sets of events are named '{}'", name_);
-  }
-}
-
-MemoryEvents::~MemoryEvents() { io::living_events.erase(name_); }
-
-const MemoryEvents* MemoryEvents::find(const std::string& name) {
-  const auto found = io::living_events.find(name);
-  return found != io::living_events.end() ? found->second : nullptr;
 }
 
 }  // namespace unsmear

@@ -26,33 +26,25 @@ struct ArrayColumn {
   }
 };
 
-/// While it lives, its `name` is a source of events, wherever a file may be one. The arrays must
-/// outlive it, and it the readers of that source.
-class MemoryEvents {
+/// Events in memory, for an `EventSource`. The arrays must outlive this.
+class EventArrays {
  public:
-  /// `name` is in angle brackets, as in "<data>". Throws InputError where the columns differ in
-  /// their number of events, or two share a name.
-  MemoryEvents(std::string name, std::vector<ArrayColumn> columns,
-               std::vector<SkippedColumn> skipped = {});
-  ~MemoryEvents();
-  MemoryEvents(const MemoryEvents&) = delete;
-  MemoryEvents& operator=(const MemoryEvents&) = delete;
-
-  /// The living one of that name, or null.
-  static const MemoryEvents* find(const std::string& name);
+  /// `name` is for messages. Throws InputError where the columns differ in their number of events,
+  /// or two share a name.
+  EventArrays(const std::string& name, std::vector<ArrayColumn> columns,
+              std::vector<SkippedColumn> skipped = {});
 
   [[nodiscard]] const std::vector<ArrayColumn>& columns() const { return columns_; }
   [[nodiscard]] const std::vector<SkippedColumn>& skipped() const { return skipped_; }
 
  private:
-  std::string name_;
   std::vector<ArrayColumn> columns_;
   std::vector<SkippedColumn> skipped_;
 };
 
 namespace io {
 class EventFile;
-std::unique_ptr<EventFile> open_memory(const MemoryEvents& events);
+std::unique_ptr<EventFile> open_memory(const EventArrays& events);
 }  // namespace io
 
 }  // namespace unsmear

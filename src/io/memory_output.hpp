@@ -45,12 +45,12 @@ class MemoryOutput {
   MemoryOutput(const MemoryOutput&) = delete;
   MemoryOutput& operator=(const MemoryOutput&) = delete;
 
-  /// The living one of that path, or null.
+  /// Returns the living one of that path, or null.
   static MemoryOutput* find(const std::filesystem::path& path);
 
   [[nodiscard]] std::unique_ptr<io::Sink> create_sink(const io::SinkLayout& layout);
 
-  /// Nothing until a writer has finished.
+  /// Returns nothing until a writer has finished.
   [[nodiscard]] std::optional<OutputArrays> take() { return std::move(finished_); }
 
  private:

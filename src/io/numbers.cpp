@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
-#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -140,20 +139,10 @@ std::size_t size_of(Number type) {
 }
 
 Storage storage_of(Number type) {
-  switch (type) {
-    case Number::u32:
-    case Number::i64:
-      return Storage::int64;
-    case Number::u64:
-      return Storage::uint64;
-    case Number::f16:
-    case Number::f32:
-      return Storage::float32;
-    case Number::f64:
-      return Storage::float64;
-    default:
-      return Storage::int32;
-  }
+  if (type == Number::f64) return Storage::float64;
+  if (type == Number::f16 || type == Number::f32) return Storage::float32;
+  if (type == Number::u64) return Storage::uint64;
+  return type == Number::u32 || type == Number::i64 ? Storage::int64 : Storage::int32;
 }
 
 std::size_t size_of(Storage storage) {
@@ -208,23 +197,12 @@ void insert_nulls(Column& column, const std::vector<bool>& present, bool are_int
 }
 
 std::vector<std::byte> stored(const Column& column, const ColumnInfo& info) {
-  switch (info.storage) {
-    case Storage::float32:
-      return stored_as<float>(column, info);
-    case Storage::float64:
-      return stored_as<double>(column, info);
-    case Storage::int32:
-      return stored_as<std::int32_t>(column, info);
-    case Storage::int64:
-      return stored_as<std::int64_t>(column, info);
-    case Storage::uint64:
-      return stored_as<std::uint64_t>(column, info);
-    case Storage::nullable_int64:
-      return stored_with_nulls<std::int64_t>(column, info);
-    case Storage::nullable_uint64:
-      return stored_with_nulls<std::uint64_t>(column, info);
-  }
-  std::unreachable();
+  return with_type(info.storage, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      if (is_nullable(info.storage)) return stored_with_nulls<T>(column, info);
+    }
+    return stored_as<T>(column, info);
+  });
 }
 
 std::vector<std::byte> nulls_as_nans(std::span<const std::byte> bytes, const ColumnInfo& info) {

@@ -6,35 +6,44 @@
 #include <span>
 #include <vector>
 
-#include "unsmear/events/column.hpp"
+#include "unsmear/expr/column.hpp"
 
 namespace unsmear::io {
 
 /// A number's type in a file or in a library's buffer. Booleans are u8.
 enum class Number { i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
 
-/// The integer type of 1, 2, 4 or 8 bytes.
+/// Returns the integer type of 1, 2, 4 or 8 bytes.
 Number integer_of(std::size_t bytes, bool is_signed);
 std::size_t size_of(Number type);
 Storage storage_of(Number type);
+bool is_unsigned(Storage storage);
+/// Returns `action(T())` for the C++ type T of the values that `storage` holds, nulls aside.
+template <class Action>
+auto with_type(Storage storage, const Action& action) {
+  if (storage == Storage::float32) return action(float());
+  if (storage == Storage::float64) return action(double());
+  if (storage == Storage::int32) return action(std::int32_t());
+  return is_unsigned(storage) ? action(std::uint64_t()) : action(std::int64_t());
+}
+
 std::size_t size_of(Storage storage);
 
 bool is_real(Storage storage);
-bool is_unsigned(Storage storage);
 bool is_nullable(Storage storage);
 
-/// The type that also holds a missing value.
+/// Returns the type that also holds a missing value.
 Storage nullable(Storage storage);
 
-/// The narrowest type for the values of both. No type holds all 64-bit integers together with real
-/// numbers, which gives float64, or all of uint64 with negative ones, which gives uint64.
+/// Returns the narrowest type for the values of both. No type holds all 64-bit integers together
+/// with real numbers, which gives float64, or all of uint64 with negative ones, which gives uint64.
 Storage widest(Storage a, Storage b);
 
 /// How the nullable types lie in memory. It holds every 64-bit integer, and NaN for a null.
 using NullableInteger = long double;
 static_assert(std::numeric_limits<NullableInteger>::digits >= 64);
 
-/// The value of one of a Column's `integers`.
+/// Returns the value of one of a Column's `integers`.
 inline NullableInteger exact_integer(std::int64_t bits, bool is_unsigned) {
   return is_unsigned ? static_cast<NullableInteger>(static_cast<std::uint64_t>(bits)) : bits;
 }
@@ -52,12 +61,12 @@ void append_strided(Column& column, Number type, const void* data, std::size_t c
 /// Spreads the column's last numbers over the places that are `present`, with nulls between them.
 void insert_nulls(Column& column, const std::vector<bool>& present, bool are_integers);
 
-/// A column's numbers as an array of the type `info.storage`. Throws InputError where an integer
-/// type cannot hold one of them exactly.
+/// Returns a column's numbers as an array of the type `info.storage`. Throws InputError where an
+/// integer type cannot hold one of them exactly.
 std::vector<std::byte> stored(const Column& column, const ColumnInfo& info);
 
-/// The doubles for the `stored` numbers of a nullable column, for a format that has no nulls.
-/// Throws InputError where that would round one.
+/// Returns the doubles for the `stored` numbers of a nullable column, for a format that has no
+/// nulls. Throws InputError where that would round one.
 std::vector<std::byte> nulls_as_nans(std::span<const std::byte> bytes, const ColumnInfo& info);
 
 }  // namespace unsmear::io

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "unsmear/events/packed_column.hpp"
+#include "unsmear/expr/packed_column.hpp"
 #include "unsmear/io/writer.hpp"
 
 // Lets `pack` and `unpack` take an output's columns, and its layout.

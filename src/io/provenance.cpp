@@ -9,7 +9,7 @@
 #include <highfive/H5File.hpp>
 
 #include "unsmear/base/errors.hpp"
-#include "unsmear/io/root/local_file.hpp"
+#include "unsmear/io/root/root_file.hpp"
 #include "unsmear/io/root/root_scope.hpp"
 #include "unsmear/io/silence.hpp"
 #include "unsmear/io/source.hpp"

@@ -26,13 +26,13 @@ class SampleReader final : public Reader {
     if (first == last) return quoted(first);
     return quoted(first) + (last == first + 1 ? " or " : " to ") + quoted(last);
   }
-  const Schema& schema() const override { return sample_.contents().schema; }
+  const ColumnSchema& schema() const override { return sample_.contents().schema; }
   const std::vector<SkippedColumn>& skipped() const override { return sample_.contents().skipped; }
   const ColumnInfo* find(std::string_view name) const override {
     return sample_.contents().find(name);
   }
   const ColumnInfo& column(std::string_view name) const override { return sample_.column(name); }
-  std::optional<MomentumUnit> unit() const override { return sample_.contents().unit; }
+  std::optional<Unit> unit() const override { return sample_.contents().unit; }
 
   std::optional<std::int64_t> events(std::span<const std::string> columns) override {
     const auto wanted = distinct(columns);
@@ -52,7 +52,7 @@ class SampleReader final : public Reader {
     return total;
   }
 
-  Batch read(std::span<const std::string> columns, std::size_t most_events) override {
+  Batch read(std::span<const std::string> columns, std::size_t max_events) override {
     const auto wanted = distinct(columns);
     std::vector<Column> read;
     read.reserve(wanted.size());
@@ -63,9 +63,9 @@ class SampleReader final : public Reader {
 
     Batch batch;
     batch_parts_.reset();
-    while (batch.events < most_events && current_ < sample_.parts().size()) {
+    while (batch.events < max_events && current_ < sample_.parts().size()) {
       batch.events += reading(source(current_),
-                              [&] { return read_part(wanted, most_events - batch.events, read); });
+                              [&] { return read_part(wanted, max_events - batch.events, read); });
     }
 
     for (std::size_t i = 0; i < wanted.size(); ++i) {
@@ -148,21 +148,23 @@ class SampleReader final : public Reader {
 }  // namespace
 }  // namespace io
 
-std::unique_ptr<Reader> open_events(std::span<const std::string> sources) {
+std::unique_ptr<Reader> open_events(const EventSources& sources) {
   if (sources.empty()) throw InputError("no input file was named");
   return std::make_unique<io::SampleReader>(io::resolve(sources));
 }
 
-std::vector<std::filesystem::path> files_of(std::span<const std::string> sources) {
+std::vector<std::filesystem::path> files_of(const EventSources& sources) {
   std::vector<std::filesystem::path> files;
-  for (auto& source : io::resolve(sources)) files.push_back(std::move(source.path));
+  for (auto& source : io::resolve(sources)) {
+    if (!source.arrays) files.push_back(std::move(source.path));
+  }
   return files;
 }
 
-std::vector<std::string> expand_sources(std::span<const std::string> sources) {
-  std::vector<std::string> names;
-  for (const auto& source : io::resolve(sources)) names.push_back(source.name());
-  return names;
+EventSources expand_sources(const EventSources& sources) {
+  EventSources each;
+  for (const auto& source : io::resolve(sources)) each.emplace_back(source.name(), source.arrays);
+  return each;
 }
 
 std::vector<std::filesystem::path> files_behind(const std::filesystem::path& file) {

@@ -10,7 +10,9 @@
 #include <string_view>
 #include <vector>
 
-#include "unsmear/events/column.hpp"
+#include "unsmear/base/event_source.hpp"
+#include "unsmear/expr/column.hpp"
+#include "unsmear/spec/analysis.hpp"
 
 namespace unsmear {
 
@@ -20,60 +22,61 @@ struct SkippedColumn {
   std::string holds;  ///< Such as "text".
 };
 
-enum class MomentumUnit { gev, mev };
-
 /// The events of one or more files, read once from first to last. Whatever is wrong with a file or
 /// a request is an InputError. Use all readers and writers from one thread at a time.
 class Reader {
  public:
   virtual ~Reader() = default;
 
-  /// For messages: the first file as the user wrote it, and how many follow.
+  /// Names, for a message, the first file as the user wrote it, and how many follow.
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// For messages: the files that the last batch came from, each in quotes.
+  /// Names, for a message, the files that the last batch came from, each in quotes.
   [[nodiscard]] virtual std::string batch_files() const = 0;
 
-  /// The columns of the first file that holds events, each in the widest type that any file gives
-  /// it. The other files need only those that are read.
-  [[nodiscard]] virtual const Schema& schema() const = 0;
+  /// Returns the columns of the first file that holds events, each in the widest type that any file
+  /// gives it. The other files need only those that are read.
+  [[nodiscard]] virtual const ColumnSchema& schema() const = 0;
   [[nodiscard]] virtual const std::vector<SkippedColumn>& skipped() const = 0;
 
-  /// The column that `name` means, or null. In CSV and TSV, letter case and outer spaces do not
-  /// count. A member of a ROOT object also answers to the name that uproot gives it.
+  /// Returns the column that `name` means, or null. In CSV and TSV, letter case and outer spaces do
+  /// not count. A member of a ROOT object also answers to the name that uproot gives it.
   [[nodiscard]] virtual const ColumnInfo* find(std::string_view name) const = 0;
 
-  /// As `find`, but throws an InputError that suggests a name or says that it is not numbers.
+  /// Works as `find` does, but throws an InputError that suggests a name or says that it is not
+  /// numbers.
   [[nodiscard]] virtual const ColumnInfo& column(std::string_view name) const = 0;
 
-  /// The unit of the momenta, where the format states one. Values are never converted.
-  [[nodiscard]] virtual std::optional<MomentumUnit> unit() const = 0;
+  /// Returns the unit of the momenta, where the format states one. Values are never converted.
+  [[nodiscard]] virtual std::optional<Unit> unit() const = 0;
 
-  /// The number of events, where it is known without reading them. The datasets of an HDF5 file
-  /// may differ in length: then `columns` must agree, and with no `columns` it is not known.
+  /// Returns the number of events, where it is known without reading them. The datasets of an HDF5
+  /// file may differ in length: then `columns` must agree, and with no `columns` it is not known.
   [[nodiscard]] virtual std::optional<std::int64_t> events(
       std::span<const std::string> columns = {}) = 0;
 
-  /// The next `most_events` events, keyed by the names asked for. Only the last batch is shorter,
-  /// and after it come batches of no events. Only these columns are touched.
+  /// Reads the next `max_events` events, keyed by the names asked for. Only the last batch is
+  /// shorter, and after it come batches of no events. Only these columns are touched.
   [[nodiscard]] virtual Batch read(std::span<const std::string> columns,
-                                   std::size_t most_events) = 0;
+                                   std::size_t max_events) = 0;
 };
 
 /// Opens sources that act as one sample. Each is `FILE` or `FILE:TREE`, where FILE may be a glob
 /// and TREE may be `folder/tree;cycle`. The format follows from the content, else the extension.
-std::unique_ptr<Reader> open_events(std::span<const std::string> sources);
+std::unique_ptr<Reader> open_events(const EventSources& sources);
 
-/// The files that `sources` name, in the order in which they are read.
-std::vector<std::filesystem::path> files_of(std::span<const std::string> sources);
+/// Returns the files that `sources` name, in the order in which they are read.
+std::vector<std::filesystem::path> files_of(const EventSources& sources);
 
-/// One source for each of those files, with its tree where one is named.
-std::vector<std::string> expand_sources(std::span<const std::string> sources);
+/// Returns one source for each of those files, with its tree where one is named.
+EventSources expand_sources(const EventSources& sources);
 
-/// The other files that hold some of a file's values, as those behind HDF5's virtual datasets do.
+/// Returns the other files that hold some of a file's values, as those behind HDF5's virtual
+/// datasets do.
 std::vector<std::filesystem::path> files_behind(const std::filesystem::path& file);
 
-/// The trees and RNTuples of a ROOT file, as `FILE:TREE` takes them. Other formats have none.
+/// Returns the trees and RNTuples of a ROOT file, as `FILE:TREE` takes them. Other formats have
+/// none.
 std::vector<std::string> trees_of(const std::filesystem::path& file);
 
 }  // namespace unsmear

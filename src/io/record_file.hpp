@@ -21,7 +21,7 @@ class RecordFile {
     std::uint32_t checksum = 0;
     std::uint64_t size = 0;
 
-    /// Where the next record lies, if this one lies at `place`.
+    /// Returns where the next record lies, if this one lies at `place`.
     [[nodiscard]] std::uint64_t after(std::uint64_t place) const {
       return place + sizeof(Record) + size;
     }
@@ -40,9 +40,9 @@ class RecordFile {
   [[nodiscard]] std::uint64_t size() const;
   [[nodiscard]] bool has_signature() const;
 
-  /// Nothing where the file ends before that record does. It does not read the content.
+  /// Returns nothing where the file ends before that record does. It does not read the content.
   [[nodiscard]] std::optional<Record> peek(std::uint64_t place) const;
-  /// Nothing where the record is cut short, of another kind, or fails its checksum.
+  /// Returns nothing where the record is cut short, of another kind, or fails its checksum.
   [[nodiscard]] std::optional<std::string> read(std::uint64_t place, std::uint32_t kind) const;
 
   /// Drops all from `place` on, writes a record there, and returns the place of the next.

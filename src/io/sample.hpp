@@ -20,16 +20,17 @@ class Sample {
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
 
-  /// The first part's columns, each in the widest type that any part gives it.
+  /// Returns the first part's columns, each in the widest type that any part gives it.
   [[nodiscard]] const Contents& contents() const { return contents_; }
 
-  /// As `Contents::column`.
+  /// Finds a column, or throws as `Contents::column` does.
   [[nodiscard]] const ColumnInfo& column(std::string_view name) const;
 
   /// Throws InputError where some part lacks one of the sample's columns, or has another shape.
   void require_everywhere(const ColumnInfo& column) const;
 
-  /// The index of one of the sample's columns in a part's file. Throws as `require_everywhere`.
+  /// Returns the index of one of the sample's columns in a part's file. Throws as
+  /// `require_everywhere`.
   std::size_t locate(const ColumnInfo& column, const EventFile& file, const Source& source) const;
 
   /// Gives the sample's type to the values that a file with the type `stored` has just added.

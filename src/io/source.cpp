@@ -6,7 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "unsmear/base/errors.hpp"
 #include "unsmear/io/memory_events.hpp"
 #include "unsmear/io/record_file.hpp"
 #include "unsmear/io/text/text_file.hpp"
@@ -21,7 +20,7 @@ bool is_present(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, error));
 }
 
-/// What `pattern` matches in a folder whose own path is no pattern.
+/// Returns what `pattern` matches in a folder whose own path is no pattern.
 std::vector<fs::path> glob_in(const fs::path& folder, const fs::path& pattern) {
   std::string escaped;
   for (const char c : folder.string()) {
@@ -37,8 +36,9 @@ std::vector<fs::path> glob_in(const fs::path& folder, const fs::path& pattern) {
   return paths;
 }
 
-/// The files that a source names, in sorted order. Each part of the path is the file or folder of
-/// that very name where there is one, and only otherwise a pattern. So a card's folder is literal.
+/// Returns the files that a source names, in sorted order. Each part of the path is the file or
+/// folder of that very name where there is one, and only otherwise a pattern. So a card's folder is
+/// literal.
 std::vector<fs::path> matches(const fs::path& pattern) {
   if (is_present(pattern)) return {pattern};
   if (pattern.empty()) return {};
@@ -66,7 +66,7 @@ std::optional<Format> binary_format(std::string_view head) {
   return std::nullopt;
 }
 
-/// In lower case, and before any ".gz".
+/// Returns the extension in lower case, before any ".gz".
 std::string extension_of(const fs::path& path) {
   return loose(
       (loose(path.extension().string()) == ".gz" ? path.stem() : path).extension().string());
@@ -96,11 +96,11 @@ Format format_by_extension(const fs::path& path) {
 
 }  // namespace
 
-std::vector<Source> resolve(std::span<const std::string> sources) {
+std::vector<Source> resolve(const EventSources& sources) {
   std::vector<Source> resolved;
-  for (const auto& source : sources) {
-    if (MemoryEvents::find(source) != nullptr) {
-      resolved.push_back({source});
+  for (const auto& [source, arrays] : sources) {
+    if (arrays) {
+      resolved.push_back({source, "", arrays});
       continue;
     }
     auto file = source;
@@ -129,7 +129,6 @@ std::vector<Source> resolve(std::span<const std::string> sources) {
 }
 
 Format format_of(const fs::path& path) {
-  if (MemoryEvents::find(path) != nullptr) return Format::memory;
   if (!fs::exists(path)) fail("there is no such file");
   if (fs::is_directory(path)) fail("it is a folder; name a file, or several with a glob");
   if (!fs::is_regular_file(path)) fail("it is a pipe or a device; name a file");
@@ -161,6 +160,7 @@ Format format_of(const fs::path& path) {
 }
 
 std::unique_ptr<EventFile> open_source(const Source& source) {
+  if (source.arrays) return open_memory(*source.arrays);
   const auto format = format_of(source.path);
   if (format != Format::root && !source.tree.empty()) {
     fail("only ROOT files have trees; leave out ':{}'", source.tree);
@@ -180,8 +180,6 @@ std::unique_ptr<EventFile> open_source(const Source& source) {
       return open_csv(source.path);
     case Format::blank:
       return open_blank("it is empty");
-    case Format::memory:
-      return open_memory(*MemoryEvents::find(source.path));
   }
   std::unreachable();
 }

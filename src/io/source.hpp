@@ -1,17 +1,19 @@
 #pragma once
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/event_source.hpp"
 #include "unsmear/io/event_file.hpp"
 #include "unsmear/io/silence.hpp"
 
 namespace unsmear::io {
 
-enum class Format { root, hdf5, parquet, lhe, hepmc, csv, memory, blank };
+enum class Format { root, hdf5, parquet, lhe, hepmc, csv, blank };
 
 /// One file of a sample.
 struct Source {
   std::filesystem::path path;
-  std::string tree;  ///< Empty where none was named.
+  std::string tree;                           ///< Empty where none was named.
+  std::shared_ptr<const EventArrays> arrays;  ///< With these, `path` is only their name.
 
   [[nodiscard]] std::string name() const {
     return tree.empty() ? path.string() : path.string() + ":" + tree;
@@ -19,7 +21,7 @@ struct Source {
 };
 
 /// Splits off the trees' names and expands the globs. Throws InputError for a missing file.
-std::vector<Source> resolve(std::span<const std::string> sources);
+std::vector<Source> resolve(const EventSources& sources);
 
 /// Judges by the first bytes, and where they say nothing by the extension.
 Format format_of(const std::filesystem::path& path);

@@ -12,6 +12,7 @@
 #include "unsmear/io/event_file.hpp"
 #include "unsmear/io/memory_output.hpp"
 #include "unsmear/io/numbers.hpp"
+#include "unsmear/io/packed_columns.hpp"
 #include "unsmear/io/silence.hpp"
 #include "unsmear/io/sink.hpp"
 
@@ -39,7 +40,7 @@ SinkKind sink_for(const std::filesystem::path& path) {
                    path.string());
 }
 
-/// The column `info` of a batch, checked against its declared shape.
+/// Returns the column `info` of a batch, checked against its declared shape.
 StoredColumn store(const Batch& batch, const ColumnInfo& info, std::size_t rows) {
   const auto found = batch.columns.find(info.name);
   if (found == batch.columns.end()) {
@@ -61,7 +62,7 @@ StoredColumn store(const Batch& batch, const ColumnInfo& info, std::size_t rows)
   return result;
 }
 
-/// The per-event columns, and then the per-sample ones.
+/// Returns the per-event columns, and then the per-sample ones.
 std::vector<StoredColumn> store(const OutputLayout& layout, const Batch& events,
                                 const Batch& samples) {
   std::vector<StoredColumn> columns;
@@ -85,7 +86,7 @@ bool holds(const StoredColumn& column, const ColumnInfo& info, std::size_t rows)
          (offsets.empty() || item == 0 || offsets.back() <= bytes.size());
 }
 
-/// Each row `times` over.
+/// Repeats each row `times` times.
 StoredColumn repeat(const StoredColumn& column, const ColumnInfo& info, std::size_t rows,
                     std::size_t times) {
   const auto item = product(info.shape) * size_of(info.storage);
@@ -252,6 +253,20 @@ class FileWriter final : public Writer {
 
 }  // namespace
 }  // namespace io
+
+void check_unpacked(const OutputLayout& layout) {
+  // Below this, no size in bytes overflows.
+  constexpr double max_numbers = 1e9;
+  for (const auto* schema : {&layout.per_event, &layout.per_sample}) {
+    for (const auto& info : *schema) {
+      double numbers = schema == &layout.per_sample ? static_cast<double>(layout.samples) : 1;
+      for (const auto length : info.shape) numbers *= static_cast<double>(length);
+      require_intact(info.storage >= Storage::float32 && info.storage <= Storage::nullable_uint64 &&
+                     numbers >= 1 && numbers <= max_numbers);
+    }
+  }
+  for (const auto& [name, values] : layout.axes) require_intact(values.size() == layout.samples);
+}
 
 std::string pack_events(const OutputLayout& layout, const Batch& events, const Batch& samples) {
   return pack(events.events, io::store(layout, events, samples));

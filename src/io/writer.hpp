@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "unsmear/events/column.hpp"
+#include "unsmear/expr/column.hpp"
 
 namespace unsmear {
 
@@ -19,8 +19,8 @@ namespace unsmear {
 /// `sample`. Where the layout has a column of such a name, the index is `event_index` or
 /// `sample_index`.
 struct OutputLayout {
-  Schema per_event;
-  Schema per_sample;
+  ColumnSchema per_event;
+  ColumnSchema per_sample;
   std::size_t samples = 1;  ///< K, the samples of each event.
   std::map<std::string, std::string> provenance;
   /// Per-sample columns that are the same for every event, such as the points of a scan. HDF5
@@ -49,7 +49,8 @@ class Writer {
 /// be written or a layout that the format cannot hold.
 std::unique_ptr<Writer> create_writer(const std::filesystem::path& path, OutputLayout layout);
 
-/// What `Writer::write` takes, with each number as it is stored, for any format and any process.
+/// Packs what `Writer::write` takes, with each number as it is stored, for any format and any
+/// process.
 std::string pack_events(const OutputLayout& layout, const Batch& events, const Batch& samples);
 
 }  // namespace unsmear

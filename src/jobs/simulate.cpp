@@ -6,11 +6,11 @@
 
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/threads.hpp"
+#include "unsmear/dataset/fingerprints.hpp"
 #include "unsmear/io/reader.hpp"
 #include "unsmear/io/writer.hpp"
-#include "unsmear/jobs/fingerprints.hpp"
-#include "unsmear/jobs/simulation_result.hpp"
 #include "unsmear/simulate/simulation.hpp"
+#include "unsmear/simulate/simulation_result.hpp"
 #include "unsmear/simulate/workers.hpp"
 
 namespace unsmear {
@@ -27,13 +27,13 @@ std::string survey_lhe(SimulationPlan& plan, const Monitor& monitor) {
     throw InputError("lhe is '{}'; give one LHE file", plan.lhe);
   }
   Fingerprint content;
-  plan.most_events = 0;
+  plan.max_events = 0;
   for (Batch batch; (batch = reader->read(columns, 1 << 12)).events > 0;) {
     monitor.stop_if_cancelled();
-    plan.most_events += batch.events;
+    plan.max_events += batch.events;
     for (const auto& [name, column] : batch.columns) content.add(column.values);
   }
-  if (plan.most_events == 0) throw InputError("'{}' holds no events", plan.lhe);
+  if (plan.max_events == 0) throw InputError("'{}' holds no events", plan.lhe);
   return content.text();
 }
 
@@ -47,8 +47,8 @@ std::string card_fingerprint(const std::string& text) {
   return Fingerprint().add(json_text(card)).text();
 }
 
-/// One process's chunks. Its workers run ahead, and chunks are counted in order, so that their
-/// number and speed do not matter.
+/// Makes one process's chunks. Its workers run ahead, and chunks are counted in order, so that
+/// their number and speed do not matter.
 class ChunkMaker {
  public:
   ChunkMaker(const SimulationPlan& plan, const SimulateOptions& options)
@@ -61,13 +61,13 @@ class ChunkMaker {
   std::string make(std::size_t index, const Tally& before, const Monitor& monitor) {
     next_ = std::max(next_, index);
     // Where every event gives a row, the chunks under way may already be enough.
-    const std::size_t end = plan_.keep_failed ? plan_.rows + before.abandoned : plan_.most_events;
+    const std::size_t end = plan_.keep_failed ? plan_.rows + before.abandoned : plan_.max_events;
     while (true) {
       for (; running_ < processes_ &&
-             (next_ == index || next_ * events_in_chunk < std::min(end, plan_.most_events));
+             (next_ == index || next_ * events_in_chunk < std::min(end, plan_.max_events));
            next_ += stride_, ++running_) {
         workers_.start({plan_.seed, next_,
-                        std::min(events_in_chunk, plan_.most_events - next_ * events_in_chunk),
+                        std::min(events_in_chunk, plan_.max_events - next_ * events_in_chunk),
                         plan_.rows - before.rows});
       }
       if (ahead_.contains(index)) return ahead_.extract(index).mapped().bytes();
@@ -126,7 +126,7 @@ void simulate(const SimulateOptions& options, const Monitor& monitor) {
   const Tally& tally = result.tally;
   std::optional<ChunkMaker> maker;
   work.advance = [&](std::size_t index) {
-    if (index * events_in_chunk < plan.most_events && tally.least_rows_before(index) < plan.rows)
+    if (index * events_in_chunk < plan.max_events && tally.min_rows_before(index) < plan.rows)
       return true;
     maker.reset();
     return false;
@@ -146,7 +146,7 @@ void simulate(const SimulateOptions& options, const Monitor& monitor) {
                       static_cast<std::int64_t>(std::max(rows, tally.rows)),
                       formatted("{} generated", tally.generated)});
   };
-  share_out(work, sharing, options.output, monitor, [&](const Pieces& chunks) {
+  share_out(work, sharing, options.output, monitor, [&](const WorkUnits& chunks) {
     conclude(plan, result, chunks, options.output, monitor);
     return "";
   });

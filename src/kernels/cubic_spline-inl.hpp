@@ -7,7 +7,6 @@
 #define UNSMEAR_KERNELS_CUBIC_SPLINE_INL
 #endif
 
-#include "unsmear/kernels/cubic_spline.hpp"
 #include "unsmear/kernels/spline-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -33,14 +32,15 @@ struct CubicSpline {
     HWY_INLINE static Knot of(V u, const Bin& neighbour, V s) {
       const Slope wanted = Slope::of(u);
       const V beyond = neighbour.h / neighbour.w;
-      return {wanted, beyond, hn::Min(wanted.value, all(steepest_cubic_knot) * hn::Min(s, beyond))};
+      return {wanted, beyond,
+              hn::Min(wanted.value, all(Transform::steepest_cubic_knot) * hn::Min(s, beyond))};
     }
 
     /// Passes ∂L/∂slope to what set the slope: adds to ∂L/∂s, writes ∂L/∂(the neighbour's size),
     /// and returns ∂L/∂u.
     HWY_INLINE V backward(V d_slope, V s, const Bin& neighbour, V& d_s, Bin& d_neighbour) const {
       const Mask cut = slope < wanted.value;
-      const V d_limit = hn::IfThenElseZero(cut, d_slope * all(steepest_cubic_knot));
+      const V d_limit = hn::IfThenElseZero(cut, d_slope * all(Transform::steepest_cubic_knot));
       d_s = d_s + hn::IfThenElseZero(s < beyond, d_limit);
       d_neighbour.h = hn::IfThenZeroElse(s < beyond, d_limit) / neighbour.w;
       d_neighbour.w = hn::Neg(d_neighbour.h * beyond);
@@ -103,9 +103,10 @@ struct CubicSpline {
     return k0.slope * rest * rest + (middle + middle) * at * rest + k1.slope * at * at;
   }
 
-  /// The ξ where N = `rise`, by bisection and then Newton's method within the bracket. The closed
-  /// form cancels badly where the cubic is nearly straight, as it is at the start of a training.
-  /// The steps are as many for every value, so that a result does not depend on the other lanes.
+  /// Returns the ξ where N = `rise`, by bisection and then Newton's method within the bracket. The
+  /// closed form cancels badly where the cubic is nearly straight, as it is at the start of a
+  /// training. The steps are as many for every value, so that a result does not depend on the other
+  /// lanes.
   [[nodiscard]] HWY_INLINE V solve(V rise) const {
     V low = all(0), span = all(1);
     for (int i = 0; i < 10; ++i) {
@@ -120,7 +121,7 @@ struct CubicSpline {
 
   [[nodiscard]] HWY_INLINE V data() const { return hn::MulAdd(xi, own.w, x0); }
   [[nodiscard]] HWY_INLINE V latent() const { return hn::MulAdd(n(xi), own.w, y0); }
-  [[nodiscard]] HWY_INLINE V log_slope() const {
+  [[nodiscard]] HWY_INLINE V log_det() const {
     return hn::IfThenElseZero(inside, hn::Log(D(), m(xi)));
   }
 
@@ -153,7 +154,7 @@ struct CubicSpline {
   /// and its neighbours.
   HWY_INLINE void through_softmax(const Transform& t, const Sizes& sizes, V d_edge, V d_before,
                                   V d_own, V d_after, float* parameters, std::size_t stride) const {
-    V direct[Transform::most_bins];
+    V direct[Transform::max_bins];
     V offset = hn::Neg(bin), mean = all(0);
     for (std::size_t j = 0; j < t.bins; ++j, offset = offset + all(1)) {
       direct[j] = hn::IfThenElseZero(offset < all(0), d_edge) +

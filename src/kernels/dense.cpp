@@ -51,7 +51,7 @@ HWY_INLINE void in_row_blocks(std::size_t rows, const Work& work) {
   if (rows - r == 1) work.template run<1>(r);
 }
 
-struct PanelProduct {
+struct SimdBatchProduct {
   Matrix weights;
   const float* in;
   Start start;
@@ -65,9 +65,9 @@ struct PanelProduct {
       V sum[Rows][2];
       HWY_UNROLL(6)
       for (std::size_t r = 0; r < Rows; ++r) {
-        if (start.panel != nullptr) {
-          sum[r][0] = hn::LoadU(d, start.panel + (row + r) * lanes + lane);
-          sum[r][1] = hn::LoadU(d, start.panel + (row + r) * lanes + lane + width);
+        if (start.batch != nullptr) {
+          sum[r][0] = hn::LoadU(d, start.batch + (row + r) * lanes + lane);
+          sum[r][1] = hn::LoadU(d, start.batch + (row + r) * lanes + lane + width);
         } else {
           sum[r][0] = sum[r][1] = hn::Set(d, start.bias != nullptr ? start.bias[row + r] : 0.0F);
         }
@@ -89,7 +89,7 @@ struct GradientProduct {
   std::size_t outputs;
   const float* inputs_by_event;
   std::size_t columns;
-  std::size_t panels;
+  std::size_t batches;
   float* gradient;
   std::size_t stride;
 
@@ -101,7 +101,7 @@ struct GradientProduct {
     for (std::size_t r = 0; r < Rows; ++r) {
       for (std::size_t v = 0; v < Vectors; ++v) sum[r][v] = hn::Zero(d);
     }
-    for (std::size_t p = 0; p < panels; ++p) {
+    for (std::size_t p = 0; p < batches; ++p) {
       add_products(sum, delta + (p * outputs + row) * lanes, lanes,
                    inputs_by_event + p * lanes * lanes + column, lanes);
     }
@@ -150,8 +150,8 @@ HWY_INLINE void add_rows(const float* HWY_RESTRICT rows, std::size_t stride, con
 
 }  // namespace
 
-void MultiplyPanel(const Matrix& weights, const float* in, Start start, float* out) {
-  in_row_blocks(weights.rows, PanelProduct{weights, in, start, out});
+void MultiplySimdBatch(const Matrix& weights, const float* in, Start start, float* out) {
+  in_row_blocks(weights.rows, SimdBatchProduct{weights, in, start, out});
 }
 
 void MultiplyEvent(const Matrix& transposed, const float* in, float* out) {
@@ -222,39 +222,39 @@ void Transpose(const Matrix& matrix, float* HWY_RESTRICT out, std::size_t out_st
   }
 }
 
-/// Writes up to `lanes` rows of each panel, from the `first`, with a row for each event. Returns
-/// their number.
+/// Writes up to `lanes` rows of each SIMD batch, from the `first`, with a row for each event.
+/// Returns their number.
 HWY_INLINE std::size_t rows_by_event(const float* in, std::size_t inputs, std::size_t first,
-                                     std::size_t panels, float* scratch) {
+                                     std::size_t batches, float* scratch) {
   const std::size_t columns = std::min(lanes, inputs - first);
-  if (columns % width != 0) std::fill_n(scratch, panels * lanes * lanes, 0.0F);
-  for (std::size_t p = 0; p < panels; ++p) {
+  if (columns % width != 0) std::fill_n(scratch, batches * lanes * lanes, 0.0F);
+  for (std::size_t p = 0; p < batches; ++p) {
     Transpose({in + (p * inputs + first) * lanes, columns, lanes, lanes},
               scratch + p * lanes * lanes, lanes);
   }
   return columns;
 }
 
-void AccumulateSquares(const float* in, std::size_t size, std::size_t panels, float* scratch,
+void AccumulateSquares(const float* in, std::size_t size, std::size_t batches, float* scratch,
                        float* sums) {
   for (std::size_t first = 0; first < size; first += lanes) {
-    const std::size_t columns = rows_by_event(in, size, first, panels, scratch);
-    in_row_blocks(size - first, GradientProduct{in + first * lanes, size, scratch, columns, panels,
+    const std::size_t columns = rows_by_event(in, size, first, batches, scratch);
+    in_row_blocks(size - first, GradientProduct{in + first * lanes, size, scratch, columns, batches,
                                                 sums + first * size + first, size});
   }
 }
 
 void AccumulateGradient(const float* delta, std::size_t outputs, const float* in,
-                        std::size_t inputs, std::size_t panels, float* scratch, float* gradient) {
+                        std::size_t inputs, std::size_t batches, float* scratch, float* gradient) {
   const D d;
   for (std::size_t first = 0; first < inputs; first += lanes) {
-    const std::size_t columns = rows_by_event(in, inputs, first, panels, scratch);
-    in_row_blocks(outputs, GradientProduct{delta, outputs, scratch, columns, panels,
+    const std::size_t columns = rows_by_event(in, inputs, first, batches, scratch);
+    in_row_blocks(outputs, GradientProduct{delta, outputs, scratch, columns, batches,
                                            gradient + first, inputs});
   }
   for (std::size_t o = 0; o < outputs; ++o) {
     V even = hn::Zero(d), odd = hn::Zero(d);
-    for (std::size_t p = 0; p < panels; ++p) {
+    for (std::size_t p = 0; p < batches; ++p) {
       const float* row = delta + (p * outputs + o) * lanes;
       for (std::size_t l = 0; l < lanes; l += 2 * width) {
         even = hn::Add(even, hn::LoadU(d, row + l));
@@ -271,14 +271,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace unsmear {
 
-HWY_EXPORT(MultiplyPanel);
+HWY_EXPORT(MultiplySimdBatch);
 HWY_EXPORT(MultiplyEvent);
 HWY_EXPORT(AccumulateGradient);
 HWY_EXPORT(AccumulateSquares);
 HWY_EXPORT(Transpose);
 
-void multiply_panel(const Matrix& weights, const float* in, Start start, float* out) {
-  HWY_DYNAMIC_DISPATCH(MultiplyPanel)(weights, in, start, out);
+void multiply_simd_batch(const Matrix& weights, const float* in, Start start, float* out) {
+  HWY_DYNAMIC_DISPATCH(MultiplySimdBatch)(weights, in, start, out);
 }
 
 void multiply_event(const Matrix& transposed, const float* in, float* out) {
@@ -286,13 +286,13 @@ void multiply_event(const Matrix& transposed, const float* in, float* out) {
 }
 
 void accumulate_gradient(const float* delta, std::size_t outputs, const float* in,
-                         std::size_t inputs, std::size_t panels, float* scratch, float* gradient) {
-  HWY_DYNAMIC_DISPATCH(AccumulateGradient)(delta, outputs, in, inputs, panels, scratch, gradient);
+                         std::size_t inputs, std::size_t batches, float* scratch, float* gradient) {
+  HWY_DYNAMIC_DISPATCH(AccumulateGradient)(delta, outputs, in, inputs, batches, scratch, gradient);
 }
 
-void accumulate_squares(const float* in, std::size_t size, std::size_t panels, float* scratch,
+void accumulate_squares(const float* in, std::size_t size, std::size_t batches, float* scratch,
                         float* sums) {
-  HWY_DYNAMIC_DISPATCH(AccumulateSquares)(in, size, panels, scratch, sums);
+  HWY_DYNAMIC_DISPATCH(AccumulateSquares)(in, size, batches, scratch, sums);
 }
 
 void transpose(const Matrix& matrix, float* out, std::size_t out_stride) {

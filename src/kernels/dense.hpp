@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "unsmear/kernels/panel.hpp"
+#include "unsmear/kernels/simd_batch.hpp"
 
 namespace unsmear {
 
@@ -14,32 +14,35 @@ struct Matrix {
   std::size_t stride;
 };
 
-/// What a product is added to: a number for each row, a panel, or with neither zero.
+/// What a product is added to: a number for each row, a SIMD batch, or with neither zero.
 struct Start {
   const float* bias = nullptr;
-  const float* panel = nullptr;
+  const float* batch = nullptr;
 };
 
-/// out = start + weights × in, for panels. Terms are added in the order of the columns.
-void multiply_panel(const Matrix& weights, const float* in, Start start, float* out);
+/// Computes out = start + weights × in, for SIMD batches. Terms are added in the order of the
+/// columns.
+void multiply_simd_batch(const Matrix& weights, const float* in, Start start, float* out);
 
-/// out += transposedᵀ × in, for one event, with the same rounding as `multiply_panel`. Rows of
-/// `transposed` and `out` are padded to a multiple of `lanes`. Zeros in `in` cost nothing.
+/// Computes out += transposedᵀ × in, for one event, with the same rounding as
+/// `multiply_simd_batch`. Rows of `transposed` and `out` are padded to a multiple of `lanes`. Zeros
+/// in `in` cost nothing.
 void multiply_event(const Matrix& transposed, const float* in, float* out);
 
-/// The gradient of a dense layer, summed over the events of `panels` consecutive panels:
-/// gradient[o × inputs + i] += Σ delta[o] in[i], followed by gradient[outputs × inputs + o] +=
-/// Σ delta[o]. It adds zeros to at most `lanes` floats beyond. `scratch` has room for
-/// panels × lanes × lanes floats.
+/// Adds the gradient of a dense layer, summed over the events of `batches` consecutive SIMD
+/// batches: gradient[o × inputs + i] += Σ delta[o] in[i], followed by gradient[outputs × inputs +
+/// o] += Σ delta[o]. It adds zeros to at most `lanes` floats beyond. `scratch` has room for SIMD
+/// batches × lanes × lanes floats.
 void accumulate_gradient(const float* delta, std::size_t outputs, const float* in,
-                         std::size_t inputs, std::size_t panels, float* scratch, float* gradient);
+                         std::size_t inputs, std::size_t batches, float* scratch, float* gradient);
 
-/// sums[i × size + j] += Σ in[i] in[j] over the events of `panels` consecutive panels, for j ≤ i.
-/// What it adds above the diagonal is not defined. It needs the same room as `accumulate_gradient`.
-void accumulate_squares(const float* in, std::size_t size, std::size_t panels, float* scratch,
+/// Computes sums[i × size + j] += Σ in[i] in[j] over the events of `batches` consecutive SIMD
+/// batches, for j ≤ i. What it adds above the diagonal is not defined. It needs the same room as
+/// `accumulate_gradient`.
+void accumulate_squares(const float* in, std::size_t size, std::size_t batches, float* scratch,
                         float* sums);
 
-/// out[c × out_stride + r] = the matrix's element (r, c).
+/// Sets out[c × out_stride + r] = the matrix's element (r, c).
 void transpose(const Matrix& matrix, float* out, std::size_t out_stride);
 
 }  // namespace unsmear

@@ -121,7 +121,7 @@ class RankedSums {
   Node all_;
 };
 
-/// `distance_sums` for one column, in O(n log n) time. x rises.
+/// Computes `distance_sums` for one column, in O(n log n) time. x rises.
 DistanceSums sorted_distance_sums(const Values& x, const Values& y, const Values& p) {
   const std::size_t n = x.size();
   DistanceSums sums{Values(n), Values(n)};
@@ -152,8 +152,8 @@ DistanceSums sorted_distance_sums(const Values& x, const Values& y, const Values
   return sums;
 }
 
-/// dCov² of a variable with itself, from its centred columns and row sums: ⟨b²⟩ is twice the
-/// variance.
+/// Returns dCov² of a variable with itself, from its centred columns and row sums: ⟨b²⟩ is twice
+/// the variance.
 double distance_variance(const Values& columns, const Values& rows, const Values& p) {
   const double mean = dot(p, rows);
   double sum = mean * mean;
@@ -168,7 +168,7 @@ double distance_variance(const Values& columns, const Values& rows, const Values
   return sum;
 }
 
-/// ∂dCov²/∂x_k at fixed y.
+/// Returns ∂dCov²/∂x_k at fixed y.
 Values covariance_gradient(const Values& x, const Values& p, const Values& signs,
                            const DistanceSums& y) {
   const double mean = dot(p, y.plain);

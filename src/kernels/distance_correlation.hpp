@@ -4,8 +4,8 @@
 
 namespace unsmear {
 
-/// The squared distance correlation (Székely, Rizzo and Bakirov 2007) between the numbers `x` and
-/// the rows of `y`:
+/// Returns the squared distance correlation (Székely, Rizzo and Bakirov 2007) between the numbers
+/// `x` and the rows of `y`:
 ///
 ///   dCor² = dCov²(x, y) / √(dCov²(x, x) dCov²(y, y)),
 ///   dCov²(x, y) = ⟨|x − x′| |y − y′|⟩ + ⟨|x − x′|⟩ ⟨|y − y′|⟩ − 2 ⟨|x − x′| |y − y″|⟩.

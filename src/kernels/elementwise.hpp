@@ -27,7 +27,7 @@ constexpr void to_uniforms(std::uint64_t bits, float& first, float& second) {
 /// Turns pairs of uniform numbers in (0, 1] into pairs of standard normal ones, in place.
 void box_muller(float* first, float* second, std::size_t count);
 
-/// The name of the SIMD target that the kernels run on, such as "AVX2".
+/// Returns the name of the SIMD target that the kernels run on, such as "AVX2".
 const char* simd_target();
 
 }  // namespace unsmear

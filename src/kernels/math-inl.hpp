@@ -10,7 +10,7 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
-#include "unsmear/kernels/panel.hpp"
+#include "unsmear/kernels/simd_batch.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace unsmear::HWY_NAMESPACE {

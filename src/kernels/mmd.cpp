@@ -25,7 +25,8 @@ HWY_INLINE V kernel_at(MmdKernel shape, const std::vector<float>& scales, V dist
   return sum;
 }
 
-/// From one point to the points from `columns` on, which has a row of `stride` for each dimension.
+/// Returns the squared distances from one point to the points from `columns` on, which has a row of
+/// `stride` for each dimension.
 HWY_INLINE V distance2_to(std::span<const float> point, const float* columns, std::size_t stride) {
   V sum = all(0);
   for (std::size_t d = 0; d < point.size(); ++d) {

@@ -14,7 +14,7 @@ struct SummedKernel {
   std::vector<double> widths;
 };
 
-/// The squared maximum mean discrepancy between two samples of n rows each, in O(n) memory:
+/// Returns the squared maximum mean discrepancy between two samples of n rows each, in O(n) memory:
 ///   Σ_{i≠j} a_ij [k(x_i, x_j) − 2 k(x_i, y_j) + k(y_i, y_j)].
 /// Without the pairs i = j it is unbiased, also where x_i and y_i belong to one event. With them it
 /// would reward samples that crowd around their truth.

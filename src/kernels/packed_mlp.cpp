@@ -1,13 +1,14 @@
 #include "unsmear/kernels/packed_mlp.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "unsmear/kernels/elementwise.hpp"
 
 namespace unsmear {
 namespace {
 
-/// For `events` values of each unit, side by side.
+/// Activates `events` values of each unit, which lie side by side.
 void activate_layer(const DenseLayer& layer, const float* parameters, float* values,
                     std::size_t events) {
   activate(layer.activation, values, round_up(layer.outputs * events));
@@ -45,14 +46,14 @@ Matrix PackedMlp::transposed(std::size_t layer) const {
 }
 
 const float* PackedMlp::run(const float* in, float* scratch) const {
-  multiply_panel(weights(0), in, {.bias = bias(0)}, scratch);
+  multiply_simd_batch(weights(0), in, {.bias = bias(0)}, scratch);
   return later_layers(scratch);
 }
 
 void PackedMlp::begin(const float* in, std::size_t shared, float* partial) const {
   Matrix part = weights(0);
   part.columns = shared;
-  multiply_panel(part, in, {.bias = bias(0)}, partial);
+  multiply_simd_batch(part, in, {.bias = bias(0)}, partial);
 }
 
 const float* PackedMlp::finish(const float* partial, std::size_t shared, const float* in,
@@ -60,7 +61,7 @@ const float* PackedMlp::finish(const float* partial, std::size_t shared, const f
   Matrix part = weights(0);
   part.data += shared;
   part.columns -= shared;
-  multiply_panel(part, in, {.panel = partial}, scratch);
+  multiply_simd_batch(part, in, {.batch = partial}, scratch);
   return later_layers(scratch);
 }
 
@@ -69,7 +70,7 @@ const float* PackedMlp::later_layers(float* scratch) const {
   float* next = scratch + widest_ * lanes;
   for (std::size_t i = 0; i < layers_.size(); ++i) {
     if (i > 0) {
-      multiply_panel(weights(i), current, {.bias = bias(i)}, next);
+      multiply_simd_batch(weights(i), current, {.bias = bias(i)}, next);
       std::swap(current, next);
     }
     activate_layer(layers_[i], parameters_, current, lanes);

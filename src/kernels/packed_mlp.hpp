@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "unsmear/kernels/dense.hpp"
-#include "unsmear/spec/layout.hpp"
+#include "unsmear/kernels/layers.hpp"
 
 namespace unsmear {
 
@@ -23,19 +23,19 @@ class PackedMlp {
   [[nodiscard]] const float* bias(std::size_t layer) const {
     return parameters_ + layers_[layer].bias_offset();
   }
-  /// The floats of scratch that `run` and `finish` need.
+  /// Returns the floats of scratch that `run` and `finish` need.
   [[nodiscard]] std::size_t scratch_size() const { return 2 * widest_ * lanes; }
 
-  /// Evaluates a panel. The result lies in `scratch`.
+  /// Evaluates a SIMD batch. The result lies in `scratch`.
   const float* run(const float* in, float* scratch) const;
 
-  /// The same in two steps, for inputs of which the first `shared` are common to many panels.
+  /// The same in two steps, for inputs of which the first `shared` are common to many SIMD batches.
   /// `begin` writes their share of the first layer to `partial`; `finish` takes the other inputs.
   void begin(const float* in, std::size_t shared, float* partial) const;
   const float* finish(const float* partial, std::size_t shared, const float* in,
                       float* scratch) const;
 
-  /// Evaluates one event, with the same rounding as in a panel. The result lies in `scratch`.
+  /// Evaluates one event, with the same rounding as in a SIMD batch. The result lies in `scratch`.
   const float* run_event(const float* in, float* scratch) const;
 
  private:

@@ -7,8 +7,8 @@
 #define UNSMEAR_KERNELS_SPLINE_INL
 #endif
 
+#include "unsmear/kernels/layers.hpp"
 #include "unsmear/kernels/math-inl.hpp"
-#include "unsmear/spec/layout.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace unsmear::HWY_NAMESPACE {
@@ -17,7 +17,7 @@ namespace unsmear::HWY_NAMESPACE {
 struct Sizes {
   float least;
   float spare;
-  V excess[Transform::most_bins];  ///< Size less `least`.
+  V excess[Transform::max_bins];  ///< Size less `least`.
 
   HWY_INLINE Sizes(const Transform& t, const float* parameters, std::size_t stride)
       : least(2 * t.bound * Transform::smallest_bin),
@@ -127,8 +127,8 @@ struct Spline {
     m = d1.value * xi * xi + (s + s) * q + d0.value * rest * rest;
   }
 
-  /// The root of a ξ² + b ξ − c = 0 in the bin, in the form that does not cancel. Rounding can
-  /// make the discriminant slightly negative.
+  /// Returns the root of a ξ² + b ξ − c = 0 in the bin, in the form that does not cancel. Rounding
+  /// can make the discriminant slightly negative.
   [[nodiscard]] HWY_INLINE V solve(V rise) const {
     const V b = h * d0.value - rise * bend;
     const V a = h * s - b;
@@ -140,7 +140,7 @@ struct Spline {
 
   [[nodiscard]] HWY_INLINE V data() const { return hn::MulAdd(xi, w, x0); }
   [[nodiscard]] HWY_INLINE V latent() const { return y0 + h * n / d; }
-  [[nodiscard]] HWY_INLINE V log_slope() const {
+  [[nodiscard]] HWY_INLINE V log_det() const {
     const V ratio = s / d;
     return hn::IfThenElseZero(inside, hn::Log(D(), ratio * ratio * m));
   }

@@ -26,38 +26,38 @@ struct Affine {
 
 template <class Curve, bool ToData>
 HWY_INLINE void transform_all(const Transform& t, const float* parameters, std::size_t stride,
-                              float* values, float* log_slopes, std::size_t count) {
+                              float* values, float* log_dets, std::size_t count) {
   for (std::size_t i = 0; i < count; i += width) {
     V value = load(values + i);
-    V log_slope = all(0);
+    V log_det = all(0);
     if (!ToData && t.has_affine()) {
       const Affine affine(t, parameters + i, stride);
       value = (value - affine.shift) * bounded_exp(affine.log_scale);
-      log_slope = affine.log_scale;
+      log_det = affine.log_scale;
     }
     if (t.has_spline()) {
       const Curve spline(t, parameters + t.affine_parameters() * stride + i, stride, value, ToData);
       value = hn::IfThenElse(spline.inside, ToData ? spline.data() : spline.latent(), value);
-      if (log_slopes != nullptr) log_slope = log_slope + spline.log_slope();
+      if (log_dets != nullptr) log_det = log_det + spline.log_det();
     }
     if (ToData && t.has_affine()) {
       const Affine affine(t, parameters + i, stride);
       value = hn::MulAdd(value, bounded_exp(hn::Neg(affine.log_scale)), affine.shift);
-      log_slope = log_slope + affine.log_scale;
+      log_det = log_det + affine.log_scale;
     }
     store(value, values + i);
-    if (log_slopes != nullptr) store(log_slope, log_slopes + i);
+    if (log_dets != nullptr) store(log_det, log_dets + i);
   }
 }
 
 template <class Curve>
 HWY_INLINE void backward_all(const Transform& t, float* parameters, std::size_t stride,
-                             const float* inputs, float* gradients,
-                             const float* log_slope_gradients, std::size_t count) {
+                             const float* inputs, float* gradients, const float* log_det_gradients,
+                             std::size_t count) {
   for (std::size_t i = 0; i < count; i += width) {
     V value = load(inputs + i);
     V gradient = load(gradients + i);
-    const V d_log = load(log_slope_gradients + i);
+    const V d_log = load(log_det_gradients + i);
     V scale = all(1), tanh = all(0);
     if (t.has_affine()) {
       const Affine affine(t, parameters + i, stride);
@@ -80,27 +80,27 @@ HWY_INLINE void backward_all(const Transform& t, float* parameters, std::size_t 
 }
 
 HWY_INLINE void apply_transform(const Transform& t, Direction direction, const float* parameters,
-                                std::size_t stride, float* values, float* log_slopes,
+                                std::size_t stride, float* values, float* log_dets,
                                 std::size_t count) {
   const bool to_data = direction == Direction::to_data;
   if (t.spline == SplineKind::cubic && to_data) {
-    transform_all<CubicSpline, true>(t, parameters, stride, values, log_slopes, count);
+    transform_all<CubicSpline, true>(t, parameters, stride, values, log_dets, count);
   } else if (t.spline == SplineKind::cubic) {
-    transform_all<CubicSpline, false>(t, parameters, stride, values, log_slopes, count);
+    transform_all<CubicSpline, false>(t, parameters, stride, values, log_dets, count);
   } else if (to_data) {
-    transform_all<Spline, true>(t, parameters, stride, values, log_slopes, count);
+    transform_all<Spline, true>(t, parameters, stride, values, log_dets, count);
   } else {
-    transform_all<Spline, false>(t, parameters, stride, values, log_slopes, count);
+    transform_all<Spline, false>(t, parameters, stride, values, log_dets, count);
   }
 }
 
 HWY_INLINE void transform_gradient(const Transform& t, float* parameters, std::size_t stride,
                                    const float* inputs, float* gradients,
-                                   const float* log_slope_gradients, std::size_t count) {
+                                   const float* log_det_gradients, std::size_t count) {
   if (t.spline == SplineKind::cubic) {
-    backward_all<CubicSpline>(t, parameters, stride, inputs, gradients, log_slope_gradients, count);
+    backward_all<CubicSpline>(t, parameters, stride, inputs, gradients, log_det_gradients, count);
   } else {
-    backward_all<Spline>(t, parameters, stride, inputs, gradients, log_slope_gradients, count);
+    backward_all<Spline>(t, parameters, stride, inputs, gradients, log_det_gradients, count);
   }
 }
 

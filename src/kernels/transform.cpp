@@ -6,40 +6,23 @@
 
 #include "unsmear/kernels/transform-inl.hpp"
 
-HWY_BEFORE_NAMESPACE();
-namespace unsmear::HWY_NAMESPACE {
-
-void TransformValues(const Transform& t, Direction direction, const float* parameters,
-                     std::size_t stride, float* values, float* log_slopes, std::size_t count) {
-  apply_transform(t, direction, parameters, stride, values, log_slopes, count);
-}
-
-void TransformBackward(const Transform& t, float* parameters, std::size_t stride,
-                       const float* inputs, float* gradients, const float* log_slope_gradients,
-                       std::size_t count) {
-  transform_gradient(t, parameters, stride, inputs, gradients, log_slope_gradients, count);
-}
-
-}  // namespace unsmear::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
 #if HWY_ONCE
 namespace unsmear {
 
-HWY_EXPORT(TransformValues);
-HWY_EXPORT(TransformBackward);
+HWY_EXPORT(apply_transform);
+HWY_EXPORT(transform_gradient);
 
 void transform_values(const Transform& transform, Direction direction, const float* parameters,
-                      std::size_t stride, float* values, float* log_slopes, std::size_t count) {
-  HWY_DYNAMIC_DISPATCH(TransformValues)(transform, direction, parameters, stride, values,
-                                        log_slopes, count);
+                      std::size_t stride, float* values, float* log_dets, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(apply_transform)(transform, direction, parameters, stride, values, log_dets,
+                                        count);
 }
 
 void transform_backward(const Transform& transform, float* parameters, std::size_t stride,
-                        const float* inputs, float* gradients, const float* log_slope_gradients,
+                        const float* inputs, float* gradients, const float* log_det_gradients,
                         std::size_t count) {
-  HWY_DYNAMIC_DISPATCH(TransformBackward)(transform, parameters, stride, inputs, gradients,
-                                          log_slope_gradients, count);
+  HWY_DYNAMIC_DISPATCH(transform_gradient)(transform, parameters, stride, inputs, gradients,
+                                           log_det_gradients, count);
 }
 
 }  // namespace unsmear

@@ -3,7 +3,7 @@ find_library(LHAPDF_LIBRARY LHAPDF REQUIRED)
 find_path(LHAPDF_INCLUDE LHAPDF/GridPDF.h REQUIRED)
 find_path(PYTHIA_GRIDS NNPDF23_lo_as_0130_qed_0000.dat PATH_SUFFIXES share/Pythia8/pdfdata)
 
-unsmear_layer(physics PUBLIC unsmear::events PRIVATE ${LHAPDF_LIBRARY} ${CMAKE_DL_LIBS})
+unsmear_layer(physics PUBLIC unsmear::expr PRIVATE ${LHAPDF_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(unsmear_physics SYSTEM PRIVATE ${LHAPDF_INCLUDE})
 unsmear_environment_path(parton_densities.cpp UNSMEAR_PYTHIA_GRIDS ${PYTHIA_GRIDS})
 set_source_files_properties(parton_densities.cpp PROPERTIES COMPILE_OPTIONS -O1)
@@ -18,10 +18,13 @@ foreach(file plugin.h madgraph/prologue.inc madgraph/adapter.inc)
 endforeach()
 configure_file(madgraph/embedded_sources.hpp.in embedded_sources.hpp @ONLY)
 target_include_directories(unsmear_physics PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+get_filename_component(compiler ${CMAKE_CXX_COMPILER} NAME)
+unsmear_environment_path(madgraph/build_plugin.cpp UNSMEAR_COMPILER
+  ${UNSMEAR_ENVIRONMENT}/bin/${compiler})
 # These only handle text.
 set_source_files_properties(
-  madgraph/param_card.cpp madgraph/plugin_source.cpp madgraph/subprocesses.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
+  madgraph/build_plugin.cpp madgraph/param_card.cpp madgraph/plugin_source.cpp
+  madgraph/subprocesses.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 if(TARGET test_physics)
   target_compile_definitions(test_physics PRIVATE UNSMEAR_PYTHIA_GRIDS="${PYTHIA_GRIDS}")

@@ -5,9 +5,9 @@
 
 namespace unsmear {
 
-/// A colour and an anticolour tag for each of a subprocess's particles, the two incoming ones
-/// first. It is empty unless the Standard Model's flavours leave one flow: no coloured particle,
-/// two gluons, or one quark line with at most one gluon.
+/// Returns a colour and an anticolour tag for each of a subprocess's particles, the two incoming
+/// ones first. It is empty unless the Standard Model's flavours leave one flow: no coloured
+/// particle, two gluons, or one quark line with at most one gluon.
 ///
 /// `has_one_flow` says that the amplitude has a single colour structure. Several quark lines then
 /// exchange no colour, and are known if they can be joined within the generations in only one way.

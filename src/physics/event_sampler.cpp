@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "unsmear/base/errors.hpp"
-#include "unsmear/physics/collision.hpp"
 #include "unsmear/physics/colour_flow.hpp"
 
 namespace unsmear {
@@ -12,7 +11,7 @@ namespace {
 
 constexpr std::size_t anchor_count = 6, gauge_count = 32, gauge_candidates = 10'000;
 constexpr std::size_t pilot_batches = 200, pilot_points = 1000;
-constexpr std::size_t trials_in_batch = 128, most_batches = 1'000'000;
+constexpr std::size_t trials_in_batch = 128, max_batches = 1'000'000;
 /// The pilot has not seen the largest weight.
 constexpr double headroom = 1.5;
 /// No pilot point may carry more of the cross section.
@@ -22,7 +21,7 @@ double sum_of(std::span<const double> numbers) {
   return std::accumulate(numbers.begin(), numbers.end(), 0.0);
 }
 
-/// Each subprocess's colour tags, once it is clear that it can give events.
+/// Returns each subprocess's colour tags, once it is clear that it can give events.
 std::vector<std::vector<int>> checked_colours(const MatrixElement& matrix_element,
                                               const std::vector<OutgoingCut>& cuts) {
   // The PDFs' extrapolation to μ = 0 can make such a divergence look like a finite cross section.
@@ -66,7 +65,7 @@ EventSampler::EventSampler(const HardProcess& process, std::vector<std::array<do
                            const std::vector<OutgoingCut>& cuts)
     : process_(process),
       ranges_(std::move(ranges)),
-      colours_(checked_colours(collision_of(process).matrix_element(), cuts)),
+      colours_(checked_colours(process.matrix_element(), cuts)),
       integrator_(process, anchors(), cuts) {
   choose_gauge(Random(2));
   find_bound(Random(3));
@@ -79,7 +78,7 @@ std::vector<double> EventSampler::draw_values(Random& random) const {
   return values;
 }
 
-/// A Latin hypercube over the ranges.
+/// Returns a Latin hypercube over the ranges.
 std::vector<double> EventSampler::anchors() const {
   const bool any_varies =
       std::ranges::any_of(ranges_, [](auto ends) { return ends[0] != ends[1]; });
@@ -155,7 +154,7 @@ HardEvent EventSampler::draw(Random random) const {
   HardEvent event{.values = draw_values(random)};
   const double bound = bound_ * gauge(event.values);
   const std::size_t width = 4 * process_.masses().size();
-  for (std::size_t batch = 0; batch < most_batches; ++batch) {
+  for (std::size_t batch = 0; batch < max_batches; ++batch) {
     const auto points = integrator_.draw(trials_in_batch, random);
     const auto weights = integrator_.weigh(points, event.values);
     // Whether there is a later batch depends on the weights, so only the first is unbiased.
@@ -168,20 +167,19 @@ HardEvent EventSampler::draw(Random random) const {
     }
   }
   throw InputError("no event of '{}' is accepted in {} trials", process_.name(),
-                   most_batches * trials_in_batch);
+                   max_batches * trials_in_batch);
 }
 
 void EventSampler::complete(HardEvent& event, std::span<const double> momenta,
                             Random& random) const {
-  const Collision& collision = collision_of(process_);
-  auto parts = collision.by_subprocess(momenta, event.values);
+  auto parts = process_.by_subprocess(momenta, event.values);
   std::partial_sum(parts.begin(), parts.end(), parts.begin());
   const auto chosen =
       std::ranges::lower_bound(parts, parts.back() * random.uniform()) - parts.begin();
-  event.pdg = collision.matrix_element().subprocesses()[chosen].pdg;
+  event.pdg = process_.matrix_element().subprocesses()[chosen].pdg;
   event.colours = colours_[chosen];
-  event.scale = collision.scale(momenta);
-  const auto incoming = Collision::incoming(momenta);
+  event.scale = process_.scale(momenta);
+  const auto incoming = HardProcess::incoming(momenta);
   event.momenta.assign(incoming.begin(), incoming.end());
   for (std::size_t i = 0; i < momenta.size(); i += 4) {
     event.momenta.push_back(FourVector::load(&momenta[i]));

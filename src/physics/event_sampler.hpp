@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/physics/integrator.hpp"
 
 namespace unsmear {
@@ -37,7 +37,8 @@ class EventSampler {
   [[nodiscard]] std::vector<double> anchors() const;
   void choose_gauge(Random random);
   void find_bound(Random random);
-  /// About σ. The bound follows it, so that no parameter point is much slower than another.
+  /// Returns a rough estimate of σ. The bound follows it, so that no parameter point is much slower
+  /// than another.
   [[nodiscard]] double gauge(std::span<const double> values) const;
   void complete(HardEvent& event, std::span<const double> momenta, Random& random) const;
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "unsmear/physics/collision.hpp"
-
 namespace unsmear {
 namespace {
 
@@ -15,9 +13,9 @@ constexpr std::size_t points_in_batch = 1024;
 Integrator::Integrator(HardProcess process, std::span<const double> values,
                        std::vector<OutgoingCut> cuts, Random random)
     : process_(std::move(process)),
-      space_(process_.masses(), collision_of(process_).energy(), std::move(cuts)),
+      space_(process_.masses(), process_.energy(), std::move(cuts)),
       grid_(space_.dimensions()) {
-  const std::size_t rows = collision_of(process_).rows_in(values), dimensions = space_.dimensions();
+  const std::size_t rows = process_.rows_in(values), dimensions = space_.dimensions();
   const std::size_t count = points_per_dimension * dimensions;
   for (std::size_t round = 0; round < rounds; ++round) {
     const auto points = draw(count, random);
@@ -50,7 +48,7 @@ WeightedPoints Integrator::draw(std::size_t count, Random& random) const {
 
 std::vector<double> Integrator::weigh(const WeightedPoints& points,
                                       std::span<const double> values) const {
-  const std::size_t rows = collision_of(process_).rows_in(values);
+  const std::size_t rows = process_.rows_in(values);
   std::vector<double> weights(points.weights.size() * rows);
   process_.differential(points.momenta, values, weights);
   for (std::size_t i = 0; i < points.weights.size(); ++i) {
@@ -61,7 +59,7 @@ std::vector<double> Integrator::weigh(const WeightedPoints& points,
 
 std::vector<Integral> Integrator::cross_sections(std::span<const double> values, std::size_t points,
                                                  Random random) const {
-  const std::size_t rows = collision_of(process_).rows_in(values);
+  const std::size_t rows = process_.rows_in(values);
   std::vector<double> sums(rows), squares(rows);
   for (std::size_t done = 0; done < points; done += points_in_batch) {
     const auto weights = weigh(draw(std::min(points_in_batch, points - done), random), values);

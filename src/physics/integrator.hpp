@@ -32,12 +32,12 @@ class Integrator {
   Integrator(HardProcess process, std::span<const double> values,
              std::vector<OutgoingCut> cuts = {}, Random random = Random(1));
 
-  /// σ at each row of `values`, all from the same points.
+  /// Returns σ at each row of `values`, all from the same points.
   [[nodiscard]] std::vector<Integral> cross_sections(std::span<const double> values,
                                                      std::size_t points, Random random) const;
 
   [[nodiscard]] WeightedPoints draw(std::size_t count, Random& random) const;
-  /// dσ × weight, with a row for each point and a column for each parameter point [fb].
+  /// Returns dσ × weight, with a row for each point and a column for each parameter point [fb].
   [[nodiscard]] std::vector<double> weigh(const WeightedPoints& points,
                                           std::span<const double> values) const;
 

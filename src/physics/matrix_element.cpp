@@ -8,14 +8,14 @@
 #include <limits>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/events/four_vector.hpp"
 #include "unsmear/physics/thj.hpp"
 
 namespace unsmear {
 namespace {
 
-constexpr std::size_t most_outgoing = 16, most_entries = 100'000;
+constexpr std::size_t max_outgoing = 16, max_entries = 100'000;
 
 bool is_physical(double value) { return value >= 0 && value <= std::numeric_limits<double>::max(); }
 
@@ -95,19 +95,19 @@ MatrixElement::MatrixElement(const unsmear_plugin& plugin) {
   name_ = plugin.name;
   evaluate_ = plugin.evaluate;
   for (const double mass :
-       entries(plugin.masses, plugin.n_outgoing, 1, most_outgoing, "outgoing particles")) {
+       entries(plugin.masses, plugin.n_outgoing, 1, max_outgoing, "outgoing particles")) {
     if (!is_physical(mass)) throw InputError("it has an outgoing mass of {}", mass);
     masses_.push_back(mass);
   }
   const std::size_t particles = 2 + masses_.size();
   for (const auto& [pdg, colours] :
-       entries(plugin.subprocesses, plugin.n_subprocesses, 1, most_entries, "subprocesses")) {
+       entries(plugin.subprocesses, plugin.n_subprocesses, 1, max_entries, "subprocesses")) {
     if (pdg == nullptr) throw InputError("a subprocess has no PDG codes");
     subprocesses_.push_back({{pdg, pdg + particles}});
     if (colours != nullptr) subprocesses_.back().colours.assign(colours, colours + 2 * particles);
   }
   for (const auto& [name, value, fixed] :
-       entries(plugin.parameters, plugin.n_parameters, 0, most_entries, "parameters")) {
+       entries(plugin.parameters, plugin.n_parameters, 0, max_entries, "parameters")) {
     if (name == nullptr) throw InputError("a parameter has no name");
     if (std::ranges::count(parameters_, name, &Parameter::name) > 0) {
       throw InputError("it has two parameters '{:.80}'", name);

@@ -34,8 +34,8 @@ class MatrixElement {
   [[nodiscard]] const std::vector<Subprocess>& subprocesses() const { return subprocesses_; }
   [[nodiscard]] const std::vector<Parameter>& parameters() const { return parameters_; }
 
-  /// |M|², with the arrays of unsmear_plugin::evaluate. Throws InputError where that fails, or
-  /// gives NaN, infinity or a negative value.
+  /// Computes |M|², with the arrays of unsmear_plugin::evaluate. Throws InputError where that
+  /// fails, or gives NaN, infinity or a negative value.
   void evaluate(std::span<const double> momenta, std::size_t rows, std::span<const double> values,
                 std::span<double> out) const;
 
@@ -51,7 +51,7 @@ class MatrixElement {
   decltype(unsmear_plugin::evaluate) evaluate_;
 };
 
-/// In PDG codes, such as "2 5 > 6 25 1", with "?" for one that is not known.
+/// Spells a reaction in PDG codes, as in "2 5 > 6 25 1", with "?" for one that is not known.
 std::string reaction(std::span<const int> pdg);
 
 }  // namespace unsmear

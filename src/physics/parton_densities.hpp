@@ -13,13 +13,13 @@ namespace unsmear {
 /// One member of an LHAPDF set. It prints nothing, and is safe to call from many threads.
 class PartonDensities {
  public:
-  /// "SET" or "SET/MEMBER": a grid that Pythia ships, or else a set on LHAPDF's paths. Throws
+  /// Opens "SET" or "SET/MEMBER": a grid that Pythia ships, or else a set on LHAPDF's paths. Throws
   /// InputError.
   explicit PartonDensities(const std::string& name);
 
   [[nodiscard]] bool has(int pdg) const;
 
-  /// x f(x, μ) of each of `flavours`, for 0 < x < 1. Negative values become 0.
+  /// Computes x f(x, μ) of each of `flavours`, for 0 < x < 1. Negative values become 0.
   void evaluate(double x, double scale, std::span<const int> flavours, std::span<double> out) const;
 
  private:

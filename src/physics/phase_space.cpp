@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "unsmear/base/errors.hpp"
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
 
 namespace unsmear {
 namespace {

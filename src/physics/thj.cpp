@@ -13,7 +13,7 @@
 #include <complex>
 #include <vector>
 
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
 
 namespace unsmear {
 namespace {
@@ -62,7 +62,7 @@ Spinor sigma(const FourVector& p, const Spinor& s) {
   return sigma_bar(FourVector{p.e, -p.px, -p.py, -p.pz}, s);
 }
 
-/// The solution of (p·σ̄) χ = 0 with χ†χ = 2E, in the form that has no cancellation.
+/// Returns the solution of (p·σ̄) χ = 0 with χ†χ = 2E, in the form that has no cancellation.
 Spinor left_handed(const FourVector& p) {
   const double root = std::sqrt(p.e + std::abs(p.pz));
   if (root == 0) return {};
@@ -80,7 +80,7 @@ Current current(const Spinor& out, const Spinor& in) {
 /// |M|² as the coefficients of 1, a, b, a², b² and ab.
 using Polynomial = std::array<double, 6>;
 
-/// For a light quark, and for a light antiquark, whose current is the conjugate.
+/// Returns |M|² for a light quark, and for a light antiquark, whose current is the conjugate.
 std::array<Polynomial, 2> squared(const FourVector& light, const FourVector& bottom,
                                   const FourVector& top, const FourVector& higgs,
                                   const FourVector& jet) {

@@ -8,7 +8,7 @@ namespace {
 
 using Style = PlotSeries::Style;
 
-/// Shares of the frame: between the legend and the frame, and between the legend and the data.
+// The gaps from the legend to the frame and to the data, as shares of the frame.
 constexpr double inset = 0.05;
 constexpr double clearance = 0.025;
 
@@ -57,6 +57,24 @@ double PlotAxis::value_at(double place) const {
   return log ? low * std::pow(high / low, place) : low + place * (high - low);
 }
 
+void PlotSeries::add(double at, double value) {
+  x.push_back(at);
+  y.push_back(value);
+}
+
+void PlotSeries::add(double at, double value, double error) {
+  add(at, value);
+  errors.push_back(error);
+}
+
+double PlotSeries::reach(double middle) const {
+  double largest = 0;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    largest = std::max(largest, std::abs(y[i] - middle) + (errors.empty() ? 0 : errors[i]));
+  }
+  return largest;
+}
+
 std::vector<PlotPoint> outline(const PlotSeries& series) {
   std::vector<PlotPoint> points;
   for (std::size_t i = 0; i < series.y.size(); ++i) {
@@ -74,16 +92,21 @@ std::vector<PlotPoint> outline(const PlotSeries& series) {
   return points;
 }
 
-PlotSeries level(const PlotAxis& x, double y, Ink ink) {
-  return {Style::dashed_line, ink, {}, {x.low, x.high}, {y, y}};
+PlotSeries level(const PlotAxis& x, double y, Ink ink, const PlotText& label) {
+  return {Style::dashed_line, ink, label, {x.low, x.high}, {y, y}};
+}
+
+PlotSeries step_band(const PlotText& label, const std::vector<double>& edges,
+                     const std::vector<double>& y, const std::vector<double>& errors) {
+  PlotSeries band{Style::band, Ink::sky, label};
+  for (std::size_t i = 0; i < 2 * errors.size(); ++i)
+    band.add(edges[(i + 1) / 2], y[i / 2], errors[i / 2]);
+  return band;
 }
 
 PlotSeries dashed(const PlotSeries& steps) {
   PlotSeries line{Style::dashed_line, steps.ink, steps.label};
-  for (const auto [x, y] : outline(steps)) {
-    line.x.push_back(x);
-    line.y.push_back(y);
-  }
+  for (const auto [x, y] : outline(steps)) line.add(x, y);
   return line;
 }
 

@@ -17,12 +17,12 @@ struct PlotAxis {
   double high = 1;
   bool log = false;
 
-  /// From 0 at the low end to 1 at the high end.
+  /// Returns a value's position, from 0 at the low end to 1 at the high end.
   [[nodiscard]] double place(double value) const;
   [[nodiscard]] double value_at(double place) const;
 };
 
-/// All numbers are finite.
+/// One curve or set of points. All its numbers must be finite.
 struct PlotSeries {
   enum class Style {
     steps,         ///< x holds the bin edges.
@@ -39,6 +39,11 @@ struct PlotSeries {
   std::vector<double> x;
   std::vector<double> y;
   std::vector<double> errors;  ///< For points and bands.
+
+  void add(double at, double value);
+  void add(double at, double value, double error);
+  /// Returns how far the values reach from `middle`, with their errors.
+  [[nodiscard]] double reach(double middle) const;
 };
 
 struct PlotPanel {
@@ -70,13 +75,17 @@ struct PlotPoint {
   double y = 0;
 };
 
-/// The corners of a line or of steps, or the outline of a band, in the series' own units.
+/// Returns the corners of a line or of steps, or the outline of a band, in the series' own units.
 std::vector<PlotPoint> outline(const PlotSeries& series);
 
-/// A dashed line across the axis.
-PlotSeries level(const PlotAxis& x, double y, Ink ink = Ink::grey);
+/// Returns a dashed line across the axis.
+PlotSeries level(const PlotAxis& x, double y, Ink ink = Ink::grey, const PlotText& label = {});
 
-/// Steps as a dashed line.
+/// Returns a band of y ± error that is level within each bin.
+PlotSeries step_band(const PlotText& label, const std::vector<double>& edges,
+                     const std::vector<double>& y, const std::vector<double>& errors);
+
+/// Returns steps as a dashed line.
 PlotSeries dashed(const PlotSeries& steps);
 
 std::vector<double> bin_centres(const std::vector<double>& edges);

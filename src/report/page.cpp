@@ -1,61 +1,66 @@
 #include "unsmear/report/page.hpp"
 
+#include <algorithm>
+#include <inja/inja.hpp>
 #include <set>
-
+#include "unsmear/base/format.hpp"
 #include "unsmear/base/json.hpp"
+#include "unsmear/base/printable.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
+#include "unsmear/report/loss_figure.hpp"
+#include "unsmear/report/page_templates.hpp"
 #include "unsmear/report/plotter.hpp"
-#include "unsmear/validate/printable.hpp"
 
 namespace unsmear {
 namespace {
 
-constexpr std::string_view head = R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-body { font: 15px/1.5 Helvetica, Arial, sans-serif; color: #1c1c1c; background: #fff;
-       max-width: 1440px; margin: 0 auto; padding: 16px 28px 48px; overflow-wrap: anywhere; }
-h1 { font-size: 26px; margin: 12px 0; }
-h2 { font-size: 20px; margin: 40px 0 8px; border-bottom: 1px solid #ccc; }
-h3 { font-size: 16px; margin: 24px 0 4px; }
-p { max-width: 62em; margin: 8px 0; }
-a { color: #0b5c94; text-decoration: none; }
-nav a { margin-right: 18px; white-space: nowrap; }
-small, figcaption { color: #5c5c5c; font-size: 12px; font-weight: normal; }
-.box { border-left: 6px solid; padding: 10px 18px; margin: 14px 0; }
-.box p { max-width: none; }
-.box ul { margin: 6px 0; padding-left: 20px; }
-.box strong { font-size: 22px; }
-.passed { background: #e8f5ec; border-left-color: #1e7d45; }
-.failed { background: #fbe3e0; border-left-color: #b3261e; }
-.tolerated { background: #fff4d6; border-left-color: #c98a00; }
-.scroll { overflow-x: auto; }
-table { border-collapse: collapse; margin: 10px 0; font-size: 14px; }
-th, td { padding: 3px 10px; text-align: left; vertical-align: baseline; }
-.numbers { border: solid #333; border-width: 2px 0; font-variant-numeric: tabular-nums; }
-.numbers thead { border-bottom: 1px solid #333; }
-.numbers td, .numbers thead th + th { text-align: right; }
-.numbers td { white-space: nowrap; }
-.numbers th { min-width: 7em; max-width: 16em; }
-.numbers tbody th { font-weight: normal; }
-td.word { white-space: nowrap; }
-td.failed { font-weight: bold; }
-.plots { display: grid; grid-template-columns: repeat(4, 1fr); gap: 16px 12px; margin: 12px 0; }
-@media (max-width: 1100px), print { .plots { grid-template-columns: repeat(2, 1fr); } }
-@media (max-width: 560px) { .plots { grid-template-columns: 1fr; } }
-figure { margin: 0; min-width: 0; break-inside: avoid; }
-figcaption { text-align: center; }
-figcaption.failed { color: #8c1d18; font-weight: bold; }
-svg { display: block; width: 100%; }
-svg rect { shape-rendering: crispEdges; }
-</style>
-)";
+using PageData = inja::json;
 
-/// Of ASCII letters, digits, "_" and "-". `taken` holds the earlier names in lower case, since
-/// some file systems ignore case.
+// Texts are cut after this many characters.
+constexpr std::size_t max_name_length = 60, max_cell_length = 100, max_caption_length = 160,
+                      max_title_length = 200, max_text_length = 2000;
+
+/// Makes every text valid UTF-8 of limited length, or null where it is empty.
+void make_printable(PageData& data) {
+  if (const auto* text = data.get_ptr<const std::string*>()) {
+    data = text->empty() ? PageData() : PageData(printable(*text, max_text_length));
+  } else if (data.is_structured()) {
+    for (auto& part : data) make_printable(part);
+  }
+}
+
+/// Only the constants of page_templates.hpp are ever parsed. All other text is data.
+std::string fill_template(std::string_view pattern, PageData data) {
+  inja::Environment environment;
+  environment.set_html_autoescape(true);
+  environment.set_search_included_templates_in_files(false);
+  make_printable(data);
+  return environment.render(pattern, data) + "\n";
+}
+
+/// Groups the failures by kind of check, with the kinds in the order of their worst failure.
+PageData failures_by_kind(const std::vector<FailedCheck>& failures) {
+  constexpr std::size_t max_messages = 4;
+  PageData kinds;
+  for (const auto& first : failures) {
+    if (&*std::ranges::find(failures, first.check, &FailedCheck::check) != &first) continue;
+    PageData messages;
+    std::size_t count = 0;
+    for (const auto& failure : failures) {
+      if (failure.check == first.check && ++count <= max_messages) {
+        messages.push_back(failure.message);
+      }
+    }
+    kinds.push_back({{"name", printable(first.check, max_name_length)},
+                     {"messages", messages},
+                     {"more", count - messages.size()}});
+  }
+  return kinds;
+}
+
+/// Returns a unique name of ASCII letters, digits, "_" and "-". `taken` holds the earlier names in
+/// lower case, since some file systems ignore case.
 std::string file_name(std::string_view name, std::set<std::string>& taken) {
   std::string stem;
   for (const char c : name.substr(0, 100)) {
@@ -89,59 +94,138 @@ std::string report_json(Json json, const ReportContext& context) {
 
 }  // namespace
 
-std::string escape_html(std::string_view text, std::size_t limit) {
-  std::string html;
-  for (const char c : printable(text, limit)) {
-    if (std::string_view("<>&\"'").find(c) != std::string_view::npos) {
-      html += "&#" + std::to_string(c) + ";";
-    } else {
-      html += c;
+TableCell two_lines(TableCell cell, std::string below) {
+  cell.below = std::move(below);
+  return cell;
+}
+
+ReportPage::ReportPage(const ReportContext& context) : context_(context) {
+  append(page_template::start, {{"title", printable(context.title, max_title_length)}});
+}
+
+void ReportPage::append(std::string_view pattern, PageData data) {
+  end_plots();
+  (plots_.empty() ? html_ : plots_.back().html_after) += fill_template(pattern, std::move(data));
+}
+
+void ReportPage::add_verdict(const Verdict& verdict, std::size_t invalid_weights) {
+  const auto& failures = verdict.failures;
+  const auto [style, word] = !failures.empty() ? std::pair("failed", "FAIL")
+                             : verdict.passed  ? std::pair("passed", "PASS")
+                                               : std::pair("tolerated", "NO VERDICT");
+  append(page_template::verdict,
+         {{"style", style},
+          {"word", word},
+          {"summary", verdict.summary},
+          {"kinds", failures.size() > 1 ? failures_by_kind(failures) : PageData()},
+          {"left_out", invalid_weights}});
+}
+
+void ReportPage::add_context() {
+  auto facts = context_.facts;
+  for (auto& fact : facts) fact.first = printable(fact.first, max_name_length);
+  append(page_template::context, {{"warnings", context_.warnings}, {"facts", facts}});
+}
+
+void ReportPage::add_navigation(const std::vector<std::pair<std::string, std::string>>& links) {
+  append(page_template::navigation, {{"links", links}});
+}
+
+void ReportPage::add_heading(std::string_view anchor, std::string_view title,
+                             const Prose& explanation) {
+  append(page_template::heading, {{"anchor", anchor}, {"title", title}});
+  if (!explanation.spans.empty()) add_paragraph(explanation);
+}
+
+void ReportPage::add_subheading(std::string_view title, std::string_view small_print) {
+  append(page_template::subheading,
+         {{"title", printable(title, max_cell_length)}, {"small", small_print}});
+}
+
+void ReportPage::add_paragraph(const Prose& prose) {
+  constexpr const char* styles[] = {"plain", "bold",   "italic",   "code",
+                                    "link",  "failed", "tolerated"};
+  PageData spans = PageData::array();
+  for (const auto& [text, style] : prose.spans) {
+    spans.push_back({{"text", text}, {"style", styles[style]}});
+  }
+  append(page_template::paragraph, {{"spans", spans}});
+}
+
+void ReportPage::add_table(const std::vector<TableRow>& rows) {
+  PageData data{{"rows", PageData::array()}};
+  for (const auto& row : rows) {
+    PageData& cells = data["rows"].emplace_back(PageData::array());
+    for (const auto& cell : row) {
+      PageData& own = cells.emplace_back();
+      own["tag"] = &row == &rows.front() || &cell == &row.front() ? "th" : "td";
+      own["outcome"] = cell.outcome ? outcome_name(*cell.outcome) : "";
+      own["text"] = printable(cell.text, max_cell_length);
+      own["small"] = printable(cell.small, max_name_length);
+      own["after"] = printable(cell.after, max_cell_length);
+      own["below"] = printable(cell.below, max_name_length);
     }
   }
-  return html;
+  append(page_template::table, std::move(data));
 }
 
-ReportPage::ReportPage(std::string_view title) : html_{std::string(head)} {
-  const std::string text = escape_html(title, 200);
-  add_html("<title>" + text + "</title></head><body>\n<h1>" + text + "</h1>");
-}
-
-void ReportPage::add_html(std::string_view html) { html_.back().append(html).append("\n"); }
-
-void ReportPage::add_plots(std::vector<PagePlot> plots) {
-  add_html("<div class=\"plots\">");
-  for (auto& plot : plots) {
-    plots_.push_back(std::move(plot));
-    html_.emplace_back();
+void ReportPage::add_checks(const Verdict& verdict, std::span<const Check> checks) {
+  PageData rows = PageData::array();
+  std::vector<std::pair<std::string, std::string>> reasons;
+  for (const auto& check : checks) {
+    const std::vector numbers{check.p_value ? formatted("{:.2g}", *check.p_value) : "",
+                              check.tolerance > 0 ? check.amount(check.tolerance) : "",
+                              check.excluded && check.p_value ? check.amount(*check.excluded) : ""};
+    rows.push_back({{"title", printable(check.title(), max_title_length)},
+                    {"outcome", outcome_name(check.outcome)},
+                    {"finding", check.statement()},
+                    {"numbers", numbers}});
+    const std::pair reason{check.kind, check.reason};
+    if (!check.reason.empty() && std::ranges::count(reasons, reason) == 0)
+      reasons.push_back(reason);
   }
-  add_html("</div>");
+  append(page_template::checks, {{"p_threshold", formatted("{:.2g}", verdict.p_threshold)},
+                                 {"false_alarms", formatted("{:g}", 100 * false_alarm_rate)},
+                                 {"checks", rows},
+                                 {"reasons", reasons}});
 }
 
-void ReportPage::add_heading(const std::string& id, const std::string& title,
-                             const std::string& explanation) {
-  add_html("<h2 id=\"" + id + "\">" + title + "</h2><p>" + explanation + "</p>");
+void ReportPage::add_plot(Figure figure, bool failed) {
+  plots_.push_back({std::move(figure), failed});
 }
 
-RenderedReport ReportPage::finish(Json json, const Verdict& verdict, const ReportContext& context,
-                                  bool with_pdfs, const Monitor& monitor) && {
-  add_html(std::string("<p><small>unsmear ") + version() + "</small></p>");
+void ReportPage::add_loss_plots() {
+  for (const auto& training : context_.trainings) add_plot(loss_figure(training));
+}
+
+bool ReportPage::end_plots() {
+  return !plots_.empty() && !std::exchange(plots_.back().ends_grid, true);
+}
+
+RenderedReport ReportPage::finish(Json json, std::string verdict, bool with_pdfs,
+                                  const Monitor& monitor) && {
+  append(page_template::end, {{"version", version()}});
   const Plotter plotter;
-  RenderedReport report{html_.front(), report_json(std::move(json), context), {}, verdict.summary};
+  RenderedReport report{
+      std::move(html_), report_json(std::move(json), context_), {}, std::move(verdict)};
   std::set<std::string> taken;
   for (std::size_t i = 0; i < plots_.size(); ++i) {
     monitor.stop_if_cancelled();
-    const auto& [figure, failed] = plots_[i];
+    const auto& [figure, failed, ends_grid, html_after] = plots_[i];
     auto [svg, pdf] = plotter.draw(figure, with_pdfs);
     const std::string name = file_name(figure.name, taken);
-    report.html += "<figure id=\"" + name + "\">" + svg;
-    report.html += failed ? "<figcaption class=\"failed\">Failed: " : "<figcaption>";
-    report.html += escape_html(figure.caption, 160) + "</figcaption></figure>\n" + html_[i + 1];
+    const PageData data{{"name", name},
+                        {"caption", printable(figure.caption, max_caption_length)},
+                        {"failed", failed},
+                        {"starts_grid", i == 0 || plots_[i - 1].ends_grid},
+                        {"ends_grid", ends_grid}};
+    report.html += fill_template(page_template::figure_start, data) + svg;
+    report.html += fill_template(page_template::figure_end, data) + html_after;
     if (with_pdfs) report.pdfs.push_back({name, std::move(pdf)});
     monitor.progress({.stage = "drawing",
                       .done = static_cast<std::int64_t>(i + 1),
                       .total = static_cast<std::int64_t>(plots_.size())});
   }
-  report.html += "</body></html>\n";
   return report;
 }
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace unsmear {
 namespace {
@@ -22,7 +23,7 @@ constexpr double tick_length = 0.02;
 constexpr int helvetica = 42;
 constexpr int colour_levels = 24;
 
-struct Frame {
+struct PlotFrame {
   double left = 0.175;
   double right = 0.955;
   double bottom = 0.135;
@@ -47,9 +48,9 @@ void set_font(TText& text, const TextRun& run, double size) {
   text.SetTextSize(static_cast<float>(run.script == TextRun::Script::normal ? size : 0.7 * size));
 }
 
-double width(const PlotText& label, double size) {
+double width(std::span<const TextRun> runs, double size) {
   double sum = 0;
-  for (const auto& run : label) {
+  for (const auto& run : runs) {
     TText text;
     set_font(text, run, size);
     UInt_t pixels = 0;
@@ -69,9 +70,9 @@ struct TextPlace {
 
 /// TText, unlike TLatex, gives no character a meaning.
 void write(const PlotText& label, double size, const TextPlace& place) {
-  size *= std::min(1.0, place.room / std::max(width(label, size), 1e-9));
-  double along = -place.align * width(label, size);
-  for (const auto& run : label) {
+  size *= std::min(1.0, place.room / std::max(width(label.runs, size), 1e-9));
+  double along = -place.align * width(label.runs, size);
+  for (const auto& run : label.runs) {
     constexpr double lifts[] = {0, -0.22, 0.35};
     const double lift = size * lifts[static_cast<int>(run.script)];
     const auto [x, y] = place.baseline;
@@ -80,7 +81,7 @@ void write(const PlotText& label, double size, const TextPlace& place) {
     set_font(*text, run, size);
     text->SetTextAngle(place.upward ? 90 : 0);
     give_to_pad(text);
-    along += width({run}, size);
+    along += width({&run, 1}, size);
   }
 }
 
@@ -159,7 +160,7 @@ void paint_map(const ColourMap& map, const PlotAxis& x, const PlotAxis& y) {
 double magnitude(const PlotAxis& axis) { return std::max(std::abs(axis.low), std::abs(axis.high)); }
 
 /// Every panel's pad spans the canvas, so that a size means the same in all of them.
-void paint_panel(TPad& canvas, const Frame& frame, const PlotAxis& x, const PlotPanel& panel,
+void paint_panel(TPad& canvas, const PlotFrame& frame, const PlotAxis& x, const PlotPanel& panel,
                  bool x_labels, const std::optional<ColourMap>& map) {
   auto* pad = new TPad(x_labels ? "lower" : "upper", "", 0, 0, 1, 1);
   pad->SetFillStyle(4000);
@@ -240,9 +241,9 @@ void set_plot_style(TStyle& style) {
 
 void paint(Figure figure, TPad& canvas) {
   canvas.cd();
-  Frame frame;
+  PlotFrame frame;
   if (figure.map) frame.right = 0.8;
-  Frame lower = frame;
+  PlotFrame lower = frame;
   if (figure.lower) {
     lower.top = 0.33;
     frame.bottom = 0.355;
@@ -258,11 +259,12 @@ void paint(Figure figure, TPad& canvas) {
   for (const auto& series : figure.main.series) {
     if (series.label.empty()) continue;
     entries.push_back(series);
-    legend_width = std::max(legend_width, 0.075 + std::min(width(series.label, label_size), 0.55));
+    legend_width =
+        std::max(legend_width, 0.075 + std::min(width(series.label.runs, label_size), 0.55));
   }
   const bool note_in_legend = !figure.note.empty() && !figure.map;
   if (note_in_legend) {
-    legend_width = std::max(legend_width, std::min(width(figure.note, label_size), 0.6));
+    legend_width = std::max(legend_width, std::min(width(figure.note.runs, label_size), 0.6));
   }
   const double legend_height =
       line * static_cast<double>(entries.size() + (note_in_legend ? 1 : 0));

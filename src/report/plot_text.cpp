@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <cctype>
 
-#include "unsmear/validate/printable.hpp"
+#include "unsmear/base/identifier.hpp"
+#include "unsmear/base/printable.hpp"
 
 namespace unsmear {
 namespace {
 
 using Font = TextRun::Font;
 
-constexpr std::size_t longest_label = 56;
+constexpr std::size_t max_label_length = 56;
 
 /// The Greek alphabet, in which every letter takes two bytes, and its places in the symbol font.
 constexpr std::string_view greek = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ±";
@@ -30,8 +31,6 @@ constexpr Notation notations[] = {
     {"y", "y", ""},      {"deltar", "ΔR", ""},   {"dr", "ΔR", ""},   {"deltaphi", "Δφ", ""},
     {"dphi", "Δφ", ""},  {"deltaeta", "Δη", ""}, {"deta", "Δη", ""}};
 
-bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
-
 /// Ignores case and underscores, so that delta_r and deltaR are the same.
 const Notation* find_notation(std::string_view word) {
   std::string key;
@@ -42,7 +41,7 @@ const Notation* find_notation(std::string_view word) {
   return found == std::end(notations) ? nullptr : found;
 }
 
-void append(PlotText& label, std::string_view characters, Font font) {
+void append_characters(std::vector<TextRun>& label, std::string_view characters, Font font) {
   if (label.empty() || label.back().font != font ||
       label.back().script != TextRun::Script::normal) {
     label.push_back({.font = font});
@@ -50,8 +49,8 @@ void append(PlotText& label, std::string_view characters, Font font) {
   label.back().text += characters;
 }
 
-/// `text` is valid UTF-8.
-void typeset(PlotText& label, std::string_view text, Font font) {
+/// Appends `text`, which must be valid UTF-8.
+void typeset(std::vector<TextRun>& label, std::string_view text, Font font) {
   while (!text.empty()) {
     std::size_t bytes = 1;
     while (bytes < text.size() && (text[bytes] & 0xC0) == 0x80) ++bytes;
@@ -60,43 +59,44 @@ void typeset(PlotText& label, std::string_view text, Font font) {
     if (const auto place = greek.find(character); place != std::string_view::npos) {
       label.push_back({std::string(1, greek_keys[place / 2]), Font::symbol});
     } else if (character == "…") {
-      append(label, "...", font);
+      append_characters(label, "...", font);
     } else {
       // ROOT's PDF writer does not escape a backslash, and takes "@" for the end of a line.
-      append(label, bytes > 1 || character == "\\" || character == "@" ? "?" : character, font);
+      append_characters(label, bytes > 1 || character == "\\" || character == "@" ? "?" : character,
+                        font);
     }
   }
 }
 
 }  // namespace
 
-PlotText operator+(PlotText left, const PlotText& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
+void PlotText::append_plain(std::string_view text) {
+  typeset(runs, printable(text, max_label_length), Font::roman);
 }
 
-PlotText plain_text(std::string_view text) {
+PlotText superscript(std::string text) {
   PlotText label;
-  typeset(label, printable(text, longest_label), Font::roman);
+  label.runs.push_back({std::move(text), Font::roman, TextRun::Script::super});
   return label;
 }
 
 PlotText expression_text(std::string_view expression) {
-  const std::string clean = printable(expression, longest_label);
+  const std::string clean = printable(expression, max_label_length);
   PlotText label;
   for (std::string_view rest = clean; !rest.empty();) {
-    const bool word = in_word(rest.front());
-    const auto token = rest.substr(
-        0, std::ranges::find_if(rest, [&](char c) { return in_word(c) != word; }) - rest.begin());
+    const bool word = is_word_character(rest.front());
+    const auto token = rest.substr(0, std::ranges::find_if(rest, [&](char c) {
+                                        return is_word_character(c) != word;
+                                      }) - rest.begin());
     rest.remove_prefix(token.size());
     const Notation* notation = word && rest.starts_with('(') ? find_notation(token) : nullptr;
     if (notation == nullptr) {
-      typeset(label, token, Font::roman);
+      typeset(label.runs, token, Font::roman);
       continue;
     }
-    typeset(label, notation->letters, Font::italic);
+    typeset(label.runs, notation->letters, Font::italic);
     if (!notation->subscript.empty()) {
-      label.push_back({std::string(notation->subscript), Font::roman, TextRun::Script::sub});
+      label.runs.push_back({std::string(notation->subscript), Font::roman, TextRun::Script::sub});
     }
   }
   return label;
@@ -104,17 +104,13 @@ PlotText expression_text(std::string_view expression) {
 
 PlotText quantity_text(std::string_view name, std::string_view expression) {
   auto label = expression_text(expression);
-  if (expression.size() <= 32 && label != plain_text(expression)) return label;
-  return plain_text(printable(name, 32));
-}
-
-PlotText chi_squared_text() {
-  return plain_text("χ") + PlotText{{.text = "2", .script = TextRun::Script::super}};
+  if (expression.size() <= 32 && label != PlotText(expression)) return label;
+  return printable(name, 32);
 }
 
 PlotText with_unit(PlotText quantity, std::string_view unit) {
   if (unit.empty()) return quantity;
-  return std::move(quantity) + plain_text(" [" + printable(unit, 12) + "]");
+  return std::move(quantity) + (" [" + printable(unit, 12) + "]");
 }
 
 }  // namespace unsmear

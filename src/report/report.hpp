@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
+#include "unsmear/base/loss_curve.hpp"
 #include "unsmear/base/monitor.hpp"
-#include "unsmear/base/training_record.hpp"
-#include "unsmear/validate/validation.hpp"
+#include "unsmear/stats/check.hpp"
 
 namespace unsmear {
 
@@ -31,17 +31,5 @@ struct RenderedReport {
   std::vector<NamedPdf> pdfs;  ///< One for each plot, if asked for.
   std::string verdict;         ///< In one line.
 };
-
-/// Draws with ROOT, whose state is global: call it on one thread at a time. Throws Cancelled where
-/// the monitor asks.
-RenderedReport render_report(const Validation& validation, const ReportContext& context,
-                             bool with_pdfs, const Monitor& monitor);
-
-inline constexpr std::size_t most_compared_models = 6;
-
-/// Overlays models that were validated on the same events with the same bins. `names.samples` is
-/// each one's name.
-RenderedReport render_comparison(std::span<const Validation> models, const ReportContext& context,
-                                 bool with_pdfs, const Monitor& monitor);
 
 }  // namespace unsmear

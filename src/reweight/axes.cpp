@@ -12,11 +12,11 @@ namespace {
 
 constexpr double events_beyond = 10;
 /// The first variables are those that are measured, and get twice the knots.
-constexpr std::size_t most_fine = 10, most_narrow = 10;
+constexpr std::size_t max_fine = 10, max_narrow = 10;
 constexpr double events_for_fine = 300, events_for_narrow = 2000;
 constexpr double band_correlation = 0.6;
 
-/// The heights of the spline that fits `values` best, by least squares.
+/// Returns the heights of the spline that fits `values` best, by least squares.
 std::vector<double> fitted_spline(std::span<const float> places, std::size_t knots,
                                   std::span<const double> values) {
   DenseMatrix products(knots, knots);
@@ -39,7 +39,7 @@ std::vector<double> fitted_spline(std::span<const float> places, std::size_t kno
 
 Axes::Axes(const Table& values, std::span<const double> weights, double events) {
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const bool is_fine = axes_.size() < most_fine &&
+    const bool is_fine = axes_.size() < max_fine &&
                          events >= events_for_fine * static_cast<double>(axes_.size() + 1);
     // A rare value, as of a flag, may only show at the finer knots.
     for (const double step : {is_fine ? 0.5 : 1.0, 0.5}) {
@@ -77,11 +77,11 @@ Axes::Axes(const Table& values, std::span<const double> weights, double events) 
       const double size = std::abs(correlation(i, j));
       // Variables that are tied to each other have no band. The earlier ones matter more.
       if (size > band_correlation && size < 0.999)
-        bands.emplace_back((i < most_fine ? 1 : 0) + size, i, j);
+        bands.emplace_back((i < max_fine ? 1 : 0) + size, i, j);
     }
   }
   std::ranges::sort(bands, std::greater());
-  const auto room = std::min(most_narrow, static_cast<std::size_t>(events / events_for_narrow));
+  const auto room = std::min(max_narrow, static_cast<std::size_t>(events / events_for_narrow));
   for (const auto& [size, i, j] : std::span(bands).first(std::min(bands.size(), room))) {
     add_narrow(i, j, places, weights);
   }

@@ -19,7 +19,8 @@ class Axes {
   struct Axis {
     Knots knots;
     std::size_t variable = 0;  ///< For a narrow direction, that of zᵢ.
-    // Of a narrow direction: the axes of zᵢ and zⱼ, and the band's splines on the latter's knots.
+    // A narrow direction also has the axes of zᵢ and zⱼ, and the band's splines on the latter's
+    // knots.
     std::size_t across = 0, along = 0;
     std::vector<double> means, widths;
   };
@@ -28,9 +29,9 @@ class Axes {
   Axes(const Table& values, std::span<const double> weights, double events);
 
   [[nodiscard]] const std::vector<Axis>& all() const { return axes_; }
-  /// The number of those that are variables.
+  /// Returns the number of those that are variables.
   [[nodiscard]] std::size_t plain() const { return plain_; }
-  /// The means and the covariance of their normal scores.
+  /// Returns the means and the covariance of their normal scores.
   [[nodiscard]] const std::vector<double>& means() const { return means_; }
   [[nodiscard]] const DenseMatrix& covariance() const { return covariance_; }
 

@@ -9,19 +9,18 @@
 #include "unsmear/kernels/dense.hpp"
 #include "unsmear/reweight/event_sums.hpp"
 #include "unsmear/reweight/peak_search.hpp"
-#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
 
 using Function = Basis::Group::Kind;
 
-constexpr std::size_t most_paired = 12, most_waves = 96, most_surveyed = 20'000;
+constexpr std::size_t max_paired = 12, max_waves = 96, max_surveyed = 20'000;
 /// The wave numbers of the long and the short waves, in a whitened space of two dimensions.
 constexpr double wave_numbers[] = {0.7, 1.5};
 
-/// The leading modes of Matérn's covariance of order 3/2, with a correlation length of 2 in the
-/// normal score. Independent standard normal coefficients give a random curve of unit variance.
+/// Returns the leading modes of Matérn's covariance of order 3/2, with a correlation length of 2 in
+/// the normal score. Independent standard normal coefficients give a random curve of unit variance.
 std::vector<float> curve_modes(const std::vector<double>& scores, std::size_t count) {
   const std::size_t size = scores.size();
   DenseMatrix covariance(size, size);
@@ -40,7 +39,7 @@ std::vector<float> curve_modes(const std::vector<double>& scores, std::size_t co
   return heights;
 }
 
-/// Writes `value(lane)` to a panel's row, and returns the next row.
+/// Writes `value(lane)` to a SIMD batch's row, and returns the next row.
 template <class Value>
 float* write_row(float* row, const Value& value) {
 #pragma omp simd
@@ -48,7 +47,7 @@ float* write_row(float* row, const Value& value) {
   return row + lanes;
 }
 
-/// A cubic that is within 2% of cos(2π × turns), at a fraction of its cost.
+/// Returns a cubic that is within 2% of cos(2π × turns), at a fraction of its cost.
 float wave(float turns) {
   const float whole = static_cast<float>(static_cast<int>(turns + 256.5F) - 256);
   const float half_turns = 2 * std::abs(turns - whole);
@@ -74,12 +73,13 @@ Basis::Basis(Level level, std::vector<Variable> variables, const Sample& sample,
   add_bins(sample);
   add_joint(events);
   if (level == Level::truth) {
-    const auto all = place(sample.values, sample.cells);
+    const auto all = place(sample.values, sample.bin_indices);
     const std::size_t spectra = all.spectra();
-    for (std::size_t e = 0; e < all.events; e += 1 + all.events / most_surveyed) {
+    for (std::size_t e = 0; e < all.events; e += 1 + all.events / max_surveyed) {
       if (!has_truth(all, e)) continue;
       std::copy_n(&all.places[e * width()], width(), std::back_inserter(survey_.places));
-      std::copy_n(all.cells.data() + e * spectra, spectra, std::back_inserter(survey_.cells));
+      std::copy_n(all.bin_indices.data() + e * spectra, spectra,
+                  std::back_inserter(survey_.bin_indices));
       survey_weights_.push_back(std::abs(sample.weights[e]));
     }
     survey_.events = survey_weights_.size();
@@ -180,9 +180,10 @@ void Basis::add_curves() {
 
 void Basis::add_bins(const Sample& sample) {
   first_bin_ = size();
-  const std::size_t spectra = sample.cells.size() / sample.weights.size();
+  const std::size_t spectra = sample.bin_indices.size() / sample.weights.size();
   std::vector<std::size_t> spectrum_of(1 + bins_);
-  for (std::size_t i = 0; i < sample.cells.size(); ++i) spectrum_of[sample.cells[i]] = i % spectra;
+  for (std::size_t i = 0; i < sample.bin_indices.size(); ++i)
+    spectrum_of[sample.bin_indices[i]] = i % spectra;
   for (std::size_t bin = 1; bin <= bins_; ++bin) {
     add({.kind = Function::bin,
          .name = "single bins",
@@ -195,7 +196,7 @@ void Basis::add_joint(double events) {
   const std::size_t count = axes_.plain();
   if (count < 2) return;
   const bool is_truth = level_ == Level::truth;
-  paired_ = std::min(count, most_paired);
+  paired_ = std::min(count, max_paired);
   if (!is_truth) paired_ = std::min(paired_, static_cast<std::size_t>(1 + std::sqrt(events / 25)));
   for (std::size_t i = 0; i < paired_; ++i) {
     for (std::size_t j = 0; j < i; ++j) {
@@ -219,7 +220,7 @@ void Basis::add_joint(double events) {
     }
     whitening_bias_.push_back(static_cast<float>(bias));
   }
-  std::size_t waves = std::min(most_waves, 8 * count * count);
+  std::size_t waves = std::min(max_waves, 8 * count * count);
   if (is_truth) {
     add({Function::shape, "the joint mean", 0, count, 0.06, 0.8});
     add({Function::shape, "the joint covariance", 0, paired_ * (paired_ + 1) / 2, 0.06, 0.9});
@@ -251,9 +252,9 @@ void Basis::centre() {
   for (const double sum : sums) centres_.push_back(static_cast<float>(sum / sums[0]));
 }
 
-PlacedEvents Basis::place(const Table& values, Cells cells) const {
+PlacedEvents Basis::place(const Table& values, BinIndices bin_indices) const {
   const std::size_t events = values[0].size();
-  PlacedEvents placed{events, std::vector<float>(events * width()), std::move(cells)};
+  PlacedEvents placed{events, std::vector<float>(events * width()), std::move(bin_indices)};
   parallel_for(events, 4096, [&](std::size_t e) {
     float* row = &placed.places[e * width()];
     axes_.place(values, e, row);
@@ -287,18 +288,18 @@ float* Basis::fill_curves(const float* places, float* scores, float* out) const 
   thread_local Floats buffer;
   for (std::size_t i = 0; i < splines_.size(); ++i, places += lanes) {
     const std::size_t knots = axes_.all()[i].knots.size();
-    float* const hats = level_ == Level::reco ? out : at_least(buffer, knots * lanes);
+    float* const b_splines = level_ == Level::reco ? out : at_least(buffer, knots * lanes);
     for (std::size_t k = 0; k < knots; ++k) {
-      write_row(hats + k * lanes, [places, knot = static_cast<float>(k)](std::size_t lane) {
+      write_row(b_splines + k * lanes, [places, knot = static_cast<float>(k)](std::size_t lane) {
         const float height = 1 - std::abs(places[lane] - knot);
         return (height + std::abs(height)) / 2;
       });
     }
     const std::size_t rows = splines_[i].size() / knots;
     if (level_ == Level::truth)
-      multiply_panel({splines_[i].data(), rows, knots, knots}, hats, {}, out);
+      multiply_simd_batch({splines_[i].data(), rows, knots, knots}, b_splines, {}, out);
     if (i < axes_.plain())
-      multiply_panel({splines_[i].data(), 1, knots, knots}, hats, {}, scores + i * lanes);
+      multiply_simd_batch({splines_[i].data(), 1, knots, knots}, b_splines, {}, scores + i * lanes);
     out += (level_ == Level::truth ? rows : knots) * lanes;
   }
   return out;
@@ -316,7 +317,8 @@ void Basis::fill_joint(const float* scores, float* out) const {
   }
   thread_local Floats buffer;
   float* const white = at_least(buffer, count * lanes);
-  multiply_panel({whitening_.data(), count, count, count}, scores, {whitening_bias_.data()}, white);
+  multiply_simd_batch({whitening_.data(), count, count, count}, scores, {whitening_bias_.data()},
+                      white);
   for (float& value : std::span(white, count * lanes)) value = std::clamp(value, -4.0F, 4.0F);
   if (level_ == Level::truth) {
     // Each group's squares add up to about 1, so that its scale is the size of its effect on log w.
@@ -334,26 +336,26 @@ void Basis::fill_joint(const float* scores, float* out) const {
     }
   }
   if (phases_.empty()) return;
-  multiply_panel({waves_.data(), phases_.size(), count, count}, white, {phases_.data()}, out);
+  multiply_simd_batch({waves_.data(), phases_.size(), count, count}, white, {phases_.data()}, out);
   const float height = 2 / std::sqrt(static_cast<float>(phases_.size()));
   for (std::size_t k = 0; k < phases_.size(); ++k)
     out = write_row(out, [out, height](std::size_t lane) { return height * wave(out[lane]); });
 }
 
 void Basis::fill(const PlacedEvents& events, std::span<const std::size_t> rows,
-                 std::span<const double> coefficients, float* panel) const {
-  constexpr float off_all_hats = -2;
+                 std::span<const double> coefficients, float* batch) const {
+  constexpr float off_all_knots = -2;
   const std::size_t axes = axes_.all().size(), spectra = events.spectra();
   thread_local Floats buffer;
   float* const places = at_least(buffer, (axes + axes_.plain()) * lanes);
   float* const scores = places + axes * lanes;
-  std::fill_n(places, axes * lanes, off_all_hats);
-  std::fill_n(panel, first_linear_ * lanes, 0.0F);
-  std::fill_n(panel + first_bin_ * lanes, bins_ * lanes, 0.0F);
+  std::fill_n(places, axes * lanes, off_all_knots);
+  std::fill_n(batch, first_linear_ * lanes, 0.0F);
+  std::fill_n(batch + first_bin_ * lanes, bins_ * lanes, 0.0F);
   std::array<float, lanes> is_placed{};
   for (std::size_t lane = 0; lane < rows.size(); ++lane) {
     const float* own = &events.places[rows[lane] * width()];
-    panel[lane] = 1;
+    batch[lane] = 1;
     for (std::size_t i = 0; i < axes; ++i) {
       if (std::isnan(own[i])) continue;
       places[i * lanes + lane] = own[i];
@@ -368,18 +370,19 @@ void Basis::fill(const PlacedEvents& events, std::span<const std::size_t> rows,
             level_ == Level::reco ? with_area : coefficients.subspan(coefficients.empty() ? 0 : k);
         const auto slopes = peak.weight(t, at).slopes;
         for (std::size_t i = 0; i < peak.terms(); ++i)
-          panel[(k + i) * lanes + lane] = static_cast<float>(slopes[i]);
+          batch[(k + i) * lanes + lane] = static_cast<float>(slopes[i]);
       }
       k += peak.terms();
     }
-    for (const std::size_t cell : std::span(events.cells).subspan(rows[lane] * spectra, spectra)) {
-      if (cell > 0) panel[(first_bin_ + cell - 1) * lanes + lane] = 1;
+    for (const std::size_t bin :
+         std::span(events.bin_indices).subspan(rows[lane] * spectra, spectra)) {
+      if (bin > 0) batch[(first_bin_ + bin - 1) * lanes + lane] = 1;
     }
   }
-  fill_joint(scores, fill_curves(places, scores, panel + first_linear_ * lanes) + bins_ * lanes);
+  fill_joint(scores, fill_curves(places, scores, batch + first_linear_ * lanes) + bins_ * lanes);
   if (centres_.empty() && std::ranges::count(is_placed, 0.0F) == 0) return;
   for (std::size_t k = first_linear_; k < size(); ++k) {
-    float* const row = panel + k * lanes;
+    float* const row = batch + k * lanes;
     const float centre = centres_.empty() ? 0 : centres_[k];
     write_row(row, [&](std::size_t lane) { return (row[lane] - centre) * is_placed[lane]; });
   }

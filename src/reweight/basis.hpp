@@ -11,17 +11,17 @@
 
 namespace unsmear {
 
-/// For each event and spectrum, the number of its bin among those of all spectra, from 1; 0
-/// outside.
-using Cells = std::vector<std::uint16_t>;
+/// Holds each event's bin index in each spectrum. The bins of all spectra are numbered together
+/// from 1, and 0 stands for none.
+using BinIndices = std::vector<std::uint16_t>;
 
 /// Events as a basis keeps them. Their functions' values are worked out where they are needed.
 struct PlacedEvents {
   std::size_t events = 0;
   std::vector<float> places;  ///< A row for each event: its axes, then its peaks.
-  Cells cells;
+  BinIndices bin_indices;
 
-  [[nodiscard]] std::size_t spectra() const { return events > 0 ? cells.size() / events : 0; }
+  [[nodiscard]] std::size_t spectra() const { return events > 0 ? bin_indices.size() / events : 0; }
 };
 
 /// The functions of an event in which a fit works: at truth level the terms of log w, and at reco
@@ -41,14 +41,15 @@ class Basis {
   /// about `scale` with the standard deviation `spread`.
   struct Group {
     enum class Kind {
-      rate,     ///< 1.
-      pole,     ///< log (1 + t²) / (1 + (t − c)²) moves a Breit-Wigner by c; t counts half widths.
-      peak,     ///< Changes a `Peak` that is no pole.
-      slope,    ///< An axis's normal score.
-      curve,    ///< Its hats; at truth level, mixed so that the prior is a smooth random curve.
-      bin,      ///< 1 inside one of the spectra's bins.
-      pair,     ///< The product of two normal scores.
-      shape,    ///< The whitened scores, or their products.
+      rate,   ///< 1.
+      pole,   ///< log (1 + t²) / (1 + (t − c)²) moves a Breit-Wigner by c; t counts half widths.
+      peak,   ///< Changes a `Peak` that is no pole.
+      slope,  ///< An axis's normal score.
+      curve,  ///< Its linear B-splines; at truth level, mixed so that the prior is a smooth random
+              ///< curve.
+      bin,    ///< 1 inside one of the spectra's bins.
+      pair,   ///< The product of two normal scores.
+      shape,  ///< The whitened scores, or their products.
       surface,  ///< Waves in random directions, whose sum is a smooth random function of them all.
     };
 
@@ -56,7 +57,7 @@ class Basis {
     std::string name;
     std::size_t first = 0, size = 1;
     double scale = 0, spread = 0;
-    std::size_t variable = 0;  ///< Of a peak, a slope or a curve; a bin's spectrum.
+    std::size_t variable = 0;  ///< A peak's, slope's or curve's variable; a bin's spectrum.
     double start = 0;          ///< The coefficients' first value in a fit.
     /// A bell's width never changes in just the form that its term has. So the `scale` of the terms
     /// for the rest grows with that change, whose coefficient this is. Other groups have 0.
@@ -65,18 +66,18 @@ class Basis {
 
   struct Sample {
     const Table& values;
-    const Cells& cells;
+    const BinIndices& bin_indices;
     std::span<const double> weights;
     std::span<const double> bin_scales = {};  ///< The least width of each bin's prior, or none.
     std::span<const Peak> excesses = {};      ///< Where the data may have new peaks.
   };
 
-  /// Has no more functions than so many `events` can tell, apart from the `bins`. Throws InputError
-  /// where no variable varies.
+  /// The basis has no more functions than so many `events` can tell, apart from the `bins`. Throws
+  /// InputError where no variable varies.
   Basis(Level level, std::vector<Variable> variables, const Sample& sample, std::size_t bins,
         double events);
 
-  /// With other random waves. Placed events serve both.
+  /// Returns the same basis with other random waves. Placed events serve both.
   [[nodiscard]] Basis redrawn(Random random) const;
 
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
@@ -87,20 +88,20 @@ class Basis {
   [[nodiscard]] std::size_t first_linear() const { return first_linear_; }
   [[nodiscard]] std::size_t first_bin() const { return first_bin_; }
   [[nodiscard]] std::size_t bins() const { return bins_; }
-  /// Of a row of `PlacedEvents::places`.
+  /// Returns the length of a row of `PlacedEvents::places`.
   [[nodiscard]] std::size_t width() const { return axes_.all().size() + peaks_.size(); }
 
-  [[nodiscard]] PlacedEvents place(const Table& values, Cells cells) const;
+  [[nodiscard]] PlacedEvents place(const Table& values, BinIndices bin_indices) const;
 
-  /// Writes the functions of up to `lanes` events as a panel, with zeros in the other lanes. A peak
-  /// gives its derivative at these `coefficients`, or at 0 without any. At truth level all but the
-  /// peaks and the rate have the mean 0, and are 0 for an event without a truth.
+  /// Writes the functions of up to `lanes` events as a SIMD batch, with zeros in the other lanes. A
+  /// peak gives its derivative at these `coefficients`, or at 0 without any. At truth level all but
+  /// the peaks and the rate have the mean 0, and are 0 for an event without a truth.
   void fill(const PlacedEvents& events, std::span<const std::size_t> rows,
-            std::span<const double> coefficients, float* panel) const;
+            std::span<const double> coefficients, float* batch) const;
 
   [[nodiscard]] bool has_truth(const PlacedEvents& events, std::size_t row) const;
 
-  /// What the peaks multiply an event's weight by.
+  /// Returns what the peaks multiply an event's weight by.
   [[nodiscard]] double peak_factor(const PlacedEvents& events, std::size_t row,
                                    std::span<const double> coefficients) const;
 

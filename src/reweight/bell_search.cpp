@@ -11,8 +11,8 @@
 namespace unsmear {
 namespace {
 
-/// The part of the distribution between two cumulative shares, if its density falls towards each
-/// end that is no valley.
+/// Returns the part of the distribution between two cumulative shares, if its density falls towards
+/// each end that is no valley.
 std::optional<Peak> bell_of(const EmpiricalDistribution& distribution, double first, double last) {
   constexpr int steps = 3;
   constexpr double highest_flank = 0.7;
@@ -35,13 +35,14 @@ std::optional<Peak> bell_of(const EmpiricalDistribution& distribution, double fi
   return bell;
 }
 
-/// The cumulative shares of the valleys that lie clearly below the density on both their sides.
+/// Returns the cumulative shares of the valleys that lie clearly below the density on both their
+/// sides.
 std::vector<double> valleys_of(const EmpiricalDistribution& distribution, double events) {
-  constexpr double events_in_bin = 200, most_bins = 40, least_depth = 0.1, significance = 5;
-  const double bins = std::min(std::floor(events / events_in_bin), most_bins);
+  constexpr double events_in_bin = 200, max_bins = 40, min_depth = 0.1, significance = 5;
+  const double bins = std::min(std::floor(events / events_in_bin), max_bins);
   // Rounded values fill the bins unevenly, so a bin must hold many distinct ones.
   if (bins < 3 || static_cast<double>(distribution.values().size()) < 20 * bins) return {};
-  const double depth = std::max(least_depth, significance * std::sqrt(2 * bins / events));
+  const double depth = std::max(min_depth, significance * std::sqrt(2 * bins / events));
   std::vector<double> valleys;
   double top = -INFINITY, bottom = INFINITY, lowest_share = 0;
   for (int i = 0; i < bins; ++i) {

@@ -7,8 +7,8 @@
 
 namespace unsmear {
 
-/// The whole distribution as a bell, if its density falls towards both sides. Where it has clear
-/// valleys, so is each part between them that holds none of the `narrow` peaks.
+/// Returns the whole distribution as a bell, if its density falls towards both sides. Where it has
+/// clear valleys, so is each part between them that holds none of the `narrow` peaks.
 std::vector<Peak> find_bells(std::span<const double> values, std::span<const double> weights,
                              std::span<const Peak> narrow);
 

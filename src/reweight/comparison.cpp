@@ -62,8 +62,8 @@ DenseMatrix residuals(const Basis& reco, const Comparison& comparison,
 
 DenseMatrix covariance_of(const Basis& reco, const SelectedEvents& events) {
   const EventGroups groups(events.weights.size(), events.keys);
-  return sum_of_squares(groups.panels(), reco.size(), [&](std::size_t panel, float* parts) {
-    groups.fill({reco, *events.reco}, events.weights, panel, parts);
+  return sum_of_squares(groups.simd_batches(), reco.size(), [&](std::size_t batch, float* parts) {
+    groups.fill({reco, *events.reco}, events.weights, batch, parts);
   });
 }
 
@@ -117,8 +117,8 @@ DenseMatrix Signal::covariance_with(const Basis& reco, const Comparison& compari
 }
 
 DenseMatrix regular_covariance(DenseMatrix covariance, std::span<const double> floors) {
-  // The sums are not independent, as each axis's hats add up to 1. This share of each variance is
-  // well above the rounding of single precision.
+  // The sums are not independent, as each axis's B-splines add up to 1. This share of each variance
+  // is well above the rounding of single precision.
   constexpr double ridge = 1e-4;
   for (std::size_t i = 0; i < covariance.rows; ++i)
     covariance(i, i) += ridge * covariance(i, i) + floors[i];

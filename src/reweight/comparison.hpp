@@ -23,9 +23,9 @@ struct Comparison {
   std::vector<SelectedEvents> data;
   std::vector<SelectedEvents> backgrounds;
   SelectedEvents simulation;
-  const PlacedEvents* truth = nullptr;  ///< Of the simulation's selected events.
+  const PlacedEvents* truth = nullptr;  ///< The truth of the simulation's selected events.
 
-  /// The data less the backgrounds. Throws InputError unless that is above 0.
+  /// Returns the data less the backgrounds. Throws InputError unless that is above 0.
   [[nodiscard]] double signal() const;
 
   /// Calls use(events, sign) for the data, with 1, and then for the backgrounds, with −1.
@@ -45,34 +45,34 @@ struct Bases {
   const Basis& reco;
 };
 
-/// The `weights` of selected events times their `factors`. Fakes, which have no truth, take the
-/// mean factor of the others, so that the simulation keeps its purity.
+/// Returns the `weights` of selected events times their `factors`. Fakes, which have no truth, take
+/// the mean factor of the others, so that the simulation keeps its purity.
 std::vector<double> at_same_purity(const Basis& truth, const PlacedEvents& events,
                                    std::span<const double> weights, std::vector<double> factors);
 
-/// The simulation's weights times w(truth), at the same purity.
+/// Returns the simulation's weights times w(truth), at the same purity.
 std::vector<double> reweighted(const Basis& truth, const Comparison& comparison,
                                std::span<const double> coefficients);
 
-/// r, the reco functions' sums over the data less the backgrounds and the simulation, which has the
-/// weights `simulated`, or is left out without any. The events are dealt by their keys into
+/// Returns r, the reco functions' sums over the data less the backgrounds and the simulation, which
+/// has the weights `simulated`, or is left out without any. The events are split by their keys into
 /// `parts`, each of which has a row.
 DenseMatrix residuals(const Basis& reco, const Comparison& comparison,
                       std::span<const double> simulated, std::size_t parts = 1);
 
-/// Σ s sᵀ over a sample's events, where s is an event's part in r. That of all samples is C, the
-/// covariance of r.
+/// Returns Σ s sᵀ over a sample's events, where s is an event's part in r. That of all samples is
+/// C, the covariance of r.
 DenseMatrix covariance_of(const Basis& reco, const SelectedEvents& events);
 
 /// What the data and the backgrounds give, whatever the simulation's weights.
 struct Signal {
   Signal(const Basis& reco, const Comparison& comparison);
 
-  /// C, where the simulation has the weights `simulated`.
+  /// Returns C, where the simulation has the weights `simulated`.
   [[nodiscard]] DenseMatrix covariance_with(const Basis& reco, const Comparison& comparison,
                                             std::span<const double> simulated) const;
-  /// The variance that each sum has beside the `whole` C. One that the data have not filled is
-  /// still uncertain, by an event of the weight that they have there. Of the data and the
+  /// Returns the variance that each sum has beside the `whole` C. One that the data have not filled
+  /// is still uncertain, by an event of the weight that they have there. Of the data and the
   /// `predicted` sum, the lower shows too small a variance of its own, and gains up to what it
   /// would have if it were the higher.
   [[nodiscard]] std::vector<double> floors(std::span<const double> predicted,
@@ -85,7 +85,7 @@ struct Signal {
   std::vector<double> squares;  ///< The same for the mean of w², but nearly 0 for other sums.
 };
 
-/// C with its `Signal::floors`, made regular.
+/// Returns C with its `Signal::floors`, made regular.
 DenseMatrix regular_covariance(DenseMatrix covariance, std::span<const double> floors);
 
 }  // namespace unsmear

@@ -9,8 +9,8 @@
 namespace unsmear {
 namespace {
 
-/// Of the `energy` in so many `sums`, where noise alone gives `noise`. It starts to rise 1.5σ above
-/// that.
+/// Returns the signal's share of the `energy` in a number of `sums`, where noise alone gives
+/// `noise`. It starts to rise 1.5σ above that.
 double signal_share(double energy, double noise, double sums) {
   const double signal = energy - noise * (1 + 1.5 * std::sqrt(2 / std::max(sums, 1.0)));
   return signal > 0 ? signal / (signal + noise) : 0;

@@ -10,8 +10,9 @@
 namespace unsmear {
 namespace {
 
-/// A product takes a block of panels at once, and a run of blocks is added in single precision.
-constexpr std::size_t block_panels = 4, run_panels = 64, most_strands = 16;
+/// A product takes a block of SIMD batches at once, and a run of blocks is added in single
+/// precision.
+constexpr std::size_t block_batches = 4, run_batches = 64, max_strands = 16;
 
 using Lanes = std::array<float, lanes>;
 
@@ -27,19 +28,19 @@ struct Block {
   Floats a, b, scratch, sums;
 };
 
-/// The sum of what `add(first panel, panels, block)` adds to `block.sums`.
-DenseMatrix sum_of_blocks(std::size_t panels, std::size_t a_size, std::size_t b_size,
+/// Returns the sum of what `add(first batch, batches, block)` adds to `block.sums`.
+DenseMatrix sum_of_blocks(std::size_t batches, std::size_t a_size, std::size_t b_size,
                           const std::function<void(std::size_t, std::size_t, Block&)>& add) {
-  const std::size_t runs = (panels + run_panels - 1) / run_panels;
-  const std::size_t strands = std::clamp<std::size_t>(runs / 2, 1, most_strands);
+  const std::size_t runs = (batches + run_batches - 1) / run_batches;
+  const std::size_t strands = std::clamp<std::size_t>(runs / 2, 1, max_strands);
   std::vector<DenseMatrix> parts(strands, DenseMatrix(a_size, b_size));
   parallel_for(strands, [&](std::size_t strand) {
-    Block block{Floats(block_panels * a_size * lanes), Floats(block_panels * b_size * lanes),
-                Floats(block_panels * lanes * lanes), Floats(a_size * (b_size + 1) + lanes)};
+    Block block{Floats(block_batches * a_size * lanes), Floats(block_batches * b_size * lanes),
+                Floats(block_batches * lanes * lanes), Floats(a_size * (b_size + 1) + lanes)};
     for (std::size_t run = strand; run < runs; run += strands) {
-      const std::size_t end = std::min(panels, (run + 1) * run_panels);
-      for (std::size_t first = run * run_panels; first < end; first += block_panels)
-        add(first, std::min(block_panels, end - first), block);
+      const std::size_t end = std::min(batches, (run + 1) * run_batches);
+      for (std::size_t first = run * run_batches; first < end; first += block_batches)
+        add(first, std::min(block_batches, end - first), block);
       auto& total = parts[strand].values;
       std::transform(total.begin(), total.end(), block.sums.begin(), total.begin(), std::plus());
       std::ranges::fill(block.sums, 0.0F);
@@ -51,16 +52,16 @@ DenseMatrix sum_of_blocks(std::size_t panels, std::size_t a_size, std::size_t b_
 
 }  // namespace
 
-void Functions::fill(std::size_t panel, float* out) const {
+void Functions::fill(std::size_t batch, float* out) const {
   std::array<std::size_t, lanes> rows{};
-  std::iota(rows.begin(), rows.end(), panel * lanes);
-  basis.fill(events, std::span(rows).first(std::min(lanes, events.events - panel * lanes)), at,
+  std::iota(rows.begin(), rows.end(), batch * lanes);
+  basis.fill(events, std::span(rows).first(std::min(lanes, events.events - batch * lanes)), at,
              out);
 }
 
-DenseMatrix sum_of_products(std::size_t panels, std::size_t a_size, std::size_t b_size,
+DenseMatrix sum_of_products(std::size_t batches, std::size_t a_size, std::size_t b_size,
                             const std::function<void(std::size_t, float*, float*)>& fill) {
-  return sum_of_blocks(panels, a_size, b_size,
+  return sum_of_blocks(batches, a_size, b_size,
                        [&](std::size_t first, std::size_t count, Block& own) {
                          for (std::size_t i = 0; i < count; ++i)
                            fill(first + i, &own.a[i * a_size * lanes], &own.b[i * b_size * lanes]);
@@ -69,10 +70,10 @@ DenseMatrix sum_of_products(std::size_t panels, std::size_t a_size, std::size_t 
                        });
 }
 
-DenseMatrix sum_of_squares(std::size_t panels, std::size_t size,
+DenseMatrix sum_of_squares(std::size_t batches, std::size_t size,
                            const std::function<void(std::size_t, float*)>& fill) {
   auto sums =
-      sum_of_blocks(panels, size, size, [&](std::size_t first, std::size_t count, Block& own) {
+      sum_of_blocks(batches, size, size, [&](std::size_t first, std::size_t count, Block& own) {
         for (std::size_t i = 0; i < count; ++i) fill(first + i, &own.a[i * size * lanes]);
         accumulate_squares(own.a.data(), size, count, own.scratch.data(), own.sums.data());
       });
@@ -85,10 +86,11 @@ DenseMatrix sum_of_squares(std::size_t panels, std::size_t size,
 DenseMatrix sum_of_squares(const Functions& f, std::span<const double> weights) {
   std::vector<double> roots(weights.size());
   std::ranges::transform(weights, roots.begin(), [](double weight) { return std::sqrt(weight); });
-  return sum_of_squares(panels_of(roots.size()), f.size(), [&](std::size_t panel, float* out) {
-    f.fill(panel, out);
-    weigh_panel(out, f.size(), roots, panel, out);
-  });
+  return sum_of_squares(simd_batches_of(roots.size()), f.size(),
+                        [&](std::size_t batch, float* out) {
+                          f.fill(batch, out);
+                          weigh_simd_batch(out, f.size(), roots, batch, out);
+                        });
 }
 
 std::vector<double> sums_of(const Functions& f, std::span<const double> weights) {
@@ -98,20 +100,21 @@ std::vector<double> sums_of(const Functions& f, std::span<const double> weights)
 DenseMatrix sums_of(const Functions& f, std::size_t count,
                     const std::function<double(std::size_t, std::size_t)>& weight) {
   const std::size_t events = f.events.events;
-  return sum_of_products(
-      panels_of(events), count, f.size(), [&](std::size_t panel, float* weights, float* values) {
-        f.fill(panel, values);
-        for (std::size_t i = 0; i < count * lanes; ++i) {
-          const std::size_t event = panel * lanes + i % lanes;
-          weights[i] = event < events ? static_cast<float>(weight(event, i / lanes)) : 0;
-        }
-      });
+  return sum_of_products(simd_batches_of(events), count, f.size(),
+                         [&](std::size_t batch, float* weights, float* values) {
+                           f.fill(batch, values);
+                           for (std::size_t i = 0; i < count * lanes; ++i) {
+                             const std::size_t event = batch * lanes + i % lanes;
+                             weights[i] =
+                                 event < events ? static_cast<float>(weight(event, i / lanes)) : 0;
+                           }
+                         });
 }
 
-void weigh_panel(const float* in, std::size_t rows, std::span<const double> weights,
-                 std::size_t panel, float* out) {
+void weigh_simd_batch(const float* in, std::size_t rows, std::span<const double> weights,
+                      std::size_t batch, float* out) {
   Lanes own{};
-  const auto left = weights.subspan(panel * lanes);
+  const auto left = weights.subspan(batch * lanes);
   std::ranges::copy(left.first(std::min(lanes, left.size())), own.begin());
   scale_lanes(in, rows, own, out);
 }
@@ -120,18 +123,19 @@ std::vector<float> values_of(const Functions& f, const DenseMatrix& coefficients
   const std::size_t events = f.events.events, count = coefficients.rows;
   const std::vector<float> matrix(coefficients.values.begin(), coefficients.values.end());
   std::vector<float> values(count * events);
-  parallel_ranges(panels_of(events), run_panels, [&](std::size_t first, std::size_t panels) {
-    Floats in(f.size() * lanes), out(count * lanes);
-    for (std::size_t panel = first; panel < first + panels; ++panel) {
-      f.fill(panel, in.data());
-      multiply_panel({matrix.data(), count, f.size(), coefficients.columns}, in.data(), {},
-                     out.data());
-      for (std::size_t k = 0; k < count; ++k) {
-        std::copy_n(&out[k * lanes], std::min(lanes, events - panel * lanes),
-                    &values[k * events + panel * lanes]);
-      }
-    }
-  });
+  parallel_ranges(simd_batches_of(events), run_batches,
+                  [&](std::size_t first, std::size_t batches) {
+                    Floats in(f.size() * lanes), out(count * lanes);
+                    for (std::size_t batch = first; batch < first + batches; ++batch) {
+                      f.fill(batch, in.data());
+                      multiply_simd_batch({matrix.data(), count, f.size(), coefficients.columns},
+                                          in.data(), {}, out.data());
+                      for (std::size_t k = 0; k < count; ++k) {
+                        std::copy_n(&out[k * lanes], std::min(lanes, events - batch * lanes),
+                                    &values[k * events + batch * lanes]);
+                      }
+                    }
+                  });
   return values;
 }
 
@@ -158,16 +162,16 @@ EventGroups::EventGroups(std::size_t rows, std::span<const std::uint64_t> keys) 
   starts_.push_back(rows);
 }
 
-std::size_t EventGroups::panels() const { return panels_of(starts_.size() - 1); }
+std::size_t EventGroups::simd_batches() const { return simd_batches_of(starts_.size() - 1); }
 
-std::span<const std::size_t> EventGroups::rows(std::size_t panel, std::size_t lane) const {
-  const std::size_t event = panel * lanes + lane;
+std::span<const std::size_t> EventGroups::rows(std::size_t batch, std::size_t lane) const {
+  const std::size_t event = batch * lanes + lane;
   if (event + 1 >= starts_.size()) return {};
   return std::span(order_).subspan(starts_[event], starts_[event + 1] - starts_[event]);
 }
 
-// The events' first rows make one panel, their second rows the next, and so on.
-void EventGroups::fill(const Functions& f, std::span<const double> weights, std::size_t panel,
+// The events' first rows make one SIMD batch, their second rows the next, and so on.
+void EventGroups::fill(const Functions& f, std::span<const double> weights, std::size_t batch,
                        float* out, std::size_t first) const {
   const std::size_t size = f.size();
   thread_local Floats buffer;
@@ -178,7 +182,7 @@ void EventGroups::fill(const Functions& f, std::span<const double> weights, std:
     Lanes own{};
     std::size_t count = 0;
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      auto all = rows(panel, lane);
+      auto all = rows(batch, lane);
       all = {std::ranges::lower_bound(all, first), all.end()};
       if (layer >= all.size() || all[layer] - first >= f.events.events) continue;
       taken[count] = all[layer] - first;

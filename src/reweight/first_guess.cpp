@@ -10,8 +10,8 @@
 namespace unsmear {
 namespace {
 
-constexpr int most_pole_steps = 12;
-/// In half widths: a pole's prior, and the longest and the last of its steps.
+constexpr int max_pole_steps = 12;
+/// The width of a pole's prior, and the longest and the last of its steps [half widths].
 constexpr double pole_width = 5, longest_move = 2, last_move = 0.05;
 
 std::vector<const Basis::Group*> first_terms(const Basis& truth) {
@@ -49,7 +49,7 @@ std::vector<double> first_guess(const Bases& bases, const Comparison& comparison
       truth{bases.truth, *comparison.truth, coefficients};
   std::optional<Cholesky> noise;
   double longest = INFINITY, moved = INFINITY;
-  for (int done = 0; done < most_pole_steps && longest > last_move; ++done) {
+  for (int done = 0; done < max_pole_steps && longest > last_move; ++done) {
     const auto weights = reweighted(bases.truth, comparison, coefficients);
     if (moved > longest_move) {
       noise.emplace(regular_covariance(signal.covariance_with(bases.reco, comparison, weights),
@@ -57,13 +57,13 @@ std::vector<double> first_guess(const Bases& bases, const Comparison& comparison
       moved = 0;
     }
     const auto derivatives = transposed(sum_of_products(
-        panels_of(weights.size()), terms.size(), reco.size(),
-        [&](std::size_t panel, float* a, float* b) {
+        simd_batches_of(weights.size()), terms.size(), reco.size(),
+        [&](std::size_t batch, float* a, float* b) {
           thread_local Floats all;
-          truth.fill(panel, at_least(all, truth.size() * lanes));
+          truth.fill(batch, at_least(all, truth.size() * lanes));
           for (std::size_t i = 0; i < terms.size(); ++i)
-            weigh_panel(&all[terms[i]->first * lanes], 1, weights, panel, a + i * lanes);
-          reco.fill(panel, b);
+            weigh_simd_batch(&all[terms[i]->first * lanes], 1, weights, batch, a + i * lanes);
+          reco.fill(batch, b);
         }));
     auto residual = signal.sums;
     for (std::size_t i = 0; i < residual.size(); ++i) residual[i] -= derivatives(i, 0);

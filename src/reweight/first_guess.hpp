@@ -1,13 +1,12 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "unsmear/reweight/comparison.hpp"
 
 namespace unsmear {
 
-/// The coefficients from which a fit starts: the rate and, where there are any, the poles.
+/// Returns the coefficients from which a fit starts: the rate and, where there are any, the poles.
 ///
 /// A peak that has moved by more than its width is far from linear in any term, and the smooth
 /// terms would rebuild it in its new place, too wide. So the poles are first fitted with nothing

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-// Linear splines. Each knot has a hat function, which is 1 there and falls to 0 at its neighbours.
-// The hats add up to 1, so their sums over events are a histogram with soft edges.
+// Linear splines. Each knot has a linear B-spline, which is 1 there and falls to 0 at its
+// neighbours. The B-splines add up to 1, so their sums over events are a histogram with soft edges.
 
 namespace unsmear {
 
@@ -14,26 +14,28 @@ using Table = std::vector<std::vector<double>>;
 class Knots {
  public:
   Knots() = default;
-  /// At the quantiles whose normal scores are multiples of `step`, as far out as leaves the share
-  /// `beyond` on either side, and `with_ends` also just there. Equal quantiles give one knot.
+  /// Puts knots at the quantiles whose normal scores are multiples of `step`, as far out as leaves
+  /// the share `beyond` on either side, and `with_ends` also just there. Equal quantiles give one
+  /// knot.
   Knots(std::span<const double> values, std::span<const double> weights, double beyond,
         double step = 0.5, bool with_ends = false);
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }
   [[nodiscard]] const std::vector<double>& scores() const { return scores_; }
 
-  /// 2.5 is midway between the third knot and the fourth. Values beyond the outer knots lie on
-  /// them, and one that is not finite gives NaN. Needs two knots.
+  /// Returns a value's place among the knots: 2.5 is midway between the third knot and the fourth.
+  /// Values beyond the outer knots lie on them, and one that is not finite gives NaN. Needs two
+  /// knots.
   [[nodiscard]] float place(double value) const;
 
  private:
   std::vector<double> values_, scores_;
 };
 
-/// The spline with these heights at the knots, or 0 at a place of NaN.
+/// Returns the spline with these heights at the knots, or 0 at a place of NaN.
 double spline_at(float place, std::span<const double> heights);
 
-/// Weights that are half the sizes of the given ones and half equal, and add up to 1. Their
+/// Returns weights that are half the sizes of the given ones and half equal, and add up to 1. Their
 /// quantiles resolve a steeply weighted tail as well as the bulk.
 std::vector<double> half_evened(std::span<const double> weights);
 

@@ -20,21 +20,21 @@ Leverage::Leverage(const Cholesky& covariance) : size_(covariance.factor().rows)
   whitening_.assign(whitening.values.begin(), whitening.values.end());
 }
 
-std::array<float, lanes> Leverage::operator()(const float* panel) const {
+std::array<float, lanes> Leverage::operator()(const float* batch) const {
   std::array<float, lanes> leverages{};
-  up_to({&size_, 1}, panel, leverages.data());
+  up_to({&size_, 1}, batch, leverages.data());
   return leverages;
 }
 
-void Leverage::up_to(std::span<const std::size_t> ends, const float* panel,
+void Leverage::up_to(std::span<const std::size_t> ends, const float* batch,
                      float* leverages) const {
   constexpr std::size_t band = 24;
   thread_local Floats buffer;
   float* const white = at_least(buffer, size_ * lanes);
   for (std::size_t first = 0; first < size_; first += band) {
     const std::size_t end = std::min(first + band, size_);
-    multiply_panel({&whitening_[first * size_], end - first, end, size_}, panel, {},
-                   white + first * lanes);
+    multiply_simd_batch({&whitening_[first * size_], end - first, end, size_}, batch, {},
+                        white + first * lanes);
   }
   std::array<float, lanes> sums{};
   for (std::size_t first = 0; const std::size_t end : ends) {

@@ -5,7 +5,6 @@
 
 #include "unsmear/kernels/dense.hpp"
 #include "unsmear/reweight/leverage.hpp"
-#include "unsmear/stats/arrays.hpp"
 
 namespace unsmear {
 namespace {
@@ -32,13 +31,13 @@ RowLeverages add_to_shifts(const Basis& reco, const SelectedEvents& events, doub
   const std::size_t count = here.ends.size();
   RowLeverages shares{std::vector<double>(events.weights.size()),
                       std::vector<float>(events.weights.size() * count)};
-  const auto fill = [&](std::size_t panel, float* factors, float* parts) {
-    groups.fill({reco, *events.reco}, events.weights, panel, parts);
+  const auto fill = [&](std::size_t batch, float* factors, float* parts) {
+    groups.fill({reco, *events.reco}, events.weights, batch, parts);
     leverage.up_to(here.ends, parts, factors);
     for (std::size_t i = 0; i < count * lanes; ++i) {
       const double h = factors[i], odds = h * left_out_factor(h);
       factors[i] = static_cast<float>(sign * odds);
-      const auto rows = groups.rows(panel, i % lanes);
+      const auto rows = groups.rows(batch, i % lanes);
       for (const auto row : rows) {
         shares.plain[row] = h / static_cast<double>(rows.size());
         shares.left_out[row * count + i / lanes] =
@@ -46,7 +45,7 @@ RowLeverages add_to_shifts(const Basis& reco, const SelectedEvents& events, doub
       }
     }
   };
-  here.shifts += sum_of_products(groups.panels(), count, reco.size(), fill);
+  here.shifts += sum_of_products(groups.simd_batches(), count, reco.size(), fill);
   return shares;
 }
 
@@ -73,11 +72,11 @@ Linearisation::Linearisation(const FitPoint& point)
   const Functions reco{point.bases.reco, *comparison.simulation.reco},
       truth{point.bases.truth, *comparison.truth, point.coefficients};
   covariance = point.signal.covariance_with(reco.basis, comparison, weights);
-  derivatives = sum_of_products(panels_of(weights.size()), reco.size(), truth.size(),
-                                [&](std::size_t panel, float* a, float* b) {
-                                  reco.fill(panel, a);
-                                  weigh_panel(a, reco.size(), weights, panel, a);
-                                  truth.fill(panel, b);
+  derivatives = sum_of_products(simd_batches_of(weights.size()), reco.size(), truth.size(),
+                                [&](std::size_t batch, float* a, float* b) {
+                                  reco.fill(batch, a);
+                                  weigh_simd_batch(a, reco.size(), weights, batch, a);
+                                  truth.fill(batch, b);
                                 });
   add_fakes(reco, truth, weights, derivatives);
   // The derivative by the rate is the prediction itself.
@@ -109,18 +108,18 @@ double shared_leverage(const FitPoint& point, const Linearisation& here, const C
     std::vector keys(own.keys.begin(), own.keys.end());
     keys.insert(keys.end(), other.keys.begin(), other.keys.end());
     const EventGroups groups(own.weights.size() + other.weights.size(), keys);
-    total += sum_of_products(groups.panels(), 1, 1, [&](std::size_t panel, float* a, float* b) {
-               thread_local Floats buffer;
-               float* const parts = at_least(buffer, 2 * size * lanes);
-               float* const weighed = parts + size * lanes;
-               groups.fill({reco, *own.reco}, own.weights, panel, parts);
-               multiply_panel({matrix.data(), size, size, size}, parts, {}, weighed);
-               std::ranges::transform(lane_products(parts, weighed, size), a, [](float h) {
-                 return static_cast<float>(left_out_factor(h));
-               });
-               groups.fill({reco, *other.reco}, other.weights, panel, parts, own.weights.size());
-               std::ranges::copy(lane_products(parts, weighed, size), b);
-             }).values[0];
+    total +=
+        sum_of_products(groups.simd_batches(), 1, 1, [&](std::size_t batch, float* a, float* b) {
+          thread_local Floats buffer;
+          float* const parts = at_least(buffer, 2 * size * lanes);
+          float* const weighed = parts + size * lanes;
+          groups.fill({reco, *own.reco}, own.weights, batch, parts);
+          multiply_simd_batch({matrix.data(), size, size, size}, parts, {}, weighed);
+          std::ranges::transform(lane_products(parts, weighed, size), a,
+                                 [](float h) { return static_cast<float>(left_out_factor(h)); });
+          groups.fill({reco, *other.reco}, other.weights, batch, parts, own.weights.size());
+          std::ranges::copy(lane_products(parts, weighed, size), b);
+        }).values[0];
   };
   const Comparison& nominal = point.comparison;
   for (std::size_t i = 0; i < nominal.data.size(); ++i) add(nominal.data[i], varied.data[i]);

@@ -40,8 +40,8 @@ struct Linearisation {
   DenseMatrix shifts, own_gradients;
 };
 
-/// Σ sᵀ P s′ / (1 − h) over the events of all samples, where s′ is an event's part in r in a
-/// `varied` comparison. Both have the weights of this point.
+/// Returns Σ sᵀ P s′ / (1 − h) over the events of all samples, where s′ is an event's part in r in
+/// a `varied` comparison. Both have the weights of this point.
 double shared_leverage(const FitPoint& point, const Linearisation& here, const Comparison& varied);
 
 }  // namespace unsmear

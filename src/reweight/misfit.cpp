@@ -15,18 +15,18 @@ struct LeftOutSums {
 
   void add(const Basis& reco, const SelectedEvents& events, double sign, const Leverage& leverage) {
     const EventGroups groups(events.weights.size(), events.keys);
-    std::vector<double> weights(events.weights.size()), owns(groups.panels() * lanes);
+    std::vector<double> weights(events.weights.size()), owns(groups.simd_batches() * lanes);
     covariance +=
-        sum_of_squares(groups.panels(), reco.size(), [&](std::size_t panel, float* parts) {
-          groups.fill({reco, *events.reco}, events.weights, panel, parts);
+        sum_of_squares(groups.simd_batches(), reco.size(), [&](std::size_t batch, float* parts) {
+          groups.fill({reco, *events.reco}, events.weights, batch, parts);
           std::array<double, lanes> factors{};
           for (std::size_t lane = 0; const double h : leverage(parts)) {
             const double factor = factors[lane] = left_out_factor(h);
-            owns[panel * lanes + lane] = h * factor * factor;
-            for (const auto row : groups.rows(panel, lane++))
+            owns[batch * lanes + lane] = h * factor * factor;
+            for (const auto row : groups.rows(batch, lane++))
               weights[row] = sign * factor * events.weights[row];
           }
-          weigh_panel(parts, reco.size(), factors, 0, parts);
+          weigh_simd_batch(parts, reco.size(), factors, 0, parts);
         });
     residuals = plus(std::move(residuals), sums_of({reco, *events.reco}, weights));
     singles += sum_of(owns);
@@ -35,7 +35,8 @@ struct LeftOutSums {
 
   std::vector<double> residuals;
   DenseMatrix covariance;
-  /// Of h / (1 − h)², which is what an event gives when it is paired with itself.
+  /// Sums of h / (1 − h)² and of its square. It is what an event gives when it is paired with
+  /// itself.
   double singles = 0, single_squares = 0;
 };
 

@@ -17,8 +17,8 @@ struct Misfit {
   std::vector<Estimate> bins;  ///< Data over prediction, less 1. The error is 0 for an empty bin.
 };
 
-/// Of the simulation with the weights that it has. A fit has set so many `fitted` numbers, and its
-/// nuisances have `added` to the predicted sums.
+/// Returns the misfit of the simulation with the weights that it has. A fit has set so many
+/// `fitted` numbers, and its nuisances have `added` to the predicted sums.
 ///
 /// C comes from the same events as r, so with uneven weights rᵀ C⁻¹ r is far from a χ². In its
 /// place stands T = Σ sᵢᵀ C⁻¹ sⱼ / ((1 − hᵢ)(1 − hⱼ)) over pairs of different events, where the

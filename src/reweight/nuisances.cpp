@@ -24,8 +24,8 @@ Halves residual_halves(const FitPoint& point, const Comparison& own, const Chole
   return {half(0), half(1)};
 }
 
-/// The share of a vector's square on which its two halves agree, and 0 unless that exceeds what
-/// `chance` gives.
+/// Returns the share of a vector's square on which its two halves agree, and 0 unless that exceeds
+/// what `chance` gives.
 double agreed_share(const Halves& halves, double chance) {
   const auto whole = both(halves);
   const double size = dot(whole, whole);
@@ -72,9 +72,9 @@ class ChangeSplitter {
     return parts;
   }
 
-  /// Whether the rest is more than the error of taking the change as linear. If the shape changes
-  /// the prediction by the share x, that error's square is about x² / 2 of the shape's, and far
-  /// less where two sides cancel it.
+  /// Returns whether the rest is more than the error of taking the change as linear. If the shape
+  /// changes the prediction by the share x, that error's square is about x² / 2 of the shape's, and
+  /// far less where two sides cancel it.
   [[nodiscard]] bool has_rest(std::span<const double> shape, const Halves& rest,
                               bool has_two_sides) const {
     const auto whole_rate = both(less_rate_);
@@ -100,9 +100,7 @@ std::vector<double> NuisanceResponse::whole(std::span<const double> coefficients
 
 std::vector<double> NuisanceResponse::actual(std::vector<double> coefficients) const {
   const std::size_t size = coefficients.size();
-  DenseMatrix column(size, 1);
-  column.values = std::move(coefficients);
-  return actual(std::move(column)).values;
+  return actual(DenseMatrix(size, 1, std::move(coefficients))).values;
 }
 
 DenseMatrix NuisanceResponse::actual(DenseMatrix columns) const {

@@ -13,7 +13,7 @@ namespace unsmear {
 struct Nuisance {
   Comparison up;
   std::optional<Comparison> down;
-  double scale = 1;  ///< Of their differences, where they stand for another θ.
+  double scale = 1;  ///< A factor on their differences, where they stand for another θ.
 };
 
 /// What the nuisances add to the predicted sums.
@@ -25,12 +25,12 @@ struct NuisanceResponse {
   NuisanceResponse(std::size_t sums, std::size_t terms, std::size_t nuisances)
       : slopes(sums, nuisances), curvatures(sums, nuisances), mimics(terms, nuisances) {}
 
-  /// To first order in θ.
+  /// Returns the added sums to first order in θ.
   [[nodiscard]] std::vector<double> linear(std::span<const double> coefficients) const;
-  /// With θ² too.
+  /// Returns the added sums to second order in θ.
   [[nodiscard]] std::vector<double> whole(std::span<const double> coefficients) const;
 
-  /// The change of c that a change of the apparent coefficients stands for.
+  /// Returns the change of c that a change of the apparent coefficients stands for.
   [[nodiscard]] std::vector<double> actual(std::vector<double> coefficients) const;
   /// The same for each column.
   [[nodiscard]] DenseMatrix actual(DenseMatrix columns) const;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <ranges>
 
+#include "unsmear/base/quantile.hpp"
 #include "unsmear/reweight/bell_search.hpp"
 #include "unsmear/reweight/event_sums.hpp"
 #include "unsmear/stats/arrays.hpp"
@@ -16,13 +17,14 @@
 namespace unsmear {
 namespace {
 
-constexpr std::size_t most_excesses = 8, window_bins = 24, centres_tried = 100;
-/// Of the events, these shares lie over four widths from a narrow peak: on each side, and in all.
-constexpr double least_on_side = 0.005, least_outside = 0.12;
+constexpr std::size_t max_excesses = 8, window_bins = 24, centres_tried = 100;
+/// At least these shares of the events lie over four widths from a narrow peak: on each side, and
+/// in all.
+constexpr double min_on_side = 0.005, min_outside = 0.12;
 /// A background that is fitted near 0 would leave the height without a bound.
 constexpr double highest_excess = 100;
 /// An excess that is not resolved starts with this share of the width that is seen.
-constexpr double least_true_share = 0.4;
+constexpr double min_true_share = 0.4;
 /// At the window's ends, a ratio is typically bent by this share of itself.
 constexpr double typical_bend = 0.05;
 
@@ -47,9 +49,9 @@ class RangeCounts {
     }
   }
 
-  /// In rising order.
+  /// Returns the finite values in rising order.
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
-  /// The number of the events below this value.
+  /// Returns the number of the events below this value.
   [[nodiscard]] std::size_t rank(double value) const {
     return std::ranges::lower_bound(values_, value) - values_.begin();
   }
@@ -66,7 +68,7 @@ class RangeCounts {
 struct Spectrum {
   const RangeCounts& counts;
   const RangeCounts* expected;
-  double least_merit, least_height;
+  double min_merit, min_height;
   /// Whether nothing is known beyond the last events. A whole spectrum is known to be empty there.
   bool may_be_cut = true;
 };
@@ -75,7 +77,7 @@ struct FittedPeak {
   Peak peak;
   double chi2 = INFINITY, significance = 0;
 
-  /// The squared significance, less what the fit leaves unexplained, as it does at an edge.
+  /// Returns the squared significance, less what the fit leaves unexplained, as it does at an edge.
   [[nodiscard]] double merit() const {
     return significance * significance - 4 * std::max(chi2 - 1.5 * window_bins, 0.0);
   }
@@ -87,7 +89,7 @@ class PeakWindow {
   PeakWindow(const Spectrum& spectrum, const Peak& around)
       : low_(around.centre - Peak::reach * around.width),
         step_(2 * Peak::reach * around.width / window_bins),
-        least_height_(spectrum.least_height),
+        min_height_(spectrum.min_height),
         may_be_cut_(spectrum.may_be_cut),
         bins_(histogram(spectrum.counts)) {
     if (spectrum.expected == nullptr) return;
@@ -130,7 +132,7 @@ class PeakWindow {
     products(2, 2) += stiffness_;
     const Cholesky factor(std::move(products));
     const auto found = factor.solve(sums);
-    if (!(found[3] > least_height_ * std::abs(found[0]))) return {};
+    if (!(found[3] > min_height_ * std::abs(found[0]))) return {};
     for (std::size_t k = 0; k < 3; ++k) peak.background[k] = found[k] / found[3];
     peak.height = found[3] / std::abs(found[0]);
     return {peak, dot(heights, heights) - dot(found, sums), found[3] * factor.factor()(3, 3)};
@@ -162,7 +164,7 @@ class PeakWindow {
     return bins;
   }
 
-  double low_, step_, least_height_;
+  double low_, step_, min_height_;
   bool may_be_cut_;
   double stiffness_ = 0;  ///< The inverse variance of the prior on the background's curvature.
   bool has_ties_ = false;
@@ -173,10 +175,10 @@ bool is_narrow(const Peak& peak, const RangeCounts& counts) {
   const auto events = static_cast<double>(counts.values().size());
   const double below = static_cast<double>(counts.rank(peak.centre - 4 * peak.width)) / events,
                above = 1 - static_cast<double>(counts.rank(peak.centre + 4 * peak.width)) / events;
-  return std::min(below, above) > least_on_side && below + above > least_outside;
+  return std::min(below, above) > min_on_side && below + above > min_outside;
 }
 
-/// The significant peaks of a coarse scan, which steps through the quantiles and widens.
+/// Returns the significant peaks of a coarse scan, which steps through the quantiles and widens.
 std::vector<FittedPeak> scanned_peaks(const Spectrum& spectrum) {
   const RangeCounts& counts = spectrum.counts;
   const auto& values = counts.values();
@@ -190,13 +192,13 @@ std::vector<FittedPeak> scanned_peaks(const Spectrum& spectrum) {
          peak.width *= 1.5) {
       const PeakWindow window(spectrum, peak);
       if (!window.can_hold_peak()) continue;
-      if (const auto own = window.fit(peak); own.merit() > spectrum.least_merit) all.push_back(own);
+      if (const auto own = window.fit(peak); own.merit() > spectrum.min_merit) all.push_back(own);
     }
   }
   return all;
 }
 
-/// The place, width and shape that fit best. Each round takes a finer grid around the last.
+/// Returns the place, width and shape that fit best. Each round takes a finer grid around the last.
 FittedPeak refined(FittedPeak best, const Spectrum& spectrum) {
   for (const double step : {0.2, 0.1, 0.04}) {
     const Peak last = std::exchange(best, {}).peak;
@@ -217,7 +219,7 @@ FittedPeak refined(FittedPeak best, const Spectrum& spectrum) {
   return best;
 }
 
-/// The best peak of each place, the clearest first.
+/// Returns the best peak of each place, the clearest first.
 std::vector<FittedPeak> separate_peaks(const Spectrum& spectrum) {
   auto candidates = scanned_peaks(spectrum);
   std::vector<FittedPeak> peaks;
@@ -231,8 +233,8 @@ std::vector<FittedPeak> separate_peaks(const Spectrum& spectrum) {
   return peaks;
 }
 
-/// The whole distribution as one peak with long tails, such as a Breit-Wigner, if that describes it
-/// with next to no background.
+/// Returns the whole distribution as one peak with long tails, such as a Breit-Wigner, if that
+/// describes it with next to no background.
 std::optional<Peak> long_tailed_peak(Spectrum spectrum) {
   spectrum.may_be_cut = false;
   const auto& values = spectrum.counts.values();
@@ -243,7 +245,7 @@ std::optional<Peak> long_tailed_peak(Spectrum spectrum) {
   if (!(rough.width > 1e-6 * std::abs(rough.centre))) return {};
   auto best = refined({rough}, spectrum);
   if (best.peak.height < 5 ||
-      best.merit() < std::max(spectrum.least_merit, 0.9 * best.significance * best.significance))
+      best.merit() < std::max(spectrum.min_merit, 0.9 * best.significance * best.significance))
     return {};
   const double reach = Peak::reach * best.peak.width;
   const std::size_t within = spectrum.counts.rank(best.peak.centre + reach) -
@@ -252,9 +254,9 @@ std::optional<Peak> long_tailed_peak(Spectrum spectrum) {
   return best.peak;
 }
 
-/// The share of a peak's `seen` width that the detector has not added. The detector's part is the
-/// spread of the events whose truth lies within a quarter width of the `same` peak on the truth's
-/// scale.
+/// Returns the share of a peak's `seen` width that the detector has not added. The detector's part
+/// is the spread of the events whose truth lies within a quarter width of the `same` peak on the
+/// truth's scale.
 double true_share(const Peak& seen, const Peak& same, std::span<const double> reco,
                   std::span<const double> truth) {
   std::vector<double> near;
@@ -262,17 +264,18 @@ double true_share(const Peak& seen, const Peak& same, std::span<const double> re
     if (std::abs(truth[e] - same.centre) < same.width / 4 && std::isfinite(reco[e]))
       near.push_back(reco[e]);
   }
-  if (near.size() < 10) return least_true_share;
-  const double resolution = (order_statistic(near, 0.75) - order_statistic(near, 0.25)) / 1.35;
+  if (near.size() < 10) return min_true_share;
+  const double resolution = (quantile(near, 0.75) - quantile(near, 0.25)) / 1.35;
   return std::sqrt(
-      std::max(1 - std::pow(resolution / seen.width, 2), least_true_share * least_true_share));
+      std::max(1 - std::pow(resolution / seen.width, 2), min_true_share * min_true_share));
 }
 
-/// By how much more a sum varies, at most, because rows that share a key are one event.
+/// Returns the largest factor by which a sum's variance grows because rows that share a key are one
+/// event.
 double variance_factor(const RecoValues& events) {
   const EventGroups groups(events.weights.size(), events.keys);
   double squares = 0;
-  for (std::size_t i = 0; i < groups.panels() * lanes; ++i) {
+  for (std::size_t i = 0; i < groups.simd_batches() * lanes; ++i) {
     double weight = 0;
     for (const auto row : groups.rows(i / lanes, i % lanes)) weight += events.weights[row];
     squares += weight * weight;
@@ -299,7 +302,7 @@ std::vector<Peak> find_peaks(std::span<const double> values, std::span<const dou
   std::vector<Peak> peaks;
   for (const auto& first : separate_peaks(spectrum)) {
     const auto best = refined(first, spectrum);
-    if (best.merit() > spectrum.least_merit && is_narrow(best.peak, counts))
+    if (best.merit() > spectrum.min_merit && is_narrow(best.peak, counts))
       peaks.push_back(best.peak);
   }
   if (!with_bell) return peaks;
@@ -352,7 +355,7 @@ std::vector<Excess> find_excesses(const RecoValues& data, const RecoValues& simu
     }
   }
   std::vector<Excess> clearest;
-  for (const auto& own : by_merit | std::views::take(most_excesses)) clearest.push_back(own.second);
+  for (const auto& own : by_merit | std::views::take(max_excesses)) clearest.push_back(own.second);
   return clearest;
 }
 

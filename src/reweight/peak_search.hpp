@@ -9,11 +9,11 @@
 
 namespace unsmear {
 
-/// The pole of a resonance with these masses, or none if they are all the same.
+/// Returns the pole of a resonance with these masses, or none if they are all the same.
 std::vector<Peak> find_pole(std::span<const double> masses, std::span<const double> weights);
 
-/// Each peak has events on both sides of it, rises by half or more above them, and is beyond
-/// chance. A bell-shaped distribution is itself a peak only `with_bell`.
+/// Finds narrow peaks. Each has events on both sides of it, rises by half or more above them, and
+/// is beyond chance. A bell-shaped distribution is itself a peak only `with_bell`.
 std::vector<Peak> find_peaks(std::span<const double> values, std::span<const double> weights,
                              bool with_bell = false);
 
@@ -30,8 +30,8 @@ struct RecoValues {
   std::span<const std::uint64_t> keys;  ///< As for `EventGroups`.
 };
 
-/// Up to eight, the clearest first. `truth` is that of the `simulation`, and its first
-/// variables are the `measured` ones.
+/// Returns up to eight excesses, the clearest first. `truth` is that of the `simulation`, and its
+/// first variables are the `measured` ones.
 std::vector<Excess> find_excesses(const RecoValues& data, const RecoValues& simulation,
                                   const Table& truth, std::size_t measured);
 

@@ -6,12 +6,12 @@
 namespace unsmear {
 namespace {
 
-/// Of the peak's height. It bounds the weights of a wider peak.
-constexpr double least_background = 0.005;
+/// The lowest background, as a share of the peak's height. It bounds the weights of a wider peak.
+constexpr double min_background = 0.005;
 
 double degrees_of(const Peak& peak) { return (2 << peak.squarings) - 1; }
 
-/// −∂ log shape / ∂t.
+/// Returns −∂ log shape / ∂t.
 double fall_of(const Peak& peak, double t) {
   return (degrees_of(peak) + 1) * t / (degrees_of(peak) + t * t);
 }
@@ -21,10 +21,10 @@ Peak::Weight bell_weight(const Peak& bell, double t, const std::array<double, 3>
   const auto [widening, skew, core_widening] = coefficients;
   const double side = std::copysign(1.0, t), moved = t * std::exp(-widening - side * skew);
   const double changed = std::exp(-widening) * bell.shape(moved);
-  const double share = changed / (changed + least_background), fall = fall_of(bell, moved) * moved;
+  const double share = changed / (changed + min_background), fall = fall_of(bell, moved) * moved;
   // This is how a Breit-Wigner widens, whose tails keep their shape.
   const double square = std::pow(t / core_width, 2), core = 1.5 * (square - 1) / (square + 1);
-  return {(changed + least_background) / (bell.shape(t) + least_background) *
+  return {(changed + min_background) / (bell.shape(t) + min_background) *
               std::exp(core_widening * core),
           {share * (fall - 1), share * fall * side, core}};
 }
@@ -67,7 +67,7 @@ Peak::Weight Peak::weight(double t, std::span<const double> coefficients) const 
   }
   const double near = std::clamp(t, -reach, reach), own = std::exp(area) * changed;
   const double below =
-      std::max(background[0] + near * (background[1] + near * background[2]), least_background);
+      std::max(background[0] + near * (background[1] + near * background[2]), min_background);
   return with((own + below) / (shape(t) + below), own / (own + below), own / (own + below));
 }
 

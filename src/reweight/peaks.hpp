@@ -31,12 +31,12 @@ struct Peak {
   /// The shape has ν = 2 × 2^squarings − 1. So 0 is a Breit-Wigner, and 5 is nearly normal.
   int squarings = 0;
   std::array<double, 3> background{};  ///< The coefficients of 1, t and t².
-  double height = 0;                   ///< Of an excess over its background, as first seen.
-  /// Of a bell: its values at normal scores that lie `score_step` apart, and evenly around 0. Then
-  /// t is that score, in which every bell is a normal one, however it is skewed or cut.
+  double height = 0;                   ///< An excess's height over its background, as first seen.
+  /// A bell's values at normal scores that lie `score_step` apart, and evenly around 0. Then t is
+  /// that score, in which every bell is a normal one, however it is skewed or cut.
   std::vector<double> quantiles;
   static constexpr double score_step = 0.8;
-  /// Of one among several bells, the valleys on its two sides. It leaves other events alone.
+  /// The valleys on the two sides of one among several bells, which leaves other events alone.
   std::array<double, 2> range{-INFINITY, INFINITY};
 
   /// Its coefficients are the shift in widths, and the logarithms of the factors on its width and
@@ -45,7 +45,7 @@ struct Peak {
   /// core's width against its tails'.
   [[nodiscard]] std::size_t terms() const { return kind == Kind::pole ? 1 : 3; }
 
-  /// The t of a finite value, or NaN outside the `range`.
+  /// Returns the t of a finite value, or NaN outside the `range`.
   [[nodiscard]] double position(double value) const;
   [[nodiscard]] double shape(double t) const;
 
@@ -53,7 +53,7 @@ struct Peak {
     double factor;
     std::array<double, 3> slopes;  ///< ∂ log factor / ∂ coefficient.
   };
-  /// Without `coefficients`, they are 0.
+  /// Returns the weight at t. Missing `coefficients` count as 0.
   [[nodiscard]] Weight weight(double t, std::span<const double> coefficients) const;
 };
 

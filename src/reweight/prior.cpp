@@ -10,7 +10,7 @@
 namespace unsmear {
 namespace {
 
-constexpr double least_core = 0.02, core_in_errors = 0.4;
+constexpr double min_core = 0.02, core_in_errors = 0.4;
 /// The slab is widest for bins with less than about this share of the events, and falls as the
 /// share's square above it: a broad bin dilutes a narrow feature, and the smooth terms follow it.
 constexpr double narrow_share = 0.02, widest_slab = 0.62;
@@ -24,15 +24,15 @@ constexpr double towering_slab = 10, towering_odds = 0.01;
 constexpr std::size_t rival_bins = 2;
 constexpr double odds_within = 0.4, odds_on_edge = 0.15;
 
-/// Of a part against the rest of the whole, up to 100.
+/// Returns the odds of a part against the rest of the whole, up to 100.
 double odds_of(double part, double whole) {
   return whole > 0 ? std::max(part, 0.0) / std::max(whole - part, 0.01 * whole) : 0;
 }
 
-/// 1 − ρ², for the reco number that is most correlated with a truth variable. Both are taken by
-/// their places among the knots, so that no tail decides.
+/// Returns 1 − ρ², for the reco number that is most correlated with a truth variable. Both are
+/// taken by their places among the knots, so that no tail decides.
 double blur_of(const Basis& basis, std::size_t variable, const Comparison& comparison) {
-  constexpr std::size_t fewest_events = 100, most_events = 5000;
+  constexpr std::size_t min_events = 100, max_events = 5000;
   const auto& axes = basis.axes().all();
   const std::size_t axis = std::ranges::find(axes, variable, &Axes::Axis::variable) - axes.begin();
   if (axis == axes.size()) return 1;
@@ -41,17 +41,17 @@ double blur_of(const Basis& basis, std::size_t variable, const Comparison& compa
   double closest = 0;
   for (std::size_t i = 0; i < width; ++i) {
     std::vector<std::vector<double>> pairs;
-    for (std::size_t e = 0; e < truth.events; e += 1 + truth.events / most_events) {
+    for (std::size_t e = 0; e < truth.events; e += 1 + truth.events / max_events) {
       const double x = truth.places[e * basis.width() + axis], y = reco.places[e * width + i];
       if (!std::isnan(x + y)) pairs.push_back({x, y});
     }
-    if (pairs.size() < fewest_events) continue;
+    if (pairs.size() < min_events) continue;
     closest = std::max(closest, std::pow(correlation_of(covariance_of(pairs))(0, 1), 2));
   }
   return 1 - closest;
 }
 
-/// The size of a coefficient, as far as it stands above its noise; at most 1.
+/// Returns the size of a coefficient, as far as it stands above its noise; at most 1.
 double clear_size(double mean, double variance) {
   return std::min(mean * mean / std::sqrt(mean * mean + 4 * variance), 1.0);
 }
@@ -70,7 +70,7 @@ struct Cavity {
   }
 };
 
-/// A group's coefficients, turned so that they are independent.
+/// Returns a group's coefficients, turned so that they are independent.
 std::vector<Cavity> cavities(const Basis::Group& group, const DenseMatrix& covariance,
                              std::span<const double> means, double prior) {
   std::vector<std::size_t> own(group.size);
@@ -86,9 +86,9 @@ std::vector<Cavity> cavities(const Basis::Group& group, const DenseMatrix& covar
   return all;
 }
 
-/// What the log evidence gains if so many coefficients from the `first` each get `more` variance.
-/// With their posterior mean m and covariance Σ under the variances S, the data's covariance has
-/// the inverse A = S⁻¹ − S⁻¹ Σ S⁻¹ along them, and their score is b = S⁻¹ m.
+/// Returns what the log evidence gains if so many coefficients from the `first` each get `more`
+/// variance. With their posterior mean m and covariance Σ under the variances S, the data's
+/// covariance has the inverse A = S⁻¹ − S⁻¹ Σ S⁻¹ along them, and their score is b = S⁻¹ m.
 double widening_gain(const DenseMatrix& covariance, std::span<const double> means,
                      std::span<const double> variances, std::size_t first, std::size_t count,
                      double more) {
@@ -105,8 +105,9 @@ double widening_gain(const DenseMatrix& covariance, std::span<const double> mean
   return (more * dot(score, factor.solve(score)) - factor.log_determinant()) / 2;
 }
 
-/// The prior variance that gives the coefficients the mean square which they have on average over
-/// the posterior of the group's width. This is expectation propagation with a site of mean 0.
+/// Returns the prior variance that gives the coefficients the mean square which they have on
+/// average over the posterior of the group's width. This is expectation propagation with a site of
+/// mean 0.
 double matched_variance(const Basis::Group& group, double scale,
                         std::span<const Cavity> coefficients) {
   using enum Basis::Group::Kind;
@@ -145,16 +146,16 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
              std::size_t nuisances)
     : basis_(truth), variances_(truth.size() + nuisances, 1) {
   const auto& weights = comparison.simulation.weights;
-  const Cells &true_cells = comparison.truth->cells,
-              &seen_cells = comparison.simulation.reco->cells;
+  const BinIndices &true_bins = comparison.truth->bin_indices,
+                   &seen_bins = comparison.simulation.reco->bin_indices;
   std::vector<double> held(1 + truth.bins()), kept(held.size()), seen(held.size());
   double total = 0;
   for (const double weight : weights) total += std::abs(weight);
-  for (std::size_t i = 0; i < true_cells.size(); ++i) {
+  for (std::size_t i = 0; i < true_bins.size(); ++i) {
     const double weight = std::abs(weights[i / comparison.truth->spectra()]);
-    held[true_cells[i]] += weight;
-    seen[seen_cells[i]] += weight;
-    if (seen_cells[i] == true_cells[i]) kept[true_cells[i]] += weight;
+    held[true_bins[i]] += weight;
+    seen[seen_bins[i]] += weight;
+    if (seen_bins[i] == true_bins[i]) kept[true_bins[i]] += weight;
   }
   for (const auto& group : truth.groups()) {
     // Where the detector resolves a bell, the bins and the curve follow its flanks and its core.
@@ -171,7 +172,7 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
       const double odds = std::min(odds_of(kept[bin], held[bin]),
                                    odds_of(outside - (seen[bin] - kept[bin]), outside));
       const double core =
-          std::hypot(least_core, group.scale, core_in_errors * bin_errors[bin - 1] * odds * odds);
+          std::hypot(min_core, group.scale, core_in_errors * bin_errors[bin - 1] * odds * odds);
       const double slab = std::pow(narrow_share * total / held[bin], 2);
       variance = std::min(core * core, 1.0);
       bins_.push_back({variance, std::pow(std::min(slab, widest_slab), 2), group.variable});
@@ -219,7 +220,7 @@ void Prior::adapt_bins(const Evidence& evidence) {
   const auto covariance = evidence.posterior_covariance(variances_);
   const auto means = product(covariance, evidence.linear);
 
-  /// Lies in the bins from `low` to `high`.
+  /// A feature that lies in the bins from `low` to `high`.
   struct Feature {
     std::size_t low, high;
     double odds, variance;

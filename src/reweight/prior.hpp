@@ -12,7 +12,7 @@ struct Evidence {
   DenseMatrix precision;
   std::vector<double> linear;
 
-  /// Σ, under a normal prior with these variances.
+  /// Returns Σ under a normal prior with these variances.
   [[nodiscard]] DenseMatrix posterior_covariance(std::span<const double> variances) const;
 };
 
@@ -46,7 +46,7 @@ class Prior {
 
   const Basis& basis_;
   std::vector<Bin> bins_;
-  std::vector<double> factors_;  ///< On each group's typical width.
+  std::vector<double> factors_;  ///< The factor on each group's typical width.
   std::vector<double> variances_;
   bool is_adapted_ = false;
 };

@@ -9,12 +9,12 @@
 namespace unsmear {
 namespace {
 
-/// Adds `weight` to the total and to the bins of an event, in one lane of a panel.
+/// Adds `weight` to the total and to the bins of an event, in one lane of a SIMD batch.
 void count_in(const CountedEvents& events, std::size_t row, double weight, float* lane) {
   lane[0] += static_cast<float>(weight);
-  const std::size_t spectra = events.cells.size() / events.weights.size();
-  for (const std::size_t cell : events.cells.subspan(row * spectra, spectra)) {
-    if (cell > 0) lane[cell * lanes] += static_cast<float>(weight);
+  const std::size_t spectra = events.bin_indices.size() / events.weights.size();
+  for (const std::size_t bin : events.bin_indices.subspan(row * spectra, spectra)) {
+    if (bin > 0) lane[bin * lanes] += static_cast<float>(weight);
   }
 }
 
@@ -24,7 +24,7 @@ std::vector<double> sizes_of(std::span<const double> weights) {
   return sizes;
 }
 
-/// Σ weight × f fᵀ, made regular, as the functions are not independent.
+/// Returns Σ weight × f fᵀ, made regular, as the functions are not independent.
 DenseMatrix regular_products(const Functions& f, std::span<const double> weights) {
   auto products = sum_of_squares(f, weights);
   const double least = 1e-15 * products(0, 0);
@@ -38,14 +38,15 @@ Propagation::Propagation(const WeightFit& fit, const CountedEvents& events) : fi
   const Functions terms{fit.bases().truth, *events.truth, fit.coefficients()};
   const std::size_t sums = events.sums, count = fit.coefficients().size();
   // The nuisances' columns stay 0.
-  gradients_ = sum_of_products(
-      panels_of(events.weights.size()), sums, count, [&](std::size_t panel, float* a, float* b) {
-        terms.fill(panel, b);
-        std::fill_n(a, sums * lanes, 0.0F);
-        const std::size_t first = panel * lanes;
-        for (std::size_t e = first; e < std::min(first + lanes, events.weights.size()); ++e)
-          count_in(events, e, events.weights[e], a + e - first);
-      });
+  gradients_ = sum_of_products(simd_batches_of(events.weights.size()), sums, count,
+                               [&](std::size_t batch, float* a, float* b) {
+                                 terms.fill(batch, b);
+                                 std::fill_n(a, sums * lanes, 0.0F);
+                                 const std::size_t first = batch * lanes;
+                                 for (std::size_t e = first;
+                                      e < std::min(first + lanes, events.weights.size()); ++e)
+                                   count_in(events, e, events.weights[e], a + e - first);
+                               });
   const auto gain = product(gradients_, fit.gain());
   gain_.assign(gain.values.begin(), gain.values.end());
 }
@@ -57,13 +58,13 @@ DenseMatrix Propagation::of_sample(const SelectedEvents& selected,
   std::vector keys(selected.keys.begin(), selected.keys.end());
   keys.insert(keys.end(), truth.keys.begin(), truth.keys.end());
   const EventGroups groups(seen + truth.weights.size(), keys);
-  return sum_of_squares(groups.panels(), sums, [&](std::size_t panel, float* a) {
+  return sum_of_squares(groups.simd_batches(), sums, [&](std::size_t batch, float* a) {
     thread_local Floats buffer;
     float* const parts = at_least(buffer, reco.size() * lanes);
-    groups.fill(reco, selected.weights, panel, parts);
-    multiply_panel({gain_.data(), sums, reco.size(), reco.size()}, parts, {}, a);
+    groups.fill(reco, selected.weights, batch, parts);
+    multiply_simd_batch({gain_.data(), sums, reco.size(), reco.size()}, parts, {}, a);
     for (std::size_t lane = 0; lane < lanes; ++lane) {
-      for (const auto row : groups.rows(panel, lane)) {
+      for (const auto row : groups.rows(batch, lane)) {
         if (row >= seen) count_in(truth, row - seen, -truth.weights[row - seen], a + lane);
       }
     }
@@ -101,8 +102,8 @@ SumMatcher::SumMatcher(const Functions& functions, std::span<const double> weigh
       products_(regular_products(functions, sizes_)) {}
 
 std::vector<double> SumMatcher::operator()(std::span<const double> sums) const {
-  DenseMatrix change(1, functions_.size());
-  change.values = products_.solve(minus({sums.begin(), sums.end()}, sums_));
+  const DenseMatrix change(1, functions_.size(),
+                           products_.solve(minus({sums.begin(), sums.end()}, sums_)));
   const auto shares = values_of(functions_, change);
   std::vector weights(weights_.begin(), weights_.end());
   for (std::size_t e = 0; e < weights.size(); ++e) weights[e] += sizes_[e] * shares[e];

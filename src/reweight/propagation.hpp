@@ -15,7 +15,7 @@ struct CountedEvents {
   const PlacedEvents* truth = nullptr;
   std::span<const double> weights;
   std::span<const std::uint64_t> keys;
-  std::span<const Cells::value_type> cells;  ///< Of the bins that are summed, not of the basis's.
+  std::span<const BinIndices::value_type> bin_indices;  ///< For the summed bins, not the basis's.
   std::size_t sums = 1;
 };
 
@@ -24,14 +24,14 @@ class Propagation {
   /// `events` have their fitted weights. The fit must outlive this.
   Propagation(const WeightFit& fit, const CountedEvents& events);
 
-  /// The covariance from one sample's own fluctuation, of the fitted sums less those of `truth`.
-  /// Each event's influence is what it adds at reco level, carried through the fit, less what it
-  /// adds to `truth`. For the simulation, with the fitted weights, this is its part in the result's
-  /// covariance; for data and backgrounds that is the one without a truth.
+  /// Returns the covariance from one sample's own fluctuation, of the fitted sums less those of
+  /// `truth`. Each event's influence is what it adds at reco level, carried through the fit, less
+  /// what it adds to `truth`. For the simulation, with the fitted weights, this is its part in the
+  /// result's covariance; for data and backgrounds that is the one without a truth.
   [[nodiscard]] DenseMatrix of_sample(const SelectedEvents& selected,
                                       const CountedEvents& truth = {}) const;
 
-  /// Of what the data leave open.
+  /// Returns the covariance of what the data leave open.
   [[nodiscard]] DenseMatrix of_prior() const;
 
  private:
@@ -46,21 +46,21 @@ class FineNoise {
   /// `variances` are those of each event's change before that. The functions must outlive this.
   FineNoise(const Functions& functions, std::vector<double> variances);
 
-  /// One after the other, for each of the `streams`, the changes of all events with these `keys`.
+  /// Returns the changes of all events with these `keys`, for one of the `streams` after the other.
   [[nodiscard]] std::vector<float> operator()(std::span<const Random> streams,
                                               std::span<const std::uint64_t> keys) const;
 
  private:
   Functions functions_;
   std::vector<double> variances_;
-  DenseMatrix inverse_;  ///< Of Σ variance × f fᵀ.
+  DenseMatrix inverse_;  ///< The inverse of Σ variance × f fᵀ.
 };
 
 /// Changes some events' weights as little as possible, so that they have other sums of a basis's
 /// functions. A result on other simulated events is carried over to the nominal ones in this way.
 class SumMatcher {
  public:
-  /// All must outlive this.
+  /// The arguments must outlive this.
   SumMatcher(const Functions& functions, std::span<const double> weights);
 
   [[nodiscard]] std::vector<double> operator()(std::span<const double> sums) const;

@@ -12,7 +12,7 @@
 namespace unsmear {
 namespace {
 
-constexpr int fewest_steps = 4, most_steps = 20, most_refit_steps = 40;
+constexpr int min_steps = 4, max_steps = 20, max_refit_steps = 40;
 /// The fit has settled after a step that changes χ² by less than `small_step`, or by less than
 /// `modest_step` and log w by less than `short_step`. Further steps would only follow the filter's
 /// noise.
@@ -21,8 +21,8 @@ constexpr double small_step = 1, modest_step = 10, short_step = 0.1;
 /// second.
 constexpr double longest_step = 0.6, longest_pole_step = 5;
 
-/// The score test against c = 0 but for the rate. It weighs directions as the unadapted prior does,
-/// and is then a sum of χ²s with the weights R = Σ × precision, taken as one scaled χ².
+/// Returns the score test against c = 0 but for the rate. It weighs directions as the unadapted
+/// prior does, and is then a sum of χ²s with the weights R = Σ × precision, taken as one scaled χ².
 double significance_of(const Evidence& evidence, std::span<const double> variances) {
   const auto covariance = evidence.posterior_covariance(variances);
   const auto& linear = evidence.linear;
@@ -40,9 +40,9 @@ double significance_of(const Evidence& evidence, std::span<const double> varianc
 }
 
 /// Takes steps, but none longer than the simulation's weights can follow.
-class Stepper {
+class StepLimiter {
  public:
-  Stepper(const Basis& truth, const Comparison& comparison)
+  StepLimiter(const Basis& truth, const Comparison& comparison)
       : basis_(truth),
         events_(*comparison.truth),
         evened_(half_evened(comparison.simulation.weights)) {}
@@ -50,8 +50,7 @@ class Stepper {
   /// Takes up to this `share` of the step. Returns its whole length in log w.
   double move(std::vector<double>& coefficients, std::span<const double> step, double share) const {
     // The sums are nearly linear in a pole, however uneven its weights are.
-    DenseMatrix others(1, step.size());
-    others.values.assign(step.begin(), step.end());
+    DenseMatrix others(1, step.size(), {step.begin(), step.end()});
     double poles = 0;
     for (std::size_t k = 1; k <= basis_.poles(); ++k)
       poles += std::pow(std::exchange(others(0, k), 0), 2);
@@ -77,7 +76,7 @@ class Stepper {
   std::vector<double> evened_;
 };
 
-/// The relative statistical errors of the bins at reco level.
+/// Returns the relative statistical errors of the bins at reco level.
 std::vector<double> bin_errors(const Basis& reco, const DenseMatrix& covariance,
                                std::span<const double> predicted) {
   std::vector<double> errors;
@@ -88,8 +87,8 @@ std::vector<double> bin_errors(const Basis& reco, const DenseMatrix& covariance,
   return errors;
 }
 
-/// How far each whitened sum is a new one, from 0 to 1. The rest of its variance is what making the
-/// covariance `regular` has added.
+/// Returns how far each whitened sum is a new one, from 0 to 1. The rest of its variance is what
+/// making the covariance `regular` has added.
 std::vector<double> filled_shares(const DenseMatrix& whitening, const DenseMatrix& regular,
                                   const DenseMatrix& covariance) {
   std::vector<double> filled(whitening.rows, 1);
@@ -109,7 +108,7 @@ struct WeightFit::Step {
   std::optional<Linearisation> here;
   std::optional<FilteredDerivatives> derivatives;
   DenseMatrix freedom;           ///< As for `FitPoint`.
-  std::vector<double> gradient;  ///< Of the log likelihood.
+  std::vector<double> gradient;  ///< The log likelihood's gradient.
   Evidence evidence;
 };
 
@@ -168,11 +167,11 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
   const Signal signal(bases.reco, comparison);
   coefficients_ = first_guess(bases, comparison, signal);
   coefficients_.resize(bases.truth.size() + nuisances.size());
-  const Stepper stepper(bases.truth, comparison);
+  const StepLimiter limiter(bases.truth, comparison);
   Step step{.freedom = DenseMatrix(summary_.sums, summary_.sums)};
   double share = 1;
   std::vector<double> last(coefficients_.size());
-  for (int done = 0; done < fewest_steps || (done < most_steps && !summary_.is_converged); ++done) {
+  for (int done = 0; done < min_steps || (done < max_steps && !summary_.is_converged); ++done) {
     monitor.stop_if_cancelled();
     monitor.progress({"fitting the weights", done});
     linearise({bases, comparison, signal, coefficients_, step.freedom}, nuisances, step);
@@ -180,10 +179,10 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
     for (std::size_t k = 1; k < slope.size(); ++k) slope[k] -= coefficients_[k] / variances_[k];
     const auto change = product(covariance_, slope);
     // The covariance and the widths move with the coefficients, which can make steps overshoot.
-    if (done >= fewest_steps && dot(last, slope) < 0) share = std::max(0.8 * share, 0.4);
+    if (done >= min_steps && dot(last, slope) < 0) share = std::max(0.8 * share, 0.4);
     last = change;
     const auto before = coefficients_;
-    const double length = stepper.move(coefficients_, response_.actual(change), share);
+    const double length = limiter.move(coefficients_, response_.actual(change), share);
     residuals_ =
         minus(residuals_, product(step.here.value().derivatives, minus(coefficients_, before)));
     summary_.is_converged = dot(change, slope) < (length < short_step ? modest_step : small_step);
@@ -214,9 +213,9 @@ WeightFit::Refit WeightFit::refit(const Comparison& comparison, Data data) const
   coefficients[0] += std::log(simulated_ / sum_of(comparison.simulation.weights));
   auto signal = residuals(bases_.reco, comparison, {}).values;
   if (data == Data::observed) signal = minus(signal, residuals_);
-  const Stepper stepper(bases_.truth, comparison);
+  const StepLimiter limiter(bases_.truth, comparison);
   double size = INFINITY, share = 1;
-  for (int done = 0; done < most_refit_steps && size > tolerance; ++done) {
+  for (int done = 0; done < max_refit_steps && size > tolerance; ++done) {
     const auto moved = minus(coefficients, coefficients_);
     const auto predicted = sums_of({bases_.reco, *comparison.simulation.reco},
                                    reweighted(bases_.truth, comparison, coefficients));
@@ -230,7 +229,7 @@ WeightFit::Refit WeightFit::refit(const Comparison& comparison, Data data) const
     if (size < 1) {
       for (std::size_t k = 0; k < change.size(); ++k) coefficients[k] += share * change[k];
     } else {
-      stepper.move(coefficients, change, share);
+      limiter.move(coefficients, change, share);
     }
   }
   result.is_converged = size < 0.2;
@@ -256,7 +255,7 @@ DenseMatrix WeightFit::open() const {
 }
 
 std::vector<WeightFit::Change> WeightFit::changes() const {
-  constexpr double least_significance = 3;
+  constexpr double min_significance = 3;
   std::vector<Change> all;
   for (const auto& group : std::span(bases_.truth.groups()).subspan(1)) {
     std::vector<std::size_t> own(group.size);
@@ -265,7 +264,7 @@ std::vector<WeightFit::Change> WeightFit::changes() const {
                            .whiten(std::vector(&coefficients_[group.first],
                                                &coefficients_[group.first] + group.size));
     const double significance = std::sqrt(dot(pulls, pulls));
-    if (significance > least_significance) all.push_back({&group, significance});
+    if (significance > min_significance) all.push_back({&group, significance});
   }
   std::ranges::sort(all, std::greater(), &Change::significance);
   return all;

@@ -21,7 +21,7 @@ class WeightFit {
     std::size_t sums = 0;
     double fitted = 0;  ///< The effective number of coefficients.
     bool is_converged = false;
-    /// In σ, of the data's need for more than the rate.
+    /// How clearly the data need more than a change of the rate [σ].
     double significance = 0;
   };
 
@@ -39,20 +39,21 @@ class WeightFit {
   [[nodiscard]] const Bases& bases() const { return bases_; }
   [[nodiscard]] const std::vector<double>& coefficients() const { return coefficients_; }
   [[nodiscard]] const Summary& summary() const { return summary_; }
-  /// Of the fitted weights, on the samples of the fit.
+  /// Returns the misfit of the fitted weights, on the samples of the fit.
   [[nodiscard]] Misfit misfit(const Comparison& comparison) const;
-  /// The most significant first.
+  /// Returns the groups that the data ask for, the most significant first.
   [[nodiscard]] std::vector<Change> changes() const;
 
-  /// Σ, the posterior covariance of the apparent coefficients, as `NuisanceResponse` has them.
+  /// Returns Σ, the posterior covariance of the apparent coefficients, as `NuisanceResponse` has
+  /// them.
   [[nodiscard]] const DenseMatrix& covariance() const { return covariance_; }
-  /// Whether the data can tell this nuisance from another truth. If not, it stays at 0.
+  /// Returns whether the data can tell this nuisance from another truth. If not, it stays at 0.
   [[nodiscard]] bool tells(std::size_t nuisance) const { return response_.is_told[nuisance]; }
-  /// What 1σ of a nuisance's prior leaves in the coefficients.
+  /// Returns what 1σ of a nuisance's prior leaves in the coefficients.
   [[nodiscard]] std::vector<double> shift_of(std::size_t nuisance) const;
-  /// ∂c / ∂r = Σ Jᵀ C⁻¹.
+  /// Returns ∂c / ∂r = Σ Jᵀ C⁻¹.
   [[nodiscard]] const DenseMatrix& gain() const { return gain_; }
-  /// What the data leave open: this times standard normal numbers is a possible error of c.
+  /// Returns what the data leave open: this times standard normal numbers is a possible error of c.
   [[nodiscard]] DenseMatrix open() const;
 
   struct Refit {

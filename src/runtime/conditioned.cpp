@@ -6,27 +6,29 @@
 
 namespace unsmear {
 
-Conditioned::Conditioned(const ModelContent& model, std::span<const double> reco,
+Conditioned::Conditioned(const ModelParts& model, std::span<const double> given,
                          std::span<std::uint8_t> flags, RecoProfile* profile,
                          std::span<const double> weights)
-    : row_width_(model.coordinates.view_side().width()),
+    : row_width_(model.coordinates.view_schema().width()),
       features_(model.coordinates.targets.size()),
       flow_width_(conditions_of(model.sampler)) {
   const Coordinates& c = model.coordinates;
   rows_.reserve(flags.size() * row_width_);
   for (std::size_t event = 0; event < flags.size(); ++event) {
     if ((flags[event] & flag::unusable) != 0) continue;
-    const double* own = &reco[event * c.reco.width()];
-    const std::uint8_t found = c.reco.flags(own);
+    const double* own = given.data() + event * c.given.width();
+    const std::uint8_t found = c.given.flags(own);
     flags[event] |= found == flag::outside ? flag::crowded : found;
     if ((found & flag::unusable) != 0) continue;
-    const DealtEvent dealt(c.dealing, c.reco, own);
-    events_.push_back({event, rows_.size() / row_width_, dealt.deals(), dealt.mirror()});
-    for (std::size_t deal = 0; deal < dealt.deals(); ++deal) dealt.append_view(deal, rows_);
+    const AssignedEvent assigned(c.jet_assignment, c.given, own);
+    events_.push_back({event, views(), assigned.assignments(), assigned.mirror()});
+    log_shares_.resize(views() + assigned.assignments());
+    for (std::size_t assignment = 0; assignment < assigned.assignments(); ++assignment)
+      assigned.append_view(assignment, rows_);
   }
 
   const std::size_t width = c.conditions.size();
-  log_shares_.resize(rows_.size() / row_width_);
+
   conditions_.resize(views() * width);
   origins_.resize(views() * features_);
   std::vector<std::uint8_t> view_flags(views());
@@ -34,7 +36,7 @@ Conditioned::Conditioned(const ModelContent& model, std::span<const double> reco
     view_flags[view] = c.condition(row(view), &conditions_[view * width]);
     c.origins(row(view), &origins_[view * features_]);
   }
-  if (model.dealer) weigh_deals(*model.dealer);
+  if (model.assignment_network) weigh_assignments(*model.assignment_network);
 
   for (const auto& usable : events_) {
     const std::size_t view = likeliest_view(usable);
@@ -42,7 +44,7 @@ Conditioned::Conditioned(const ModelContent& model, std::span<const double> reco
     if (profile != nullptr)
       profile->add({&conditions_[view * width], width}, weights[usable.event]);
   }
-  conditions_ = encode_sets(model.encoders, std::move(conditions_), width);
+  conditions_ = encode_conditions(model.encoders, std::move(conditions_), width);
   if (const auto* inn = std::get_if<Inn>(&model.sampler)) {
     conditions_ = inn->coordinates.cartesian_points(rows_);
   }
@@ -53,7 +55,7 @@ std::size_t Conditioned::likeliest_view(const Usable& event) const {
   return event.first_view + (std::ranges::max_element(shares) - shares.begin());
 }
 
-void Conditioned::weigh_deals(const Mlp& classifier) {
+void Conditioned::weigh_assignments(const Mlp& classifier) {
   std::ranges::copy(classifier.evaluate(conditions_), log_shares_.begin());
   for (const auto& usable : events_) {
     const double total = log_sum(log_shares(usable));

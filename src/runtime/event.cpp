@@ -2,34 +2,34 @@
 
 #include <algorithm>
 
-#include "unsmear/base/errors.hpp"
-#include "unsmear/spec/card_sides.hpp"
+#include "unsmear/event/schema.hpp"
 
 namespace unsmear {
 
-Event::Event(std::shared_ptr<const Side> side) : side_(std::move(side)), row_(side_->width()) {
-  for (const auto& own : side_->slots()) {
-    if (own.has_particles() || own.name == no_condition) continue;
+Event::Event(std::shared_ptr<const EventSchema> schema)
+    : schema_(std::move(schema)), row_(schema_->width()) {
+  for (const auto& own : schema_->slots()) {
+    if (own.has_particles()) continue;
     std::fill_n(&row_[own.offset], own.size, std::nan(""));
   }
 }
 
-Event::Event(std::shared_ptr<const Side> side, std::span<const double> row)
-    : side_(std::move(side)), row_(row.begin(), row.end()) {
-  if (row.size() != side_->width()) {
-    throw InputError("a row has {} values, but needs {}", row.size(), side_->width());
+Event::Event(std::shared_ptr<const EventSchema> schema, std::span<const double> row)
+    : schema_(std::move(schema)), row_(row.begin(), row.end()) {
+  if (row.size() != schema_->width()) {
+    throw InputError("a row has {} values, but needs {}", row.size(), schema_->width());
   }
 }
 
-std::span<const double> Event::row_for(const Side& side) const {
-  if (&side != side_.get() && !std::ranges::equal(side.slots(), side_->slots())) {
+std::span<const double> Event::row_for(const EventSchema& schema) const {
+  if (&schema != schema_.get() && schema != *schema_) {
     throw InputError("the event has other objects than the model takes in its place");
   }
   return row_;
 }
 
 const Slot& Event::slot(std::string_view name, bool particles) const {
-  const Slot& found = side_->slot(name);
+  const Slot& found = schema_->slot(name);
   if (found.has_particles() != particles) {
     throw InputError(
         "'{}' holds {}", name,
@@ -43,9 +43,11 @@ Event& Event::set(std::string_view name, const FourVector& particle) {
 }
 
 Event& Event::set(std::string_view name, std::span<const FourVector> collection) {
-  std::vector<double> values(4 * collection.size());
-  for (std::size_t i = 0; i < collection.size(); ++i) collection[i].store(&values[4 * i]);
-  Side::put(slot(name, true), values, row_.data());
+  const Slot& own = slot(name, true);
+  std::vector<double> values(own.stride() * collection.size(), std::nan(""));
+  for (std::size_t i = 0; i < collection.size(); ++i)
+    collection[i].store(&values[own.stride() * i]);
+  own.put(values, row_.data());
   return *this;
 }
 
@@ -54,7 +56,7 @@ Event& Event::set(std::string_view name, double number) {
 }
 
 Event& Event::set(std::string_view name, std::span<const double> numbers) {
-  Side::put(slot(name, false), numbers, row_.data());
+  slot(name, false).put(numbers, row_.data());
   return *this;
 }
 
@@ -63,7 +65,7 @@ FourVector Event::particle(std::string_view name) const {
   if (own.kind != Slot::Kind::particle) {
     throw InputError("'{}' is a collection, not one particle", name);
   }
-  return FourVector::load(&row_[own.offset]);
+  return own.particle(row_.data());
 }
 
 std::span<const double> Event::numbers(std::string_view name) const {

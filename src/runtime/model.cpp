@@ -1,43 +1,40 @@
-#include "unsmear/runtime/model.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
-#include "unsmear/base/errors.hpp"
 #include "unsmear/base/log_terms.hpp"
-#include "unsmear/events/sample_cuts.hpp"
+#include "unsmear/event/sample_cuts.hpp"
 #include "unsmear/runtime/conditioned.hpp"
-#include "unsmear/spec/card_sides.hpp"
+#include "unsmear/runtime/model_parts.hpp"
 
 namespace unsmear {
 namespace {
 
 /// How often a sample that is unphysical or fails a cut is drawn again.
-constexpr int most_draws = 200;
+constexpr int max_draws = 200;
 /// Later draws are of so few samples that waiting for an accelerator takes longer than making them.
 /// The round decides, and not their number, so that a sample does not depend on the others.
 constexpr int accelerated_draws = 2;
 
 /// Judges the draws of a model's samples, round after round.
 ///
-/// A sample that only the learned thresholds have held back for `most_draws` rounds belongs to an
+/// A sample that only the learned thresholds have held back for `max_draws` rounds belongs to an
 /// event beyond the training sample, which is flagged. Its next draws are blurred more and more, to
 /// reach into the thresholds. If as many fail again, it gets a last run of draws that may break
 /// them.
 class DrawJudge {
  public:
-  DrawJudge(const ModelContent& model, std::size_t samples)
+  DrawJudge(const ModelParts& model, std::size_t samples)
       : thresholds_(model.coordinates.thresholds),
-        cuts_(model.analysis, model.coordinates.truth),
+        cuts_(model.analysis, model.coordinates.sampled),
         is_held_back_(samples) {}
 
   static void blur(int round, Random& random, std::span<float> point) {
-    if (round < most_draws || round >= 2 * most_draws) return;
+    if (round < max_draws || round >= 2 * max_draws) return;
     // The coordinates are standard normal. Cauchy noise moves one of them far and spares the rest.
     constexpr double farthest = 8;
-    const double width = 1.0 * (round - most_draws) / most_draws;
+    const double width = 1.0 * (round - max_draws) / max_draws;
     for (float& value : point) {
       const double noise = width * std::tan(std::numbers::pi * (random.uniform() - 0.5));
       value += static_cast<float>(std::clamp(noise, -farthest, farthest));
@@ -45,15 +42,15 @@ class DrawJudge {
   }
 
   bool accepts(int round, std::size_t sample, double* row) {
-    if (round >= 2 * most_draws) clamp_numbers(thresholds_, row);
+    if (round >= 2 * max_draws) clamp_numbers(thresholds_, row);
     if (!cuts_.admit(row)) return false;
-    if (round >= 2 * most_draws || keeps_thresholds(thresholds_, row)) return true;
+    if (round >= 2 * max_draws || keeps_thresholds(thresholds_, row)) return true;
     is_held_back_[sample] = true;
     return false;
   }
 
   [[nodiscard]] bool gives_up(int round, std::size_t sample) const {
-    return round + 1 == (is_held_back_[sample] ? 3 * most_draws : most_draws);
+    return round + 1 == (is_held_back_[sample] ? 3 * max_draws : max_draws);
   }
 
  private:
@@ -82,20 +79,44 @@ void draw_each(const Sampler& sampler, const Conditioned& usable, const Indices&
 
 }  // namespace
 
-const Flow& ModelContent::flow() const {
+std::span<const Flow> ModelParts::flows() const {
   if (!has_density()) {
     throw InputError(
         "this needs the density of a flow, which an INN, a GAN or a VAE does not have");
   }
-  return std::get<Flow>(sampler);
+  return flows_of(sampler);
+}
+
+const Flow& ModelParts::flow() const {
+  if (flows().size() > 1)
+    throw InputError("this needs a single flow, and not an ensemble; leave out network.ensemble");
+  return flows().front();
+}
+
+Model::Model(ModelParts parts) : parts_(std::make_shared<ModelParts>(std::move(parts))) {}
+
+const ModelContent& Model::content() const { return *parts_; }
+const EventSchema& Model::sampled_schema() const { return parts_->coordinates.sampled; }
+const EventSchema& Model::given_schema() const { return parts_->coordinates.given; }
+const EventSchema& Model::truth_schema() const {
+  return parts_->analysis.task == Task::fold ? given_schema() : sampled_schema();
+}
+const EventSchema& Model::reco_schema() const {
+  return parts_->analysis.task == Task::fold ? sampled_schema() : given_schema();
+}
+Event Model::reco_event() const { return Event({parts_, &given_schema()}); }
+Event Model::truth_event() const { return Event({parts_, &sampled_schema()}); }
+
+bool Model::is_bayesian() const {
+  return parts_->has_density() && parts_->flows().front().is_bayesian();
 }
 
 void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::span<double> truth,
                         std::span<std::uint8_t> flags, RecoProfile* profile,
                         std::span<const double> weights) const {
-  const Coordinates& c = content_->coordinates;
-  const std::size_t k = draw.samples, features = c.targets.size(), width = c.truth.width();
-  if (reco.size() != flags.size() * c.reco.width() || truth.size() != flags.size() * k * width ||
+  const Coordinates& c = parts_->coordinates;
+  const std::size_t k = draw.samples, features = c.targets.size(), width = c.sampled.width();
+  if (reco.size() != flags.size() * c.given.width() || truth.size() != flags.size() * k * width ||
       (profile != nullptr && weights.size() != flags.size())) {
     throw InputError("the arrays do not fit {} events with {} samples each", flags.size(), k);
   }
@@ -108,20 +129,21 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
     for (std::size_t sample = 0; sample < k; ++sample) streams.push_back(own.keyed(sample));
   }
 
-  DrawJudge judge(*content_, streams.size());
+  DrawJudge judge(*parts_, streams.size());
   Indices pending(streams.size()), views;
   std::iota(pending.begin(), pending.end(), 0);
   std::vector<float> points;
-  const bool deals = c.dealing.is_active();
+  const bool assigns = c.jet_assignment.is_active();
   for (int round = 0; !pending.empty(); ++round) {
     views.resize(pending.size());
     for (std::size_t j = 0; j < pending.size(); ++j) {
       const auto& event = usable.events()[pending[j] / k];
-      views[j] = event.first_view + (deals ? draw_index(usable.log_shares(event), streams[j]) : 0);
+      views[j] =
+          event.first_view + (assigns ? draw_index(usable.log_shares(event), streams[j]) : 0);
     }
     points.resize(pending.size() * features);
-    const Sampler& sampler = (round < accelerated_draws ? fastest() : *content_).sampler;
-    if (round == 0 && !deals) {
+    const Sampler& sampler = (round < accelerated_draws ? fastest() : *parts_).sampler;
+    if (round == 0 && !assigns) {
       draw_points(sampler, usable.conditions(0, usable.views()), k, streams, points);
     } else {
       draw_each(sampler, usable, views, streams, points);
@@ -133,9 +155,9 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
       double* row = &truth[(event.event * k + pending[j] % k) * width];
       const auto point = std::span(points).subspan(j * features, features);
       DrawJudge::blur(round, streams[j], point);
-      if (round == most_draws) flags[event.event] |= flag::outside;
+      if (round == max_draws) flags[event.event] |= flag::outside;
       if (c.decode(point.data(), usable.row(views[j]), usable.origins(views[j]), row)) {
-        event.mirror.apply(c.truth, row);
+        event.mirror.apply(c.sampled, row);
         if (judge.accepts(round, pending[j], row)) continue;
       }
       if (judge.gives_up(round, pending[j])) {
@@ -158,38 +180,38 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
 
 std::vector<double> Model::log_density_rows(std::span<const double> truth,
                                             std::span<const double> reco) const {
-  const Coordinates& c = content_->coordinates;
-  const std::size_t features = c.targets.size(), width = c.truth.width();
-  std::vector<std::uint8_t> flags(reco.size() / c.reco.width());
+  const Coordinates& c = parts_->coordinates;
+  const std::size_t features = c.targets.size(), width = c.sampled.width();
+  std::vector<std::uint8_t> flags(c.given.width() > 0 ? reco.size() / c.given.width() : 1);
   const std::size_t repeats = flags.empty() ? 0 : truth.size() / width / flags.size();
-  if (reco.size() != flags.size() * c.reco.width() ||
+  if (reco.size() != flags.size() * c.given.width() ||
       truth.size() != flags.size() * repeats * width) {
     throw InputError("{} truth values and {} reco values are not whole events", truth.size(),
                      reco.size());
   }
-  const Flow& flow = fastest().flow();
+  const auto flows = fastest().flows();
   const Conditioned usable(fastest(), reco, flags);
 
   // Samples are sorted, so the density of identical particles is the sum over their labellings.
   std::vector<float> points;
   std::vector<double> log_factors, row;
   for (const auto& event : usable.events()) {
-    for (std::size_t deal = 0; deal < event.views; ++deal) {
-      const std::size_t view = event.first_view + deal;
+    for (std::size_t assignment = 0; assignment < event.views; ++assignment) {
+      const std::size_t view = event.first_view + assignment;
       const auto add = [&](const std::vector<double>& labelled) {
         points.resize(points.size() + features);
-        log_factors.push_back(usable.log_shares(event)[deal] +
+        log_factors.push_back(usable.log_shares(event)[assignment] +
                               c.encode(labelled.data(), usable.row(view), usable.origins(view),
                                        nullptr, &points[points.size() - features]));
       };
       for (std::size_t r = 0; r < repeats; ++r) {
         const auto given = truth.subspan((event.event * repeats + r) * width, width);
         row.assign(given.begin(), given.end());
-        event.mirror.apply(c.truth, row.data());
-        if (c.chart.sorted.empty()) {
+        event.mirror.apply(c.sampled, row.data());
+        if (c.mapping.sorted.empty()) {
           add(row);
         } else {
-          std::ranges::for_each(c.chart.labellings(row, usable.row(view)), add);
+          std::ranges::for_each(c.mapping.labellings(row, usable.row(view)), add);
         }
       }
     }
@@ -197,84 +219,99 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
   std::vector<double> result(flags.size() * repeats, std::nan(""));
   if (log_factors.empty()) return result;
   const std::size_t labellings = log_factors.size() / (usable.views() * repeats);
-  std::vector<float> latent(log_factors.size());
-  flow.map(Direction::to_latent, usable.conditions(0, usable.views()), repeats * labellings, points,
-           latent);
+  std::vector latents(flows.size(), std::vector<float>(log_factors.size()));
+  for (std::size_t k = 0; k < flows.size(); ++k) {
+    auto own = k + 1 < flows.size() ? points : std::exchange(points, {});
+    flows[k].map(Direction::to_latent, usable.conditions(0, usable.views()), repeats * labellings,
+                 own, latents[k]);
+  }
 
   std::vector<double> terms;
   for (std::size_t j = 0; j < usable.events().size() * repeats; ++j) {
     const auto& event = usable.events()[j / repeats];
     const std::size_t place = event.event * repeats + j % repeats;
-    if (c.truth.flags(&truth[place * width]) != 0) continue;
+    if (c.sampled.flags(&truth[place * width]) != 0) continue;
     terms.clear();
     for (std::size_t view = event.first_view; view < event.first_view + event.views; ++view) {
       const std::size_t first = (view * repeats + j % repeats) * labellings;
       for (std::size_t l = first; l < first + labellings; ++l) {
-        if (const double term = latent[l] + log_factors[l]; std::isfinite(term))
-          terms.push_back(term);
+        for (const auto& latent : latents) {
+          if (const double term = latent[l] + log_factors[l]; std::isfinite(term))
+            terms.push_back(term);
+        }
       }
     }
-    result[place] =
-        !terms.empty() && c.chart.admits(&truth[place * width]) ? log_sum(terms) : -INFINITY;
+    result[place] = !terms.empty() && c.mapping.admits(&truth[place * width])
+                        ? log_sum(terms) - std::log(flows.size())
+                        : -INFINITY;
   }
   return result;
 }
 
 Model Model::sampled(std::uint64_t network) const {
+  ModelParts parts = *parts_;
+  if (const auto* flows = std::get_if<FlowEnsemble>(&parts_->sampler)) {
+    if (network >= flows->size())
+      throw InputError("the ensemble has the networks 0 to {}, and no {}", flows->size() - 1,
+                       network);
+    parts.sampler = (*flows)[network];
+    return Model(std::move(parts));
+  }
   if (!is_bayesian()) {
     throw InputError(
         "the model has no sampled networks; train it with network.bayesian = true to get them");
   }
-  ModelContent content = *content_;
-  const Random random = Random(content.analysis.training.seed).keyed(~2ULL).keyed(network);
-  content.sampler = content.flow().sampled(random);
-  if (content.dealer) content.dealer = content.dealer->sampled(random.keyed(~0ULL));
-  return Model(std::move(content));
+  const Random random = Random(parts.analysis.training.seed).keyed(~2ULL).keyed(network);
+  parts.sampler = parts.flow().sampled(random);
+  if (parts.assignment_network)
+    parts.assignment_network = parts.assignment_network->sampled(random.keyed(~0ULL));
+  return Model(std::move(parts));
 }
 
 Model Model::folding() const {
-  if (!std::holds_alternative<Inn>(content_->sampler) || content_->analysis.task != Task::unfold) {
+  if (!std::holds_alternative<Inn>(parts_->sampler) || parts_->analysis.task != Task::unfold) {
     throw InputError("only an INN's unfolding can be turned into a fold");
   }
-  ModelContent content = *content_;
-  auto& inn = std::get<Inn>(content.sampler);
-  content.analysis = fold_of(content.analysis);
+  ModelParts parts = *parts_;
+  auto& inn = std::get<Inn>(parts.sampler);
+  parts.analysis = parts.analysis.as_fold();
   inn.direction = Direction::to_latent;
-  std::swap(content.coordinates, inn.coordinates);
-  std::swap(content.outputs, inn.outputs);
-  std::swap(content.profile, inn.profile);
-  return Model(std::move(content));
+  std::swap(parts.coordinates, inn.coordinates);
+  std::swap(parts.outputs, inn.outputs);
+  std::swap(parts.profile, inn.profile);
+  return Model(std::move(parts));
 }
 
 Model Model::on(const Accelerator& accelerator) const {
-  ModelContent content = *content_;
+  ModelParts parts = *parts_;
   const auto move = [&](auto& network) { network = network.on(accelerator); };
-  if (auto* flow = std::get_if<Flow>(&content.sampler)) move(*flow);
-  if (auto* generator = std::get_if<Generator>(&content.sampler)) move(generator->network);
-  if (auto* inn = std::get_if<Inn>(&content.sampler)) move(inn->flow);
-  if (content.dealer) move(*content.dealer);
-  for (auto& encoder : content.encoders) move(encoder.network);
+  if (auto* flow = std::get_if<Flow>(&parts.sampler)) move(*flow);
+  if (auto* generator = std::get_if<Generator>(&parts.sampler)) move(generator->network);
+  if (auto* inn = std::get_if<Inn>(&parts.sampler)) move(inn->flow);
+  if (auto* flows = std::get_if<FlowEnsemble>(&parts.sampler)) std::ranges::for_each(*flows, move);
+  if (parts.assignment_network) move(*parts.assignment_network);
+  for (auto& encoder : parts.encoders) encoder = encoder->on(accelerator);
   Model model = *this;
-  model.accelerated_ = std::make_shared<ModelContent>(std::move(content));
+  model.accelerated_ = std::make_shared<ModelParts>(std::move(parts));
   return model;
 }
 
 Posterior Model::unfold(const Event& reco, const Draw& draw) const {
-  const std::size_t width = truth_side().width();
+  const std::size_t width = sampled_schema().width();
   Posterior posterior;
   std::vector<double> rows(draw.samples * width);
-  sample_rows(reco.row_for(reco_side()), draw, rows, {&posterior.flags, 1});
+  sample_rows(reco.row_for(given_schema()), draw, rows, {&posterior.flags, 1});
   if ((posterior.flags & flag::unusable) != 0) return posterior;
   posterior.samples.reserve(draw.samples);
   for (std::size_t i = 0; i < draw.samples; ++i) {
-    posterior.samples.emplace_back(std::shared_ptr<const Side>(content_, &truth_side()),
+    posterior.samples.emplace_back(std::shared_ptr<const EventSchema>(parts_, &sampled_schema()),
                                    std::span(rows).subspan(i * width, width));
   }
   return posterior;
 }
 
 double Model::log_density(const Event& truth, const Event& reco) const {
-  return log_density_rows(truth.row_for(truth_side()), reco.row_for(reco_side())).at(0);
+  return log_density_rows(truth.row_for(sampled_schema()), reco.row_for(given_schema())).at(0);
 }
 
 }  // namespace unsmear

@@ -1,125 +1,119 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "unsmear/base/loss_curve.hpp"
-#include "unsmear/events/coordinates.hpp"
-#include "unsmear/events/output_columns.hpp"
-#include "unsmear/events/reco_profile.hpp"
 #include "unsmear/runtime/event.hpp"
-#include "unsmear/runtime/sampler.hpp"
-#include "unsmear/runtime/set_encoder.hpp"
 
 namespace unsmear {
 
+class Accelerator;
 struct ModelFile;
-
-/// All that an unfolding's model file holds.
-struct ModelContent {
-  Analysis analysis;  ///< With every default filled in.
-  Coordinates coordinates;
-  Sampler sampler;
-  std::vector<OutputColumn> outputs;
-  RecoProfile profile;  ///< Of the training events.
-  LossCurve losses;
-  std::int64_t best_step = 0;
-  std::map<std::string, std::string> provenance;
-  /// With `coordinates.dealing`: gives each view's conditions a logit for p(deal | reco).
-  std::optional<Mlp> dealer;
-  std::vector<SetEncoder> encoders;  ///< One for each of `coordinates.sets`.
-
-  [[nodiscard]] bool has_density() const { return std::holds_alternative<Flow>(sampler); }
-  /// Throws InputError unless it `has_density`.
-  [[nodiscard]] const Flow& flow() const;
-};
+struct ModelParts;
+struct RecoProfile;
 
 /// Which samples to draw. A sample depends on the model, the reco event, `seed`, the event's number
 /// and its own number, and on nothing else.
 struct Draw {
-  std::size_t samples = 1;
-  std::uint64_t seed = 1;
+  std::size_t samples = 1;  ///< How many are drawn for each event.
+  std::uint64_t seed = 1;   ///< Another seed gives independent samples.
   /// The number of the (first) event. Events with the same number get correlated samples.
   std::uint64_t event = 0;
 };
 
+/// The samples of one event.
 struct Posterior {
-  std::uint8_t flags = 0;      ///< See `flag`.
-  std::vector<Event> samples;  ///< None for an invalid or unselected event.
+  std::uint8_t flags = 0;      ///< The bits of `flag`.
+  std::vector<Event> samples;  ///< An invalid or unselected event has none.
 };
 
 /// A trained unfolding, p(truth | reco). It is immutable and cheap to copy, starts no threads, and
 /// may be called from many at once.
+///
+/// Folds and generators are models too. For them "reco" below is what is given, and "truth" is what
+/// is sampled: a fold's `reco_event()` takes the card's truth objects, and a generator's stays
+/// empty.
 class Model {
  public:
-  explicit Model(ModelContent content)
-      : content_(std::make_shared<ModelContent>(std::move(content))) {}
-
-  /// Throws InputError where the file is missing, damaged, written by a newer release, or for
-  /// another task.
+  /// Reads a model file. Throws InputError where it is missing, damaged, written by a newer
+  /// release, or for another task.
   static Model load(const std::filesystem::path& path);
+  /// Does the same with a file's bytes.
   static Model parse(std::string_view bytes);
-  static Model restore(const ModelFile& file);
-  [[nodiscard]] std::string serialise() const;
 
-  [[nodiscard]] const ModelContent& content() const { return *content_; }
-  [[nodiscard]] const Side& truth_side() const { return content_->coordinates.truth; }
-  [[nodiscard]] const Side& reco_side() const { return content_->coordinates.reco; }
+  /// Returns the model's card and provenance.
+  [[nodiscard]] const ModelContent& content() const;
 
-  /// Whether it was trained with `network.bayesian`. It then evaluates its mean network.
-  [[nodiscard]] bool is_bayesian() const {
-    return content_->has_density() && content_->flow().is_bayesian();
-  }
-  /// The plain model with the weights of draw number `network`. The spread of a result over several
-  /// numbers, with the same `Draw`, is the training's uncertainty. Throws InputError unless this
-  /// model is Bayesian.
-  [[nodiscard]] Model sampled(std::uint64_t network) const;
+  /// Returns an empty event of the objects that the model is given, to be filled.
+  [[nodiscard]] Event reco_event() const;
+  /// Returns an empty event of the objects that the model samples, to be filled.
+  [[nodiscard]] Event truth_event() const;
 
-  /// An INN's detector simulation, whose "truth" is the reco side. It cannot be serialised. Throws
-  /// InputError for any other model.
-  [[nodiscard]] Model folding() const;
-
-  /// The model whose networks run on the accelerator. It takes the same random numbers, so its
-  /// results differ by rounding alone. Models that are made from it run on the CPU again.
-  [[nodiscard]] Model on(const Accelerator& accelerator) const;
-  [[nodiscard]] bool is_accelerated() const { return accelerated_ != nullptr; }
-
-  /// Empty events, to be filled.
-  [[nodiscard]] Event reco_event() const { return Event({content_, &reco_side()}); }
-  [[nodiscard]] Event truth_event() const { return Event({content_, &truth_side()}); }
-
+  /// Draws samples from one event's posterior. Throws InputError unless the event came from
+  /// `reco_event()`, or has the same objects.
   [[nodiscard]] Posterior unfold(const Event& reco, const Draw& draw) const;
 
-  /// log p(truth | reco), in the measure that `Chart` states. NaN for an unusable event.
+  /// Returns log p(truth | reco), in the measure of docs/method.md, or NaN for an unusable event.
   /// Throws InputError for a model that is no flow.
   [[nodiscard]] double log_density(const Event& truth, const Event& reco) const;
 
-  /// The same for many events as rows, which is several times faster for each. `truth` has
-  /// `draw.samples` rows for each event. Flags are added to `flags`, and an event that comes
-  /// flagged as unusable is passed over. `profile`, unless null, takes in the usable events with
-  /// `weights`.
+  /// Unfolds many events, which is several times faster for each. `reco` holds each event's
+  /// `row()`, and `truth` receives `draw.samples` rows for each. Flags are added to `flags`, and an
+  /// event that comes flagged as unusable is passed over. `profile`, unless null, takes in the
+  /// usable events with `weights`. Throws InputError where the sizes do not fit.
   void sample_rows(std::span<const double> reco, const Draw& draw, std::span<double> truth,
                    std::span<std::uint8_t> flags, RecoProfile* profile = nullptr,
                    std::span<const double> weights = {}) const;
 
-  /// `truth` has the same number of rows for each event.
+  /// Returns the `log_density` of each row of `truth`, which has the same number of rows for each
+  /// event.
   [[nodiscard]] std::vector<double> log_density_rows(std::span<const double> truth,
                                                      std::span<const double> reco) const;
 
- private:
-  [[nodiscard]] const ModelContent& fastest() const {
-    return accelerated_ ? *accelerated_ : *content_;
-  }
+  /// Returns whether it was trained with `network.bayesian`. It then evaluates its mean network.
+  [[nodiscard]] bool is_bayesian() const;
 
-  std::shared_ptr<const ModelContent> content_, accelerated_;
+  /// Returns the plain model with the weights of a Bayesian model's draw number `network`, or that
+  /// flow of an ensemble. The spread of a result over several numbers, with the same `Draw`, is the
+  /// training's uncertainty. Throws InputError for any other model.
+  [[nodiscard]] Model sampled(std::uint64_t network) const;
+
+  /// Returns an INN's detector simulation, as a fold. Throws InputError for any other model.
+  [[nodiscard]] Model folding() const;
+
+  // The rest serves unsmear itself, and takes types whose headers are not installed.
+
+  /// Creates the model that a training has made.
+  explicit Model(ModelParts parts);
+  /// Does what `load` does, with a file that has been parsed.
+  static Model restore(const ModelFile& file);
+  /// Returns the bytes of the model's file.
+  [[nodiscard]] std::string serialise() const;
+  /// Returns the coordinates and the networks.
+  [[nodiscard]] const ModelParts& parts() const { return *parts_; }
+  /// Returns the layout of the rows that the model samples.
+  [[nodiscard]] const EventSchema& sampled_schema() const;
+  /// Returns the layout of the rows that the model is given. A generator's is empty.
+  [[nodiscard]] const EventSchema& given_schema() const;
+  /// Returns the one of those two that holds the card's [truth].
+  [[nodiscard]] const EventSchema& truth_schema() const;
+  /// Returns the one of those two that holds the card's [reco].
+  [[nodiscard]] const EventSchema& reco_schema() const;
+
+  /// Returns the model whose networks run on the accelerator. It takes the same random numbers, so
+  /// its results differ by rounding alone. Models that are made from it run on the CPU again.
+  [[nodiscard]] Model on(const Accelerator& accelerator) const;
+  /// Returns whether the model came from `on`.
+  [[nodiscard]] bool is_accelerated() const { return accelerated_ != nullptr; }
+
+ private:
+  [[nodiscard]] const ModelParts& fastest() const { return accelerated_ ? *accelerated_ : *parts_; }
+
+  std::shared_ptr<const ModelParts> parts_, accelerated_;
 };
 
 }  // namespace unsmear

@@ -1,9 +1,9 @@
 #include "unsmear/runtime/model_file.hpp"
 
 #include "unsmear/base/input_file.hpp"
+#include "unsmear/base/setting.hpp"
 #include "unsmear/base/version.hpp"
 #include "unsmear/spec/analysis_json.hpp"
-#include "unsmear/spec/settings.hpp"
 
 namespace unsmear {
 
@@ -33,6 +33,18 @@ ModelFile ModelFile::load(const std::filesystem::path& path) {
   constexpr std::uintmax_t largest_model = 1 << 30;
   const auto bytes = read_file(path, "model", largest_model);
   return in_context(context(path), [&] { return parse(bytes); });
+}
+
+ModelContent ModelFile::content() const {
+  ModelContent own{analysis};
+  for (const auto& [key, value] : Setting(json, "")["provenance"].entries()) {
+    own.provenance[key] = value.text();
+  }
+  return own;
+}
+
+void ModelFile::require_task(bool fits) const {
+  if (!fits) throw InputError("it was trained for `unsmear {}`", spelling(analysis.task));
 }
 
 std::string ModelFile::context(const std::filesystem::path& path) {

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "unsmear/base/json.hpp"
-#include "unsmear/runtime/tensor_file.hpp"
-#include "unsmear/spec/analysis.hpp"
+#include "unsmear/base/tensor_file.hpp"
+#include "unsmear/runtime/event.hpp"
 
 namespace unsmear {
 
@@ -23,10 +23,15 @@ struct ModelFile {
   /// Throws InputError where the file is missing, damaged, a training's checkpoint, or written by a
   /// newer release.
   static ModelFile load(const std::filesystem::path& path);
-  /// The same, with messages about "it".
+  /// Does the same with a file's bytes, and with messages about "it".
   static ModelFile parse(std::string_view bytes);
 
-  /// What `in_context` should put before a message about the file's content.
+  /// Returns the card and the provenance.
+  [[nodiscard]] ModelContent content() const;
+  /// Throws an InputError that names the file's task, unless that `fits` the caller.
+  void require_task(bool fits) const;
+
+  /// Returns what `in_context` should put before a message about the file's content.
   static std::string context(const std::filesystem::path& path);
 };
 

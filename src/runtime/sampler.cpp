@@ -6,7 +6,7 @@
 namespace unsmear {
 namespace {
 
-/// For each stream, its conditions and then `noise` normal numbers.
+/// Returns for each stream its conditions and then `noise` normal numbers.
 std::vector<float> padded(std::span<const float> conditions, std::size_t repeats,
                           std::span<Random> streams, std::size_t noise) {
   const std::size_t given = conditions.size() / (streams.size() / repeats), width = given + noise;
@@ -19,24 +19,56 @@ std::vector<float> padded(std::span<const float> conditions, std::size_t repeats
   return rows;
 }
 
+/// Draws from the even mixture of the flows. Each stream first chooses its flow.
+void draw_mixture(const FlowEnsemble& flows, std::span<const float> conditions, std::size_t repeats,
+                  std::span<Random> streams, std::span<float> points) {
+  const auto& layout = flows.front().layout();
+  std::vector<Indices> chosen(flows.size());
+  for (std::size_t i = 0; i < streams.size(); ++i)
+    chosen[streams[i].below(flows.size())].push_back(i);
+  draw_normal(streams, points);
+  for (std::size_t k = 0; k < flows.size(); ++k) {
+    std::vector<float> given, own;
+    for (const auto i : chosen[k]) {
+      std::copy_n(&conditions[i / repeats * layout.conditions], layout.conditions,
+                  std::back_inserter(given));
+      std::copy_n(&points[i * layout.features], layout.features, std::back_inserter(own));
+    }
+    flows[k].map(Direction::to_data, given, 1, own);
+    for (std::size_t j = 0; j < chosen[k].size(); ++j)
+      std::copy_n(&own[j * layout.features], layout.features,
+                  &points[chosen[k][j] * layout.features]);
+  }
+}
+
 }  // namespace
+
+std::span<const Flow> flows_of(const Sampler& sampler) {
+  if (const auto* flows = std::get_if<FlowEnsemble>(&sampler)) return *flows;
+  const auto* flow = std::get_if<Flow>(&sampler);
+  return {flow, flow != nullptr ? 1U : 0U};
+}
 
 std::size_t conditions_of(const Sampler& sampler) {
   if (const auto* inn = std::get_if<Inn>(&sampler)) return inn->coordinates.targets.size();
   if (const auto* generator = std::get_if<Generator>(&sampler)) return generator->conditions();
-  return std::get<Flow>(sampler).layout().conditions;
+  return flows_of(sampler).front().layout().conditions;
 }
 
-const std::vector<float>& parameters_of(const Sampler& sampler) {
-  if (const auto* inn = std::get_if<Inn>(&sampler)) return inn->flow.parameters();
+std::size_t count_parameters(const Sampler& sampler) {
+  if (const auto* inn = std::get_if<Inn>(&sampler)) return inn->flow.parameters().size();
   if (const auto* generator = std::get_if<Generator>(&sampler))
-    return generator->network.parameters();
-  return std::get<Flow>(sampler).parameters();
+    return generator->network.parameters().size();
+  return flows_of(sampler).size() * flows_of(sampler).front().parameters().size();
 }
 
 void draw_points(const Sampler& sampler, std::span<const float> conditions, std::size_t repeats,
                  std::span<Random> streams, std::span<float> points) {
   if (streams.empty()) return;
+  if (const auto* flows = std::get_if<FlowEnsemble>(&sampler)) {
+    draw_mixture(*flows, conditions, repeats, streams, points);
+    return;
+  }
   if (const auto* flow = std::get_if<Flow>(&sampler)) {
     draw_normal(streams, points);
     flow->map(Direction::to_data, conditions, repeats, points);

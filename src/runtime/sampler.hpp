@@ -4,10 +4,10 @@
 #include <variant>
 #include <vector>
 
-#include "unsmear/events/coordinates.hpp"
-#include "unsmear/events/output_columns.hpp"
-#include "unsmear/events/reco_profile.hpp"
-#include "unsmear/runtime/networks.hpp"
+#include "unsmear/event/output_columns.hpp"
+#include "unsmear/mapping/coordinates.hpp"
+#include "unsmear/mapping/reco_profile.hpp"
+#include "unsmear/nn/networks.hpp"
 
 namespace unsmear {
 
@@ -25,24 +25,30 @@ struct Generator {
   }
 };
 
-/// An invertible map between the points of the two sides, each padded with standard normal numbers
+/// An invertible map between the points of the two levels, each padded with standard normal numbers
 /// to the flow's size. The flow's one condition is 0.
 struct Inn {
   Flow flow;
-  Direction direction = Direction::to_data;  ///< Towards the sampled side.
+  Direction direction = Direction::to_data;  ///< It leads to the sampled level.
   // What the model of the other direction has. Its points are this one's conditions.
   Coordinates coordinates;
   std::vector<OutputColumn> outputs;
   RecoProfile profile;
 };
 
-/// What turns conditions and random numbers into points.
-using Sampler = std::variant<Flow, Generator, Inn>;
+/// Flows that were trained apart for the same conditions. The model is their even mixture.
+using FlowEnsemble = std::vector<Flow>;
 
-/// The width of a row of conditions.
+/// What turns conditions and random numbers into points.
+using Sampler = std::variant<Flow, Generator, Inn, FlowEnsemble>;
+
+/// Returns the flows whose mixture is the sampler's density, which are none if it has no density.
+std::span<const Flow> flows_of(const Sampler& sampler);
+
+/// Returns the width of a row of conditions.
 std::size_t conditions_of(const Sampler& sampler);
 
-const std::vector<float>& parameters_of(const Sampler& sampler);
+std::size_t count_parameters(const Sampler& sampler);
 
 /// Draws a point from each stream. Each row of `conditions` serves `repeats` consecutive ones.
 void draw_points(const Sampler& sampler, std::span<const float> conditions, std::size_t repeats,

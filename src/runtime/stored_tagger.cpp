@@ -1,9 +1,8 @@
 #include <algorithm>
-#include <cmath>
 
+#include "unsmear/nn/stored_networks.hpp"
 #include "unsmear/runtime/model_file.hpp"
-#include "unsmear/runtime/stored.hpp"
-#include "unsmear/runtime/tagger.hpp"
+#include "unsmear/runtime/tagger_parts.hpp"
 #include "unsmear/spec/analysis_json.hpp"
 
 namespace unsmear {
@@ -11,25 +10,35 @@ namespace {
 
 std::string map_name(std::size_t place) { return formatted("inputs.{}", place); }
 
+Setting tagger_table(const ModelFile& stored) { return Setting(stored.json, "")["spec"]["tagger"]; }
+
+InputRoles stored_roles(const ModelFile& stored) {
+  const Setting table = tagger_table(stored);
+  InputRoles roles{table["protect"].texts(), {}, table["method"].text() == "drop"};
+  if (const auto hide = table.find("hide")) roles.hide = hide->texts();
+  return roles;
+}
+
 TaggerInputs restore_inputs(const Setting& model, const ModelFile& stored) {
-  TaggerInputs inputs{restore_side(model["reco"])};
-  inputs.sentinels = restore_sentinels(model, inputs.side);
-  const auto& slots = inputs.side.slots();
+  TaggerInputs inputs{EventSchema::restore(model["reco"])};
+  require_sound(inputs.schema.width() > 0, "the card");
+  inputs.sentinels = restore_sentinels(model, inputs.schema);
+  const auto& slots = inputs.schema.slots();
   require_sound(
       std::ranges::equal(stored.analysis.reco, slots, {}, &ObjectSpec::name, &Slot::name) &&
           std::ranges::none_of(slots, &Slot::has_particles),
       "the card");
-  inputs.maps.reserve(inputs.side.width());
-  for (std::size_t place = 0; place < inputs.side.width(); ++place) {
-    inputs.maps.push_back(restore_map(map_name(place), stored.tensors));
+  inputs.maps.reserve(inputs.schema.width());
+  for (std::size_t place = 0; place < inputs.schema.width(); ++place) {
+    inputs.maps.push_back(QuantileMap::restore(map_name(place), stored.tensors));
   }
   return inputs;
 }
 
 InputResiduals restore_residuals(const ModelFile& stored, const TaggerInputs& inputs) {
-  const TaggerSpec& spec = stored.analysis.tagger;
+  const auto roles = stored_roles(stored);
   const auto& places = stored.tensors.get<std::int64_t>("residuals.places");
-  const auto conditions = protected_places(spec, inputs.side);
+  const auto conditions = protected_places(roles, inputs.schema);
   InputResiduals residuals{
       {places.begin(), places.end()},
       Normaliser::restore("residuals", stored.tensors, places.size(), inputs.width(conditions))};
@@ -40,17 +49,16 @@ InputResiduals restore_residuals(const ModelFile& stored, const TaggerInputs& in
     residuals.limits.push_back({limits[i], limits[i + 1]});
   }
   require_sound(std::ranges::is_sorted(residuals.places) &&
-                    std::ranges::includes(seen_places(spec, inputs.side), residuals.places),
+                    std::ranges::includes(seen_places(roles, inputs.schema), residuals.places),
                 "the residuals");
   return residuals;
 }
 
 QuantileCorrection restore_correction(const Setting& networks, const ModelFile& stored,
                                       const TaggerInputs& inputs) {
-  const TaggerSpec& spec = stored.analysis.tagger;
+  const auto roles = stored_roles(stored);
   const TensorFile& file = stored.tensors;
-  const auto flow = [&](const std::string& name,
-                        const std::vector<std::size_t>& widths) -> std::optional<Flow> {
+  const auto flow = [&](const std::string& name, const Indices& widths) -> std::optional<Flow> {
     const auto found = networks.find(name);
     if (!found) return std::nullopt;
     auto own = restore_flow(*found, name, file);
@@ -59,66 +67,56 @@ QuantileCorrection restore_correction(const Setting& networks, const ModelFile& 
         found->path());
     return own;
   };
-  const auto map = restore_map("logit", file);
-  const std::size_t columns = protected_columns(spec, inputs).size();
-  const std::size_t conditions = inputs.width(protected_places(spec, inputs.side));
+  const auto map = QuantileMap::restore("logit", file);
+  const std::size_t columns = protected_columns(roles, inputs).size();
+  const std::size_t conditions = inputs.width(protected_places(roles, inputs.schema));
   const auto shuffled = flow("shuffled", {columns, columns + conditions});
   if (const auto last = flow("correction", {conditions})) return {map, shuffled, *last};
   return {map, shuffled,
           QuantileCorrection::Adjustment{Normaliser::restore("adjustment", file, 1, conditions),
-                                         restore_map("adjustment.map", file)}};
+                                         QuantileMap::restore("adjustment.map", file)}};
 }
 
 }  // namespace
 
 Tagger Tagger::restore(const ModelFile& stored) {
-  if (stored.analysis.task != Task::tag) {
-    throw InputError("it was trained for `unsmear {}`", spelling(stored.analysis.task));
-  }
+  stored.require_task(stored.analysis.task == Task::tag);
   const Setting model(stored.json, "");
   const TensorFile& file = stored.tensors;
-  const TaggerSpec& spec = stored.analysis.tagger;
+  const auto roles = stored_roles(stored);
   const auto inputs = restore_inputs(model, stored);
-  TaggerContent content{stored.analysis, inputs,
-                        restore_mlp(model["networks"]["classifier"], "classifier", file)};
+  TaggerParts parts{stored.content(), roles, inputs,
+                    restore_mlp(model["networks"]["classifier"], "classifier", file)};
   if (file.tensors.contains("residuals.places")) {
-    content.residuals = restore_residuals(stored, inputs);
+    parts.residuals = restore_residuals(stored, inputs);
   }
-  const auto& layers = content.classifier.layout();
-  require_sound(layers.front().inputs == inputs.width(seen_places(spec, inputs.side)) &&
+  const auto& layers = parts.classifier.layout();
+  require_sound(layers.front().inputs == inputs.width(seen_places(roles, inputs.schema)) &&
                     layers.back().outputs == 1,
                 "the classifier");
-  if (spec.method == TagMethod::quantile) {
-    content.correction = restore_correction(model["networks"], stored, inputs);
-  }
-  content.cuts = file.get<double>("cuts");
-  require_sound(content.cuts.size() == TaggerContent::working_points &&
-                    std::ranges::all_of(content.cuts, [](double s) { return s >= 0 && s <= 1; }),
+  const bool is_corrected = tagger_table(stored)["method"].text() == "quantile";
+  require_sound(is_corrected == file.tensors.contains("logit"), "tagger.method");
+  if (is_corrected) parts.correction = restore_correction(model["networks"], stored, inputs);
+  parts.cuts = file.get<double>("cuts");
+  require_sound(parts.cuts.size() == TaggerParts::working_points &&
+                    std::ranges::all_of(parts.cuts, [](double s) { return s >= 0 && s <= 1; }),
                 "cuts");
-  if (const auto lambda = model.find("lambda")) content.lambda = lambda->number(0, 1e300);
-  for (const auto& entry : model["training"].list()) {
-    auto& record = content.trainings.emplace_back();
-    record.name = entry["name"].text();
-    record.losses = restore_losses(entry["losses"]);
-    record.best_step = static_cast<std::int64_t>(entry["best_step"].count(0, 1ULL << 62));
-  }
-  for (const auto& [key, value] : model["provenance"].entries()) {
-    content.provenance[key] = value.text();
-  }
-  return Tagger(std::move(content));
+  if (const auto lambda = model.find("lambda")) parts.lambda = lambda->number(0, 1e300);
+  parts.trainings = restore_trainings(model["training"]);
+  return Tagger(std::move(parts));
 }
 
 std::string Tagger::serialise() const {
   TensorFile file;
   Json model{{"format_version", format_version},
-             {"spec", analysis_json(content_->analysis)},
-             {"reco", store_side(side())}};
-  store_sentinels(content_->inputs.sentinels, model);
-  for (std::size_t place = 0; place < side().width(); ++place) {
-    store_map(content_->inputs.maps[place], map_name(place), file);
+             {"spec", analysis_json(parts_->analysis)},
+             {"reco", schema().store()}};
+  store_sentinels(parts_->inputs.sentinels, model);
+  for (std::size_t place = 0; place < schema().width(); ++place) {
+    parts_->inputs.maps[place].store(map_name(place), file);
   }
-  model["networks"]["classifier"] = store_mlp(content_->classifier, "classifier", file);
-  if (const auto& residuals = content_->residuals) {
+  model["networks"]["classifier"] = store_mlp(parts_->classifier, "classifier", file);
+  if (const auto& residuals = parts_->residuals) {
     const auto& places = residuals->places;
     file.put("residuals.places", std::vector<std::int64_t>(places.begin(), places.end()));
     residuals->normaliser.store("residuals", file);
@@ -126,8 +124,8 @@ std::string Tagger::serialise() const {
     for (const auto& [low, high] : residuals->limits) limits.insert(limits.end(), {low, high});
     file.put("residuals.limits", limits);
   }
-  if (const auto& correction = content_->correction) {
-    store_map(correction->map, "logit", file);
+  if (const auto& correction = parts_->correction) {
+    correction->map.store("logit", file);
     if (correction->shuffled) {
       model["networks"]["shuffled"] = store_flow(*correction->shuffled, "shuffled", file);
     }
@@ -136,17 +134,13 @@ std::string Tagger::serialise() const {
     } else {
       const auto& adjustment = std::get<QuantileCorrection::Adjustment>(correction->last);
       adjustment.normaliser.store("adjustment", file);
-      store_map(adjustment.map, "adjustment.map", file);
+      adjustment.map.store("adjustment.map", file);
     }
   }
-  file.put("cuts", content_->cuts);
-  put(model, "lambda", content_->lambda);
-  model["training"] = Json::array();
-  for (const auto& [name, losses, best_step] : content_->trainings) {
-    model["training"].push_back(
-        {{"name", name}, {"best_step", best_step}, {"losses", store_losses(losses)}});
-  }
-  model["provenance"] = content_->provenance;
+  file.put("cuts", parts_->cuts);
+  put(model, "lambda", parts_->lambda);
+  model["training"] = store_trainings(parts_->trainings);
+  model["provenance"] = parts_->provenance;
   file.description = json_text(model);
   return file.serialise();
 }

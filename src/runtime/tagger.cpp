@@ -1,11 +1,10 @@
-#include "unsmear/runtime/tagger.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <iterator>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/normal.hpp"
+#include "unsmear/runtime/tagger_parts.hpp"
 
 namespace unsmear {
 namespace {
@@ -27,10 +26,7 @@ std::vector<Sentinel> sentinels_at(std::vector<Sentinel> sentinels,
 }  // namespace
 
 bool TaggerInputs::is_outside(std::size_t place, double value) const {
-  const double low = maps[place].x.front(), high = maps[place].x.back();
-  const double slack = 0.1 * (high - low) + 1e-6 * std::abs(high);
-  return (value < low - slack || value > high + slack) &&
-         sentinel_of(sentinels, place, value) == nullptr;
+  return maps[place].is_far_outside(value) && sentinel_of(sentinels, place, value) == nullptr;
 }
 
 float TaggerInputs::normal(std::size_t place, double value) const {
@@ -45,8 +41,8 @@ std::vector<float> TaggerInputs::encode(std::span<const double> rows,
                                         std::span<const std::size_t> places) const {
   const auto own = sentinels_at(sentinels, places);
   std::vector<float> inputs;
-  inputs.reserve(rows.size() / side.width() * width(places));
-  for (std::size_t first = 0; first < rows.size(); first += side.width()) {
+  inputs.reserve(rows.size() / schema.width() * width(places));
+  for (std::size_t first = 0; first < rows.size(); first += schema.width()) {
     for (const auto place : places) {
       inputs.push_back(normal(place, with_stand_in(own, place, rows[first + place])));
     }
@@ -60,8 +56,8 @@ std::vector<float> TaggerInputs::encode(std::span<const double> rows,
 std::vector<float> TaggerInputs::real_normals(std::span<const double> rows,
                                               std::span<const std::size_t> places) const {
   std::vector<float> normals;
-  normals.reserve(rows.size() / side.width() * places.size());
-  for (std::size_t first = 0; first < rows.size(); first += side.width()) {
+  normals.reserve(rows.size() / schema.width() * places.size());
+  for (std::size_t first = 0; first < rows.size(); first += schema.width()) {
     for (const auto place : places) {
       const double value = rows[first + place];
       normals.push_back(sentinel_of(sentinels, place, value) != nullptr ? NAN
@@ -71,22 +67,22 @@ std::vector<float> TaggerInputs::real_normals(std::span<const double> rows,
   return normals;
 }
 
-std::vector<std::size_t> seen_places(const TaggerSpec& tagger, const Side& side) {
-  std::vector<std::size_t> places;
-  for (const auto& slot : side.slots()) {
+Indices seen_places(const InputRoles& roles, const EventSchema& schema) {
+  Indices places;
+  for (const auto& slot : schema.slots()) {
     const bool is_dropped =
-        tagger.method == TagMethod::drop && std::ranges::count(tagger.protect, slot.name) > 0;
-    if (is_dropped || std::ranges::count(tagger.hide, slot.name) > 0) continue;
-    for (std::size_t i = 0; i < slot.size; ++i) places.push_back(slot.offset + i);
+        roles.drops_protected && std::ranges::count(roles.protect, slot.name) > 0;
+    if (is_dropped || std::ranges::count(roles.hide, slot.name) > 0) continue;
+    std::ranges::copy(slot.places(), std::back_inserter(places));
   }
   return places;
 }
 
-std::vector<std::size_t> protected_places(const TaggerSpec& tagger, const Side& side) {
-  std::vector<std::size_t> places;
-  places.reserve(tagger.protect.size());
-  for (const auto& name : tagger.protect) {
-    const Slot& slot = side.slot(name);
+Indices protected_places(const InputRoles& roles, const EventSchema& schema) {
+  Indices places;
+  places.reserve(roles.protect.size());
+  for (const auto& name : roles.protect) {
+    const Slot& slot = schema.slot(name);
     if (slot.width() != 1) {
       throw InputError("tagger.protect names '{}', which has {} numbers in an event; it needs one",
                        name, slot.width());
@@ -96,31 +92,31 @@ std::vector<std::size_t> protected_places(const TaggerSpec& tagger, const Side& 
   return places;
 }
 
-std::vector<std::size_t> protected_columns(const TaggerSpec& tagger, const TaggerInputs& inputs) {
-  auto places = seen_places(tagger, inputs.side);
+Indices protected_columns(const InputRoles& roles, const TaggerInputs& inputs) {
+  auto places = seen_places(roles, inputs.schema);
   for (const auto& sentinel : sentinels_at(inputs.sentinels, places)) {
     places.push_back(sentinel.place);
   }
-  const auto wanted = protected_places(tagger, inputs.side);
-  std::vector<std::size_t> columns;
+  const auto wanted = protected_places(roles, inputs.schema);
+  Indices columns;
   for (std::size_t column = 0; column < places.size(); ++column) {
     if (std::ranges::count(wanted, places[column]) > 0) columns.push_back(column);
   }
   return columns;
 }
 
-std::vector<float> classifier_inputs(const TaggerSpec& tagger, const TaggerInputs& inputs,
+std::vector<float> classifier_inputs(const InputRoles& roles, const TaggerInputs& inputs,
                                      const std::optional<InputResiduals>& residuals,
                                      std::span<const double> rows) {
-  const auto places = seen_places(tagger, inputs.side);
+  const auto places = seen_places(roles, inputs.schema);
   auto encoded = inputs.encode(rows, places);
   if (!residuals) return encoded;
-  const auto conditions = protected_places(tagger, inputs.side);
+  const auto conditions = protected_places(roles, inputs.schema);
   auto values = inputs.real_normals(rows, residuals->places);
   residuals->normaliser.map(inputs.encode(rows, conditions), values);
   const std::size_t count = residuals->places.size(), width = inputs.width(places);
   for (std::size_t column = 0; column < places.size(); ++column) {
-    const auto index_in = [&](const std::vector<std::size_t>& list) -> std::size_t {
+    const auto index_in = [&](const Indices& list) -> std::size_t {
       return std::ranges::find(list, places[column]) - list.begin();
     };
     const std::size_t residual = index_in(residuals->places), condition = index_in(conditions);
@@ -176,31 +172,37 @@ void QuantileCorrection::finish(std::span<const float> conditions, std::span<flo
   for (float& point : points) point = static_cast<float>(adjustment.map.to_normal(point));
 }
 
+Tagger::Tagger(TaggerParts parts) : parts_(std::make_shared<TaggerParts>(std::move(parts))) {}
+
+const ModelContent& Tagger::content() const { return *parts_; }
+const EventSchema& Tagger::schema() const { return parts_->inputs.schema; }
+Event Tagger::event() const { return Event({parts_, &schema()}); }
+
 std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
-  const TaggerInputs& inputs = content_->inputs;
-  const TaggerSpec& spec = content_->analysis.tagger;
-  const auto& correction = content_->correction;
-  const std::size_t width = side().width();
+  const TaggerInputs& inputs = parts_->inputs;
+  const InputRoles& roles = parts_->roles;
+  const auto& correction = parts_->correction;
+  const std::size_t width = schema().width();
   if (rows.size() % width != 0) {
     throw InputError("{} values are not whole events of {}", rows.size(), width);
   }
   std::vector<Tagged> tagged(rows.size() / width);
   if (tagged.empty()) return tagged;
 
-  const auto seen = classifier_inputs(spec, inputs, content_->residuals, rows);
+  const auto seen = classifier_inputs(roles, inputs, parts_->residuals, rows);
   std::vector<float> values;
   if (correction) {
-    const auto conditions = inputs.encode(rows, protected_places(spec, side()));
-    values = correction_points(content_->classifier, correction->map, correction->shuffled, seen,
-                               protected_columns(spec, inputs), conditions);
+    const auto conditions = inputs.encode(rows, protected_places(roles, schema()));
+    values = correction_points(parts_->classifier, correction->map, correction->shuffled, seen,
+                               protected_columns(roles, inputs), conditions);
     correction->finish(conditions, values);
   } else {
-    values = content_->classifier.evaluate(seen);
+    values = parts_->classifier.evaluate(seen);
   }
   for (std::size_t event = 0; event < tagged.size(); ++event) {
     const double* row = &rows[event * width];
     const double value = values[event];
-    if (side().flags(row) != 0 || std::isnan(value)) {
+    if (schema().flags(row) != 0 || std::isnan(value)) {
       tagged[event] = {NAN, flag::invalid};
       continue;
     }
@@ -212,14 +214,14 @@ std::vector<Tagged> Tagger::tag_rows(std::span<const double> rows) const {
   return tagged;
 }
 
-Tagged Tagger::tag(const Event& event) const { return tag_rows(event.row_for(side())).front(); }
+Tagged Tagger::tag(const Event& event) const { return tag_rows(event.row_for(schema())).front(); }
 
 double Tagger::working_point(std::size_t percent) const {
-  if (percent < 1 || percent > content_->cuts.size()) {
+  if (percent < 1 || percent > parts_->cuts.size()) {
     throw InputError("there is no working point {}; give a signal efficiency of 1 to {} percent",
-                     percent, content_->cuts.size());
+                     percent, parts_->cuts.size());
   }
-  return content_->cuts[percent - 1];
+  return parts_->cuts[percent - 1];
 }
 
 }  // namespace unsmear

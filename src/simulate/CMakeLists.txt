@@ -1,5 +1,4 @@
 find_package(ROOT 6.36 CONFIG REQUIRED COMPONENTS EG Physics)
-find_package(ZLIB REQUIRED)
 # Neither has a CMake package, and the flags of pythia8-config would force C++11.
 find_library(PYTHIA_LIBRARY pythia8 REQUIRED)
 find_path(PYTHIA_INCLUDE Pythia8/Pythia.h REQUIRED)
@@ -11,13 +10,14 @@ find_path(DELPHES_CARDS delphes_card_ATLAS.tcl PATH_SUFFIXES cards REQUIRED)
 # The library is compiled against Pythia and Delphes but does not link them, so that a program
 # which uses only the job's side of it does not load them.
 unsmear_layer(simulate
-  PUBLIC unsmear::physics
-  PRIVATE unsmear::card ROOT::Core ZLIB::ZLIB
+  PUBLIC unsmear::physics unsmear::dataset
+  PRIVATE ROOT::Core
   TEST ${DELPHES_LIBRARY} ${PYTHIA_LIBRARY} ROOT::EG ROOT::Physics)
 # The worker's side must not share an object file with the job's.
 set_target_properties(unsmear_simulate PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources unsmear_simulate SOURCES)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP job)
+set_source_files_properties(simulation_result.cpp PROPERTIES UNITY_GROUP result)
 set_source_files_properties(
   delphes_chain.cpp detector.cpp drawn_feed.cpp generator.cpp pythia_settings.cpp simulator.cpp
   substructure.cpp PROPERTIES UNITY_GROUP worker)

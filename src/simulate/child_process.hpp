@@ -26,13 +26,13 @@ class Descriptor {
   int number_;
 };
 
-/// A file without a name, which forked processes share.
+/// Creates a file without a name, which forked processes share.
 Descriptor file_in_memory();
 
 /// Forks a process that is killed when the calling thread ends. Returns 0 in the child.
 int fork_dependent();
 
-/// Such as "was killed by signal 9 (Killed)", for a status from waitpid.
+/// Describes a status from waitpid, as in "was killed by signal 9 (Killed)".
 std::string how_it_ended(int status);
 
 }  // namespace unsmear

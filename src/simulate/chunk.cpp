@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "unsmear/events/packed_column.hpp"
+#include "unsmear/expr/packed_column.hpp"
 
 namespace unsmear {
 

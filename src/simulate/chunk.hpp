@@ -7,20 +7,21 @@
 #include <string_view>
 #include <vector>
 
-#include "unsmear/events/column.hpp"
+#include "unsmear/expr/column.hpp"
 
 namespace unsmear {
 
 /// Chunk k holds the generated events from k times this number on.
 inline constexpr std::size_t events_in_chunk = 1000;
 
-/// Of all generated events, before any cut.
+/// The cross section of all generated events, before any cut.
 struct CrossSection {
   double value = std::nan("");  ///< [pb]. NaN where there is no estimate yet.
   double error = 0;             ///< Statistical [pb].
 };
 
-/// The mean of `count` weights in pb with its error, from their sum and the sum of their squares.
+/// Returns the mean of `count` weights in pb with its error, from their sum and the sum of their
+/// squares.
 CrossSection mean_weight(double sum, double squares, double count);
 
 /// What became of one hard process.
@@ -39,13 +40,13 @@ struct SimulatedChunk {
   /// The error of a whole LHE file's cross section [pb]. Using more events does not lessen it.
   double stated_error = 0;
   std::vector<EventFate> events;
-  Schema schema;
+  ColumnSchema schema;
   Batch rows;
 
   /// Drops the rows past `most`, and the events after the one that gave the last row.
   void truncate(std::size_t most);
 
-  /// In this machine's byte order.
+  /// Packs it in this machine's byte order.
   [[nodiscard]] std::string bytes() const;
   static SimulatedChunk parse(std::string_view bytes);
 };

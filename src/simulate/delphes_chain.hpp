@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <map>
 #include <span>
 #include <string>
@@ -30,13 +29,13 @@ class DelphesChain {
   DelphesChain& operator=(const DelphesChain&) = delete;
 
   [[nodiscard]] const std::map<std::string, Branch>& branches() const;
-  /// All, as "Module/array".
+  /// Names all arrays, as "Module/array".
   [[nodiscard]] std::vector<std::string> array_names() const;
 
   /// Returns an array, which `process` fills from then on.
   const TObjArray& use(const std::string& name);
 
-  /// Whether the arrays in use need more than the stable particles.
+  /// Returns whether the arrays in use need more than the stable particles.
   [[nodiscard]] bool needs_whole_record() const;
 
   void process(std::span<const RecordEntry> record, Random random);

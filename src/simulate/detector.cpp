@@ -34,7 +34,7 @@ bool is_field(const std::string& name) {
   return plain_fields.contains(name) || substructure_fields.contains(name);
 }
 
-/// The list and the field, which is empty for the four-vectors.
+/// Returns the list and the field, which is empty for the four-vectors.
 std::pair<std::string, std::string> split(const std::string& source) {
   const auto dot = source.rfind('.');
   if (dot == source.npos || !is_field(source.substr(dot + 1))) return {source, ""};

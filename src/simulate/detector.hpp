@@ -17,7 +17,7 @@ class Detector {
  public:
   explicit Detector(const Simulation& simulation);
 
-  /// The names that `column` takes, where the card uses them.
+  /// Returns the names that `column` takes, where the card uses them.
   [[nodiscard]] std::vector<std::string> sources() const;
 
   void begin_event(const Generator& generator, Random random);

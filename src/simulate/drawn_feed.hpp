@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "unsmear/events/column.hpp"
+#include "unsmear/expr/column.hpp"
 #include "unsmear/physics/event_sampler.hpp"
 #include "unsmear/simulate/chunk.hpp"
 #include "unsmear/simulate/drawn_process.hpp"
@@ -17,16 +17,16 @@ class DrawnFeed final : public Pythia8::LHAup {
   /// Throws InputError.
   DrawnFeed(DrawnProcess card, const std::filesystem::path& plugin);
 
-  /// The slow part of the start. Throws InputError.
+  /// Does the slow part of the start. Throws InputError.
   void initialise();
   /// Makes the event that Pythia gets next.
   void draw(Random random);
 
   [[nodiscard]] double excess() const { return event_.excess; }
-  /// The mean over the events drawn, and so over their parameters.
+  /// Returns the mean over the events drawn, and so over their parameters.
   [[nodiscard]] CrossSection cross_section() const;
 
-  /// The names that `column` takes: the outgoing particles and the parameters.
+  /// Returns the names that `column` takes: the outgoing particles and the parameters.
   [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
   [[nodiscard]] Column column(const std::string& source) const;
 

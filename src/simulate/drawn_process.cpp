@@ -1,12 +1,16 @@
 #include "unsmear/simulate/drawn_process.hpp"
 
 #include <charconv>
-#include <cmath>
 
-#include "unsmear/spec/measurement_json.hpp"
+#include "unsmear/spec/card_keys.hpp"
 
 namespace unsmear {
 namespace {
+
+const KeyTable<OutgoingCut> cut_keys{
+    "[generator_cuts.N]",
+    {{"pt_min", &OutgoingCut::pt_min, takes::number(0, 1e6), "The lowest pT [GeV]"},
+     {"eta_max", &OutgoingCut::eta_max, takes::number(1e-3, 100), "The largest abs(η)"}}};
 
 ParameterSpec read_parameter(const std::string& name, const Setting& setting) {
   ParameterSpec parameter{.name = name};
@@ -19,13 +23,8 @@ ParameterSpec read_parameter(const std::string& name, const Setting& setting) {
   if (value.has_value() == range.has_value()) {
     throw InputError("{:.80} needs either a value or a range", setting.path());
   }
-  if (value) {
-    parameter.range.fill(value->number());
-  } else {
-    parameter.range = range->interval();
-    if (!std::isfinite(parameter.range[1] - parameter.range[0]))
-      range->refuse("two finite numbers");
-  }
+  if (value) parameter.range.fill(value->number());
+  if (range) parameter.range = takes::finite_interval().read(*range);
   if (const auto s = setting.find("degrees")) parameter.degrees = s->flag();
   if (const auto s = setting.find("plugin_name")) parameter.plugin_name = s->text();
   return parameter;
@@ -65,10 +64,7 @@ DrawnProcess read_drawn_process(const Json& card) {
       if (key != std::to_string(place)) {
         throw InputError("{:.80}: name an outgoing particle by its place, from 0", setting.path());
       }
-      setting.allow({"pt_min", "eta_max"});
-      auto& cut = process.cuts[place];
-      if (const auto s = setting.find("pt_min")) cut.pt_min = s->number(0, 1e6);
-      if (const auto s = setting.find("eta_max")) cut.eta_max = s->number(1e-3, 100);
+      process.cuts[place] = cut_keys.read(setting);
     }
   }
   return process;

@@ -6,7 +6,7 @@
 
 #include "unsmear/base/json_fwd.hpp"
 #include "unsmear/physics/phase_space.hpp"
-#include "unsmear/spec/measurement.hpp"
+#include "unsmear/spec/theory.hpp"
 
 namespace unsmear {
 
@@ -17,11 +17,12 @@ struct DrawnProcess {
   std::map<std::size_t, OutgoingCut> cuts;  ///< By the place among the outgoing particles.
 
   [[nodiscard]] bool has_a_range() const;
-  /// One for each outgoing particle. Throws InputError for a cut on a particle beyond them.
+  /// Returns one cut for each outgoing particle. Throws InputError for a cut on a particle beyond
+  /// them.
   [[nodiscard]] std::vector<OutgoingCut> cuts_for(std::size_t particles) const;
 };
 
-/// From [theory], [parameters] and [generator_cuts]. Throws InputError.
+/// Reads [theory], [parameters] and [generator_cuts]. Throws InputError.
 DrawnProcess read_drawn_process(const Json& card);
 
 /// `card` has been laid over `under`. Where that gave a parameter a number, a value or a range,

@@ -8,11 +8,13 @@
 
 #include "unsmear/base/environment.hpp"
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/real_numbers.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/io/source.hpp"
+#include "unsmear/io/text/lhe_text.hpp"
 #include "unsmear/physics/colour_flow.hpp"
 #include "unsmear/simulate/drawn_feed.hpp"
 #include "unsmear/simulate/lhe_cross_section.hpp"
-#include "unsmear/simulate/lhe_text.hpp"
 #include "unsmear/simulate/pythia_settings.hpp"
 
 namespace unsmear {
@@ -64,10 +66,24 @@ struct ColouringLheReader final : Pythia8::LHAupLHEF {
   }
 };
 
-/// Pythia sees one event at a time, so that it cannot pass over one uncounted.
+/// Pythia sees one event at a time, so that it cannot pass over one uncounted. Workers get their
+/// events in memory, since forked processes would share one position in an open file.
 struct LheFeed {
   explicit LheFeed(std::filesystem::path name)
-      : path(std::move(name)), file(path), header(file.header()), stream(file.header()) {}
+      : path(std::move(name)), file(io::reading({path}, [&] { return io::LheText(path, &text); })) {
+    text += with_c_exponents(file.init());
+    header.str(text);
+    stream.str(text);
+  }
+
+  /// Reads only forwards.
+  void load(std::size_t first, std::size_t count) {
+    for (events.clear(); events.size() < count; ++events_read) {
+      const auto event = file.next_event();
+      if (!event) throw InputError("the LHE file ends after {} events", events_read);
+      if (events_read >= first) events.push_back(with_c_exponents(*event));
+    }
+  }
 
   [[nodiscard]] LheInit init() const {
     LheInit block{reader->strategy()};
@@ -78,10 +94,11 @@ struct LheFeed {
   }
 
   std::filesystem::path path;
-  LheText file;
+  std::string text;  ///< The file up to the end of its <init> block.
+  io::LheText file;
   std::istringstream header, stream;
   std::vector<std::string> events;
-  std::size_t used = 0;
+  std::size_t events_read = 0, used = 0;
   double weights = 0, squared_weights = 0;
   std::optional<CrossSection> of_whole_file;
   std::shared_ptr<Pythia8::LHAupLHEF> reader;
@@ -89,7 +106,7 @@ struct LheFeed {
 
 FourVector four_vector(const Pythia8::Vec4& p) { return {p.e(), p.px(), p.py(), p.pz()}; }
 
-/// As in LHE: −1 for incoming, 2 for decayed and 1 for outgoing particles.
+/// Returns the status as in LHE: −1 for incoming, 2 for decayed and 1 for outgoing particles.
 int hard_status(const Particle& particle) {
   if (particle.isFinal()) return 1;
   return particle.statusAbs() == 21 ? -1 : 2;
@@ -218,7 +235,7 @@ void Generator::initialise() {
 }
 
 void Generator::load(std::size_t first, std::size_t count) {
-  if (state_->lhe) state_->lhe->events = state_->lhe->file.events(first, count);
+  if (state_->lhe) state_->lhe->load(first, count);
 }
 
 Generator::Outcome Generator::next(Random random, const std::function<bool()>& keep) {

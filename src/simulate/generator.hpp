@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/random.hpp"
-#include "unsmear/events/four_vector.hpp"
 #include "unsmear/simulate/chunk.hpp"
 #include "unsmear/simulate/simulation.hpp"
 
@@ -34,7 +34,8 @@ class Generator {
   explicit Generator(const Simulation& simulation);
   ~Generator();
 
-  /// The slow part of the start. Throws InputError where Pythia refuses the settings as a whole.
+  /// Does the slow part of the start. Throws InputError where Pythia refuses the settings as a
+  /// whole.
   void initialise();
 
   /// Reads these events of the LHE file, if there is one, for the next calls of `next`.
@@ -45,16 +46,16 @@ class Generator {
   Outcome next(Random random, const std::function<bool()>& keep);
 
   [[nodiscard]] double weight() const;
-  /// The weight that unweighting has cut off a drawn event.
+  /// Returns the weight that unweighting has cut off a drawn event.
   [[nodiscard]] double excess() const;
-  /// From the events since `initialise`, vetoed ones included.
+  /// Estimates it from the events since `initialise`, vetoed ones included.
   [[nodiscard]] CrossSection cross_section() const;
-  /// The error of a whole LHE file's cross section, or 0 [pb].
+  /// Returns the error of a whole LHE file's cross section, or 0 [pb].
   [[nodiscard]] double stated_error() const;
-  /// Pythia's gravest complaint so far.
+  /// Returns Pythia's gravest complaint so far.
   [[nodiscard]] std::string complaint() const;
 
-  /// The names that `column` takes.
+  /// Returns the names that `column` takes.
   [[nodiscard]] const std::vector<std::string>& sources() const;
   [[nodiscard]] bool is_known_before_shower(const std::string& source) const;
   [[nodiscard]] Column column(const std::string& source) const;

@@ -3,7 +3,8 @@
 #include <cmath>
 #include <sstream>
 
-#include "unsmear/simulate/lhe_text.hpp"
+#include "unsmear/base/real_numbers.hpp"
+#include "unsmear/io/text/lhe_text.hpp"
 
 namespace unsmear {
 namespace {
@@ -49,9 +50,9 @@ std::optional<CrossSection> cross_section_of_file(const std::filesystem::path& p
   // σ = Σ w / N is the mean over all N trials, of which the rejected ones have w = 0.
   double sum = 0, squares = 0, trials = 0;
   bool has_only_signs = true;
-  LheText file(path);
+  io::LheText file(path);
   while (const auto event = file.next_event()) {
-    const auto weight = weight_of_event(*event);
+    const auto weight = weight_of_event(with_c_exponents(*event));
     has_only_signs = has_only_signs && std::abs(weight.value) == 1;
     if (has_weights_in_pb && !weight.trials && !has_only_signs) return std::nullopt;
     sum += weight.value;

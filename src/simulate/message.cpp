@@ -62,11 +62,11 @@ std::optional<Message> receive_message(const Descriptor& from) {
   Header header;
   if (!read_all(from.get(), reinterpret_cast<char*>(&header), sizeof header)) return std::nullopt;
   Message message{header.kind};
-  // Piece by piece, so that a damaged size claims no memory.
+  // It is read in parts, so that a damaged size claims no memory.
   for (std::size_t done = 0; done < header.size; done = message.bytes.size()) {
-    const auto piece = std::min<std::size_t>(header.size - done, 1 << 20);
-    message.bytes.resize(done + piece);
-    if (!read_all(from.get(), &message.bytes[done], piece)) return std::nullopt;
+    const auto part = std::min<std::size_t>(header.size - done, 1 << 20);
+    message.bytes.resize(done + part);
+    if (!read_all(from.get(), &message.bytes[done], part)) return std::nullopt;
   }
   if (header_of(message) != header) return std::nullopt;
   return message;

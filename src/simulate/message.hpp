@@ -26,14 +26,14 @@ struct Message {
 struct ChunkRequest {
   std::uint64_t seed = 0;
   std::uint64_t index = 0;
-  std::uint64_t events = 0;     ///< Less than a whole chunk only at the end of an LHE file.
-  std::uint64_t most_rows = 0;  ///< No more can be of use, so the worker may stop there.
+  std::uint64_t events = 0;    ///< Less than a whole chunk only at the end of an LHE file.
+  std::uint64_t max_rows = 0;  ///< No more can be of use, so the worker may stop there.
 };
 
 /// Writes to a socket or a file. On failure it returns false, with the cause in errno.
 [[nodiscard]] bool send_message(const Descriptor& to, const Message& message);
 
-/// Nothing at the end, or where the message is cut short or fails its checksum.
+/// Returns nothing at the end, or where the message is cut short or fails its checksum.
 std::optional<Message> receive_message(const Descriptor& from);
 
 }  // namespace unsmear

@@ -16,7 +16,7 @@ namespace {
 
 constexpr const char* no_matching = "matching and merging are not supported";
 
-/// By the start of the key.
+/// The settings that are refused, by the start of their key, with the reason.
 constexpr std::array<std::pair<std::string_view, const char*>, 12> refused{{
     {"random:", "use --seed"},
     {"main:", "it steers only Pythia's own example programs; -n gives the number of events"},

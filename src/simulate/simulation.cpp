@@ -1,37 +1,34 @@
 #include "unsmear/simulate/simulation.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "unsmear/base/environment.hpp"
+#include "unsmear/base/identifier.hpp"
+#include "unsmear/base/setting.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/card/tables.hpp"
-#include "unsmear/card/unread_settings.hpp"
-#include "unsmear/events/definitions.hpp"
-#include "unsmear/spec/settings.hpp"
+#include "unsmear/config/tables.hpp"
+#include "unsmear/config/unread_settings.hpp"
+#include "unsmear/expr/definitions.hpp"
 
 namespace unsmear {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_extended = 8;
+constexpr std::size_t max_extended = 8;
 constexpr std::size_t deepest_definition = 64;
 
-bool is_word(std::string_view text, std::string_view signs = "_") {
-  return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || signs.find(c) != signs.npos;
-  });
-}
+/// Returns whether `text` is made of letters, digits and _, of which any may come first.
+bool is_word(const std::string& text) { return !text.empty() && is_identifier("_" + text); }
 
 bool names_slha_file(const std::string& key, const Json& value) {
   return lower_case(key) == "slha:file" && value.is_string() && value != "void";
 }
 
-/// The card laid over the one that it extends. `cards` receives the paths of all.
+/// Returns the card laid over the one that it extends. `cards` receives the paths of all.
 Json merged_tables(const fs::path& path, std::span<const std::string> overrides,
                    std::vector<fs::path>& cards) {
-  if (cards.size() > most_extended) {
+  if (cards.size() > max_extended) {
     throw InputError("'{}': cards extend each other in a circle", path.string());
   }
   cards.push_back(path);
@@ -102,7 +99,9 @@ void read_delphes(const Json& card, Simulation& simulation) {
       const Json& value = card["delphes"][module][name];
       const auto text = scalar_text(value, setting.path());
       // Delphes hands its formulae to ROOT's interpreter, so no free text may reach it.
-      if (value.is_string() && !(name.ends_with("InputArray") && is_word(text, "_/"))) {
+      auto array = text;
+      std::ranges::replace(array, '/', '_');
+      if (value.is_string() && !(name.ends_with("InputArray") && is_word(array))) {
         setting.refuse("a number, true or false, or for an input an array as \"Module/array\"");
       }
       simulation.delphes.emplace_back(module + "::" + name, text);
@@ -200,12 +199,12 @@ void read_expressions(const Json& card, Simulation& simulation) {
   for (const auto& [name, setting] : entries("selection")) {
     simulation.cuts.push_back(formula(setting));
   }
-  for (const std::string side : {"truth", "reco"}) {
-    for (const auto& [name, setting] : entries(side)) {
+  for (const std::string level : {"truth", "reco"}) {
+    for (const auto& [name, setting] : entries(level)) {
       if (std::ranges::count(simulation.columns, name, &SimulatedColumn::name) > 0) {
         throw InputError("truth and reco both have a column '{}'", name);
       }
-      simulation.columns.push_back(column(name, setting, side == "reco"));
+      simulation.columns.push_back(column(name, setting, level == "reco"));
     }
   }
   if (simulation.columns.empty()) throw InputError("nothing is written; add [truth] or [reco]");

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "unsmear/events/expression.hpp"
+#include "unsmear/expr/expression.hpp"
 #include "unsmear/simulate/drawn_process.hpp"
 
 namespace unsmear {
@@ -68,10 +68,10 @@ struct Simulation {
 Simulation read_simulation(const std::filesystem::path& card,
                            std::span<const std::string> overrides = {});
 
-/// The entries of a card that name a file, or may do so, as JSON pointers.
+/// Returns the entries of a card that name a file, or may do so, as JSON pointers.
 std::vector<std::string> file_keys(const Json& card);
 
-/// The simulation whose `text` this is.
+/// Returns the simulation whose `text` this is.
 Simulation parse_simulation(const std::string& text);
 
 }  // namespace unsmear

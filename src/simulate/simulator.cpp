@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/flags.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/events/side.hpp"
 
 namespace unsmear {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 const std::string event_number = "event";
 
 /// Where Pythia abandons all of a chunk's first so many events, the settings are at fault.
-constexpr std::size_t most_abandoned = 20;
+constexpr std::size_t max_abandoned = 20;
 
 bool contains(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
@@ -125,14 +125,10 @@ Column Simulator::source(const std::string& name) {
   return detector_.column(name);
 }
 
-void Simulator::load(const Formula& formula) {
+Column Simulator::value(const Formula& formula) {
   for (const auto& name : formula.sources) {
     if (!values_.columns.contains(name)) values_.columns.emplace(name, source(name));
   }
-}
-
-Column Simulator::value(const Formula& formula) {
-  load(formula);
   return in_context(formula.where, [&] { return evaluate(formula.expression, values_); });
 }
 
@@ -222,11 +218,11 @@ SimulatedChunk Simulator::run(const ChunkRequest& request) {
   SimulatedChunk chunk = empty_chunk_;
   chunk.index = request.index;
   std::size_t abandoned = 0;
-  for (std::size_t i = 0; i < request.events && chunk.rows.events < request.most_rows; ++i) {
+  for (std::size_t i = 0; i < request.events && chunk.rows.events < request.max_rows; ++i) {
     begin_event(request.seed, request.index * events_in_chunk + i);
     chunk.events.push_back(next_event(chunk.rows));
     if (chunk.events.back().steps_passed == early_cuts_) ++abandoned;
-    if (i + 1 == most_abandoned && abandoned == most_abandoned) {
+    if (i + 1 == max_abandoned && abandoned == max_abandoned) {
       throw InputError("Pythia completes no event: {}", generator_.complaint());
     }
   }

@@ -27,7 +27,6 @@ class Simulator {
   [[nodiscard]] ColumnInfo describe(const SimulatedColumn& column);
 
   void begin_event(std::uint64_t seed, std::uint64_t number);
-  void load(const Formula& formula);
   Column source(const std::string& name);
   Column value(const Formula& formula);
   /// Counts the cuts from `first` to `last` that pass before one fails.

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
 
 namespace unsmear {
 

@@ -31,7 +31,7 @@ void Tally::add(const SimulatedChunk& chunk) {
   stated_error_ = chunk.stated_error;
 }
 
-std::size_t Tally::least_rows_before(std::size_t index) const {
+std::size_t Tally::min_rows_before(std::size_t index) const {
   if (generated == 0 || index <= chunks) return rows;
   // The others' rows for each event, at five standard deviations below ours. The term in z² covers
   // losses so rare that none has been seen here.

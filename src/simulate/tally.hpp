@@ -11,16 +11,17 @@ class Tally {
  public:
   void add(const SimulatedChunk& chunk);
 
-  /// Of all generated events: the mean of the chunks' estimates, each counted by its events.
+  /// Returns that of all generated events: the mean of the chunks' estimates, each counted by its
+  /// events.
   [[nodiscard]] CrossSection cross_section() const;
-  /// Of the events that pass all cuts.
+  /// Returns that of the events that pass all cuts.
   [[nodiscard]] CrossSection selected_cross_section() const;
-  /// The part of the cross section that lay above the unweighting bound.
+  /// Returns the part of the cross section that lay above the unweighting bound.
   [[nodiscard]] double lost_weight() const { return excess / (sum_of_weights + excess); }
 
-  /// The rows that the chunks before number `index` are all but sure to give, where this tally has
-  /// only some of them, as in a shard. Where it has all, those are its own.
-  [[nodiscard]] std::size_t least_rows_before(std::size_t index) const;
+  /// Returns the rows that the chunks before number `index` are all but sure to give, where this
+  /// tally has only some of them, as in a shard. Where it has all, those are its own.
+  [[nodiscard]] std::size_t min_rows_before(std::size_t index) const;
 
   std::size_t chunks = 0;
   std::size_t rows = 0;

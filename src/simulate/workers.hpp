@@ -21,8 +21,8 @@ class Workers {
   /// Chunks must be started in rising order.
   void start(const ChunkRequest& request);
 
-  /// Whichever started chunk ends first. Throws what the worker threw, Cancelled where the monitor
-  /// asks, and std::runtime_error where a worker died.
+  /// Returns whichever started chunk ends first. Throws what the worker threw, Cancelled where the
+  /// monitor asks, and std::runtime_error where a worker died.
   SimulatedChunk finished(const Monitor& monitor);
 
  private:

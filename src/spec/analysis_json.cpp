@@ -1,40 +1,25 @@
 #include "unsmear/spec/analysis_json.hpp"
 
-#include <cctype>
 #include <map>
 
+#include "unsmear/base/identifier.hpp"
 #include "unsmear/spec/card_keys.hpp"
-#include "unsmear/spec/card_sides.hpp"
-#include "unsmear/spec/measurement_json.hpp"
 #include "unsmear/spec/network_json.hpp"
-#include "unsmear/spec/tagger_json.hpp"
 
 namespace unsmear {
 namespace {
 
-constexpr std::size_t most_entries = 200;
+constexpr std::size_t max_entries = 200;
 
 std::vector<std::pair<std::string, Setting>> entries_of(const Setting& card,
                                                         const std::string& key) {
   const auto table = card.find(key);
   if (!table) return {};
   auto entries = table->entries();
-  if (entries.size() > most_entries) {
-    throw InputError("[{}] has {} entries; the limit is {}", key, entries.size(), most_entries);
+  if (entries.size() > max_entries) {
+    throw InputError("[{}] has {} entries; the limit is {}", key, entries.size(), max_entries);
   }
   return entries;
-}
-
-/// Names that expressions refer to.
-void check_name(const std::string& name, const Setting& setting) {
-  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  if (name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ||
-      !std::ranges::all_of(name, allowed)) {
-    throw InputError(
-        "'{:.80}' cannot be used in expressions; make a name of letters, digits and _, with no "
-        "digit first",
-        setting.path());
-  }
 }
 
 std::vector<NamedExpression> read_expressions(const Setting& card, const std::string& key) {
@@ -46,10 +31,10 @@ std::vector<NamedExpression> read_expressions(const Setting& card, const std::st
   return all;
 }
 
-std::vector<ObjectSpec> read_objects(const Setting& card, const std::string& side,
+std::vector<ObjectSpec> read_objects(const Setting& card, const std::string& table,
                                      const std::vector<std::string>& keys) {
   std::vector<ObjectSpec> all;
-  for (const auto& [name, value] : entries_of(card, side)) {
+  for (const auto& [name, value] : entries_of(card, table)) {
     check_name(name, value);
     ObjectSpec& object = all.emplace_back(ObjectSpec{.name = name});
     if (!value.is_table()) {
@@ -64,7 +49,7 @@ std::vector<ObjectSpec> read_objects(const Setting& card, const std::string& sid
     if (const auto s = value.find("eta_max")) object.eta_max = s->number(1e-3, 100);
   }
   if (all.empty()) {
-    throw InputError("[{}] is missing or empty; name at least one particle or column in it", side);
+    throw InputError("[{}] is missing or empty; name at least one particle or column in it", table);
   }
   return all;
 }
@@ -141,6 +126,35 @@ void check_references(const Analysis& analysis) {
   for (const auto& object : analysis.reco) declare(object.name);
 }
 
+/// Refuses what a fold or a generator cannot use.
+void check_selected_samples(const Analysis& analysis) {
+  if (!analysis.data.truth_files.empty()) {
+    throw InputError("task = \"{}\" reads one tree, and takes no data.truth_files",
+                     spelling(analysis.task));
+  }
+  if (analysis.task == Task::generate) {
+    if (analysis.reco.empty() && analysis.slices.empty()) return;
+    throw InputError(
+        "a generator has no [reco] or [slices]; put what it makes into [truth], of whatever "
+        "level");
+  }
+  if (!analysis.resonances.empty()) {
+    throw InputError(
+        "a fold goes particle by particle, and has no [resonances]; in [slices], write their sums");
+  }
+  if (std::ranges::any_of(analysis.reco, [](const auto& own) { return own.measures.size() > 1; })) {
+    throw InputError("in a fold, each reco object is one particle, and measures one");
+  }
+  for (const auto& object : analysis.truth) std::ignore = analysis.counterparts(object);
+}
+
+/// The tables whose keys a method declares and reads itself.
+constexpr std::array<std::pair<const char*, Task>, 5> method_tables{{{"tagger", Task::tag},
+                                                                     {"theory", Task::measure},
+                                                                     {"parameters", Task::measure},
+                                                                     {"nuisance", Task::measure},
+                                                                     {"fit", Task::measure}}};
+
 using unsmear::put;
 
 void put(Json& table, const char* key, const std::vector<std::string>& values) {
@@ -163,31 +177,36 @@ void put(Json& card, const char* key, const std::vector<ObjectSpec>& objects) {
 
 }  // namespace
 
+void check_name(const std::string& name, const Setting& setting) {
+  if (!is_identifier(name)) {
+    throw InputError(
+        "'{:.80}' cannot be used in expressions; make a name of letters, digits and _, with no "
+        "digit first",
+        setting.path());
+  }
+}
+
 Analysis analysis_from_json(const Json& json) {
   const Setting card(json, "");
-  std::vector<std::string> tables{"task",       "data",        "define",      "truth",  "reco",
-                                  "resonances", "selection",   "observables", "slices", "network",
-                                  "training",   "collections", "mmd",         "tagger"};
-  std::ranges::copy(measurement_tables(), std::back_inserter(tables));
+  std::vector<std::string> tables{
+      "task",        "data",   "define",  "truth",    "reco",        "resonances", "selection",
+      "observables", "slices", "network", "training", "collections", "mmd",        "background"};
+  for (const auto& [name, task] : method_tables) tables.emplace_back(name);
   card.allow(tables);
   Analysis analysis;
   if (const auto s = card.find("task")) analysis.task = s->choice<Task>();
-  if (analysis.task == Task::measure) {
-    analysis.measurement = read_measurement(card);
-    if (card.find("slices"))
-      throw InputError(
-          "[slices] is for an unfolding; a measurement's report slices by its parameters");
-    for (const auto& [name, value] : card["parameters"].entries()) check_name(name, value);
-    if (const auto& nuisance = analysis.measurement.nuisance) {
-      check_name(nuisance->name, card["nuisance"]["name"]);
-    }
+  Json own = Json::object();
+  for (const auto& [name, task] : method_tables) {
+    if (!card.find(name)) continue;
+    if (task != analysis.task) throw InputError("[{}] needs task = \"{}\"", name, spelling(task));
+    own[name] = json[name];
   }
+  analysis.method_tables = json_text(own);
   const bool tags = analysis.task == Task::tag;
-  if (!tags && card.find("tagger")) throw InputError("[tagger] needs task = \"tag\"");
-  for (const auto& table : measurement_tables()) {
-    if (analysis.task != Task::measure && card.find(table) && !(tags && table == "background")) {
-      throw InputError("[{}] needs task = \"measure\"", table);
-    }
+  if (const auto s = card.find("background")) {
+    if (!tags && analysis.task != Task::measure)
+      throw InputError("[background] needs task = \"measure\"");
+    analysis.background = background_keys().read(*s);
   }
   if (const auto s = card.find("data")) analysis.data = read_data(*s);
   analysis.definitions = read_expressions(card, "define");
@@ -212,12 +231,11 @@ Analysis analysis_from_json(const Json& json) {
   }
   check_references(analysis);
   read_networks(card, analysis);
-  if (tags) analysis.tagger = read_tagger(card, analysis);
-  return from_card_sides(std::move(analysis));
+  if (analysis.selects_samples()) check_selected_samples(analysis);
+  return analysis;
 }
 
-Json analysis_json(const Analysis& given) {
-  const Analysis analysis = to_card_sides(given);
+Json analysis_json(const Analysis& analysis) {
   Json card{{"task", spelling(analysis.task)}};
   card["data"] = data_keys().write(analysis.data);
   put(card, "define", analysis.definitions);
@@ -229,8 +247,9 @@ Json analysis_json(const Analysis& given) {
   put(card, "selection", analysis.selection);
   put(card, "observables", analysis.observables);
   put(card, "slices", analysis.slices);
-  if (analysis.task == Task::measure) write_measurement(analysis.measurement, card);
-  if (analysis.task == Task::tag) write_tagger(analysis.tagger, card);
+  card.update(parse_json(analysis.method_tables));
+  if (auto table = background_keys().write(analysis.background); !table.empty())
+    card["background"] = std::move(table);
 
   write_networks(analysis, card);
   return card;

@@ -33,12 +33,12 @@ const KeyTable<CollectionSpec>& collection_keys() {
       "[collections]",
       {
           Key("order", &Own::order, takes::choice<MemberOrder>(),
-              "Which members stand for the measured particles: the first ones, or "
+              "Which jets stand for the measured particles: the first ones, or "
               "[any](#which-jet-is-which).")
-              .by_default("`\"classifier\"` where at least 1% of the events have a member to "
+              .by_default("`\"classifier\"` where at least 1% of the events have a jet to "
                           "spare, and the [limits](#limits) allow"),
           Key("encoding", &Own::encoding, takes::choice<MemberEncoding>(),
-              "How the networks see the other members: each in its place with zeros for absent "
+              "How the networks see the other jets: each in its place with zeros for absent "
               "ones, or through a [set encoder](#the-set-encoder). Both come with their number."),
           Key("balance", &Own::balance, takes::flag(),
               "Draws each multiplicity equally often in training, but an event at most ten times "
@@ -47,6 +47,34 @@ const KeyTable<CollectionSpec>& collection_keys() {
           Key("pretrain", &Own::pretrain, takes::flag(),
               "First trains the conditioning network as the encoder of an autoencoder of the "
               "conditions. It needs `\"padded\"`."),
+      }};
+  return table;
+}
+
+const KeyTable<BackgroundSpec>& background_keys() {
+  using Own = BackgroundSpec;
+  static const KeyTable<Own> table{
+      "[background]",
+      {
+          Key("files", &Own::files, takes::texts(),
+              "Simulated background events, with the same reco columns."),
+          Key("weight", &Own::weight, takes::text(), "An expression for their weight.")
+              .by_default("`data.weight`"),
+      }};
+  return table;
+}
+
+const KeyTable<TheorySpec>& theory_keys() {
+  using Own = TheorySpec;
+  static const KeyTable<Own> table{
+      "[theory]",
+      {
+          Key("matrix_element", &Own::matrix_element, takes::text(),
+              "The name of a built-in one. `--plugin` replaces it."),
+          Key("pdf", &Own::pdf, takes::text(), "An LHAPDF set, or `\"SET/MEMBER\"`."),
+          Key("energy", &Own::energy, takes::number(10, 1e6), "√s in GeV."),
+          Key("scale", &Own::scale, takes::number(1, 1e6), "A fixed μ_F in GeV.")
+              .by_default("Σ mT / 2 of the outgoing particles"),
       }};
   return table;
 }

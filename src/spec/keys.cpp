@@ -5,7 +5,7 @@
 namespace unsmear {
 namespace {
 
-/// A large or small number as a card has it, such as 1e-6.
+/// Returns a large or small number as a card has it, such as 1e-6.
 std::string short_number(double value) {
   auto text = formatted("{:.7g}", value);
   const auto mark = text.find('e');
@@ -13,11 +13,11 @@ std::string short_number(double value) {
   return formatted("{}e{}", text.substr(0, mark), std::stoi(text.substr(mark + 1)));
 }
 
-std::string spelled(const Json& value) {
+std::string card_spelling(const Json& value) {
   if (value.is_number()) return short_number(value.get<double>());
   if (!value.is_array()) return json_text(value);
   std::vector<std::string> items;
-  for (const auto& item : value) items.push_back(spelled(item));
+  for (const auto& item : value) items.push_back(card_spelling(item));
   return "[" + join(items) + "]";
 }
 
@@ -66,7 +66,8 @@ std::string manual_table(const std::string& title, const std::vector<KeyHelp>& k
   auto table = formatted("| `{}` | Takes | Default | Meaning |\n|-|-|-|-|\n", title);
   for (const auto& key : keys) {
     auto initial = key.is_required ? "Required" : key.default_text;
-    if (initial.empty() && !key.is_blank(key.initial)) initial = "`" + spelled(key.initial) + "`";
+    if (initial.empty() && !key.is_blank(key.initial))
+      initial = "`" + card_spelling(key.initial) + "`";
     table += formatted("| `{}` | {} | {} | {} |\n", key.name, key.takes, initial, key.meaning);
   }
   return table;

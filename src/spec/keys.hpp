@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "unsmear/spec/settings.hpp"
+#include "unsmear/base/setting.hpp"
 
 // Each key of a card's table is declared once, as a `Key`. Reading, writing, the suggestions for a
 // misspelled key and the manual's table all follow from that.
@@ -12,7 +12,7 @@ namespace unsmear {
 /// The values that a key takes.
 template <class T>
 struct Takes {
-  std::string text;  ///< For the manual.
+  std::string text;  ///< How the manual describes them.
   std::function<T(const Setting&)> read;
 };
 
@@ -20,7 +20,7 @@ namespace takes {
 
 Takes<bool> flag();
 Takes<std::string> text();
-/// A list of strings, or a single one.
+/// Takes a list of strings, or a single one.
 Takes<std::vector<std::string>> texts();
 Takes<double> number(double min, double max);
 Takes<double> positive();
@@ -37,13 +37,15 @@ Takes<Enum> choice() {
 
 }  // namespace takes
 
-/// A value as a card spells it. An open one is null.
+/// Returns a value as a card spells it. An open one is null.
 template <class T>
 Json card_value(const T& value) {
   if constexpr (std::is_enum_v<T>) {
     return spelling(value);
   } else if constexpr (std::is_same_v<T, std::array<double, 2>>) {
     return interval_json(value);
+  } else if constexpr (requires { value.names(); }) {
+    return value.names();
   } else if constexpr (requires { value.has_value(); }) {
     return value ? card_value(*value) : Json();
   } else {
@@ -55,15 +57,15 @@ Json card_value(const T& value) {
 struct KeyHelp {
   std::string name, takes, meaning;
   Json initial;              ///< Its member's own default.
-  std::string default_text;  ///< In place of that, where the default depends on something.
+  std::string default_text;  ///< It replaces that, where the default depends on something.
   std::string need;          ///< What it has no effect without.
   bool is_required = false;
 
-  /// Whether a card need not state this value, as it says nothing.
+  /// Returns whether a card need not state this value, as it says nothing.
   [[nodiscard]] bool is_blank(const Json& value) const;
 };
 
-/// A Markdown table, whose first row starts with the `title`.
+/// Returns a Markdown table, whose first row starts with the `title`.
 std::string manual_table(const std::string& title, const std::vector<KeyHelp>& keys);
 
 /// A key that sets a member of a `Spec`. Its default is that member's.
@@ -85,7 +87,7 @@ struct Key {
     help.default_text = text;
     return std::move(*this);
   }
-  /// Unless the `condition` holds, the key is refused and is not written.
+  /// Declares a requirement. Unless the `condition` holds, the key is refused and is not written.
   Key needs(const char* text, std::function<bool(const Spec&)> condition) && {
     help.need = text;
     applies = std::move(condition);
@@ -100,7 +102,7 @@ struct Key {
 
 template <class Spec>
 struct KeyTable {
-  std::string title;  ///< In the manual, such as "[network]".
+  std::string title;  ///< Its title in the manual, such as "[network]".
   std::vector<Key<Spec>> keys;
 
   /// Changes `spec` where the `table` has a key. Then `settle` may fill in defaults that depend on

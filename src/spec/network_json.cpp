@@ -1,7 +1,5 @@
 #include "unsmear/spec/network_json.hpp"
 
-#include "unsmear/spec/layout.hpp"
-
 namespace unsmear {
 namespace {
 
@@ -64,6 +62,9 @@ void check_combination(const Analysis& analysis) {
   const char* in_cartesian = R"(network.coordinates = "cartesian")";
 
   require(samples || network.method == flow, method, sampling);
+  require(network.ensemble == 1 || samples, "network.ensemble", sampling);
+  require(network.ensemble == 1 || !(has_mmd || network.bayesian.value_or(false)),
+          "network.ensemble", "flows without [mmd] or Bayesian weights");
   require(samples || !cartesian, in_cartesian, sampling);
   require(cartesian || !has_mmd, "[mmd]",
           formatted("{}; physics coordinates hold each mass already", in_cartesian));
@@ -147,7 +148,7 @@ const KeyTable<NetworkSpec>& network_keys() {
           Key("spline", &Own::spline, takes::choice<SplineKind>(),
               "The form of a spline within each bin.")
               .needs(no_generator, has_blocks),
-          Key("bins", &Own::bins, takes::count(2, Transform::most_bins),
+          Key("bins", &Own::bins, takes::count(2, max_spline_bins),
               "The number of bins in each spline.")
               .needs(no_generator, has_blocks),
           Key("hidden", &Own::hidden, layer_widths(),
@@ -170,6 +171,11 @@ const KeyTable<NetworkSpec>& network_keys() {
           Key("bayesian", &Own::bayesian, takes::flag(),
               "Also learns the [training's uncertainty](method.md#bayesian-networks).")
               .by_default("`false`; `true` for a measurement"),
+          Key("ensemble", &Own::ensemble, takes::count(1, 32),
+              "Trains this many flows from different seeds, and samples their [even "
+              "mixture](method.md#ensembles).")
+              .needs("network.method = \"flow\"",
+                     [](const Own& own) { return own.method == flow; }),
       }};
   return table;
 }
@@ -179,15 +185,15 @@ const KeyTable<TrainingSpec>& training_keys() {
   static const KeyTable<Own> table{
       "[training]",
       {
-          Key("optimiser", &Own::optimiser, takes::choice<Optimiser>(),
+          Key("optimiser", &Own::optimiser, takes::choice<OptimiserKind>(),
               "How a step follows from the gradient."),
           Key("momentum", &Own::momentum, takes::number(0, 0.999),
               "The memory of the mean gradient.")
               .by_default("0.9; 0.95 for SOAP")
               .needs("an optimiser that has one",
                      [](const Own& own) {
-                       return own.optimiser != Optimiser::sgd &&
-                              own.optimiser != Optimiser::rmsprop;
+                       return own.optimiser != OptimiserKind::sgd &&
+                              own.optimiser != OptimiserKind::rmsprop;
                      }),
           Key("batch_size", &Own::batch_size, takes::count(1, 1 << 20),
               "The events in a step. On large samples [a GPU doubles the "
@@ -199,7 +205,7 @@ const KeyTable<TrainingSpec>& training_keys() {
                           "optimisers; from 400 to 100,000"),
           Key("learning_rate", &Own::learning_rate, takes::number(1e-9, 10),
               "The schedule's peak. SOAP's default doubles where [jets are "
-              "dealt](jets.md#which-jet-is-which).")
+              "assigned](jets.md#which-jet-is-which).")
               .by_default(
                   "0.006; 0.003 for Adam, 0.2 for SGD, 0.03 with momentum, 0.001 for RMSProp"),
           Key("schedule", &Own::schedule, takes::choice<Schedule>(),

@@ -10,7 +10,8 @@ const KeyTable<NetworkSpec>& network_keys();
 const KeyTable<TrainingSpec>& training_keys();
 const KeyTable<MmdSpec>& mmd_keys();
 
-/// `analysis` has its task and objects. Throws InputError for settings that do not go together.
+/// Reads these tables into an `analysis` that has its task and objects. Throws InputError for
+/// settings that do not go together.
 void read_networks(const Setting& card, Analysis& analysis);
 
 void write_networks(const Analysis& analysis, Json& card);

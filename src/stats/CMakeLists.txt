@@ -1,2 +1,3 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
-unsmear_layer(stats PRIVATE unsmear::base Eigen3::Eigen TEST unsmear::base)
+find_package(ROOT 6.36 REQUIRED COMPONENTS Minuit2)
+unsmear_layer(stats PUBLIC unsmear::base PRIVATE Eigen3::Eigen ROOT::Minuit2)

@@ -11,13 +11,15 @@ namespace unsmear {
 /// How many networks are sampled from a Bayesian one, for a band or the training's uncertainty.
 inline constexpr std::size_t sampled_networks = 10;
 
-/// The samples of an event that each of them draws, so that together they have about `samples`.
+/// Returns the samples of an event that each of them draws, so that together they have about
+/// `samples`.
 constexpr std::size_t samples_of_each_network(std::size_t samples) {
   return (samples + sampled_networks - 1) / sampled_networks;
 }
 
-/// The standard deviation of each bin's content among two or more networks. Each has `per_event`
-/// values for each event, event after event, and all were drawn with the same random numbers.
+/// Returns the standard deviation of each bin's content among two or more networks. Each has
+/// `per_event` values for each event, event after event, and all were drawn with the same random
+/// numbers.
 ///
 /// A bin's variance is a sum of covariances over all pairs of draws. That of a draw with itself is
 /// the noise of the finite number of draws, and is left out.

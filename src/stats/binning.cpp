@@ -7,7 +7,7 @@
 namespace unsmear {
 namespace {
 
-/// The nearest of 1, 2, 2.5, 4 and 5 times a power of ten.
+/// Returns the nearest of 1, 2, 2.5, 4 and 5 times a power of ten.
 double round_width(double width) {
   const double decade = std::pow(10, std::floor(std::log10(width)));
   double best = decade;
@@ -17,7 +17,7 @@ double round_width(double width) {
   return best;
 }
 
-/// The edges `anchor` + k·`width` that just enclose [low, high].
+/// Returns the edges `anchor` + k·`width` that just enclose [low, high].
 std::vector<double> edges_through(double anchor, double width, double low, double high) {
   const double first = std::floor((low - anchor) / width + 1e-3);
   const double count = std::max(std::ceil((high - anchor) / width - 1e-3) - first, 1.0);

@@ -43,6 +43,11 @@ DenseMatrix correlation_of(DenseMatrix covariance) {
   return covariance;
 }
 
+double chi2_p_value(double chi2, int degrees_of_freedom) {
+  if (degrees_of_freedom < 1 || chi2 <= 0) return 1;
+  return Eigen::numext::igammac(degrees_of_freedom / 2.0, chi2 / 2);
+}
+
 CovarianceTest test_difference(std::span<const double> difference, DenseMatrix covariance,
                                std::size_t replicas) {
   // A direction without any variance makes χ² huge, unless the difference vanishes there too.

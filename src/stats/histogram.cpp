@@ -7,7 +7,7 @@
 namespace unsmear {
 namespace {
 
-/// From sums in the order of `bin_of`: underflow, the bins, overflow, undefined.
+/// Makes a histogram from sums in the order of `bin_of`: underflow, the bins, overflow, undefined.
 Histogram from_sums(const std::vector<double>& sums, const std::vector<double>& squares) {
   const std::size_t bins = sums.size() - 3;
   Histogram result{.underflow = sums[0], .overflow = sums[bins + 1], .undefined = sums[bins + 2]};

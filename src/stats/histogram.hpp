@@ -18,7 +18,7 @@ struct Histogram {
   double undefined = 0;
 };
 
-/// One value for each event. The errors are √(Σw²).
+/// Fills one value for each event. The errors are √(Σw²).
 Histogram histogram(std::span<const double> values, WeightedRows rows,
                     std::span<const double> edges);
 
@@ -40,7 +40,8 @@ struct Histogram2D {
 
   /// Points that are outside the edges or undefined are left out.
   void fill(double x, double y, double weight);
-  /// Pearson's coefficient of the bin centres; none where either variance is not positive.
+  /// Returns Pearson's coefficient of the bin centres, or nothing where either variance is not
+  /// positive.
   [[nodiscard]] std::optional<double> correlation() const;
 
   std::vector<double> x_edges;   ///< Evenly spaced.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 // Dense linear algebra. Eigen does the work, and stays in one source file as it compiles slowly.
@@ -10,9 +11,11 @@ namespace unsmear {
 
 struct DenseMatrix {
   DenseMatrix() = default;
-  /// Of zeros.
-  DenseMatrix(std::size_t height, std::size_t width)
-      : rows(height), columns(width), values(height * width) {}
+  /// Creates a matrix that starts with `first`, row after row, and is filled up with zeros.
+  DenseMatrix(std::size_t height, std::size_t width, std::vector<double> first = {})
+      : rows(height), columns(width), values(std::move(first)) {
+    values.resize(height * width);
+  }
 
   double& operator()(std::size_t row, std::size_t column) { return values[row * columns + column]; }
   double operator()(std::size_t row, std::size_t column) const {
@@ -24,7 +27,7 @@ struct DenseMatrix {
   }
 
   DenseMatrix& operator+=(const DenseMatrix& other);
-  /// The square matrix of these rows and the same columns.
+  /// Returns the square matrix of these rows and the same columns.
   [[nodiscard]] DenseMatrix part(std::span<const std::size_t> indices) const;
 
   std::size_t rows = 0;
@@ -34,33 +37,33 @@ struct DenseMatrix {
 
 double dot(std::span<const double> a, std::span<const double> b);
 
-/// A v.
+/// Returns A v.
 std::vector<double> product(const DenseMatrix& a, std::span<const double> v);
 
-/// A B.
+/// Returns A B.
 DenseMatrix product(const DenseMatrix& a, const DenseMatrix& b);
 
 DenseMatrix transposed(const DenseMatrix& a);
 
-/// Aᵀ A.
+/// Returns Aᵀ A.
 DenseMatrix gram(const DenseMatrix& a);
 
-/// A = L Lᵀ, with L lower triangular.
+/// The decomposition A = L Lᵀ, with L lower triangular.
 class Cholesky {
  public:
   /// Reads the lower triangle. Throws std::domain_error unless it is positive definite.
   explicit Cholesky(DenseMatrix a);
 
-  /// Zero above the diagonal.
+  /// Returns L, with zeros above the diagonal.
   [[nodiscard]] const DenseMatrix& factor() const { return factor_; }
-  [[nodiscard]] double log_determinant() const;  ///< Of A.
+  [[nodiscard]] double log_determinant() const;  ///< Returns log det A.
 
-  /// L⁻¹ B. Where A is the covariance of B's columns, theirs becomes the identity.
+  /// Returns L⁻¹ B. Where A is the covariance of B's columns, theirs becomes the identity.
   [[nodiscard]] DenseMatrix whiten(DenseMatrix b) const;
   [[nodiscard]] std::vector<double> whiten(std::vector<double> b) const;
-  /// L⁻¹.
+  /// Returns L⁻¹.
   [[nodiscard]] DenseMatrix whitening() const;
-  /// A⁻¹ b.
+  /// Returns A⁻¹ b.
   [[nodiscard]] std::vector<double> solve(std::vector<double> b) const;
   [[nodiscard]] DenseMatrix inverse() const;
 
@@ -68,15 +71,15 @@ class Cholesky {
   DenseMatrix factor_;
 };
 
-/// A = U Λ Uᵀ, for a symmetric A.
+/// The decomposition A = U Λ Uᵀ, for a symmetric A.
 struct Eigensystem {
   explicit Eigensystem(const DenseMatrix& a);
 
   std::vector<double> values;  ///< The diagonal of Λ, rising.
-  DenseMatrix vectors;         ///< U, with one in each column.
+  DenseMatrix vectors;         ///< U, with an eigenvector in each column.
 };
 
-/// The x with A x = b, for a square and regular A.
+/// Returns the x with A x = b, for a square and regular A.
 std::vector<double> solve(const DenseMatrix& a, std::span<const double> b);
 
 }  // namespace unsmear

@@ -17,13 +17,13 @@ class RankedSamples {
 
   [[nodiscard]] std::size_t per_event() const { return per_event_; }
   [[nodiscard]] std::span<const double> truth() const { return truth_; }
-  /// The defined samples of an event.
+  /// Returns the defined samples of an event.
   [[nodiscard]] std::span<const double> samples(std::size_t row) const {
     return std::span(samples_).subspan(row * per_event_, defined_[row]);
   }
 
-  /// The share of an event's samples in each interval that `cuts` divide the real line into, each
-  /// closed below, and last the undefined share: cuts.size() + 2 numbers that sum to 1.
+  /// Writes the share of an event's samples in each interval that `cuts` divide the real line into,
+  /// each closed below, and last the undefined share: cuts.size() + 2 numbers that sum to 1.
   void bin_shares(std::size_t row, std::span<const double> cuts, std::span<double> shares) const;
 
  private:
@@ -33,7 +33,7 @@ class RankedSamples {
   std::vector<std::size_t> defined_;
 };
 
-/// The place of one value among the numbers of `bin_shares`.
+/// Returns a value's bin index among the numbers of `bin_shares`.
 std::size_t bin_of(double value, std::span<const double> cuts);
 
 }  // namespace unsmear

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "unsmear/base/effective_events.hpp"
 namespace unsmear {
 
 double sum_of_weights(WeightedRows rows) {
@@ -16,7 +17,7 @@ double effective_events(WeightedRows rows) {
   const double sum = sum_of_weights(rows);
   double squares = 0;
   for (const auto& event : rows) squares += event.weight * event.weight;
-  const double events = sum * sum / squares;
+  const double events = effective_events(sum, squares);
   return sum > 0 && std::isfinite(events) ? events : 0;
 }
 

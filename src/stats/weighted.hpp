@@ -21,13 +21,13 @@ struct Estimate {
 
 double sum_of_weights(WeightedRows rows);
 
-/// (Σw)² / Σw², the number of unweighted events that are worth as much; 0 unless Σw > 0.
+/// Returns (Σw)² / Σw², the number of unweighted events that are worth as much; 0 unless Σw > 0.
 double effective_events(WeightedRows rows);
 
-/// The rows whose value is finite.
+/// Returns the rows whose value is finite.
 std::vector<WeightedRow> defined_rows(std::span<const double> values, WeightedRows rows);
 
-/// Σwx / Σw, with the error √(Σw²(x − mean)²) / Σw. Needs finite values and Σw > 0.
+/// Returns Σwx / Σw, with the error √(Σw²(x − mean)²) / Σw. Needs finite values and Σw > 0.
 Estimate weighted_mean(std::span<const double> values, WeightedRows rows);
 
 /// The distribution function of the finite values. Each counts with |w|, which keeps it monotone.
@@ -35,13 +35,13 @@ class EmpiricalDistribution {
  public:
   EmpiricalDistribution(std::span<const double> values, WeightedRows rows);
 
-  /// The distinct values, in rising order.
+  /// Returns the distinct values, in rising order.
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
-  /// The share of the weight at or below each of them.
+  /// Returns the share of the weight at or below each of them.
   [[nodiscard]] const std::vector<double>& cumulative() const { return cumulative_; }
   [[nodiscard]] bool empty() const { return values_.empty(); }
 
-  /// The smallest value whose cumulative share reaches `share`. Needs a value.
+  /// Returns the smallest value whose cumulative share reaches `share`. Needs a value.
   [[nodiscard]] double quantile(double share) const;
 
  private:

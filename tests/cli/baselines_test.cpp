@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "program.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/random.hpp"
-#include "unsmear/events/four_vector.hpp"
 
 namespace unsmear::test {
 namespace {

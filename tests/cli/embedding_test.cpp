@@ -1,7 +1,7 @@
 // Builds the examples as an experiment would: against the installed package.
 
 #include "cli/program.hpp"
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
 
 namespace unsmear::test {
 namespace {

@@ -72,7 +72,7 @@ steps = 100
   }
   /// The identifier, and the columns whose names hold `part`.
   void write(const std::string& file, const Batch& batch, const std::string& part) const {
-    Schema schema{{"event", Storage::int64}};
+    ColumnSchema schema{{"event", Storage::int64}};
     for (const auto& [name, values] : batch.columns) {
       if (values.is_list() && name.find(part) != std::string::npos) {
         schema.push_back({name, Storage::float64, true});

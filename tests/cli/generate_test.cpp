@@ -2,9 +2,9 @@
 #include <numbers>
 
 #include "program.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/random.hpp"
-#include "unsmear/events/four_vector.hpp"
 
 namespace unsmear::test {
 namespace {

@@ -61,10 +61,11 @@ class Program : public testing::Test {
 
   [[nodiscard]] Column column(const std::string& file, const std::string& name) const {
     const auto path = file.starts_with('/') ? file : folder / file;
-    return open_events({&path, 1})->read({&name, 1}, 1 << 24).columns.at(name);
+    return open_events({path})->read({&name, 1}, 1 << 24).columns.at(name);
   }
 
-  void write_events(const std::string& name, const Schema& schema, const Batch& events) const {
+  void write_events(const std::string& name, const ColumnSchema& schema,
+                    const Batch& events) const {
     const auto writer = create_writer(folder / name, {schema});
     writer->write(events, {});
     writer->finish();

@@ -1,8 +1,8 @@
 // What --set does to a trained model: it takes effect, or it is refused before any work.
 
 #include "program.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/json.hpp"
-#include "unsmear/events/four_vector.hpp"
 
 namespace unsmear::test {
 namespace {

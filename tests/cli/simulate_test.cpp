@@ -3,7 +3,7 @@
 #include <set>
 
 #include "program.hpp"
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
 
 namespace unsmear::test {
 namespace {

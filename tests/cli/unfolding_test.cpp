@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "cli/program.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/random.hpp"
-#include "unsmear/events/four_vector.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -37,7 +37,7 @@ class Gaussian : public Program {
     return batch;
   }
   void write(const std::string& name, const Batch& batch) const {
-    Schema schema;
+    ColumnSchema schema;
     for (const auto& [key, values] : batch.columns) schema.push_back({key});
     write_events(name, schema, batch);
   }
@@ -332,7 +332,7 @@ TEST_F(Zw, AJaggedTreeInMeVGivesTheSameSamples) {
       tree.columns[prefix + name].values.push_back(value);
     }
   }
-  Schema schema;
+  ColumnSchema schema;
   for (auto& [name, values] : tree.columns) {
     values = Column::lists(values.values, 2);
     schema.push_back({name, Storage::float64, true});

@@ -7,17 +7,17 @@
 #include "support/random_flow.hpp"
 #include "support/toy_process.hpp"
 #include "unsmear/base/json.hpp"
-#include "unsmear/events/binding.hpp"
-#include "unsmear/runtime/model.hpp"
-#include "unsmear/runtime/tensor_file.hpp"
-#include "unsmear/spec/card_sides.hpp"
+#include "unsmear/base/tensor_file.hpp"
+#include "unsmear/expr/binding.hpp"
+#include "unsmear/runtime/model_parts.hpp"
+#include "unsmear/spec/analysis.hpp"
 
 namespace unsmear::test {
 namespace {
 
 template <class T>
-const T& pick(const std::vector<T>& choices, Random& random) {
-  return choices[random.below(choices.size())];
+const T& pick(const std::vector<T>& candidates, Random& random) {
+  return candidates[random.below(candidates.size())];
 }
 
 std::string with_bytes_changed(std::string text, std::size_t within, Random& random) {
@@ -54,7 +54,7 @@ void try_expression(Random& random) {
                             {"list", {{1, 0, 1}, 1, {0, 2, 2, 3}}},
                             {"matrix", Column::lists(std::vector(18, 2.0), 2, 3)},
                             {"jets", {{5, 3, 0, 4, 0, 0, 0, 0, 2, 1, 1, 1}, 4, {0, 2, 2, 3}}}}};
-  static const Schema schema{
+  static const ColumnSchema schema{
       {"x"}, {"list", {}, true}, {"matrix", {}, false, {2, 3}}, {"jets", {}, true, {4}}};
   const auto find = [](std::string_view name) {
     const auto found = std::ranges::find(schema, name, &ColumnInfo::name);
@@ -132,16 +132,17 @@ void try_model(const std::string& original, Random& random) {
       how == 1 ? with_bytes_changed(original, random.below(2) == 0 ? 16 : 30000, random)
                : file.serialise());
   if (model.is_bayesian() && random.below(2) == 0) model = model.sampled(1);
-  if (std::holds_alternative<Inn>(model.content().sampler) && random.below(2) == 0)
+  if (std::holds_alternative<Inn>(model.parts().sampler) && random.below(2) == 0)
     model = model.folding();
 
-  std::vector<double> reco(model.reco_side().width(), 2), truth(10 * model.truth_side().width());
+  std::vector<double> reco(model.given_schema().width(), 2),
+      truth(10 * model.sampled_schema().width());
   static const auto sample = toy_zw(1, 2);
-  std::copy_n(sample.reco(0), std::min<std::size_t>(reco.size(), 17), reco.begin());
+  std::copy_n(sample.reco[0], std::min<std::size_t>(reco.size(), 17), reco.begin());
   std::uint8_t flags = 0;
   model.sample_rows(reco, {10}, truth, {&flags, 1});
-  if (model.content().has_density()) std::ignore = model.log_density_rows(truth, reco);
-  fill_output_columns(model.content().outputs, model.truth_side(), truth, 1);
+  if (model.parts().has_density()) std::ignore = model.log_density_rows(truth, reco);
+  fill_output_columns(model.parts().outputs, model.sampled_schema(), truth, 1);
 }
 
 std::string toy_model() {
@@ -150,7 +151,7 @@ std::string toy_model() {
       {2, Coupling::affine_spline, 3, std::vector<std::size_t>{3}, std::vector<std::size_t>{2}}, 10,
       coordinates.conditions.size());
   layout.blocks[1].transform.spline = SplineKind::cubic;
-  return Model({toy_zw_card(),
+  return Model({{toy_zw_card()},
                 coordinates,
                 Flow(layout, random_parameters(layout, 1), random_spread(layout)),
                 {{{"parton", Storage::float32, false, {4, 4}}, {"lm", "lp", "q1", "q2"}}},
@@ -158,7 +159,7 @@ std::string toy_model() {
       .serialise();
 }
 
-Coordinates unmixed_cartesian(const Analysis& card, const PairedSample& sample) {
+Coordinates unmixed_cartesian(const Analysis& card, const Dataset& sample) {
   auto c = Coordinates::cartesian(card, sample);
   const std::size_t size = c.targets.size();
   std::vector<double> identity(size * size);
@@ -167,21 +168,20 @@ Coordinates unmixed_cartesian(const Analysis& card, const PairedSample& sample) 
   return c;
 }
 
-/// An INN and a VAE.
+/// Returns an INN, a VAE and an ensemble.
 std::vector<std::string> toy_baselines() {
   auto card = toy_zw_card();
   card.network.coordinates = CoordinateKind::cartesian;
   card.reco = {{"l1", "detector[0]", {"lm"}}};
   const auto toy = toy_zw(200, 1);
-  PairedSample sample{toy.truth_side};
-  sample.reco_side.add("l1", Slot::Kind::particle, 1);
-  for (std::size_t e = 0; e < toy.events(); ++e) sample.add(toy.truth(e), toy.reco(e), 1);
+  Dataset sample{{toy.truth.schema}};
+  sample.reco.schema.add("l1", Slot::Kind::particle, 1);
+  for (std::size_t e = 0; e < toy.size(); ++e) sample.add(toy.truth[e], toy.reco[e], 1);
   const auto c = unmixed_cartesian(card, sample);
-  const auto reverse = unmixed_cartesian(
-      fold_of(card),
-      {sample.reco_side, sample.truth_side, sample.reco_rows, sample.truth_rows, sample.weights});
+  sample.sampled_level = Level::reco;
+  const auto reverse = unmixed_cartesian(card.as_fold(), sample);
   const auto stored = [&](const Sampler& sampler) {
-    return Model({card, c, sampler, {}, RecoProfile(c.conditions.size())}).serialise();
+    return Model({{card}, c, sampler, {}, RecoProfile(c.conditions.size())}).serialise();
   };
   const auto layout = lay_out_flow({.blocks = 2,
                                     .hidden = Indices{3},
@@ -190,12 +190,16 @@ std::vector<std::string> toy_baselines() {
                                     .permutation = Permutation::soft},
                                    11, 1);
   const auto decoder = lay_out_mlp(c.conditions.size() + 2, Indices{3, 20}, Activation::relu);
+  const auto small = lay_out_flow({.blocks = 2, .hidden = Indices{3}, .conditioning = Indices{}},
+                                  c.targets.size(), c.conditions.size());
   return {stored(Inn{Flow(layout, random_parameters(layout, 1)),
                      Direction::to_data,
                      reverse,
                      {},
                      RecoProfile(reverse.conditions.size())}),
-          stored(Generator{Mlp(decoder, normals(decoder.back().end(), 1, 0.1)), 2, true})};
+          stored(Generator{Mlp(decoder, normals(decoder.back().end(), 1, 0.1)), 2, true}),
+          stored(FlowEnsemble{Flow(small, random_parameters(small, 1)),
+                              Flow(small, random_parameters(small, 2))})};
 }
 
 void fuzz(const char* what, int rounds, const std::function<void()>& attempt) {

@@ -8,12 +8,13 @@
 
 #include "support/random_flow.hpp"
 #include "support/stored_models.hpp"
+#include "train/encoded_flow.hpp"
 #include "unsmear/base/errors.hpp"
 #include "unsmear/gpu/gpu.hpp"
-#include "unsmear/learn/correlation_loss.hpp"
-#include "unsmear/learn/objective.hpp"
-#include "unsmear/learn/tensor_networks.hpp"
-#include "unsmear/runtime/networks.hpp"
+#include "unsmear/nn/networks.hpp"
+#include "unsmear/tag/correlation_loss.hpp"
+#include "unsmear/train/objective.hpp"
+#include "unsmear/train/tensor_networks.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -104,6 +105,19 @@ TEST_F(OnGpu, EverySizeOfTileHasTheSameGradient) {
   }
 }
 
+TEST_F(OnGpu, FusedGradientReachesTheEncoders) {
+  for (const bool has_conditioner : {false, true}) {
+    SCOPED_TRACE(has_conditioner);
+    const EncodedFlow flow(has_conditioner);
+    const auto fused =
+        gpu_flow_objective(flow.layout, flow.points, flow.conditions, device, flow.encoders);
+    // These reach every size of tile, and leave the last one partly empty.
+    for (const std::size_t count :
+         is_emulated ? std::vector{11, 43, 75} : std::vector{171, 3001, 20003})
+      flow.expect_tensor_gradient(fused.value(), count, device);
+  }
+}
+
 TEST_F(OnGpu, APointsResultDoesNotDependOnItsBatchOrThread) {
   const auto layout = odd_flow(Coupling::affine_spline, 5, 3);
   const auto flow = Flow(layout, random_parameters(layout, 1)).on(*gpu);
@@ -155,12 +169,12 @@ TEST_F(OnGpu, EveryKindOfModelDrawsTheCpusSamples) {
   for (const char* kind : {"unfold", "jets", "fold", "generate", "inn", "gan", "vae"}) {
     const auto results = [&](const Model& model) {
       std::vector<float> values;
-      for (std::size_t e = 0; e < toy.events(); ++e) {
+      for (std::size_t e = 0; e < toy.size(); ++e) {
         const auto given = conditions(model, toy, e);
         const auto samples = model.unfold(given, {.samples = 3, .event = e}).samples;
         for (const auto& sample : samples)
           values.insert(values.end(), sample.row().begin(), sample.row().end());
-        if (!model.content().has_density() || samples.empty()) continue;
+        if (!model.parts().has_density() || samples.empty()) continue;
         values.push_back(static_cast<float>(model.log_density(samples[0], given)));
       }
       return values;

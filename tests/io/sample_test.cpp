@@ -46,7 +46,9 @@ TEST(Paths, ArePatternsOnlyWhereNoFileHasTheirName) {
     fs::create_directories(fs::path(scratch / name).parent_path());
     save(scratch / name, "x\n1\n");
   }
-  const auto files = [&](const char* pattern) { return expand_sources(Names{scratch / pattern}); };
+  const auto files = [&](const char* pattern) {
+    return expand_sources(Names{scratch / pattern}).names();
+  };
   EXPECT_EQ(files("run[1]/*.csv"), Names{scratch / "run[1]/a.csv"});
   EXPECT_EQ(files("run[12]/?.csv"), (Names{scratch / "run1/a.csv", scratch / "run1/b.csv"}));
   EXPECT_EQ(files("run*/a[1].csv"), Names{scratch / "run2/a[1].csv"});

@@ -130,7 +130,7 @@ Text after the end.
 TEST(Lhe, ReadsParticlesAndNamedWeights) {
   const Scratch scratch;
   const auto reader = open(gzip(scratch / "events", lhe));
-  EXPECT_EQ(reader->unit(), MomentumUnit::gev);
+  EXPECT_EQ(reader->unit(), Unit::gev);
   auto batch = read_all(
       *reader, {"weight", "weight[up]", "weight[listed]", "id", "mother1_id", "pt", "particles"});
   EXPECT_EQ(batch.columns["weight"].values, (Values{2.5, -1.5}));
@@ -226,7 +226,7 @@ TEST(Hepmc, ReadsBothVersionsAlike) {
   const Scratch scratch;
   for (const auto& text : {hepmc2, hepmc3}) {
     const auto reader = open(gzip(scratch / "a.gz", text));
-    EXPECT_EQ(reader->unit(), MomentumUnit::mev);
+    EXPECT_EQ(reader->unit(), Unit::mev);
     auto batch =
         read_all(*reader, {"event", "weight", "weight[muR = 2]", "status", "mother1_id", "px"});
     EXPECT_EQ(batch.columns["event"].integers, (Integers{7, 8}));

@@ -1,7 +1,7 @@
 #include "unsmear/physics/event_sampler.hpp"
 
 #include "support/scratch.hpp"
-#include "unsmear/physics/collision.hpp"
+#include "unsmear/physics/hard_process.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -68,15 +68,15 @@ TEST(EventSampler, ParametersAreUniformAndEventsFollowTheirNormalisedCrossSectio
 
 TEST(EventSampler, FlavoursFollowTheirShareOfTheCrossSection) {
   const EventSampler sampler(thj_process(), {{45, 45}});
-  const auto& collision = collision_of(thj_process());
-  const auto& subprocesses = collision.matrix_element().subprocesses();
+  const auto& process = thj_process();
+  const auto& subprocesses = process.matrix_element().subprocesses();
   std::array<double, 8> seen{}, expected{};
   for (int i = 0; i < 1000; ++i) {
     const auto event = sampler.draw(Random(2).keyed(i));
     ASSERT_EQ(event.values[0], 45);
     std::array<double, 12> momenta{};
     for (int k = 0; k < 3; ++k) event.momenta[2 + k].store(&momenta[4 * k]);
-    const auto parts = collision.by_subprocess(momenta, event.values);
+    const auto parts = process.by_subprocess(momenta, event.values);
     double sum = 0;
     thj_process().differential(momenta, event.values, {&sum, 1});
     for (int k = 0; k < 8; ++k) {

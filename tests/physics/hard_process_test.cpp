@@ -6,7 +6,6 @@
 
 #include "support/scratch.hpp"
 #include "unsmear/base/output_file.hpp"
-#include "unsmear/physics/collision.hpp"
 #include "unsmear/physics/integrator.hpp"
 
 namespace unsmear::test {
@@ -157,7 +156,7 @@ struct Constant {
   [[nodiscard]] double at(double value, const std::string& name = "c") const {
     const std::array parameters{ParameterSpec{.name = "mine", .plugin_name = name}};
     double out = -1;
-    Collision(MatrixElement(plugin), thj, parameters)
+    HardProcess(MatrixElement(plugin), thj, parameters)
         .differential(std::array{mass, 0.0, 0.0, 0.0}, {&value, 1}, {&out, 1});
     return out;
   }

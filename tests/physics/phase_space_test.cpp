@@ -1,7 +1,7 @@
 #include "unsmear/physics/phase_space.hpp"
 
 #include "support/scratch.hpp"
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/physics/vegas.hpp"
 
 namespace unsmear::test {

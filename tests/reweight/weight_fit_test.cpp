@@ -35,20 +35,20 @@ TEST(EventSums, AreThoseOfSingleEventsAlsoInGroups) {
   const auto placed = basis.place(values, {});
   std::vector<double> weights, expected(basis.size());
   std::vector<std::uint64_t> keys;
-  Floats panel(basis.size() * lanes);
+  Floats batch(basis.size() * lanes);
   for (std::size_t e = 0; e < placed.events; ++e) {
     weights.push_back(1 + Random(e).normal());
     keys.push_back(Random(e).below(1000));
-    basis.fill(placed, {&e, 1}, {}, panel.data());
-    for (std::size_t k = 0; k < expected.size(); ++k) expected[k] += weights[e] * panel[k * lanes];
+    basis.fill(placed, {&e, 1}, {}, batch.data());
+    for (std::size_t k = 0; k < expected.size(); ++k) expected[k] += weights[e] * batch[k * lanes];
   }
   const auto sums = sums_of({basis, placed}, weights);
   const EventGroups groups(placed.events, keys);
-  const auto grouped =
-      sum_of_products(groups.panels(), 1, basis.size(), [&](std::size_t own, float* a, float* b) {
-        std::fill_n(a, lanes, 1.0F);
-        groups.fill({basis, placed}, weights, own, b);
-      });
+  const auto grouped = sum_of_products(groups.simd_batches(), 1, basis.size(),
+                                       [&](std::size_t own, float* a, float* b) {
+                                         std::fill_n(a, lanes, 1.0F);
+                                         groups.fill({basis, placed}, weights, own, b);
+                                       });
   for (std::size_t k = 0; k < expected.size(); ++k) {
     EXPECT_NEAR(sums[k], expected[k], 0.02);
     EXPECT_NEAR(grouped(0, k), expected[k], 0.02);
@@ -65,10 +65,10 @@ TEST(EventSums, SquaresAreProductsOfTheSameFactors) {
   const Functions f{basis, placed};
   std::vector<double> weights(placed.events);
   for (std::size_t e = 0; e < weights.size(); ++e) weights[e] = Random(e).uniform();
-  const auto products = sum_of_products(panels_of(weights.size()), f.size(), f.size(),
-                                        [&](std::size_t panel, float* a, float* b) {
-                                          f.fill(panel, b);
-                                          weigh_panel(b, f.size(), weights, panel, a);
+  const auto products = sum_of_products(simd_batches_of(weights.size()), f.size(), f.size(),
+                                        [&](std::size_t batch, float* a, float* b) {
+                                          f.fill(batch, b);
+                                          weigh_simd_batch(b, f.size(), weights, batch, a);
                                         });
   EXPECT_THAT(sum_of_squares(f, weights).values,
               testing::Pointwise(testing::DoubleNear(0.01), products.values));

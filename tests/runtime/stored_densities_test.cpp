@@ -7,6 +7,8 @@
 
 #include "support/stored_models.hpp"
 #include "unsmear/base/json.hpp"
+#include "unsmear/runtime/model_file.hpp"
+#include "unsmear/runtime/tagger.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -18,7 +20,7 @@ TEST(StoredModels, GiveTheDensitiesOfTheirSamples) {
   for (const char* kind : {"unfold", "jets", "fold"}) {
     const auto model = Model::load(stored(kind));
     std::vector<double> densities;
-    for (std::size_t e = 0; e < toy.events(); ++e) {
+    for (std::size_t e = 0; e < toy.size(); ++e) {
       const auto given = conditions(model, toy, e);
       for (const auto& sample : model.unfold(given, {.samples = 2, .event = e}).samples)
         densities.push_back(model.log_density(sample, given));
@@ -27,6 +29,31 @@ TEST(StoredModels, GiveTheDensitiesOfTheirSamples) {
                                               pinned.at(kind).get<std::vector<double>>()))
         << kind;
   }
+}
+
+TEST(StoredModels, GiveTheSameSamplesInTheNewestFormat) {
+  const auto toy = toy_zw(5, 1);
+  for (const char* kind : {"unfold", "jets", "fold", "generate", "inn", "gan", "vae"}) {
+    const auto samples = [&](const Model& model) {
+      std::vector<double> values;
+      for (std::size_t e = 0; e < toy.size(); ++e) {
+        for (const auto& sample : model.unfold(conditions(model, toy, e), {.event = e}).samples) {
+          values.insert(values.end(), sample.row().begin(), sample.row().end());
+        }
+      }
+      return values;
+    };
+    const auto model = Model::load(stored(kind));
+    EXPECT_FALSE(samples(model).empty()) << kind;
+    EXPECT_EQ(samples(Model::parse(model.serialise())), samples(model)) << kind;
+  }
+}
+
+TEST(StoredModels, ATaggerIsRefusedWhereItsMethodDoesNotFitItsTensors) {
+  auto file = ModelFile::load(stored("tag"));
+  auto& method = file.json["spec"]["tagger"]["method"];
+  method = method == "quantile" ? "quantil" : "quantile";
+  EXPECT_THROW(Tagger::restore(file), InputError);
 }
 
 }  // namespace

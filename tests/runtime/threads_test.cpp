@@ -5,8 +5,8 @@
 
 #include "support/scratch.hpp"
 #include "support/stored_models.hpp"
-#include "unsmear/runtime/model.hpp"
-#include "unsmear/runtime/tagger.hpp"
+#include "unsmear/runtime/model_parts.hpp"
+#include "unsmear/runtime/tagger_parts.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -27,11 +27,11 @@ TEST(Threads, ShareEveryKindOfModel) {
     expect_the_same_on_threads([&] {
       const auto model = shared.is_bayesian() ? shared.sampled(1) : shared;
       std::vector<double> values;
-      for (std::size_t e = 0; e < toy.events(); ++e) {
+      for (std::size_t e = 0; e < toy.size(); ++e) {
         const auto given = conditions(model, toy, e);
         for (const auto& sample : model.unfold(given, {.samples = 3, .event = e}).samples) {
           values.insert(values.end(), sample.row().begin(), sample.row().end());
-          if (model.content().has_density()) values.push_back(shared.log_density(sample, given));
+          if (model.parts().has_density()) values.push_back(shared.log_density(sample, given));
         }
       }
       return values;
@@ -41,7 +41,7 @@ TEST(Threads, ShareEveryKindOfModel) {
 
 TEST(Threads, ShareATagger) {
   const auto tagger = Tagger::load(stored("tag"));
-  std::vector<double> rows(100 * tagger.side().width());
+  std::vector<double> rows(100 * tagger.schema().width());
   Random random(1);
   for (double& value : rows) value = 100 * random.uniform();
   expect_the_same_on_threads([&] {

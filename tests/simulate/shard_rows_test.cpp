@@ -28,12 +28,12 @@ TEST(Tally, LetsShardsStopOnlyOnceTheyHaveEnoughRowsTogether) {
       std::vector<std::size_t> ends(shards);
       for (std::size_t shard = 0; shard < shards; ++shard) {
         Tally own;
-        for (auto& index = ends[shard]; own.least_rows_before(index) < wanted; ++index) {
+        for (auto& index = ends[shard]; own.min_rows_before(index) < wanted; ++index) {
           if (index % shards == shard) own.add(chunk(index));
         }
       }
       Tally all;
-      while (all.least_rows_before(all.chunks) < wanted) all.add(chunk(all.chunks));
+      while (all.min_rows_before(all.chunks) < wanted) all.add(chunk(all.chunks));
       EXPECT_GE(all.rows, wanted);
       EXPECT_GE(std::ranges::min(ends), all.chunks) << efficiency;
       EXPECT_LE(std::ranges::max(ends), 1.15 * all.chunks + 1) << efficiency;

@@ -5,9 +5,8 @@
 
 #include <numbers>
 
+#include <cmath>
 #include "unsmear/base/random.hpp"
-#include "unsmear/stats/closure.hpp"
-#include "unsmear/stats/iterative_bayes.hpp"
 
 namespace unsmear {
 namespace {
@@ -16,9 +15,7 @@ using testing::DoubleNear;
 using testing::Pointwise;
 
 DenseMatrix square(std::size_t size, std::vector<double> values) {
-  DenseMatrix matrix(size, size);
-  matrix.values = std::move(values);
-  return matrix;
+  return {size, size, std::move(values)};
 }
 
 TEST(Cholesky, SolvesInvertsAndGivesTheDeterminant) {
@@ -30,6 +27,27 @@ TEST(Cholesky, SolvesInvertsAndGivesTheDeterminant) {
   EXPECT_THAT(product(factor.inverse(), product(a, x)), Pointwise(DoubleNear(1e-12), x));
   EXPECT_NEAR(factor.log_determinant(), std::log(44), 1e-12);
   EXPECT_THROW(Cholesky(square(2, {1, 2, 2, 1})), std::domain_error);
+}
+
+TEST(Chi2, ProbabilitiesMatchTheTables) {
+  EXPECT_NEAR(chi2_p_value(3.841459, 1), 0.05, 1e-6);
+  EXPECT_NEAR(chi2_p_value(9.210340, 2), 0.01, 1e-6);
+  EXPECT_NEAR(chi2_p_value(30.14353, 19), 0.05, 1e-6);
+  EXPECT_NEAR(chi2_p_value(45.31475, 20), 0.001, 1e-7);
+  EXPECT_EQ(chi2_p_value(1e7, 19), 0);
+}
+
+TEST(Chi2, ProbabilitiesHoldForManyDegreesOfFreedomAndAtTheEnds) {
+  // For an even n, this is the chance of fewer than n / 2 Poisson events with the mean χ² / 2.
+  for (const double chi2 : {3800.0, 4000.0, 4500.0}) {
+    double expected = 0;
+    for (int k = 0; k < 2000; ++k)
+      expected += std::exp(k * std::log(chi2 / 2) - chi2 / 2 - std::lgamma(k + 1));
+    EXPECT_NEAR(chi2_p_value(chi2, 4000) / expected, 1, 1e-9);
+  }
+  EXPECT_EQ(chi2_p_value(0, 3), 1);
+  EXPECT_EQ(chi2_p_value(5, 0), 1);
+  EXPECT_TRUE(std::isnan(chi2_p_value(NAN, 3)));
 }
 
 TEST(Covariance, IsTheUnbiasedEstimate) {
@@ -61,25 +79,6 @@ TEST(Covariance, PValuesAreUniformWithFewReplicas) {
         test_difference(draw(), covariance_of(replicas), replicas.size()).p_value < 0.1 ? 1 : 0;
   }
   EXPECT_NEAR(below, 200, 45);
-}
-
-const BinnedResponse response{
-    square(3, {60, 20, 0, 15, 90, 25, 5, 10, 75}), {100, 200, 125}, {20, 10, 10}};
-
-// The example of docs/xsec-method.md, worked in exact fractions.
-TEST(IterativeBayes, MatchesTheWorkedExample) {
-  const std::vector<double> measured{130, 120, 70};
-  EXPECT_THAT(iterative_bayes(response, measured, 1),
-              Pointwise(DoubleNear(1e-6), {117.946428571, 183.571428571, 92.410714286}));
-  EXPECT_THAT(iterative_bayes(response, measured, 4),
-              Pointwise(DoubleNear(1e-6), {140.632682068, 171.341891889, 78.896613301}));
-}
-
-TEST(IterativeBayes, TendsToTheInverseOfTheResponse) {
-  // The truth (200, 100, 125), folded and divided by each bin's purity.
-  const std::vector measured{130 / 0.8, 100 * 14 / 13.0, 90 / 0.9};
-  EXPECT_THAT(iterative_bayes(response, measured, 2000),
-              Pointwise(DoubleNear(1e-6), {200, 100, 125}));
 }
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "unsmear/base/random.hpp"
-#include "unsmear/runtime/weight_spread.hpp"
-#include "unsmear/spec/layout.hpp"
+#include "unsmear/nn/flow_layout.hpp"
+#include "unsmear/nn/weight_spread.hpp"
 
 namespace unsmear::test {
 
@@ -84,8 +84,8 @@ inline std::vector<float> random_parameters(const FlowLayout& layout, std::uint6
 inline WeightSpread random_spread(const FlowLayout& layout) {
   const DenseLayer last = layout.blocks.back().subnet.back();
   const std::size_t rows = last.outputs, columns = last.inputs + 1;
-  return {{{last, normals(rows * rows, 1, 0.1), normals(columns * columns, 2, 0.1),
-            std::vector(rows * columns, 0.1F)}}};
+  return {{{blocks_of(MlpLayout{last}).front(), normals(rows * rows, 1, 0.1),
+            normals(columns * columns, 2, 0.1), std::vector(rows * columns, 0.1F)}}};
 }
 
 }  // namespace unsmear::test

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/events/four_vector.hpp"
-#include "unsmear/events/paired_sample.hpp"
+#include "unsmear/base/four_vector.hpp"
+#include "unsmear/event/dataset.hpp"
 
 namespace unsmear::test {
 
@@ -43,20 +43,20 @@ struct Storage {
     return own;
   }
 
-  void apply(const Side& side, std::span<double> rows) const {
-    for (std::size_t first = 0; first < rows.size(); first += side.width()) {
-      for (const auto& slot : side.slots()) {
+  void apply(const EventSchema& schema, std::span<double> rows) const {
+    for (std::size_t first = 0; first < rows.size(); first += schema.width()) {
+      for (const auto& slot : schema.slots()) {
         for (std::size_t i = 0; slot.has_particles() && i < slot.size; ++i) {
-          double* place = &rows[first + slot.offset + 4 * i];
+          double* place = &rows[first + slot.place(i)];
           stored(FourVector::load(place)).store(place);
         }
       }
     }
   }
 
-  [[nodiscard]] PairedSample stored(PairedSample sample) const {
-    apply(sample.truth_side, sample.truth_rows);
-    apply(sample.reco_side, sample.reco_rows);
+  [[nodiscard]] Dataset stored(Dataset sample) const {
+    apply(sample.truth.schema, sample.truth.values);
+    apply(sample.reco.schema, sample.reco.values);
     return sample;
   }
 };

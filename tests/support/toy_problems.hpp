@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "unsmear/base/normal.hpp"
-#include "unsmear/xsec/study.hpp"
+#include "unsmear/xsec/analysis.hpp"
 
 namespace unsmear::test {
 
@@ -23,9 +23,18 @@ struct ToyProblem {
   std::string fiducial;
   double simulated = 30'000, observed = 30'000;
 
+  /// A reco value beyond the truth's is a standard candle, which measures nothing.
+  [[nodiscard]] EventSchema reco_schema(std::size_t width) const {
+    EventSchema schema;
+    for (std::size_t i = 0; i < width; ++i)
+      schema.add(i < names.size() ? "r" + names[i] : "candle", Slot::Kind::number, 1);
+    return schema;
+  }
+
   [[nodiscard]] EventSample sample(const std::string& name, double events, bool is_data,
                                    Random random) const {
-    auto drawn = std::make_shared<SampleEvents>();
+    auto drawn = std::make_shared<Dataset>();
+    for (const auto& own : names) drawn->truth.schema.add(own, Slot::Kind::number, 1);
     EventSample sample{name, drawn};
     for (auto left = std::lround(is_data ? poisson(events, random.keyed(0)) : events); left > 0;
          --left) {
@@ -33,33 +42,31 @@ struct ToyProblem {
       const double weight = event.weight * observed / events;
       const std::uint64_t key = random.bits();
       if (!event.is_fake) {
-        drawn->truth_rows.insert(drawn->truth_rows.end(), event.truth.begin(), event.truth.end());
-        drawn->truth_keys.push_back(key);
+        drawn->truth.values.insert(drawn->truth.values.end(), event.truth.begin(),
+                                   event.truth.end());
+        drawn->truth.keys.push_back(key);
         sample.truth_weights.push_back(weight);
       }
       if (!event.is_selected) continue;
-      drawn->reco_rows.insert(drawn->reco_rows.end(), event.reco.begin(), event.reco.end());
-      drawn->reco_keys.push_back(key);
-      drawn->truth_of.push_back(event.is_fake ? SampleEvents::no_truth
-                                              : drawn->truth_keys.size() - 1);
+      if (drawn->reco.values.empty()) drawn->reco.schema = reco_schema(event.reco.size());
+      drawn->reco.values.insert(drawn->reco.values.end(), event.reco.begin(), event.reco.end());
+      drawn->reco.keys.push_back(key);
+      drawn->truth_of.push_back(event.is_fake ? Dataset::no_truth : drawn->truth.keys.size() - 1);
       sample.weights.push_back(weight);
     }
     return sample;
   }
 
   /// With the card's default settings, but for the unfolded events and their flow's training.
-  [[nodiscard]] StudyInput input(Random random) const {
-    StudyInput input{{.fiducial = {NamedExpression{"region", fiducial}},
-                      .observables = observables,
-                      .events_file = ""}};
+  [[nodiscard]] XsecInput input(Random random) const {
+    XsecInput input{{.fiducial = {NamedExpression{"region", fiducial}},
+                     .observables = observables,
+                     .events_file = ""}};
     input.analysis.training.steps = 1;
     const std::size_t measured = draw(random, false).reco.size();
     for (std::size_t i = 0; i < names.size(); ++i) {
       input.analysis.truth.push_back({names[i], names[i]});
-      input.truth_side.add(names[i], Slot::Kind::number, 1);
-      if (i >= measured) continue;
-      input.analysis.reco.push_back({"r" + names[i], "r" + names[i], {names[i]}});
-      input.reco_side.add("r" + names[i], Slot::Kind::number, 1);
+      if (i < measured) input.analysis.reco.push_back({"r" + names[i], "r" + names[i], {names[i]}});
     }
     input.samples.data = {sample("data", observed, true, random.keyed(1))};
     input.samples.data[0].truth_weights.clear();
@@ -69,14 +76,13 @@ struct ToyProblem {
 
   [[nodiscard]] BinValues answer(double events) const {
     const auto own = input(Random(0));
-    const auto pairs = own.samples.simulation.paired(own.truth_side, own.reco_side,
-                                                     own.samples.simulation.weights);
-    const Frame frame(own.spec, own.analysis, Coordinates::fit(own.analysis, pairs),
-                      own.samples.simulation);
+    const auto pairs = own.samples.simulation.paired();
+    const TruthBinning binning(own.spec, own.analysis, Coordinates::fit(own.analysis, pairs),
+                               own.samples.simulation);
     const auto plenty = sample("plenty", events, true, Random(~0ULL));
-    const auto values = frame.variables().of_truth(plenty.events->truth_rows);
-    return frame.binning().histogram(frame.binning().cells(values.table), values.is_fiducial,
-                                     plenty.truth_weights);
+    const auto values = binning.variables().of_truth(plenty.events->truth.values);
+    return binning.histogram(binning.bin_indices(values.table), values.is_fiducial,
+                             plenty.truth_weights);
   }
 };
 
@@ -100,8 +106,8 @@ inline ToyProblem other_correlation(double correlation = 0.55) {
           "y > 0"};
 }
 
-/// A falling spectrum. In the data this share of the events is a peak, four times as narrow as the
-/// resolution.
+/// Returns a falling spectrum. In the data this share of the events is a peak, four times as narrow
+/// as the resolution.
 inline ToyProblem narrow_bump(double share = 0.009, double at = 185) {
   return {{"m"},
           [=](Random& random, bool is_data) {

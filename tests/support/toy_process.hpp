@@ -4,8 +4,8 @@
 #include <numbers>
 
 #include "unsmear/base/random.hpp"
-#include "unsmear/events/paired_sample.hpp"
-#include "unsmear/events/rest_frame.hpp"
+#include "unsmear/event/dataset.hpp"
+#include "unsmear/mapping/rest_frame.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 namespace unsmear::test {
@@ -26,16 +26,16 @@ inline FourVector smeared(const FourVector& p, double resolution, double mass, R
                                        p.phi() + resolution * random.normal() / 3, mass);
 }
 
-/// Z → two leptons and W → two quarks sorted by pT, with no net pT. The reco side is two well
+/// Z → two leptons and W → two quarks sorted by pT, with no net pT. The reco event has two well
 /// measured leptons and a collection of two poorly measured jets.
-inline PairedSample toy_zw(std::size_t events, std::uint64_t seed) {
-  PairedSample sample;
+inline Dataset toy_zw(std::size_t events, std::uint64_t seed) {
+  Dataset sample;
   for (const char* name : {"lm", "lp", "q1", "q2"}) {
-    sample.truth_side.add(name, Slot::Kind::particle, 1);
+    sample.truth.schema.add(name, Slot::Kind::particle, 1);
   }
-  sample.reco_side.add("l1", Slot::Kind::particle, 1);
-  sample.reco_side.add("l2", Slot::Kind::particle, 1);
-  sample.reco_side.add("jets", Slot::Kind::collection, 2);
+  sample.reco.schema.add("l1", Slot::Kind::particle, 1);
+  sample.reco.schema.add("l2", Slot::Kind::particle, 1);
+  sample.reco.schema.add("jets", Slot::Kind::collection, 2);
   Random random(seed);
   for (std::size_t e = 0; e < events; ++e) {
     const double pt = 60 * std::exp(0.5 * random.normal()),

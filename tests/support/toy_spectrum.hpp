@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "unsmear/base/normal.hpp"
-#include "unsmear/xsec/study.hpp"
+#include "unsmear/xsec/analysis.hpp"
 
 namespace unsmear::test {
 
@@ -29,21 +29,19 @@ struct ToySpectrum {
     return values;
   }
 
-  /// With no trial but the nominal one.
-  [[nodiscard]] StudyInput input(Random random) const {
-    StudyInput input{{.fiducial = {NamedExpression{"central", "abs(x) < 2"}},
-                      .observables = {BinnedObservable{"x", "x", edges}},
-                      .replicas = 0,
-                      .trainings = 0,
-                      .priors = 0,
-                      .closure_replicas = 0,
-                      .stress = false,
-                      .pseudo_experiments = 0,
-                      .omnifold_iterations = 0}};
+  /// With no variation but the nominal one.
+  [[nodiscard]] XsecInput input(Random random) const {
+    XsecInput input{{.fiducial = {NamedExpression{"central", "abs(x) < 2"}},
+                     .observables = {BinnedObservable{"x", "x", edges}},
+                     .replicas = 0,
+                     .trainings = 0,
+                     .priors = 0,
+                     .closure_replicas = 0,
+                     .stress = false,
+                     .pseudo_experiments = 0,
+                     .omnifold_iterations = 0}};
     input.analysis.truth = {ObjectSpec{"x", "x"}};
     input.analysis.reco = {ObjectSpec{"y", "y", {"x"}}};
-    input.truth_side.add("x", Slot::Kind::number, 1);
-    input.reco_side.add("y", Slot::Kind::number, 1);
     input.samples.data = {process("data", signal, mean, 0, random.keyed(0)),
                           noise("background in the data", background, 1, random.keyed(1))};
     input.samples.simulation = process("simulation", simulated, 0, negative, random.keyed(2));
@@ -53,11 +51,13 @@ struct ToySpectrum {
 
   [[nodiscard]] EventSample process(const std::string& name, double events, double centre,
                                     double negative_share, Random random) const {
-    auto drawn = std::make_shared<SampleEvents>();
+    auto drawn = std::make_shared<Dataset>();
+    drawn->truth.schema.add("x", Slot::Kind::number, 1);
+    drawn->reco.schema.add("y", Slot::Kind::number, 1);
     EventSample sample{name, drawn};
     const auto select = [&](double y, std::uint64_t key, double weight, std::size_t truth) {
-      drawn->reco_rows.push_back(y);
-      drawn->reco_keys.push_back(key);
+      drawn->reco.values.push_back(y);
+      drawn->reco.keys.push_back(key);
       drawn->truth_of.push_back(truth);
       sample.weights.push_back(weight);
     };
@@ -65,37 +65,38 @@ struct ToySpectrum {
       const double x = centre + random.normal();
       const double weight =
           (random.uniform() < negative_share ? -1 : 1) * signal / events / (1 - 2 * negative_share);
-      drawn->truth_rows.push_back(x);
-      drawn->truth_keys.push_back(random.bits());
+      drawn->truth.values.push_back(x);
+      drawn->truth.keys.push_back(random.bits());
       sample.truth_weights.push_back(weight);
       if (random.uniform() < 0.4 + 0.5 * normal_cdf(x)) {
-        select(x + resolution * random.normal(), drawn->truth_keys.back(), weight,
-               drawn->truth_keys.size() - 1);
+        select(x + resolution * random.normal(), drawn->truth.keys.back(), weight,
+               drawn->truth.keys.size() - 1);
       }
       if (random.uniform() < fakes) {
         const double y = random.normal() / 2 - 1;
-        select(y, random.bits(), weight, SampleEvents::no_truth);
+        select(y, random.bits(), weight, Dataset::no_truth);
       }
     }
     return sample;
   }
 
   static EventSample noise(const std::string& name, double events, double weight, Random random) {
-    auto drawn = std::make_shared<SampleEvents>();
+    auto drawn = std::make_shared<Dataset>();
+    drawn->reco.schema.add("y", Slot::Kind::number, 1);
     for (auto left = std::lround(poisson(events, random.keyed(0))); left > 0; --left) {
-      drawn->reco_rows.push_back(1.5 * random.normal() - 0.5);
-      drawn->reco_keys.push_back(random.bits());
+      drawn->reco.values.push_back(1.5 * random.normal() - 0.5);
+      drawn->reco.keys.push_back(random.bits());
     }
-    return {name, drawn, std::vector(drawn->reco_keys.size(), weight), {}, true, true};
+    return {name, drawn, std::vector(drawn->reco.keys.size(), weight), {}, true, true};
   }
 };
 
-/// Runs all the trials that `spec`, the study's own, asks for.
-inline CrossSections measured(const Study& study, const CrossSectionSpec& spec) {
-  std::vector<TrialResult> results;
-  std::ranges::transform(trials_of(spec), std::back_inserter(results),
-                         [&](const Trial& trial) { return study.run(trial); });
-  auto result = study.nominal();
+/// Runs all the variations that `spec`, the analysis's own, asks for.
+inline CrossSections measured(const XsecAnalysis& analysis, const CrossSectionSpec& spec) {
+  std::vector<VariationResult> results;
+  std::ranges::transform(planned_variations(spec), std::back_inserter(results),
+                         [&](const Variation& variation) { return analysis.run(variation); });
+  auto result = analysis.nominal();
   combine(spec, results, result);
   return result;
 }

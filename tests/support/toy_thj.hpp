@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include "unsmear/events/column.hpp"
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
+#include "unsmear/expr/column.hpp"
 #include "unsmear/physics/integrator.hpp"
 
 namespace unsmear::test {
@@ -30,7 +30,7 @@ jets = { from = "reco[2:]", measures = "q" }
 /// up to two jets: the quark's, which it may miss, and one of radiation.
 class ToyThj {
  public:
-  static Schema schema() {
+  static ColumnSchema schema() {
     return {
         {.name = "hard", .shape = {3, 4}}, {.name = "reco", .shape = {4, 4}}, {.name = "alpha"}};
   }
@@ -39,7 +39,7 @@ class ToyThj {
   [[nodiscard]] Batch events(const std::vector<double>& angles, std::size_t each, Random random,
                              double scale = 1) const {
     constexpr std::size_t candidates_for_each = 12;
-    std::vector<double> hard, reco, alpha;
+    std::vector<double> partons, reco, alpha;
     for (const double angle : angles) {
       const auto points = integrator_.draw(candidates_for_each * each, random);
       auto sums = integrator_.weigh(points, {&angle, 1});
@@ -49,14 +49,14 @@ class ToyThj {
             (static_cast<double>(i) + 0.5) / static_cast<double>(each) * sums.back();
         const double* momenta =
             &points.momenta[12 * (std::ranges::lower_bound(sums, place) - sums.begin())];
-        hard.insert(hard.end(), momenta, momenta + 12);
+        partons.insert(partons.end(), momenta, momenta + 12);
         alpha.push_back(angle);
         reco.resize(reco.size() + 16);
         detect(momenta, scale, random, &reco[reco.size() - 16]);
       }
     }
     return {alpha.size(),
-            {{"hard", Column::lists(hard, 3, 4)},
+            {{"hard", Column::lists(partons, 3, 4)},
              {"reco", Column::lists(reco, 4, 4)},
              {"alpha", {alpha}}}};
   }
@@ -64,9 +64,9 @@ class ToyThj {
   const HardProcess process{thj_theory, {&cp_angle, 1}, {}};
 
  private:
-  static void detect(const double* hard, double scale, Random& random, double* reco) {
+  static void detect(const double* partons, double scale, Random& random, double* reco) {
     const auto smear = [&](std::size_t particle) {
-      const auto p = FourVector::load(hard + 4 * particle);
+      const auto p = FourVector::load(partons + 4 * particle);
       const double pt = scale * p.pt() * std::exp(0.15 * random.normal());
       const double eta = p.rapidity() + 0.2 * random.normal();
       return FourVector::from_pt_eta_phi_m(pt, eta, p.phi() + 0.2 * random.normal(), 0);

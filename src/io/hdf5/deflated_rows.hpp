@@ -14,7 +14,7 @@ namespace unsmear::io {
 /// calls.
 class DeflatedRows {
  public:
-  /// Nothing for any other dataset. The dataset must stay open.
+  /// Returns nothing for any other dataset. The dataset must stay open.
   static std::optional<DeflatedRows> of(hid_t dataset, std::span<const std::size_t> shape);
 
   /// Returns false where HDF5 has to do it, as for a chunk that is missing, unfiltered or damaged.

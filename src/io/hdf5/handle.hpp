@@ -2,7 +2,6 @@
 
 #include <hdf5.h>
 
-#include <memory>
 #include <string>
 
 #include "unsmear/io/event_file.hpp"

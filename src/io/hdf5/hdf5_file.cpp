@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 #include <highfive/H5File.hpp>
+#include <memory>
 
 #include "unsmear/io/event_file.hpp"
 #include "unsmear/io/hdf5/deflated_rows.hpp"
@@ -97,9 +98,9 @@ class Hdf5File final : public EventFile {
     const auto total = events(columns);
     if (!total) fail("its datasets differ in length, so the events cannot be counted");
     // Numbers are converted while they are still in the processor's cache.
-    constexpr std::size_t most_numbers = 1 << 15;
+    constexpr std::size_t max_numbers = 1 << 15;
     for (const auto column : columns) {
-      most = std::min(most, most_numbers / product(contents_.schema[column].shape) + 1);
+      most = std::min(most, max_numbers / product(contents_.schema[column].shape) + 1);
     }
     const auto count = std::min<std::size_t>(most, std::max<std::int64_t>(*total - next_, 0));
     if (count == 0) return 0;

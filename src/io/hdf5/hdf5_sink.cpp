@@ -13,28 +13,12 @@ namespace {
 // loops and prints. This must come before its first use. Each file here is closed by its owner.
 [[maybe_unused]] const auto no_clean_up_at_exit = H5dont_atexit();
 
-hid_t native_type(Storage storage) {
-  switch (storage) {
-    case Storage::float32:
-      return H5T_NATIVE_FLOAT;
-    case Storage::float64:
-      return H5T_NATIVE_DOUBLE;
-    case Storage::int32:
-      return H5T_NATIVE_INT32;
-    case Storage::int64:
-      return H5T_NATIVE_INT64;
-    case Storage::uint64:
-      return H5T_NATIVE_UINT64;
-    case Storage::nullable_int64:
-    case Storage::nullable_uint64:
-      break;  // The writer has made them doubles.
-  }
-  std::unreachable();
-}
-
-/// The type of a dataset's elements: a number, or for a jagged column a list of items.
+/// Returns the type of a dataset's elements: a number, or for a jagged column a list of items.
 Handle element_type(const ColumnInfo& info) {
-  const auto number = native_type(info.storage);
+  // The writer has made doubles of the nullable integers.
+  const auto type =
+      with_type(info.storage, []<class T>(T) { return HighFive::create_datatype<T>(); });
+  const hid_t number = type.getId();
   if (!info.jagged) return Handle(H5Tcopy(number));
   if (info.shape.empty()) return Handle(H5Tvlen_create(number));
   const std::vector<hsize_t> shape(info.shape.begin(), info.shape.end());

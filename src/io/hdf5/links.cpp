@@ -8,7 +8,7 @@
 namespace unsmear::io {
 namespace {
 
-/// What a soft or external link points at, in words.
+/// Returns what a soft or external link points at, in words.
 std::string target_of(hid_t group, const std::string& name) {
   H5L_info2_t link;
   checked(H5Lget_info2(group, name.c_str(), &link, H5P_DEFAULT));
@@ -35,9 +35,9 @@ class LinkWalk {
       return;
     }
     // Groups that all link to each other have more paths than could ever be listed.
-    constexpr std::size_t deepest = 64, most_groups = 1'000'000;
-    if (enclosing_.size() > deepest || ++groups_ > most_groups) {
-      fail("its links nest more than {} deep, or lead to over {} groups", deepest, most_groups);
+    constexpr std::size_t deepest = 64, max_groups = 1'000'000;
+    if (enclosing_.size() > deepest || ++groups_ > max_groups) {
+      fail("its links nest more than {} deep, or lead to over {} groups", deepest, max_groups);
     }
     std::vector<std::string> names;
     const auto note = [](hid_t, const char* name, const H5L_info2_t*, void* list) -> herr_t {

@@ -38,7 +38,7 @@ struct Bounds {
   std::vector<hsize_t> first, last;
 };
 
-/// Whether a selection grows with its source.
+/// Returns whether a selection grows with its source.
 bool is_unlimited(hid_t space) {
   if (H5Sget_select_type(space) != H5S_SEL_HYPERSLABS || H5Sis_regular_hyperslab(space) <= 0) {
     return false;
@@ -97,7 +97,7 @@ std::size_t count_sources(hid_t creation) {
   return count;
 }
 
-/// The source's dataset, or an invalid identifier.
+/// Returns the source's dataset, or an invalid identifier.
 hid_t open_source_dataset(const VirtualSource& source) {
   const hid_t file =
       source.found ? H5Fopen(source.found->c_str(), H5F_ACC_RDONLY, H5P_DEFAULT) : -1;
@@ -228,7 +228,7 @@ class StorageCheck {
     require_rows(std::move(rows));
   }
 
-  /// Whether a source holds all that is selected of it for a place in the virtual dataset.
+  /// Returns whether a source holds all that is selected of it for a place in the virtual dataset.
   static bool fills(hid_t source, hid_t selected, hid_t place) {
     const Handle space(H5Dget_space(source));
     if (H5Sget_select_type(selected) == H5S_SEL_ALL) {

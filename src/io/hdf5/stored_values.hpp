@@ -15,7 +15,7 @@ namespace unsmear::io {
 /// where the writer has chosen a fill value for them.
 void require_stored_values(hid_t dataset, const std::string& name);
 
-/// The existing files that hold a dataset or its values.
+/// Returns the existing files that hold a dataset or its values.
 std::vector<std::filesystem::path> files_holding(hid_t dataset);
 
 }  // namespace unsmear::io

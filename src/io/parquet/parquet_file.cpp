@@ -48,7 +48,7 @@ std::optional<Number> number_of(const arrow::DataType& type) {
   }
 }
 
-/// The columns of Parquet that a type takes.
+/// Counts the columns of Parquet that a type takes.
 int leaves_of(const arrow::DataType& type) {
   int leaves = 0;
   for (const auto& field : type.fields()) leaves += leaves_of(*field->type());
@@ -129,6 +129,7 @@ class ParquetFile final : public EventFile {
     check(builder.OpenFile(path.string(), false, pages));
     reader_ = checked(builder.properties(batches)->Build());
     metadata_ = reader_->parquet_reader()->metadata();
+    total_ = metadata_->num_rows();
 
     std::shared_ptr<arrow::Schema> schema;
     check(reader_->GetSchema(&schema));
@@ -141,10 +142,6 @@ class ParquetFile final : public EventFile {
       leaf += leaves_of(*field->type());
     }
     if (leaf != metadata_->num_columns()) fail("its columns are nested in an unknown way");
-  }
-
-  std::optional<std::int64_t> events(std::span<const std::size_t>) const override {
-    return metadata_->num_rows();
   }
 
   std::size_t read(std::span<const std::size_t> columns, std::size_t most,
@@ -182,8 +179,8 @@ class ParquetFile final : public EventFile {
     return cursor;
   }
 
-  /// Whether one of a column's numbers is null. Parquet's statistics also count each empty or
-  /// missing list as a null, but its definition levels tell these apart.
+  /// Returns whether one of a column's numbers is null. Parquet's statistics also count each empty
+  /// or missing list as a null, but its definition levels tell these apart.
   bool has_nulls(const ColumnInfo& info, int leaf) const {
     const parquet::arrow::SchemaField* field = nullptr;
     check(reader_->manifest().GetColumnField(leaf, &field));

@@ -2,6 +2,7 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
+#include <arrow/type_traits.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
 
@@ -24,24 +25,6 @@ T written(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-std::shared_ptr<arrow::DataType> number_type(Storage storage) {
-  switch (storage) {
-    case Storage::float32:
-      return arrow::float32();
-    case Storage::float64:
-      return arrow::float64();
-    case Storage::int32:
-      return arrow::int32();
-    case Storage::int64:
-    case Storage::nullable_int64:
-      return arrow::int64();
-    case Storage::uint64:
-    case Storage::nullable_uint64:
-      return arrow::uint64();
-  }
-  std::unreachable();
-}
-
 template <class Builder>
 std::shared_ptr<arrow::ArrayData> with_nulls(const StoredColumn& column) {
   Builder builder;
@@ -58,8 +41,9 @@ std::shared_ptr<arrow::ArrayData> numbers_data(const StoredColumn& column, Stora
   if (storage == Storage::nullable_int64) return with_nulls<arrow::Int64Builder>(column);
   if (storage == Storage::nullable_uint64) return with_nulls<arrow::UInt64Builder>(column);
   const auto numbers = static_cast<std::int64_t>(column.bytes.size() / size_of(storage));
-  return arrow::ArrayData::Make(number_type(storage), numbers,
-                                {nullptr, arrow::Buffer::Wrap(column.bytes)}, 0);
+  const auto type =
+      with_type(storage, []<class T>(T) { return arrow::CTypeTraits<T>::type_singleton(); });
+  return arrow::ArrayData::Make(type, numbers, {nullptr, arrow::Buffer::Wrap(column.bytes)}, 0);
 }
 
 std::shared_ptr<arrow::Field> field_of(const std::string& name,

@@ -20,14 +20,14 @@ class BranchReader {
   virtual ~BranchReader() = default;
 
   /// Each member's name is what follows the branch's, as in "" or ".fP.fX".
-  [[nodiscard]] const Schema& members() const { return members_; }
+  [[nodiscard]] const ColumnSchema& members() const { return members_; }
   [[nodiscard]] const std::vector<SkippedColumn>& skipped() const { return skipped_; }
 
   /// Appends the entries from `first` up to `end`.
   virtual void read(std::int64_t first, std::int64_t end, std::span<const Request> requests) = 0;
 
  protected:
-  Schema members_;
+  ColumnSchema members_;
   std::vector<SkippedColumn> skipped_;
 };
 
@@ -41,16 +41,15 @@ std::unique_ptr<BranchReader> read_leaves(TBranch& branch);
 /// branch that holds no object.
 std::unique_ptr<BranchReader> read_objects(TBranch& branch);
 
-/// The type that an EDataType, or the code of a plain streamer element, has in memory.
+/// Returns the type that an EDataType, or the code of a plain streamer element, has in memory.
 std::optional<Number> number_of_code(int code);
 
-/// The fixed lengths in a declaration: {4, 2} for "x[n][4][2]".
+/// Returns the fixed lengths in a declaration: {4, 2} for "x[n][4][2]".
 std::vector<std::size_t> fixed_lengths(std::string_view declaration);
 
-/// A leaf's EDataType.
 int leaf_code(const TLeaf& leaf);
 
-/// The shape of a leaf's entry, or of one item where it has a counter.
+/// Returns the shape of a leaf's entry, or of one item where it has a counter.
 std::vector<std::size_t> leaf_shape(const TLeaf& leaf);
 
 }  // namespace unsmear::io

@@ -62,7 +62,7 @@ struct OpenLeaf {
 
   ROOT::RNTupleView<void> view;
   ROOT::RFieldBase::RBulkValues bulk;
-  /// For the lists and the optionals, which are stored as lists of at most one item.
+  /// These view the lists and the optionals, which are stored as lists of at most one item.
   std::vector<ROOT::RNTupleCollectionView> collections;
 };
 
@@ -112,6 +112,7 @@ class RNTupleFile final : public EventFile {
     const std::unique_ptr<ROOT::RNTuple> anchor(key.ReadObject<ROOT::RNTuple>());
     if (!anchor) fail("its RNTuple is corrupt");
     reader_ = ROOT::RNTupleReader::Open(*anchor);
+    total_ = reader_->GetNEntries();
     const auto& descriptor = reader_->GetDescriptor();
     for (const auto& field : descriptor.GetTopLevelFields()) {
       add_field(descriptor, field, {.name = field.GetFieldName()}, {}, 0);
@@ -121,10 +122,6 @@ class RNTupleFile final : public EventFile {
       clusters_.push_back({first, first + cluster.GetNEntries(), cluster.GetId()});
     }
     std::ranges::sort(clusters_, {}, &Cluster::end);
-  }
-
-  std::optional<std::int64_t> events(std::span<const std::size_t>) const override {
-    return reader_->GetNEntries();
   }
 
   std::size_t read(std::span<const std::size_t> columns, std::size_t most,

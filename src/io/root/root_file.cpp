@@ -5,12 +5,24 @@
 
 #include <algorithm>
 
+#include "unsmear/base/plain_path.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/io/root/local_file.hpp"
 #include "unsmear/io/root/root_scope.hpp"
 
 namespace unsmear::io {
 namespace {
+
+/// Keeps the plain name for as long as the file, since an RNTuple opens it again by that name.
+class LocalFile final : private PlainPath, public TFile {
+ public:
+  explicit LocalFile(const std::filesystem::path& file)
+      : PlainPath(file), TFile(path().c_str(), "READ_WITHOUT_GLOBALREGISTRATION") {}
+
+  /// ROOT unlinks what it replaces, so it needs the name in the folder.
+  LocalFile(const std::filesystem::path& file, int compression)
+      : PlainPath(absolute(file).parent_path()),
+        TFile((path() / file.filename()).c_str(), "RECREATE", "", compression) {}
+};
 
 /// One cycle of a tree or an RNTuple.
 struct Table {
@@ -19,17 +31,6 @@ struct Table {
 };
 
 bool is_rntuple(const TKey& key) { return std::string_view(key.GetClassName()) == "ROOT::RNTuple"; }
-
-std::unique_ptr<TFile> open_file(const std::filesystem::path& path, const RootScope& scope) {
-  auto file = open_local_file(path);
-  // What ROOT recovers of a file that was never closed lacks events.
-  if (file->IsZombie() || file->TestBit(TFile::kRecovered) || file->GetEND() > file->GetSize()) {
-    fail("it is truncated or corrupt, or was not closed by the program that wrote it");
-  }
-  // Complaints about the descriptions of classes matter only if such a class is read.
-  scope.forgive();
-  return file;
-}
 
 void list_tables(TDirectory& folder, const std::string& prefix, std::vector<Table>& tables) {
   constexpr int deepest = 32;
@@ -50,6 +51,23 @@ void list_tables(TDirectory& folder, const std::string& prefix, std::vector<Tabl
   }
 }
 
+/// Opens a file, and finds all the tables in it.
+std::pair<std::unique_ptr<TFile>, std::vector<Table>> open_tables(
+    const std::filesystem::path& path) {
+  const RootScope scope;
+  auto file = open_local_file(path);
+  // What ROOT recovers of a file that was never closed lacks events.
+  if (file->IsZombie() || file->TestBit(TFile::kRecovered) || file->GetEND() > file->GetSize()) {
+    fail("it is truncated or corrupt, or was not closed by the program that wrote it");
+  }
+  // Complaints about the descriptions of classes matter only if such a class is read.
+  scope.forgive();
+  std::vector<Table> tables;
+  list_tables(*file, "", tables);
+  scope.check();
+  return {std::move(file), std::move(tables)};
+}
+
 std::vector<std::string> names_of(const std::vector<Table>& tables) {
   std::vector<std::string> names;
   for (const auto& table : tables) {
@@ -58,7 +76,7 @@ std::vector<std::string> names_of(const std::vector<Table>& tables) {
   return names;
 }
 
-/// The cycle that `wanted` names, or else the latest.
+/// Returns the cycle that `wanted` names, or else the latest.
 Table choose(const std::vector<Table>& tables, std::string wanted) {
   auto names = names_of(tables);
   if (wanted.empty() && names.size() > 1) {
@@ -85,12 +103,19 @@ Table choose(const std::vector<Table>& tables, std::string wanted) {
 
 }  // namespace
 
+std::unique_ptr<TFile> open_local_file(const std::filesystem::path& path) {
+  const TDirectory::TContext keep_current_directory;
+  return std::make_unique<LocalFile>(path);
+}
+
+std::unique_ptr<TFile> create_local_file(const std::filesystem::path& temporary, int compression) {
+  const TDirectory::TContext keep_current_directory;
+  return std::make_unique<LocalFile>(temporary, compression);
+}
+
 std::unique_ptr<EventFile> open_root(const std::filesystem::path& path, const std::string& tree) {
   const RootScope scope;
-  auto file = open_file(path, scope);
-  std::vector<Table> tables;
-  list_tables(*file, "", tables);
-  scope.check();
+  auto [file, tables] = open_tables(path);
   if (tables.empty()) return open_blank("it holds no tree or RNTuple");
   const auto [name, key] = choose(tables, tree);
   const auto open = is_rntuple(*key) ? open_rntuple : open_tree;
@@ -99,11 +124,7 @@ std::unique_ptr<EventFile> open_root(const std::filesystem::path& path, const st
 
 std::vector<std::string> list_root_trees(const std::filesystem::path& path) {
   const RootScope scope;
-  const auto file = open_file(path, scope);
-  std::vector<Table> tables;
-  list_tables(*file, "", tables);
-  scope.check();
-  return names_of(tables);
+  return names_of(open_tables(path).second);
 }
 
 }  // namespace unsmear::io

@@ -4,41 +4,25 @@
 #include <TTree.h>
 
 #include <algorithm>
-#include <cstring>
 #include <set>
+#include <utility>
 
 #include "unsmear/io/event_file.hpp"
 #include "unsmear/io/numbers.hpp"
-#include "unsmear/io/root/local_file.hpp"
+#include "unsmear/io/root/root_file.hpp"
 #include "unsmear/io/root/root_scope.hpp"
 #include "unsmear/io/sink.hpp"
 
 namespace unsmear::io {
 namespace {
 
-char leaf_type(Storage storage) {
-  switch (storage) {
-    case Storage::float32:
-      return 'F';
-    case Storage::float64:
-      return 'D';
-    case Storage::int32:
-      return 'I';
-    case Storage::int64:
-      return 'L';
-    case Storage::uint64:
-      return 'l';
-    case Storage::nullable_int64:
-    case Storage::nullable_uint64:
-      break;  // The writer has made them doubles.
-  }
-  std::unreachable();
-}
+/// A leaf list's letter for each Storage. The writer has made doubles of the nullable integers.
+constexpr std::string_view leaf_types = "FDILl";
 
 /// Characters that have a meaning in a leaf list.
 constexpr std::string_view reserved = "[]/:";
 
-/// A name that no other branch has: weight[1] becomes weight_1.
+/// Returns a name that no other branch has: weight[1] becomes weight_1.
 std::string free_name(std::string name, std::set<std::string>& taken) {
   std::erase(name, ']');
   std::ranges::replace_if(name, [](char c) { return reserved.contains(c); }, '_');
@@ -136,7 +120,7 @@ class RootSink final : public Sink {
       leaf += formatted("[{}]", counter);
     }
     for (const auto length : info.shape) leaf += formatted("[{}]", length);
-    leaf += formatted("/{}", leaf_type(info.storage));
+    leaf += formatted("/{}", leaf_types.at(std::to_underlying(info.storage)));
 
     branch.item = product(info.shape) * size_of(info.storage);
     branch.entry.resize(branch.item);

@@ -14,7 +14,7 @@
 namespace unsmear::io {
 namespace {
 
-/// A branch's name without the lengths of a member that is an array, or a closing dot.
+/// Returns a branch's name without the lengths of a member that is an array, or a closing dot.
 std::string bare_name(const TBranch& branch) {
   std::string name = branch.GetName();
   if (branch.GetMother() != &branch) name = name.substr(0, name.find('['));
@@ -22,8 +22,8 @@ std::string bare_name(const TBranch& branch) {
   return name;
 }
 
-/// Whether ROOT would work out where the branch's entries start from its counter. It does so with
-/// the size that a number has in memory.
+/// Returns whether ROOT would work out where the branch's entries start from its counter. It does
+/// so with the size that a number has in memory.
 bool has_offset_map(TBranch& branch) {
   return branch.GetIOFeatures().Test(ROOT::Experimental::EIOFeatures::kGenerateOffsetMap) &&
          branch.GetNleaves() == 1 &&
@@ -37,6 +37,7 @@ class TreeFile final : public EventFile {
     const RootScope scope;
     tree_ = key.ReadObject<TTree>();
     if (tree_ == nullptr || tree_->GetEntries() < 0) fail("its tree is corrupt");
+    total_ = tree_->GetEntries();
     // The cache would fetch branches that are not in use.
     tree_->SetCacheSize(0);
 
@@ -55,10 +56,6 @@ class TreeFile final : public EventFile {
   ~TreeFile() override {
     const RootScope scope;
     file_.reset();
-  }
-
-  std::optional<std::int64_t> events(std::span<const std::size_t>) const override {
-    return tree_->GetEntries();
   }
 
   std::size_t read(std::span<const std::size_t> columns, std::size_t most,

@@ -46,7 +46,7 @@ struct Survey {
   }
 };
 
-/// What a column holds that is not plainly numbers, or nothing.
+/// Returns what a column holds that is not plainly numbers, or nothing.
 std::string obstacle(const Survey& column, std::span<const Survey> all, char delimiter) {
   if (!column.text.empty()) return "text, such as " + column.text;
   const auto& [point, comma] = column.marks;
@@ -101,16 +101,12 @@ class CsvFile final : public EventFile {
       contents_.schema.push_back({.name = name, .storage = surveys[i].storage()});
       cells_.push_back(i);
     }
-    if (contents_.schema.empty() && events_ > 0) {
+    if (contents_.schema.empty() && total_ > 0) {
       fail("it has no column of numbers; '{}' holds {}", contents_.skipped.at(0).name,
            contents_.skipped.at(0).holds);
     }
     // "PT" must not stand in for a "pt" that cannot be read.
     for (const auto& other : contents_.skipped) contents_.aliases.erase(loose(other.name));
-  }
-
-  std::optional<std::int64_t> events(std::span<const std::size_t>) const override {
-    return events_;
   }
 
   std::size_t read(std::span<const std::size_t> columns, std::size_t most,
@@ -137,10 +133,11 @@ class CsvFile final : public EventFile {
  private:
   std::vector<Survey> survey(const std::filesystem::path& path) {
     std::vector<Survey> surveys(header_.names.size());
-    std::optional<std::int64_t> total;
+    std::optional<std::int64_t> summary_line;
+    total_ = 0;
     for (CsvRows rows(path, header_); rows.next_block();) {
       const auto lines = rows.lines();
-      total.reset();
+      summary_line.reset();
       for (std::size_t i = 0; i < surveys.size(); ++i) {
         const auto cells = rows.column(i);
         for (std::size_t row = 0; row < cells.size(); ++row) {
@@ -149,11 +146,11 @@ class CsvFile final : public EventFile {
             fail("a quote in line {} is not closed", lines[row]);
           }
         }
-        if (is_total(cells.back())) total = lines.back();
+        if (is_total(cells.back())) summary_line = lines.back();
       }
-      events_ += std::ssize(lines);
+      total_ = total_.value_or(0) + std::ssize(lines);
     }
-    if (total) fail("line {} is a summary and not an event; remove it", *total);
+    if (summary_line) fail("line {} is a summary and not an event; remove it", *summary_line);
     return surveys;
   }
 
@@ -165,8 +162,7 @@ class CsvFile final : public EventFile {
   CsvHeader header_;
   CsvRows rows_;
   std::vector<std::size_t> cells_;  ///< For each column of the schema, its place in a row.
-  std::int64_t events_ = 0;
-  std::size_t used_ = 0;  ///< Rows of the present block.
+  std::size_t used_ = 0;            ///< Rows of the present block.
 };
 
 }  // namespace

@@ -10,8 +10,8 @@ namespace unsmear::io {
 namespace {
 
 constexpr std::string_view delimiters = ",;\t|";
-constexpr std::size_t most_bytes = std::size_t{1} << 20;
-constexpr std::size_t most_lines = 100;
+constexpr std::size_t max_bytes = std::size_t{1} << 20;
+constexpr std::size_t max_lines = 100;
 
 struct Line {
   std::string_view text;
@@ -22,7 +22,7 @@ std::vector<Line> first_lines(std::string_view head, bool whole_file) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::vector<Line> lines;
   auto start = head.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-  while (start < head.size() && lines.size() < most_lines) {
+  while (start < head.size() && lines.size() < max_lines) {
     const auto stop = std::min(head.find_first_of("\r\n", start), head.size());
     if (!whole_file && stop + 1 >= head.size()) break;
     const auto end = std::min(stop + (head.substr(stop, 2) == "\r\n" ? 2 : 1), head.size());
@@ -131,7 +131,8 @@ HeaderChoice choose_header(std::span<const Line> lines, std::string_view candida
   return best;
 }
 
-/// The header of a table without events: the last row, with at most comments and a title above it.
+/// Returns the header of a table without events: the last row, with at most comments and a title
+/// above it.
 std::optional<CsvHeader> lone_header(std::span<const Line> lines) {
   std::optional<CsvHeader> best;
   for (const char delimiter : std::string(delimiters) + ' ') {
@@ -154,9 +155,9 @@ std::optional<CsvHeader> lone_header(std::span<const Line> lines) {
 CsvHeader find_header(const std::filesystem::path& path) {
   TextFile file(path);
   std::string head;
-  file.append(head, most_bytes);
+  file.append(head, max_bytes);
   if (head.contains('\0')) fail("it is not UTF-8 text; save it as \"CSV UTF-8\"");
-  const auto lines = first_lines(head, head.size() < most_bytes);
+  const auto lines = first_lines(head, head.size() < max_bytes);
 
   auto best = choose_header(lines, delimiters);
   // Spaces also stand inside cells, so they separate cells only where nothing else does.
@@ -166,13 +167,13 @@ CsvHeader find_header(const std::filesystem::path& path) {
     }
   }
   if (!best.fit) {
-    if (head.size() < most_bytes && lines.size() < most_lines) {
+    if (head.size() < max_bytes && lines.size() < max_lines) {
       if (const auto header = lone_header(lines)) return *header;
     }
     fail(
         "its first {} lines hold no row of column names with a row of numbers below it, in cells "
         "separated by commas, semicolons, tabs or spaces",
-        most_lines);
+        max_lines);
   }
   if (best.values_above > 0) {
     fail(

@@ -24,11 +24,11 @@ struct CsvHeader {
 /// Picks the delimiter and the header row from the file's first lines, or throws.
 CsvHeader find_header(const std::filesystem::path& path);
 
-/// Whether a line is a comment. With a delimiter other than spaces, a space
-/// must follow the #, since a cell may well be #1.
+/// Returns whether a line is a comment. With a delimiter other than spaces, a space must follow the
+/// #, since a cell may well be #1.
 bool begins_comment(std::string_view text, char delimiter);
 
-/// The cells of one line, without quotes and outer spaces.
+/// Returns the cells of one line, without quotes and outer spaces.
 std::vector<std::string> split_line(std::string_view line, char delimiter);
 
 /// Leaves one space between the cells of a table that is aligned with spaces and tabs, and none
@@ -51,10 +51,10 @@ class CsvRows {
   /// Returns false at the end.
   bool next_block();
 
-  /// The line of each of the block's rows.
+  /// Returns the line of each of the block's rows.
   [[nodiscard]] std::span<const std::int64_t> lines() const { return lines_; }
 
-  /// The cells of one column of the block.
+  /// Returns the cells of one column of the block.
   [[nodiscard]] std::vector<std::string_view> column(std::size_t index) const;
 
  private:

@@ -11,7 +11,7 @@
 namespace unsmear::io {
 namespace {
 
-/// A name for each number of an entry: p_0_0, p_0_1 and so on.
+/// Returns a name for each number of an entry: p_0_0, p_0_1 and so on.
 std::vector<std::string> cell_names(const ColumnInfo& info) {
   std::vector names{info.name};
   for (const auto length : info.shape) {
@@ -34,10 +34,12 @@ std::string header_cell(std::string name) {
   return quoted + '"';
 }
 
-/// With the fewest digits that give back the value when it is read as a `Shown`.
-template <class T, class Shown = T>
+/// Prints the fewest digits that give back the value. Programs read text as doubles, and must get
+/// the very number that other formats hold, so a float is printed as a double.
+template <class T>
 void print(std::string& text, const StoredColumn& column, std::size_t index) {
-  const Shown value = reinterpret_cast<const T*>(column.bytes.data())[index];
+  const std::conditional_t<std::is_floating_point_v<T>, double, T> value =
+      reinterpret_cast<const T*>(column.bytes.data())[index];
   std::array<char, 32> digits{};
   text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);
 }
@@ -47,23 +49,8 @@ void print_nullable(std::string& text, const StoredColumn& column, std::size_t i
 }
 
 auto printer(Storage storage) {
-  switch (storage) {
-    // Programs read text as doubles, and must get the very number that other formats hold.
-    case Storage::float32:
-      return &print<float, double>;
-    case Storage::float64:
-      return &print<double>;
-    case Storage::int32:
-      return &print<std::int32_t>;
-    case Storage::int64:
-      return &print<std::int64_t>;
-    case Storage::uint64:
-      return &print<std::uint64_t>;
-    case Storage::nullable_int64:
-    case Storage::nullable_uint64:
-      return &print_nullable;
-  }
-  std::unreachable();
+  if (is_nullable(storage)) return &print_nullable;
+  return with_type(storage, []<class T>(T) { return &print<T>; });
 }
 
 class CsvSink final : public Sink {

@@ -53,7 +53,7 @@ void append_particles(Column& column, std::span<const Particle> particles, std::
 
 void GeneratorFile::begin() {
   event_ = next();
-  is_empty_ = !event_;
+  if (!event_) total_ = 0;
   std::set<std::string> taken;
   const auto first = event_.value_or(GeneratedEvent{.values = {{.name = "weight"}}});
   for (const auto& [name, value, integer, fault] : first.values) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "unsmear/events/four_vector.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/io/event_file.hpp"
 
 namespace unsmear::io {
@@ -33,10 +33,6 @@ struct GeneratedEvent {
 /// Makes columns of a generator's event records. The first event decides which there are.
 class GeneratorFile : public EventFile {
  public:
-  [[nodiscard]] std::optional<std::int64_t> events(std::span<const std::size_t>) const final {
-    return is_empty_ ? std::optional<std::int64_t>(0) : std::nullopt;
-  }
-
   std::size_t read(std::span<const std::size_t> columns, std::size_t most,
                    std::span<Column> into) final;
 
@@ -44,14 +40,13 @@ class GeneratorFile : public EventFile {
   /// Reads the first event. A format's constructor ends with this.
   void begin();
 
-  /// The next event, or nothing at a proper end of the file.
+  /// Returns the next event, or nothing at a proper end of the file.
   virtual std::optional<GeneratedEvent> next() = 0;
 
  private:
   void append_value(std::size_t column, Column& into) const;
 
   std::optional<GeneratedEvent> event_;
-  bool is_empty_ = false;
   std::int64_t number_ = 1;
   std::size_t values_ = 0;  ///< The schema begins with the event's values.
 };

@@ -18,7 +18,8 @@
 namespace unsmear::io {
 namespace {
 
-/// The numbers after a line's letter and before any position, or none where one is malformed.
+/// Returns the numbers after a line's letter and before any position, or none where one is
+/// malformed.
 std::vector<double> numbers_of(std::string_view line) {
   std::vector<double> numbers;
   const auto* separators = line[0] == 'V' ? " [,]" : " ";
@@ -105,10 +106,10 @@ std::vector<std::string> quoted_names(std::string_view line) {
   return names;
 }
 
-/// The nominal weight, as Rivet finds it: the one without a name, or else the one with a customary
-/// name, or else by HepMC's own convention the first. Among several such names the first place
-/// decides too, as a shower puts its own weight before those of the LHE file. Otherwise they must
-/// agree. The name 0 decides nothing, since version 2 sorts it to the front.
+/// Returns the nominal weight, as Rivet finds it: the one without a name, or else the one with a
+/// customary name, or else by HepMC's own convention the first. Among several such names the first
+/// place decides too, as a shower puts its own weight before those of the LHE file. Otherwise they
+/// must agree. The name 0 decides nothing, since version 2 sorts it to the front.
 GeneratedEvent::Value nominal_weight(std::span<const std::string> names,
                                      std::span<const double> weights) {
   constexpr std::array<std::string_view, 3> words{"weight", "default", "nominal"};
@@ -142,7 +143,8 @@ GeneratedEvent::Value nominal_weight(std::span<const std::string> names,
   return {"weight", weights[candidates[0]]};
 }
 
-/// A vertex of version 2. HepMC3 crashes on the weights of one that no particle enters.
+/// Drops the weights of a vertex in version 2. HepMC3 crashes on the weights of one that no
+/// particle enters.
 std::string without_weights(std::string_view vertex) {
   constexpr int words_before_weights = 9;
   std::string kept;
@@ -207,8 +209,7 @@ class HepmcFile final : public GeneratorFile {
           start);
     }
 
-    const auto unit =
-        record.momentum_unit() == HepMC3::Units::MEV ? MomentumUnit::mev : MomentumUnit::gev;
+    const auto unit = record.momentum_unit() == HepMC3::Units::MEV ? Unit::mev : Unit::gev;
     if (states_unit_) {
       if (contents_.unit.value_or(unit) != unit) fail("its unit changes at line {}", start);
       contents_.unit = unit;

@@ -7,26 +7,20 @@
 
 #include "unsmear/base/real_numbers.hpp"
 #include "unsmear/io/text/generator_file.hpp"
-#include "unsmear/io/text/text_file.hpp"
+#include "unsmear/io/text/lhe_text.hpp"
 
 namespace unsmear::io {
 namespace {
 
-bool opens(std::string_view line, std::string_view tag) {
-  return line.starts_with('<') && line.substr(1).starts_with(tag) &&
-         (line.size() == tag.size() + 1 || std::string_view("> \t").contains(line[tag.size() + 1]));
-}
-
-/// The tree of one element.
 std::unique_ptr<LHEF::XMLTag> parse_xml(const std::string& text) {
   // LHEF recurses for each level, and a tag that is never closed holds all that follow.
-  constexpr int most_open_tags = 100;
+  constexpr int max_open_tags = 100;
   int open = 0;
   for (auto at = text.find('<'); at != std::string::npos; at = text.find('<', at + 1)) {
     const auto close = text.find('>', at);
     if (close == std::string::npos || text[at + 1] == '!' || text[close - 1] == '/') continue;
     open = std::max(0, open + (text[at + 1] == '/' ? -1 : 1));
-    if (open > most_open_tags) fail("its tags nest more than {} deep", most_open_tags);
+    if (open > max_open_tags) fail("its tags nest more than {} deep", max_open_tags);
   }
   LHEF::XMLTag all;
   all.tags = LHEF::XMLTag::findXMLTags(text);
@@ -71,7 +65,8 @@ class NumberBlock {
     return static_cast<int>(value);
   }
 
-  /// How many entries follow. Each takes some of the text, which bounds the memory for them.
+  /// Returns how many entries follow. Each takes some of the text, which bounds the memory for
+  /// them.
   int count() {
     const int value = integer();
     if (value < 0 || value > std::ssize(rest_)) fail("its first line is malformed");
@@ -97,7 +92,6 @@ void add_weight(GeneratedEvent& event, std::string_view name, std::optional<doub
   event.add_weight(name, value.value_or(0), value ? "" : formatted("it is '{}'", excerpt(word)));
 }
 
-/// The words of a list of weights.
 std::vector<std::string_view> words_in(std::string_view text) {
   std::vector<std::string_view> words;
   for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size()))) {
@@ -108,7 +102,7 @@ std::vector<std::string_view> words_in(std::string_view text) {
   return words;
 }
 
-/// The names that a tag and those inside it declare, in order.
+/// Adds the names that a tag and those inside it declare, in order.
 void collect_weight_names(const LHEF::XMLTag& tag, std::vector<std::string>& names) {
   if (tag.name == "weight" || tag.name == "weightinfo") {
     names.push_back(LHEF::WeightInfo(tag).name);
@@ -117,23 +111,15 @@ void collect_weight_names(const LHEF::XMLTag& tag, std::vector<std::string>& nam
   for (const auto* inner : tag.tags) collect_weight_names(*inner, names);
 }
 
-/// Cuts the file into elements, whose tags LHEF parses. LHEF::Reader would end quietly on a
-/// truncated file, and open whatever files the header names.
+/// Lets LHEF parse the tags of each element. LHEF::Reader would end quietly on a truncated file,
+/// and open whatever files the header names.
 class LheFile final : public GeneratorFile {
  public:
   explicit LheFile(const std::filesystem::path& path) : file_(path) {
-    contents_.unit = MomentumUnit::gev;
-    std::string_view line;
-    std::string declared;
-    while (file_.next_line(line) && !opens(line, "init")) {
-      if (opens(line, "initrwgt")) declared = element(line, "</initrwgt>");
-      if (opens(line, "event")) fail("it has no <init> block before its events");
-    }
-    if (!opens(line, "init")) fail("it is truncated: it ends before its <init> block");
-    const auto text = element(line, "</init>");
+    contents_.unit = Unit::gev;
     bool names_files = false;
     try {
-      const auto init = parse_xml(text);
+      const auto init = parse_xml(file_.init());
       NumberBlock numbers(*init);
       numbers.skip(9);
       for (int processes = numbers.count(); processes > 0; --processes) numbers.skip(4);
@@ -145,50 +131,19 @@ class LheFile final : public GeneratorFile {
       fail("its <init> block is corrupt: {}", error.what());
     }
     if (names_files) fail("its events lie in other files; name those");
-    if (weight_names_.empty()) declared_ = declared;
+    if (weight_names_.empty()) declared_ = file_.declared_weights();
     begin();
   }
 
  private:
   std::optional<GeneratedEvent> next() override {
-    for (std::string_view line; file_.next_line(line);) {
-      if (opens(line, "eventgroup")) {
-        fail("it groups counter-events, which cannot be read as events");
-      }
-      if (line.contains("<LesHouchesEvents")) closed_ = false;
-      if (opens(line, "event")) {
-        const auto number = file_.line_number();
-        const auto text = element(line, "</event>");
-        closed_ = text.contains("</LesHouchesEvents>");
-        try {
-          return parse_event(text);
-        } catch (const std::runtime_error& error) {
-          fail("the event at line {} is corrupt: {}", number, error.what());
-        }
-      }
-      if (line.contains("</event>")) {
-        fail("line {} ends an event that never began", file_.line_number());
-      }
-      if (line.contains("</LesHouchesEvents>")) closed_ = true;
+    const auto text = file_.next_event();
+    if (!text) return std::nullopt;
+    try {
+      return parse_event(*text);
+    } catch (const std::runtime_error& error) {
+      fail("the event at line {} is corrupt: {}", file_.element_line(), error.what());
     }
-    if (!closed_) fail("it is truncated: </LesHouchesEvents> is missing");
-    return std::nullopt;
-  }
-
-  /// The text from `line` to the line that holds `closing`.
-  std::string element(std::string_view line, std::string_view closing) {
-    const auto first = file_.line_number();
-    std::string text(line);
-    while (!line.contains(closing)) {
-      if (!file_.next_line(line)) {
-        fail("it is truncated in the block that begins at line {}", first);
-      }
-      if (opens(line, "event") || text.size() > TextFile::longest_record) {
-        fail("the block that begins at line {} has no {}", first, closing);
-      }
-      text.append("\n").append(line);
-    }
-    return text + '\n';
   }
 
   GeneratedEvent parse_event(const std::string& text) {
@@ -266,12 +221,11 @@ class LheFile final : public GeneratorFile {
     }
   }
 
-  TextFile file_;
-  /// Of the weights that events give as a bare list.
+  LheText file_;
+  /// The names of the weights that events give as a bare list.
   std::vector<std::string> weight_names_;
   /// The header's <initrwgt>, which is often malformed and so is parsed only where it is needed.
   std::string declared_;
-  bool closed_ = false;
 };
 
 }  // namespace

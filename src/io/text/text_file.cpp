@@ -41,7 +41,8 @@ bool TextFile::next_line(std::string_view& line) {
     }
     end = ahead_.find('\n', searched);
   }
-  line = trim(std::string_view(ahead_).substr(used_, end - used_));
+  whole_line_ = std::string_view(ahead_).substr(used_, end + 1 - used_);
+  line = trim(whole_line_);
   used_ = end + 1;
   ++line_number_;
   return true;

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/identifier.hpp"
 #include "unsmear/base/text.hpp"
 
 namespace unsmear {
@@ -57,8 +58,7 @@ ParamCard::ParamCard(const std::string& text)
     std::optional<Entry> entry;
     if (words[0] == "block" && words.size() > 1) {
       block = words[1];
-      if (!std::ranges::all_of(block,
-                               [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
+      if (!is_word(block)) {
         throw InputError("'{:.80}' is not the name of a block", block);
       }
       if (block != "qnumbers") continue;

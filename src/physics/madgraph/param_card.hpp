@@ -10,8 +10,8 @@ namespace unsmear {
 class ParamCard {
  public:
   struct Entry {
-    std::string
-        name;  ///< The block and the indices in lower case: "mass.6", "nmix.1.2", "decay.6".
+    /// The block and the indices in lower case: "mass.6", "nmix.1.2", "decay.6".
+    std::string name;
     double value = 0;
   };
 
@@ -20,8 +20,8 @@ class ParamCard {
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
-  /// The code of a particle as MadGraph names it, or 0. Beside the Standard Model's it knows those
-  /// that the card names in a block QNUMBERS.
+  /// Returns the code of a particle as MadGraph names it, or 0. Beside the Standard Model's it
+  /// knows those that the card names in a block QNUMBERS.
   [[nodiscard]] int pdg_code(const std::string& name) const;
 
  private:

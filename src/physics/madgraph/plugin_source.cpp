@@ -10,6 +10,7 @@
 
 #include "embedded_sources.hpp"
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/identifier.hpp"
 #include "unsmear/base/input_file.hpp"
 #include "unsmear/physics/madgraph/subprocesses.hpp"
 
@@ -18,14 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_in_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
-
-/// The identifier that follows `words`, or nothing.
+/// Returns the identifier that follows `words`, or nothing.
 std::string word_after(const std::string& text, std::string_view words) {
   const auto place = text.find(words);
   if (place == text.npos) return "";
   const auto first = text.begin() + static_cast<std::ptrdiff_t>(place + words.size());
-  return {first, std::find_if_not(first, text.end(), is_in_word)};
+  return {first, std::find_if_not(first, text.end(), is_word_character)};
 }
 
 void replace_first(std::string& text, std::string_view from, std::string_view to) {
@@ -102,7 +101,7 @@ class Assembly {
   void add(const fs::path& path) {
     auto name = path.lexically_relative(folder_).string();
     std::ranges::replace_if(
-        name, [](char c) { return !is_in_word(c) && c != '/' && c != '.'; }, '_');
+        name, [](char c) { return !is_word_character(c) && c != '/' && c != '.'; }, '_');
     result_.text += formatted("#line 1 \"{}\"\n", name);
     const auto text = read(path);
     std::istringstream lines(text);

@@ -11,7 +11,7 @@
 namespace unsmear {
 namespace {
 
-/// The integer after each occurrence of `words`.
+/// Returns the integer after each occurrence of `words`.
 std::vector<int> integers_after(std::string_view text, std::string_view words) {
   std::vector<int> numbers;
   for (auto place = text.find(words); place != text.npos; place = text.find(words)) {
@@ -24,7 +24,7 @@ std::vector<int> integers_after(std::string_view text, std::string_view words) {
   return numbers;
 }
 
-/// The codes in a line such as "u u~ > z > e+ e- / a QED=2 @1".
+/// Returns the PDG codes in a line such as "u u~ > z > e+ e- / a QED=2 @1".
 std::vector<int> particles_in(const std::string& line, const ParamCard& card) {
   std::istringstream words(line);
   std::vector<int> codes;
@@ -40,7 +40,8 @@ std::vector<int> particles_in(const std::string& line, const ParamCard& card) {
   return codes;
 }
 
-/// The processes that the comments list. Those with decay chains do not name their final state.
+/// Returns the processes that the comments list. Those with decay chains do not name their final
+/// state.
 std::vector<std::vector<int>> listed_in(const std::string& source, std::size_t particles,
                                         const ParamCard& card) {
   constexpr std::string_view start = "// Process: ";

@@ -18,8 +18,8 @@ struct MadGraphSubprocess {
 /// Whether a process or a decay of this CPPProcess.cc fixes a helicity, as in "u u~ > z{0} h".
 bool is_polarised(const std::string& source);
 
-/// Every choice of flavours and beam order that a folder's CPPProcess.h and .cc compute. Throws
-/// InputError.
+/// Returns every choice of flavours and beam order that a folder's CPPProcess.h and .cc compute.
+/// Throws InputError.
 std::vector<MadGraphSubprocess> subprocesses_in(const std::string& header,
                                                 const std::string& source, const ParamCard& card);
 

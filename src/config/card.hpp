@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "unsmear/spec/analysis.hpp"
+
+// Overrides have the form "table.key=value", as after --set. Whatever is wrong is an InputError.
+
+namespace unsmear {
+
+/// Reads an analysis card. The files that it names lie relative to the card, and those in overrides
+/// relative to the working folder.
+Analysis read_card(const std::filesystem::path& path, std::span<const std::string> overrides = {});
+
+/// What a method lets overrides change after the training, beside how events are read.
+struct OpenKeys {
+  std::vector<std::string>
+      keys;  ///< Such as "tagger.jsd". A `*` stands for every entry of a table.
+  std::string listed = "observables, slices";  ///< For the refusal of any other key.
+};
+
+/// Changes how a trained model reads events. What the training has fixed cannot be changed.
+Analysis override_reading(const Analysis& analysis, std::span<const std::string> overrides,
+                          const OpenKeys& open = {});
+
+/// Returns the analysis as a card that `read_card` takes.
+std::string card_text(const Analysis& analysis);
+
+}  // namespace unsmear

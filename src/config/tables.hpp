@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "unsmear/base/json_fwd.hpp"
+
+// What all kinds of card share. Overrides have the form "table.key=value", as after --set. Whatever
+// is wrong is an InputError.
+
+namespace unsmear {
+
+/// Reads any TOML card as JSON, in the order in which it was written, with the overrides applied.
+Json read_tables(const std::filesystem::path& path, std::span<const std::string> overrides = {});
+
+Json overridden(Json tables, std::span<const std::string> overrides);
+
+/// `command` is "train" or "simulate". Throws where the tables are plainly for another.
+void require_card_for(std::string_view command, const Json& tables);
+
+/// Returns a file that the card names, which lies relative to it. ":TREE" and "~/FILE" stay as they
+/// are.
+std::string beside_card(const std::filesystem::path& card, const std::string& file);
+
+}  // namespace unsmear

@@ -1,0 +1,1 @@
+unsmear_layer(event PUBLIC unsmear::expr)

@@ -1,1 +1,0 @@
-unsmear_layer(events PUBLIC unsmear::spec)

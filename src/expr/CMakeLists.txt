@@ -1,0 +1,1 @@
+unsmear_layer(expr PUBLIC unsmear::spec)

@@ -1,0 +1,1 @@
+unsmear_layer(mapping PUBLIC unsmear::event)

@@ -1,0 +1,1 @@
+unsmear_layer(common PUBLIC unsmear::dataset unsmear::report unsmear::train)

@@ -1,0 +1,5 @@
+unsmear_method(measure PUBLIC unsmear::physics unsmear::unfold)
+if(TEST measure)
+  set_tests_properties(measure PROPERTIES COST 1)
+  target_compile_definitions(test_measure PRIVATE UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}")
+endif()

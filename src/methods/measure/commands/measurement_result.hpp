@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+
+#include "unsmear/io/packed_columns.hpp"
+#include "unsmear/measure/commands/integration.hpp"
+
+// From the integrals of a measurement to its fit and its output, in a run or in a merge.
+
+namespace unsmear {
+
+/// Consecutive events of the input. Those without flags are integrated.
+struct MeasuredRows {
+  std::vector<std::uint8_t> flags;
+  std::vector<double> weights;
+  Batch kept;
+};
+
+/// All that the result needs beside the integrals.
+struct Measurement {
+  // These make the likelihood again.
+  std::string model;  ///< The file's bytes.
+  std::vector<std::string> overrides;
+  std::string plugin;  ///< Its fingerprint. Empty for a built-in matrix element.
+  std::uint64_t seed = 1;
+
+  OutputLayout layout;
+  std::vector<MeasuredRows> rows;
+  /// The selected events of a calibration, if any. Their integrals follow those of the rows.
+  Dataset simulated;
+
+  /// The events without flags.
+  struct Usable {
+    Indices rows;
+    std::vector<double> weights;
+  };
+  [[nodiscard]] Usable usable() const;
+};
+
+inline auto fields(MeasuredRows& rows) { return std::tie(rows.flags, rows.weights, rows.kept); }
+/// Of the simulated events, a shard holds only what their pool needs. The model has their schemas.
+inline auto fields(Measurement& all) {
+  return std::tie(all.model, all.overrides, all.plugin, all.seed, all.layout, all.rows,
+                  all.simulated.truth.values, all.simulated.parameters.values,
+                  all.simulated.weights);
+}
+
+/// A fit takes weights for numbers of events, so its pseudo-experiments have this many.
+std::size_t events_counted(std::span<const double> weights);
+
+/// Fits, writes `output` and, unless that is empty, `json`, and returns the fit as text.
+std::string conclude(Measurement measurement, const MeasurementModel& model,
+                     const Likelihood& likelihood, const FitSpec& settings,
+                     std::span<const EventLikelihood> integrals,
+                     const std::filesystem::path& output, const std::filesystem::path& json,
+                     const Monitor& monitor);
+
+}  // namespace unsmear

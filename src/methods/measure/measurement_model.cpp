@@ -1,0 +1,248 @@
+#include "unsmear/measure/measurement_model.hpp"
+
+#include <algorithm>
+
+#include "unsmear/measure/scan.hpp"
+#include "unsmear/nn/stored_networks.hpp"
+#include "unsmear/runtime/model_file.hpp"
+#include "unsmear/spec/analysis_json.hpp"
+
+namespace unsmear {
+namespace {
+
+/// Named networks and arrays, on their way into a file.
+struct Storer {
+  TensorFile file;
+  Json networks = Json::object();
+
+  void put(const std::string& name, const Flow& flow) {
+    networks[name] = store_flow(flow, name, file);
+  }
+  void put(const std::string& name, const Mlp& mlp) { networks[name] = store_mlp(mlp, name, file); }
+  template <class Network>
+  void put(const std::string& name, const std::optional<Network>& network) {
+    if (network) put(name, *network);
+  }
+  void put(const std::string& name, const Scaler& scaler) {
+    file.put(name + ".centres", scaler.centres);
+    file.put(name + ".scales", scaler.scales);
+  }
+  Json put(const std::string& name, const PartonFlow& parton) {
+    put(name, parton.flow);
+    return parton.coordinates.store(name + ".coordinates", file);
+  }
+};
+
+/// Reads them back. Each function checks the sizes that its user relies on.
+struct Restorer {
+  const TensorFile& file;
+  Setting networks;
+
+  [[nodiscard]] std::optional<Flow> flow(const std::string& name, std::size_t features,
+                                         std::size_t conditions) const {
+    const auto json = networks.find(name);
+    if (!json) return std::nullopt;
+    auto flow = restore_flow(*json, name, file);
+    require_sound(flow.layout().features == features && flow.layout().conditions == conditions,
+                  name);
+    return flow;
+  }
+  [[nodiscard]] std::optional<Mlp> mlp(const std::string& name, std::size_t inputs) const {
+    const auto json = networks.find(name);
+    if (!json) return std::nullopt;
+    auto mlp = restore_mlp(*json, name, file);
+    require_sound(mlp.layout().front().inputs == inputs && mlp.layout().back().outputs == 1, name);
+    return mlp;
+  }
+  [[nodiscard]] Scaler scaler(const std::string& name, std::size_t width) const {
+    Scaler scaler{file.get<float>(name + ".centres"), file.get<float>(name + ".scales")};
+    require_sound(scaler.centres.size() == width && scaler.scales.size() == width, name);
+    return scaler;
+  }
+  [[nodiscard]] PartonFlow parton_flow(const std::string& name, const Setting& json,
+                                       const EventSchema& truth) const {
+    const auto c = Coordinates::restore(json, name + ".coordinates", file);
+    const auto own = flow(name, c.targets.size(), c.conditions.size());
+    require_sound(own && c.sampled == truth, name);
+    return {c, *own};
+  }
+};
+
+Json store_group(const Topology::Group& group, const GroupDensity& density, const std::string& name,
+                 Storer& storer) {
+  storer.put(name + ".inputs", density.scaler);
+  storer.put(name + ".gate", density.gate);
+  Json kinds = Json::array();
+  for (const auto& [mapping, direction, momentum] : density.kinds) {
+    const auto own = formatted("{}.{}", name, kinds.size());
+    storer.put(own + ".direction", direction);
+    storer.put(own + ".momentum", momentum);
+    storer.put(own + ".hints", mapping.hint_scaler);
+    for (std::size_t i = 0; i < mapping.maps.size(); ++i) {
+      mapping.maps[i].store(formatted("{}.maps.{}", own, i), storer.file);
+    }
+    kinds.push_back({{"guess", mapping.guess},
+                     {"offset", mapping.offset},
+                     {"softness", mapping.softness},
+                     {"polar", mapping.is_polar}});
+    if (const auto& second = mapping.second_product) {
+      kinds.back()["second_product"] = {{"pt_min", second->pt_min},
+                                        {"eta_max", second->eta_max},
+                                        {"is_softer", second->is_softer}};
+    }
+  }
+  return {{"fewest", group.min_objects},
+          {"log_pt_min", group.log_pt_min},
+          {"eta_max", group.eta_max},
+          {"follows", group.follows},
+          {"origins", kinds}};
+}
+
+GroupDensity restore_group(const Setting& json, const std::string& name, Topology& topology,
+                           std::size_t index, const Restorer& restorer) {
+  auto& group = topology.groups[index];
+  group.min_objects = json["fewest"].count(group.is_collection ? 0 : 1, group.max_objects);
+  group.log_pt_min = json["log_pt_min"].number(-100, 100);
+  group.eta_max = json["eta_max"].number(1e-6, 100);
+  group.follows = json["follows"].flag();
+  require_sound(!group.follows || (index > 0 && !topology.groups[index - 1].is_collection), name);
+
+  const std::size_t width = SourceTable(topology, index).width();
+  GroupDensity density{.scaler = restorer.scaler(name + ".inputs", width)};
+  density.gate = restorer.mlp(name + ".gate", width);
+  for (const auto& entry : json["origins"].list()) {
+    const auto own = formatted("{}.{}", name, density.kinds.size());
+    auto& [mapping, direction, momentum] = density.kinds.emplace_back();
+    direction = restorer.flow(own + ".direction", 2, width);
+    momentum = restorer.flow(own + ".momentum", 1, width + SourceMapping::hints);
+    mapping.guess = entry["guess"].count(0, ObjectSource::guesses - 1);
+    mapping.offset = entry["offset"].number();
+    if (const auto polar = entry.find("polar")) mapping.is_polar = polar->flag();
+    if (const auto second = entry.find("second_product")) {
+      mapping.second_product = {(*second)["pt_min"].number(0, 1e9),
+                                (*second)["eta_max"].number(0, 100), (*second)["is_softer"].flag()};
+    }
+    mapping.hint_scaler = restorer.scaler(own + ".hints", SourceMapping::hints);
+    const auto softness = entry["softness"].list();
+    require_sound(softness.size() == mapping.maps.size(), own);
+    for (std::size_t i = 0; i < mapping.maps.size(); ++i) {
+      mapping.softness[i] = softness[i].number(1e-6, 1e6);
+      mapping.maps[i] = QuantileMap::restore(formatted("{}.maps.{}", own, i), restorer.file);
+    }
+  }
+  require_sound(density.kinds.size() == source_kinds(topology, index).size(), name);
+  return density;
+}
+
+Topology restore_topology(const Setting& model, const Analysis& analysis) {
+  const auto truth = EventSchema::restore(model["truth"]),
+             reco = EventSchema::restore(model["reco"]);
+  const auto fits = [](const std::vector<ObjectSpec>& objects, const EventSchema& schema) {
+    return std::ranges::equal(objects, schema.slots(), {}, &ObjectSpec::name, &Slot::name) &&
+           std::ranges::max(schema.slots(), {}, &Slot::size).size <= EventSchema::max_members;
+  };
+  require_sound(fits(analysis.truth, truth) && fits(analysis.reco, reco), "the card");
+  Topology topology(analysis, truth, reco);
+  const auto sees_balance = model.find("sees_balance");
+  topology.sees_balance = sees_balance && sees_balance->flag();
+  return topology;
+}
+
+}  // namespace
+
+std::string MeasurementModel::serialise() const {
+  Storer storer;
+  Json json{{"format_version", format_version},
+            {"spec", analysis_json(analysis)},
+            {"truth", topology.truth.store()},
+            {"reco", topology.reco.store()},
+            {"sorted", sorted},
+            {"sees_balance", topology.sees_balance},
+            {"training", Json::array()},
+            {"provenance", provenance}};
+  storer.file.put("masses", masses);
+  storer.put("acceptance", acceptance.network);
+  storer.put("acceptance.inputs", acceptance.scaler);
+  for (std::size_t g = 0; g < topology.groups.size(); ++g) {
+    json["transfer"].push_back(
+        store_group(topology.groups[g], transfer.groups[g], formatted("transfer.{}", g), storer));
+  }
+  json["unfolding"] = storer.put("unfolding", proposal.unfolding);
+  json["broad"] = storer.put("broad", proposal.broad);
+  storer.put("assignment", proposal.assignment);
+  if (background) {
+    storer.put("background", background->network);
+    storer.file.put("background.shares", background->shares);
+  }
+  for (const auto& [name, losses, best_step] : records) {
+    json["training"].push_back(
+        {{"name", name}, {"best_step", best_step}, {"losses", store_losses(losses)}});
+  }
+  json["networks"] = storer.networks;
+  storer.file.description = json_text(json);
+  return storer.file.serialise();
+}
+
+MeasurementModel MeasurementModel::restore(const ModelFile& file) {
+  if (file.analysis.task != Task::measure) {
+    throw InputError("it is for unsmear {}; a measurement's card has task = \"measure\"",
+                     spelling(file.analysis.task));
+  }
+  const Setting json(file.json, "");
+  const Restorer restorer{file.tensors, json["networks"]};
+  const MeasurementAnalysis analysis(file.analysis);
+  auto topology = restore_topology(json, analysis);
+  const auto groups = json["transfer"].list();
+  require_sound(groups.size() == topology.groups.size(), "the transfer");
+  Transfer transfer;
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    transfer.groups.push_back(
+        restore_group(groups[g], formatted("transfer.{}", g), topology, g, restorer));
+  }
+
+  const std::vector<Momentum> nodes(topology.nodes());
+  const std::size_t inputs = parton_inputs(topology, std::array{PartonEvent{nodes}}).size();
+  const auto network = restorer.mlp("acceptance", inputs);
+  require_sound(network.has_value(), "the acceptance");
+  const Acceptance acceptance{restorer.scaler("acceptance.inputs", inputs), *network};
+  const auto unfolding = restorer.parton_flow("unfolding", json["unfolding"], topology.truth);
+  require_sound(unfolding.coordinates.given == Assignments(analysis, topology).schema(),
+                "unfolding");
+  const auto broad = restorer.parton_flow("broad", json["broad"], topology.truth);
+  // It is given nothing, or in format 1 a single number.
+  require_sound(broad.coordinates.given.width() <= 1, "broad");
+  const std::size_t conditions = unfolding.coordinates.conditions.size();
+  const Proposal proposal{unfolding, restorer.mlp("assignment", conditions), broad};
+  const auto& masses = file.tensors.get<double>("masses");
+  require_sound(masses.size() == topology.particles(), "the masses");
+
+  MeasurementModel model{analysis, topology, masses, {}, acceptance, transfer, proposal};
+  for (const auto& group : json["sorted"].list())
+    model.sorted.push_back(group.places(masses.size()));
+  if (const auto classifier = restorer.mlp("background", conditions)) {
+    const auto& shares = file.tensors.get<double>("background.shares");
+    require_sound(shares.size() == Scan(analysis.measurement.parameters).size(), "the background");
+    model.background = BackgroundRatio{*classifier, shares};
+  }
+  for (const auto& entry : json["training"].list()) {
+    auto& record = model.records.emplace_back();
+    record.name = entry["name"].text();
+    record.losses = restore_losses(entry["losses"]);
+    record.best_step = static_cast<std::int64_t>(entry["best_step"].count(0, 1ULL << 62));
+  }
+  for (const auto& [key, value] : json["provenance"].entries())
+    model.provenance[key] = value.text();
+  return model;
+}
+
+MeasurementModel MeasurementModel::on(const Accelerator& accelerator) const {
+  MeasurementModel model = *this;
+  const auto move = [&](auto& network) { network = network.on(accelerator); };
+  move(model.acceptance.network);
+  move(model.proposal.unfolding.flow);
+  move(model.proposal.broad.flow);
+  model.transfer.for_each_network(move);
+  return model;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,175 @@
+#include "unsmear/measure/topology.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "unsmear/base/errors.hpp"
+#include "unsmear/event/process.hpp"
+
+namespace unsmear {
+namespace {
+
+/// Files round their momenta, which can swap two nearly equal pT.
+constexpr double tie = 1e-3;
+
+/// Returns a limit below the lowest value by as much as the 20th lowest lies above it: hardly at
+/// all at a cut, and far enough in a tail that few new events pass it.
+double lower_limit(std::vector<double> values) {
+  const auto inner = values.begin() + std::min<std::ptrdiff_t>(20, std::ssize(values) / 2);
+  std::ranges::nth_element(values, inner);
+  return 2 * std::ranges::min(values) - *inner - tie;
+}
+
+}  // namespace
+
+Momentum Momentum::of(const FourVector& p) {
+  const double pt = std::max(p.pt(), 1e-6);
+  const bool points = pt > 1e-6;
+  return {p, pt, std::log(pt), p.rapidity(), points ? p.px / pt : 1, points ? p.py / pt : 0};
+}
+
+Momentum Momentum::massless(double log_pt, double eta, double phi) {
+  const double pt = std::exp(log_pt), cosine = std::cos(phi), sine = std::sin(phi);
+  return {{pt * std::cosh(eta), pt * cosine, pt * sine, pt * std::sinh(eta)},
+          pt,
+          log_pt,
+          eta,
+          cosine,
+          sine};
+}
+
+Topology::Topology(const Analysis& analysis, EventSchema truth_schema, EventSchema reco_schema)
+    : truth(std::move(truth_schema)), reco(std::move(reco_schema)) {
+  for (const auto* schema : {&truth, &reco}) {
+    for (const auto& slot : schema->slots()) {
+      if (slot.has_particles()) continue;
+      throw InputError("{}.{} is plain numbers, but a measurement takes only particles",
+                       schema == &truth ? "truth" : "reco", slot.name);
+    }
+  }
+  const Process process(analysis, truth, reco);
+  if (process.offsets.size() < 2) {
+    throw InputError("[truth] needs all outgoing particles of the hard process, so at least two");
+  }
+  for (const auto& node : process.nodes) {
+    names.push_back(node.name);
+    auto& offsets = sums.emplace_back();
+    for (const auto particle : node.particles) offsets.push_back(process.offsets[particle]);
+  }
+  sums.push_back(process.offsets);
+
+  for (const auto& object : analysis.reco) {
+    const auto& slot = reco.slot(object.name);
+    Group group{.is_collection = slot.kind == Slot::Kind::collection, .max_objects = slot.size};
+    for (const auto& name : object.measures) {
+      group.nodes.push_back(std::ranges::find(names, name) - names.begin());
+    }
+    groups.push_back(group);
+  }
+}
+
+void Topology::survey(std::span<const RecoEvent> events) {
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    Group& group = groups[g];
+    std::vector<double> log_pts, etas;
+    group.min_objects = group.max_objects;
+    group.follows = g > 0 && !groups[g - 1].is_collection;
+    for (const auto& event : events) {
+      const auto objects = event.group(g);
+      group.min_objects = std::min(group.min_objects, objects.size());
+      for (const auto& object : objects) {
+        log_pts.push_back(object.log_pt);
+        etas.push_back(-std::abs(object.rapidity));
+        group.follows = group.follows && object.log_pt <= event.group(g - 1)[0].log_pt + tie;
+      }
+    }
+    const auto& name = reco.slots()[g].name;
+    if (log_pts.empty()) throw InputError("reco.{} is empty in every selected event", name);
+    if (std::ranges::min(etas) > -1e-6) {
+      throw InputError("reco.{} has no pz, but a measurement takes only whole three-momenta", name);
+    }
+    group.log_pt_min = lower_limit(log_pts);
+    group.eta_max = -lower_limit(etas);
+  }
+  // An object must leave room for the one that follows it.
+  for (std::size_t g = groups.size(); g-- > 1;) {
+    if (!groups[g].follows) continue;
+    groups[g - 1].log_pt_min = std::max(groups[g - 1].log_pt_min, groups[g].log_pt_min);
+  }
+}
+
+RecoEvent Topology::reco_event(const double* reco_row) const {
+  RecoEvent event;
+  for (const auto& slot : reco.slots()) {
+    for (std::size_t i = 0; i < slot.size; ++i) {
+      const auto p = FourVector::load(reco_row + slot.place(i));
+      if (p.is_absent()) continue;
+      event.objects.push_back(
+          Momentum::massless(std::log(std::max(p.pt(), 1e-6)), p.eta(), p.phi()));
+    }
+    std::ranges::stable_sort(std::span(event.objects).subspan(event.starts.back()), std::greater(),
+                             &Momentum::pt);
+    event.starts.push_back(event.objects.size());
+  }
+  return event;
+}
+
+void Topology::write_row(const RecoEvent& event, double* reco_row) const {
+  std::vector<double> values;
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    values.clear();
+    for (const auto& [e, px, py, pz] : event.group(g) | std::views::transform(&Momentum::p)) {
+      values.insert(values.end(), {e, px, py, pz});
+    }
+    reco.slots()[g].put(values, reco_row);
+  }
+}
+
+Interval Topology::log_pt_range(std::size_t group, const RecoEvent& event,
+                                std::size_t place) const {
+  const bool is_capped = groups[group].follows || place > event.starts[group];
+  return {groups[group].log_pt_min,
+          is_capped ? event.objects[place - 1].log_pt + 2 * tie : whole_line[1]};
+}
+
+bool Topology::admits(const RecoEvent& event) const {
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    if (event.group(g).size() < groups[g].min_objects) return false;
+    for (std::size_t place = event.starts[g]; place < event.starts[g + 1]; ++place) {
+      const auto& object = event.objects[place];
+      const auto [low, high] = log_pt_range(g, event, place);
+      if (object.log_pt <= low || object.log_pt >= high ||
+          std::abs(object.rapidity) >= groups[g].eta_max) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+PartonEvents::PartonEvents(const Topology& topology, std::span<const double> truth_rows,
+                           std::span<const double> nuisances) {
+  const std::size_t width = topology.truth.width(), count = truth_rows.size() / width;
+  nodes_.reserve(count * topology.nodes());
+  events.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    for (const auto& offsets : topology.sums) {
+      nodes_.push_back(Momentum::of(sum_at(offsets, &truth_rows[i * width])));
+    }
+    events.push_back({std::span(nodes_).last(topology.nodes()), nuisances[i % nuisances.size()]});
+  }
+}
+
+double mismatch(const Momentum& parton, const FourVector& reco) {
+  // The difference of the momenta, in the frame in which the parton has no pz.
+  const double mt =
+      std::sqrt(std::max((parton.p.e - parton.p.pz) * (parton.p.e + parton.p.pz), 1e-6));
+  const double along = (parton.p.e * reco.pz - parton.p.pz * reco.e) / mt;
+  const double energy = (parton.p.e * reco.e - parton.p.pz * reco.pz) / mt - mt;
+  const double x = reco.px - parton.p.px, y = reco.py - parton.p.py;
+  constexpr double resolution = 5;
+  return std::log(resolution * resolution + x * x + y * y + along * along + energy * energy) / 2;
+}
+
+}  // namespace unsmear

@@ -1,0 +1,2 @@
+find_package(Torch REQUIRED)
+unsmear_method(tag PRIVATE torch unsmear::gpu)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "unsmear/runtime/tagger_parts.hpp"
+#include "unsmear/tag/spectra.hpp"
+#include "unsmear/train/named_fits.hpp"
+
+namespace unsmear {
+
+/// Returns a name such as "DisCo" or "mixture adversary".
+std::string method_name(const TaggerSpec& tagger);
+
+/// Trains taggers on one sample. Those with a network in common share its training.
+class TaggerTraining {
+ public:
+  /// Throws InputError for events from which no tagger can be trusted.
+  TaggerTraining(TaggerAnalysis analysis, Dataset events, FitOptions options);
+
+  /// `tagger` protects and hides what the analysis does, by any method.
+  TaggerParts train(const TaggerSpec& tagger);
+
+ private:
+  void make_weights_positive();
+
+  TaggerParts classifier(const TaggerSpec& tagger, const TaggerInputs& inputs,
+                         const std::optional<InputResiduals>& residuals = {});
+  TaggerParts penalised(const TaggerSpec& tagger, double lambda);
+  TaggerParts with_lambda_found(const TaggerSpec& tagger);
+  [[nodiscard]] std::vector<float> penalty_targets(const TaggerSpec& tagger) const;
+
+  [[nodiscard]] RankedScores ranked(const TaggerParts& parts) const;
+  /// Applies the card's cut, or a looser one where too little background would show its shape.
+  [[nodiscard]] CutResult measure(const RankedScores& scores) const;
+  [[nodiscard]] const Monitor& monitor() const { return fits_.options().monitor; }
+
+  TaggerAnalysis analysis_;
+  Dataset events_;  ///< With weights of at least 0, and the same sum in both classes.
+  std::vector<float> labels_;
+  TaggerInputs inputs_;
+  ProtectedSpectra spectra_;
+  NamedFits fits_;
+};
+
+}  // namespace unsmear

@@ -1,0 +1,1 @@
+unsmear_method(unfold)

@@ -1,0 +1,272 @@
+#include "unsmear/unfold/checks/verdict.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "unsmear/base/format.hpp"
+#include "unsmear/base/printable.hpp"
+#include "unsmear/unfold/checks/validation.hpp"
+
+namespace unsmear {
+namespace {
+
+constexpr std::size_t longest_name = 40;
+
+/// A bin holds a twentieth of the events, so half of it is about the calibration's tolerance. That
+/// lets both give a verdict from the same 2,000 events on.
+constexpr double bin_to_exclude = 0.5;
+constexpr double events_for_a_verdict = 2000;
+/// With fewer, the central interval would reach beyond an event's outermost samples.
+constexpr std::size_t min_samples_for_coverage = 5;
+
+constexpr const char* closure_reason =
+    "the unfolding's own bias in a bin should stay below the detector's uncertainties, which are "
+    "typically of this size";
+constexpr const char* calibration_reason =
+    "a probability that is read off a posterior should be right to this share of the events";
+constexpr const char* stray_reason =
+    "a sample that is far from its truth is a wrong answer and not just an imprecise one, and no "
+    "more than one in a hundred may be that";
+constexpr const char* region_reason =
+    "where the model is worst it may be off by a quarter of its own width, which adds 3% to an "
+    "event's error";
+constexpr const char* classifier_reason =
+    "that is the AUC of a posterior that is off by a quarter of its own width in one direction";
+
+std::string describe_bin(std::span<const double> cuts, std::size_t bin, const std::string& unit) {
+  const std::string suffix = unit.empty() ? "" : " " + printable(unit, longest_name);
+  if (bin > cuts.size()) return "the bin of undefined values";
+  if (cuts.empty()) return "the bin of defined values";
+  if (bin == 0) return formatted("the bin below {:.4g}{}", cuts.front(), suffix);
+  if (bin == cuts.size()) return formatted("the bin above {:.4g}{}", cuts.back(), suffix);
+  return formatted("the bin from {:.4g} to {:.4g}{}", cuts[bin - 1], cuts[bin], suffix);
+}
+
+/// Gathers the checks, and the places in the validation where their outcomes are to go.
+class FlowChecks {
+ public:
+  explicit FlowChecks(Validation& validation) : validation_(validation), rules_(validation.rules) {
+    for (std::size_t region = 0; region < validation.regions.size(); ++region) {
+      for (std::size_t i = 0; i < validation.observables.size(); ++i) add_observable(region, i);
+    }
+    for (const auto& slices : validation.input_slices) add_input(slices);
+    for (auto& [region, outcome] : validation.worst_regions)
+      add(rank_check("worst region", region), &outcome);
+    if (validation.classifier) add_classifier(*validation.classifier);
+    if (validation.neighbours) add_neighbours(*validation.neighbours);
+  }
+
+  void judge_all() && {
+    validation_.verdict = judge(checks_);
+    for (const auto& [index, outcome] : outcomes_) *outcome = checks_[index].outcome;
+    validation_.checks = std::move(checks_);
+  }
+
+ private:
+  void add(Check check, CheckOutcome* outcome = nullptr) {
+    if (outcome != nullptr) outcomes_.emplace_back(checks_.size(), outcome);
+    checks_.push_back(std::move(check));
+  }
+
+  void lacks_events(Check& check) const {
+    check.is_possible = false;
+    check.finding =
+        formatted("it is defined in under {:g} effective events", rules_.minimum_events);
+    check.events_needed = events_for_a_verdict;
+  }
+
+  static void describe_closure(Check& check, const std::string& bin) {
+    check.finding = formatted("{} is off by {:+.0f}% ± {:.1f}%", bin, 100 * check.deviation.value,
+                              100 * check.deviation.error);
+  }
+
+  void add_observable(std::size_t region, std::size_t observable) {
+    const auto& info = validation_.observables[observable];
+    auto& result = validation_.regions[region].observables[observable];
+    const auto start = [&](const char* kind, const char* unit, double tolerance,
+                           const char* reason) {
+      return Check{.kind = kind,
+                   .subject = info.name,
+                   .slice = validation_.regions[region].name,
+                   .unit = unit,
+                   .tolerance = tolerance,
+                   .reason = reason,
+                   .events = result.effective_events,
+                   .is_required = region == 0};
+    };
+
+    Check closure = start("closure", "%", rules_.closure_tolerance, closure_reason);
+    closure.must_exclude = std::max(bin_to_exclude, 2 * closure.tolerance);
+    if (const auto& by_count = result.closure_by_count) {
+      Check tails = closure;
+      tails.kind = "closure by count";
+      tails.is_required = false;
+      const std::size_t worst = by_count->bins[tails.set_bins(by_count->deviations)];
+      describe_closure(tails, describe_bin(by_count->cuts, worst, info.unit));
+      add(tails);
+    }
+    if (result.closure) {
+      const std::size_t worst = closure.set_bins(result.closure->deviations);
+      closure.p_value = result.closure->p_value;
+      describe_closure(closure, describe_bin(result.closure->cuts, worst, info.unit));
+    } else {
+      lacks_events(closure);
+    }
+    add(closure, &result.closure_outcome);
+
+    Check calibration = start("calibration", "", rules_.calibration_tolerance, calibration_reason);
+    if (result.calibration) {
+      auto offsets = result.calibration->fractions;
+      for (std::size_t j = 0; j < offsets.size(); ++j) {
+        offsets[j].value -= result.calibration->quantiles[j];
+      }
+      calibration.set_bins(offsets);
+      calibration.p_value = result.calibration->p_value;
+      const auto [distance, error] = result.calibration->distance;
+      calibration.finding = formatted("{:.3f} ± {:.3f} from the diagonal", distance, error);
+    } else {
+      lacks_events(calibration);
+    }
+    add(calibration, &result.calibration_outcome);
+
+    if (validation_.samples_per_event >= min_samples_for_strays) {
+      add_strays(start("strays", "%", rules_.stray_tolerance, stray_reason), result);
+    }
+
+    if (validation_.samples_per_event < min_samples_for_coverage) return;
+    Check coverage = start("coverage", "%", rules_.calibration_tolerance, calibration_reason);
+    if (result.coverage) {
+      coverage.deviation = result.coverage->deviation;
+      coverage.finding = result.coverage->finding();
+      coverage.advice =
+          coverage.deviation.value < 0 ? "the samples are too narrow" : "the samples are too wide";
+      // So that many observables and slices near the tolerance do not fail by their noise.
+      coverage.trials = validation_.observables.size();
+    } else {
+      lacks_events(coverage);
+    }
+    add(coverage, &result.coverage_outcome);
+  }
+
+  void add_strays(Check check, ObservableResult& result) {
+    if (!result.strays) {
+      lacks_events(check);
+      return add(std::move(check));
+    }
+    std::array excesses{result.strays->truths, result.strays->samples};
+    // A lack of one kind of strays is no fault.
+    for (auto& excess : excesses) excess.value = std::max(excess.value, 0.0);
+    const bool are_truths = check.set_bins(excesses) == 0;
+    check.trials *= validation_.observables.size();
+    check.finding = formatted("an excess of ({:.1f} ± {:.1f})% of the {}",
+                              100 * check.deviation.value, 100 * check.deviation.error,
+                              are_truths ? "truths lies far from all of its event's samples"
+                                         : "samples lies farther out than truths do");
+    check.advice =
+        are_truths ? "the model lacks a mode or a tail" : "the model has a false mode or tail";
+    add(std::move(check), &result.strays_outcome);
+  }
+
+  [[nodiscard]] Check rank_check(const char* kind, const RankDeviation& worst) const {
+    return {.kind = kind,
+            .subject = validation_.observables[worst.observable].name,
+            .slice = worst.region,
+            .finding = worst.finding(),
+            .advice = "train on more events there, or leave that region out",
+            .deviation = worst.deviation,
+            .unit = "%",
+            .tolerance = rules_.region_tolerance,
+            .reason = region_reason,
+            .events = worst.events,
+            .is_required = false};
+  }
+
+  void add_input(const InputSlices& slices) {
+    if (slices.deviations.empty()) return;
+    std::vector<Estimate> all(slices.deviations.size());
+    std::ranges::transform(slices.deviations, all.begin(), &RankDeviation::deviation);
+    Check check = rank_check("input slices", slices.deviations[Check().set_bins(all)]);
+    check.set_bins(all);
+    add(check);
+  }
+
+  void add_classifier(ClassifierResult& classifier) {
+    const auto auc_check = [&](const char* kind, const std::optional<RocCurve>& roc) {
+      Check check{.kind = kind,
+                  .advice = "a classifier tells the samples from the truth",
+                  .tolerance = rules_.auc_tolerance - 0.5,
+                  .reason = classifier_reason,
+                  .events = classifier.effective_events};
+      if (!roc) {
+        lacks_events(check);
+        return check;
+      }
+      // On unseen events an AUC far below 1/2 tells the samples from the truth just as well.
+      check.deviation = {roc->auc.value - 0.5, roc->auc.error};
+      check.p_value = roc->p_value;
+      check.finding =
+          formatted("the AUC is {:.3f} ± {:.3f} in place of 0.5", roc->auc.value, roc->auc.error);
+      return check;
+    };
+    add(auc_check("classifier", classifier.roc), &classifier.outcome);
+    if (classifier.roc_by_count) add(auc_check("classifier by count", classifier.roc_by_count));
+    if (!classifier.roc) return;
+
+    Check outliers{.kind = "outliers",
+                   .unit = "%",
+                   .tolerance = rules_.outlier_tolerance,
+                   .reason = calibration_reason,
+                   .events = classifier.effective_events};
+    const bool are_truths = outliers.set_bins(classifier.tails) == 0;
+    outliers.finding = formatted(
+        "the classifier's score has a slice with 1% of the {}, and ({:+.1f} ± {:.1f})% more "
+        "of the {}",
+        are_truths ? "samples" : "truths", 100 * outliers.deviation.value,
+        100 * outliers.deviation.error, are_truths ? "truths" : "samples");
+    add(outliers);
+  }
+
+  void add_neighbours(const NeighbourTests& tests) {
+    using Tests = NeighbourTests;
+    const auto& [coverage, copies] = tests;
+    add({.kind = "neighbours",
+         .finding =
+             formatted("{:.1f}% of the held-out events have a generated one nearby, and {:.1f}% "
+                       "would with an exact generator",
+                       100 * coverage.value, 100 * Tests::exact_coverage),
+         .advice = "that is mode collapse",
+         .deviation = {std::max(Tests::exact_coverage - coverage.value, 0.0), coverage.error},
+         .unit = "%",
+         .tolerance = rules_.outlier_tolerance,
+         .reason = "no larger share of the events may lie in modes that the generator has lost",
+         .is_required = false});
+    if (!copies) return;
+    add({.kind = "neighbours",
+         .finding = formatted("{:.1f}% of the generated events lie very near a training event, and "
+                              "{:g}% of the held-out ones",
+                              100 * copies->value, 100 * Tests::exact_copies),
+         .advice = "they are copies",
+         .deviation = {std::max(copies->value - Tests::exact_copies, 0.0), copies->error},
+         .unit = "%",
+         .tolerance = Tests::exact_copies,
+         .reason = "copies of training events may be no commoner than look-alikes are by chance",
+         .is_required = false});
+  }
+
+  Validation& validation_;
+  const VerdictRules& rules_;
+  std::vector<Check> checks_;
+  std::vector<std::pair<std::size_t, CheckOutcome*>> outcomes_;
+};
+
+}  // namespace
+
+void judge(Validation& validation) {
+  FlowChecks(validation).judge_all();
+  if (validation.verdict.passed && !validation.classifier) {
+    validation.verdict.summary += "; no classifier test was made";
+  }
+}
+
+}  // namespace unsmear

@@ -1,0 +1,230 @@
+// The commands that draw samples from a trained model: unfold, fold and generate.
+
+#include <algorithm>
+
+#include "unsmear/base/setting.hpp"
+#include "unsmear/base/text.hpp"
+#include "unsmear/common/given_model.hpp"
+#include "unsmear/common/on_device.hpp"
+#include "unsmear/config/unread_settings.hpp"
+#include "unsmear/dataset/event_stream.hpp"
+#include "unsmear/dataset/setup.hpp"
+#include "unsmear/event/sample_cuts.hpp"
+#include "unsmear/io/provenance.hpp"
+
+#include "unsmear/base/parallel.hpp"
+#include "unsmear/unfold/commands.hpp"
+#include "unsmear/unfold/sampling.hpp"
+
+namespace unsmear {
+namespace {
+
+/// A work unit holds no more than this, which bounds the memory and what a kill loses.
+constexpr std::size_t samples_in_unit = 1 << 17, values_in_unit = 1 << 22;
+constexpr std::size_t max_values_for_event = 20'000'000;
+/// A work unit's sums are the events read, its `FlagCounts`, and then its profile.
+constexpr std::size_t counts_in_sums = 5;
+
+/// Returns a row for every event, with zeros for those that are not usable.
+std::vector<double> given_rows(const EventSchema& schema, const Chunk& chunk) {
+  const auto packed = schema.pack(chunk.objects);
+  std::vector<double> rows(chunk.flags.size() * schema.width());
+  for (std::size_t i = 0; i < chunk.usable.size(); ++i) {
+    std::copy_n(&packed[i * schema.width()], schema.width(),
+                &rows[chunk.usable[i] * schema.width()]);
+  }
+  return rows;
+}
+
+EventUnit sample_chunk(const Model& model, const EventReader& source, Draw draw, Chunk& chunk) {
+  draw.event = chunk.first;
+  RecoProfile profile = model.parts().profile.blank();
+  const auto rows = sample_in_parallel(model, given_rows(model.given_schema(), chunk),
+                                       chunk.weights, draw, chunk.flags, profile);
+  EventUnit unit{std::move(chunk.kept),
+                 fill_output_columns(model.parts().outputs, model.sampled_schema(), rows,
+                                     in_gev(source.unit()))};
+  if (source.is_weighted()) {
+    auto& weights = unit.samples.columns["weight"].values;
+    for (const double weight : chunk.weights) weights.insert(weights.end(), draw.samples, weight);
+  }
+  unit.events.columns["flags"] = {.values = {chunk.flags.begin(), chunk.flags.end()}};
+
+  FlagCounts counts;
+  for (const auto event : chunk.usable) counts.add(chunk.flags[event]);
+  const std::array<std::int64_t, counts_in_sums> numbers{
+      std::ssize(chunk.flags), counts.events, counts.outside, counts.unsolved, counts.crowded};
+  unit.sums.assign(numbers.begin(), numbers.end());
+  unit.sums.insert(unit.sums.end(), profile.sums.begin(), profile.sums.end());
+  unit.sums.insert(unit.sums.end(), profile.squares.begin(), profile.squares.end());
+  return unit;
+}
+
+/// An INN's unfolding also folds.
+bool runs_backwards(Task task, const Analysis& trained) {
+  return task == Task::fold && trained.task == Task::unfold &&
+         trained.network.method == NetworkMethod::inn;
+}
+
+Model for_task(Task task, const Model& model) {
+  return runs_backwards(task, model.parts().analysis) ? model.folding() : model;
+}
+
+std::string summarise_unfolded(const std::string& context, std::span<const double> sums,
+                               const std::filesystem::path& output, const Monitor& monitor) {
+  Task task{};
+  std::string file;
+  std::size_t samples = 0;
+  unpack(context, task, file, samples);
+  const Model model = for_task(task, Model::parse(file));
+  RecoProfile profile = model.parts().profile.blank();
+  const std::size_t bins = profile.sums.size();
+  require_intact(sums.size() == counts_in_sums + 2 * bins);
+  std::ranges::copy(sums.subspan(counts_in_sums, bins), profile.sums.begin());
+  std::ranges::copy(sums.last(bins), profile.squares.begin());
+  const auto count = [&](std::size_t which) { return static_cast<std::int64_t>(sums[which]); };
+  const FlagCounts counts{count(1), count(2), count(3), count(4)};
+  for (const auto& warning : sampling_warnings(model, counts, profile)) monitor.warn(warning);
+  monitor.note(formatted("wrote {} sample{} for each of {} events to '{}'", samples,
+                         samples == 1 ? "" : "s", count(0), output.string()));
+  return "";
+}
+
+const Merger unfold_merger("unfold", merge_events(summarise_unfolded));
+const Merger fold_merger("fold", merge_events(summarise_unfolded));
+
+std::vector<double> log_densities(const Model& model, std::span<const double> rows) {
+  constexpr std::size_t tile = 1024;
+  const std::size_t width = model.sampled_schema().width(), count = rows.size() / width;
+  std::vector<double> result(count);
+  parallel_ranges(count, tile, [&](std::size_t first, std::size_t length) {
+    const auto own = rows.subspan(first * width, length * width);
+    std::ranges::copy(model.log_density_rows(own, {}), &result[first]);
+  });
+  return result;
+}
+
+Batch draw_events(const Model& model, const Draw& draw, std::size_t count, Unit unit) {
+  const auto& parts = model.parts();
+  std::vector<std::uint8_t> flags(count);
+  const auto rows = sample_in_parallel(model, {}, draw, flags);
+  if (std::ranges::any_of(flags, [](auto own) { return (own & flag::unusable) != 0; })) {
+    throw InputError(
+        "the model makes hardly any event that is physical and passes its cuts; train it for "
+        "longer");
+  }
+  Batch events = fill_output_columns(parts.outputs, model.sampled_schema(), rows, in_gev(unit));
+  if (parts.has_density()) events.columns["log_density"] = {.values = log_densities(model, rows)};
+  return events;
+}
+
+std::string summarise_generated(const std::string& events, std::span<const double>,
+                                const std::filesystem::path& output, const Monitor& monitor) {
+  monitor.note(formatted("wrote {} events to '{}'", events, output.string()));
+  return "";
+}
+
+const Merger generate_merger("generate", merge_events(summarise_generated));
+
+/// Returns the model that the command draws from, on the CPU.
+Model chosen_model(Task task, const GivenModel& given, std::optional<std::uint64_t> network) {
+  if (!runs_backwards(task, given.analysis())) given.require(task);
+  const Model model = for_task(task, given.as<Model>());
+  return network ? model.sampled(*network) : model;
+}
+
+/// Returns the work with all that decides the samples, in its identity and in its provenance.
+EventWork sampling_work(const Model& model, const GivenModel& given, const RunOptions& run,
+                        std::optional<std::uint64_t> network, Unit unit) {
+  const auto& parts = model.parts();
+  EventWork work{
+      .command = spelling(parts.analysis.task),
+      .identity = Identity{{"seed", std::to_string(run.seed.value_or(1))}, device_entry(run)},
+      .layout = {.provenance = given.output_provenance(parts.analysis.task, parts.provenance)}};
+  if (network) work.identity["network"] = std::to_string(*network);
+  work.layout.provenance.insert(work.identity.begin(), work.identity.end());
+  work.layout.provenance["unit"] = spelling(unit);
+  work.identity["model"] = given.fingerprint();
+  return work;
+}
+
+void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& monitor) {
+  prepare(options.run);
+  const GivenModel given(options.model);
+  Model model = chosen_model(task, given, options.network);
+  const Analysis analysis = applied_to(options.data, model.parts().analysis, options.run.overrides);
+  refuse_unread_settings(spelling(task), model.parts().analysis, options.run.overrides,
+                         {"observables", "slices"});
+  check_changed_cuts(model.parts().analysis, analysis, model.sampled_schema(),
+                     CutsApply::to_samples);
+  model = on_device(with_selection(model, analysis), options.run);
+  check_shared_outputs(options.sharing, options.output,
+                       input_files({options.model}, analysis.data));
+
+  const std::size_t width = model.sampled_schema().width();
+  if (options.samples == 0 || options.samples > max_values_for_event / width) {
+    throw InputError("{} samples were asked for; this model draws 1 to {} for each event",
+                     options.samples, max_values_for_event / width);
+  }
+
+  EventStream stream(analysis, EventReader::weight_for(analysis, given.analysis()), monitor);
+  const Draw draw{options.samples, options.run.seed.value_or(1)};
+  auto work = sampling_work(model, given, options.run, options.network, stream.source().unit());
+  work.context = pack(task, given.bytes(), draw.samples);
+  work.summarise = summarise_unfolded;
+  work.stage = spelling(task) + "ing";
+  work.events_in_unit = std::clamp<std::size_t>(
+      std::min(samples_in_unit, values_in_unit / width) / draw.samples, 1, 1 << 15);
+  auto& layout = work.layout;
+  layout.per_event = stream.source().kept();
+  layout.per_event.push_back({"flags", Storage::int32});
+  for (const auto& column : model.parts().outputs) layout.per_sample.push_back(column.info);
+  if (stream.source().is_weighted()) layout.per_sample.push_back({"weight", Storage::float64});
+  layout.samples = draw.samples;
+  layout.provenance.insert({{"input", join(options.data.names())}, {"flags", flag_meanings}});
+
+  bool has_checked_unit = false;
+  stream.write(
+      work, options.sharing, options.output,
+      [&](Chunk& chunk) { return sample_chunk(model, stream.source(), draw, chunk); },
+      [&](const Chunk& chunk) {
+        // The first events tell the unit. A stray one later on is flagged, not refused.
+        if (chunk.usable.empty() || std::exchange(has_checked_unit, true)) return;
+        check_momentum_scale(model, model.given_schema().pack(chunk.objects));
+      });
+}
+
+}  // namespace
+
+void unfold(const UnfoldOptions& options, const Monitor& monitor) {
+  sample_each_event(Task::unfold, options, monitor);
+}
+
+void fold(const FoldOptions& options, const Monitor& monitor) {
+  sample_each_event(Task::fold, options, monitor);
+}
+
+void generate(const GenerateOptions& options, const Monitor& monitor) {
+  prepare(options.run);
+  const GivenModel given(options.model);
+  const auto model = on_device(chosen_model(Task::generate, given, options.network), options.run);
+  const auto& parts = model.parts();
+  check_shared_outputs(options.sharing, options.output, {options.model});
+
+  const Unit unit = parts.analysis.data.unit.value_or(Unit::gev);
+  auto work = sampling_work(model, given, options.run, options.network, unit);
+  work.context = std::to_string(options.events);
+  work.summarise = summarise_generated;
+  work.stage = "generating";
+  work.events_in_unit =
+      std::min<std::size_t>(values_in_unit / model.sampled_schema().width(), 1 << 15);
+  for (const auto& column : parts.outputs) work.layout.per_event.push_back(column.info);
+  if (parts.has_density()) work.layout.per_event.push_back({"log_density", Storage::float32});
+  stream_events(work, options.sharing, options.output, monitor, options.events,
+                [&](std::size_t first, std::size_t count) {
+                  const Draw draw{1, options.run.seed.value_or(1), first};
+                  return EventUnit{draw_events(model, draw, count, unit)};
+                });
+}
+
+}  // namespace unsmear

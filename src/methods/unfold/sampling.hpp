@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "unsmear/base/monitor.hpp"
+#include "unsmear/runtime/model_parts.hpp"
+
+namespace unsmear {
+
+/// Returns the first usable events of the files of `analysis`, as the model takes them.
+Dataset read_for(const Model& model, const Analysis& analysis, std::size_t max_events,
+                 const Monitor& monitor);
+
+/// Runs `Model::sample_rows` on all threads. The result does not depend on their number.
+std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
+                                       std::span<const double> weights, const Draw& draw,
+                                       std::span<std::uint8_t> flags, RecoProfile& profile);
+/// Does the same where no profile is wanted.
+std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
+                                       const Draw& draw, std::span<std::uint8_t> flags);
+
+/// Returns the model whose samples pass the selection of `analysis`, where its task selects
+/// samples.
+Model with_selection(const Model& model, const Analysis& analysis);
+
+/// What became of the events that were given to the model as usable.
+struct FlagCounts {
+  std::int64_t events = 0;
+  std::int64_t outside = 0;
+  std::int64_t unsolved = 0;
+  std::int64_t crowded = 0;
+
+  void add(std::uint8_t flags) {
+    ++events;
+    outside += (flags & flag::outside) != 0 ? 1 : 0;
+    crowded += (flags & flag::crowded) != 0 ? 1 : 0;
+    unsolved += (flags & flag::invalid) != 0 ? 1 : 0;
+  }
+};
+
+/// Tells of flagged events, and where the events as a whole differ from the simulation at reco
+/// level.
+std::vector<std::string> sampling_warnings(const Model& model, const FlagCounts& counts,
+                                           const RecoProfile& events);
+
+/// Returns what each of those warnings has found, without what it says of flags and samples.
+std::vector<std::string> sampling_findings(const Model& model, const FlagCounts& counts,
+                                           const RecoProfile& events);
+
+/// Throws InputError where the momenta look a thousand times too large or too small for the model.
+void check_momentum_scale(const Model& model, std::span<const double> given);
+
+}  // namespace unsmear

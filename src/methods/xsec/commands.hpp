@@ -1,0 +1,37 @@
+#pragma once
+
+#include "unsmear/exec/options.hpp"
+
+namespace unsmear {
+
+struct AdaptOptions {
+  std::filesystem::path model;
+  EventSources data;
+  EventSources simulation;
+  EventSources truth;  ///< The simulation's, where the card joins it from other files.
+  /// How the simulation is read. `run.overrides` apply to the data, and those of cuts to both.
+  std::vector<std::string> simulation_overrides;
+  std::size_t iterations = 4;  ///< The maximum number, after the direct fit.
+  std::filesystem::path output;
+  std::filesystem::path report;  ///< Empty for the output's name with ".html" added.
+  std::filesystem::path json;    ///< Empty for none.
+  std::filesystem::path pdf;     ///< A folder; empty for none.
+  bool resume = false;
+  RunOptions run;
+};
+
+/// Returns the medians before and after, and the verdict.
+std::string adapt(const AdaptOptions& options, const Monitor& monitor);
+
+struct XsecOptions {
+  std::filesystem::path card;
+  std::filesystem::path output;  ///< A folder, or with a shard a file.
+  Sharing sharing;
+  RunOptions run;
+};
+
+/// Returns the cross sections and the verdict.
+
+std::string xsec(const XsecOptions& options, const Monitor& monitor);
+
+}  // namespace unsmear

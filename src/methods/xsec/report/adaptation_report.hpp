@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "unsmear/report/page.hpp"
+#include "unsmear/xsec/checks/adapted_model.hpp"
+
+namespace unsmear {
+
+/// Makes the page, its JSON and its PDFs, under the conditions of `ReportPage::finish`.
+RenderedReport render_report(const AdaptedModel& result, const ReportContext& context,
+                             bool with_pdfs, const Monitor& monitor);
+
+// The report of `xsec` has these two sections too.
+
+void add_convergence(ReportPage& page, const Adaptation& adaptation);
+void add_reco_agreement(ReportPage& page, std::span<const RecoAgreement> variables,
+                        std::span<const Check> checks);
+
+}  // namespace unsmear

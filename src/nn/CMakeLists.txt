@@ -1,0 +1,1 @@
+unsmear_layer(nn PUBLIC unsmear::kernels)

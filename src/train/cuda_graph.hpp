@@ -1,0 +1,19 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <functional>
+
+// All that needs the headers of LibTorch's CUDA part.
+
+namespace unsmear {
+
+/// Where LibTorch enqueues this thread's work, as a cudaStream_t. It is null for the CPU.
+void* current_stream(c10::Device device);
+
+/// Records the kernels that `work` launches on the thread's GPU, without running them, and returns
+/// what launches them all at once. They keep their addresses and their arguments. `work` must have
+/// run before, and must neither wait for the GPU nor read the host's memory.
+std::function<void()> record_graph(const std::function<void()>& work);
+
+}  // namespace unsmear

@@ -1,5 +1,0 @@
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-unsmear_layer(xsec PUBLIC unsmear::unfold unsmear::reweight PRIVATE OpenMP::OpenMP_CXX)
-if(TEST xsec)
-  set_tests_properties(xsec PROPERTIES COST 1)
-endif()
