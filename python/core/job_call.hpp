@@ -36,14 +36,14 @@ class JobCall {
   nb::object progress();
   /// Each (is a warning, text) since the last call.
   nb::list take_messages();
-  /// As `python_arrays` gives it, or None.
+  /// Returns the output as `python_arrays` gives it, or None.
   nb::object take_output();
 
  private:
   Monitor monitor();
 
   EventSources events_;
-  std::vector<nb::object> owners_;  ///< Of the numbers in `events_`.
+  std::vector<nb::object> owners_;  ///< They own the numbers in `events_`.
   std::vector<std::pair<std::string, std::string>> cards_;
   std::string kept_path_;
   std::optional<OutputArrays> output_;

@@ -19,7 +19,7 @@ struct Job {
   const char* help;
 };
 
-/// Every command, in the order of the help. commands.cpp defines the arguments of each.
+/// Lists every command, in the order of the help. commands.cpp defines the arguments of each.
 inline constexpr std::tuple all_jobs{
     Job<inspect>{"inspect", "Show what an event file or a model holds"},
     Job<init>{"init", "Print a commented draft card for a file"},

@@ -14,11 +14,12 @@ namespace unsmear {
 /// relative to the working folder.
 Analysis read_card(const std::filesystem::path& path, std::span<const std::string> overrides = {});
 
-/// What a method lets overrides change after the training, beside how events are read.
+/// The card keys that a method lets overrides change after the training, beside those that say how
+/// events are read.
 struct OpenKeys {
-  std::vector<std::string>
-      keys;  ///< Such as "tagger.jsd". A `*` stands for every entry of a table.
-  std::string listed = "observables, slices";  ///< For the refusal of any other key.
+  /// Keys such as "tagger.jsd". A `*` stands for every entry of a table.
+  std::vector<std::string> keys;
+  std::string listed = "observables, slices";  ///< The refusal of any other key lists these.
 };
 
 /// Changes how a trained model reads events. What the training has fixed cannot be changed.

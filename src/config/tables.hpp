@@ -6,8 +6,8 @@
 
 #include "unsmear/base/json_fwd.hpp"
 
-// What all kinds of card share. Overrides have the form "table.key=value", as after --set. Whatever
-// is wrong is an InputError.
+// These functions serve all kinds of card. Overrides have the form "table.key=value", as after
+// --set. Every mistake throws InputError.
 
 namespace unsmear {
 
@@ -16,7 +16,7 @@ Json read_tables(const std::filesystem::path& path, std::span<const std::string>
 
 Json overridden(Json tables, std::span<const std::string> overrides);
 
-/// `command` is "train" or "simulate". Throws where the tables are plainly for another.
+/// Throws where the tables are plainly for another `command`, which is "train" or "simulate".
 void require_card_for(std::string_view command, const Json& tables);
 
 /// Returns a file that the card names, which lies relative to it. ":TREE" and "~/FILE" stay as they

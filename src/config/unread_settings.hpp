@@ -16,7 +16,7 @@ void refuse_unread_definitions(std::string_view command, const Json& card,
                                std::span<const std::string> overrides,
                                std::span<const std::string> also_read = {});
 
-/// Does the same for a model's card, and also refuses a change to a key among `unread`, such as
+/// Refuses unread definitions in a model's card, and also a change to a key among `unread`, such as
 /// "slices". `data.files` is always unread, as each command is given its files. Keys that only
 /// describe a file are not listed, so that one set of overrides serves every command on that file.
 void refuse_unread_settings(std::string_view command, const Analysis& trained,

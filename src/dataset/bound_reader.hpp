@@ -15,7 +15,7 @@ namespace unsmear {
 /// How many events are read at a time, where nothing asks for fewer.
 inline constexpr std::size_t chunk_events = 1 << 15;
 
-/// Open files, and the columns that the expressions bound to them need.
+/// Holds the open files, and reads the columns that its bound expressions need.
 class BoundReader {
  public:
   /// A column that every file seems to have: uniform in (0, 1), and a function of the event's row.
@@ -39,7 +39,7 @@ class BoundReader {
   Expression bind_as_stored(const std::string& where, const std::string& text) {
     return bind_with(unscaled_, where, text);
   }
-  /// Does the same, but does not have its columns read.
+  /// Binds as `bind_as_stored` does, but does not have the expression's columns read.
   [[nodiscard]] Expression bind_unscaled(const std::string& text) const {
     return unscaled_.bind(text);
   }

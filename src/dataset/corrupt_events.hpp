@@ -31,7 +31,7 @@ class CorruptEvents {
   struct Test {
     Quantity quantity;
     bool reads_sampled = true;
-    std::optional<std::size_t> measured_by;  ///< The given number that is subtracted from it.
+    std::optional<std::size_t> measured_by;  ///< The given number that is subtracted from this one.
     /// Distances count as small below this share of the particles' typical energy.
     double energy_share = 0;
     std::vector<Interval> corrupt;

@@ -16,7 +16,7 @@ namespace unsmear {
 
 /// Consecutive events of the input.
 struct Chunk {
-  std::size_t first = 0;  ///< The row of the first.
+  std::size_t first = 0;  ///< The input row of the first event.
   std::vector<std::uint8_t> flags;
   std::vector<double> weights;
   Batch kept;      ///< The columns that pass through.
@@ -30,7 +30,7 @@ class EventReader {
   /// Which objects are built: those that a model is given, those that it samples, or both. The
   /// selection applies only where the level on which it cuts is read.
   enum class Levels { given, sampled, both };
-  /// Whether the files must have `data.weight`. Real data has no weight column.
+  /// Says whether the files must have `data.weight`. Real data has no weight column.
   enum class Weight { required, optional };
 
   /// Files to which a model is applied may lack the training's weight, but not one that is named
@@ -58,7 +58,7 @@ class EventReader {
   void summarise(std::string_view their_fate = "they are not used") const;
 
   [[nodiscard]] std::string name() const { return files_.reader().name(); }
-  [[nodiscard]] std::int64_t total() const { return total_; }  ///< 0 where it is not known.
+  [[nodiscard]] std::int64_t total() const { return total_; }  ///< Returns 0 if it is unknown.
   [[nodiscard]] const CutFlow& cut_flow() const { return cut_flow_; }
   [[nodiscard]] Unit unit() const { return files_.unit(); }
   [[nodiscard]] bool is_weighted() const { return weight_.has_value(); }

@@ -7,14 +7,14 @@
 #include "unsmear/exec/shared_work.hpp"
 #include "unsmear/io/writer.hpp"
 
-// Shared work whose work units are runs of events, which go straight into the output. unfold.cpp
-// shows the use, and shared_work.hpp has the rules.
+// Shared work whose work units are runs of events, which go straight into the output. The `unfold`
+// command shows the use, and shared_work.hpp has the rules.
 
 namespace unsmear {
 
-/// What becomes of one run of events.
+/// The output of one work unit.
 struct EventUnit {
-  Batch events, samples;  ///< As `Writer::write` takes them.
+  Batch events, samples;  ///< The two batches that `Writer::write` takes.
   /// Counts for the summary, as many in each work unit. They are added up over all work units.
   std::vector<double> sums;
 };
@@ -26,12 +26,12 @@ using Summarise = std::string (*)(const std::string& context, std::span<const do
 
 struct EventWork {
   std::string command;
-  Identity identity;  ///< As in `Work`. The layout and the input's content are added to it.
+  Identity identity;  ///< The stream adds the layout and the input's content to this.
   OutputLayout layout;
-  std::string context;  ///< For `summarise`.
+  std::string context;  ///< This text is passed to `summarise`.
   Summarise summarise = nullptr;
   std::string stage;  ///< Names the progress.
-  /// Enough to keep all threads busy, but it must not depend on their number.
+  /// It should keep all threads busy, but must not depend on their number.
   std::size_t events_in_unit = 1 << 14;
 };
 

@@ -3,7 +3,7 @@
 #include "unsmear/base/fingerprint.hpp"
 #include "unsmear/dataset/event_reader.hpp"
 
-// Tell the input of one run from that of another, under any path and on any machine.
+// Fingerprints tell the input of one run from that of another, under any path and on any machine.
 
 namespace unsmear {
 

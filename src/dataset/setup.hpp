@@ -9,7 +9,7 @@
 #include "unsmear/exec/outputs.hpp"
 #include "unsmear/spec/analysis.hpp"
 
-// From a command's options to the analysis that it runs, and the files that it reads.
+// These functions turn a command's options into the analysis that it runs and the files it reads.
 
 namespace unsmear {
 

@@ -39,13 +39,13 @@ struct Dataset {
   static constexpr std::size_t no_truth = ~std::size_t{0};
 
   EventTable truth, reco;
-  std::vector<double> weights;         ///< For each event, of either sign.
-  Level sampled_level = Level::truth;  ///< That of the card for which the events were read.
+  std::vector<double> weights;         ///< One for each event. They may be negative.
+  Level sampled_level = Level::truth;  ///< The level that the card of these events samples.
   /// Where `truth` also holds the events that fail the selection: each reco event's row in it, or
   /// `no_truth` for a fake. The weights are then those of the truth.
   Indices truth_of;
   EventTable parameters;  ///< Those at which each truth event was simulated, where they vary.
-  std::vector<std::int64_t> file_rows;  ///< For each reco event, where a method needs it.
+  std::vector<std::int64_t> file_rows;  ///< Each reco event's row in the files, if needed.
 
   bool operator==(const Dataset&) const = default;
 

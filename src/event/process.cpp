@@ -33,11 +33,11 @@ void find_particles(Process& process, std::size_t index) {
 void spread_measurements(Process& process, std::size_t index, bool sums) {
   auto& node = process.nodes[index];
   if (node.measured_by.size() < 2 || (node.daughters.empty() && sums)) return;
-  const Indices members = std::exchange(node.measured_by, {});
-  auto next = members.begin();
+  const Indices objects = std::exchange(node.measured_by, {});
+  auto next = objects.begin();
   for (const auto particle : node.particles) {
     auto& own = process.nodes[particle].measured_by;
-    if (own.empty() && next != members.end()) own = {*next++};
+    if (own.empty() && next != objects.end()) own = {*next++};
   }
 }
 
@@ -98,10 +98,10 @@ Process::Process(const Analysis& analysis, const EventSchema& sampled, const Eve
           object.name);
     }
     // A collection's objects go to the names in order, and the last name gets the rest.
-    for (std::size_t member = 0; member < slot.size && !measures.empty(); ++member) {
-      const auto& name = measures[std::min(member, measures.size() - 1)];
+    for (std::size_t i = 0; i < slot.size && !measures.empty(); ++i) {
+      const auto& name = measures[std::min(i, measures.size() - 1)];
       auto& node = nodes[node_named(*this, name, given_table + "." + object.name)];
-      node.measured_by.push_back(slot.place(member));
+      node.measured_by.push_back(slot.place(i));
       node.paired = true;
     }
   }

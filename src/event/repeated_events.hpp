@@ -35,7 +35,7 @@ class EventKeys {
 Indices first_copies(std::span<const std::uint64_t> keys);
 Indices first_copies(const EventSchema& schema, std::span<const double> rows);
 
-/// Returns for each row 1 over the number of rows of its event. Empty where `firsts` is.
+/// Returns for each row 1 over the number of rows of its event, or nothing if `firsts` is empty.
 std::vector<double> event_shares(std::span<const std::size_t> firsts);
 
 }  // namespace unsmear

@@ -30,7 +30,7 @@ class Rounding {
 struct RoundedVector {
   FourVector p;
   double mass2_error = 0;  ///< [GeV²]
-  double pt_error = 0;     ///< That of the vector (px, py) [GeV].
+  double pt_error = 0;     ///< The error of the vector (px, py) [GeV].
 };
 
 /// Returns the sum of the four-vectors at `offsets`, for up to 20,000 evenly spaced rows that have

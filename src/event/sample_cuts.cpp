@@ -12,7 +12,7 @@ SampleCuts::SampleCuts(const Analysis& analysis, const EventSchema& sampled) : s
   if (!analysis.selects_samples() || analysis.selection.empty()) return;
   const ObjectBinder binder(analysis, analysis.sampled());
   // Missing values show each cut's form, and cannot be at fault themselves.
-  const Batch trial = sampled.unpack(std::vector(sampled.width(), std::nan("")));
+  const Batch probe = sampled.unpack(std::vector(sampled.width(), std::nan("")));
   for (const auto& [name, text] : analysis.selection) {
     Expression cut;
     try {
@@ -24,7 +24,7 @@ SampleCuts::SampleCuts(const Analysis& analysis, const EventSchema& sampled) : s
       others_.push_back({name, text, error.what()});
       continue;
     }
-    in_context("selection." + name, [&] { evaluate_numbers(cut, trial); });
+    in_context("selection." + name, [&] { evaluate_numbers(cut, probe); });
     cuts_.push_back(std::move(cut));
   }
 }

@@ -8,20 +8,20 @@
 namespace unsmear {
 namespace {
 
-/// Drops the softest of `members` and `next`, and keeps the others' order. A particle that is not
+/// Drops the softest of `objects` and `next`, and keeps the others' order. A particle that is not
 /// finite always stays, so that it makes the event invalid.
-void replace_softest(std::span<const double> next, std::span<double> members) {
+void replace_softest(std::span<const double> next, std::span<double> objects) {
   const auto hardness = [](const double* values) {
     const auto p = FourVector::load(values);
     return p.is_finite() ? p.pt() : INFINITY;
   };
   std::size_t softest = 0;
-  for (std::size_t i = next.size(); i < members.size(); i += next.size()) {
-    if (hardness(&members[i]) <= hardness(&members[softest])) softest = i;
+  for (std::size_t i = next.size(); i < objects.size(); i += next.size()) {
+    if (hardness(&objects[i]) <= hardness(&objects[softest])) softest = i;
   }
-  if (hardness(next.data()) <= hardness(&members[softest])) return;
+  if (hardness(next.data()) <= hardness(&objects[softest])) return;
   std::ranges::copy(
-      next, std::ranges::copy(members.subspan(softest + next.size()), &members[softest]).out);
+      next, std::ranges::copy(objects.subspan(softest + next.size()), &objects[softest]).out);
 }
 
 /// Returns the slot's column, in which each four-vector is followed by its attributes.
@@ -93,7 +93,7 @@ void Slot::put(std::span<const double> values, double* row) const {
 }
 
 void Slot::sort_by_pt(double* row) const {
-  for (std::size_t i = 1; i < members(row); ++i) {
+  for (std::size_t i = 1; i < objects_in(row); ++i) {
     for (std::size_t j = i; j > 0 && particle(row, j).pt() > particle(row, j - 1).pt(); --j) {
       std::swap_ranges(row + place(j - 1), row + place(j), row + place(j));
     }
@@ -119,7 +119,7 @@ EventSchema EventSchema::fitting(std::span<const ObjectSpec> specs, const Batch&
         }
         most = std::max(most, present);
       }
-      schema.add(spec.name, Slot::Kind::collection, std::min(most, max_members));
+      schema.add(spec.name, Slot::Kind::collection, std::min(most, max_objects));
     }
   }
   return schema;
@@ -197,7 +197,7 @@ Batch EventSchema::unpack(std::span<const double> rows) const {
       column.values.reserve(objects.events * slot.size * width);
       for (std::size_t event = 0; event < objects.events; ++event) {
         const double* row = &rows[event * width_];
-        const auto items = slot.kind == Slot::Kind::collection ? slot.members(row) : slot.size;
+        const auto items = slot.kind == Slot::Kind::collection ? slot.objects_in(row) : slot.size;
         for (std::size_t i = 0; i < items; ++i) {
           const double* own = row + slot.place(i) + first;
           column.values.insert(column.values.end(), own, own + width);

@@ -73,7 +73,7 @@ struct Slot {
     return FourVector::load(row + place(i));
   }
   /// Returns how many particles of a collection the row holds.
-  [[nodiscard]] std::size_t members(const double* row) const {
+  [[nodiscard]] std::size_t objects_in(const double* row) const {
     const double count = row[count_place()];
     return count > 0 ? static_cast<std::size_t>(std::min(count, static_cast<double>(size))) : 0;
   }
@@ -89,7 +89,7 @@ constexpr const char* spelled(Slot::Kind) { return "particle collection number n
 /// The truth or the reco objects of an event as one row of numbers, in the card's order.
 class EventSchema {
  public:
-  static constexpr std::size_t max_members = 12;  ///< Longer collections lose their softest.
+  static constexpr std::size_t max_objects = 12;  ///< Longer collections lose their softest.
   static constexpr std::size_t max_numbers = 1024;
 
   /// Returns the schema that holds these events' objects.

@@ -14,10 +14,10 @@
 
 namespace unsmear {
 
-/// What an earlier run's checkpoint is to this run.
+/// How much work an earlier run's checkpoint holds, and whether this run can resume it.
 struct SavedWork {
   double amount = 0;      ///< In any unit, the same for all checkpoints of one kind.
-  std::string differing;  ///< Such as "seed". Empty where this run can go on from it.
+  std::string differing;  ///< What differs, such as "seed". It is empty if this run can resume.
 };
 
 /// Gives nothing for a file that is no checkpoint of the kind. Such a file is never touched.

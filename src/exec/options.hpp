@@ -20,12 +20,12 @@ struct RunOptions {
   std::string device = "cpu";
   /// Events in memory that the card or the overrides name, since their text cannot hold them.
   EventSources arrays;
-  std::vector<std::string> overrides;  ///< Of the card, as "table.key=value".
+  std::vector<std::string> overrides;  ///< Changes to the card, as "table.key=value".
 };
 
 /// One of the parts of a run that separate jobs make, and that `merge` joins.
 struct Shard {
-  std::size_t index = 0;  ///< From 0.
+  std::size_t index = 0;  ///< Counted from 0.
   std::size_t count = 1;
 
   [[nodiscard]] std::string text() const { return formatted("{}/{}", index, count); }
@@ -36,9 +36,9 @@ class Ranks;
 /// How a command's work is shared out; see shared_work.hpp. While such a command runs, it keeps a
 /// checkpoint under the output's name with ".checkpoint" added.
 struct Sharing {
-  std::optional<Shard> shard;  ///< With one, the output is that shard and not the result.
+  std::optional<Shard> shard;  ///< If it is set, the output is that shard and not the result.
   bool resume = false;
-  Ranks* ranks = nullptr;  ///< Those of mpirun, which share the run or the shard.
+  Ranks* ranks = nullptr;  ///< The MPI ranks that share the run or the shard, if any.
 
   /// Returns whether this is the one process of its ranks that may touch outputs.
   [[nodiscard]] bool writes() const;
@@ -51,7 +51,7 @@ struct Sharing {
 struct MergeOptions {
   std::vector<std::string> shards;  ///< Files or globs, in any order.
   std::filesystem::path output;
-  // As the command that made the shards takes them, where its result needs them.
+  // These two mean what they do for the command that made the shards, if its result needs them.
   std::filesystem::path json;
   std::filesystem::path plugin;
   RunOptions run;

@@ -35,7 +35,7 @@ void check_outputs(const Paths& outputs, const Paths& inputs) {
   for (const auto& output : outputs) {
     if (output.empty()) continue;
     claim(output, inputs, taken);
-    const OutputFile trial(output);
+    const OutputFile probe(output);
   }
 }
 

@@ -20,7 +20,7 @@ std::filesystem::path checkpoint_of(const std::filesystem::path& output);
 /// paths are passed over.
 void check_outputs(const Paths& outputs, const Paths& inputs);
 
-/// Does the same for shared work and its checkpoint, in the process that writes.
+/// Checks the outputs of shared work and its checkpoint, in the process that writes.
 void check_shared_outputs(const Sharing& sharing, const std::filesystem::path& output,
                           const Paths& inputs, const std::filesystem::path& json = {});
 

@@ -28,11 +28,11 @@ struct Work {
   /// All that decides the work units, by the names that a refusal gives, as in {"seed", "1"} and
   /// {"model", model.fingerprint()}. Use content and not paths, which differ between machines.
   Identity identity;
-  /// What `finish` needs beside the work units. Every shard holds it, and `merge` takes the
-  /// first's.
+  /// What `finish` needs beside the work units. Every shard holds it, and `merge` takes that of the
+  /// first shard.
   std::string context;
-  std::size_t count = 0;  ///< Of the work units.
-  std::string stage;      ///< Names the progress over `count`. Empty for none.
+  std::size_t count = 0;  ///< The number of work units.
+  std::string stage;      ///< Names the progress over `count`. Without a name, none is shown.
 
   /// A work unit's result, below 2 GiB. It must not depend on which other work units this process
   /// makes. What the user has to hear of belongs in the result, and is for `finish` to tell.
@@ -66,7 +66,8 @@ class Merger {
  public:
   using Function =
       std::function<std::string(const WorkUnits&, const MergeOptions&, const Monitor&)>;
-  /// `merge` refuses its other options, and checks the outputs unless they are a folder.
+  /// The options of `merge` that the command takes. `merge` refuses the others, and checks the
+  /// outputs unless they are a folder.
   struct Takes {
     bool json;
     bool plugin;

@@ -19,7 +19,7 @@ namespace record {
 inline constexpr std::uint32_t label = 1, context = 2, work_unit = 3, closing = 4;
 }
 
-/// What the runs whose work units go together agree in.
+/// The settings in which runs must agree for their work units to be joined.
 using Identity = std::map<std::string, std::string>;
 
 /// Describes how two runs differ, as in "model, and in seed (2 against 1)".
@@ -52,8 +52,8 @@ inline auto fields(Closing& end) { return std::tie(end.work_units, end.input, en
 struct UnitFile {
   std::filesystem::path path;
   Label label;
-  std::uint64_t context = 0;          ///< The place of that record.
-  std::vector<std::uint64_t> places;  ///< Of the work units.
+  std::uint64_t context = 0;          ///< The file offset of the context's record.
+  std::vector<std::uint64_t> places;  ///< The file offsets of the work units.
   std::optional<Closing> closing;
 
   /// Finds the records up to the first that is cut short, without reading the work units. Throws
@@ -68,7 +68,7 @@ struct UnitFile {
 /// All the work units of a run, which stay on the disk until they are asked for.
 class WorkUnits {
  public:
-  /// `files` is a checkpoint, or all the shards in their order.
+  /// `files` holds one checkpoint, or all the shards in their order.
   WorkUnits(std::vector<UnitFile> files, std::string context);
 
   [[nodiscard]] const std::string& context() const { return context_; }

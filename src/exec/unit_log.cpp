@@ -11,7 +11,7 @@ namespace {
 /// Jobs that were all given one output would each replace the last one's work.
 fs::path checked_output(const fs::path& output, const Label& label) {
   if (!label.shard) return output;
-  const OutputFile trial(output);
+  const OutputFile probe(output);
   if (!fs::exists(output) || !RecordFile(output, RecordFile::Mode::read).has_signature()) {
     return output;
   }

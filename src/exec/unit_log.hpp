@@ -13,7 +13,7 @@ class UnitLog {
   /// of other jobs.
   UnitLog(const std::filesystem::path& output, const Label& label, const std::string& context,
           bool resume, const Monitor& monitor);
-  /// A checkpoint of this run that holds no work unit is removed.
+  /// Removes this run's checkpoint if it holds no work unit.
   ~UnitLog();
   UnitLog(const UnitLog&) = delete;
   UnitLog& operator=(const UnitLog&) = delete;
@@ -44,7 +44,7 @@ class UnitLog {
   CheckpointPlace place_;
   RecordFile file_;
   UnitFile content_;
-  std::uint64_t end_ = 0;  ///< Of this run's last record; 0 while it has none.
+  std::uint64_t end_ = 0;  ///< The end of this run's last record, or 0 while it has none.
   std::size_t taken_ = 0;
   bool is_ours_ = false;  ///< The file at its path holds only what this process has written.
 };

@@ -45,8 +45,8 @@ class Binder {
   /// Lets later expressions use `name`. Nothing is looked up until it is used, since real data has
   /// no truth columns.
   void define(const std::string& name, const std::string& text);
-  /// Does the same for objects, which do not see each other. Earlier definitions may name them too,
-  /// where the file has no column of that name.
+  /// Defines objects, which do not see each other. Earlier definitions may name them too, where the
+  /// file has no column of that name.
   void define_objects(std::span<const ObjectSpec> objects);
 
   [[nodiscard]] Expression bind(const std::string& text) const;

@@ -18,7 +18,7 @@ namespace unsmear {
 struct Column {
   std::vector<double> values;  ///< Item after item.
   std::size_t width = 1;
-  /// For lists: event i holds the items offsets[i] to offsets[i + 1]. Otherwise empty.
+  /// In a list column, event i holds the items offsets[i] to offsets[i + 1]. Others have none.
   std::vector<std::size_t> offsets;
   /// For integers, `values` again without rounding; unsigned ones keep their bit pattern. It is
   /// empty for real numbers and for anything computed. A null is 0 here, and NaN in `values`.

@@ -51,7 +51,7 @@ class ObjectBinder {
   const Analysis& analysis_;
   std::span<const ObjectSpec> objects_;
   std::vector<Expression> sources_;   ///< The objects' expressions in the file's columns.
-  std::vector<std::string> columns_;  ///< Those that the sources read.
+  std::vector<std::string> columns_;  ///< The columns that the sources read.
 };
 
 }  // namespace unsmear

@@ -28,7 +28,7 @@ class FlowGradient {
     std::size_t count;
     float* workspace;
     float* losses;    ///< One for each of the rows.
-    float* gradient;  ///< Null for none.
+    float* gradient;  ///< Null if no gradient is wanted.
     /// Unless null, conditions that an encoder has made, with a row for each of `rows`, and room
     /// for their gradient.
     const float* context;

@@ -67,7 +67,7 @@ __device__ inline void add_products(const float4* fragments, int count, const fl
 
 #else
 
-/// The same sums in plain float32, for GPUs before Ampere.
+/// Computes the same sums in plain float32, for GPUs before Ampere.
 template <int Stride, int Groups>
 __device__ inline void add_products(const float4* fragments, int count, const float* values,
                                     Sums (&sums)[Groups]) {

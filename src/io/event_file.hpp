@@ -15,7 +15,7 @@ template <class... Args>
   throw std::runtime_error(formatted(message, std::forward<Args>(args)...));
 }
 
-/// What a file says of itself before its events are read.
+/// A file's columns and metadata, which are known before its events are read.
 struct Contents {
   ColumnSchema schema;
   std::vector<SkippedColumn> skipped;
@@ -27,7 +27,7 @@ struct Contents {
   /// The columns of the schema that hold only nulls, so that their type means nothing.
   std::set<std::string> valueless;
   std::string tree;   ///< The name of the tree or RNTuple.
-  std::string blank;  ///< For a file without even an empty table, as in "it is empty".
+  std::string blank;  ///< Why the file has not even an empty table, as in "it is empty".
 
   [[nodiscard]] const ColumnInfo* find(std::string_view name) const;
   /// Works as `find` does, but throws an InputError about `file`.
@@ -74,7 +74,7 @@ class EventFile {
 
  protected:
   Contents contents_;
-  std::optional<std::int64_t> total_;  ///< For a format whose columns all have one length.
+  std::optional<std::int64_t> total_;  ///< The number of events, if all columns have one length.
 };
 
 /// Returns a file without events or columns, as a job may leave that has selected nothing.
@@ -96,7 +96,7 @@ std::unique_ptr<EventFile> open_csv(const std::filesystem::path& path);
 std::vector<std::string> list_root_trees(const std::filesystem::path& path);
 std::vector<std::filesystem::path> list_hdf5_parts(const std::filesystem::path& path);
 
-/// What the writers attach to a column of four-vectors, so that it is read back as one.
+/// The writers mark a column of four-vectors with this key, so that it is read back as one.
 inline constexpr auto components_key = "components";
 inline constexpr auto four_vector_components = "E,px,py,pz";
 

@@ -17,8 +17,8 @@ struct ArrayColumn {
   const std::byte* data = nullptr;
   /// The first axis counts events, or with `offsets` the items of all their lists.
   std::vector<std::size_t> shape;
-  std::vector<std::size_t> strides;  ///< In bytes, for each axis.
-  /// For lists: event i holds the items offsets[i] to offsets[i + 1]. Otherwise empty.
+  std::vector<std::size_t> strides;  ///< The step along each axis, in bytes.
+  /// In a list column, event i holds the items offsets[i] to offsets[i + 1]. Others have none.
   std::span<const std::int64_t> offsets;
 
   [[nodiscard]] std::size_t events() const {
@@ -29,8 +29,8 @@ struct ArrayColumn {
 /// Events in memory, for an `EventSource`. The arrays must outlive this.
 class EventArrays {
  public:
-  /// `name` is for messages. Throws InputError where the columns differ in their number of events,
-  /// or two share a name.
+  /// Throws InputError where the columns differ in their number of events, or two share a name.
+  /// Messages call the arrays `name`.
   EventArrays(const std::string& name, std::vector<ArrayColumn> columns,
               std::vector<SkippedColumn> skipped = {});
 

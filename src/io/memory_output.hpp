@@ -26,7 +26,7 @@ class GrowingBytes {
 /// An output's columns, in the shapes that HDF5 would give them.
 struct OutputArrays {
   struct Array {
-    GrowingBytes bytes;  ///< Of the column's Storage.
+    GrowingBytes bytes;  ///< The numbers, in the column's Storage type.
     /// For jagged columns: row i holds the items offsets[i] to offsets[i + 1].
     std::vector<std::size_t> offsets{0};
   };

@@ -39,7 +39,7 @@ Storage nullable(Storage storage);
 /// with real numbers, which gives float64, or all of uint64 with negative ones, which gives uint64.
 Storage widest(Storage a, Storage b);
 
-/// How the nullable types lie in memory. It holds every 64-bit integer, and NaN for a null.
+/// Nullable types lie in memory as this, which holds every 64-bit integer, and NaN for a null.
 using NullableInteger = long double;
 static_assert(std::numeric_limits<NullableInteger>::digits >= 64);
 

@@ -13,7 +13,7 @@ namespace unsmear {
 class RecordFile {
  public:
   static constexpr std::string_view signature = "\x89unsmear shard 1\n";
-  /// Where the first record lies.
+  /// The offset of the first record.
   static constexpr std::uint64_t start = signature.size();
 
   struct Record {
@@ -29,8 +29,8 @@ class RecordFile {
 
   enum class Mode { read, write };
 
-  /// To write, it makes the file where there is none, and locks it. Throws InputError where it
-  /// cannot be opened, or where another process has the lock.
+  /// Opens the file. A mode that writes creates it if need be, and locks it. Throws InputError
+  /// where it cannot be opened, or where another process has the lock.
   RecordFile(std::filesystem::path path, Mode mode);
   ~RecordFile();
   RecordFile(const RecordFile&) = delete;

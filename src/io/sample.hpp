@@ -11,7 +11,8 @@ class Sample {
   /// A file that holds events.
   struct Part {
     Source source;
-    std::optional<std::int64_t> events;  ///< Where that is known, whatever columns are read.
+    /// Empty if unknown, or if it depends on the columns read.
+    std::optional<std::int64_t> events;
   };
 
   /// Leaves the first part's file in `first`, still unread. Throws InputError where the files
@@ -38,11 +39,11 @@ class Sample {
   void widen(const ColumnInfo& column, Storage stored, Column& values) const;
 
  private:
-  /// What the parts say of one column. Each index is that of the first such part.
+  /// How the parts hold one column. Each optional is the index of the first part that fits it.
   struct Usage {
-    std::optional<std::size_t> shaped;  ///< It has rows, and so decides the shape.
-    std::optional<std::size_t> misfit;  ///< It lacks the column, or has another shape.
-    std::optional<std::size_t> real;    ///< It holds real numbers.
+    std::optional<std::size_t> shaped;  ///< A part that has rows, and so decides the shape.
+    std::optional<std::size_t> misfit;  ///< A part that lacks the column, or has another shape.
+    std::optional<std::size_t> real;    ///< A part that holds real numbers.
     std::vector<std::size_t> signed_parts;
     bool has_values = false, has_nulls = false;
   };
@@ -55,7 +56,7 @@ class Sample {
 
   std::vector<Part> parts_;
   Contents contents_;
-  std::string name_;         ///< Of the file that gave `contents_`.
+  std::string name_;         ///< The name of the file that gave `contents_`.
   std::string unit_source_;  ///< The first file that states a unit.
   std::string tree_source_;  ///< The first file whose tree was not named.
   std::vector<Usage> usages_;

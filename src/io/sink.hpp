@@ -10,7 +10,7 @@ namespace unsmear::io {
 /// A column of an output file.
 struct OutputColumn {
   ColumnInfo info;
-  /// For the per-sample columns of HDF5, the rows that each event has. Otherwise 0.
+  /// A per-sample column of HDF5 has this many rows for each event. Other columns have 0.
   std::size_t samples = 0;
 };
 
@@ -34,7 +34,7 @@ class Sink {
 struct SinkLayout {
   std::vector<OutputColumn> columns;
   std::map<std::string, std::string> provenance;
-  std::map<std::string, std::vector<double>> axes;  ///< Only HDF5 is given any.
+  std::map<std::string, std::vector<double>> axes;  ///< Only an HDF5 sink gets axes.
 };
 
 std::unique_ptr<Sink> create_hdf5(const std::filesystem::path& path, const SinkLayout& layout);

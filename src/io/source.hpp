@@ -13,7 +13,7 @@ enum class Format { root, hdf5, parquet, lhe, hepmc, csv, blank };
 struct Source {
   std::filesystem::path path;
   std::string tree;                           ///< Empty where none was named.
-  std::shared_ptr<const EventArrays> arrays;  ///< With these, `path` is only their name.
+  std::shared_ptr<const EventArrays> arrays;  ///< If these are set, `path` is only their name.
 
   [[nodiscard]] std::string name() const {
     return tree.empty() ? path.string() : path.string() + ":" + tree;

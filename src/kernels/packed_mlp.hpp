@@ -29,7 +29,7 @@ class PackedMlp {
   /// Evaluates a SIMD batch. The result lies in `scratch`.
   const float* run(const float* in, float* scratch) const;
 
-  /// The same in two steps, for inputs of which the first `shared` are common to many SIMD batches.
+  /// These split `run` in two, where the first `shared` inputs are common to many SIMD batches.
   /// `begin` writes their share of the first layer to `partial`; `finish` takes the other inputs.
   void begin(const float* in, std::size_t shared, float* partial) const;
   const float* finish(const float* partial, std::size_t shared, const float* in,

@@ -51,7 +51,7 @@ struct Coordinates {
   Indices azimuth;  ///< Angles that are not residuals count from the azimuth of this sum.
   std::vector<Target> targets;
   std::vector<Condition> conditions;
-  /// The conditions end with `member_features` for each object of sets of these sizes.
+  /// The conditions end with `object_features` for each object of sets of these sizes.
   Indices sets;
   JetAssignment jet_assignment;
   EventSchema assigned;  ///< `jet_assignment.view_schema(given)`, where that is active.
@@ -90,7 +90,7 @@ struct Coordinates {
 /// Chooses the conditions and fits their maps. `coordinates` comes with its schemas and its
 /// mapping, and gets its `conditions`, `sentinels`, `sets` and `azimuth`.
 void derive_conditions(const Analysis& analysis, const Dataset& sample, Coordinates& coordinates);
-/// Does the same for Cartesian coordinates, whose conditions are only shifted and scaled.
+/// Chooses the conditions of Cartesian coordinates, which are only shifted and scaled.
 void derive_cartesian_conditions(const Analysis& analysis, const Dataset& sample,
                                  Coordinates& coordinates);
 

@@ -193,20 +193,20 @@ class RoundingNoise {
 
 /// Adds the conditions of a set. Its objects share their maps, or their places would show.
 void add_set(std::span<const Feature> features, const Dataset& sample, Coordinates& c) {
-  const std::size_t first = c.conditions.size(), members = features.size() / member_features;
-  c.sets.push_back(members);
+  const std::size_t first = c.conditions.size(), objects = features.size() / object_features;
+  c.sets.push_back(objects);
   c.conditions.resize(first + features.size());
-  for (std::size_t own = 0; own < member_features; ++own) {
+  for (std::size_t own = 0; own < object_features; ++own) {
     std::vector<Feature> alike;
-    alike.reserve(members);
-    for (std::size_t i = 0; i < members; ++i) alike.push_back(features[i * member_features + own]);
+    alike.reserve(objects);
+    for (std::size_t i = 0; i < objects; ++i) alike.push_back(features[i * object_features + own]);
     // An object has one place for its mass, even where that tells nothing.
     const auto kinds = telling_kinds(alike, sample);
     for (auto& feature : alike)
       feature.kind = kinds.empty() ? Feature::Kind::lepton_flavour : kinds[0];
     const auto shared = fit_condition(alike, sample, {});
-    for (std::size_t i = 0; i < members; ++i) {
-      c.conditions[first + i * member_features + own] = {alike[i], shared.may_be_missing,
+    for (std::size_t i = 0; i < objects; ++i) {
+      c.conditions[first + i * object_features + own] = {alike[i], shared.may_be_missing,
                                                          shared.map};
     }
   }
@@ -217,8 +217,8 @@ void add_set(std::span<const Feature> features, const Dataset& sample, Coordinat
 void derive_conditions(const Analysis& analysis, const Dataset& sample, Coordinates& c) {
   const Process process(analysis, c.sampled, c.given);
   std::vector<Indices> sets;
-  if (analysis.collections.encoding == MemberEncoding::set) {
-    sets = spare_members(process, c.given);
+  if (analysis.collections.encoding == ObjectEncoding::set) {
+    sets = spare_objects(process, c.given);
     if (sets.empty()) {
       throw InputError(
           "collections.encoding is \"set\", but [reco] has no collection with objects beyond those "
@@ -228,7 +228,7 @@ void derive_conditions(const Analysis& analysis, const Dataset& sample, Coordina
   c.azimuth = azimuth_reference(process, c.given, sets);
   auto features = derive_features(process, c.mapping, c.given, sets);
   std::size_t first = features.size();
-  for (const auto& set : sets) first -= set.size() * member_features;
+  for (const auto& set : sets) first -= set.size() * object_features;
 
   const RoundingNoise noise(sample);
   std::vector<Feature> telling;
@@ -247,8 +247,8 @@ void derive_conditions(const Analysis& analysis, const Dataset& sample, Coordina
     c.conditions[i] = fit_condition({&telling[i], 1}, sample, c.sentinels);
   }
   for (const auto& set : sets) {
-    add_set(std::span(features).subspan(first, set.size() * member_features), sample, c);
-    first += set.size() * member_features;
+    add_set(std::span(features).subspan(first, set.size() * object_features), sample, c);
+    first += set.size() * object_features;
   }
 }
 

@@ -23,7 +23,7 @@ Indices measured_nodes(const Process& process, const Slot& slot) {
 bool has_spare_jets(const Dataset& sample, const Slot& slot, std::size_t roles) {
   std::size_t events = 0;
   for (std::size_t e = 0; e < sample.size(); ++e) {
-    events += slot.members(sample.reco[e]) > roles ? 1 : 0;
+    events += slot.objects_in(sample.reco[e]) > roles ? 1 : 0;
   }
   return 100 * events >= sample.size();
 }
@@ -63,7 +63,7 @@ bool choose_losses(const EventSchema& reco, JetAssignment& jet_assignment) {
   std::vector<Parton> partons;
   for (const auto& role : jet_assignment.roles) {
     if (jet_assignment.roles_in(role.slot) > JetAssignment::max_candidates) return false;
-    const std::size_t first = EventSchema::max_members * role.slot;
+    const std::size_t first = EventSchema::max_objects * role.slot;
     partons.push_back(
         {first, first + std::min(reco.slots()[role.slot].size, JetAssignment::max_candidates),
          role.kind});
@@ -103,7 +103,7 @@ double total_mismatch(const JetAssignment& jet_assignment, const Dataset& sample
 }  // namespace
 
 JetAssignment derive_jet_assignment(Analysis& analysis, const Dataset& sample) {
-  if (analysis.task != Task::unfold || analysis.collections.order == MemberOrder::given) return {};
+  if (analysis.task != Task::unfold || analysis.collections.order == ObjectOrder::given) return {};
   const bool demanded = analysis.collections.order.has_value();
   const EventSchema& reco = sample.reco.schema;
   const Process process(analysis, sample.truth.schema, reco);

@@ -179,7 +179,7 @@ Feature Feature::restore(const Setting& json, const EventSchema& given) {
   return own;
 }
 
-std::vector<Indices> spare_members(const Process& process, const EventSchema& given) {
+std::vector<Indices> spare_objects(const Process& process, const EventSchema& given) {
   std::vector<Indices> measuring, sets;
   measuring.reserve(process.nodes.size());
   for (const auto& node : process.nodes) measuring.push_back(node.measured_by);

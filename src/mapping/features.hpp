@@ -22,7 +22,7 @@ struct Feature {
     delta_eta,
     log_delta_r,
     // These see `first` and `second` from the rest frame that their mother is expected to have.
-    acollinearity_along,  ///< Its component towards the beam.
+    acollinearity_along,  ///< The acollinearity's component towards the beam.
     acollinearity_across,
     axis_along_beam,
     axis_along_flight,
@@ -73,7 +73,7 @@ inline int mass_class_of(double mass2) {
 }
 
 /// Returns the offsets of the objects that measure nothing, for each collection that has any.
-std::vector<Indices> spare_members(const Process& process, const EventSchema& given);
+std::vector<Indices> spare_objects(const Process& process, const EventSchema& given);
 
 /// Returns what sets an event's zero of azimuth: the first measured decay chain, or else the first
 /// given particle that is in none of the `sets`.
@@ -81,7 +81,7 @@ Indices azimuth_reference(const Process& process, const EventSchema& given,
                           const std::vector<Indices>& sets = {});
 
 /// How many features each object of a set has.
-inline constexpr std::size_t member_features = 5;
+inline constexpr std::size_t object_features = 5;
 
 /// Returns each given object's own variables, those of the sums that measure a resonance or the
 /// event, and how well each measured decay fits the known masses and the balance of pT. The objects

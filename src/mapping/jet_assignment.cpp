@@ -104,7 +104,7 @@ JetAssignment JetAssignment::restore(const Setting& json, const EventSchema& tru
         entry["particles"].places(truth.width(), 4), entry["mother_mass"].number(0),
         entry["sister"].count(0, entries.size() - 1));
     const Slot& slot = reco.slots()[role.slot];
-    require_sound(slot.kind == Slot::Kind::collection && slot.size <= EventSchema::max_members &&
+    require_sound(slot.kind == Slot::Kind::collection && slot.size <= EventSchema::max_objects &&
                       restored.roles[role.kind].slot == role.slot &&
                       restored.roles[role.kind].kind == role.kind &&
                       (role.mother_mass == 0 || role.sibling != own),
@@ -128,7 +128,7 @@ AssignedEvent::AssignedEvent(const JetAssignment& jet_assignment, const EventSch
     : jet_assignment_(jet_assignment), schema_(schema), row_(reco, reco + schema.width()) {
   for (const auto& slot : schema.slots()) {
     if (slot.kind != Slot::Kind::collection) continue;
-    row_[slot.count_place()] = static_cast<double>(slot.members(reco));
+    row_[slot.count_place()] = static_cast<double>(slot.objects_in(reco));
   }
   if (!jet_assignment.is_active()) return;
   orient();
@@ -140,7 +140,7 @@ void AssignedEvent::orient() {
     if (jet_assignment_.roles_in(s) > 0) schema_.slots()[s].sort_by_pt(row_.data());
   }
   const auto reference = total_at(jet_assignment_.reference, row_.data()).momentum();
-  const auto leading = jet(EventSchema::max_members * jet_assignment_.roles[0].slot).momentum();
+  const auto leading = jet(EventSchema::max_objects * jet_assignment_.roles[0].slot).momentum();
   mirror_ = {reference.cross(leading).z < 0 ? -1.0 : 1.0, reference.z < 0 ? -1.0 : 1.0};
   mirror_.apply(schema_, row_.data());
 }
@@ -149,9 +149,9 @@ void AssignedEvent::list() {
   std::vector<Parton> partons;
   std::size_t lacking = 0;
   for (const auto& role : jet_assignment_.roles) {
-    const std::size_t first = EventSchema::max_members * role.slot;
+    const std::size_t first = EventSchema::max_objects * role.slot;
     const std::size_t count =
-        std::min(schema_.slots()[role.slot].members(row_.data()), JetAssignment::max_candidates);
+        std::min(schema_.slots()[role.slot].objects_in(row_.data()), JetAssignment::max_candidates);
     if (std::cmp_greater_equal(std::ranges::count(partons, first, &Parton::first), count))
       ++lacking;
     partons.push_back({first, first + count, role.kind});
@@ -167,8 +167,8 @@ void AssignedEvent::list() {
 }
 
 FourVector AssignedEvent::jet(std::size_t place) const {
-  return schema_.slots()[place / EventSchema::max_members].particle(
-      row_.data(), place % EventSchema::max_members);
+  return schema_.slots()[place / EventSchema::max_objects].particle(
+      row_.data(), place % EventSchema::max_objects);
 }
 
 // Guesses a lost jet. Its pT balances all that is seen, and the mother's mass, m² = 2 (pT pT' cosh
@@ -179,7 +179,7 @@ FourVector AssignedEvent::guess(const Assignment& assignment, std::size_t role) 
   auto seen = total_at(jet_assignment_.balancing, row_.data());
   for (std::size_t s = 0; s < schema_.slots().size(); ++s) {
     for (std::size_t i = 0; jet_assignment_.roles_in(s) > 0 && i < schema_.slots()[s].size; ++i) {
-      seen += jet(EventSchema::max_members * s + i);
+      seen += jet(EventSchema::max_objects * s + i);
     }
   }
   const auto sibling = jet(assignment.jets[jet_assignment_.roles[role].sibling]);
@@ -206,7 +206,7 @@ void AssignedEvent::append_view(std::size_t assignment, std::vector<double>& row
       continue;
     }
     const auto append = [&](std::size_t place) {
-      std::copy_n(&row_[slot.place(place % EventSchema::max_members)], slot.stride(),
+      std::copy_n(&row_[slot.place(place % EventSchema::max_objects)], slot.stride(),
                   std::back_inserter(rows));
     };
     std::size_t assigned = 0;
@@ -221,14 +221,14 @@ void AssignedEvent::append_view(std::size_t assignment, std::vector<double>& row
       if (own.side != 0) guess(own, r).store(&rows[rows.size() - slot.stride()]);
     }
     rows.push_back(static_cast<double>(assigned));
-    for (std::size_t place = EventSchema::max_members * s;
-         place < EventSchema::max_members * s + slot.size; ++place) {
+    for (std::size_t place = EventSchema::max_objects * s;
+         place < EventSchema::max_objects * s + slot.size; ++place) {
       const bool is_other = std::ranges::count(own.jets, place) == 0;
       (is_other ? others : system) += jet(place);
       if (is_other) append(place);
     }
     rows.resize(rows.size() + slot.stride() * assigned);
-    rows.push_back(static_cast<double>(slot.members(row_.data()) - assigned));
+    rows.push_back(static_cast<double>(slot.objects_in(row_.data()) - assigned));
   }
   for (const auto place : own.jets) rows.push_back(place == no_place ? 1 : 0);
   rows.insert(rows.end(), {own.side, mirror_.y, mirror_.z});

@@ -25,8 +25,8 @@ struct JetAssignment {
   /// A truth particle or resonance that one jet measures.
   struct Role {
     std::size_t slot = 0;  ///< The collection, among the reco schema's slots.
-    std::size_t kind = 0;  ///< The same for identical particles.
-    Indices particles;     ///< Their offsets in the truth row.
+    std::size_t kind = 0;  ///< Identical particles share their kind.
+    Indices particles;     ///< The offsets of its particles in the truth row.
     /// Where this is above 0, the role and `sibling` are the two daughters of a mother of this mass
     /// [GeV], and a jet that is lost can be guessed.
     double mother_mass = 0;
@@ -98,7 +98,7 @@ class AssignedEvent {
 
  private:
   struct Assignment {
-    /// For each role, its jet's rank by pT + `EventSchema::max_members` × slot, or `no_place`.
+    /// For each role, its jet's rank by pT + `EventSchema::max_objects` × slot, or `no_place`.
     Indices jets;
     /// For a guessed jet, the sign of its η less its sibling's; otherwise 0.
     double side = 0;

@@ -32,9 +32,9 @@ using Step = std::variant<maps::Number, maps::Mass, maps::FixedMass, maps::Parti
 struct PhaseSpaceMapping {
   static constexpr double labelling_limit = 144;
 
-  Indices particles;            ///< Their offsets in the sampled row.
+  Indices particles;            ///< The particles' offsets in the sampled row.
   std::vector<Indices> sums;    ///< For each further node, the particles that it is the sum of.
-  std::vector<Step> steps;      ///< In the order in which they decode.
+  std::vector<Step> steps;      ///< The maps, in the order in which they decode.
   std::vector<Indices> sorted;  ///< Groups of identical particles, which rows hold by falling pT.
   std::vector<ParticleCut> cuts;
   /// The limit on the energy of all particles together [GeV], unless a given object or sum has a

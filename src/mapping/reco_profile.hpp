@@ -16,7 +16,7 @@ struct JointView {
   /// These bound the cost for each event, which grows with the square of their number.
   static constexpr std::size_t max_conditions = 64, max_paired = 32;
 
-  std::vector<std::size_t> conditions;  ///< Those that take part.
+  std::vector<std::size_t> conditions;  ///< The conditions that take part.
   /// Each of them has three, which divide each pair of the first `max_paired` into 4 × 4 cells.
   std::vector<double> quartiles;
   /// For each of them a row of coefficients and a constant. They give its residual to the linear

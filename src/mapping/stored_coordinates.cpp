@@ -36,7 +36,7 @@ Coordinates Coordinates::restore(const Setting& json, const std::string& name,
     c.jet_assignment = JetAssignment::restore(*jet_assignment, c.sampled, c.given);
     c.assigned = c.jet_assignment.view_schema(c.given);
   }
-  if (const auto sets = json.find("sets")) c.sets = sets->counts(1, EventSchema::max_members);
+  if (const auto sets = json.find("sets")) c.sets = sets->counts(1, EventSchema::max_objects);
   const EventSchema& view = c.view_schema();
   c.mapping = PhaseSpaceMapping::restore(json["chart"], c.sampled, view);
   c.azimuth = json["azimuth"].places(view.width(), 4);

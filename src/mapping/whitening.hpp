@@ -13,7 +13,7 @@ struct TensorFile;
 
 /// The linear map z = W (x − mean), which gives a sample unit covariance.
 struct Whitening {
-  std::vector<double> mean;     ///< Empty for no map.
+  std::vector<double> mean;     ///< Empty if nothing is whitened.
   std::vector<double> matrix;   ///< W, row after row.
   std::vector<double> inverse;  ///< W⁻¹.
   double log_determinant = 0;   ///< log |det W|.

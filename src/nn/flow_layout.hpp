@@ -20,7 +20,7 @@ struct CouplingBlock {
   /// After the coupling, every coordinate goes to exp(a) y + b. This layer has no inputs, and its
   /// bias is all a and then all b.
   std::optional<DenseLayer> global;
-  /// After that, z = Q y with this orthogonal matrix, row after row. Empty for none.
+  /// After that, z = Q y with this orthogonal matrix, row after row, unless it is empty.
   std::vector<float> rotation;
 
   [[nodiscard]] bool mixes() const { return global || !rotation.empty(); }

@@ -10,10 +10,10 @@ namespace unsmear {
 namespace {
 
 /// A tile goes through one block after the other, so that a block's weights are fetched once for
-/// all its SIMD batches (panels) while these stay in the second-level cache.
-constexpr std::size_t panels_in_tile = 16;
+/// all its SIMD batches while these stay in the second-level cache.
+constexpr std::size_t batches_in_tile = 16;
 constexpr std::size_t max_rounds = 64;
-/// Up to here, points are faster one by one than in a mostly empty panel.
+/// Up to here, points are faster one by one than in a mostly empty SIMD batch.
 constexpr std::size_t few_points = 8;
 
 struct Workspace {
@@ -78,12 +78,12 @@ std::vector<float> Mlp::evaluate(std::span<const float> inputs) const {
     accelerated_(inputs, result);
     return result;
   }
-  float* panel = at_least(workspace.rows, in * lanes);
+  float* batch = at_least(workspace.rows, in * lanes);
   float* scratch = at_least(workspace.network, packed_.scratch_size());
   for (std::size_t first = 0; first < events; first += lanes) {
     const std::size_t count = std::min(lanes, events - first);
-    transpose({&inputs[first * in], count, in, in}, panel, lanes);
-    transpose({packed_.run(panel, scratch), out, count, lanes}, &result[first * out], out);
+    transpose({&inputs[first * in], count, in, in}, batch, lanes);
+    transpose({packed_.run(batch, scratch), out, count, lanes}, &result[first * out], out);
   }
   return result;
 }
@@ -147,7 +147,7 @@ void Flow::map(Direction direction, std::span<const float> conditions, std::size
   for (std::size_t event = 0; event < events;) {
     // Whole groups of `lanes` events while they last; the rest makes a tile of its own.
     const std::size_t groups =
-        std::min((events - event) / lanes, std::max<std::size_t>(1, panels_in_tile / repeats));
+        std::min((events - event) / lanes, std::max<std::size_t>(1, batches_in_tile / repeats));
     const std::size_t taken = groups > 0 ? groups * lanes : events - event;
     if (taken * repeats <= few_points) {
       for (std::size_t i = event * repeats; i < count; ++i) map_event(call, i);
@@ -200,8 +200,8 @@ void Flow::map_event(const Call& call, std::size_t point) const {
   if (slopes != nullptr) call.log_density[point] += log_det;
 }
 
-// The lanes of a panel are the events of one group, and each round takes the next repeat of each.
-// A group of few events stands several times in the lanes, with different repeats.
+// The lanes of a SIMD batch are the events of one group, and each round takes the next repeat of
+// each. A group of few events stands several times in the lanes, with different repeats.
 void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t events,
                     std::size_t first_repeat, std::size_t repeats) const {
   const std::size_t features = layout_.features;
@@ -210,16 +210,16 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
   const std::size_t copies = lanes / group_size;
   const std::size_t groups = events / group_size;
   const std::size_t rounds = round_up(repeats, copies) / copies;
-  const std::size_t panels = groups * rounds;
+  const std::size_t batches = groups * rounds;
 
   float* scratch = at_least(workspace.network, scratch_size_);
   float* contexts = at_least(workspace.contexts, groups * context * lanes);
-  float* points = at_least(workspace.points, panels * features * lanes);
-  float* log_dets = at_least(workspace.log_dets, panels * lanes);
+  float* points = at_least(workspace.points, batches * features * lanes);
+  float* log_dets = at_least(workspace.log_dets, batches * lanes);
   float* rows = at_least(workspace.rows, features * lanes);
   float* slopes = call.log_density != nullptr ? at_least(workspace.slopes, lanes) : nullptr;
 
-  // Calls visit(panel, first lane, first point); the events' points are `call.repeats` apart.
+  // Calls visit(batch, first lane, first point); the events' points are `call.repeats` apart.
   const auto for_each_run = [&](const auto& visit) {
     for (std::size_t group = 0; group < groups; ++group) {
       for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
@@ -228,11 +228,11 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
       }
     }
   };
-  std::fill_n(points, panels * features * lanes, 0.0F);
-  std::fill_n(log_dets, panels * lanes, 0.0F);
-  for_each_run([&](std::size_t panel, std::size_t lane, std::size_t point) {
+  std::fill_n(points, batches * features * lanes, 0.0F);
+  std::fill_n(log_dets, batches * lanes, 0.0F);
+  for_each_run([&](std::size_t batch, std::size_t lane, std::size_t point) {
     transpose({call.points + point * features, group_size, features, call.repeats * features},
-              points + panel * features * lanes + lane, lanes);
+              points + batch * features * lanes + lane, lanes);
   });
   for (std::size_t group = 0; group < groups; ++group) {
     const std::size_t size = layout_.conditions;
@@ -253,15 +253,15 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
     const auto& block = layout_.blocks[index];
     const auto& subnet = subnets_[index];
     float* partial = at_least(workspace.partial, block.subnet.front().outputs * lanes);
-    for (std::size_t panel = 0; panel < panels; ++panel) {
-      if (panel % rounds == 0) {
-        subnet.begin(contexts + panel / rounds * context * lanes, context, partial);
+    for (std::size_t batch = 0; batch < batches; ++batch) {
+      if (batch % rounds == 0) {
+        subnet.begin(contexts + batch / rounds * context * lanes, context, partial);
       }
-      float* x = points + panel * features * lanes;
+      float* x = points + batch * features * lanes;
       const auto mix_if = [&](Direction now) {
         if (!block.mixes() || now != call.direction) return;
         const float log_det = mix(block, parameters_->data(), now, x, features, lanes);
-        for (std::size_t l = 0; l < lanes; ++l) log_dets[panel * lanes + l] += log_det;
+        for (std::size_t l = 0; l < lanes; ++l) log_dets[batch * lanes + l] += log_det;
       };
       mix_if(Direction::to_data);
       for (std::size_t i = 0; i < block.kept.size(); ++i) {
@@ -272,18 +272,18 @@ void Flow::map_tile(const Call& call, std::size_t first_event, std::size_t event
         transform_values(block.transform, call.direction, parameters + i * lanes,
                          block.moved.size() * lanes, x + block.moved[i] * lanes, slopes, lanes);
         if (slopes == nullptr) continue;
-        for (std::size_t l = 0; l < lanes; ++l) log_dets[panel * lanes + l] += slopes[l];
+        for (std::size_t l = 0; l < lanes; ++l) log_dets[batch * lanes + l] += slopes[l];
       }
       mix_if(Direction::to_latent);
     }
   }
 
-  for_each_run([&](std::size_t panel, std::size_t lane, std::size_t point) {
-    transpose({points + panel * features * lanes + lane, features, group_size, lanes},
+  for_each_run([&](std::size_t batch, std::size_t lane, std::size_t point) {
+    transpose({points + batch * features * lanes + lane, features, group_size, lanes},
               call.points + point * features, call.repeats * features);
     if (slopes == nullptr) return;
     for (std::size_t i = 0; i < group_size; ++i) {
-      call.log_density[point + i * call.repeats] += log_dets[panel * lanes + lane + i];
+      call.log_density[point + i * call.repeats] += log_dets[batch * lanes + lane + i];
     }
   });
 }

@@ -9,7 +9,7 @@
 namespace unsmear {
 
 struct HardEvent {
-  std::vector<double> values;  ///< Of the parameters, in the card's units.
+  std::vector<double> values;  ///< The parameters' values, in the card's units.
   /// These list the partons along +z and −z, and then the outgoing particles.
   std::vector<FourVector> momenta;
   std::vector<int> pdg;
@@ -47,7 +47,7 @@ class EventSampler {
   std::vector<std::vector<int>> colours_;
   Integrator integrator_;
   WeightedPoints gauge_points_;
-  double bound_ = 0;  ///< On the weights, in units of the gauge.
+  double bound_ = 0;  ///< The unweighting bound, in units of `gauge`.
 };
 
 }  // namespace unsmear

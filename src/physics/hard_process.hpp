@@ -56,8 +56,8 @@ class HardProcess {
 
  private:
   struct Varied {
-    std::size_t index;  ///< Among the matrix element's parameters.
-    double unit;        ///< The card's unit in the matrix element's.
+    std::size_t index;  ///< Its index among the matrix element's parameters.
+    double unit;        ///< The factor from the card's unit to the matrix element's.
   };
 
   [[nodiscard]] std::vector<double> all_values(std::span<const double> values) const;
@@ -71,7 +71,7 @@ class HardProcess {
   std::vector<Varied> varied_;
   PartonDensities densities_;
   std::vector<int> flavours_;
-  std::vector<std::array<std::size_t, 2>> beams_;  ///< Each subprocess's places in `flavours_`.
+  std::vector<std::array<std::size_t, 2>> beams_;  ///< Each subprocess's indices in `flavours_`.
   double normalisation_;
 };
 

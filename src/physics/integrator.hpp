@@ -18,9 +18,9 @@ struct Integral {
 
 /// Points in phase space, drawn from one density.
 struct WeightedPoints {
-  std::vector<double> momenta;  ///< As HardProcess::differential takes them.
+  std::vector<double> momenta;  ///< Laid out for HardProcess::differential.
   std::vector<double> weights;  ///< The inverse density. The mean of dσ × weight is σ.
-  std::vector<double> cube;     ///< Each point's coordinates.
+  std::vector<double> cube;     ///< Each point's coordinates in the unit cube.
 };
 
 /// Integrates a hard process over its phase space. Once made, it is safe to call from many threads.

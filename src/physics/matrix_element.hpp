@@ -23,7 +23,7 @@ class MatrixElement {
     std::vector<int> colours;  ///< Two for each particle. Empty where they are not given.
   };
 
-  /// Each throws InputError. A library runs its code as it is loaded, and is never unloaded.
+  /// These throw InputError. A library runs its code as it is loaded, and is never unloaded.
   static MatrixElement built_in(const std::string& name);
   static MatrixElement load(const std::filesystem::path& library);
   explicit MatrixElement(const unsmear_plugin& plugin);

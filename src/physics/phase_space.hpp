@@ -10,7 +10,7 @@ namespace unsmear {
 /// Limits on one outgoing particle.
 struct OutgoingCut {
   double pt_min = 0;                                         ///< [GeV]
-  double eta_max = std::numeric_limits<double>::infinity();  ///< On |η|.
+  double eta_max = std::numeric_limits<double>::infinity();  ///< The limit on |η|.
 };
 
 /// Maps the unit cube onto all outgoing momenta that two beams can make, in the measure
@@ -35,7 +35,7 @@ class PhaseSpace {
   std::vector<double> masses_;
   double energy_;
   std::vector<OutgoingCut> cuts_;
-  std::vector<std::size_t> order_;  ///< By falling mass.
+  std::vector<std::size_t> order_;  ///< The particles' indices, by falling mass.
 };
 
 }  // namespace unsmear

@@ -26,7 +26,7 @@ struct PlotAxis {
 struct PlotSeries {
   enum class Style {
     steps,         ///< x holds the bin edges.
-    shaded_steps,  ///< The same, over a pale area.
+    shaded_steps,  ///< Steps over a pale area.
     points,        ///< x holds the centres; with error bars.
     line,
     dashed_line,
@@ -35,10 +35,10 @@ struct PlotSeries {
 
   Style style = Style::line;
   Ink ink = Ink::black;
-  PlotText label;  ///< Empty for none in the legend.
+  PlotText label;  ///< A series without one is left out of the legend.
   std::vector<double> x;
   std::vector<double> y;
-  std::vector<double> errors;  ///< For points and bands.
+  std::vector<double> errors;  ///< Only points and bands have errors.
 
   void add(double at, double value);
   void add(double at, double value, double error);
@@ -66,7 +66,7 @@ struct Figure {
   PlotText note;        ///< A last line of the legend, or beside the heading of a colour map.
   PlotAxis x;
   PlotPanel main;
-  std::optional<PlotPanel> lower;  ///< For ratios or differences.
+  std::optional<PlotPanel> lower;  ///< A panel for ratios or differences.
   std::optional<ColourMap> map;
 };
 

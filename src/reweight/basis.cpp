@@ -65,7 +65,7 @@ Basis::Basis(Level level, std::vector<Variable> variables, const Sample& sample,
       bins_(bins) {
   if (axes_.plain() == 0) {
     throw InputError("the {} is the same in nearly all events",
-                     level == Level::truth ? "truth" : "reco side");
+                     level == Level::truth ? "truth" : "reco level");
   }
   if (level == Level::truth) add_simulated_peaks(sample);
   add_excesses(sample.excesses);

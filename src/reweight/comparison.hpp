@@ -11,7 +11,7 @@ namespace unsmear {
 struct SelectedEvents {
   const PlacedEvents* reco = nullptr;
   std::span<const double> weights;
-  std::span<const std::uint64_t> keys;  ///< As for `EventGroups`.
+  std::span<const std::uint64_t> keys;  ///< Rows with one key are one event; see `EventGroups`.
 
   [[nodiscard]] SelectedEvents with(std::span<const double> others) const {
     return {reco, others, keys};
@@ -82,7 +82,7 @@ struct Signal {
   DenseMatrix covariance;
   /// For each sum that counts events, the mean size of the data's weights. It is 0 for other sums.
   std::vector<double> event_weights;
-  std::vector<double> squares;  ///< The same for the mean of w², but nearly 0 for other sums.
+  std::vector<double> squares;  ///< The data's mean w² for those sums, and nearly 0 for others.
 };
 
 /// Returns C with its `Signal::floors`, made regular.

@@ -26,7 +26,7 @@ struct FilteredDerivatives {
   void append(std::span<const double> row, double own_correction);
 
   DenseMatrix filtered;
-  DenseMatrix halfway;  ///< With the roots of the shares.
+  DenseMatrix halfway;  ///< The derivatives, filtered by the square roots of the shares.
   /// Takes the events' own parts out of the gradient. Whitening goes from sum to sum, so a group's
   /// part is what it adds to the groups before it, and is kept to the same share as the group.
   std::vector<double> correction;

@@ -7,7 +7,7 @@
 
 namespace unsmear {
 
-/// Where a fit stands.
+/// The state of a fit at one set of coefficients.
 struct FitPoint {
   Bases bases;
   const Comparison& comparison;
@@ -27,7 +27,7 @@ struct Linearisation {
 
   std::vector<double> predicted;  ///< The reweighted simulation's sums.
   DenseMatrix covariance;         ///< C = Σ s sᵀ.
-  std::vector<double> floors;     ///< As in `Signal`.
+  std::vector<double> floors;     ///< The result of `Signal::floors`.
   DenseMatrix projector;          ///< P = (C + J S Jᵀ)⁻¹ weighs what the fit leaves of r.
   DenseMatrix derivatives;        ///< J = −∂r / ∂coefficient.
   DenseMatrix noise;  ///< Σ h φ φᵀ of the truth terms φ, the part of Jᵀ C⁻¹ J that is noise.

@@ -32,7 +32,7 @@ struct NuisanceResponse {
 
   /// Returns the change of c that a change of the apparent coefficients stands for.
   [[nodiscard]] std::vector<double> actual(std::vector<double> coefficients) const;
-  /// The same for each column.
+  /// Converts each column in the same way.
   [[nodiscard]] DenseMatrix actual(DenseMatrix columns) const;
 
   // Each has a column for each nuisance.

@@ -27,7 +27,7 @@ struct Excess {
 struct RecoValues {
   const Table& table;
   std::span<const double> weights;
-  std::span<const std::uint64_t> keys;  ///< As for `EventGroups`.
+  std::span<const std::uint64_t> keys;  ///< Rows with one key are one event; see `EventGroups`.
 };
 
 /// Returns up to eight excesses, the clearest first. `truth` is that of the `simulation`, and its

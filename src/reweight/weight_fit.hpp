@@ -75,7 +75,7 @@ class WeightFit {
   Summary summary_;
   DenseMatrix covariance_, gain_;
   std::vector<double> floors_;  ///< The least variance of each sum.
-  // For `refit`.
+  // These are kept for `refit`.
   NuisanceResponse response_;
   DenseMatrix careful_covariance_, weighted_derivatives_;
   std::vector<double> residuals_;

@@ -43,7 +43,7 @@ class Event {
 
   /// Returns all its values. The functions for many events take such rows, one after the other.
   [[nodiscard]] std::span<const double> row() const { return row_; }
-  /// Returns the same, but throws InputError unless the event has the objects of `schema`.
+  /// Returns `row()`, but throws InputError unless the event has the objects of `schema`.
   [[nodiscard]] std::span<const double> row_for(const EventSchema& schema) const;
 
  private:

@@ -42,7 +42,7 @@ class Model {
   /// Reads a model file. Throws InputError where it is missing, damaged, written by a newer
   /// release, or for another task.
   static Model load(const std::filesystem::path& path);
-  /// Does the same with a file's bytes.
+  /// Reads a model from a file's bytes, and throws as `load` does.
   static Model parse(std::string_view bytes);
 
   /// Returns the model's card and provenance.

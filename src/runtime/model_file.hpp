@@ -23,7 +23,7 @@ struct ModelFile {
   /// Throws InputError where the file is missing, damaged, a training's checkpoint, or written by a
   /// newer release.
   static ModelFile load(const std::filesystem::path& path);
-  /// Does the same with a file's bytes, and with messages about "it".
+  /// Reads a file's bytes. It throws as `load` does, with messages that call the file "it".
   static ModelFile parse(std::string_view bytes);
 
   /// Returns the card and the provenance.

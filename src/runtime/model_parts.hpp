@@ -14,7 +14,7 @@ struct ModelParts : ModelContent {
   Coordinates coordinates;
   Sampler sampler;
   std::vector<OutputColumn> outputs;
-  RecoProfile profile;  ///< That of the training events.
+  RecoProfile profile;  ///< The profile of the training events.
   LossCurve losses;
   std::int64_t best_step = 0;
   /// Gives each view the logit of p(assignment | reco), where `coordinates` assigns jets.

@@ -78,11 +78,11 @@ void restore_front(const Setting& networks, const TensorFile& file, ModelParts& 
                   "the assignment network");
   }
   std::size_t taken = 0;
-  for (const auto members : c.sets) {
+  for (const auto objects : c.sets) {
     const auto name = encoder_name(parts.encoders.size());
     parts.encoders.push_back(
-        Encoder::restore(networks[name], name, file, members, member_features));
-    taken += members * member_features;
+        Encoder::restore(networks[name], name, file, objects, object_features));
+    taken += objects * object_features;
   }
   const std::size_t width = encoded_width(parts.encoders, c.conditions.size());
   const auto fits = [&](const Flow& flow) {

@@ -2,31 +2,24 @@
 
 #include <charconv>
 
+#include "unsmear/simulate/simulation_keys.hpp"
 #include "unsmear/spec/card_keys.hpp"
 
 namespace unsmear {
 namespace {
 
-const KeyTable<OutgoingCut> cut_keys{
-    "[generator_cuts.N]",
-    {{"pt_min", &OutgoingCut::pt_min, takes::number(0, 1e6), "The lowest pT [GeV]"},
-     {"eta_max", &OutgoingCut::eta_max, takes::number(1e-3, 100), "The largest abs(η)"}}};
-
 ParameterSpec read_parameter(const std::string& name, const Setting& setting) {
-  ParameterSpec parameter{.name = name};
-  if (!setting.is_table()) {
-    parameter.range.fill(setting.number());
-    return parameter;
+  ParameterEntry parameter{{name}};
+  if (setting.is_table()) {
+    parameter = drawn_parameter_keys().read(setting, parameter);
+  } else {
+    parameter.value = setting.number();
   }
-  setting.allow({"value", "range", "degrees", "plugin_name"});
-  const auto value = setting.find("value"), range = setting.find("range");
-  if (value.has_value() == range.has_value()) {
+  if (parameter.value.has_value() == parameter.interval.has_value()) {
     throw InputError("{:.80} needs either a value or a range", setting.path());
   }
-  if (value) parameter.range.fill(value->number());
-  if (range) parameter.range = takes::finite_interval().read(*range);
-  if (const auto s = setting.find("degrees")) parameter.degrees = s->flag();
-  if (const auto s = setting.find("plugin_name")) parameter.plugin_name = s->text();
+  parameter.range =
+      parameter.interval ? *parameter.interval : std::array{*parameter.value, *parameter.value};
   return parameter;
 }
 
@@ -48,23 +41,22 @@ std::vector<OutgoingCut> DrawnProcess::cuts_for(std::size_t particles) const {
   return all;
 }
 
-DrawnProcess read_drawn_process(const Json& card) {
-  const Setting root(card, "");
+DrawnProcess read_drawn_process(const SimulationTables& tables) {
   DrawnProcess process;
-  if (const auto table = root.find("theory")) process.theory = theory_keys().read(*table);
-  if (const auto table = root.find("parameters")) {
+  if (const auto& table = tables.theory) process.theory = theory_keys().read(*table);
+  if (const auto& table = tables.parameters) {
     for (const auto& [name, setting] : table->entries()) {
       process.parameters.push_back(read_parameter(name, setting));
     }
   }
-  if (const auto table = root.find("generator_cuts")) {
+  if (const auto& table = tables.generator_cuts) {
     for (const auto& [key, setting] : table->entries()) {
       std::size_t place = 0;
       std::from_chars(key.data(), key.data() + key.size(), place);
       if (key != std::to_string(place)) {
         throw InputError("{:.80}: name an outgoing particle by its place, from 0", setting.path());
       }
-      process.cuts[place] = cut_keys.read(setting);
+      process.cuts[place] = generator_cut_keys().read(setting);
     }
   }
   return process;

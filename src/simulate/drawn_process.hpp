@@ -22,8 +22,10 @@ struct DrawnProcess {
   [[nodiscard]] std::vector<OutgoingCut> cuts_for(std::size_t particles) const;
 };
 
+struct SimulationTables;
+
 /// Reads [theory], [parameters] and [generator_cuts]. Throws InputError.
-DrawnProcess read_drawn_process(const Json& card);
+DrawnProcess read_drawn_process(const SimulationTables& tables);
 
 /// `card` has been laid over `under`. Where that gave a parameter a number, a value or a range,
 /// this drops the one that it replaces, and keeps the parameter's unit and its name in the plug-in.

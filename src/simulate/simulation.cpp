@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "unsmear/base/environment.hpp"
 #include "unsmear/base/identifier.hpp"
 #include "unsmear/base/setting.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/config/tables.hpp"
 #include "unsmear/config/unread_settings.hpp"
 #include "unsmear/expr/definitions.hpp"
+#include "unsmear/simulate/simulation_keys.hpp"
 
 namespace unsmear {
 namespace {
@@ -61,9 +61,9 @@ std::string scalar_text(const Json& value, const std::string& where) {
   return Setting(value, where).text();
 }
 
-void read_pythia(const Json& card, Simulation& simulation) {
-  for (const auto& [key, setting] : Setting(card, "")["pythia"].entries()) {
-    const Json& value = card["pythia"][key];
+void read_pythia(const Setting& table, const Json& json, Simulation& simulation) {
+  for (const auto& [key, setting] : table.entries()) {
+    const Json& value = json[key];
     if (names_slha_file(key, value)) simulation.slha = setting.text();
     for (const auto& item : value.is_array() ? value : Json::array({value})) {
       simulation.pythia.emplace_back(key, scalar_text(item, setting.path()));
@@ -71,32 +71,22 @@ void read_pythia(const Json& card, Simulation& simulation) {
   }
 }
 
-fs::path delphes_card(const Setting& setting) {
-  auto name = setting.text();
-  if (name.ends_with(".tcl")) return name;
-  constexpr std::string_view prefix = "delphes_card_";
-  std::vector<std::string> names;
-  const auto cards = in_environment(UNSMEAR_DELPHES_CARDS);
-  for (const auto& entry : fs::directory_iterator(cards)) {
-    const auto stem = entry.path().stem().string();
-    if (stem.starts_with(prefix)) names.push_back(stem.substr(prefix.size()));
+void read_delphes(const Setting& table, const Json& json, Simulation& simulation) {
+  // Its other keys are the names of modules.
+  const auto names = delphes_keys().names();
+  Json fixed = Json::object();
+  for (const auto& name : names) {
+    if (table.find(name)) fixed[name] = json[name];
   }
-  std::ranges::sort(names);
-  return cards / formatted("{}{}.tcl", prefix, names[setting.choice(names)]);
-}
-
-void read_delphes(const Json& card, Simulation& simulation) {
-  const auto table = Setting(card, "")["delphes"];
-  simulation.delphes_card = delphes_card(table["card"]);
-  if (const auto limit = table.find("eta_max")) simulation.eta_max = limit->number(0, 100);
+  simulation = delphes_keys().read({fixed, table.path()}, std::move(simulation));
   for (const auto& [module, parameters] : table.entries()) {
-    if (module == "card" || module == "eta_max") continue;
+    if (fixed.contains(module)) continue;
     if (!parameters.is_table()) {
-      throw InputError("the key '{:.80}' is unknown; give card, eta_max or Module.Parameter",
-                       parameters.path());
+      throw InputError("the key '{:.80}' is unknown; give {} or Module.Parameter",
+                       parameters.path(), join(names));
     }
     for (const auto& [name, setting] : parameters.entries()) {
-      const Json& value = card["delphes"][module][name];
+      const Json& value = json[module][name];
       const auto text = scalar_text(value, setting.path());
       // Delphes hands its formulae to ROOT's interpreter, so no free text may reach it.
       auto array = text;
@@ -123,15 +113,14 @@ SimulatedColumn column(const std::string& name, const Setting& setting, bool is_
         "{:.80}: name a column with letters, digits and _; 'flags' and 'weight' are taken",
         setting.path());
   }
-  SimulatedColumn result{name, formula(setting.is_table() ? setting["from"] : setting), is_reco};
-  // Single precision would round the numbers of events beyond 2²⁴.
-  result.is_integer = result.from.expression.kind == Expression::Kind::name &&
-                      result.from.expression.name == "event";
-  if (!setting.is_table()) return result;
-  setting.allow({"from", "length", "integer"});
+  const auto entry = setting.is_table() ? column_keys().read(setting) : ColumnEntry();
+  SimulatedColumn result{name, entry.from ? formula(*entry.from) : formula(setting), is_reco,
+                         entry.length};
   result.from.where = setting.path();
-  if (const auto length = setting.find("length")) result.length = length->count(1, 10000);
-  if (const auto integer = setting.find("integer")) result.is_integer = integer->flag();
+  // Single precision would round the numbers of events beyond 2²⁴.
+  result.is_integer =
+      entry.is_integer.value_or(result.from.expression.kind == Expression::Kind::name &&
+                                result.from.expression.name == "event");
   return result;
 }
 
@@ -180,39 +169,35 @@ void add_parameter_columns(Simulation& simulation) {
   }
 }
 
-void read_expressions(const Json& card, Simulation& simulation) {
-  const Setting root(card, "");
+void read_expressions(const SimulationTables& tables, const Json& card, Simulation& simulation) {
   // With false, a card takes back an entry of the one that it extends.
-  const auto entries = [&](const std::string& key) {
+  const auto entries = [&](const std::optional<Deferred>& table) {
     std::vector<std::pair<std::string, Setting>> all;
-    if (const auto table = root.find(key)) all = table->entries();
-    std::erase_if(all, [&](const auto& entry) { return card[key][entry.first] == false; });
+    if (table) all = table->entries();
+    std::erase_if(all, [&](const auto& entry) { return table->in(card)[entry.first] == false; });
     return all;
   };
-  for (const auto& [name, setting] : entries("define")) {
+  for (const auto& [name, setting] : entries(tables.define)) {
     simulation.definitions[name] = formula(setting);
   }
-  for (const auto& [name, setting] : entries("precuts")) {
+  for (const auto& [name, setting] : entries(tables.precuts)) {
     auto cut = formula(setting);
     if (!simulation.keep_failed) simulation.cuts.push_back(std::move(cut));
   }
-  for (const auto& [name, setting] : entries("selection")) {
+  for (const auto& [name, setting] : entries(tables.selection)) {
     simulation.cuts.push_back(formula(setting));
   }
-  for (const std::string level : {"truth", "reco"}) {
-    for (const auto& [name, setting] : entries(level)) {
+  for (const bool is_reco : {false, true}) {
+    for (const auto& [name, setting] : entries(is_reco ? tables.reco : tables.truth)) {
       if (std::ranges::count(simulation.columns, name, &SimulatedColumn::name) > 0) {
         throw InputError("truth and reco both have a column '{}'", name);
       }
-      simulation.columns.push_back(column(name, setting, level == "reco"));
+      simulation.columns.push_back(column(name, setting, is_reco));
     }
   }
   if (simulation.columns.empty()) throw InputError("nothing is written; add [truth] or [reco]");
   if (simulation.drawn) add_parameter_columns(simulation);
-  if (const auto each = root.find("row_for_each")) {
-    if (simulation.keep_failed) throw InputError("row_for_each needs keep_failed = false");
-    simulation.row_for_each = formula(*each);
-  }
+  if (tables.row_for_each) simulation.row_for_each = formula(*tables.row_for_each);
 
   std::vector<const Formula*> traced;
   for (auto& [name, definition] : simulation.definitions) {
@@ -236,25 +221,22 @@ std::vector<std::string> file_keys(const Json& card) {
 
 Simulation parse_simulation(const std::string& text) {
   const Json card = parse_json(text);
-  const Setting root(card, "");
   require_card_for("simulate", card);
-  root.allow({"extends", "keep_failed", "row_for_each", "lhe", "pythia", "delphes", "define",
-              "precuts", "selection", "truth", "reco", "theory", "parameters", "generator_cuts"});
-  Simulation simulation{.text = text};
-  if (const auto keep = root.find("keep_failed")) simulation.keep_failed = keep->flag();
-  if (const auto lhe = root.find("lhe")) simulation.lhe = lhe->text();
-  if (root.find("theory") || root.find("parameters")) {
+  const auto tables = simulation_keys().read({card, ""});
+  Simulation simulation{.text = text, .lhe = tables.lhe, .keep_failed = tables.keep_failed};
+  if (tables.is_drawn()) {
     if (!simulation.lhe.empty()) {
       throw InputError("it has both an LHE file and [theory] or [parameters]; give one of them");
     }
-    simulation.drawn = read_drawn_process(card);
-  } else if (root.find("generator_cuts")) {
-    throw InputError("[generator_cuts] apply only to a matrix element, which [theory] names");
+    simulation.drawn = read_drawn_process(tables);
   }
-  if ((simulation.lhe.empty() && !simulation.drawn) || root.find("pythia"))
-    read_pythia(card, simulation);
-  read_delphes(card, simulation);
-  read_expressions(card, simulation);
+  if (tables.pythia) {
+    read_pythia(*tables.pythia, tables.pythia->in(card), simulation);
+  } else if (simulation.lhe.empty() && !simulation.drawn) {
+    throw InputError("pythia is missing; give the process in [pythia], in [theory] or as lhe");
+  }
+  read_delphes(*tables.delphes, tables.delphes->in(card), simulation);
+  read_expressions(tables, card, simulation);
   simulation.inputs = {simulation.delphes_card};
   for (const auto& file : {simulation.lhe, simulation.slha}) {
     if (!file.empty()) simulation.inputs.push_back(file);

@@ -75,23 +75,23 @@ struct ResonanceSpec {
 };
 
 /// Which objects of a collection stand for the particles that it measures.
-enum class MemberOrder {
+enum class ObjectOrder {
   given,       ///< The first ones.
   classifier,  ///< Any, with the probabilities that a classifier gives.
 };
-constexpr const char* spelled(MemberOrder) { return "given classifier"; }
+constexpr const char* spelled(ObjectOrder) { return "given classifier"; }
 
 /// How the networks see the objects that measure nothing.
-enum class MemberEncoding {
+enum class ObjectEncoding {
   padded,  ///< Each in its place, with zeros for absent ones, beside their number.
   set,     ///< As the sum of one network's outputs for each.
 };
-constexpr const char* spelled(MemberEncoding) { return "padded set"; }
+constexpr const char* spelled(ObjectEncoding) { return "padded set"; }
 
 /// The card's [collections].
 struct CollectionSpec {
-  std::optional<MemberOrder> order;  ///< If empty, a classifier where there are jets to spare.
-  MemberEncoding encoding = MemberEncoding::padded;  ///< It applies to the objects without a role.
+  std::optional<ObjectOrder> order;  ///< If empty, a classifier where there are jets to spare.
+  ObjectEncoding encoding = ObjectEncoding::padded;  ///< It applies to the objects without a role.
   bool balance = false;   ///< Whether each multiplicity gets the same share of the training.
   bool pretrain = false;  ///< Whether the conditioning network starts as an autoencoder's encoder.
 };

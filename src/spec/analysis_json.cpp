@@ -32,21 +32,11 @@ std::vector<NamedExpression> read_expressions(const Setting& card, const std::st
 }
 
 std::vector<ObjectSpec> read_objects(const Setting& card, const std::string& table,
-                                     const std::vector<std::string>& keys) {
+                                     const KeyTable<ObjectSpec>& keys) {
   std::vector<ObjectSpec> all;
   for (const auto& [name, value] : entries_of(card, table)) {
     check_name(name, value);
-    ObjectSpec& object = all.emplace_back(ObjectSpec{.name = name});
-    if (!value.is_table()) {
-      object.from = value.text();
-      continue;
-    }
-    value.allow(keys);
-    object.from = value["from"].text();
-    if (const auto s = value.find("measures")) object.measures = s->texts();
-    if (const auto s = value.find("range")) object.range = s->interval();
-    if (const auto s = value.find("pt_min")) object.pt_min = s->number(0, 1e6);
-    if (const auto s = value.find("eta_max")) object.eta_max = s->number(1e-3, 100);
+    all.push_back(value.is_table() ? keys.read(value, {name}) : ObjectSpec{name, value.text()});
   }
   if (all.empty()) {
     throw InputError("[{}] is missing or empty; name at least one particle or column in it", table);
@@ -66,7 +56,7 @@ DataSpec read_data(const Setting& table) {
 
 CollectionSpec read_collections(const Setting& table) {
   const auto collections = collection_keys().read(table);
-  if (collections.pretrain && collections.encoding == MemberEncoding::set) {
+  if (collections.pretrain && collections.encoding == ObjectEncoding::set) {
     throw InputError(
         "collections.pretrain needs encoding = \"padded\": an autoencoder cannot learn inputs that "
         "a set encoder has yet to make");
@@ -155,24 +145,13 @@ constexpr std::array<std::pair<const char*, Task>, 5> method_tables{{{"tagger", 
                                                                      {"nuisance", Task::measure},
                                                                      {"fit", Task::measure}}};
 
-using unsmear::put;
-
-void put(Json& table, const char* key, const std::vector<std::string>& values) {
-  if (!values.empty()) table[key] = values;
-}
-
 void put(Json& card, const char* key, const std::vector<NamedExpression>& expressions) {
   for (const auto& [name, text] : expressions) card[key][name] = text;
 }
 
 void put(Json& card, const char* key, const std::vector<ObjectSpec>& objects) {
-  for (const auto& object : objects) {
-    Json& entry = card[key][object.name] = {{"from", object.from}};
-    put(entry, "measures", object.measures);
-    if (object.range) entry["range"] = interval_json(*object.range);
-    put(entry, "pt_min", object.pt_min);
-    put(entry, "eta_max", object.eta_max);
-  }
+  const auto keys = object_keys();
+  for (const auto& object : objects) card[key][object.name] = keys.write(object);
 }
 
 }  // namespace
@@ -210,14 +189,11 @@ Analysis analysis_from_json(const Json& json) {
   }
   if (const auto s = card.find("data")) analysis.data = read_data(*s);
   analysis.definitions = read_expressions(card, "define");
-  std::vector<std::string> truth_keys{"from"}, reco_keys{"from", "measures"};
-  auto& sampled_keys = analysis.task == Task::fold ? reco_keys : truth_keys;
-  sampled_keys.insert(sampled_keys.end(), {"range", "pt_min", "eta_max"});
-  if (tags) truth_keys = reco_keys = {"from"};
-  if (!tags || card.find("truth")) analysis.truth = read_objects(card, "truth", truth_keys);
-  if (analysis.task != Task::generate || card.find("reco")) {
-    analysis.reco = read_objects(card, "reco", reco_keys);
-  }
+  const bool folds = analysis.task == Task::fold;
+  if (!tags || card.find("truth"))
+    analysis.truth = read_objects(card, "truth", object_keys(false, !tags && !folds));
+  if (analysis.task != Task::generate || card.find("reco"))
+    analysis.reco = read_objects(card, "reco", object_keys(!tags, folds));
   for (const auto& [name, value] : entries_of(card, "resonances")) {
     check_name(name, value);
     analysis.resonances.push_back({name, value.texts()});

@@ -32,12 +32,12 @@ const KeyTable<CollectionSpec>& collection_keys() {
   static const KeyTable<Own> table{
       "[collections]",
       {
-          Key("order", &Own::order, takes::choice<MemberOrder>(),
+          Key("order", &Own::order, takes::choice<ObjectOrder>(),
               "Which jets stand for the measured particles: the first ones, or "
               "[any](#which-jet-is-which).")
               .by_default("`\"classifier\"` where at least 1% of the events have a jet to "
                           "spare, and the [limits](#limits) allow"),
-          Key("encoding", &Own::encoding, takes::choice<MemberEncoding>(),
+          Key("encoding", &Own::encoding, takes::choice<ObjectEncoding>(),
               "How the networks see the other jets: each in its place with zeros for absent "
               "ones, or through a [set encoder](#the-set-encoder). Both come with their number."),
           Key("balance", &Own::balance, takes::flag(),
@@ -62,6 +62,33 @@ const KeyTable<BackgroundSpec>& background_keys() {
               .by_default("`data.weight`"),
       }};
   return table;
+}
+
+KeyTable<ObjectSpec> object_keys(bool may_measure, bool may_have_limits) {
+  using Own = ObjectSpec;
+  const auto limit = [=](Key<Own> key) {
+    return std::move(key).needs(
+        "an object that the model samples: one of [truth], or in a fold one of [reco]; a tagger "
+        "has none",
+        [=](const Own&) { return may_have_limits; });
+  };
+  return {
+      "[LEVEL.NAME]",
+      {
+          Key("from", &Own::from, takes::text(), "The expression.").required(),
+          Key("measures", &Own::measures, takes::texts(),
+              "Only in `[reco]`. The truth object or resonance of which this is the detector's "
+              "view. A collection's members go to a resonance's particles, or to a list of names: "
+              "in order, or [by a classifier](jets.md) where there are more.")
+              .needs("an object of [reco], and a task other than \"tag\"",
+                     [=](const Own&) { return may_measure; }),
+          limit(Key("range", &Own::range, takes::interval(),
+                    "Limits on plain numbers, with `inf` for an open side.")),
+          limit(
+              Key("pt_min", &Own::pt_min, takes::number(0, 1e6), "A particle's lowest pT in GeV.")),
+          limit(Key("eta_max", &Own::eta_max, takes::number(1e-3, 100),
+                    "A particle's largest \\|η\\|.")),
+      }};
 }
 
 const KeyTable<TheorySpec>& theory_keys() {

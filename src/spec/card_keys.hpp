@@ -11,6 +11,9 @@ namespace unsmear {
 const KeyTable<DataSpec>& data_keys();
 const KeyTable<BackgroundSpec>& background_keys();
 const KeyTable<CollectionSpec>& collection_keys();
+/// Returns the keys of an entry of [truth] or [reco]. The level and the task decide whether it may
+/// measure other objects, and whether it may have limits.
+KeyTable<ObjectSpec> object_keys(bool may_measure = true, bool may_have_limits = true);
 
 const KeyTable<TheorySpec>& theory_keys();
 

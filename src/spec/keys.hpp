@@ -68,16 +68,33 @@ struct KeyHelp {
 /// Returns a Markdown table, whose first row starts with the `title`.
 std::string manual_table(const std::string& title, const std::vector<KeyHelp>& keys);
 
-/// A key that sets a member of a `Spec`. Its default is that member's.
+/// A key's value that is left for the caller to read, as it is a table or depends on other keys.
+struct Deferred : Setting {
+  std::string key;
+
+  /// Returns the value as JSON, given the table that has the key.
+  [[nodiscard]] const Json& in(const Json& table) const { return table[key]; }
+};
+
+/// A key that sets a member of a `Spec`, or of its base. Its default is that member's.
 template <class Spec>
 struct Key {
-  template <class Member, class T>
-  Key(const char* name, Member Spec::* member, Takes<T> takes, const char* meaning)
-      : help{name, takes.text, meaning, card_value(Spec{}.*member)},
+  template <class Member, class Owner, class T>
+  Key(const char* name, Member Owner::* member, Takes<T> takes, const char* meaning)
+      : help{name, takes.text, meaning, card_value(Owner{}.*member)},
         read([member, read = takes.read](const Setting& value, Spec& spec) {
           spec.*member = read(value);
         }),
         write([member](const Spec& spec) { return card_value(spec.*member); }) {}
+
+  /// Declares a key that is only found. It is not written.
+  Key(const char* name, std::optional<Deferred> Spec::* member, const char* takes,
+      const char* meaning)
+      : help{name, takes, meaning},
+        read([member, name](const Setting& value, Spec& spec) {
+          spec.*member = Deferred{value, name};
+        }),
+        write([](const Spec&) { return Json(); }) {}
 
   Key required() && {
     help.is_required = true;
@@ -100,19 +117,26 @@ struct Key {
   std::function<bool(const Spec&)> applies = [](const Spec&) { return true; };
 };
 
+template <class Member, class Spec, class T>
+Key(const char*, Member Spec::*, Takes<T>, const char*) -> Key<Spec>;
+
 template <class Spec>
 struct KeyTable {
   std::string title;  ///< Its title in the manual, such as "[network]".
   std::vector<Key<Spec>> keys;
 
+  [[nodiscard]] std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    all.reserve(keys.size());
+    for (const auto& key : keys) all.push_back(key.help.name);
+    return all;
+  }
+
   /// Changes `spec` where the `table` has a key. Then `settle` may fill in defaults that depend on
   /// other keys. Throws InputError for a key that is unknown, missing, wrong or without effect.
   [[nodiscard]] Spec read(const Setting& table, Spec spec = {},
                           const std::function<void(Spec&)>& settle = {}) const {
-    std::vector<std::string> names;
-    names.reserve(keys.size());
-    for (const auto& key : keys) names.push_back(key.help.name);
-    table.allow(names);
+    table.allow(names());
     for (const auto& key : keys) {
       if (key.help.is_required || table.find(key.help.name)) key.read(table[key.help.name], spec);
     }

@@ -95,9 +95,9 @@ void check_combination(const Analysis& analysis) {
   if (network.method != flow || cartesian) {
     const auto& collections = analysis.collections;
     const char* default_flow = "a flow in physics coordinates";
-    require(collections.order != MemberOrder::classifier, R"(collections.order = "classifier")",
+    require(collections.order != ObjectOrder::classifier, R"(collections.order = "classifier")",
             default_flow);
-    require(collections.encoding == MemberEncoding::padded, R"(collections.encoding = "set")",
+    require(collections.encoding == ObjectEncoding::padded, R"(collections.encoding = "set")",
             default_flow);
     require(!collections.pretrain || network.method == flow, "collections.pretrain",
             "a conditional flow");

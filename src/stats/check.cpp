@@ -133,9 +133,9 @@ std::size_t Check::set_bins(std::span<const Estimate> bins) {
     return std::isnan(least) ? INFINITY : least;
   });
   // To claim that all bins are below a bound, each must be: that needs no allowance for trials.
-  const auto min_known = std::ranges::max_element(bins, {}, upper_bound_of);
-  excluded = upper_bound_of(*min_known);
-  if (lower_bound_of(*worst, trials) <= 0) worst = min_known;
+  const auto least_certain = std::ranges::max_element(bins, {}, upper_bound_of);
+  excluded = upper_bound_of(*least_certain);
+  if (lower_bound_of(*worst, trials) <= 0) worst = least_certain;
   deviation = *worst;
   return worst - bins.begin();
 }

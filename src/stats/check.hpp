@@ -99,8 +99,8 @@ struct Check {
 Check condition_check(std::string kind, bool holds, std::string finding, std::string advice = {});
 
 struct FailedCheck {
-  std::string check;       ///< Its kind.
-  std::string observable;  ///< Its subject.
+  std::string check;       ///< The check's kind.
+  std::string observable;  ///< The check's subject.
   std::string slice;
   std::string message;  ///< One line that says what failed, where and by how much.
   double severity = 0;
@@ -110,9 +110,9 @@ struct Verdict {
   bool passed = false;                ///< No check failed, and all that are required passed.
   std::string summary;                ///< One line.
   std::vector<FailedCheck> failures;  ///< The worst first. None if events were merely too few.
-  std::size_t checks = 0;             ///< Those that passed or failed.
+  std::size_t checks = 0;             ///< The number of checks that passed or failed.
   std::size_t tolerated = 0;
-  std::size_t skipped = 0;  ///< Those without a verdict.
+  std::size_t skipped = 0;  ///< The number of checks without a verdict.
   /// A check is significant below this p-value: the false alarm rate over the number of p-values.
   double p_threshold = 0;
 };

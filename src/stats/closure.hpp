@@ -9,7 +9,7 @@
 
 namespace unsmear {
 
-/// Whether the unfolded distribution equals the true one of the same events.
+/// Tests whether the unfolded distribution equals the true one of the same events.
 struct Closure {
   /// The bins' inner edges. The outer bins are open, and one more bin holds undefined values.
   std::vector<double> cuts;

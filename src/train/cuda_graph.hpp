@@ -8,7 +8,7 @@
 
 namespace unsmear {
 
-/// Where LibTorch enqueues this thread's work, as a cudaStream_t. It is null for the CPU.
+/// Returns the cudaStream_t on which LibTorch enqueues this thread's work, or null for the CPU.
 void* current_stream(c10::Device device);
 
 /// Records the kernels that `work` launches on the thread's GPU, without running them, and returns

@@ -22,10 +22,10 @@ namespace unsmear {
 struct FitOptions {
   TrainingSpec training;  ///< No setting may be left open.
   std::string device = "cpu";
-  std::string stage = "training";  ///< Its name in progress reports.
+  std::string stage = "training";  ///< The fit's name in progress reports.
   /// Runs of this many rows belong to one event, and are not parted by the validation split.
   std::size_t rows_per_event = 1;
-  /// In place of that, for events whose rows lie anywhere: each row's `first_copies`.
+  /// If an event's rows may lie anywhere, each row's `first_copies` replace `rows_per_event`.
   std::span<const std::size_t> first_copies;
   Monitor monitor;
   /// Receives the trainer's whole state from time to time, and when the training is interrupted.
@@ -82,7 +82,7 @@ Fit fit_classifier(const MlpLayout& layout, std::span<const float> inputs,
 /// Sets of options, one of which is taken in each.
 struct Candidates {
   std::span<const float> inputs;  ///< A row for each option.
-  std::span<const float> shares;  ///< For each option, how surely it was taken. A set's sum to 1.
+  std::span<const float> shares;  ///< How surely each option was taken. They sum to 1 in a set.
   /// Set i holds the options offsets[i] to offsets[i + 1].
   std::span<const std::size_t> offsets;
 };

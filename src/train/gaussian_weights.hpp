@@ -72,7 +72,7 @@ class GaussianWeights {
   std::vector<Stack> stacks_;
   at::Tensor indices_;  ///< Where the Gaussian weights lie among all parameters.
   at::Tensor prior_precision_, last_gradient_;
-  at::Tensor fisher_, kept_widths_;  ///< In the eigenbases.
+  at::Tensor fisher_, kept_widths_;  ///< Both are given in the eigenbases.
 };
 
 }  // namespace unsmear

@@ -21,7 +21,7 @@ class MatrixStack {
     std::array<std::int64_t, 2> sizes{};
   };
 
-  /// With `batched`, matrices of like size share a stack.
+  /// Groups the matrices into stacks. With `batched`, matrices of like size share one.
   static std::vector<MatrixStack> of(std::span<const Member> all, bool batched, at::Device device);
 
   [[nodiscard]] const std::vector<Member>& members() const { return members_; }
@@ -44,7 +44,7 @@ class MatrixStack {
   bool batched_;
   at::Device device_;
   std::array<std::int64_t, 2> sizes_{};
-  at::Tensor sources_, is_own_;      ///< For each padded element.
+  at::Tensor sources_, is_own_;  ///< Each element's index in the buffer; 1 unless it is padding.
   at::Tensor in_buffer_, in_stack_;  ///< Each own element, in the buffer and in the stack.
 };
 

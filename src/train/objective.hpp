@@ -15,7 +15,7 @@ namespace unsmear {
 /// Some rows of a data set.
 struct Rows {
   std::span<const std::int64_t> numbers;
-  at::Tensor indices;  ///< The same on the device.
+  at::Tensor indices;  ///< `numbers`, on the device.
   at::Tensor step;     ///< In a step of a training, its number on the device.
 
   [[nodiscard]] Rows part(std::size_t first, std::size_t most) const {
@@ -52,12 +52,13 @@ bool can_fuse(const FlowLayout& layout);
 Objective fused_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                std::span<const float> conditions, const Encoders& encoders = {});
 
-/// The same on a GPU, unless the layers are too wide for its kernels.
+/// Returns that objective on a GPU, unless the layers are too wide for its kernels.
 std::optional<Objective> gpu_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                             std::span<const float> conditions, at::Device device,
                                             const Encoders& encoders = {});
 
-/// The same in plain tensor operations, on any device. Dropout applies where a gradient is taken.
+/// Returns that objective in plain tensor operations, on any device. Dropout applies where a
+/// gradient is taken.
 Objective tensor_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                 std::span<const float> conditions, const FitOptions& options,
                                 const Encoders& encoders = {});

@@ -11,7 +11,7 @@ namespace unsmear {
 
 struct Mapped {
   at::Tensor points;
-  at::Tensor log_density;  ///< That of the data-space point, whichever way the map went.
+  at::Tensor log_density;  ///< It is that of the data-space point, whichever way the map went.
 };
 
 /// A flow in plain tensor operations, in any precision and on any device. It trains what the fused

@@ -32,7 +32,7 @@ at::Tensor keyed_normals(Random random, const at::Tensor& key, std::int64_t coun
 struct Dropout {
   double rate = 0;
   Random random{0};
-  at::Tensor key;  ///< As for `keyed_normals`.
+  at::Tensor key;  ///< A key as `keyed_normals` takes it.
 };
 
 /// `tensors` holds for each layer its weights, and then its bias with any slopes. For values of

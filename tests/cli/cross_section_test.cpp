@@ -92,8 +92,19 @@ title = "<script>: no"
   }
 };
 
+TEST_F(Smeared, AnEnsembleUnfoldsWholeOrFlowByFlowAndIsNotRefitted) {
+  succeed("train card.toml --data simulation.h5 -o model --threads 1 --set network.ensemble=2");
+  const double first = unfolded_mean("model --network 0"),
+               second = unfolded_mean("model --network 1");
+  EXPECT_NE(first, second);
+  EXPECT_NEAR(unfolded_mean("model"), (first + second) / 2, 0.02);
+  expect_refused("unfold model data.h5 --network 2 -o none.h5", "networks 0 to 1");
+  expect_refused("adapt model data.h5 --simulation simulation.h5 -o none", "network.ensemble");
+}
+
 TEST_F(Smeared, AdaptRemovesThePriorLeavesAgreementAloneAndFlagsTheDetector) {
-  succeed("train card.toml --data simulation.h5 -o model --threads 1");
+  // After the card's 150 steps, the mean scatters by 0.035 between seeds and processors.
+  succeed("train card.toml --data simulation.h5 -o model --threads 1 --set training.steps=400");
   const std::string rest = " --simulation simulation.h5 --threads 1 -o ";
   EXPECT_NEAR(unfolded_mean("model"), 0.25, 0.05);
   EXPECT_THAT(succeed("adapt model data.h5" + rest + "adapted").out, HasSubstr("Passed all"));

@@ -35,6 +35,12 @@ TEST_F(Embedding, APlainProjectNeedsNeitherLibTorchNorRoot) {
       build_and_run("embed", "build/unfold_one_event model; ldd build/unfold_one_event");
   EXPECT_NEAR(number_after("unfolded W mass", out), 80.4, 3);
   EXPECT_THAT(out, HasSubstr("libhwy"));
+  // The installed headers need no others of ours.
+  const auto headers =
+      shell(formatted("find package/include -name '*.hpp' | sed 's/.*/#include \"&\"/' | '{}/g++' "
+                      "-std=c++20 -fsyntax-only -I. -Ipackage/include -xc++ -",
+                      UNSMEAR_TOOLS));
+  EXPECT_EQ(headers.status, 0) << headers.err;
   for (const char* library : {"libtorch", "libCore", "libhdf5", "omp.so"}) {
     EXPECT_THAT(out, testing::Not(HasSubstr(library)));
   }

@@ -70,16 +70,16 @@ class ListEvents {
   template <class Make>
   void add_lists(std::size_t length, Random& random, Random& holes, const Make& make) {
     std::size_t left = random.below(length + 1);
-    std::vector<Items> members;
+    std::vector<Items> objects;
     // The last stands in for the padding.
     for (std::size_t i = 0; i <= left; ++i) {
-      members.push_back(make(FourVector::from_pt_eta_phi_m(20 + 40 * random.uniform(),
+      objects.push_back(make(FourVector::from_pt_eta_phi_m(20 + 40 * random.uniform(),
                                                            random.normal(), random.normal(), 5)));
     }
     for (std::size_t place = 0; place < length; ++place) {
       const bool is_filled = left > 0 && (!layout_.has_holes || holes.below(length - place) < left);
       left -= is_filled ? 1 : 0;
-      for (auto [name, numbers] : is_filled ? members[left] : members.back()) {
+      for (auto [name, numbers] : is_filled ? objects[left] : objects.back()) {
         Column& column = batch_.columns[name];
         column.width = numbers.size();
         if (column.offsets.empty()) column.offsets = {0};

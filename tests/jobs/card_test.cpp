@@ -82,6 +82,8 @@ TEST_F(Card, NamesWhatIsWrong) {
   expect_refused("[truth]\na = \"a\"\n", "[reco] is missing");
   expect_refused(plain, "has no value", {"training.steps"});
   expect_refused(plain, "named twice", {"reco.z=x"});
+  expect_refused(plain, "truth.z.measures needs an object of [reco]", {"truth.z.measures=z"});
+  expect_refused(plain, "pt_min needs an object that the model samples", {"reco.jets.pt_min=5"});
   EXPECT_THAT([&] { read_training_card(folder / "none.toml"); }, refuses("none.toml"));
 }
 

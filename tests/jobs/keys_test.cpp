@@ -10,6 +10,10 @@
 #include "unsmear/tag/card/tagger.hpp"
 #include "unsmear/xsec/card/cross_section_keys.hpp"
 
+#ifdef UNSMEAR_SIMULATE
+#include "unsmear/simulate/simulation_keys.hpp"
+#endif
+
 namespace unsmear {
 namespace {
 
@@ -68,22 +72,39 @@ TEST(Keys, MakeATableForTheManual) {
 
 // `make tables` runs this with UNSMEAR_WRITE_TABLES, which first puts them there.
 TEST(Manual, HasTheTablesThatTheKeysMake) {
-  for (const auto& [page, table] :
-       std::vector<std::pair<std::string, std::string>>{{"card", data_keys().manual()},
-                                                        {"card", network_keys().manual()},
-                                                        {"card", training_keys().manual()},
-                                                        {"baselines", mmd_keys().manual()},
-                                                        {"jets", collection_keys().manual()},
-                                                        {"tag", tagger_keys().manual()},
-                                                        {"matrix-elements", theory_keys().manual()},
-                                                        {"measure", parameter_keys().manual()},
-                                                        {"measure", nuisance_keys().manual()},
-                                                        {"measure", background_keys().manual()},
-                                                        {"measure", fit_keys().manual()},
-                                                        {"xsec", method_keys().manual()},
-                                                        {"xsec", uncertainty_keys().manual()},
-                                                        {"xsec", check_keys().manual()},
-                                                        {"xsec", output_keys().manual()}}) {
+  const std::vector<std::pair<std::string, std::string>> tables{
+      {"card", data_keys().manual()},
+      {"card", object_keys().manual()},
+      {"card", network_keys().manual()},
+      {"card", training_keys().manual()},
+      {"baselines", mmd_keys().manual()},
+      {"jets", collection_keys().manual()},
+      {"tag", tagger_keys().manual()},
+      {"matrix-elements", theory_keys().manual()},
+      {"measure", parameter_keys().manual()},
+      {"measure", nuisance_keys().manual()},
+      {"measure", background_keys().manual()},
+      {"measure", fit_keys().manual()},
+      {"xsec", cross_section_keys().manual()},
+      {"xsec", luminosity_keys().manual()},
+      {"xsec", sample_keys().manual()},
+      {"xsec", systematic_keys().manual()},
+      {"xsec", observable_keys().manual()},
+      {"xsec", slice_keys().manual()},
+      {"xsec", prediction_keys().manual()},
+      {"xsec", method_keys().manual()},
+      {"xsec", uncertainty_keys().manual()},
+      {"xsec", check_keys().manual()},
+      {"xsec", output_keys().manual()},
+#ifdef UNSMEAR_SIMULATE
+      {"simulate", simulation_keys().manual()},
+      {"simulate", delphes_keys().manual()},
+      {"simulate", column_keys().manual()},
+      {"simulate", drawn_parameter_keys().manual()},
+      {"simulate", generator_cut_keys().manual()},
+#endif
+  };
+  for (const auto& [page, table] : tables) {
     const auto path = UNSMEAR_SOURCE "/docs/" + page + ".md";
     auto text = (std::stringstream() << std::ifstream(path).rdbuf()).str();
     const auto start = table.substr(0, table.find(" Default |"));

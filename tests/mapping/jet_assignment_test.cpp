@@ -57,8 +57,9 @@ TEST_F(Radiation, MatchingFindsTheQuarksJets) {
       }
       return count;
     };
-    ASSERT_EQ(assigned.members(views.reco[e]) + others.members(views.reco[e]), sample.reco[e][24]);
-    right += radiated(assigned) == 0 && radiated(others) == others.members(views.reco[e]);
+    ASSERT_EQ(assigned.objects_in(views.reco[e]) + others.objects_in(views.reco[e]),
+              sample.reco[e][24]);
+    right += radiated(assigned) == 0 && radiated(others) == others.objects_in(views.reco[e]);
   }
   EXPECT_GT(right, 930);
 }
@@ -107,7 +108,7 @@ TEST_F(Radiation, AttributesFollowTheirJetsIntoEveryView) {
   const auto view_schema = c.jet_assignment.view_schema(tagged);
   for (std::size_t e = 0; e < 20; ++e) {
     std::vector<double> row(sample.reco[e], sample.reco[e] + jets.offset), values;
-    for (std::size_t i = c.given.slot("jets").members(sample.reco[e]); i-- > 0;) {
+    for (std::size_t i = c.given.slot("jets").objects_in(sample.reco[e]); i-- > 0;) {
       const auto p = c.given.slot("jets").particle(sample.reco[e], i);
       values.insert(values.end(), {p.e, p.px, p.py, p.pz, p.e});
     }
@@ -136,16 +137,16 @@ TEST_F(Radiation, AttributesFollowTheirJetsIntoEveryView) {
           ++with_own_tag;
         }
       }
-      EXPECT_EQ(with_own_tag, jets.members(row.data()));
+      EXPECT_EQ(with_own_tag, jets.objects_in(row.data()));
     }
   }
 }
 
-TEST_F(Radiation, RefusesChoicesThatTheEventsDoNotAllow) {
+TEST_F(Radiation, RefusesSettingsThatTheEventsDoNotAllow) {
   auto card = toy_zw_card();
-  card.collections.encoding = MemberEncoding::set;
+  card.collections.encoding = ObjectEncoding::set;
   EXPECT_THAT([&] { Coordinates::fit(card, toy_zw(100, 1)); }, refuses("no collection with"));
-  card.collections.order = MemberOrder::classifier;
+  card.collections.order = ObjectOrder::classifier;
   card.reco[2].measures.clear();
   EXPECT_THAT([&] { Coordinates::fit(card, sample); }, refuses("measures anything"));
 }

@@ -53,7 +53,7 @@ TEST(EventSums, AreThoseOfSingleEventsAlsoInGroups) {
     EXPECT_NEAR(sums[k], expected[k], 0.02);
     EXPECT_NEAR(grouped(0, k), expected[k], 0.02);
   }
-  // The first axis's hats add up to 1.
+  // The first axis's linear B-splines add up to 1.
   EXPECT_NEAR(sum_of(std::span(sums).subspan(1, basis.groups()[1].size)), sum_of(weights), 0.02);
 }
 
@@ -105,7 +105,7 @@ struct RandomWeights {
     }
   }
 
-  double significance = 0, highest_significance = 0;  ///< Of χ², on average and at most.
+  double significance = 0, highest_significance = 0;  ///< The mean and the largest, from χ².
   double rate = 0;                                    ///< Over the data's, on average.
 };
 

@@ -8,20 +8,20 @@
 
 namespace unsmear {
 
-/// What `init` has made of a file.
+/// The card that `init` proposes for a file, before it is written as text.
 struct CardDraft {
   struct Entry {
     std::string name;
     std::string from;
     bool is_particle = false;
     bool is_list = false;
-    bool active = true;  ///< Otherwise it is written as a comment.
+    bool active = true;  ///< An inactive entry is written as a comment.
     std::string remark;
     std::vector<std::string> measures;
   };
 
   std::vector<std::string> sources;
-  bool is_tagger = false;  ///< Then `truth` holds the label.
+  bool is_tagger = false;  ///< In a tagger's draft, `truth` holds the label.
   bool in_mev = false;
   std::string weight;
   std::vector<std::string> identifiers;

@@ -15,7 +15,7 @@ enum class ColumnRole : std::uint8_t {
   truth,
   reco,
   label,        ///< A class, a flavour or a match, which only a simulation knows.
-  weight,       ///< Also a scale factor.
+  weight,       ///< An event weight or a scale factor.
   bookkeeping,  ///< An identifier, an index or a flag.
   unknown,
 };

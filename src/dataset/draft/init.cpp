@@ -34,7 +34,7 @@ struct FileParticles {
   std::string name;
   std::string from;
   bool is_list = false;
-  std::size_t length = 0;  ///< Of lists that have a fixed one.
+  std::size_t length = 0;  ///< The length of the lists, if it is fixed.
 };
 
 /// Returns whether it is a coordinate of one of ROOT's vectors, which the reader also offers whole.

@@ -5,7 +5,7 @@
 
 #include "unsmear/exec/ranks/transport.hpp"
 
-// How this process was started.
+// These functions find out how this process was started.
 
 namespace unsmear {
 

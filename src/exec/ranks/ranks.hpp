@@ -17,7 +17,7 @@ namespace unsmear {
 /// once. Where rank 0 fails it just exits, and mpirun ends the rest.
 class Ranks {
  public:
-  /// Every rank makes one, with its command line.
+  /// Every rank must construct one. `command` is its command line.
   Ranks(std::unique_ptr<Transport> transport, const std::string& command);
 
   [[nodiscard]] std::size_t rank() const { return transport_->rank(); }
@@ -30,7 +30,7 @@ class Ranks {
   /// they have been dismissed.
   bool must_stop();
 
-  // For rank 0. `start` and `take` throw Cancelled where it must stop.
+  // Only rank 0 calls these. `start` and `take` throw Cancelled where it must stop.
 
   void start(const std::string& orders, const Monitor& monitor);
   /// Returns the next result of that rank, or nothing where it has ended without one.
@@ -40,7 +40,7 @@ class Ranks {
   /// Stops the others, and ends the use of MPI. Rank 0 is on its own from then on.
   void dismiss();
 
-  // For the others.
+  // Only the other ranks call these.
 
   /// Returns what rank 0 starts them with. Throws Cancelled where it dismisses them instead.
   std::string orders(const Monitor& monitor);

@@ -6,7 +6,7 @@
 
 namespace unsmear {
 
-/// What the ranks need of MPI. An error within MPI ends all of them.
+/// The MPI operations that the ranks need. An error within MPI ends all ranks.
 class Transport {
  public:
   enum class Tag { start, work_unit, farewell, stop };

@@ -20,7 +20,7 @@ struct Place {
   std::size_t offset = 0;  ///< In an element, or for jagged columns in an item of its list.
   std::size_t stride = 0;  ///< The size of that element or item.
   std::size_t run = 1;     ///< Numbers side by side at the offset.
-  std::optional<std::size_t> list_offset;  ///< Of the list in an element.
+  std::optional<std::size_t> list_offset;  ///< Where the list lies in an element.
 };
 
 struct Dataset {

@@ -149,7 +149,7 @@ class BasketReader final : public BranchReader {
   std::size_t header_;  ///< Bytes before the numbers of each entry.
   std::size_t item_;    ///< Bytes.
   TBasket* basket_ = nullptr;
-  int index_ = 0;                 ///< Of the basket.
+  int index_ = 0;                 ///< The index of `basket_`.
   const int* offsets_ = nullptr;  ///< For lists, where each of the basket's entries starts.
   Counter counter_;
   std::vector<int> counted_;          ///< Those offsets, where the basket has none.

@@ -31,14 +31,14 @@ class BranchReader {
   std::vector<SkippedColumn> skipped_;
 };
 
-/// Reads numbers, arrays and std::vectors of numbers a basket at a time. Null for anything else.
+/// Reads numbers, arrays and std::vectors of numbers a basket at a time, or else returns null.
 std::unique_ptr<BranchReader> read_baskets(TBranch& branch);
 
 /// Reads leaf lists and truncated floats an entry at a time.
 std::unique_ptr<BranchReader> read_leaves(TBranch& branch);
 
-/// Reads the numbers inside objects and collections of objects an entry at a time. Null for a
-/// branch that holds no object.
+/// Reads the numbers inside objects and collections of objects an entry at a time. Returns null for
+/// a branch that holds no object.
 std::unique_ptr<BranchReader> read_objects(TBranch& branch);
 
 /// Returns the type that an EDataType, or the code of a plain streamer element, has in memory.

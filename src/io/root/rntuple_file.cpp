@@ -40,7 +40,7 @@ struct Level {
 
   Kind kind;
   ROOT::DescriptorId_t field;
-  std::size_t length = 0;  ///< Of an array.
+  std::size_t length = 0;  ///< Only an array has a length.
 };
 
 /// A field of plain numbers, and the levels above it. Reading only these needs no dictionary of the

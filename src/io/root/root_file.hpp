@@ -7,7 +7,7 @@ class TKey;
 
 namespace unsmear::io {
 
-// A path reaches ROOT only through these two, which take it literally. Either may give a zombie.
+// Paths reach ROOT only through these two, which take them literally. Both may return a zombie.
 
 std::unique_ptr<TFile> open_local_file(const std::filesystem::path& path);
 

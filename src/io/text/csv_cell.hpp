@@ -13,7 +13,7 @@ struct Cell {
   Kind kind = Kind::text;
   double value = std::numeric_limits<double>::quiet_NaN();
   std::int64_t integer = 0;  ///< Unsigned ones keep their bit pattern.
-  /// The point or comma in it, which `value` takes for the decimal mark, or 0.
+  /// The point or comma in the cell, which `value` takes for the decimal mark, or 0.
   char mark = 0;
   /// Whether that mark could also separate thousands, as in 1.234.
   bool ambiguous = false;

@@ -17,8 +17,8 @@ namespace unsmear::io {
 struct CsvHeader {
   char delimiter = ',';            ///< A space stands for any run of spaces and tabs.
   std::vector<std::string> names;  ///< One for each cell of a row; some may be empty.
-  std::size_t bytes = 0;           ///< Up to the first row below it.
-  std::int64_t line = 0;           ///< From 1.
+  std::size_t bytes = 0;           ///< The offset of the first row below the header.
+  std::int64_t line = 0;           ///< The header's line, counted from 1.
 };
 
 /// Picks the delimiter and the header row from the file's first lines, or throws.
@@ -72,7 +72,7 @@ class CsvRows {
   std::int64_t next_line_;
   std::unique_ptr<arrow::csv::BlockParser> block_;
   std::vector<std::int64_t> lines_;
-  std::vector<bool> blank_;  ///< For each row of `block_`.
+  std::vector<bool> blank_;  ///< Whether each row of `block_` is blank.
 };
 
 }  // namespace unsmear::io

@@ -7,7 +7,7 @@ namespace unsmear::io {
 
 struct GeneratedParticle {
   FourVector momentum;
-  double mass = 0;  ///< As the generator wrote it.
+  double mass = 0;  ///< The mass that the generator wrote.
   int id = 0;
   int status = 0;
   int mother_id = 0, second_mother_id = 0;  ///< PDG codes; 0 where there is none.
@@ -18,7 +18,7 @@ struct GeneratedEvent {
     std::string name;
     double value = 0;
     bool integer = false;
-    /// What it holds where it has no value. That is an error only if it is read.
+    /// Why there is no value, if there is none. That is an error only if it is read.
     std::string fault;
   };
 

@@ -293,7 +293,7 @@ class HepmcFile final : public GeneratorFile {
   int version_ = 3;
   std::string_view line_;  ///< The first line that has not been used.
   std::vector<std::string> weight_names_;
-  std::vector<double> weights_;  ///< Of the present event, in version 3.
+  std::vector<double> weights_;  ///< The present event's weights, in version 3.
   bool closed_ = false;
   bool states_unit_ = false;
 };

@@ -12,7 +12,7 @@ namespace unsmear::io {
 /// The bytes of a file, unpacked if it is gzipped. A damaged or cut gzip stream throws.
 class TextFile {
  public:
-  /// No line, event or header of a sound file is longer. It bounds the memory for unsound ones.
+  /// No line, event or header of a valid file is longer. The limit bounds the memory for bad files.
   static constexpr std::size_t longest_record = std::size_t{64} << 20;
 
   explicit TextFile(const std::filesystem::path& path);

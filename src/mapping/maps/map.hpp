@@ -40,7 +40,7 @@ struct Event {
   const double* source = nullptr;  ///< The row that is encoded.
   double* result = nullptr;        ///< The row that is decoded.
   std::array<FourVector, max_nodes> p;
-  std::array<double, max_nodes> mass{};  ///< Those that decoding has set so far.
+  std::array<double, max_nodes> mass{};  ///< The masses that decoding has set so far.
   std::size_t at_rest = max_nodes;       ///< The node, if any, whose pT is only rounding.
 
   [[nodiscard]] FourVector sum(const Indices& nodes, std::size_t first = 0) const {

@@ -22,7 +22,7 @@ struct MassMap {
 struct SampledLevel {
   std::span<const float> points;
   std::span<const float> conditions;
-  MassMap masses;  ///< Empty for no MMD.
+  MassMap masses;  ///< Empty if there is no MMD loss.
 };
 
 /// Trains a flow by its likelihood, and by the MMD of the masses of its samples.

@@ -8,14 +8,14 @@
 #include "unsmear/exec/outputs.hpp"
 #include "unsmear/report/report.hpp"
 
-// What the commands that write a report share.
+// These helpers serve all commands that write a report.
 
 namespace unsmear {
 
 struct ReportFiles {
   std::filesystem::path page;
-  std::filesystem::path json;  ///< Empty for none.
-  std::filesystem::path pdf;   ///< A folder; empty for none.
+  std::filesystem::path json;  ///< No JSON is written if this is empty.
+  std::filesystem::path pdf;   ///< A folder for the plots, if they are wanted.
 };
 
 void add_report(const RenderedReport& rendered, const ReportFiles& files, OutputSet& outputs);
@@ -26,7 +26,7 @@ std::vector<std::string> model_names(std::span<const GivenModel> models);
 /// Returns a text such as "5000 events of train.h5".
 std::string trained_on(const std::map<std::string, std::string>& provenance);
 
-/// `leading_events` is the test events' fingerprint.
+/// Warns if the test events, whose fingerprint is `leading_events`, were used in the training.
 void warn_if_trained_on(const std::string& leading_events,
                         const std::map<std::string, std::string>& provenance,
                         const Monitor& monitor);

@@ -7,7 +7,7 @@
 #include "unsmear/spec/analysis.hpp"
 #include "unsmear/train/fit.hpp"
 
-// What the methods' trainings share.
+// These helpers serve the trainings of all methods.
 
 namespace unsmear {
 

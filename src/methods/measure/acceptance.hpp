@@ -12,7 +12,7 @@ namespace unsmear {
 /// ε(partons), the probability that a parton event passes the selection.
 struct Acceptance {
   Scaler scaler;
-  Mlp network;  ///< Its logit.
+  Mlp network;  ///< It gives the logit of ε.
 
   [[nodiscard]] std::vector<double> of(const Topology& topology,
                                        std::span<const PartonEvent> events) const;

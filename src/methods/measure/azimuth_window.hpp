@@ -31,7 +31,7 @@ class AzimuthWindow {
   [[nodiscard]] double restore(double straightened) const;
 
  private:
-  std::array<double, 4> edges_{};  ///< Of |turn|, from 0 to π.
+  std::array<double, 4> edges_{};  ///< The edges in |turn|, from 0 to π.
 };
 
 }  // namespace unsmear

@@ -22,14 +22,14 @@ struct FitSample {
 
 struct ParameterFit : BestFit {
   Profile profile;
-  std::vector<Profile> sampled;  ///< Of the sampled networks.
+  std::vector<Profile> sampled;  ///< One profile for each sampled network.
   /// The root mean square of the shifts of the best value that they give.
   std::optional<double> training_error;
 };
 
 struct MeasurementFit {
   std::vector<ParameterFit> parameters;
-  // At the best values.
+  // These hold at the parameters' best values.
   std::optional<double> nuisance;
   std::optional<double> background_events;
   std::optional<double> signal_events;  ///< Expected, where there is a rate term.

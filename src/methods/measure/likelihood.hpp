@@ -50,7 +50,7 @@ struct EventLikelihood {
   double effective_points = 0;
   double log_background = 0;          ///< log p(reco | background).
   std::vector<float> log_likelihood;  ///< (variants, scan)
-  std::vector<float> relative_error;  ///< Of the nominal curve; Monte Carlo only.
+  std::vector<float> relative_error;  ///< The nominal curve's Monte Carlo error.
 
   /// Returns the root mean square of `relative_error` over the scan.
   [[nodiscard]] double typical_error() const {

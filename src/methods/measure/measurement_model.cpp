@@ -139,7 +139,7 @@ Topology restore_topology(const Setting& model, const Analysis& analysis) {
              reco = EventSchema::restore(model["reco"]);
   const auto fits = [](const std::vector<ObjectSpec>& objects, const EventSchema& schema) {
     return std::ranges::equal(objects, schema.slots(), {}, &ObjectSpec::name, &Slot::name) &&
-           std::ranges::max(schema.slots(), {}, &Slot::size).size <= EventSchema::max_members;
+           std::ranges::max(schema.slots(), {}, &Slot::size).size <= EventSchema::max_objects;
   };
   require_sound(fits(analysis.truth, truth) && fits(analysis.reco, reco), "the card");
   Topology topology(analysis, truth, reco);

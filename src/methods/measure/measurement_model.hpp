@@ -16,7 +16,7 @@ struct ModelFile;
 
 /// log p(reco | background) − log p(reco | the selected training events).
 struct BackgroundRatio {
-  Mlp network;  ///< From the unfolding's conditions.
+  Mlp network;  ///< Its inputs are the unfolding's conditions.
   /// The training events' share at each point of the scan.
   std::vector<double> shares;
 };
@@ -25,7 +25,7 @@ struct BackgroundRatio {
 struct MeasurementModel {
   MeasurementAnalysis analysis;
   Topology topology;
-  std::vector<double> masses;   ///< Of the truth particles [GeV].
+  std::vector<double> masses;   ///< The truth particles' masses [GeV].
   std::vector<Indices> sorted;  ///< Groups of them that the simulation holds by falling pT.
   Acceptance acceptance;
   Transfer transfer;

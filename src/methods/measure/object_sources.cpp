@@ -26,7 +26,7 @@ std::size_t quota(const Topology& topology, std::size_t node, std::size_t groups
 /// Calls visit(subset) for each subset of `size` of the candidates, in their order.
 template <class Visit>
 void for_each_subset(std::span<const std::size_t> candidates, std::size_t size, const Visit& visit,
-                     std::array<std::size_t, EventSchema::max_members> chosen = {},
+                     std::array<std::size_t, EventSchema::max_objects> chosen = {},
                      std::size_t taken = 0) {
   if (taken == size) return visit(std::span<const std::size_t>(chosen).first(size));
   for (std::size_t i = 0; i < candidates.size(); ++i) {
@@ -38,35 +38,35 @@ void for_each_subset(std::span<const std::size_t> candidates, std::size_t size, 
 /// Writes inputs in the frame of an anchor.
 class Inputs {
  public:
-  Inputs(const ObjectSource& source, std::vector<float>& out) : origin_(source), out_(out) {}
+  Inputs(const ObjectSource& source, std::vector<float>& out) : source_(source), out_(out) {}
 
   void add(double value) { out_.push_back(static_cast<float>(value)); }
   void add_transverse(double x, double y) {
-    add(x * origin_.cos_phi + y * origin_.sin_phi);
-    add(origin_.sign * (y * origin_.cos_phi - x * origin_.sin_phi));
+    add(x * source_.cos_phi + y * source_.sin_phi);
+    add(source_.sign * (y * source_.cos_phi - x * source_.sin_phi));
   }
   void add_parton(const Momentum& particle) {
     add(particle.log_pt);
-    add(origin_.sign * particle.rapidity);
+    add(source_.sign * particle.rapidity);
     add_transverse(particle.cos_phi, particle.sin_phi);
   }
   /// Writes zeros for a null object.
   void add_object(const Momentum* object) {
     if (object == nullptr) return out_.resize(out_.size() + 5);
     add(object->log_pt);
-    add(origin_.sign * (object->rapidity - origin_.rapidity));
+    add(source_.sign * (object->rapidity - source_.rapidity));
     add_transverse(object->cos_phi, object->sin_phi);
     add(log_of(distance2(*object) + 0.01));
   }
   /// Returns about ΔR² to the anchor.
   [[nodiscard]] double distance2(const Momentum& object) const {
-    const double along = object.rapidity - origin_.rapidity;
+    const double along = object.rapidity - source_.rapidity;
     return along * along +
-           2 * (1 - object.cos_phi * origin_.cos_phi - object.sin_phi * origin_.sin_phi);
+           2 * (1 - object.cos_phi * source_.cos_phi - object.sin_phi * source_.sin_phi);
   }
 
  private:
-  const ObjectSource& origin_;
+  const ObjectSource& source_;
   std::vector<float>& out_;
 };
 
@@ -79,7 +79,7 @@ std::vector<SourceKind> source_kinds(const Topology& topology, std::size_t group
   for (std::size_t node = 0; node < topology.nodes(); ++node) {
     if (std::ranges::count(own.nodes, node) == 0) continue;
     const std::size_t count = own.is_collection ? quota(topology, node, group + 1) : 1;
-    for (std::size_t partners = 0; partners < std::min(count, EventSchema::max_members);
+    for (std::size_t partners = 0; partners < std::min(count, EventSchema::max_objects);
          ++partners) {
       kinds.push_back({node, partners});
     }
@@ -89,10 +89,10 @@ std::vector<SourceKind> source_kinds(const Topology& topology, std::size_t group
 
 std::array<double, ObjectSource::guesses> ObjectSource::guess_log_pt(const FourVector& unit) const {
   std::array<double, guesses> all{0, log_pt};
-  for (std::size_t i = 0; i < frames.size(); ++i) {
-    // The second term keeps it finite along a massless frame.
-    all[i + 2] =
-        -std::log(std::abs(minkowski_product(frames[i], unit)) + 0.002 * frames[i].pt() + 1e-3);
+  for (std::size_t i = 0; i < references.size(); ++i) {
+    // The second term keeps it finite along a massless reference.
+    all[i + 2] = -std::log(std::abs(minkowski_product(references[i], unit)) +
+                           0.002 * references[i].pt() + 1e-3);
   }
   return all;
 }
@@ -102,9 +102,9 @@ struct SourceTable::Scene {
   const PartonEvent& parton;
   const RecoEvent& event;
   std::size_t place;
-  Indices singles, members;  ///< The earlier objects, by their places.
-  /// For each node: the sum and the last of the single objects that measure it, and the members
-  /// that may.
+  Indices singles, collected;  ///< The earlier objects, by their places.
+  /// For each node: the sum and the last of the single objects that measure it, and the objects
+  /// of collections that may.
   struct Products {
     FourVector sum;
     const Momentum* last = nullptr;
@@ -135,7 +135,7 @@ void SourceTable::add(const PartonEvent& parton, const RecoEvent& event, std::si
   for (std::size_t g = 0; g <= group_; ++g) {
     const auto& group = topology_.groups[g];
     for (std::size_t i = event.starts[g]; i < (g < group_ ? event.starts[g + 1] : place); ++i) {
-      (group.is_collection ? scene.members : scene.singles).push_back(i);
+      (group.is_collection ? scene.collected : scene.singles).push_back(i);
       for (const auto node : group.nodes) {
         auto& products = scene.products[node];
         if (!group.is_collection) {
@@ -148,7 +148,7 @@ void SourceTable::add(const PartonEvent& parton, const RecoEvent& event, std::si
     }
   }
 
-  // Whether a node's products have all been seen: the best fit by one, two, ... earlier members.
+  // Whether a node's products have all been seen: the best fit by one, two, ... earlier objects.
   for (const auto& [node, partners] : kinds_) {
     if (!node || !topology_.groups[group_].is_collection) continue;
     const auto& products = scene.products[*node];
@@ -202,7 +202,7 @@ void SourceTable::add_source(const Scene& scene, std::size_t kind,
     source.cos_phi = anchor.cos_phi;
     source.sin_phi = anchor.sin_phi;
     source.log_pt = anchor.log_pt;
-    source.frames = {anchor.p, mother.p, taken, last != nullptr ? last->p : FourVector{}};
+    source.references = {anchor.p, mother.p, taken, last != nullptr ? last->p : FourVector{}};
   } else {
     source.sign = nodes.back().rapidity < 0 ? -1 : 1;
     source.cos_phi = nodes[0].cos_phi;
@@ -216,9 +216,9 @@ void SourceTable::add_source(const Scene& scene, std::size_t kind,
   row.add(source.log_pt);
   row.add(source.sign * source.rapidity);
   row.add(left_mass2);
-  row.add(log_of(std::abs(minkowski_product(source.frames[1], source.frames[2])) + 100));
-  row.add(log_of(source.frames[2].mass() + 30));
-  row.add(log_of(std::abs(minkowski_product(source.frames[1], source.frames[3])) + 100));
+  row.add(log_of(std::abs(minkowski_product(source.references[1], source.references[2])) + 100));
+  row.add(log_of(source.references[2].mass() + 30));
+  row.add(log_of(std::abs(minkowski_product(source.references[1], source.references[3])) + 100));
   row.add(std::isfinite(source.log_pt_range[1]) ? source.log_pt_range[1] : 7);
   row.add(static_cast<double>(scene.place - scene.event.starts[group_]));
   row.add(scene.parton.nuisance);
@@ -235,8 +235,8 @@ void SourceTable::add_source(const Scene& scene, std::size_t kind,
   if (std::ranges::any_of(std::span(topology_.groups).first(group_ + 1),
                           &Topology::Group::is_collection)) {
     const auto nearest = std::ranges::min_element(
-        scene.members, {}, [&](std::size_t i) { return row.distance2(objects[i]); });
-    row.add_object(scene.members.empty() ? nullptr : &objects[*nearest]);
+        scene.collected, {}, [&](std::size_t i) { return row.distance2(objects[i]); });
+    row.add_object(scene.collected.empty() ? nullptr : &objects[*nearest]);
     row.add_object(partners.empty() ? nullptr : &objects[partners.back()]);
   }
   if (topology_.sees_balance) {

@@ -31,13 +31,13 @@ struct ObjectSource {
   std::size_t set = 0;  ///< The number of its object in a `SourceTable`.
   /// −1 where the event is turned by π about a transverse axis, so that the anchor points forward.
   double sign = 1;
-  double rapidity = 0, cos_phi = 1, sin_phi = 0, log_pt = 0;  ///< Of the anchor.
-  Interval log_pt_range = whole_line;                         ///< Of the object.
+  double rapidity = 0, cos_phi = 1, sin_phi = 0, log_pt = 0;  ///< These describe the anchor.
+  Interval log_pt_range = whole_line;                         ///< The object's allowed range.
   /// The anchor, the node, the sum of the partners, and the last partner.
-  std::array<FourVector, guesses - 2> frames{};
+  std::array<FourVector, guesses - 2> references{};
 
   /// Returns the log pT, up to a constant, that an object in the direction of `unit` (with pT = 1)
-  /// would need to have a fixed pT, the anchor's pT, or a fixed product with each of the `frames`.
+  /// would need to have a fixed pT, the anchor's pT, or a fixed product with each reference.
   [[nodiscard]] std::array<double, guesses> guess_log_pt(const FourVector& unit) const;
 };
 

@@ -38,7 +38,7 @@ class Scan {
 /// −log L along one parameter, at its minimum over the others and less its lowest value.
 struct Profile {
   ParameterSpec parameter;
-  std::vector<double> curve;  ///< On an even, fine grid over the parameter's range.
+  std::vector<double> curve;  ///< The values on an even, fine grid over the parameter's range.
 
   [[nodiscard]] double value_of(std::size_t index) const;
   [[nodiscard]] double at(double value) const;

@@ -14,7 +14,7 @@ namespace unsmear {
 struct Stage {
   std::string name;
   double events = 0;  ///< The effective number of independent rows.
-  double epochs = 0;  ///< Unless the card sets the steps.
+  double epochs = 0;  ///< Ignored if the card sets the steps.
   /// A draft only prepares a later stage, and has no Bayesian spread.
   bool is_draft = false;
   /// For rows that a network has generated: the events from which it has learned.

@@ -75,7 +75,7 @@ struct Topology {
   EventSchema truth;
   EventSchema reco;
   std::vector<Indices> sums;       ///< For each node, the offsets of its particles in a truth row.
-  std::vector<std::string> names;  ///< Of the nodes, but for the last.
+  std::vector<std::string> names;  ///< The names of all nodes but the last.
   std::vector<Group> groups;
   /// Whether the transfer's networks take the summed pT of the earlier objects. Those of a stored
   /// model may not.

@@ -41,7 +41,7 @@ struct KindSample {
 bool is_two_body_decay(const SourceTable& table, const KindSample& sample) {
   std::vector<double> left;
   for (std::size_t i = 0; i < sample.sources.size(); ++i) {
-    const FourVector& anchor = table.sources[sample.sources[i]].frames[0];
+    const FourVector& anchor = table.sources[sample.sources[i]].references[0];
     left.push_back((anchor - sample.objects[i]->p).mass2() / std::max(anchor.mass2(), 1e-9));
   }
   const auto [median, width] = spread_of(left, sample.weights);
@@ -208,7 +208,7 @@ class GroupTrainer {
     });
     if (sample.sources.size() < 2) {
       throw InputError(
-          "reco.{} measures more particles than its events have members; shorten its `measures`",
+          "reco.{} measures more particles than its events have objects; shorten its `measures`",
           group_name());
     }
     return sample;

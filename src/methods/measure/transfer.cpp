@@ -21,7 +21,7 @@ FourVector unit_of(const Momentum& object) {
 }
 
 AzimuthWindow window_at(const ObjectSource& source, double eta, const SecondProduct& second) {
-  return {source.frames[0], eta, std::exp(source.log_pt_range[0]), second};
+  return {source.references[0], eta, std::exp(source.log_pt_range[0]), second};
 }
 
 /// Returns the points' log densities under the flow, or without one under a standard normal.
@@ -231,7 +231,7 @@ std::vector<RecoEvent> Transfer::sample(const Topology& topology,
   for (std::size_t g = 0; g < groups.size(); ++g) {
     Indices open(events.size());
     std::iota(open.begin(), open.end(), 0);
-    for (std::size_t member = 0; member < topology.groups[g].max_objects; ++member) {
+    for (std::size_t drawn = 0; drawn < topology.groups[g].max_objects; ++drawn) {
       SourceTable table(topology, g);
       for (const auto e : open) table.add(partons[e], events[e], events[e].objects.size());
       groups[g].scaler.apply(table.inputs);

@@ -22,7 +22,7 @@ struct SourceMapping {
   static constexpr std::size_t hints = 5 + ObjectSource::guesses;
 
   std::size_t guess = 0;
-  double offset = 0;  ///< Of log pT from that guess.
+  double offset = 0;  ///< The offset of log pT from that guess.
   std::array<double, 3> softness{1, 1, 1};
   std::array<QuantileMap, 3> maps;
   Scaler hint_scaler;
@@ -88,7 +88,7 @@ struct GroupSets {
 
   SourceTable table;
   std::vector<const Momentum*> objects;
-  Indices pairs;  ///< For each set.
+  Indices pairs;  ///< The index of each set's pair.
 };
 
 /// The transfer function p(reco | partons) of selected events, object by object. Each object's
@@ -106,8 +106,8 @@ struct Transfer {
                                               std::span<const PartonEvent> partons,
                                               std::span<Random> streams) const;
 
-  /// Does the same for `count` events, on all threads. `given(i)` is the parton event and the
-  /// stream of event i, and `take(i, reco)` receives its result.
+  /// Samples `count` events, on all threads. `given(i)` is the parton event and the stream of event
+  /// i, and `take(i, reco)` receives its result.
   void sample_in_parallel(const Topology& topology, std::size_t count,
                           const std::function<std::pair<PartonEvent, Random>(std::size_t)>& given,
                           const std::function<void(std::size_t, const RecoEvent&)>& take) const;

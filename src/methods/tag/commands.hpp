@@ -19,14 +19,14 @@ std::string tag(const TagOptions& options, const Monitor& monitor);
 
 struct ScanOptions {
   std::filesystem::path card;
-  EventSources data;   ///< In place of the card's files.
-  EventSources truth;  ///< In place of the card's truth files.
+  EventSources data;   ///< These replace the card's files.
+  EventSources truth;  ///< These replace the card's truth files.
   /// Events to judge on. Without any, a third of the others is held out.
   EventSources test;
-  EventSources test_background;  ///< Where `test` holds only signal.
+  EventSources test_background;  ///< Needed if `test` holds only signal.
   std::size_t points = 4;        ///< Values of λ, for each method that has one.
   std::filesystem::path output;
-  std::filesystem::path json;    ///< Empty for none.
+  std::filesystem::path json;    ///< No JSON is written if this is empty.
   std::filesystem::path pdf;     ///< A folder; empty for none.
   std::filesystem::path models;  ///< A folder for all the taggers; empty for none.
   Sharing sharing;

@@ -39,10 +39,10 @@ class InputDependence {
   /// The regression's conditions are the m of the same events. It must outlive this.
   InputDependence(const SmoothRegression& regression, std::vector<InputColumn> inputs);
 
-  /// Whether anything was found to depend on m.
+  /// Returns whether anything was found to depend on m.
   [[nodiscard]] bool varies() const { return varies_; }
 
-  /// Whether the chain has its c.
+  /// Returns whether the chain includes the terms c_jk.
   [[nodiscard]] bool follows_correlations() const { return follows_correlations_; }
 
   /// Sets the continuous inputs in `rows`, which has the classifier's row for each of the `events`.

@@ -15,7 +15,7 @@ struct SeenBackground {
   const Mlp& classifier;
   std::span<const float> inputs;
   std::span<const std::size_t> columns;  ///< Where the inputs hold protected variables.
-  std::span<const float> conditions;     ///< As `shuffled_conditions` takes them.
+  std::span<const float> conditions;     ///< Laid out for `shuffled_conditions`.
   std::span<const double> weights;
   const InputDependence& dependence;
 };

@@ -10,7 +10,7 @@ namespace unsmear {
 std::uint64_t multiplicity_of(const EventSchema& reco, const double* row) {
   std::uint64_t key = 0;
   for (const auto& slot : reco.slots()) {
-    if (slot.kind == Slot::Kind::collection) key = key * (slot.size + 1) + slot.members(row);
+    if (slot.kind == Slot::Kind::collection) key = key * (slot.size + 1) + slot.objects_in(row);
   }
   return key;
 }
@@ -40,7 +40,7 @@ std::vector<NamedExpression> multiplicity_slices(const EventSchema& reco,
     if (slot.kind != Slot::Kind::collection) continue;
     std::map<std::size_t, std::size_t> events;
     for (std::size_t first = 0; first < rows.size(); first += reco.width()) {
-      ++events[slot.members(&rows[first])];
+      ++events[slot.objects_in(&rows[first])];
     }
     struct Range {
       std::size_t low, high, events;

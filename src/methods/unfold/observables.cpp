@@ -25,11 +25,11 @@ Observables::Observables(const Analysis& analysis, const Coordinates& coordinate
       process_(analysis, coordinates.sampled, coordinates.given),
       sampled_binder_(analysis, analysis.sampled()),
       given_binder_(analysis, analysis.given()) {
-  const auto trial = sampled_objects(std::vector(coordinates.sampled.width(), 1.0));
+  const auto probe = sampled_objects(std::vector(coordinates.sampled.width(), 1.0));
   for (const auto& [name, text] : analysis.observables) {
     in_context("observables." + name + " (of truth objects and resonances)", [&] {
       add(name, text, true);
-      evaluate_numbers(expressions_.back(), trial);
+      evaluate_numbers(expressions_.back(), probe);
     });
   }
   std::ignore = slices(std::vector(coordinates.given.width(), 2.0));

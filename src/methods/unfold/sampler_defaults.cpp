@@ -27,7 +27,7 @@ double scarcity(const Analysis& analysis, double events) {
 /// correlations that radiation brings need the full width.
 double sizing_events(const Analysis& analysis, const Coordinates& c, double events) {
   const bool radiates = c.jet_assignment.is_active() ||
-                        !spare_members({analysis, c.sampled, c.given}, c.given).empty();
+                        !spare_objects({analysis, c.sampled, c.given}, c.given).empty();
   const bool memorises = flow_epochs(c.targets.size()) == min_flow_epochs &&
                          analysis.task != Task::generate && !radiates;
   return memorises ? events / std::pow(scarcity(analysis, events), 2) : events;

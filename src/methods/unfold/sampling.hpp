@@ -17,7 +17,7 @@ Dataset read_for(const Model& model, const Analysis& analysis, std::size_t max_e
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
                                        std::span<const double> weights, const Draw& draw,
                                        std::span<std::uint8_t> flags, RecoProfile& profile);
-/// Does the same where no profile is wanted.
+/// This overload fills no profile.
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
                                        const Draw& draw, std::span<std::uint8_t> flags);
 

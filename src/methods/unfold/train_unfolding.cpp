@@ -70,7 +70,7 @@ std::string assignment_found(const Coordinates& c) {
 
 /// Their parameters are zero, since `fit_flow` draws the starting values.
 Encoders untrained_encoders(const Coordinates& c, Activation activation) {
-  const auto layout = lay_out_mlp(member_features, Indices{32, 32, 12}, activation);
+  const auto layout = lay_out_mlp(object_features, Indices{32, 32, 12}, activation);
   Encoders encoders;
   encoders.reserve(c.sets.size());
   for (const auto size : c.sets) {
@@ -236,7 +236,7 @@ ModelParts train_unfolding(Analysis analysis, Coordinates coordinates, const Tra
     *options.events *= effective_events(weights.positive) / before;
   }
   analysis.collections.order =
-      coordinates.jet_assignment.is_active() ? MemberOrder::classifier : MemberOrder::given;
+      coordinates.jet_assignment.is_active() ? ObjectOrder::classifier : ObjectOrder::given;
   std::optional<Mlp> assignment_network;
   if (coordinates.jet_assignment.is_active()) {
     monitor.note(assignment_found(coordinates));

@@ -18,7 +18,7 @@ struct SamplerInput {
 
 struct TrainedSampler {
   Sampler sampler;
-  Fit fit;  ///< In an ensemble, that of the first flow.
+  Fit fit;  ///< In an ensemble, this is the first flow's fit.
   Encoders encoders;
 };
 

@@ -10,7 +10,7 @@ namespace unsmear {
 struct TrainingWeights {
   /// The weights times the `evening_factors` of the given objects. They keep their signs.
   std::vector<double> evened;
-  std::vector<double> positive;  ///< The same, through `positive_weights` if any is negative.
+  std::vector<double> positive;  ///< `evened`, through `positive_weights` if any is negative.
   /// The effective number of independent events. It counts the noise of negative weights, which
   /// `positive` only hides.
   double independent = 0;

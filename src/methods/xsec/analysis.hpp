@@ -24,7 +24,7 @@ struct XsecInput {
 
 struct XsecSettings {
   std::uint64_t seed = 1;
-  int threads = 0;  ///< As for `use_threads`.
+  int threads = 0;  ///< 0 means `default_threads`.
   std::string device = "cpu";
   Monitor monitor;
   /// Gives the flow's training its checkpoint.
@@ -90,7 +90,7 @@ class XsecAnalysis {
   [[nodiscard]] VariationResult weighted(const Experiment& experiment,
                                          std::span<const double> weights,
                                          double luminosity = 1) const;
-  /// Returns the same, with the weights of the unfolded events too.
+  /// Returns the result of `weighted`, with the weights of the unfolded events too.
   [[nodiscard]] VariationResult published(const Experiment& experiment,
                                           std::span<const double> weights,
                                           double luminosity = 1) const;

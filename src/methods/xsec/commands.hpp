@@ -14,7 +14,7 @@ struct AdaptOptions {
   std::size_t iterations = 4;  ///< The maximum number, after the direct fit.
   std::filesystem::path output;
   std::filesystem::path report;  ///< Empty for the output's name with ".html" added.
-  std::filesystem::path json;    ///< Empty for none.
+  std::filesystem::path json;    ///< No JSON is written if this is empty.
   std::filesystem::path pdf;     ///< A folder; empty for none.
   bool resume = false;
   RunOptions run;

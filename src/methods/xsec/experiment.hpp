@@ -34,7 +34,7 @@ struct Experiment {
   std::vector<Part> backgrounds;
   Part simulation;
   Truth simulated_truth;
-  std::optional<Truth> observed_truth;  ///< That of the first observed part, if known.
+  std::optional<Truth> observed_truth;  ///< The truth of the first observed part, if known.
   bool is_expected = false;             ///< The observed events are made from the predicted ones.
 
   /// Returns the fit's view of the events, which refers to this experiment.

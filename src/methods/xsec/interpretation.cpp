@@ -24,7 +24,7 @@ BinValues shares_of(Spectra spectra, BinValues values) {
   if (values.empty()) return values;
   for (const auto& own : spectra) {
     const double sum = spectrum_sum(own, values);
-    for (const auto i : own.places()) values[i] = sum > 0 ? values[i] / sum : NAN;
+    for (const auto i : own.bin_indices()) values[i] = sum > 0 ? values[i] / sum : NAN;
   }
   return values;
 }
@@ -37,7 +37,7 @@ DenseMatrix covariance_of_shares(Spectra spectra, const BinValues& values, Dense
     for (const auto& own : spectra) {
       const double sum = spectrum_sum(own, values);
       if (!(sum > 0)) continue;
-      const auto indices = own.places();
+      const auto indices = own.bin_indices();
       for (std::size_t row = 0; row < matrix.rows; ++row) {
         const double all = spectrum_sum(own, matrix.row(row));
         for (const auto i : indices) next(i, row) = (matrix(row, i) - values[i] / sum * all) / sum;
@@ -137,7 +137,7 @@ std::vector<CrossSections::Comparison> compare_with_predictions(
   const auto total = result.covariance();
   for (const auto& prediction : result.predictions) {
     for (const auto& own : result.observables) {
-      auto indices = own.places();
+      auto indices = own.bin_indices();
       if (own.is_normalised) indices.pop_back();
       if (indices.empty() || !prediction.covers(own)) continue;
       auto covariance = total.part(indices);

@@ -10,8 +10,8 @@ namespace unsmear {
 /// Sums of simulated weights in bins.
 struct BinnedResponse {
   DenseMatrix pairs;              ///< A row for each reco bin, and a column for each truth bin.
-  std::vector<double> generated;  ///< In each truth bin, with the misses.
-  std::vector<double> fakes;      ///< In each reco bin.
+  std::vector<double> generated;  ///< The sum in each truth bin, with the misses.
+  std::vector<double> fakes;      ///< The sum in each reco bin.
 };
 
 /// Applies D'Agostini's unfolding, from the simulated truth as the prior. With the response Rᵢⱼ =

@@ -20,7 +20,7 @@ struct RecoRows {
 /// Reco events as they are compared.
 struct SeenEvents {
   PlacedEvents placed;
-  BinIndices bin_indices;         ///< In the published bins.
+  BinIndices bin_indices;         ///< They refer to the published bins.
   std::vector<float> conditions;  ///< A row for each event, in its likeliest assignment.
 };
 

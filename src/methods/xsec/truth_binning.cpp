@@ -132,7 +132,7 @@ void TruthBinning::check(const SampleTruth& truth, const EventSample& simulation
   const auto true_sums = histogram(truth.generated, truth.pick(simulation.truth_weights));
   for (const auto& own : std::span(observables()).subspan(1)) {
     double selected_outside = selected[0], generated_outside = generated[0];
-    for (const auto i : own.places()) {
+    for (const auto i : own.bin_indices()) {
       const double events = sums[i] > 0 && true_sums[i] > 0 ? sums[i] * sums[i] / variances[i] : 0;
       if (events < min_selected) {
         throw InputError(

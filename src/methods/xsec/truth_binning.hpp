@@ -12,7 +12,7 @@ namespace unsmear {
 /// True events or posterior samples, as a measurement sees them.
 struct TruthEvents {
   PlacedEvents placed;
-  BinIndices bin_indices;  ///< In the published bins.
+  BinIndices bin_indices;  ///< They refer to the published bins.
   std::vector<std::uint8_t> is_fiducial;
 };
 
@@ -20,8 +20,8 @@ struct TruthEvents {
 struct SampleTruth {
   TruthEvents matched;              ///< The truth of each selected event.
   TruthEvents generated;            ///< The fiducial events, selected or not.
-  Indices rows;                     ///< Their rows among all true events.
-  std::vector<std::uint64_t> keys;  ///< Their keys.
+  Indices rows;                     ///< The rows of `generated` among all true events.
+  std::vector<std::uint64_t> keys;  ///< The keys of `generated`.
   std::size_t size = 0;             ///< The length of `BinValues`.
 
   /// Picks the values of the `generated` events from those of all true events.

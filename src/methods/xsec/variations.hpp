@@ -25,13 +25,13 @@ struct Variation {
   };
 
   Kind kind = Kind::nominal;
-  std::size_t index = 0;  ///< Among those of its kind.
+  std::size_t index = 0;  ///< Its index among the variations of its kind.
 };
 
 /// What one `Variation` gives, in pb.
 struct VariationResult {
   BinValues values;
-  BinValues truth;  ///< Where it is known.
+  BinValues truth;  ///< Empty unless the truth is known.
   bool is_converged = true;
   /// The weights of the simulation's fiducial events, and of the unfolded events' samples. Each is
   /// empty unless it is to be written.

@@ -11,11 +11,11 @@ namespace unsmear {
 struct MadGraphSubprocess {
   std::vector<int> pdg;      ///< The two incoming particles, then the outgoing ones or zeros.
   std::vector<int> colours;  ///< Empty where the flow is not known.
-  /// So many subprocesses of the folder have these incoming partons, and sigmaHat() is their sum.
+  /// The number of the folder's subprocesses with these incoming partons. sigmaHat() is their sum.
   std::size_t sharing = 1;
 };
 
-/// Whether a process or a decay of this CPPProcess.cc fixes a helicity, as in "u u~ > z{0} h".
+/// Returns whether a process or decay of this CPPProcess.cc fixes a helicity, as "z{0}" does.
 bool is_polarised(const std::string& source);
 
 /// Returns every choice of flavours and beam order that a folder's CPPProcess.h and .cc compute.

@@ -14,7 +14,7 @@ double gaussian(double x, double sigma) {
   return std::exp(-x * x / (2 * sigma * sigma)) / (sigma * std::sqrt(2 * std::numbers::pi));
 }
 
-// parton ~ N(theta, 1) and reco ~ N(hard, 0.5²), so p(reco | theta) = N(theta, 1.25).
+// parton ~ N(theta, 1) and reco ~ N(parton, 0.5²), so p(reco | theta) = N(theta, 1.25).
 TEST(Integral, IsUnbiasedWithUnitPullsAndReachesItsPrecision) {
   constexpr int events = 1000;
   const std::array thetas{-1.0, 0.0, 1.0};

@@ -120,7 +120,7 @@ void expect_inverse_and_jacobian(SourceMapping mapping) {
                             .cos_phi = 0.6,
                             .sin_phi = 0.8,
                             .log_pt_range = {3, INFINITY},
-                            .frames = {FourVector::on_shell({60, 80, -240}, 125)}};
+                            .references = {FourVector::on_shell({60, 80, -240}, 125)}};
   const auto residuals = [&](const std::array<double, 3>& at, double& slope) {
     std::array<double, ObjectSource::guesses> guesses{};
     return mapping.residuals(source, 2.5, Momentum::massless(at[0], at[1], at[2]), slope, guesses);

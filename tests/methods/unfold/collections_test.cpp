@@ -33,7 +33,7 @@ Model trained(const Analysis& card, FitOptions options = {}) {
 /// With every option that adds a network.
 const Model& full_model() {
   static const Model model = [] {
-    auto card = small_card({.encoding = MemberEncoding::set, .balance = true});
+    auto card = small_card({.encoding = ObjectEncoding::set, .balance = true});
     card.network.bayesian = true;
     return trained(card);
   }();
@@ -58,7 +58,7 @@ std::vector<double> with_four_jets() {
 // plain flow.
 TEST(Collections, TheSumOverAssignmentsIsTheDensityOfTheSamples) {
   // Untrained flows are broad enough to overlap well.
-  auto plain = small_card({.order = MemberOrder::given}), assigned = small_card({});
+  auto plain = small_card({.order = ObjectOrder::given}), assigned = small_card({});
   plain.training.learning_rate = assigned.training.learning_rate = 1e-9;
   const std::array models{trained(assigned), trained(plain)};
   constexpr std::size_t samples = 30000;
@@ -114,22 +114,22 @@ TEST(Collections, ResultsDependNeitherOnTheBatchNorOnAReload) {
   }
 }
 
-TEST(Collections, TheOrderOfMembersMattersOnlyToPadding) {
+TEST(Collections, TheOrderOfJetsMattersOnlyToPadding) {
   const auto reco = with_four_jets();
   auto exchanged = reco;
   std::swap_ranges(&exchanged[16], &exchanged[20], &exchanged[20]);
   const auto changes = [&](const Model& model) {
     return draw(model, reco, {5}) != draw(model, exchanged, {5});
   };
-  EXPECT_TRUE(changes(trained(small_card({MemberOrder::given, MemberEncoding::padded}))));
-  EXPECT_FALSE(changes(trained(small_card({MemberOrder::given, MemberEncoding::set}))));
+  EXPECT_TRUE(changes(trained(small_card({ObjectOrder::given, ObjectEncoding::padded}))));
+  EXPECT_FALSE(changes(trained(small_card({ObjectOrder::given, ObjectEncoding::set}))));
   std::swap_ranges(&exchanged[8], &exchanged[12], &exchanged[20]);
   EXPECT_FALSE(changes(full_model()));
 }
 
 // The trainer's loss comes from tensor operations, and this one from the runtime's kernels.
 TEST(Collections, TheRuntimeEvaluatesTheSetEncoderThatWasTrained) {
-  const auto card = small_card({MemberOrder::given, MemberEncoding::set}, 20);
+  const auto card = small_card({ObjectOrder::given, ObjectEncoding::set}, 20);
   Dataset copies = events().blank();
   const auto coordinates = Coordinates::fit(card, events());
   for (std::size_t e = 0; copies.size() < 50; ++e) {
@@ -146,7 +146,7 @@ TEST(Collections, TheRuntimeEvaluatesTheSetEncoderThatWasTrained) {
   EXPECT_NEAR(-densities[0], model.losses.back().validation, 1e-3);
 }
 
-TEST(Collections, AnEventWithTooManyMembersIsUnfoldedFromItsHardest) {
+TEST(Collections, AnEventWithTooManyJetsIsUnfoldedFromItsHardest) {
   const auto row = with_four_jets();
   std::vector<FourVector> jets;
   for (const int offset : {8, 12, 16, 20}) jets.push_back(FourVector::load(&row[offset]));
@@ -175,7 +175,7 @@ TEST(Collections, AnInterruptedTrainingResumesToTheSameModel) {
 }
 
 Analysis ensemble_card(std::size_t flows) {
-  auto card = small_card({.encoding = MemberEncoding::set});
+  auto card = small_card({.encoding = ObjectEncoding::set});
   card.network.ensemble = flows;
   return card;
 }

@@ -25,8 +25,9 @@ auto correlated_by(double rho) {
 }
 
 template <class Simulated, class RecoEvent>
-RecoProfile::JointDifference max_significant(const Simulated& simulated, const RecoEvent& observed,
-                                             std::size_t events, std::uint64_t seed = 1) {
+RecoProfile::JointDifference largest_difference(const Simulated& simulated,
+                                                const RecoEvent& observed, std::size_t events,
+                                                std::uint64_t seed = 1) {
   const auto trained =
       training_profile({.conditions = std::vector<Coordinates::Condition>(6)},
                        six_conditions(10000, 2 * seed, simulated), std::vector<double>(10000, 1));
@@ -40,23 +41,23 @@ RecoProfile::JointDifference max_significant(const Simulated& simulated, const R
 }
 
 TEST(TrainingProfile, SeesWhatNoSingleConditionShows) {
-  const auto broad = max_significant(correlated_by(0), correlated_by(0.15), 10000);
+  const auto broad = largest_difference(correlated_by(0), correlated_by(0.15), 10000);
   EXPECT_GT(broad.significance, 5);
   EXPECT_EQ(std::pair(broad.first, broad.second), std::pair(1UL, 4UL));
 
-  const auto narrow = max_significant(correlated_by(0.995), correlated_by(0.993), 10000);
+  const auto narrow = largest_difference(correlated_by(0.995), correlated_by(0.993), 10000);
   EXPECT_GT(narrow.significance, 5);
   EXPECT_EQ(narrow.first, narrow.second);
 
   // The sizes go together, with no linear correlation.
   const auto crossed = [](double x, double z) { return z > 0 ? x : -x; };
-  EXPECT_GT(max_significant(correlated_by(0), crossed, 300).significance, 5);
+  EXPECT_GT(largest_difference(correlated_by(0), crossed, 300).significance, 5);
 }
 
 TEST(TrainingProfile, NoiseIsNotSignificant) {
   for (std::uint64_t seed = 0; seed < 30; ++seed) {
     const auto same = correlated_by(seed % 2 == 0 ? 0.5 : 0.999);
-    EXPECT_LT(max_significant(same, same, 40UL << (seed % 9), seed).significance, 4) << seed;
+    EXPECT_LT(largest_difference(same, same, 40UL << (seed % 9), seed).significance, 4) << seed;
   }
 }
 

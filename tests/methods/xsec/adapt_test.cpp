@@ -13,7 +13,7 @@ namespace {
 TEST(Adapt, RefitsAnAssignmentNetworkSetEncodersAndBayesianWeights) {
   use_threads(1);
   auto card = test::toy_zw_card();
-  card.collections.encoding = MemberEncoding::set;
+  card.collections.encoding = ObjectEncoding::set;
   card.network = {.blocks = 2, .hidden = std::vector<std::size_t>{16}, .bayesian = true};
   card.training.steps = 60;
   card.training.batch_size = 128;

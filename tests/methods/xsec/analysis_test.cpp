@@ -31,7 +31,7 @@ class Measurement : public testing::Test {
     const auto covariance = result.covariance(Kind::statistical);
     EXPECT_LT(std::abs(gaps[0]), 3 * errors_of(covariance)[0]);
     EXPECT_GT(test_difference(std::span(gaps).subspan(1),
-                              covariance.part(result.observables[1].places()), 1'000'000)
+                              covariance.part(result.observables[1].bin_indices()), 1'000'000)
                   .p_value,
               0.005);
   }

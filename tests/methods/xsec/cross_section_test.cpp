@@ -88,6 +88,18 @@ TEST(CrossSectionCard, RefusesSourcesThatWouldBeWrong) {
   expect_xsec_refused(R"("method": {"iterations": 3})", "the fit has none");
 }
 
+TEST(CrossSectionCard, ASamplesKeysDependOnItsRole) {
+  const auto spec = xsec_card_with(R"("data": null, "pseudo_data": {"files": "a.h5", "weight": 2,
+    "complete": true, "backgrounds": {"b": {"files": "b.h5", "events": 3}}})");
+  ASSERT_EQ(spec.data.size(), 2);
+  EXPECT_EQ(spec.data[0].weight, "2");
+  EXPECT_EQ(spec.data[1].name, "pseudo_data.backgrounds.b");
+  expect_xsec_refused(R"("data": {"reweight": "w"})", "data.reweight needs simulated events");
+  expect_xsec_refused(R"("simulation": {"backgrounds": {}})", "needs [pseudo_data]");
+  expect_xsec_refused(R"("backgrounds": {"b": {"files": "b.h5", "complete": true}})",
+                      "backgrounds.b.complete needs a simulated signal");
+}
+
 TEST(CrossSectionCard, ReadsSlicesAndPredictions) {
   const std::string sliced = R"("observables": {"x": {"slices": {"from": "y", "bins": [0, 1, 2]})";
   EXPECT_EQ(xsec_card_with(sliced + "}}").observables[0].bins(), 4);

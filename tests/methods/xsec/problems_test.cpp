@@ -7,7 +7,7 @@
 namespace unsmear::test {
 namespace {
 
-/// Gives a variation's weight within `half_width` of `centre`, for a analysis with one truth
+/// Gives a variation's weight within `half_width` of `centre`, for an analysis with one truth
 /// variable.
 auto later_bin(const XsecAnalysis& analysis, double centre, double half_width) {
   return

@@ -28,8 +28,9 @@ inline constexpr double nuisance_limit = 2;
 struct FitSpec {
   double precision = 0.02;  ///< The relative error that each event's integral aims at.
   std::size_t max_points = 20000;
-  std::optional<double> luminosity;         ///< [fb⁻¹] Adds the rate term.
-  double branching_fraction = 1;            ///< Of the decays that the simulation forces.
+  std::optional<double> luminosity;  ///< [fb⁻¹] Adds the rate term.
+  /// The branching fraction of the decays that the simulation forces.
+  double branching_fraction = 1;
   std::optional<double> background_events;  ///< Expected after the selection. Empty: profiled.
 };
 

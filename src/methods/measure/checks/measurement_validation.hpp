@@ -14,21 +14,22 @@ struct Ensemble {
   std::string parameter;
   bool degrees = false;
   double truth = 0;
-  std::size_t events = 0;  ///< In each pseudo-experiment.
+  std::size_t events = 0;  ///< The size of each pseudo-experiment.
   double pool_events = 0;  ///< The effective number that they are drawn from.
-  /// The same for all simulated events, integrated or not, if `bias` has been found from those.
+  /// The effective number of all simulated events, integrated or not, if `bias` comes from those.
   double parton_pool_events = 0;
 
   /// The expected −log L at these values: at reco level, at parton level, and by sampled networks.
   std::vector<double> values, reco, parton;
   std::vector<std::vector<double>> sampled;
-  double reco_width = 0, parton_width = 0;  ///< Of the expected 68% interval near the truth.
+  /// The widths of the expected 68% interval near the truth.
+  double reco_width = 0, parton_width = 0;
   /// The expected reco-level minimum less the truth, and less the parton-level one. The errors are
   /// those of the finite pool, most of which cancels in the second.
   Estimate bias, shift;
   std::optional<double> training_error;
 
-  std::vector<double> reco_best, parton_best;  ///< Of each pseudo-experiment.
+  std::vector<double> reco_best, parton_best;  ///< Each pseudo-experiment's best value.
   double coverage_68 = 0, coverage_95 = 0, parton_coverage_68 = 0;
   /// How often the 68% interval holds the expected minimum in place of the truth. Neither a bias
   /// nor the pool's own fluctuation lowers that, so it tells of the interval's length alone.

@@ -14,11 +14,11 @@ struct FitSummary {
   MeasurementFit fit;
   std::optional<BestFit> calibrated;
   std::size_t events = 0;
-  std::size_t counted_events = 0;  ///< With their weights.
+  std::size_t counted_events = 0;  ///< The events, counted with their weights.
   std::string nuisance_name;
 
   [[nodiscard]] std::string text() const;
-  /// With `curves`, it also holds −log L of each parameter at the points of its scan.
+  /// Returns the fit. With `curves`, it includes −log L of each parameter over its scan.
   [[nodiscard]] Json json(bool curves) const;
 };
 

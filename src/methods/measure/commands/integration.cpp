@@ -116,7 +116,7 @@ IntegrationDiagnostics summarise_integrals(std::span<const EventLikelihood> all,
                          median(found.points), 100 * median(found.errors)));
   for (const auto& [bit, fault] :
        {std::pair{flag::outside, "lie outside the training range"},
-        {flag::crowded, "have more members in a collection than the model takes"},
+        {flag::crowded, "have more objects in a collection than the model takes"},
         {flag::invalid, "have no valid phase-space point"}}) {
     if (const auto count = count_flag(all, bit); count > 0) {
       monitor.warn(formatted("{} of {} events {}; they have flag {}, and are not in the fit", count,

@@ -5,7 +5,7 @@
 #include "unsmear/io/packed_columns.hpp"
 #include "unsmear/measure/commands/integration.hpp"
 
-// From the integrals of a measurement to its fit and its output, in a run or in a merge.
+// These turn the integrals of a measurement into its fit and its output, in a run or in a merge.
 
 namespace unsmear {
 
@@ -18,10 +18,10 @@ struct MeasuredRows {
 
 /// All that the result needs beside the integrals.
 struct Measurement {
-  // These make the likelihood again.
+  // The likelihood is rebuilt from these.
   std::string model;  ///< The file's bytes.
   std::vector<std::string> overrides;
-  std::string plugin;  ///< Its fingerprint. Empty for a built-in matrix element.
+  std::string plugin;  ///< The plug-in's fingerprint. Empty for a built-in matrix element.
   std::uint64_t seed = 1;
 
   OutputLayout layout;
@@ -38,7 +38,7 @@ struct Measurement {
 };
 
 inline auto fields(MeasuredRows& rows) { return std::tie(rows.flags, rows.weights, rows.kept); }
-/// Of the simulated events, a shard holds only what their pool needs. The model has their schemas.
+/// A shard holds only what the pool needs of the simulated events. The model has their schemas.
 inline auto fields(Measurement& all) {
   return std::tie(all.model, all.overrides, all.plugin, all.seed, all.layout, all.rows,
                   all.simulated.truth.values, all.simulated.parameters.values,

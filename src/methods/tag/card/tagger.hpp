@@ -16,7 +16,7 @@ namespace unsmear {
 /// How a tagger is kept from sculpting the protected variables of the background.
 enum class TagMethod {
   quantile,   ///< The score becomes its quantile among background with the same protected values.
-  plain,      ///< Nothing keeps it from that.
+  plain,      ///< The tagger is free to sculpt them.
   drop,       ///< The classifier does not see them.
   planing,    ///< Both classes are reweighted to the same distribution of them.
   adversary,  ///< The classifier is penalised where a second network infers them from the score.

@@ -27,7 +27,8 @@ class EfficiencyVariation {
 
   explicit EfficiencyVariation(std::span<const PassCount> bins);
 
-  /// Neighbours are joined until each region expects enough events. Empty unless there are two.
+  /// Returns the regions, or none if there would be only one. Neighbouring bins are joined until
+  /// each region expects enough events.
   [[nodiscard]] const std::vector<Region>& regions() const { return regions_; }
   /// Returns the deviation of the bins from `first` to `last`, which must expect some events.
   [[nodiscard]] Estimate deviation(std::size_t first, std::size_t last) const;

@@ -39,8 +39,8 @@ struct PassCount {
 
   [[nodiscard]] double total() const { return sums[0] + sums[1]; }
   [[nodiscard]] double efficiency() const { return total() > 0 ? sums[1] / total() : 0; }
-  /// Returns the effective number of all events, and of those on one side. 0 unless their sum is
-  /// positive.
+  /// These return the effective number of all events, and of those on one side of the cut. They
+  /// give 0 unless the sum of weights is positive.
   [[nodiscard]] double events() const;
   [[nodiscard]] double events(std::size_t side) const;
   /// Returns the variance of (passing − `share` × all).
@@ -52,11 +52,11 @@ struct PassCount {
 
 /// What a cut does to one spectrum of the background.
 struct Sculpting {
-  Estimate jsd;     ///< Between passing and failing background.
+  Estimate jsd;     ///< The divergence between passing and failing background.
   Estimate chance;  ///< Its mean and standard deviation for random cuts of the same efficiency.
   std::vector<Estimate> passing;     ///< The weight in each bin.
   std::vector<Estimate> efficiency;  ///< In each bin; 0 ± 0 where that has no positive weight.
-  std::vector<PassCount> counts;     ///< In each bin.
+  std::vector<PassCount> counts;     ///< One for each bin.
 
   [[nodiscard]] double excess() const { return jsd.value - chance.value; }
   /// The ratio is about 1 where no sculpting is visible.
@@ -68,7 +68,7 @@ struct CutResult {
   Estimate signal, background;  ///< Efficiencies.
   /// The effective number of passing or of failing background events, whichever is less.
   double events = 0;
-  std::vector<Sculpting> sculpting;  ///< For each spectrum.
+  std::vector<Sculpting> sculpting;  ///< One for each spectrum.
 
   /// Returns 1 / the background's efficiency; 0 ± 0 where that is not positive.
   [[nodiscard]] Estimate rejection() const;
@@ -115,7 +115,7 @@ class RankedScores {
   struct Tally;
   [[nodiscard]] Tally tally(ScoreCut cut, std::span<const Spectrum> spectra = {}) const;
 
-  std::vector<Entry> entries_;  ///< From the highest score down.
+  std::vector<Entry> entries_;  ///< Sorted by falling score.
 };
 
 }  // namespace unsmear

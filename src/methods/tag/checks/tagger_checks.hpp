@@ -8,7 +8,7 @@
 #include "unsmear/stats/check.hpp"
 #include "unsmear/tag/checks/tagger_validation.hpp"
 
-// Whether a cut leaves the background's protected spectra as they are.
+// These check whether a cut leaves the background's protected spectra as they are.
 
 namespace unsmear {
 

@@ -51,8 +51,8 @@ struct TaggerResult {
   std::vector<WorkingPoint> working_points;
   std::vector<Dependence> dependence;  ///< On each spectrum but the close-ups, which come last.
 
-  CheckOutcome outcome = CheckOutcome::not_enough_events;  ///< That of `cut`.
-  std::vector<Check> checks;  ///< Those of `cut`, and then those of the working points.
+  CheckOutcome outcome = CheckOutcome::not_enough_events;  ///< The outcome at `cut`.
+  std::vector<Check> checks;  ///< The checks of `cut`, and then those of the working points.
   Verdict verdict;
 };
 

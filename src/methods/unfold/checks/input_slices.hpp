@@ -19,7 +19,7 @@ struct RankDeviation {
   std::size_t observable = 0;
   double low = 0, high = 0;  ///< The quantiles.
   Estimate deviation;        ///< The share of the events, less high − low.
-  double events = 0;         ///< Their effective number.
+  double events = 0;         ///< The effective number of events.
 
   /// Returns a text such as "the 68% interval holds the truth in (25.0 ± 1.2)% of the events".
   [[nodiscard]] std::string finding() const;
@@ -34,7 +34,7 @@ struct InputSlices {
 /// A region that is found on one half of the events and measured on the other, so that the search
 /// does not bias it.
 struct WorstRegion : RankDeviation {
-  Calibration calibration;  ///< Of its observable.
+  Calibration calibration;  ///< The calibration of its observable in this region.
 };
 
 /// Where each event's truth lies among its samples, for every observable.

@@ -16,7 +16,7 @@ namespace unsmear {
 /// falling spectrum, bins of equal weight would leave the whole tail to the last one.
 struct ClosureByCount {
   std::vector<double> cuts;          ///< The inner edges. The outer bins are open.
-  std::vector<std::size_t> bins;     ///< Those with enough effective events.
+  std::vector<std::size_t> bins;     ///< The bins with enough effective events.
   std::vector<Estimate> deviations;  ///< (unfolded − truth) / truth, for each of these.
 };
 

@@ -40,15 +40,15 @@ struct InputValues {
 /// A classifier's scores for (truth, reco) and (sample, reco) pairs of events that it has not seen.
 struct ClassifierScores {
   std::vector<double> truth;    ///< Larger means more like the truth.
-  std::vector<double> sample;   ///< Of the same events.
-  std::vector<double> weights;  ///< Of the same events.
-  std::vector<double> evening;  ///< Of the same events, where the `UnfoldedSample` has that.
+  std::vector<double> sample;   ///< The scores of the same events' samples.
+  std::vector<double> weights;  ///< The events' weights.
+  std::vector<double> evening;  ///< The events' `UnfoldedSample::evening`, if there is any.
 };
 
 /// The events whose truths are an example event's ABC posterior.
 struct AbcNeighbours {
   std::vector<double> weights;
-  std::vector<std::vector<double>> values;  ///< For each observable.
+  std::vector<std::vector<double>> values;  ///< A list for each observable.
 };
 
 /// Everything by which an unfolding is judged.
@@ -67,9 +67,9 @@ struct UnfoldedSample {
   std::optional<InputValues> sample_scores;
 
   /// A few events with many more samples, to draw their posteriors. Here N counts these events.
-  std::vector<std::int64_t> example_rows;  ///< Their rows in the file.
+  std::vector<std::int64_t> example_rows;  ///< The examples' rows in the file.
   std::vector<ObservableValues> examples;  ///< The same observables as above.
-  std::vector<AbcNeighbours> abc;          ///< For each of these events, or for none.
+  std::vector<AbcNeighbours> abc;          ///< One for each example, or none.
 };
 
 }  // namespace unsmear

@@ -30,22 +30,22 @@ struct ObservableInfo {
 
 /// One observable in one region. A statistic is absent where events were too few.
 struct ObservableResult {
-  std::vector<double> edges;  ///< Of the three histograms.
+  std::vector<double> edges;  ///< The three histograms share these.
   Histogram truth;
   std::optional<Histogram> reco;
   UnfoldedHistogram unfolded;
   /// The training's uncertainty of each unfolded bin. Empty unless the model is Bayesian.
   std::vector<double> training_band;
 
-  double effective_events = 0;  ///< Those in which the observable is defined.
+  double effective_events = 0;  ///< It counts the events in which the observable is defined.
   std::optional<Closure> closure;
-  std::optional<ClosureByCount>
-      closure_by_count;  ///< In the full phase space, with uneven weights.
+  /// Only the full phase space has this, and only with uneven weights.
+  std::optional<ClosureByCount> closure_by_count;
   std::optional<Calibration> calibration;
-  std::optional<RankDeviation> coverage;  ///< Of the central 68% interval.
+  std::optional<RankDeviation> coverage;  ///< The coverage of the central 68% interval.
   std::optional<Strays> strays;
   std::optional<Estimate> crps;
-  /// At 16%, 25%, 50%, 75% and 84%, or none without values.
+  /// The quantiles at 16%, 25%, 50%, 75% and 84%. They are empty if there are no values.
   std::vector<double> truth_quantiles, sample_quantiles;
   CheckOutcome closure_outcome = CheckOutcome::not_enough_events;
   CheckOutcome calibration_outcome = CheckOutcome::not_enough_events;
@@ -57,7 +57,7 @@ struct ObservableResult {
 struct RegionResult {
   std::string name;  ///< Empty for the full phase space.
   std::string expression;
-  std::size_t events = 0;  ///< With a finite weight other than 0.
+  std::size_t events = 0;  ///< It counts the events with a finite weight other than 0.
   double sum_of_weights = 0;
   double effective_events = 0;
   std::vector<ObservableResult> observables;  ///< In the order of Validation::observables.
@@ -89,11 +89,11 @@ struct ExamplePosterior {
 };
 
 struct ClassifierResult {
-  std::size_t events = 0;  ///< With finite scores and a finite weight other than 0.
+  std::size_t events = 0;  ///< It counts those with finite scores and a finite weight other than 0.
   double effective_events = 0;
   std::optional<RocCurve> roc;
   std::optional<RocCurve> roc_by_count;  ///< With evened weights, where they are uneven.
-  std::array<Estimate, 2> tails;         ///< Its `score_tails`, where it has a `roc`.
+  std::array<Estimate, 2> tails;         ///< The `score_tails`, if there is a `roc`.
   CheckOutcome outcome = CheckOutcome::not_enough_events;
 };
 
@@ -126,7 +126,8 @@ struct Validation {
   std::vector<TruthAgainstPosterior> responses;
   std::vector<ExamplePosterior> examples;
   std::optional<ClassifierResult> classifier;
-  std::optional<NeighbourTests> neighbours;  ///< Of a generator. Judge again after setting them.
+  /// Only a generator has these. Judge again after setting them.
+  std::optional<NeighbourTests> neighbours;
   SampleNames names;
 
   /// Returns null where there is no such example.

@@ -29,41 +29,16 @@ void check_sample_name(const std::string& name, const Setting& setting,
   }
 }
 
-SampleSpec sample_from(Json json, const std::string& name, Role role, const std::string& path) {
+/// Turns the weights that `json` gives as numbers into text. The result may refer to `json`.
+SampleEntry read_sample_entry(Json& json, const std::string& name, Role role,
+                              const std::string& path) {
   if (!json.is_object()) Setting(json, path).refuse("a table with files = [...]");
-  for (const char* key : {"weight", "truth_weight", "reweight", "scale_factor"}) {
-    if (json.contains(key) && json[key].is_number()) json[key] = json_text(json[key]);
+  for (const auto& key : sample_keys().keys) {
+    const auto value = json.find(key.help.name);
+    if (value != json.end() && value->is_number() && key.help.takes == weight_expression().text)
+      *value = json_text(*value);
   }
-  const Setting table(json, path);
-  SampleSpec sample{name, role};
-  std::vector<std::string> keys{"files", "set", "id", "weight"};
-  if (role != Role::data)
-    keys.insert(keys.end(), {"reweight", "cross_section_pb", "sum_of_weights"});
-  if (role != Role::data && role != Role::prediction) {
-    keys.insert(keys.end(), {"scale_factor", "events"});
-    if (sample.has_truth()) keys.insert(keys.end(), {"truth_files", "truth_weight", "complete"});
-  }
-  if (role == Role::pseudo_data) keys.emplace_back("backgrounds");
-  table.allow(keys);
-
-  sample.files = table["files"].texts();
-  if (sample.files.empty()) table["files"].refuse("at least one file");
-  if (const auto found = table.find("truth_files")) sample.truth_files = found->texts();
-  for (const auto& [key, list] : {std::pair{"set", &sample.overrides}, {"id", &sample.id}}) {
-    if (const auto found = table.find(key)) *list = found->texts();
-  }
-  for (const auto& [key, text] : {std::pair{"weight", &sample.weight},
-                                  {"truth_weight", &sample.truth_weight},
-                                  {"reweight", &sample.reweight},
-                                  {"scale_factor", &sample.scale_factor}}) {
-    if (const auto found = table.find(key)) *text = found->text();
-  }
-  for (const auto& [key, number] : {std::pair{"cross_section_pb", &sample.cross_section},
-                                    {"sum_of_weights", &sample.sum_of_weights},
-                                    {"events", &sample.events}}) {
-    if (const auto found = table.find(key)) *number = takes::positive().read(*found);
-  }
-  if (const auto found = table.find("complete")) sample.is_complete = found->flag();
+  auto sample = sample_keys().read({json, path}, {{name, role}});
   if (sample.events && (sample.cross_section || sample.sum_of_weights)) {
     throw InputError("{} is normalised both by events and by a cross section; keep one", path);
   }
@@ -78,30 +53,39 @@ SampleSpec sample_from(Json json, const std::string& name, Role role, const std:
   return sample;
 }
 
-std::vector<SampleSpec> backgrounds_from(const Json& parent, const std::string& path) {
+SampleSpec sample_from(Json json, const std::string& name, Role role, const std::string& path) {
+  return read_sample_entry(json, name, role, path);
+}
+
+std::vector<SampleSpec> backgrounds_from(const std::optional<Deferred>& table, const Json& parent) {
   std::vector<SampleSpec> samples;
-  if (!parent.contains("backgrounds")) return samples;
-  for (const auto& [name, setting] : Setting(parent["backgrounds"], path).entries()) {
+  if (!table) return samples;
+  for (const auto& [name, setting] : table->entries()) {
     check_sample_name(name, setting, {"data", "simulation"});
     samples.push_back(
-        sample_from(parent["backgrounds"][name], setting.path(), Role::background, setting.path()));
+        sample_from(table->in(parent)[name], setting.path(), Role::background, setting.path()));
   }
   return samples;
 }
 
-std::vector<NamedExpression> expressions_from(const std::optional<Setting>& table) {
+/// Returns the data; or the pseudo-data's signal, and then its backgrounds.
+std::vector<SampleSpec> data_from(const CrossSectionTables& tables, const Json& card) {
+  if (tables.data.has_value() == tables.pseudo_data.has_value())
+    throw InputError("give either [data] or [pseudo_data]");
+  const Deferred& table = tables.data ? *tables.data : *tables.pseudo_data;
+  Json json = table.in(card);
+  const auto entry = read_sample_entry(json, table.key,
+                                       tables.data ? Role::data : Role::pseudo_data, table.path());
+  auto samples = backgrounds_from(entry.backgrounds, json);
+  samples.insert(samples.begin(), entry);
+  return samples;
+}
+
+std::vector<NamedExpression> expressions_from(const std::optional<Deferred>& table) {
   std::vector<NamedExpression> all;
   if (!table) return all;
   for (const auto& [name, setting] : table->entries()) all.push_back({name, setting.text()});
   return all;
-}
-
-std::vector<double> edges_from(const Setting& setting) {
-  std::vector<double> edges;
-  for (const auto& edge : setting.list()) edges.push_back(edge.number());
-  if (edges.size() < 2 || std::ranges::adjacent_find(edges, std::greater_equal()) != edges.end())
-    setting.refuse("at least two edges, in rising order");
-  return edges;
 }
 
 /// Reads `slices`. `bins` are the first variable's: one list of edges for all slices, or one for
@@ -109,14 +93,12 @@ std::vector<double> edges_from(const Setting& setting) {
 BinnedObservable::Slices slices_from(const Setting& table, const Setting& bins, bool is_nested) {
   if (!table.is_table())
     table.refuse(R"x(a table, as in { from = "abs(rapidity(Z))", bins = [0, 1, 2.5] })x");
-  table.allow({"from", "bins", "unit"});
-  BinnedObservable::Slices slices{table["from"].text(), edges_from(table["bins"])};
-  if (const auto unit = table.find("unit")) slices.unit = unit->text();
+  auto slices = slice_keys().read(table);
   const std::size_t count = slices.edges.size() - 1;
   const auto lists = is_nested ? bins.list() : std::vector(count, bins);
   if (lists.size() != count)
     bins.refuse(formatted("one list of edges, or one for each of the {} slices", count));
-  std::ranges::transform(lists, std::back_inserter(slices.own_edges), edges_from);
+  std::ranges::transform(lists, std::back_inserter(slices.own_edges), rising_edges().read);
   return slices;
 }
 
@@ -126,16 +108,14 @@ void read_observables(const Setting& table, const Json& json, CrossSectionSpec& 
     check_sample_name(name, setting, {"fiducial", "covariance", "correlation"});
     if (!setting.is_table())
       setting.refuse(R"x(a table, as in { from = "pt(Z)", bins = [0, 50, 200] })x");
-    setting.allow({"from", "bins", "unit", "slices"});
-    BinnedObservable observable{name, setting["from"].text()};
-    const auto edges = setting["bins"];
-    if (const auto slices = setting.find("slices")) {
-      const bool is_nested = !edges.list().empty() && json[name]["bins"][0].is_array();
-      observable.slices = slices_from(*slices, edges, is_nested);
+    auto observable = observable_keys().read(setting, {{name}});
+    const Deferred& edges = *observable.given_edges;
+    if (observable.given_slices) {
+      const bool is_nested = !edges.list().empty() && edges.in(json[name])[0].is_array();
+      observable.slices = slices_from(*observable.given_slices, edges, is_nested);
     } else {
-      observable.edges = edges_from(edges);
+      observable.edges = rising_edges().read(edges);
     }
-    if (const auto unit = setting.find("unit")) observable.unit = unit->text();
     bins += observable.bins();
     spec.observables.push_back(std::move(observable));
   }
@@ -163,12 +143,12 @@ void check_restated(const Json& nominal, const Json& changes, SampleSpec::Role r
 /// Reads the members of systematic sources, which change the card's nominal samples.
 class MemberReader {
  public:
-  MemberReader(const Json& card, const CrossSectionSpec& spec)
-      : samples_{{"simulation", {&card["simulation"], &spec.simulation}},
+  MemberReader(const CrossSectionTables& tables, const Json& card, const CrossSectionSpec& spec)
+      : samples_{{"simulation", {&card[spec.simulation.name], &spec.simulation}},
                  {"data", {&card[spec.data[0].name], spec.data.data()}}} {
     for (const auto& sample : spec.backgrounds) {
       const auto name = sample.name.substr(sample.name.find('.') + 1);
-      samples_[name] = {&card["backgrounds"][name], &sample};
+      samples_[name] = {&tables.backgrounds->in(card)[name], &sample};
     }
     for (const auto& entry : samples_) names_.push_back(entry.first);
   }
@@ -200,41 +180,35 @@ class MemberReader {
   std::vector<std::string> names_;
 };
 
-/// Reads the rule of a source that lists its `members`.
-void read_rule(const Setting& table, SystematicSpec& source) {
-  constexpr std::size_t first = 2;  // The rules before it follow from `up` and `down`.
-  const std::vector names(spellings<SourceRule>().begin() + first, spellings<SourceRule>().end());
-  const auto rule = table.find("rule");
-  if (!rule)
-    throw InputError("{} has many members, so give its rule: {}", table.path(), join(names));
-  source.rule = static_cast<SourceRule>(first + rule->choice(names));
+/// Takes the rule of a source that lists its members.
+void read_rule(const Setting& table, const SystematicEntry& entry, SystematicSpec& source) {
+  if (!entry.rule)
+    throw InputError("{} has many members, so give its rule: {}", table.path(),
+                     join(named_rules()));
+  source.rule = *entry.rule;
   const std::size_t count = source.members.size();
   if (count < (source.rule == SourceRule::hessian ? 1 : 2)) {
     throw InputError("{} has {} member(s), too few for the rule '{}'", table.path(), count,
-                     rule->text());
+                     spelling(source.rule));
   }
   if (source.rule == SourceRule::hessian_pairs && count % 2 != 0) {
     throw InputError(
         "{} has {} members, which are not pairs; leave the central one out, as in [{{1..}}]",
         table.path(), count);
   }
-  if (const auto level = table.find("confidence_level")) {
-    if (source.rule != SourceRule::hessian && source.rule != SourceRule::hessian_pairs)
-      throw InputError("{} is only for the rules hessian and hessian_pairs", level->path());
-    source.scale = 1 / normal_quantile(0.5 + level->number(50, 99.9) / 200);
-  }
+  if (entry.confidence_level)
+    source.scale = 1 / normal_quantile(0.5 + *entry.confidence_level / 200);
 }
 
-void read_systematics(const Json& card, CrossSectionSpec& spec) {
-  const MemberReader read_member(card, spec);
+void read_systematics(const CrossSectionTables& tables, const Json& card, CrossSectionSpec& spec) {
+  const MemberReader read_member(tables, card, spec);
   std::set<std::string> taken;
-  for (const auto& [name, table] : Setting(card["systematics"], "systematics").entries()) {
+  for (const auto& [name, table] : tables.systematics->entries()) {
     check_sample_name(name, table,
                       {"data", "simulation", "training", "prior", "luminosity", "total"});
-    table.allow(
-        {"up", "down", "alternative", "each", "members", "rule", "confidence_level", "profile"});
-    const Json& json = card["systematics"][name];
-    SystematicSpec source{name};
+    const auto entry = systematic_keys().read(table);
+    const Json& json = tables.systematics->in(card)[name];
+    SystematicSpec source{.name = name, .profile = entry.profile};
     const auto add = [&](const std::string& member, std::vector<SampleSpec> samples) {
       source.members.push_back(member);
       spec.variations.push_back({name, member, std::move(samples)});
@@ -243,32 +217,31 @@ void read_systematics(const Json& card, CrossSectionSpec& spec) {
                          spec.variations.back().name(), name);
       }
     };
-    const auto members = table.find("members"), alternative = table.find("alternative");
-    const bool has_sides = json.contains("up") || json.contains("down");
+    const auto &members = entry.members, &alternative = entry.alternative;
+    const bool has_sides = entry.up || entry.down;
     if (int{has_sides} + int{members.has_value()} + int{alternative.has_value()} != 1 ||
-        json.contains("each")) {
+        entry.each) {
       table.refuse("one of: `up` or `down` or both; `alternative`; `each`; `members`");
     }
     if (members) {
       for (const auto& [member, changes] : members->entries()) {
         if (!is_plain_name(member))
           throw InputError("{}: a name has up to 80 letters, digits and _", changes.path());
-        add(member, read_member(changes, json["members"][member]));
+        add(member, read_member(changes, members->in(json)[member]));
       }
-      read_rule(table, source);
+      read_rule(table, entry, source);
     } else {
       if (alternative) {
-        add("up", {sample_from(json["alternative"], spec.simulation.name, Role::simulation,
+        add("up", {sample_from(alternative->in(json), spec.simulation.name, Role::simulation,
                                alternative->path())});
       }
+      // The sides keep the order in which the card has them.
       for (const auto& [key, changes] : table.entries()) {
-        if (key == "up" || key == "down") add(key, read_member(changes, json[key]));
-        if (key == "rule" || key == "confidence_level")
-          throw InputError("{} is for a source with `each` or `members`", changes.path());
+        if ((entry.up && key == entry.up->key) || (entry.down && key == entry.down->key))
+          add(key, read_member(changes, json[key]));
       }
       source.rule = source.members.size() == 2 ? SourceRule::up_down : SourceRule::one_sided;
     }
-    if (const auto profile = table.find("profile")) source.profile = profile->flag();
     if (source.profile && !has_sides)
       throw InputError("{}.profile is for a source with `up` or `down`", table.path());
     spec.systematics.push_back(std::move(source));
@@ -296,19 +269,22 @@ std::map<std::string, std::vector<double>> given_bins(const Json& json, const st
   return all;
 }
 
-void read_predictions(const Json& json, CrossSectionSpec& spec) {
-  for (const auto& [name, table] : Setting(json, "predictions").entries()) {
+void read_predictions(const Setting& all, const Json& json, CrossSectionSpec& spec) {
+  for (const auto& [name, table] : all.entries()) {
     check_sample_name(name, table, {"simulation"});
     PredictionSpec prediction{name};
     if (table.find("files")) {
       prediction.sample = sample_from(json[name], table.path(), Role::prediction, table.path());
     } else {
-      if (!table.find("values")) table.refuse("either `files` or `values`");
-      table.allow({"values", "errors"});
-      prediction.values = given_bins(json[name]["values"], table["values"].path(), -1e300, spec);
-      if (prediction.values.empty()) table["values"].refuse("a list for at least one observable");
-      if (const auto errors = table.find("errors"))
-        prediction.errors = given_bins(json[name]["errors"], errors->path(), 0, spec);
+      const auto has = [&](const std::string& key) { return json[name].contains(key); };
+      if (std::ranges::none_of(prediction_keys().names(), has))
+        table.refuse("either `files` or `values`");
+      const auto entry = prediction_keys().read(table);
+      prediction.values =
+          given_bins(entry.values->in(json[name]), entry.values->path(), -1e300, spec);
+      if (prediction.values.empty()) entry.values->refuse("a list for at least one observable");
+      if (entry.errors)
+        prediction.errors = given_bins(entry.errors->in(json[name]), entry.errors->path(), 0, spec);
       for (const auto& [observable, errors] : prediction.errors) {
         if (!prediction.values.contains(observable))
           throw InputError("{} has errors of {}, but no values", table.path(), observable);
@@ -319,21 +295,19 @@ void read_predictions(const Json& json, CrossSectionSpec& spec) {
 }
 
 void read_luminosity(const Setting& table, CrossSectionSpec& spec) {
-  table.allow({"inverse_fb", "inverse_pb", "uncertainty"});
-  const auto femto = table.find("inverse_fb"), pico = table.find("inverse_pb");
+  const auto [femto, pico, uncertainty] = luminosity_keys().read(table);
   if (femto.has_value() == pico.has_value()) table.refuse("either inverse_fb or inverse_pb");
-  spec.luminosity = (femto ? 1000 : 1) * takes::positive().read(femto ? *femto : *pico);
-  if (const auto found = table.find("uncertainty"))
-    spec.luminosity_uncertainty = found->number(0, 0.5);
+  spec.luminosity = femto ? 1000 * *femto : *pico;
+  spec.luminosity_uncertainty = uncertainty;
 }
 
-void read_options(const Setting& card, CrossSectionSpec& spec) {
-  if (const auto s = card.find("method")) spec = method_keys().read(*s, spec);
-  if (const auto s = card.find("uncertainties")) spec = uncertainty_keys().read(*s, spec);
-  if (const auto s = card.find("checks")) spec = check_keys().read(*s, spec);
-  if (const auto s = card.find("output")) {
-    spec = output_keys().read(*s, spec);
-    if (const auto rivet = s->find("rivet")) check_sample_name(spec.rivet, *rivet);
+void read_options(const CrossSectionTables& tables, CrossSectionSpec& spec) {
+  if (tables.method) spec = method_keys().read(*tables.method, spec);
+  if (tables.uncertainties) spec = uncertainty_keys().read(*tables.uncertainties, spec);
+  if (tables.checks) spec = check_keys().read(*tables.checks, spec);
+  if (tables.output) {
+    spec = output_keys().read(*tables.output, spec);
+    if (const auto rivet = tables.output->find("rivet")) check_sample_name(spec.rivet, *rivet);
   }
 }
 
@@ -353,33 +327,22 @@ CrossSectionSpec cross_section_from_json(const Json& card) {
         "this is the card of a training; `xsec` has one of its own, which names this one as its "
         "`analysis` (see docs/xsec.md)");
   }
-  top.allow({"task", "analysis", "set", "corrections", "luminosity", "data", "pseudo_data",
-             "simulation", "backgrounds", "fiducial", "observables", "systematics", "predictions",
-             "stress", "method", "uncertainties", "checks", "output"});
-  CrossSectionSpec spec{top["analysis"].text()};
-  if (const auto found = top.find("set")) spec.overrides = found->texts();
-  if (const auto found = top.find("corrections")) spec.corrections = found->text();
-  read_luminosity(top["luminosity"], spec);
+  const auto tables = cross_section_keys().read(top);
+  CrossSectionSpec spec{tables.analysis, tables.overrides, tables.corrections};
+  read_luminosity(*tables.luminosity, spec);
 
-  if (card.contains("data") == card.contains("pseudo_data")) {
-    throw InputError("give either [data] or [pseudo_data]");
-  }
-  const std::string data = card.contains("data") ? "data" : "pseudo_data";
-  spec.data = backgrounds_from(card[data], data + ".backgrounds");
-  spec.data.insert(
-      spec.data.begin(),
-      sample_from(card[data], data, data == "data" ? Role::data : Role::pseudo_data, data));
-  const auto simulation = top["simulation"].path();
-  spec.simulation = sample_from(card[simulation], simulation, Role::simulation, simulation);
-  spec.backgrounds = backgrounds_from(card, "backgrounds");
+  spec.data = data_from(tables, card);
+  const Deferred& simulation = *tables.simulation;
+  spec.simulation =
+      sample_from(simulation.in(card), simulation.key, Role::simulation, simulation.path());
+  spec.backgrounds = backgrounds_from(tables.backgrounds, card);
 
-  spec.fiducial = expressions_from(top.find("fiducial"));
-  spec.stresses = expressions_from(top.find("stress"));
-  const auto observables = top["observables"];
-  read_observables(observables, card["observables"], spec);
-  if (card.contains("systematics")) read_systematics(card, spec);
-  if (card.contains("predictions")) read_predictions(card["predictions"], spec);
-  read_options(top, spec);
+  spec.fiducial = expressions_from(tables.fiducial);
+  spec.stresses = expressions_from(tables.stress);
+  read_observables(*tables.observables, tables.observables->in(card), spec);
+  if (tables.systematics) read_systematics(tables, card, spec);
+  if (tables.predictions) read_predictions(*tables.predictions, tables.predictions->in(card), spec);
+  read_options(tables, spec);
   for (const auto& source : spec.systematics) {
     if (source.profile && spec.method != UnfoldingMethod::fit)
       throw InputError("systematics.{}.profile needs method.name = \"fit\"", source.name);

@@ -67,7 +67,7 @@ struct Adaptation {
   std::vector<RecoAgreement> reco;  ///< The worst first.
 };
 
-// For base/bytes.hpp.
+// These let `pack` and `unpack` (base/bytes.hpp) take the results.
 inline auto fields(Estimate& a) { return std::tie(a.value, a.error); }
 inline auto fields(Convergence::Step& a) { return std::tie(a.change, a.chi2); }
 inline auto fields(Convergence& a) { return std::tie(a.steps, a.moments, a.is_converged); }

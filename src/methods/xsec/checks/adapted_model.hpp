@@ -26,7 +26,7 @@ struct AdaptedModel {
     bool is_shown = false;  ///< It is the card's, or has been reweighted.
     std::vector<double> edges;
     Distribution simulated;   ///< The simulation's truth.
-    Distribution reweighted;  ///< The same, reweighted.
+    Distribution reweighted;  ///< The simulation's truth, reweighted.
     Distribution before;      ///< The data, unfolded by the given model.
     Distribution after;       ///< The data, unfolded by the adapted model.
     Distribution closure;     ///< The reweighted simulation, unfolded by the adapted model.
@@ -38,8 +38,8 @@ struct AdaptedModel {
 
   /// One unfolding of data and simulation, and a classifier between the two results.
   struct Round {
-    double significance = 0;      ///< That of the difference in held-out events.
-    double spread = 0;            ///< That of its log weights, as far as they hold there.
+    double significance = 0;      ///< The significance of the difference in held-out events.
+    double spread = 0;            ///< The spread of its log weights, as far as they hold there.
     std::vector<double> medians;  ///< One for each observable of the unfolded data.
   };
 

@@ -21,7 +21,7 @@ Check closure_check(const CrossSections::Closure& closure,
     check.is_possible = false;
     return check;
   }
-  const auto indices = observable.places();
+  const auto indices = observable.bin_indices();
   std::vector<double> gaps(indices.size());
   for (std::size_t i = 0; i < gaps.size(); ++i) {
     gaps[i] = closure.values[indices[i]] - closure.truth[indices[i]];

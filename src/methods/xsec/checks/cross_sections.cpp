@@ -87,7 +87,7 @@ std::size_t CrossSections::Observable::bins() const {
   return count;
 }
 
-std::vector<std::size_t> CrossSections::Observable::places() const {
+std::vector<std::size_t> CrossSections::Observable::bin_indices() const {
   std::vector<std::size_t> all(bins());
   std::iota(all.begin(), all.end(), first);
   return all;

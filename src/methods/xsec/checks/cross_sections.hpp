@@ -37,7 +37,8 @@ struct CrossSections {
     bool is_normalised = false;
 
     [[nodiscard]] std::size_t bins() const;
-    [[nodiscard]] std::vector<std::size_t> places() const;
+    /// Returns the indices of its bins among those of all observables.
+    [[nodiscard]] std::vector<std::size_t> bin_indices() const;
     /// Returns each slice as a spectrum in one variable, or else this one itself.
     [[nodiscard]] std::vector<Observable> panels() const;
     /// Returns the name, with "-slice2" for the third panel and "-normalised" where that applies.
@@ -72,7 +73,7 @@ struct CrossSections {
   struct Prediction {
     std::string name;
     BinValues values;        ///< NaN for a spectrum that it does not predict.
-    DenseMatrix covariance;  ///< Its own statistical one, or from its given errors.
+    DenseMatrix covariance;  ///< It is statistical, or made from the given errors.
     bool has_rate = true;    ///< Otherwise only its shapes mean something.
 
     [[nodiscard]] bool covers(const Observable& observable) const;
@@ -94,7 +95,7 @@ struct CrossSections {
     BinValues truth;
     /// The covariance of their difference, from chance alone and with the method's uncertainties.
     DenseMatrix statistical, covariance;
-    std::optional<std::size_t> replicas;  ///< Where those are estimated from so many.
+    std::optional<std::size_t> replicas;  ///< The number of replicas behind those, if any.
   };
 
   struct Alternative {
@@ -114,8 +115,8 @@ struct CrossSections {
   double observed_events = 0;
   double background_events = 0;
   // Shares of the reweighted simulation.
-  double fakes = 0;         ///< Among the selected events.
-  double efficiency = 0;    ///< Among the fiducial events.
+  double fakes = 0;         ///< Their share of the selected events.
+  double efficiency = 0;    ///< The selected share of the fiducial events.
   double extrapolated = 0;  ///< The fiducial events where hardly any is selected.
 
   std::vector<Source> sources;
@@ -129,8 +130,8 @@ struct CrossSections {
   Verdict verdict;
 
   std::vector<Comparison> comparisons;
-  /// The same bins, each over the sum of its spectrum. It has values, truth, predictions, sources
-  /// and comparisons.
+  /// These results, with each bin divided by the sum of its spectrum. They have values, truth,
+  /// predictions, sources and comparisons.
   std::shared_ptr<const CrossSections> normalised;
 
   /// Returns the observables after the fiducial one, without any that is normalised and has one
@@ -144,7 +145,7 @@ struct CrossSections {
   [[nodiscard]] std::string bin_name(std::size_t index) const;
 };
 
-// For base/bytes.hpp.
+// These let `pack` and `unpack` (base/bytes.hpp) take the results.
 inline auto fields(CrossSections::Observable::Slice& a) { return std::tie(a.low, a.high, a.edges); }
 inline auto fields(CrossSections::Observable& a) {
   return std::tie(a.name, a.expression, a.unit, a.edges, a.first, a.slice_expression, a.slice_unit,

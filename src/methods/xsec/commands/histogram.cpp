@@ -226,7 +226,7 @@ void warn_of_thin_bins(const WeightSums& sums, const Monitor& monitor) {
 Json test_json(const CrossSections& result, std::span<const std::size_t> replicas,
                const Monitor& monitor) {
   constexpr double tolerated_bias = 1.25;
-  auto indices = result.observables[1].places();
+  auto indices = result.observables[1].bin_indices();
   if (result.observables[1].is_normalised) indices.pop_back();
   if (indices.empty()) {
     if (!result.predictions.empty()) throw InputError("one normalised bin leaves nothing to test");
@@ -285,7 +285,7 @@ std::string histogram(const HistogramOptions& options, const Monitor& monitor) {
   const auto replicas = replica_counts(result);
   if (options.normalised) result = normalised(result, sources.systematics);
 
-  const auto indices = result.observables[1].places();
+  const auto indices = result.observables[1].bin_indices();
   Json json{{"values", std::vector(result.values.begin() + 1, result.values.end())},
             {"covariance", result.covariance().part(indices).values},
             {"sources", Json::object()},

@@ -10,7 +10,7 @@ namespace unsmear {
 
 struct HistogramOptions {
   std::filesystem::path weights;  ///< The weights.h5 of `xsec`.
-  std::string expression;         ///< In its truth columns.
+  std::string expression;         ///< An expression in that file's truth columns.
   std::vector<double> bins;       ///< The edges.
   std::string slice_expression;   ///< A second variable, or empty.
   std::vector<double> slice_bins;

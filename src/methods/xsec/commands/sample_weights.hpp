@@ -41,8 +41,8 @@ class SampleRows {
   /// Returns the columns of one of the weightings.
   [[nodiscard]] Weights weights(const SampleSpec& spec) const;
 
-  Rows reco;   ///< Without rows for a prediction.
-  Rows truth;  ///< The same rows, unless the truth has files of its own.
+  Rows reco;   ///< A prediction has no reco rows.
+  Rows truth;  ///< These equal `reco`, unless the truth has files of its own.
   /// For each reco row, its truth row or `Dataset::no_truth`.
   std::vector<std::size_t> truth_rows;
 };

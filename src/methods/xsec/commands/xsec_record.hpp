@@ -12,7 +12,7 @@ namespace unsmear {
 
 /// The context that all work units share.
 struct XsecRecord {
-  std::string card;  ///< Its tables, as JSON.
+  std::string card;  ///< The card's tables, as JSON.
   std::uint64_t seed = 1;
   CrossSections nominal;
   std::vector<std::pair<std::string, std::string>> facts;

@@ -25,8 +25,8 @@ class OmnifoldPrior {
  private:
   const Omnifold* omnifold_;
   std::vector<double> nominal_, converged_;
-  OmnifoldWeights reweighted_;  ///< With the nominal result as the simulation.
-  DenseMatrix roughness_;       ///< That of log f, in narrow bins of each variable.
+  OmnifoldWeights reweighted_;  ///< The weights that take the nominal result as the simulation.
+  DenseMatrix roughness_;       ///< The roughness of log f, in narrow bins of each variable.
 };
 
 }  // namespace unsmear

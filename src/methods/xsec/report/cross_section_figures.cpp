@@ -45,7 +45,7 @@ Figure figure_of(const std::string& kind, const std::string& heading,
 std::vector<double> over(const Observable& observable, const BinValues& values,
                          const BinValues& reference, double scale = 1) {
   std::vector<double> ratios(observable.bins());
-  for (const auto i : observable.places()) {
+  for (const auto i : observable.bin_indices()) {
     if (reference[i] > 0) ratios[i - observable.first] = scale * values[i] / reference[i];
   }
   return ratios;

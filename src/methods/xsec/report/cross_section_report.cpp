@@ -39,7 +39,7 @@ std::vector<TableRow> values_table(const CrossSections& result) {
   }
   for (const auto& observable : result.observables) {
     const auto values = observable.densities(result.values);
-    for (const auto i : observable.places()) {
+    for (const auto i : observable.bin_indices()) {
       rows.push_back({formatted("{}: {}", i, result.bin_name(i)),
                       formatted("{:.4g}", values[i - observable.first]),
                       observable.density_unit()});

@@ -135,10 +135,10 @@ TableText text_of_rows(Json table) {
 class CovarianceTables {
  public:
   /// The bins go by their names where a table then fits, and otherwise by their numbers.
-  CovarianceTables(const CrossSections& result, std::vector<std::size_t> places)
-      : result_(result), indices_(std::move(places)) {
-    for (const auto place : indices_)
-      lines_.push_back("      - " + yaml_text({{"value", result.bin_name(place)}}));
+  CovarianceTables(const CrossSections& result, std::vector<std::size_t> indices)
+      : result_(result), indices_(std::move(indices)) {
+    for (const auto bin : indices_)
+      lines_.push_back("      - " + yaml_text({{"value", result.bin_name(bin)}}));
     is_numbered_ = table_size() > max_table_bytes;
     for (std::size_t i = 0; is_numbered_ && i < lines_.size(); ++i)
       lines_[i] = formatted("      - value: {}\n", indices_[i]);
@@ -232,9 +232,9 @@ class Submission {
   std::vector<std::pair<std::string, std::string>> finish(const CrossSections& result) && {
     if (is_numbered_) {
       std::string numbers, names;
-      for (std::size_t place = 0; place < result.values.size(); ++place) {
-        numbers += formatted("      - value: {}\n", place);
-        names += "      - " + yaml_text({{"value", result.bin_name(place)}});
+      for (std::size_t bin = 0; bin < result.values.size(); ++bin) {
+        numbers += formatted("      - value: {}\n", bin);
+        names += "      - " + yaml_text({{"value", result.bin_name(bin)}});
       }
       add_file("Numbers of the bins", "The bins of the covariance tables.", "COV",
                "independent_variables:\n  - header: {name: \"Bin\"}\n    values:\n" + numbers +
@@ -271,9 +271,10 @@ class Submission {
 };
 
 std::vector<std::size_t> bin_indices_of(std::span<const Observable> observables) {
-  std::vector<std::size_t> places;
-  for (const auto& own : observables) std::ranges::copy(own.places(), std::back_inserter(places));
-  return places;
+  std::vector<std::size_t> indices;
+  for (const auto& own : observables)
+    std::ranges::copy(own.bin_indices(), std::back_inserter(indices));
+  return indices;
 }
 
 void add_covariances(Submission& submission, const CrossSections& result) {

@@ -57,7 +57,7 @@ void write_panel(TDirectory& folder, const CrossSections& result, const Observab
     write_spectrum(folder, "prediction_" + own.name, panel, own.values, errors_of(own.covariance));
   }
   for (const auto& [name, covariance] : covariances)
-    write_matrix(folder, "covariance_" + name, covariance.part(panel.places()), panel.edges);
+    write_matrix(folder, "covariance_" + name, covariance.part(panel.bin_indices()), panel.edges);
   // Replicas are many, and anyone can normalise them.
   if (panel.is_normalised) return;
   TDirectory& variants = *folder.mkdir("variants");
@@ -82,7 +82,7 @@ void write_result(TDirectory& top, const CrossSections& result) {
   for (auto& entry : covariances) entry.second = result.of_densities(entry.second);
 
   std::vector<std::string> labels;
-  std::vector<double> places{0};
+  std::vector<double> edges{0};
   for (const auto& observable : result.observables) {
     TDirectory& folder = *top.mkdir(observable.name.c_str());
     for (std::size_t k = 0; const auto& panel : observable.panels()) {
@@ -91,15 +91,15 @@ void write_result(TDirectory& top, const CrossSections& result) {
                                                              panel.slice_name().c_str());
       write_panel(own, result, panel, errors, statistical, covariances);
     }
-    for (const auto place : observable.places()) {
-      labels.push_back(result.bin_name(place));
-      places.push_back(static_cast<double>(place + 1));
+    for (const auto bin : observable.bin_indices()) {
+      labels.push_back(result.bin_name(bin));
+      edges.push_back(static_cast<double>(bin + 1));
     }
   }
   TDirectory& all = *top.mkdir("covariance");
   for (const auto& [name, covariance] : covariances)
-    write_matrix(all, name, covariance, places, labels);
-  write_matrix(top, "correlation", correlation_of(covariances[0].second), places, labels);
+    write_matrix(all, name, covariance, edges, labels);
+  write_matrix(top, "correlation", correlation_of(covariances[0].second), edges, labels);
 }
 
 }  // namespace

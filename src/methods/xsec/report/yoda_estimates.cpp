@@ -28,9 +28,9 @@ std::vector<YODA::Estimate> estimates_of(const CrossSections& result,
     auto up = panel.densities(source.up.empty() ? errors_of(source.covariance) : source.up);
     auto down = source.down.empty() ? up : panel.densities(source.down);
     for (std::size_t i = 0; i < values.size(); ++i) {
-      const std::size_t place = panel.first + i;
+      const std::size_t bin = panel.first + i;
       if (source.labels.size() == 1) {
-        const bool rises = source.variants[0][place] > result.values[place];
+        const bool rises = source.variants[0][bin] > result.values[bin];
         up[i] *= rises == (source.labels[0] != "down") ? 1 : -1;
       }
       estimates[i].setErr({source.down.empty() ? -up[i] : down[i], up[i]}, source.label());
