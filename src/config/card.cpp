@@ -79,13 +79,15 @@ Analysis override_reading(const Analysis& analysis, std::span<const std::string>
     return tables;
   };
   auto changed = checked(overridden(analysis_json(analysis), overrides));
-  if (trained_part(changed) != trained_part(analysis)) {
-    throw InputError(
-        "--set cannot change what the training has fixed; it takes data, define, selection, "
-        "{}, and the source of an existing object or parameter",
-        open.listed);
-  }
+  if (trained_part(changed) != trained_part(analysis)) refuse_fixed_change(open);
   return changed;
+}
+
+void refuse_fixed_change(const OpenKeys& open) {
+  throw InputError(
+      "--set cannot change what the training has fixed; it takes data, define, selection, "
+      "{}, and the source of an existing object or parameter",
+      open.listed);
 }
 
 std::string card_text(const Analysis& analysis) {

@@ -26,6 +26,9 @@ struct OpenKeys {
 Analysis override_reading(const Analysis& analysis, std::span<const std::string> overrides,
                           const OpenKeys& open = {});
 
+/// Throws the InputError for an override of what the training has fixed.
+[[noreturn]] void refuse_fixed_change(const OpenKeys& open);
+
 /// Returns the analysis as a card that `read_card` takes.
 std::string card_text(const Analysis& analysis);
 

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include "unsmear/base/event_source.hpp"
 #include "unsmear/base/monitor.hpp"
 
 namespace unsmear {

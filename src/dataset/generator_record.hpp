@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "unsmear/base/event_source.hpp"
 
 namespace unsmear {
 

@@ -24,7 +24,8 @@ auto with_type(Storage storage, const Action& action) {
   if (storage == Storage::float32) return action(float());
   if (storage == Storage::float64) return action(double());
   if (storage == Storage::int32) return action(std::int32_t());
-  return is_unsigned(storage) ? action(std::uint64_t()) : action(std::int64_t());
+  if (is_unsigned(storage)) return action(std::uint64_t());
+  return action(std::int64_t());
 }
 
 std::size_t size_of(Storage storage);

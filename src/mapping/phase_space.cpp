@@ -8,7 +8,7 @@ namespace unsmear {
 namespace {
 
 const maps::Map& base_of(const Step& step) {
-  return std::visit([](const maps::Map& map) -> const maps::Map& { return map; }, step);
+  return *std::visit([](const maps::Map& map) { return &map; }, step);
 }
 
 /// Returns the cut that holds for a particle in whichever place it is sorted.

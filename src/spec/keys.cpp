@@ -59,7 +59,9 @@ Takes<std::size_t> one_of(const std::vector<std::string>& names) {
 }  // namespace takes
 
 bool KeyHelp::is_blank(const Json& value) const {
-  return value.is_null() || (!is_required && value == initial && (value.empty() || value == ""));
+  return value.is_null() ||
+         (!is_required && value == initial &&
+          (value.empty() || (value.is_string() && value.get_ref<const std::string&>().empty())));
 }
 
 std::string manual_table(const std::string& title, const std::vector<KeyHelp>& keys) {

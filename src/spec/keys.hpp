@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include <tuple>
 #include "unsmear/base/setting.hpp"
 
 // Each key of a card's table is declared once, as a `Key`. Reading, writing, the suggestions for a
@@ -60,6 +61,7 @@ struct KeyHelp {
   std::string default_text;  ///< It replaces that, where the default depends on something.
   std::string need;          ///< What it has no effect without.
   bool is_required = false;
+  bool is_open = false;  ///< Whether it may change after the training.
 
   /// Returns whether a card need not state this value, as it says nothing.
   [[nodiscard]] bool is_blank(const Json& value) const;
@@ -80,7 +82,7 @@ struct Deferred : Setting {
 template <class Spec>
 struct Key {
   template <class Member, class Owner, class T>
-  Key(const char* name, Member Owner::* member, Takes<T> takes, const char* meaning)
+  Key(const char* name, Member Owner::* member, const Takes<T>& takes, const char* meaning)
       : help{name, takes.text, meaning, card_value(Owner{}.*member)},
         read([member, read = takes.read](const Setting& value, Spec& spec) {
           spec.*member = read(value);
@@ -104,6 +106,11 @@ struct Key {
     help.default_text = text;
     return std::move(*this);
   }
+  /// Lets `--set` change the key for a model that is trained already.
+  Key after_training() && {
+    help.is_open = true;
+    return std::move(*this);
+  }
   /// Declares a requirement. Unless the `condition` holds, the key is refused and is not written.
   Key needs(const char* text, std::function<bool(const Spec&)> condition) && {
     help.need = text;
@@ -125,20 +132,33 @@ struct KeyTable {
   std::string title;  ///< Its title in the manual, such as "[network]".
   std::vector<Key<Spec>> keys;
 
-  [[nodiscard]] std::vector<std::string> names() const {
+  /// Returns the names of the keys that are `wanted`.
+  [[nodiscard]] std::vector<std::string> names(const std::function<bool(const Key<Spec>&)>& wanted =
+                                                   [](const Key<Spec>&) { return true; }) const {
     std::vector<std::string> all;
-    all.reserve(keys.size());
-    for (const auto& key : keys) all.push_back(key.help.name);
+    for (const auto& key : keys) {
+      if (wanted(key)) all.push_back(key.help.name);
+    }
     return all;
+  }
+
+  /// Returns the names of the keys that may change after the training.
+  [[nodiscard]] std::vector<std::string> open_names() const {
+    return names([](const Key<Spec>& key) { return key.help.is_open; });
   }
 
   /// Changes `spec` where the `table` has a key. Then `settle` may fill in defaults that depend on
   /// other keys. Throws InputError for a key that is unknown, missing, wrong or without effect.
   [[nodiscard]] Spec read(const Setting& table, Spec spec = {},
                           const std::function<void(Spec&)>& settle = {}) const {
-    table.allow(names());
     for (const auto& key : keys) {
-      if (key.help.is_required || table.find(key.help.name)) key.read(table[key.help.name], spec);
+      if (const auto value = table.find(key.help.name)) key.read(*value, spec);
+    }
+    // Only keys that this table can use are suggested in place of an unknown one.
+    table.allow(names(
+        [&](const Key<Spec>& key) { return key.applies(spec) || table.find(key.help.name); }));
+    for (const auto& key : keys) {
+      if (key.help.is_required) std::ignore = table[key.help.name];
     }
     if (settle) settle(spec);
     for (const auto& key : keys) {

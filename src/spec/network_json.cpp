@@ -267,6 +267,8 @@ void read_networks(const Setting& card, Analysis& analysis) {
 
 void write_networks(const Analysis& analysis, Json& card) {
   card["network"] = network_keys().write(analysis.network);
+  if (analysis.task == Task::tag || analysis.task == Task::measure)
+    card["network"].erase("ensemble");
   card["training"] = training_keys().write(analysis.training);
   if (!analysis.mmd.masses.empty()) card["mmd"] = mmd_keys().write(analysis.mmd);
 }

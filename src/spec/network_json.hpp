@@ -1,5 +1,6 @@
 #pragma once
 
+#include "unsmear/spec/analysis.hpp"
 #include "unsmear/spec/keys.hpp"
 
 // The card's [network], [training] and [mmd].

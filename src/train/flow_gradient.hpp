@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "unsmear/kernels/packed_mlp.hpp"
+#include "unsmear/nn/flow_layout.hpp"
 
 namespace unsmear {
 

@@ -8,9 +8,7 @@
 namespace unsmear::test {
 namespace {
 
-using testing::DoubleNear;
 using testing::HasSubstr;
-using testing::Pointwise;
 
 /// Signal peaks in a flat mass, and is higher in x, which also rises with the mass.
 class TaggedJets : public Program {

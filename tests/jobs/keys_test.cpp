@@ -53,11 +53,18 @@ TEST(Keys, NameWhatIsWrong) {
   for (const auto& [text, message] :
        {std::pair{"{}", "oven.dish is missing"},
         {R"({"dish": "pie", "heet": 1})", "did you mean 'heat'"},
+        {R"({"dsh": "pie"})", "did you mean 'dish'"},
+        {R"({"dish": "pie", "fan": true, "sped": 1})", "did you mean 'speed'"},
         {R"({"dish": "pie", "heat": 300})", "oven.heat is 300; give a number from"},
         {R"({"dish": "pie", "speed": 2})", "oven.speed needs oven.fan = true"}}) {
     EXPECT_THAT([&] { oven(text); },
                 testing::ThrowsMessage<InputError>(testing::HasSubstr(message)));
   }
+}
+
+TEST(Keys, SuggestNoneThatWouldBeRefused) {
+  EXPECT_THAT([] { oven(R"({"dish": "pie", "sped": 1})"); },
+              testing::ThrowsMessage<InputError>(testing::Not(testing::HasSubstr("speed"))));
 }
 
 TEST(Keys, MakeATableForTheManual) {

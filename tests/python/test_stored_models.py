@@ -22,6 +22,7 @@ CASES = {
     "gan_1": ("unfold", "gan_1", "zw", {"samples": 3}),
     "fold_1": ("fold", "fold_1", "zw", {"samples": 3}),
     "generate_1": ("generate", "generate_1", "count", {}),
+    "generate_3": ("generate", "generate_3", "count", {}),
     "vae_1": ("generate", "vae_1", "count", {}),
     "tag_1": ("tag", "tag_1", "wtag", {"working_point": 50}),
     "tag_2": ("tag", "tag_2", "zw", {"working_point": 50}),

@@ -7,6 +7,7 @@
 #include "support/toy_process.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/tensor_file.hpp"
+#include "unsmear/runtime/model_file.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -284,8 +285,11 @@ TEST_F(ToyModel, NamesWhatIsWrongWithAFile) {
   for (const std::size_t size : {std::size_t{0}, std::size_t{100}, bytes.size() - 1}) {
     EXPECT_THAT([&] { Model::parse(bytes.substr(0, size)); }, refuses("truncated"));
   }
-  EXPECT_THAT([&] { Model::parse(changed([](Json& json) { json["format_version"] = 3; })); },
-              refuses("newer"));
+  EXPECT_THAT(
+      [&] {
+        Model::parse(changed([](Json& json) { json["format_version"] = format_version + 1; }));
+      },
+      refuses("newer"));
   EXPECT_THAT([] { Model::parse("task = \"unfold\"\n"); }, refuses("not a safetensors file"));
   bytes[bytes.size() - 9] ^= 1;
   EXPECT_THAT([&] { Model::parse(bytes); }, refuses("checksum"));

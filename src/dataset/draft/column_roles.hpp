@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/base/event_source.hpp"
 #include "unsmear/expr/column.hpp"
 
 namespace unsmear {

@@ -208,7 +208,15 @@ std::optional<double> Profile::scatter_near(double value, std::span<const Profil
   if (others.empty()) return std::nullopt;
   const double own = best_near(value);
   double squares = 0;
-  for (const auto& other : others) squares += std::pow(difference(other.best_near(own), own), 2);
+  for (const auto& other : others) {
+    // A flat curve's minimum is rounding. It could lie anywhere, so the whole range counts.
+    if (std::ranges::max(other.curve) - std::ranges::min(other.curve) > 1e-3) {
+      squares += std::pow(difference(other.best_near(own), own), 2);
+      continue;
+    }
+    for (std::size_t i = 0; i < curve.size(); ++i)
+      squares += std::pow(difference(value_of(i), own), 2) / static_cast<double>(curve.size());
+  }
   return std::sqrt(squares / static_cast<double>(others.size()));
 }
 

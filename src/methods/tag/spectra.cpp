@@ -90,7 +90,7 @@ ProtectedSpectra protected_spectra(const TaggerAnalysis& analysis, const Dataset
   }
   for (std::size_t i = 0; i < places.size(); ++i) {
     const auto values = events.reco.column(places[i]);
-    const auto whole = described[i];
+    const auto& whole = described[i];
     const auto edges =
         close_up_edges({values, class_rows(events, true)}, whole.edges[1] - whole.edges[0]);
     if (!edges.empty())

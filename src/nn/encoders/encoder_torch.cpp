@@ -12,7 +12,8 @@ at::Tensor run_encoder(const Encoder& encoder, const at::Tensor& parameters,
                        const at::Tensor& inputs) {
   const auto& layout = dynamic_cast<const SetEncoder&>(encoder).layout();
   const auto members = inputs.reshape({-1, static_cast<std::int64_t>(layout.front().inputs)});
-  return (run_mlp(layout, parameters, members) * (members != 0).any(1, true))
+  return run_mlp(layout, parameters, members)
+      .mul(members.ne(0).any(1, true))
       .view({inputs.size(0), -1, static_cast<std::int64_t>(encoder.outputs())})
       .sum(1);
 }

@@ -152,6 +152,14 @@ TEST(Scan, SharesAPointAmongTheCornersOfItsCell) {
   EXPECT_EQ(scan.corners(std::array{3.0, 180.0})[0].first, scan.size() - 1);
 }
 
+TEST(Profile, AFlatCurveOfASampledNetworkScattersOverTheWholeRange) {
+  Profile nominal{{.name = "c", .range = {-3, 3}}, std::vector<double>(601)};
+  const std::array flat{nominal};
+  for (std::size_t i = 0; i < nominal.curve.size(); ++i)
+    nominal.curve[i] = std::pow(nominal.value_of(i), 2);
+  EXPECT_NEAR(nominal.scatter_near(0, flat).value(), 6 / std::sqrt(12), 0.01);
+}
+
 TEST(Scan, HoldsZeroExactly) {
   const Scan scan({{.name = "c", .range = {-0.3, 0.7}, .points = 21}});
   EXPECT_EQ(scan.point(6)[0], 0);

@@ -1,5 +1,7 @@
 #include "unsmear/unfold/sampler_defaults.hpp"
 
+#include <gmock/gmock.h>
+
 #include "support/toy_process.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 

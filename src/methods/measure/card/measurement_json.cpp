@@ -12,7 +12,8 @@ const KeyTable<ParameterSpec>& parameter_keys() {
       {
           Key("from", &Own::from, takes::text(),
               "An expression for the parameter's value in each simulated event.")
-              .by_default("`NAME`"),
+              .by_default("`NAME`")
+              .after_training(),
           Key("range", &Own::range, takes::finite_interval(),
               "Of the scan. With `degrees`, a range of 360 is a circle.")
               .required(),
@@ -23,7 +24,8 @@ const KeyTable<ParameterSpec>& parameter_keys() {
               .by_default("145, 37, 13, 7, 5, 5 for 1 to 6 parameters"),
           Key("plugin_name", &Own::plugin_name, takes::text(),
               "What a plug-in calls the parameter.")
-              .by_default("`NAME`"),
+              .by_default("`NAME`")
+              .after_training(),
       }};
   return table;
 }
@@ -114,10 +116,10 @@ MeasurementAnalysis::MeasurementAnalysis(Analysis analysis, MeasurementSpec spec
 }
 
 MeasurementAnalysis MeasurementAnalysis::overridden(std::span<const std::string> overrides) const {
-  const auto changed =
-      override_reading(*this, overrides,
-                       {{"theory", "fit", "parameters.*.from", "parameters.*.plugin_name"},
-                        "observables, slices, theory, fit"});
+  OpenKeys open{{"theory", "fit"}, "observables, slices, theory, fit"};
+  for (const auto& name : parameter_keys().open_names())
+    open.keys.push_back("parameters.*." + name);
+  const auto changed = override_reading(*this, overrides, open);
   if (changed.selection != selection) {
     throw InputError(
         "--set cannot change a measurement's [selection], as the model has learned its acceptance; "

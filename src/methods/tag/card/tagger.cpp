@@ -102,10 +102,12 @@ const KeyTable<TaggerSpec>& tagger_keys() {
           Key("hide", &Own::hide, takes::texts(),
               "Entries of `[reco]` that the classifier does not see."),
           Key("efficiency", &Own::efficiency, takes::number(0.01, 0.99),
-              "The signal efficiency of the cut at which sculpting is judged."),
+              "The signal efficiency of the cut at which sculpting is judged.")
+              .after_training(),
           Key("jsd", &Own::jsd, takes::number(1e-6, 1),
               "The [tolerance](#the-verdict): how far the JSD may exceed that of a random cut.")
-              .by_default("0.001"),
+              .by_default("0.001")
+              .after_training(),
           Key("lambda", &Own::lambda, takes::number(0, 1e6),
               "The weight of the penalty of `adversary` or `disco`.")
               .by_default("Found from `jsd`")
@@ -121,7 +123,8 @@ const KeyTable<TaggerSpec>& tagger_keys() {
           Key("ranges", &Own::ranges, named_ranges(),
               "The range of the 25 bins in which a protected variable is judged. Events beyond it "
               "count in the outer bins.")
-              .by_default("Its central 99%"),
+              .by_default("Its central 99%")
+              .after_training(),
       }};
   return table;
 }
@@ -137,21 +140,18 @@ TaggerAnalysis::TaggerAnalysis(Analysis card, TaggerSpec spec)
 TaggerAnalysis TaggerAnalysis::overridden(std::span<const std::string> overrides) const {
   Analysis card = *this;
   card.background.files.clear();
-  const std::string listed = "truth, background, tagger.efficiency, tagger.jsd, tagger.ranges";
-  card = override_reading(card, overrides, {{"truth", "background", "tagger"}, listed});
+  OpenKeys open{{"truth", "background", "tagger"}, "truth, background"};
+  for (const auto& name : tagger_keys().open_names()) open.listed += ", tagger." + name;
+  card = override_reading(card, overrides, open);
   if (!card.background.files.empty()) card.truth.clear();
   TaggerAnalysis changed(card);
   // Compared as settings and not as text, protect = "m" is the same as protect = ["m"].
-  TaggerSpec allowed = tagger;
-  allowed.efficiency = changed.tagger.efficiency;
-  allowed.jsd = changed.tagger.jsd;
-  allowed.ranges = changed.tagger.ranges;
-  if (changed.tagger != allowed) {
-    throw InputError(
-        "--set cannot change what the training has fixed; it takes data, define, selection, "
-        "{}, and the source of an existing object or parameter",
-        listed);
-  }
+  const auto fixed_part = [](const TaggerSpec& spec) {
+    Json table = tagger_keys().write(spec);
+    for (const auto& name : tagger_keys().open_names()) table.erase(name);
+    return table;
+  };
+  if (fixed_part(changed.tagger) != fixed_part(tagger)) refuse_fixed_change(open);
   return changed;
 }
 

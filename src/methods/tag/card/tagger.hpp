@@ -43,8 +43,6 @@ struct TaggerSpec {
   std::optional<std::size_t> bins;  ///< Per protected variable, in planing or an adversary.
   AdversaryKind adversary = AdversaryKind::binned;
 
-  bool operator==(const TaggerSpec&) const = default;
-
   [[nodiscard]] bool has_penalty() const {
     return method == TagMethod::adversary || method == TagMethod::disco;
   }
