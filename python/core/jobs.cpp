@@ -5,7 +5,7 @@
 #include "text.hpp"
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/jobs/jobs.hpp"
-#include "unsmear/xsec/commands/histogram.hpp"
+#include "unsmear/xsec/commands.hpp"
 
 namespace unsmear::python {
 namespace {

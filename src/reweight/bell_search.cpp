@@ -1,4 +1,4 @@
-#include "unsmear/reweight/bell_search.hpp"
+#include "unsmear/reweight/peak_search.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -9,7 +9,6 @@
 #include <ranges>
 
 #include "unsmear/base/quantile.hpp"
-#include "unsmear/reweight/bell_search.hpp"
 #include "unsmear/reweight/event_sums.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/matrix.hpp"

@@ -9,6 +9,11 @@
 
 namespace unsmear {
 
+/// Returns the whole distribution as a bell, if its density falls towards both sides. Where it has
+/// clear valleys, so is each part between them that holds none of the `narrow` peaks.
+std::vector<Peak> find_bells(std::span<const double> values, std::span<const double> weights,
+                             std::span<const Peak> narrow);
+
 /// Returns the pole of a resonance with these masses, or none if they are all the same.
 std::vector<Peak> find_pole(std::span<const double> masses, std::span<const double> weights);
 

@@ -6,7 +6,6 @@
 #include "unsmear/jobs/card/cards.hpp"
 #include "unsmear/tag/card/tagger.hpp"
 #include "unsmear/xsec/card/cross_section.hpp"
-#include "unsmear/xsec/card/cross_section_card.hpp"
 
 namespace unsmear::test {
 namespace {

@@ -170,12 +170,6 @@ void XsecAnalysis::train_flow() {
 void XsecAnalysis::read_profiled() {
   for (const auto& source : input_.spec.systematics) {
     if (!source.profile) continue;
-    if (!input_.spec.is_fitted()) {
-      throw InputError(
-          "systematics.{}: only the fit can profile a source, and OmniFold or "
-          "method.adapt = false cannot",
-          source.name);
-    }
     auto& sides = profiled_.emplace_back(Profiled{&source}).sides;
     for (const auto& variation : input_.spec.variations) {
       if (variation.source != source.name) continue;

@@ -8,7 +8,7 @@
 #include "unsmear/base/normal.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/train/fit.hpp"
-#include "unsmear/xsec/iterative_bayes.hpp"
+#include "unsmear/xsec/binned_bayes.hpp"
 #include "unsmear/xsec/omnifold/prior.hpp"
 
 namespace unsmear {

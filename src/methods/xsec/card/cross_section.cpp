@@ -344,8 +344,10 @@ CrossSectionSpec cross_section_from_json(const Json& card) {
   if (tables.predictions) read_predictions(*tables.predictions, tables.predictions->in(card), spec);
   read_options(tables, spec);
   for (const auto& source : spec.systematics) {
-    if (source.profile && spec.method != UnfoldingMethod::fit)
-      throw InputError("systematics.{}.profile needs method.name = \"fit\"", source.name);
+    if (source.profile && !spec.is_fitted()) {
+      throw InputError("systematics.{}.profile needs method.name = \"fit\" and method.adapt = true",
+                       source.name);
+    }
   }
   return spec;
 }

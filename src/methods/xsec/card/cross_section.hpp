@@ -1,14 +1,15 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "unsmear/base/json_fwd.hpp"
 #include "unsmear/spec/analysis.hpp"
-
-// The card of `xsec`.
 
 namespace unsmear {
 
@@ -143,5 +144,15 @@ struct CrossSectionSpec {
 
 /// Throws an InputError that names the key which is wrong. Patterns must have been expanded.
 CrossSectionSpec cross_section_from_json(const Json& card);
+
+/// Returns the tables of an `xsec` card, checked, for `cross_section_from_json`. The files that it
+/// names lie relative to the card, and those in overrides relative to the working folder. `expand`
+/// writes out their patterns before the check.
+Json read_cross_section_card(const std::filesystem::path& path,
+                             std::span<const std::string> overrides,
+                             const std::function<void(Json&)>& expand = {});
+
+/// Returns the same tables without the names of files, which differ between machines.
+Json without_files(Json tables);
 
 }  // namespace unsmear

@@ -1,9 +1,8 @@
-#include "unsmear/xsec/card/cross_section_card.hpp"
+#include "unsmear/xsec/card/cross_section.hpp"
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/config/tables.hpp"
-#include "unsmear/xsec/card/cross_section.hpp"
 
 namespace unsmear {
 namespace {

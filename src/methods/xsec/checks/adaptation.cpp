@@ -105,12 +105,12 @@ std::optional<Check> support_check(std::span<const SimulatedBin> bins) {
 }  // namespace
 
 std::vector<Check> checks_of(const Adaptation& adaptation) {
-  const auto& [steps, moments, is_converged] = adaptation.convergence;
+  const auto& [steps, sums, is_converged] = adaptation.convergence;
   std::vector checks{
       condition_check("convergence", is_converged,
                       formatted("the reweighting {}; χ² went from {:.0f} to {:.0f} for {} sums",
                                 is_converged ? "settled" : "did not settle", steps.front().chi2,
-                                steps.back().chi2, moments)),
+                                steps.back().chi2, sums)),
       fit_check(adaptation), classifier_check(adaptation.classified)};
   if (adaptation.grid.tried > 0) checks.push_back(grid_check(adaptation.grid));
   if (!adaptation.bins.empty()) checks.push_back(bins_check(adaptation));
@@ -130,7 +130,7 @@ std::vector<Check> checks_of(const Adaptation& adaptation) {
 
 Json adaptation_json(const Adaptation& adaptation) {
   Json json{{"converged", adaptation.convergence.is_converged},
-            {"sums", adaptation.convergence.moments},
+            {"sums", adaptation.convergence.sums},
             {"degrees_of_freedom", adaptation.degrees},
             {"effective_events", adaptation.effective_events}};
   for (const auto& [name, significance] : adaptation.changes) {

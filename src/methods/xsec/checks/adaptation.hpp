@@ -19,7 +19,7 @@ struct Convergence {
   };
 
   std::vector<Step> steps;
-  std::size_t moments = 0;  ///< The sums in χ². They overlap, so noise alone gives less than this.
+  std::size_t sums = 0;  ///< Those in χ². They overlap, so noise alone gives less than this.
   bool is_converged = true;
 };
 
@@ -70,7 +70,7 @@ struct Adaptation {
 // These let `pack` and `unpack` (base/bytes.hpp) take the results.
 inline auto fields(Estimate& a) { return std::tie(a.value, a.error); }
 inline auto fields(Convergence::Step& a) { return std::tie(a.change, a.chi2); }
-inline auto fields(Convergence& a) { return std::tie(a.steps, a.moments, a.is_converged); }
+inline auto fields(Convergence& a) { return std::tie(a.steps, a.sums, a.is_converged); }
 inline auto fields(RecoAgreement& a) {
   return std::tie(a.name, a.before, a.after, a.p_value, a.distance);
 }

@@ -16,7 +16,7 @@
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/xsec/adapt_model.hpp"
 #include "unsmear/xsec/commands.hpp"
-#include "unsmear/xsec/report/adaptation_report.hpp"
+#include "unsmear/xsec/report/pages.hpp"
 
 namespace unsmear {
 namespace {

@@ -1,4 +1,4 @@
-#include "unsmear/xsec/commands/histogram.hpp"
+#include "unsmear/xsec/commands.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -15,7 +15,7 @@
 #include "unsmear/exec/checkpoint.hpp"
 #include "unsmear/exec/shared_work.hpp"
 #include "unsmear/xsec/analysis.hpp"
-#include "unsmear/xsec/card/cross_section_card.hpp"
+#include "unsmear/xsec/card/cross_section.hpp"
 #include "unsmear/xsec/commands.hpp"
 #include "unsmear/xsec/commands/sample_reader.hpp"
 #include "unsmear/xsec/commands/variation_patterns.hpp"
@@ -32,8 +32,7 @@ fs::path without_slash(const fs::path& folder) {
   return folder.has_filename() ? folder : folder.parent_path();
 }
 
-/// Returns every sample that the card names, with those of its variations and predictions.
-/// Returns a pointer to each sample of the card, which may be const.
+/// Returns a pointer to each sample of the card, with those of its variations and predictions.
 auto all_samples(auto& spec) {
   std::vector<decltype(&spec.simulation)> samples;
   const auto add = [&](auto& group) {

@@ -8,10 +8,8 @@
 #include "unsmear/exec/outputs.hpp"
 #include "unsmear/xsec/commands/xsec_events.hpp"
 #include "unsmear/xsec/commands/xsec_record.hpp"
-#include "unsmear/xsec/report/cross_section_report.hpp"
-#include "unsmear/xsec/report/hepdata.hpp"
-#include "unsmear/xsec/report/root_histograms.hpp"
-#include "unsmear/xsec/report/yoda_estimates.hpp"
+#include "unsmear/xsec/report/pages.hpp"
+#include "unsmear/xsec/report/publication.hpp"
 
 namespace unsmear {
 namespace {

@@ -1,4 +1,4 @@
-#include "unsmear/xsec/report/adaptation_report.hpp"
+#include "unsmear/xsec/report/pages.hpp"
 
 #include <algorithm>
 #include <cmath>

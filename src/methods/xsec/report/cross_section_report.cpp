@@ -1,4 +1,4 @@
-#include "unsmear/xsec/report/cross_section_report.hpp"
+#include "unsmear/xsec/report/pages.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,6 @@
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/printable.hpp"
 #include "unsmear/report/page.hpp"
-#include "unsmear/xsec/report/adaptation_report.hpp"
 #include "unsmear/xsec/report/cross_section_figures.hpp"
 
 namespace unsmear {

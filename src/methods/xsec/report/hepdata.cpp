@@ -1,4 +1,4 @@
-#include "unsmear/xsec/report/hepdata.hpp"
+#include "unsmear/xsec/report/publication.hpp"
 
 #include <yaml-cpp/emitter.h>
 

@@ -1,4 +1,4 @@
-#include "unsmear/xsec/report/root_histograms.hpp"
+#include "unsmear/xsec/report/publication.hpp"
 
 #include <TH1.h>
 #include <TH2.h>

@@ -1,4 +1,4 @@
-#include "unsmear/xsec/report/yoda_estimates.hpp"
+#include "unsmear/xsec/report/publication.hpp"
 
 #include <YODA/BinnedEstimate.h>
 #include <YODA/Estimate0D.h>

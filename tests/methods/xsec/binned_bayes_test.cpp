@@ -1,4 +1,4 @@
-#include "unsmear/xsec/iterative_bayes.hpp"
+#include "unsmear/xsec/binned_bayes.hpp"
 #include <gmock/gmock.h>
 
 namespace unsmear {
