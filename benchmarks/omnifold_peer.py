@@ -6,9 +6,10 @@ FOLDER holds jets_simulation.h5 and jets_nature.h5, with the columns true_V and 
 VARIABLES. The second file stands for the data, and its own truth is the answer. Every method gets
 all seven variables, and loses the same 2% of the events to the selection.
 
-The package runs with its default network and settings, on standardised inputs. Its weights are then
-scaled to the number of selected events, which removes the noise of its normalisation. It needs
-`pip install omnifold h5py`.
+The package runs three times with its default network and settings, on standardised inputs. Its
+weights are then scaled to the number of selected events, which removes the noise of its
+normalisation. It needs `pip install omnifold h5py`. `xsec` runs with all its replicas and checks,
+and with 30 weight variations.
 """
 
 import argparse
@@ -28,6 +29,8 @@ import numpy as np
 VARIABLES = ["pt", "mass", "n", "width", "tau2", "ptd", "d12"]
 OBSERVABLES = VARIABLES[1:]
 EFFICIENCY = 0.98
+PACKAGE_RUNS = 3
+VARIATIONS = 30
 
 
 @dataclass
@@ -95,6 +98,10 @@ def write_cards(folder: Path, simulation: Jets, data: Jets, edges: list[np.ndarr
         for i, name in enumerate(VARIABLES):
             file[f"true_{name}"] = simulation.truth[:, i]
             file[f"reco_{name}"] = simulation.reco[:, i]
+        # Each variation tilts the truth by about 5% along a random direction.
+        ranks = simulation.truth.argsort(0).argsort(0) / len(simulation.truth) - 0.5
+        directions = np.random.default_rng(0).normal(size=(len(VARIABLES), VARIATIONS))
+        file["variation"] = np.exp(0.07 * ranks @ directions)
     with h5py.File(folder / "data.h5", "w") as file:
         file["ok"] = np.ones(data.selected.sum())
         for i, name in enumerate(VARIABLES):
@@ -108,6 +115,7 @@ def write_cards(folder: Path, simulation: Jets, data: Jets, edges: list[np.ndarr
     measurement = [
         'analysis = "analysis.toml"\n[luminosity]\ninverse_pb = 1\n[data]\nfiles = ["data.h5"]',
         f'[simulation]\nfiles = ["simulation.h5"]\ncross_section_pb = {len(data.truth)}',
+        '[systematics.tilts]\nrule = "hessian"\neach.simulation.reweight = "variation[{*}]"',
         '[fiducial]\nregion = "true_pt > 0"\n[observables]',
         *(
             f'jet_{v} = {{ from = "true_{v}", bins = {bins.tolist()} }}'
@@ -158,13 +166,16 @@ def main() -> None:
     print("|-" * (len(OBSERVABLES) + 3) + "|")
     show("No unfolding", spectra(simulation, edges) * len(data.truth) / len(simulation.truth), 0)
     if arguments.only != "unsmear":
-        weights, seconds = run_package(simulation, data, arguments.seed)
-        show("omnifold package, one nominal run", spectra(simulation, edges, weights), seconds)
+        for run in range(1, PACKAGE_RUNS + 1):
+            weights, seconds = run_package(simulation, data, PACKAGE_RUNS * arguments.seed + run)
+            show(f"omnifold package, run {run}", spectra(simulation, edges, weights), seconds)
     if arguments.only != "package":
         with tempfile.TemporaryDirectory() as scratch:
             write_cards(Path(scratch), simulation, data, edges)
             for method, settings in ("xsec", []), ("xsec, OmniFold", ["method.name=omnifold"]):
                 show(method, *run_unsmear(arguments.unsmear.resolve(), Path(scratch), settings))
+        memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+        print(f"\nxsec took at most {memory / 1e6:.2f} GB.")
 
 
 if __name__ == "__main__":
