@@ -30,7 +30,7 @@ Column with_attributes(const Slot& slot, const Batch& objects) {
   Column whole{std::vector<double>(particles.items() * slot.stride()), slot.stride(),
                particles.offsets};
   for (std::size_t item = 0; item < particles.items(); ++item)
-    std::copy_n(&particles.values[4 * item], 4, &whole.values[item * whole.width]);
+    std::copy_n(&particles.values[4 * item], 4, &whole.values[slot.place(item) - slot.offset]);
   for (std::size_t a = 0; a < slot.attributes.size(); ++a) {
     const Column& own = objects.columns.at(slot.name + "." + slot.attributes[a]);
     if (own.width != 1 || own.offsets != particles.offsets) {
@@ -38,7 +38,7 @@ Column with_attributes(const Slot& slot, const Batch& objects) {
                        slot.name);
     }
     for (std::size_t item = 0; item < own.items(); ++item)
-      whole.values[item * whole.width + 4 + a] = own.values[item];
+      whole.values[slot.attribute_place(item, a) - slot.offset] = own.values[item];
   }
   return whole;
 }
@@ -199,15 +199,15 @@ Batch EventSchema::unpack(std::span<const double> rows) const {
         const double* row = &rows[event * width_];
         const auto items = slot.kind == Slot::Kind::collection ? slot.objects_in(row) : slot.size;
         for (std::size_t i = 0; i < items; ++i) {
-          const double* own = row + slot.place(i) + first;
+          const double* own = row + first + i * slot.stride();
           column.values.insert(column.values.end(), own, own + width);
         }
         if (column.is_list()) column.offsets.push_back(column.items());
       }
     };
-    add_column(slot.name, 0, slot.has_particles() ? 4 : 1);
+    add_column(slot.name, slot.offset, slot.has_particles() ? 4 : 1);
     for (std::size_t a = 0; a < slot.attributes.size(); ++a)
-      add_column(slot.name + "." + slot.attributes[a], 4 + a, 1);
+      add_column(slot.name + "." + slot.attributes[a], slot.attribute_place(0, a), 1);
   }
   return objects;
 }
