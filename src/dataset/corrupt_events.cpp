@@ -9,7 +9,7 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/event/distinct_values.hpp"
 #include "unsmear/event/repeated_events.hpp"
-#include "unsmear/mapping/derive_phase_space.hpp"
+#include "unsmear/mapping/phase_space.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 namespace unsmear {

@@ -7,7 +7,11 @@
 #include <vector>
 
 #include "unsmear/base/errors.hpp"
-#include "unsmear/kernels/distance_sums.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "unsmear/kernels/distance_correlation.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
 // With the shares p = w / Σw, the distances b_kj = |y_k − y_j|, their row sums b_k = Σ_j p_j b_kj,
 // the mean b = Σ p_k b_k, and the signs s_kj = sign(x_k − x_j):
@@ -18,10 +22,88 @@
 // gradient gives the value. With the events in the order of x, all but T_k = Σ_j p_j s_kj b_kj are
 // prefix sums.
 
+HWY_BEFORE_NAMESPACE();
+namespace unsmear::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+struct Pairs {
+  const double* x;
+  const double* y;
+  const double* p;
+  std::size_t events, columns;
+  double* plain;
+  double* with_sign;
+};
+
+/// Adds the pairs of event k with events from j on to the sums of both, for as long as whole
+/// vectors fit before `end`. Returns the first event that is left.
+template <class Tag>
+HWY_INLINE std::size_t add_pairs(Tag d, const Pairs all, std::size_t k, std::size_t j,
+                                 std::size_t end) {
+  const auto x = hn::Set(d, all.x[k]), share = hn::Set(d, all.p[k]);
+  auto plain = hn::Zero(d), with_sign = hn::Zero(d);
+  for (; j + hn::Lanes(d) <= end; j += hn::Lanes(d)) {
+    auto square = hn::Zero(d);
+    for (std::size_t c = 0; c < all.columns; ++c) {
+      const double* column = all.y + c * all.events;
+      const auto step = hn::Sub(hn::Set(d, column[k]), hn::LoadU(d, column + j));
+      square = hn::MulAdd(step, step, square);
+    }
+    const auto distance = hn::Sqrt(square), gap = hn::Sub(x, hn::LoadU(d, all.x + j));
+    const auto directed =
+        hn::IfThenZeroElse(hn::Eq(gap, hn::Zero(d)), hn::CopySignToAbs(distance, gap));
+    const auto others = hn::LoadU(d, all.p + j);
+    plain = hn::MulAdd(others, distance, plain);
+    with_sign = hn::MulAdd(others, directed, with_sign);
+    hn::StoreU(hn::MulAdd(share, distance, hn::LoadU(d, all.plain + j)), d, all.plain + j);
+    hn::StoreU(hn::NegMulAdd(share, directed, hn::LoadU(d, all.with_sign + j)), d,
+               all.with_sign + j);
+  }
+  all.plain[k] += hn::ReduceSum(d, plain);
+  all.with_sign[k] += hn::ReduceSum(d, with_sign);
+  return j;
+}
+
+void AddDistanceSums(std::span<const double> x, std::span<const double> y,
+                     std::span<const double> p, std::span<double> plain,
+                     std::span<double> with_sign) {
+  // A tile stays in the first-level cache while all later events meet it.
+  constexpr std::size_t tile = 512;
+  const Pairs all{x.data(),     y.data(),        p.data(), x.size(), y.size() / x.size(),
+                  plain.data(), with_sign.data()};
+  for (std::size_t first = 0; first < all.events; first += tile) {
+    for (std::size_t k = first + 1; k < all.events; ++k) {
+      const std::size_t end = std::min(first + tile, k);
+      const std::size_t left = add_pairs(hn::ScalableTag<double>(), all, k, first, end);
+      if (left < end) add_pairs(hn::CappedTag<double, 1>(), all, k, left, end);
+    }
+  }
+}
+
+}  // namespace unsmear::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace unsmear {
 namespace {
 
 using Values = std::vector<double>;
+
+/// For each event k, sums over all events j of the Euclidean distance b_kj between their y.
+struct DistanceSums {
+  Values plain;      ///< Σ p_j b_kj.
+  Values with_sign;  ///< Σ p_j sign(x_k − x_j) b_kj.
+};
+
+HWY_EXPORT(AddDistanceSums);
+
+/// `y` holds one column after the other. It takes O(n²) time and O(n) memory.
+DistanceSums distance_sums(const Values& x, const Values& y, const Values& p) {
+  DistanceSums sums{Values(x.size()), Values(x.size())};
+  HWY_DYNAMIC_DISPATCH(AddDistanceSums)(x, y, p, sums.plain, sums.with_sign);
+  return sums;
+}
 
 struct Keyed {
   double value;
@@ -240,3 +322,4 @@ double squared_distance_correlation(std::span<const double> x, std::span<const d
 }
 
 }  // namespace unsmear
+#endif

@@ -7,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 #include "unsmear/kernels/elementwise-inl.hpp"
+#include "unsmear/kernels/transform-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace unsmear::HWY_NAMESPACE {
@@ -60,6 +61,8 @@ namespace unsmear {
 HWY_EXPORT(Activate);
 HWY_EXPORT(ActivateBackward);
 HWY_EXPORT(BoxMuller);
+HWY_EXPORT(apply_transform);
+HWY_EXPORT(transform_gradient);
 HWY_EXPORT(SimdTarget);
 
 void activate(Activation activation, float* values, std::size_t count, float* slopes) {
@@ -73,6 +76,19 @@ void activate_backward(Activation activation, const float* delta, const float* s
 
 void box_muller(float* first, float* second, std::size_t count) {
   HWY_DYNAMIC_DISPATCH(BoxMuller)(first, second, count);
+}
+
+void transform_values(const Transform& transform, Direction direction, const float* parameters,
+                      std::size_t stride, float* values, float* log_dets, std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(apply_transform)(transform, direction, parameters, stride, values, log_dets,
+                                        count);
+}
+
+void transform_backward(const Transform& transform, float* parameters, std::size_t stride,
+                        const float* inputs, float* gradients, const float* log_det_gradients,
+                        std::size_t count) {
+  HWY_DYNAMIC_DISPATCH(transform_gradient)(transform, parameters, stride, inputs, gradients,
+                                           log_det_gradients, count);
 }
 
 const char* simd_target() { return HWY_DYNAMIC_DISPATCH(SimdTarget)(); }

@@ -3,9 +3,10 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "unsmear/spec/network.hpp"
+#include "unsmear/kernels/layers.hpp"
 
-// Every `count` here is a multiple of `lanes`.
+// Activations, normal numbers and the maps of `Transform`, on `count` values at once. Whole vectors
+// are read and written, so leave room up to the next multiple of `lanes`.
 
 namespace unsmear {
 
@@ -26,6 +27,17 @@ constexpr void to_uniforms(std::uint64_t bits, float& first, float& second) {
 
 /// Turns pairs of uniform numbers in (0, 1] into pairs of standard normal ones, in place.
 void box_muller(float* first, float* second, std::size_t count);
+
+/// Maps `values` in place, where parameter j of value i is parameters[j × stride + i]. Unless it is
+/// null, writes log |d latent / d data| to `log_dets`.
+void transform_values(const Transform& transform, Direction direction, const float* parameters,
+                      std::size_t stride, float* values, float* log_dets, std::size_t count);
+
+/// Back-propagates through the map towards the latent space. `gradients` holds ∂L/∂output and
+/// becomes ∂L/∂input, and the parameters are replaced by ∂L/∂parameter.
+void transform_backward(const Transform& transform, float* parameters, std::size_t stride,
+                        const float* inputs, float* gradients, const float* log_det_gradients,
+                        std::size_t count);
 
 /// Returns the name of the SIMD target that the kernels run on, such as "AVX2".
 const char* simd_target();

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <vector>
+
 #include "unsmear/spec/network.hpp"
 
 namespace unsmear {
@@ -52,5 +53,14 @@ struct Transform {
     return affine_parameters() + (has_spline() ? 3 * bins - 1 : 0);
   }
 };
+
+enum class Direction { to_latent, to_data };
+
+/// Returns the standard normal's log density, whose sum over the coordinates is the latent log
+/// density.
+constexpr float log_normal(float z) {
+  constexpr float log_root_two_pi = 0.918938533F;
+  return -0.5F * z * z - log_root_two_pi;
+}
 
 }  // namespace unsmear

@@ -9,7 +9,6 @@
 
 #include "unsmear/kernels/cubic_spline-inl.hpp"
 #include "unsmear/kernels/spline-inl.hpp"
-#include "unsmear/kernels/transform.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace unsmear::HWY_NAMESPACE {

@@ -2,8 +2,8 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/event/assignments.hpp"
-#include "unsmear/mapping/derive_phase_space.hpp"
 #include "unsmear/mapping/jet_assignment.hpp"
+#include "unsmear/mapping/phase_space.hpp"
 
 namespace unsmear {
 namespace {

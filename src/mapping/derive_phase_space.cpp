@@ -1,5 +1,3 @@
-#include "unsmear/mapping/derive_phase_space.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -10,6 +8,7 @@
 #include "unsmear/base/setting.hpp"
 #include "unsmear/event/process.hpp"
 #include "unsmear/event/rounding.hpp"
+#include "unsmear/mapping/phase_space.hpp"
 
 namespace unsmear {
 namespace {
@@ -128,17 +127,20 @@ class Builder {
     return broken <= std::ssize(totals) / 1000;
   }
 
+  /// Returns the median of error(true, measured) for a node's four-vector, where that is finite.
+  [[nodiscard]] double median_error(std::size_t node, const auto& error) const {
+    std::vector<double> errors;
+    for (const auto& p : vectors(node))
+      errors.push_back(error(p, sum_at(measured(node), sample_.given()[errors.size() * stride_])));
+    return median(errors);
+  }
+
   /// Returns the node with the largest median error of its pT vector. An unmeasured node is the
   /// worst.
   [[nodiscard]] std::size_t worst_measured(const Indices& nodes) const {
     return std::ranges::max(nodes, {}, [&](std::size_t node) -> double {
       if (measured(node).empty()) return INFINITY;
-      std::vector<double> errors;
-      for (const auto& p : vectors(node)) {
-        errors.push_back(
-            (p - sum_at(measured(node), sample_.given()[errors.size() * stride_])).pt());
-      }
-      return median(errors);
+      return median_error(node, [](const auto& p, const auto& seen) { return (p - seen).pt(); });
     });
   }
 
@@ -196,20 +198,14 @@ class Builder {
   /// independent.
   [[nodiscard]] bool recoils(std::size_t node) const {
     if (for_matrix_element_) return false;
-    const auto median_error = [&](std::size_t own, const auto& error) {
-      std::vector<double> errors;
-      const auto truths = vectors(own);
-      for (std::size_t i = 0; i < truths.size(); ++i) {
-        const auto seen = sum_at(measured(own), sample_.given()[i * stride_]);
-        if (!seen.is_absent()) errors.push_back(error(truths[i], seen));
-      }
-      return median(errors);
-    };
     const double mass_error = median_error(node, [](const FourVector& p, const FourVector& seen) {
-      return std::abs(seen.mass() - p.mass()) / std::max(p.mass(), 1e-9);
+      return seen.is_absent() ? NAN : std::abs(seen.mass() - p.mass()) / std::max(p.mass(), 1e-9);
     });
+    const auto angle = [](const FourVector& p, const FourVector& seen) {
+      return seen.is_absent() ? NAN : delta_r(p, seen);
+    };
     return std::ranges::all_of(process_.nodes[node].daughters, [&](std::size_t daughter) {
-      return median_error(daughter, delta_r) > 4 * mass_error;
+      return median_error(daughter, angle) > 4 * mass_error;
     });
   }
 

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "unsmear/event/dataset.hpp"
-#include "unsmear/mapping/phase_space.hpp"
 
 namespace unsmear {
 

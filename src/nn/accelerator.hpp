@@ -4,7 +4,7 @@
 #include <functional>
 #include <span>
 
-#include "unsmear/kernels/transform.hpp"
+#include "unsmear/kernels/layers.hpp"
 #include "unsmear/nn/flow_layout.hpp"
 
 namespace unsmear {

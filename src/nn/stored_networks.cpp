@@ -63,26 +63,23 @@ void store_parameters(const ParameterBlocks& blocks, std::span<const float> valu
   }
 }
 
-struct StoredParameters {
+/// Returns the network of this layout, with the parameters that `store_parameters` has put.
+template <class Network, class Layout>
+Network with_parameters(Layout layout, const std::string& name, const TensorFile& file) {
   std::vector<float> values;
   WeightSpread spread;
-};
-
-StoredParameters restore_parameters(const ParameterBlocks& blocks, const std::string& name,
-                                    const TensorFile& file) {
-  StoredParameters stored;
-  for (const auto& block : blocks) {
+  for (const auto& block : blocks_of(layout)) {
     std::ranges::copy(finite_tensor(file, name + "." + block.name, block.size()),
-                      std::back_inserter(stored.values));
+                      std::back_inserter(values));
     const auto prefix = layer_prefix(name, block);
     if (!block.is_weight || !file.tensors.contains(prefix + "widths")) continue;
     const std::size_t rows = block.shape[0], columns = block.shape[1] + 1;
-    LayerSpread& own = stored.spread.layers.emplace_back(block);
+    LayerSpread& own = spread.layers.emplace_back(block);
     own.left = finite_tensor(file, prefix + "left", rows * rows);
     own.right = finite_tensor(file, prefix + "right", columns * columns);
     own.widths = finite_tensor(file, prefix + "widths", rows * columns);
   }
-  return stored;
+  return {std::move(layout), std::move(values), std::move(spread)};
 }
 
 }  // namespace
@@ -100,8 +97,7 @@ Mlp restore_mlp(const Setting& json, const std::string& name, const TensorFile& 
   auto layers = restore_layers(json["layers"], json["inputs"].count(1, 1 << 16), name + ".layers",
                                file, offset);
   require_sound(!layers.empty(), json.path());
-  auto [values, spread] = restore_parameters(blocks_of(layers), name, file);
-  return {std::move(layers), std::move(values), std::move(spread)};
+  return with_parameters<Mlp>(std::move(layers), name, file);
 }
 
 Json store_flow(const Flow& flow, const std::string& name, TensorFile& file) {
@@ -170,8 +166,7 @@ Flow restore_flow(const Setting& json, const std::string& name, const TensorFile
     }
   }
   require_sound(!layout.blocks.empty(), json.path());
-  auto [values, spread] = restore_parameters(blocks_of(layout), name, file);
-  return {std::move(layout), std::move(values), std::move(spread)};
+  return with_parameters<Flow>(std::move(layout), name, file);
 }
 
 Json store_losses(const LossCurve& losses) {

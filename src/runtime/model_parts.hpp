@@ -1,13 +1,62 @@
 #pragma once
 
 #include <optional>
+#include <span>
+#include <variant>
+#include <vector>
 
 #include "unsmear/base/loss_curve.hpp"
+#include "unsmear/event/output_columns.hpp"
+#include "unsmear/mapping/coordinates.hpp"
+#include "unsmear/mapping/reco_profile.hpp"
 #include "unsmear/nn/encoders/encoder.hpp"
+#include "unsmear/nn/networks.hpp"
 #include "unsmear/runtime/model.hpp"
-#include "unsmear/runtime/sampler.hpp"
 
 namespace unsmear {
+
+/// A GAN's generator or a VAE's decoder. Its inputs are the conditions, and then `noise` standard
+/// normal numbers.
+struct Generator {
+  Mlp network;
+  std::size_t noise = 0;
+  /// Whether its outputs are the means and then the log widths of normals, and not the point.
+  bool gaussian = false;
+
+  [[nodiscard]] std::size_t conditions() const { return network.layout().front().inputs - noise; }
+  [[nodiscard]] std::size_t features() const {
+    return network.layout().back().outputs / (gaussian ? 2 : 1);
+  }
+};
+
+/// An invertible map between the points of the two levels, each padded with standard normal numbers
+/// to the flow's size. The flow's one condition is 0.
+struct Inn {
+  Flow flow;
+  Direction direction = Direction::to_data;  ///< It leads to the sampled level.
+  // What the model of the other direction has. Its points are this one's conditions.
+  Coordinates coordinates;
+  std::vector<OutputColumn> outputs;
+  RecoProfile profile;
+};
+
+/// Flows that were trained apart for the same conditions. The model is their even mixture.
+using FlowEnsemble = std::vector<Flow>;
+
+/// What turns conditions and random numbers into points.
+using Sampler = std::variant<Flow, Generator, Inn, FlowEnsemble>;
+
+/// Returns the flows whose mixture is the sampler's density, which are none if it has no density.
+std::span<const Flow> flows_of(const Sampler& sampler);
+
+/// Returns the width of a row of conditions.
+std::size_t conditions_of(const Sampler& sampler);
+
+std::size_t count_parameters(const Sampler& sampler);
+
+/// Draws a point from each stream. Each row of `conditions` serves `repeats` consecutive ones.
+void draw_points(const Sampler& sampler, std::span<const float> conditions, std::size_t repeats,
+                 std::span<Random> streams, std::span<float> points);
 
 /// All that the model file of an unfolding, a fold or a generator holds.
 struct ModelParts : ModelContent {

@@ -1,7 +1,7 @@
-#include "unsmear/runtime/sampler.hpp"
-
 #include <algorithm>
 #include <cmath>
+
+#include "unsmear/runtime/model_parts.hpp"
 
 namespace unsmear {
 namespace {

@@ -10,15 +10,6 @@ namespace {
 
 std::string map_name(std::size_t place) { return formatted("inputs.{}", place); }
 
-Setting tagger_table(const ModelFile& stored) { return Setting(stored.json, "")["spec"]["tagger"]; }
-
-InputRoles stored_roles(const ModelFile& stored) {
-  const Setting table = tagger_table(stored);
-  InputRoles roles{table["protect"].texts(), {}, table["method"].text() == "drop"};
-  if (const auto hide = table.find("hide")) roles.hide = hide->texts();
-  return roles;
-}
-
 TaggerInputs restore_inputs(const Setting& model, const ModelFile& stored) {
   TaggerInputs inputs{EventSchema::restore(model["reco"])};
   require_sound(inputs.schema.width() > 0, "the card");
@@ -35,14 +26,14 @@ TaggerInputs restore_inputs(const Setting& model, const ModelFile& stored) {
   return inputs;
 }
 
-InputResiduals restore_residuals(const ModelFile& stored, const TaggerInputs& inputs) {
-  const auto roles = stored_roles(stored);
-  const auto& places = stored.tensors.get<std::int64_t>("residuals.places");
+InputResiduals restore_residuals(const TensorFile& file, const InputRoles& roles,
+                                 const TaggerInputs& inputs) {
+  const auto& places = file.get<std::int64_t>("residuals.places");
   const auto conditions = protected_places(roles, inputs.schema);
   InputResiduals residuals{
       {places.begin(), places.end()},
-      Normaliser::restore("residuals", stored.tensors, places.size(), inputs.width(conditions))};
-  const auto& limits = stored.tensors.get<float>("residuals.limits");
+      Normaliser::restore("residuals", file, places.size(), inputs.width(conditions))};
+  const auto& limits = file.get<float>("residuals.limits");
   require_sound(limits.size() == 2 * conditions.size(), "residuals.limits");
   for (std::size_t i = 0; i < limits.size(); i += 2) {
     require_sound(limits[i] <= limits[i + 1], "residuals.limits");
@@ -54,10 +45,8 @@ InputResiduals restore_residuals(const ModelFile& stored, const TaggerInputs& in
   return residuals;
 }
 
-QuantileCorrection restore_correction(const Setting& networks, const ModelFile& stored,
-                                      const TaggerInputs& inputs) {
-  const auto roles = stored_roles(stored);
-  const TensorFile& file = stored.tensors;
+QuantileCorrection restore_correction(const Setting& networks, const TensorFile& file,
+                                      const InputRoles& roles, const TaggerInputs& inputs) {
   const auto flow = [&](const std::string& name, const Indices& widths) -> std::optional<Flow> {
     const auto found = networks.find(name);
     if (!found) return std::nullopt;
@@ -83,20 +72,22 @@ Tagger Tagger::restore(const ModelFile& stored) {
   stored.require_task(stored.analysis.task == Task::tag);
   const Setting model(stored.json, "");
   const TensorFile& file = stored.tensors;
-  const auto roles = stored_roles(stored);
+  const Setting table = model["spec"]["tagger"];
+  InputRoles roles{table["protect"].texts(), {}, table["method"].text() == "drop"};
+  if (const auto hide = table.find("hide")) roles.hide = hide->texts();
   const auto inputs = restore_inputs(model, stored);
   TaggerParts parts{stored.content(), roles, inputs,
                     restore_mlp(model["networks"]["classifier"], "classifier", file)};
   if (file.tensors.contains("residuals.places")) {
-    parts.residuals = restore_residuals(stored, inputs);
+    parts.residuals = restore_residuals(file, roles, inputs);
   }
   const auto& layers = parts.classifier.layout();
   require_sound(layers.front().inputs == inputs.width(seen_places(roles, inputs.schema)) &&
                     layers.back().outputs == 1,
                 "the classifier");
-  const bool is_corrected = tagger_table(stored)["method"].text() == "quantile";
+  const bool is_corrected = table["method"].text() == "quantile";
   require_sound(is_corrected == file.tensors.contains("logit"), "tagger.method");
-  if (is_corrected) parts.correction = restore_correction(model["networks"], stored, inputs);
+  if (is_corrected) parts.correction = restore_correction(model["networks"], file, roles, inputs);
   parts.cuts = file.get<double>("cuts");
   require_sound(parts.cuts.size() == TaggerParts::working_points &&
                     std::ranges::all_of(parts.cuts, [](double s) { return s >= 0 && s <= 1; }),

@@ -4,7 +4,6 @@
 
 #include "unsmear/base/identifier.hpp"
 #include "unsmear/spec/card_keys.hpp"
-#include "unsmear/spec/network_json.hpp"
 
 namespace unsmear {
 namespace {
@@ -227,7 +226,11 @@ Json analysis_json(const Analysis& analysis) {
   if (auto table = background_keys().write(analysis.background); !table.empty())
     card["background"] = std::move(table);
 
-  write_networks(analysis, card);
+  card["network"] = network_keys().write(analysis.network);
+  if (analysis.task == Task::tag || analysis.task == Task::measure)
+    card["network"].erase("ensemble");
+  card["training"] = training_keys().write(analysis.training);
+  if (!analysis.mmd.masses.empty()) card["mmd"] = mmd_keys().write(analysis.mmd);
   return card;
 }
 

@@ -17,4 +17,12 @@ KeyTable<ObjectSpec> object_keys(bool may_measure = true, bool may_have_limits =
 
 const KeyTable<TheorySpec>& theory_keys();
 
+const KeyTable<NetworkSpec>& network_keys();
+const KeyTable<TrainingSpec>& training_keys();
+const KeyTable<MmdSpec>& mmd_keys();
+
+/// Reads [network], [training] and [mmd] into an `analysis` that has its task and objects. Throws
+/// InputError for settings that do not go together.
+void read_networks(const Setting& card, Analysis& analysis);
+
 }  // namespace unsmear

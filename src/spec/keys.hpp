@@ -1,8 +1,8 @@
 #pragma once
 
 #include <functional>
-
 #include <tuple>
+
 #include "unsmear/base/setting.hpp"
 
 // Each key of a card's table is declared once, as a `Key`. Reading, writing, the suggestions for a

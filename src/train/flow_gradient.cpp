@@ -8,8 +8,8 @@
 #include <numbers>
 
 #include "unsmear/base/parallel.hpp"
-#include "unsmear/kernels/mlp_tape.hpp"
-#include "unsmear/kernels/transform.hpp"
+#include "unsmear/kernels/elementwise.hpp"
+#include "unsmear/kernels/packed_mlp.hpp"
 
 namespace unsmear {
 namespace {

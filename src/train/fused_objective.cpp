@@ -5,8 +5,8 @@
 #include "unsmear/gpu/gpu.hpp"
 #include "unsmear/train/cuda_graph.hpp"
 #include "unsmear/train/flow_gradient.hpp"
-#include "unsmear/train/objective.hpp"
 #include "unsmear/train/tensor_networks.hpp"
+#include "unsmear/train/trainer.hpp"
 
 namespace unsmear {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "unsmear/train/gaussian_weights.hpp"
-#include "unsmear/train/objective.hpp"
 #include "unsmear/train/optimiser.hpp"
+#include "unsmear/train/trainer.hpp"
 
 namespace unsmear {
 

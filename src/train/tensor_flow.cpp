@@ -1,17 +1,16 @@
 #include "unsmear/train/tensor_flow.hpp"
 
 #include <ATen/TensorOperators.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-
-#include <ATen/core/grad_mode.h>
 #include <utility>
-#include "unsmear/train/objective.hpp"
-#include "unsmear/train/tensor_transform.hpp"
+
+#include "unsmear/train/trainer.hpp"
 
 namespace unsmear {
 namespace {

@@ -1,11 +1,11 @@
-#include "unsmear/train/tensor_transform.hpp"
-
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 
 #include <cmath>
+
+#include "unsmear/train/tensor_flow.hpp"
 
 namespace unsmear {
 namespace {

@@ -4,12 +4,12 @@
 #include <c10/core/DeviceGuard.h>
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
 #include <limits>
-
-#include <array>
 #include <utility>
+
 #include "unsmear/base/effective_events.hpp"
 #include "unsmear/train/batches.hpp"
 #include "unsmear/train/steps.hpp"

@@ -8,7 +8,7 @@
 #include "unsmear/dataset/corrupt_events.hpp"
 #include "unsmear/event/repeated_events.hpp"
 #include "unsmear/mapping/coordinates.hpp"
-#include "unsmear/mapping/derive_phase_space.hpp"
+#include "unsmear/mapping/phase_space.hpp"
 
 namespace unsmear::test {
 namespace {

@@ -13,8 +13,8 @@
 #include "unsmear/gpu/gpu.hpp"
 #include "unsmear/nn/networks.hpp"
 #include "unsmear/tag/correlation_loss.hpp"
-#include "unsmear/train/objective.hpp"
 #include "unsmear/train/tensor_networks.hpp"
+#include "unsmear/train/trainer.hpp"
 
 namespace unsmear::test {
 namespace {

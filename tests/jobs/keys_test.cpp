@@ -6,7 +6,6 @@
 
 #include "unsmear/measure/card/measurement_json.hpp"
 #include "unsmear/spec/card_keys.hpp"
-#include "unsmear/spec/network_json.hpp"
 #include "unsmear/tag/card/tagger.hpp"
 #include "unsmear/xsec/card/cross_section_keys.hpp"
 

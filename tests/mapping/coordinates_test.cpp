@@ -4,7 +4,7 @@
 #include "support/scratch.hpp"
 #include "support/toy_process.hpp"
 #include "unsmear/base/normal.hpp"
-#include "unsmear/mapping/derive_phase_space.hpp"
+#include "unsmear/mapping/phase_space.hpp"
 
 namespace unsmear::test {
 namespace {

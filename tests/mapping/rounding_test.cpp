@@ -2,7 +2,7 @@
 #include "support/scratch.hpp"
 #include "support/toy_process.hpp"
 #include "unsmear/mapping/coordinates.hpp"
-#include "unsmear/mapping/derive_phase_space.hpp"
+#include "unsmear/mapping/phase_space.hpp"
 
 namespace unsmear::test {
 namespace {

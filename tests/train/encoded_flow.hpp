@@ -7,8 +7,8 @@
 #include <tuple>
 #include "support/random_flow.hpp"
 #include "unsmear/nn/encoders/set_encoder.hpp"
-#include "unsmear/train/objective.hpp"
 #include "unsmear/train/tensor_networks.hpp"
+#include "unsmear/train/trainer.hpp"
 
 namespace unsmear::test {
 

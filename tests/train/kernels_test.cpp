@@ -10,8 +10,8 @@
 #include "unsmear/kernels/elementwise.hpp"
 #include "unsmear/nn/networks.hpp"
 #include "unsmear/train/fit.hpp"
-#include "unsmear/train/objective.hpp"
 #include "unsmear/train/tensor_flow.hpp"
+#include "unsmear/train/trainer.hpp"
 
 namespace unsmear::test {
 namespace {

@@ -8,10 +8,9 @@
 #include "unsmear/nn/networks.hpp"
 #include "unsmear/train/batches.hpp"
 #include "unsmear/train/defaults.hpp"
-#include "unsmear/train/device.hpp"
+#include "unsmear/train/density_ratio.hpp"
 #include "unsmear/train/fit.hpp"
 #include "unsmear/train/optimiser.hpp"
-#include "unsmear/train/positive_weights.hpp"
 #include "unsmear/train/tensor_networks.hpp"
 #include "unsmear/train/trainer.hpp"
 

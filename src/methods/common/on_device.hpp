@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "unsmear/common/options.hpp"
-#include "unsmear/train/device.hpp"
 #include "unsmear/train/fit.hpp"
 
 namespace unsmear {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "unsmear/mapping/derive_phase_space.hpp"
+#include "unsmear/mapping/phase_space.hpp"
 #include "unsmear/measure/scan.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/train/defaults.hpp"

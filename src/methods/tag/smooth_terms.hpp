@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "unsmear/mapping/quantile_map.hpp"
-#include "unsmear/nn/linear_splines.hpp"
+#include "unsmear/nn/normaliser.hpp"
 #include "unsmear/stats/matrix.hpp"
 
 namespace unsmear {

@@ -15,7 +15,7 @@
 #include "unsmear/tag/scoring.hpp"
 #include "unsmear/tag/training_settings.hpp"
 #include "unsmear/train/defaults.hpp"
-#include "unsmear/train/positive_weights.hpp"
+#include "unsmear/train/density_ratio.hpp"
 
 namespace unsmear {
 namespace {

@@ -6,7 +6,7 @@
 #include "unsmear/event/even_weights.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/train/defaults.hpp"
-#include "unsmear/train/positive_weights.hpp"
+#include "unsmear/train/density_ratio.hpp"
 
 namespace unsmear {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "unsmear/kernels/mlp_tape.hpp"
+#include "unsmear/kernels/packed_mlp.hpp"
 
 namespace unsmear {
 namespace {

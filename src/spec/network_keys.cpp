@@ -1,4 +1,6 @@
-#include "unsmear/spec/network_json.hpp"
+// The card's [network], [training] and [mmd].
+
+#include "unsmear/spec/card_keys.hpp"
 
 namespace unsmear {
 namespace {
@@ -263,14 +265,6 @@ void read_networks(const Setting& card, Analysis& analysis) {
   if (const auto s = card.find("training")) analysis.training = training_keys().read(*s);
   if (const auto s = card.find("mmd")) analysis.mmd = read_mmd(*s, analysis.resonances);
   check_combination(analysis);
-}
-
-void write_networks(const Analysis& analysis, Json& card) {
-  card["network"] = network_keys().write(analysis.network);
-  if (analysis.task == Task::tag || analysis.task == Task::measure)
-    card["network"].erase("ensemble");
-  card["training"] = training_keys().write(analysis.training);
-  if (!analysis.mmd.masses.empty()) card["mmd"] = mmd_keys().write(analysis.mmd);
 }
 
 }  // namespace unsmear
