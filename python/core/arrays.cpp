@@ -21,7 +21,7 @@ io::Number number_of(nb::dlpack::dtype type) {
   }
   if (code != Code::Float || type.bits > 64)
     throw nb::type_error("an array is not of real numbers");
-  return type.bits == 16 ? io::Number::f16 : type.bits == 32 ? io::Number::f32 : io::Number::f64;
+  return io::real_of(type.bits / 8);
 }
 
 /// The array takes over `numbers`.

@@ -2,8 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "unsmear/io/memory_events.hpp"
-#include "unsmear/io/memory_output.hpp"
+#include "unsmear/io/memory.hpp"
 
 // NumPy's arrays as columns and back. Neither way copies the numbers.
 

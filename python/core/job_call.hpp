@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "unsmear/base/monitor.hpp"
-#include "unsmear/io/memory_events.hpp"
-#include "unsmear/io/memory_output.hpp"
+#include "unsmear/io/memory.hpp"
 
 namespace unsmear::python {
 

@@ -1,10 +1,10 @@
 #include "unsmear/cli/arguments.hpp"
 
+#include <CLI/CLI.hpp>
 #include <iostream>
 
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
-#include "unsmear/cli/commands.hpp"
 
 namespace unsmear {
 namespace {

@@ -6,6 +6,10 @@
 
 #include "unsmear/jobs/jobs.hpp"
 
+namespace CLI {
+class App;
+}
+
 namespace unsmear {
 
 template <class Result, class Options>
@@ -46,6 +50,9 @@ struct Command {
   decltype(any_options_of(all_jobs)) job;
   bool quiet = false;
 };
+
+/// Adds every subcommand. The one that is parsed fills in `command`.
+void add_commands(CLI::App& app, Command& command);
 
 /// Returns nothing where it has printed the help or the version. Throws InputError for bad usage.
 std::optional<Command> parse_arguments(int argc, char** argv);

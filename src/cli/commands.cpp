@@ -1,13 +1,14 @@
-#include "unsmear/cli/commands.hpp"
-
+#include <CLI/CLI.hpp>
 #include <charconv>
+
 #include "unsmear/base/format.hpp"
+#include "unsmear/cli/arguments.hpp"
 
 namespace unsmear {
 namespace {
 
 constexpr const char* sources_help = "Event files: FILE, FILE:TREE or a glob";
-constexpr const char* events_output_help = "A .h5, .root, .parquet, .csv or .tsv file";
+constexpr const char* events_output_help = "A .h5, .root, .parquet or .csv file";
 
 Shard parse_shard(const std::string& text) {
   constexpr std::size_t max_shards = 1'000'000;

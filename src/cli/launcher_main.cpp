@@ -10,7 +10,7 @@
 #include "unsmear/base/environment.hpp"
 #include "unsmear/cli/arguments.hpp"
 #include "unsmear/cli/terminal.hpp"
-#include "unsmear/exec/ranks/launch.hpp"
+#include "unsmear/exec/ranks/ranks.hpp"
 #include "unsmear/jobs/card/cards.hpp"
 
 namespace unsmear {

@@ -21,11 +21,6 @@ Analysis checked(const Json& card) {
   return analysis;
 }
 
-std::string toml_key(const std::string& key) {
-  // TOML also takes a digit first.
-  return !key.empty() && is_identifier("_" + key) ? key : json_text(key);
-}
-
 /// JSON's strings, numbers and lists are also TOML's.
 std::string toml_value(const Json& value) {
   if (!value.is_object()) return json_text(value);
@@ -100,7 +95,7 @@ std::string card_text(const Analysis& analysis) {
     }
     text += formatted("\n[{}]\n", name);
     for (const auto& [key, value] : table.items()) {
-      text += formatted("{} = {}\n", toml_key(key), toml_value(value));
+      text += formatted("{} = {}\n", is_word(key) ? key : json_text(key), toml_value(value));
     }
   }
   return text;

@@ -51,7 +51,7 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
     layout.provenance["unit"] = spelling(reader.unit());
   }
   // Later commands take the cross section of `simulate`, and the meaning of its flags, from here.
-  if (files.size() == 1 && expand_sources(options.data).size() == 1 && options.columns.empty()) {
+  if (files.size() == 1 && options.data.size() == 1 && options.columns.empty()) {
     auto earlier = read_provenance(files[0]);
     if (earlier.contains("unsmear_version")) layout.provenance.merge(earlier);
   } else if (keeps_failed_events(options.data)) {

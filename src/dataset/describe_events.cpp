@@ -1,11 +1,10 @@
-#include "unsmear/dataset/describe_events.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "unsmear/base/setting.hpp"
 #include "unsmear/dataset/bound_reader.hpp"
+#include "unsmear/dataset/commands.hpp"
 #include "unsmear/io/provenance.hpp"
 
 namespace unsmear {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "unsmear/base/monitor.hpp"
-#include "unsmear/io/packed_columns.hpp"
 
 namespace unsmear {
 namespace {

@@ -9,13 +9,6 @@
 #include "unsmear/io/reader.hpp"
 
 namespace unsmear {
-namespace {
-
-bool flags_failed_events(const std::map<std::string, std::string>& provenance) {
-  return provenance_of(provenance, "flags") == simulated_flags;
-}
-
-}  // namespace
 
 std::optional<GeneratorRecord> GeneratorRecord::of(const EventSources& sources) {
   GeneratorRecord all;
@@ -46,7 +39,7 @@ std::optional<GeneratorRecord> GeneratorRecord::of(const EventSources& sources) 
     all.sum_of_weights += weights;
     all.cross_section += (cross_section - all.cross_section) * weights / all.sum_of_weights;
     all.drops_failed_events =
-        all.drops_failed_events || (!flags_failed_events(provenance) &&
+        all.drops_failed_events || (provenance_of(provenance, "flags") != simulated_flags &&
                                     number("selected_events") < number("generated_events"));
   }
   return all;
@@ -55,7 +48,8 @@ std::optional<GeneratorRecord> GeneratorRecord::of(const EventSources& sources) 
 bool keeps_failed_events(const EventSources& sources) {
   const auto each = expand_sources(sources);
   for (const auto& source : each) {
-    if (!source.arrays && flags_failed_events(read_provenance(files_of({source})[0]))) return true;
+    if (!source.arrays && provenance_of(read_provenance(source.path), "flags") == simulated_flags)
+      return true;
     if (&source == &each.back() || open_events({source})->events() != 0) break;
   }
   return false;

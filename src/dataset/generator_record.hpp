@@ -1,8 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
+
 #include "unsmear/base/event_source.hpp"
 
 namespace unsmear {

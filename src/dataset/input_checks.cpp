@@ -91,13 +91,11 @@ void check_unit(const Dataset& sample) {
 }
 
 void check_files_differ(const EventSources& sources) {
-  std::map<std::string, std::string> seen;
+  std::map<std::pair<std::filesystem::path, std::string>, std::string> seen;
   for (const auto& source : expand_sources(sources)) {
     if (source.arrays) continue;
-    const auto file = files_of({source})[0];
-    const auto tree = source.name.substr(file.string().size());
     const auto [first, is_new] =
-        seen.emplace(std::filesystem::weakly_canonical(file).string() + tree, source.name);
+        seen.emplace(std::pair(weakly_canonical(source.path), source.tree), source.name);
     if (!is_new) {
       throw InputError("'{}' and '{}' are the same events; name each file once", first->second,
                        source.name);

@@ -32,6 +32,11 @@ void check_files_differ(const EventSources& sources);
 /// Throws InputError where one of several files seems to have another unit than the others.
 void check_files_share_unit(const Analysis& analysis);
 
+/// Throws InputError where an object is no closer to what it `measures` in its own event than in
+/// any other, as when truth and reco are shifted by a row. So it does where that holds for all
+/// objects in one stretch of the events. It takes about 500 events to tell.
+void check_pairing(const Analysis& analysis, const Dataset& sample);
+
 /// Adds the columns in which a NaN would vanish without a trace, because a condition, `min` or
 /// `max` reads them. What the card wraps in `finite` is meant to vanish.
 void collect_filter_inputs(const Expression& expression, std::vector<std::string>& names,

@@ -1,5 +1,3 @@
-#include "unsmear/dataset/pairing_check.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -9,6 +7,7 @@
 #include "unsmear/base/random.hpp"
 #include "unsmear/base/setting.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/dataset/input_checks.hpp"
 #include "unsmear/event/process.hpp"
 #include "unsmear/event/repeated_events.hpp"
 #include "unsmear/event/sentinels.hpp"

@@ -74,7 +74,7 @@ EventSources truth_sources(const DataSpec& data) {
       if (own.arrays)
         throw InputError("cannot read '{}': only ROOT files have trees; leave out '{}'", own.name,
                          source.name);
-      sources.emplace_back(files_of({own})[0].string() + source.name);
+      sources.emplace_back(own.path.string() + source.name);
     }
   }
   return sources;
@@ -84,10 +84,7 @@ Paths input_files(Paths files, const DataSpec& data, const EventSources& more) {
   auto sources = truth_sources(data);
   sources.insert(sources.begin(), data.files.begin(), data.files.end());
   sources.insert(sources.end(), more.begin(), more.end());
-  // One at a time, as two samples may name one file.
-  for (const auto& source : sources) {
-    std::ranges::move(files_of({source}), std::back_inserter(files));
-  }
+  std::ranges::move(files_of(sources), std::back_inserter(files));
   return files;
 }
 

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "unsmear/exec/options.hpp"
 #include "unsmear/exec/outputs.hpp"

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "unsmear/base/errors.hpp"
 #include "unsmear/base/setting.hpp"
 #include "unsmear/base/text.hpp"
 

@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "unsmear/base/monitor.hpp"
 #include "unsmear/dataset/bound_reader.hpp"
 
 namespace unsmear {

@@ -117,7 +117,7 @@ std::string share_out(const Work& work, const Sharing& sharing, const std::files
                                sharing.shard->text(), output.string()));
         return "";
       }
-      auto result = finish(log.work_units(work.context));
+      auto result = finish(log.work_units());
       log.finish();
       return result;
     } catch (const Cancelled&) {

@@ -124,10 +124,10 @@ void UnitLog::append(const WorkUnit& work_unit) {
   taken_ = size();
 }
 
-WorkUnits UnitLog::work_units(const std::string& context) const {
+WorkUnits UnitLog::work_units() const {
   UnitFile taken = content_;
   taken.places.resize(taken_);
-  return {{std::move(taken)}, context};
+  return {{std::move(taken)}, context_};
 }
 
 void UnitLog::close_as_shard(const Closing& closing) {

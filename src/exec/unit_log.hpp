@@ -26,7 +26,7 @@ class UnitLog {
   void append(const WorkUnit& work_unit);
 
   /// Returns the work units that this run has taken, by `resumed` or `append`.
-  [[nodiscard]] WorkUnits work_units(const std::string& context) const;
+  [[nodiscard]] WorkUnits work_units() const;
   /// Makes it the output.
   void close_as_shard(const Closing& closing);
 

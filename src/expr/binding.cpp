@@ -11,7 +11,6 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/expr/definitions.hpp"
 #include "unsmear/expr/functions.hpp"
-#include "unsmear/expr/units.hpp"
 
 namespace unsmear {
 namespace {

@@ -96,6 +96,11 @@ std::unique_ptr<EventFile> open_csv(const std::filesystem::path& path);
 std::vector<std::string> list_root_trees(const std::filesystem::path& path);
 std::vector<std::filesystem::path> list_hdf5_parts(const std::filesystem::path& path);
 
+using Provenance = std::map<std::string, std::string>;
+Provenance root_provenance(const std::filesystem::path& path);
+Provenance hdf5_provenance(const std::filesystem::path& path);
+Provenance parquet_provenance(const std::filesystem::path& path);
+
 /// The writers mark a column of four-vectors with this key, so that it is read back as one.
 inline constexpr auto components_key = "components";
 inline constexpr auto four_vector_components = "E,px,py,pz";

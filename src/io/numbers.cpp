@@ -5,6 +5,7 @@
 #include <cstring>
 #include <functional>
 #include <numeric>
+#include <tuple>
 #include <utility>
 
 #include "unsmear/base/errors.hpp"
@@ -12,32 +13,17 @@
 namespace unsmear::io {
 namespace {
 
+/// The C++ type of each `Number`, in their order.
+using NumberTypes = std::tuple<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
+                               std::uint32_t, std::int64_t, std::uint64_t, _Float16, float, double>;
+
 /// Calls the template `action` with the C++ type that `type` names.
-template <class Action>
+template <std::size_t index = 0, class Action>
 void with_type(Number type, const Action& action) {
-  switch (type) {
-    case Number::i8:
-      return action.template operator()<std::int8_t>();
-    case Number::u8:
-      return action.template operator()<std::uint8_t>();
-    case Number::i16:
-      return action.template operator()<std::int16_t>();
-    case Number::u16:
-      return action.template operator()<std::uint16_t>();
-    case Number::i32:
-      return action.template operator()<std::int32_t>();
-    case Number::u32:
-      return action.template operator()<std::uint32_t>();
-    case Number::i64:
-      return action.template operator()<std::int64_t>();
-    case Number::u64:
-      return action.template operator()<std::uint64_t>();
-    case Number::f16:
-      return action.template operator()<_Float16>();
-    case Number::f32:
-      return action.template operator()<float>();
-    case Number::f64:
-      return action.template operator()<double>();
+  if (static_cast<std::size_t>(type) == index) {
+    action.template operator()<std::tuple_element_t<index, NumberTypes>>();
+  } else if constexpr (index + 1 < std::tuple_size_v<NumberTypes>) {
+    with_type<index + 1>(type, action);
   }
 }
 
@@ -92,28 +78,19 @@ T exactly(const Column& column, std::size_t i, const ColumnInfo& info) {
                    info.name, 8 * sizeof(T), value);
 }
 
-template <class T>
+/// Returns the column's numbers, which T must hold, as an array of `Stored`.
+template <class T, class Stored = T>
 std::vector<std::byte> stored_as(const Column& column, const ColumnInfo& info) {
-  std::vector<std::byte> bytes(column.values.size() * sizeof(T));
-  auto* const to = reinterpret_cast<T*>(bytes.data());
+  std::vector<std::byte> bytes(column.values.size() * sizeof(Stored));
+  auto* const to = reinterpret_cast<Stored*>(bytes.data());
   for (std::size_t i = 0; i < column.values.size(); ++i) {
-    if constexpr (std::is_integral_v<T>) {
-      to[i] = exactly<T>(column, i, info);
-    } else {
+    if constexpr (std::is_floating_point_v<T>) {
       to[i] = static_cast<T>(column.values[i]);
+    } else if (std::is_same_v<Stored, NullableInteger> && std::isnan(column.values[i])) {
+      to[i] = std::numeric_limits<Stored>::quiet_NaN();
+    } else {
+      to[i] = static_cast<Stored>(exactly<T>(column, i, info));
     }
-  }
-  return bytes;
-}
-
-template <class T>
-std::vector<std::byte> stored_with_nulls(const Column& column, const ColumnInfo& info) {
-  std::vector<std::byte> bytes(column.values.size() * sizeof(NullableInteger));
-  auto* const to = reinterpret_cast<NullableInteger*>(bytes.data());
-  for (std::size_t i = 0; i < column.values.size(); ++i) {
-    to[i] = std::isnan(column.values[i])
-                ? std::numeric_limits<NullableInteger>::quiet_NaN()
-                : static_cast<NullableInteger>(exactly<T>(column, i, info));
   }
   return bytes;
 }
@@ -132,6 +109,10 @@ Number integer_of(std::size_t bytes, bool is_signed) {
   return static_cast<Number>(2 * std::countr_zero(bytes) + (is_signed ? 0 : 1));
 }
 
+Number real_of(std::size_t bytes) {
+  return bytes == 2 ? Number::f16 : bytes == 4 ? Number::f32 : Number::f64;
+}
+
 std::size_t size_of(Number type) {
   std::size_t size = 0;
   with_type(type, [&]<class T>() { size = sizeof(T); });
@@ -148,16 +129,6 @@ Storage storage_of(Number type) {
 std::size_t size_of(Storage storage) {
   if (is_nullable(storage)) return sizeof(NullableInteger);
   return storage == Storage::float32 || storage == Storage::int32 ? 4 : 8;
-}
-
-bool is_real(Storage storage) { return storage == Storage::float32 || storage == Storage::float64; }
-
-bool is_unsigned(Storage storage) {
-  return storage == Storage::uint64 || storage == Storage::nullable_uint64;
-}
-
-bool is_nullable(Storage storage) {
-  return storage == Storage::nullable_int64 || storage == Storage::nullable_uint64;
 }
 
 Storage nullable(Storage storage) {
@@ -199,7 +170,7 @@ void insert_nulls(Column& column, const std::vector<bool>& present, bool are_int
 std::vector<std::byte> stored(const Column& column, const ColumnInfo& info) {
   return with_type(info.storage, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {
-      if (is_nullable(info.storage)) return stored_with_nulls<T>(column, info);
+      if (is_nullable(info.storage)) return stored_as<T, NullableInteger>(column, info);
     }
     return stored_as<T>(column, info);
   });

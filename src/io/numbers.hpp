@@ -13,11 +13,22 @@ namespace unsmear::io {
 /// A number's type in a file or in a library's buffer. Booleans are u8.
 enum class Number { i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64 };
 
-/// Returns the integer type of 1, 2, 4 or 8 bytes.
+/// Return the integer type of 1, 2, 4 or 8 bytes, and the real one of 2, 4 or 8.
 Number integer_of(std::size_t bytes, bool is_signed);
+Number real_of(std::size_t bytes);
 std::size_t size_of(Number type);
 Storage storage_of(Number type);
-bool is_unsigned(Storage storage);
+
+inline bool is_real(Storage storage) {
+  return storage == Storage::float32 || storage == Storage::float64;
+}
+inline bool is_unsigned(Storage storage) {
+  return storage == Storage::uint64 || storage == Storage::nullable_uint64;
+}
+inline bool is_nullable(Storage storage) {
+  return storage == Storage::nullable_int64 || storage == Storage::nullable_uint64;
+}
+
 /// Returns `action(T())` for the C++ type T of the values that `storage` holds, nulls aside.
 template <class Action>
 auto with_type(Storage storage, const Action& action) {
@@ -29,9 +40,6 @@ auto with_type(Storage storage, const Action& action) {
 }
 
 std::size_t size_of(Storage storage);
-
-bool is_real(Storage storage);
-bool is_nullable(Storage storage);
 
 /// Returns the type that also holds a missing value.
 Storage nullable(Storage storage);

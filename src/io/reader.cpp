@@ -12,17 +12,17 @@ namespace {
 /// Several files as one. Only one is open at a time, and a second while events are counted.
 class SampleReader final : public Reader {
  public:
-  explicit SampleReader(std::vector<Source> sources)
+  explicit SampleReader(std::vector<SingleSource> sources)
       : sources_(std::move(sources)), sample_(sources_, file_) {}
 
   std::string name() const override {
-    if (sources_.size() == 1) return sources_[0].name();
-    return formatted("{} and {} more", sources_[0].name(), sources_.size() - 1);
+    if (sources_.size() == 1) return sources_[0].name;
+    return formatted("{} and {} more", sources_[0].name, sources_.size() - 1);
   }
   std::string batch_files() const override {
     if (!batch_parts_) return formatted("'{}'", name());
     const auto [first, last] = *batch_parts_;
-    const auto quoted = [&](std::size_t part) { return formatted("'{}'", source(part).name()); };
+    const auto quoted = [&](std::size_t part) { return formatted("'{}'", source(part).name); };
     if (first == last) return quoted(first);
     return quoted(first) + (last == first + 1 ? " or " : " to ") + quoted(last);
   }
@@ -99,10 +99,10 @@ class SampleReader final : public Reader {
     return wanted;
   }
 
-  const Source& source(std::size_t part) const { return sample_.parts()[part].source; }
+  const SingleSource& source(std::size_t part) const { return sample_.parts()[part].source; }
 
   std::vector<std::size_t> locate(const Wanted& wanted, const EventFile& file,
-                                  const Source& source) const {
+                                  const SingleSource& source) const {
     std::vector<std::size_t> indices;
     for (const auto* info : wanted) indices.push_back(sample_.locate(*info, file, source));
     return indices;
@@ -135,7 +135,7 @@ class SampleReader final : public Reader {
     return column;
   }
 
-  std::vector<Source> sources_;
+  std::vector<SingleSource> sources_;
   std::unique_ptr<EventFile> file_;
   Sample sample_;
   /// How many numbers a column's next batch is likely to have. Growing would copy them.
@@ -150,39 +150,7 @@ class SampleReader final : public Reader {
 
 std::unique_ptr<Reader> open_events(const EventSources& sources) {
   if (sources.empty()) throw InputError("no input file was named");
-  return std::make_unique<io::SampleReader>(io::resolve(sources));
-}
-
-std::vector<std::filesystem::path> files_of(const EventSources& sources) {
-  std::vector<std::filesystem::path> files;
-  for (auto& source : io::resolve(sources)) {
-    if (!source.arrays) files.push_back(std::move(source.path));
-  }
-  return files;
-}
-
-EventSources expand_sources(const EventSources& sources) {
-  EventSources each;
-  for (const auto& source : io::resolve(sources)) each.emplace_back(source.name(), source.arrays);
-  return each;
-}
-
-std::vector<std::filesystem::path> files_behind(const std::filesystem::path& file) {
-  try {
-    const io::Silence silence;
-    if (io::format_of(file) == io::Format::hdf5) return io::list_hdf5_parts(file);
-  } catch (const std::exception&) {
-    // It is a card or a model, or else its reader will say what is wrong with it.
-    return {};
-  }
-  return {};
-}
-
-std::vector<std::string> trees_of(const std::filesystem::path& file) {
-  return io::reading({.path = file}, [&] {
-    return io::format_of(file) == io::Format::root ? io::list_root_trees(file)
-                                                   : std::vector<std::string>();
-  });
+  return std::make_unique<io::SampleReader>(expand_sources(sources));
 }
 
 }  // namespace unsmear

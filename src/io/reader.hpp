@@ -65,11 +65,18 @@ class Reader {
 /// and TREE may be `folder/tree;cycle`. The format follows from the content, else the extension.
 std::unique_ptr<Reader> open_events(const EventSources& sources);
 
-/// Returns the files that `sources` name, in the order in which they are read.
-std::vector<std::filesystem::path> files_of(const EventSources& sources);
+/// A source that is one file, with its tree where one is named, or else arrays.
+struct SingleSource : EventSource {
+  std::filesystem::path path;  ///< Empty for arrays.
+  std::string tree;
+};
 
-/// Returns one source for each of those files, with its tree where one is named.
-EventSources expand_sources(const EventSources& sources);
+/// Splits off the trees' names and expands the globs, in the order of reading. Throws InputError
+/// for a missing file.
+std::vector<SingleSource> expand_sources(const EventSources& sources);
+
+/// Returns the files among those.
+std::vector<std::filesystem::path> files_of(const EventSources& sources);
 
 /// Returns the other files that hold some of a file's values, as those behind HDF5's virtual
 /// datasets do.

@@ -35,8 +35,8 @@ void check_header(const Contents& table, const Contents& sample) {
 
 }  // namespace
 
-Sample::Sample(const std::vector<Source>& sources, std::unique_ptr<EventFile>& first) {
-  std::vector<std::pair<const Source*, Contents>> empty_tables;
+Sample::Sample(const std::vector<SingleSource>& sources, std::unique_ptr<EventFile>& first) {
+  std::vector<std::pair<const SingleSource*, Contents>> empty_tables;
   for (const auto& source : sources) {
     reading(source, [&] {
       auto file = open_source(source);
@@ -49,39 +49,37 @@ Sample::Sample(const std::vector<Source>& sources, std::unique_ptr<EventFile>& f
       // Where no file holds events, the first that has columns still describes the sample.
       if (parts_.empty() && contents_.schema.empty()) {
         contents_ = file->contents();
-        name_ = source.name();
+        name_ = source.name;
       }
     });
   }
-  if (parts_.empty()) {
-    usages_.resize(contents_.schema.size());
-    return;
-  }
+  usages_.resize(contents_.schema.size());
+  if (parts_.empty()) return;
   for (const auto& [source, table] : empty_tables) {
     reading(*source, [&] { check_header(table, contents_); });
   }
   settle_types();
 }
 
-void Sample::add_part(const Source& source, const EventFile& file) {
+void Sample::add_part(const SingleSource& source, const EventFile& file) {
   const auto& own = file.contents();
   if (parts_.empty()) {
     contents_ = own;
-    name_ = source.name();
+    name_ = source.name;
     usages_.resize(own.schema.size());
   }
   parts_.push_back({source, file.events({})});
 
   if (own.unit && unit_source_.empty()) {
     contents_.unit = own.unit;
-    unit_source_ = source.name();
+    unit_source_ = source.name;
   } else if (own.unit && own.unit != contents_.unit) {
     fail("its momenta are in another unit than those of '{}'", unit_source_);
   }
   if (source.tree.empty() && !own.tree.empty()) {
     if (tree_source_.empty()) {
       contents_.tree = own.tree;
-      tree_source_ = source.name();
+      tree_source_ = source.name;
     } else if (own.tree != contents_.tree) {
       fail(
           "its only tree is '{}', but that of '{}' is '{}'; if they are one sample, name each as "
@@ -156,14 +154,6 @@ bool Sample::has_negatives(std::size_t index) const {
   });
 }
 
-const ColumnInfo& Sample::column(std::string_view name) const {
-  return contents_.column(name, name_);
-}
-
-const Sample::Usage& Sample::usage_of(const ColumnInfo& column) const {
-  return usages_[&column - contents_.schema.data()];
-}
-
 void Sample::require_everywhere(const ColumnInfo& column) const {
   if (const auto part = usage_of(column).misfit) {
     const auto& source = parts_[*part].source;
@@ -172,12 +162,12 @@ void Sample::require_everywhere(const ColumnInfo& column) const {
 }
 
 std::size_t Sample::locate(const ColumnInfo& column, const EventFile& file,
-                           const Source& source) const {
-  const auto& here = file.contents().column(column.name, source.name());
+                           const SingleSource& source) const {
+  const auto& here = file.contents().column(column.name, source.name);
   const std::size_t index = &here - file.contents().schema.data();
   if (!have_one_form(here, column) && has_rows(file, index)) {
     fail("its column '{}' has the shape {}, but {} in '{}'", here.name, form_of(here),
-         form_of(column), parts_[usage_of(column).shaped.value_or(0)].source.name());
+         form_of(column), parts_[usage_of(column).shaped.value_or(0)].source.name);
   }
   return index;
 }
@@ -196,7 +186,7 @@ void Sample::widen(const ColumnInfo& column, Storage stored, Column& values) con
       fail(
           "its column '{}' holds {:.0f}, which would be rounded because '{}' stores that column as "
           "real numbers; store it as integers in all files",
-          column.name, exact, parts_[usage_of(column).real.value_or(0)].source.name());
+          column.name, exact, parts_[usage_of(column).real.value_or(0)].source.name);
     }
   }
   values.integers.clear();

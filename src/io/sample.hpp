@@ -10,14 +10,14 @@ class Sample {
  public:
   /// A file that holds events.
   struct Part {
-    Source source;
+    SingleSource source;
     /// Empty if unknown, or if it depends on the columns read.
     std::optional<std::int64_t> events;
   };
 
   /// Leaves the first part's file in `first`, still unread. Throws InputError where the files
   /// differ in their unit, or in the name of their only tree.
-  Sample(const std::vector<Source>& sources, std::unique_ptr<EventFile>& first);
+  Sample(const std::vector<SingleSource>& sources, std::unique_ptr<EventFile>& first);
 
   [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
 
@@ -25,14 +25,17 @@ class Sample {
   [[nodiscard]] const Contents& contents() const { return contents_; }
 
   /// Finds a column, or throws as `Contents::column` does.
-  [[nodiscard]] const ColumnInfo& column(std::string_view name) const;
+  [[nodiscard]] const ColumnInfo& column(std::string_view name) const {
+    return contents_.column(name, name_);
+  }
 
   /// Throws InputError where some part lacks one of the sample's columns, or has another shape.
   void require_everywhere(const ColumnInfo& column) const;
 
   /// Returns the index of one of the sample's columns in a part's file. Throws as
   /// `require_everywhere`.
-  std::size_t locate(const ColumnInfo& column, const EventFile& file, const Source& source) const;
+  std::size_t locate(const ColumnInfo& column, const EventFile& file,
+                     const SingleSource& source) const;
 
   /// Gives the sample's type to the values that a file with the type `stored` has just added.
   /// Throws where that would change one.
@@ -48,11 +51,13 @@ class Sample {
     bool has_values = false, has_nulls = false;
   };
 
-  void add_part(const Source& source, const EventFile& file);
+  void add_part(const SingleSource& source, const EventFile& file);
   void add_column(std::size_t index, const EventFile& file);
   void settle_types();
   [[nodiscard]] bool has_negatives(std::size_t index) const;
-  [[nodiscard]] const Usage& usage_of(const ColumnInfo& column) const;
+  [[nodiscard]] const Usage& usage_of(const ColumnInfo& column) const {
+    return usages_[&column - contents_.schema.data()];
+  }
 
   std::vector<Part> parts_;
   Contents contents_;

@@ -4,14 +4,15 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
-#include "unsmear/io/memory_events.hpp"
+#include "unsmear/io/memory.hpp"
+#include "unsmear/io/provenance.hpp"
 #include "unsmear/io/record_file.hpp"
 #include "unsmear/io/text/text_file.hpp"
 
-namespace unsmear::io {
+namespace unsmear {
 namespace fs = std::filesystem;
+namespace io {
 namespace {
 
 /// A link to nothing counts too, so that it is reported and not passed over.
@@ -96,38 +97,6 @@ Format format_by_extension(const fs::path& path) {
 
 }  // namespace
 
-std::vector<Source> resolve(const EventSources& sources) {
-  std::vector<Source> resolved;
-  for (const auto& [source, arrays] : sources) {
-    if (arrays) {
-      resolved.push_back({source, "", arrays});
-      continue;
-    }
-    auto file = source;
-    std::string tree;
-    auto paths = matches(file);
-    if (paths.empty() && source.contains("://")) {
-      throw InputError("cannot read '{}': only local files are read; copy it first", source);
-    }
-    if (const auto colon = source.rfind(':'); paths.empty() && colon != std::string::npos) {
-      file = source.substr(0, colon);
-      tree = source.substr(colon + 1);
-      paths = matches(file);
-    }
-    if (paths.empty()) {
-      if (source.starts_with('<') && source.ends_with('>')) {
-        throw InputError("cannot read '{}': those events were in memory, for one call only",
-                         source);
-      }
-      const bool pattern = file.find_first_of("*?[") != std::string::npos;
-      throw InputError("cannot read '{}': {}", source,
-                       pattern ? "no file matches it" : "there is no such file");
-    }
-    for (auto& path : paths) resolved.push_back({std::move(path), tree});
-  }
-  return resolved;
-}
-
 Format format_of(const fs::path& path) {
   if (!fs::exists(path)) fail("there is no such file");
   if (fs::is_directory(path)) fail("it is a folder; name a file, or several with a glob");
@@ -159,29 +128,93 @@ Format format_of(const fs::path& path) {
   return format_by_extension(path);
 }
 
-std::unique_ptr<EventFile> open_source(const Source& source) {
-  if (source.arrays) return open_memory(*source.arrays);
+std::unique_ptr<EventFile> open_source(const SingleSource& source) {
+  if (source.arrays) return source.arrays->open();
   const auto format = format_of(source.path);
   if (format != Format::root && !source.tree.empty()) {
     fail("only ROOT files have trees; leave out ':{}'", source.tree);
   }
-  switch (format) {
-    case Format::root:
-      return open_root(source.path, source.tree);
-    case Format::hdf5:
-      return open_hdf5(source.path);
-    case Format::parquet:
-      return open_parquet(source.path);
-    case Format::lhe:
-      return open_lhe(source.path);
-    case Format::hepmc:
-      return open_hepmc(source.path);
-    case Format::csv:
-      return open_csv(source.path);
-    case Format::blank:
-      return open_blank("it is empty");
-  }
-  std::unreachable();
+  if (format == Format::root) return open_root(source.path, source.tree);
+  if (format == Format::hdf5) return open_hdf5(source.path);
+  if (format == Format::parquet) return open_parquet(source.path);
+  if (format == Format::lhe) return open_lhe(source.path);
+  if (format == Format::hepmc) return open_hepmc(source.path);
+  return format == Format::csv ? open_csv(source.path) : open_blank("it is empty");
 }
 
-}  // namespace unsmear::io
+}  // namespace io
+
+std::vector<SingleSource> expand_sources(const EventSources& sources) {
+  std::vector<SingleSource> resolved;
+  for (const auto& [source, arrays] : sources) {
+    if (arrays) {
+      resolved.push_back({{source, arrays}});
+      continue;
+    }
+    auto file = source;
+    std::string tree;
+    auto paths = io::matches(file);
+    if (paths.empty() && source.contains("://")) {
+      throw InputError("cannot read '{}': only local files are read; copy it first", source);
+    }
+    if (const auto colon = source.rfind(':'); paths.empty() && colon != std::string::npos) {
+      file = source.substr(0, colon);
+      tree = source.substr(colon + 1);
+      paths = io::matches(file);
+    }
+    if (paths.empty()) {
+      if (source.starts_with('<') && source.ends_with('>')) {
+        throw InputError("cannot read '{}': those events were in memory, for one call only",
+                         source);
+      }
+      const bool pattern = file.find_first_of("*?[") != std::string::npos;
+      throw InputError("cannot read '{}': {}", source,
+                       pattern ? "no file matches it" : "there is no such file");
+    }
+    for (const auto& path : paths) {
+      resolved.push_back({tree.empty() ? path.string() : path.string() + ":" + tree, path, tree});
+    }
+  }
+  return resolved;
+}
+
+std::vector<fs::path> files_of(const EventSources& sources) {
+  std::vector<fs::path> files;
+  for (auto& source : expand_sources(sources)) {
+    if (!source.arrays) files.push_back(std::move(source.path));
+  }
+  return files;
+}
+
+std::vector<fs::path> files_behind(const fs::path& file) {
+  try {
+    const io::Silence silence;
+    if (io::format_of(file) == io::Format::hdf5) return io::list_hdf5_parts(file);
+  } catch (const std::exception&) {
+    // It is a card or a model, or else its reader will say what is wrong with it.
+    return {};
+  }
+  return {};
+}
+
+std::vector<std::string> trees_of(const fs::path& file) {
+  return io::reading(file.string(), [&] {
+    return io::format_of(file) == io::Format::root ? io::list_root_trees(file)
+                                                   : std::vector<std::string>();
+  });
+}
+
+std::map<std::string, std::string> read_provenance(const fs::path& file) {
+  try {
+    const auto format = io::format_of(file);
+    const io::Silence silence;
+    if (format == io::Format::hdf5) return io::hdf5_provenance(file);
+    if (format == io::Format::root) return io::root_provenance(file);
+    return format == io::Format::parquet ? io::parquet_provenance(file) : io::Provenance();
+  } catch (const std::exception& error) {
+    throw InputError("cannot read the provenance of '{}': {}", file.string(),
+                     io::first_line(error.what()));
+  }
+}
+
+}  // namespace unsmear

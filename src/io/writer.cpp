@@ -10,9 +10,8 @@
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/io/event_file.hpp"
-#include "unsmear/io/memory_output.hpp"
+#include "unsmear/io/memory.hpp"
 #include "unsmear/io/numbers.hpp"
-#include "unsmear/io/packed_columns.hpp"
 #include "unsmear/io/silence.hpp"
 #include "unsmear/io/sink.hpp"
 
@@ -104,6 +103,14 @@ StoredColumn repeat(const StoredColumn& column, const ColumnInfo& info, std::siz
   return result;
 }
 
+template <class T>
+StoredColumn numbered(std::size_t rows, const auto& number_of) {
+  StoredColumn column{std::vector<std::byte>(rows * sizeof(T))};
+  auto* const to = reinterpret_cast<T*>(column.bytes.data());
+  for (std::size_t row = 0; row < rows; ++row) to[row] = static_cast<T>(number_of(row));
+  return column;
+}
+
 class FileWriter final : public Writer {
  public:
   FileWriter(const std::filesystem::path& path, OutputLayout layout, const SinkKind& kind)
@@ -164,14 +171,14 @@ class FileWriter final : public Writer {
       for (std::size_t i = 0; i < layout_.per_event.size(); ++i) {
         columns[i] = repeat(columns[i], layout_.per_event[i], events, layout_.samples);
       }
-      auto first = indices(sample_rows);
-      columns.insert(columns.begin(), std::move_iterator(first.begin()),
-                     std::move_iterator(first.end()));
-    }
-    for (const auto& [name, values] : layout_.axes) {
-      if (!row_per_sample_) break;
-      const ColumnInfo whole{.shape = {values.size()}};
-      columns.push_back(repeat({stored({.values = values}, whole)}, whole, 1, events));
+      for (const auto& [name, values] : layout_.axes) {
+        const ColumnInfo whole{.shape = {values.size()}};
+        columns.push_back(repeat({stored({.values = values}, whole)}, whole, 1, events));
+      }
+      const auto event = [&](std::size_t row) { return written_ + row / layout_.samples; };
+      const auto sample = [&](std::size_t row) { return row % layout_.samples; };
+      columns.insert(columns.begin(), numbered<std::int32_t>(sample_rows, sample));
+      columns.insert(columns.begin(), numbered<std::int64_t>(sample_rows, event));
     }
     writing([&] {
       for (const auto& [i, info] : without_nulls_) {
@@ -210,18 +217,6 @@ class FileWriter final : public Writer {
                      {index("event", Storage::int64), index("sample", Storage::int32)});
     }
     return columns;
-  }
-
-  std::vector<StoredColumn> indices(std::size_t rows) const {
-    Column event;
-    Column sample;
-    for (std::size_t row = 0; row < rows; ++row) {
-      const auto number = written_ + row / layout_.samples;
-      event.values.push_back(static_cast<double>(number));
-      sample.values.push_back(static_cast<double>(row % layout_.samples));
-    }
-    return {{stored(event, {.storage = Storage::int64})},
-            {stored(sample, {.storage = Storage::int32})}};
   }
 
   /// After a failure the sink is gone, so that `finish` cannot publish a file with a hole.

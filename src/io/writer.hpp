@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "unsmear/expr/column.hpp"
+#include "unsmear/expr/packed_column.hpp"
 
 namespace unsmear {
 
@@ -27,6 +27,15 @@ struct OutputLayout {
   /// stores each once, as (K).
   std::map<std::string, std::vector<double>> axes;
 };
+
+/// Lets `pack` and `unpack` take a layout.
+inline auto fields(OutputLayout& layout) {
+  return std::tie(layout.per_event, layout.per_sample, layout.samples, layout.provenance,
+                  layout.axes);
+}
+
+/// Throws InputError where what was unpacked does not fit together.
+void check_unpacked(const OutputLayout& layout);
 
 /// Writes a file that appears only on `finish`. A write that fails, as on a full disk, throws a
 /// std::runtime_error that is not an InputError, and leaves an earlier file of that name as it was.

@@ -5,7 +5,6 @@
 #include "unsmear/common/training_checkpoint.hpp"
 #include "unsmear/config/card.hpp"
 #include "unsmear/config/unread_settings.hpp"
-#include "unsmear/dataset/describe_events.hpp"
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/exec/shared_work.hpp"
 #include "unsmear/jobs/card/cards.hpp"

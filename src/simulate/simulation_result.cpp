@@ -2,7 +2,7 @@
 
 #include "unsmear/base/version.hpp"
 #include "unsmear/dataset/generator_record.hpp"
-#include "unsmear/io/packed_columns.hpp"
+#include "unsmear/io/writer.hpp"
 
 namespace unsmear {
 namespace {

@@ -1,4 +1,4 @@
-#include "unsmear/dataset/pairing_check.hpp"
+#include "unsmear/dataset/input_checks.hpp"
 
 #include <functional>
 

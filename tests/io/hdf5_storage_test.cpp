@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <highfive/H5File.hpp>
 
 #include "io/helpers.hpp"
@@ -84,6 +88,18 @@ TEST(Hdf5, FollowsLinksToGroups) {
   EXPECT_EQ(read_column(path, "truth/x").values, (Values{3, 4}));
   std::filesystem::remove(other);
   EXPECT_THAT(reading(path, {"truth/x"}), refuses("'/truth' in 'b.h5', which is missing"));
+}
+
+TEST(Hdf5, TellsALockedFileFromADamagedOne) {
+  const Scratch scratch;
+  const auto path = write_table(scratch / "a.h5", {"x"}, {.values = {1, 2}});
+  const int writer = ::open(path.c_str(), O_RDWR);
+  ASSERT_EQ(::flock(writer, LOCK_EX), 0);
+  EXPECT_THAT(reading(path, {"x"}), refuses("another program is writing it"));
+  ::close(writer);
+  EXPECT_EQ(read_column(path, "x").values, (Values{1, 2}));
+  std::filesystem::resize_file(path, 100);
+  EXPECT_THAT(reading(path, {"x"}), refuses("it is truncated, corrupt or not HDF5"));
 }
 
 }  // namespace

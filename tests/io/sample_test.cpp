@@ -47,8 +47,12 @@ TEST(Paths, ArePatternsOnlyWhereNoFileHasTheirName) {
     save(scratch / name, "x\n1\n");
   }
   const auto files = [&](const char* pattern) {
-    return expand_sources(Names{scratch / pattern}).names();
+    const auto each = expand_sources(Names{scratch / pattern});
+    return EventSources(each.begin(), each.end()).names();
   };
+  const auto with_tree = expand_sources(Names{scratch / "run1/?.csv:events"}).at(1);
+  EXPECT_EQ(with_tree.path, scratch / "run1/b.csv");
+  EXPECT_EQ(with_tree.tree, "events");
   EXPECT_EQ(files("run[1]/*.csv"), Names{scratch / "run[1]/a.csv"});
   EXPECT_EQ(files("run[12]/?.csv"), (Names{scratch / "run1/a.csv", scratch / "run1/b.csv"}));
   EXPECT_EQ(files("run*/a[1].csv"), Names{scratch / "run2/a[1].csv"});

@@ -91,7 +91,7 @@ std::string unfolding_text(const CardDraft& draft) {
 std::string tagger_text(const CardDraft& draft) {
   const auto mass = std::ranges::find_if(draft.reco, [](const CardDraft::Entry& entry) {
     return entry.active && std::ranges::any_of(words_of(entry.name), [](const std::string& word) {
-             return word.find("mass") != word.npos || word == "m" || word == "msd" || word == "mjj";
+             return is_among(word, "*mass* m msd mjj");
            });
   });
   const bool has_mass = mass != draft.reco.end();

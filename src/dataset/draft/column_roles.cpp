@@ -1,18 +1,17 @@
-#include "unsmear/dataset/draft/column_roles.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <ranges>
 
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/dataset/draft/card_draft.hpp"
 #include "unsmear/io/provenance.hpp"
 #include "unsmear/io/reader.hpp"
 
 namespace unsmear {
 namespace {
 
-// Each is a list of words, in which * stands for any letters at that end.
+// Each is a list of patterns for `is_among`.
 constexpr std::string_view truth_words =
     "gen* *truth* true* *true *parton* particle particles lhe* htxs hard mc mcparticle* target* "
     "regression*";
@@ -39,17 +38,6 @@ constexpr std::string_view bookkeeping_endings =
     "split "
     "flag flags selected mask unnamed";
 
-bool is_among(std::string_view word, std::string_view patterns) {
-  return std::ranges::any_of(std::views::split(patterns, ' '), [&](auto part) {
-    std::string_view pattern(part.begin(), part.end());
-    const bool any_start = pattern.starts_with('*'), any_end = pattern.ends_with('*');
-    pattern.remove_prefix(any_start ? 1 : 0);
-    pattern.remove_suffix(any_end ? 1 : 0);
-    if (any_start) return any_end ? word.find(pattern) != word.npos : word.ends_with(pattern);
-    return any_end ? word.starts_with(pattern) : word == pattern;
-  });
-}
-
 bool has_word(std::span<const std::string> words, std::string_view patterns) {
   return std::ranges::any_of(words, [&](const auto& word) { return is_among(word, patterns); });
 }
@@ -67,6 +55,17 @@ bool says_truth(std::vector<std::string> words) {
 }
 
 }  // namespace
+
+bool is_among(std::string_view word, std::string_view patterns) {
+  return std::ranges::any_of(std::views::split(patterns, ' '), [&](auto part) {
+    std::string_view pattern(part.begin(), part.end());
+    const bool any_start = pattern.starts_with('*'), any_end = pattern.ends_with('*');
+    pattern.remove_prefix(any_start ? 1 : 0);
+    pattern.remove_suffix(any_end ? 1 : 0);
+    if (any_start) return any_end ? word.find(pattern) != word.npos : word.ends_with(pattern);
+    return any_end ? word.starts_with(pattern) : word == pattern;
+  });
+}
 
 std::vector<std::string> words_of(const std::string& name) {
   const auto kind = [&](std::size_t i) {

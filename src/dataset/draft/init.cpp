@@ -11,6 +11,7 @@
 #include "unsmear/dataset/bound_reader.hpp"
 #include "unsmear/dataset/commands.hpp"
 #include "unsmear/dataset/draft/card_draft.hpp"
+#include "unsmear/io/numbers.hpp"
 
 namespace unsmear {
 namespace {
@@ -18,15 +19,9 @@ namespace {
 constexpr std::size_t examined_events = 1000;
 constexpr std::size_t max_active = 8, max_active_numbers = 50;
 
-bool has_any(const std::string& name, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [lower = lower_case(name)](auto part) {
-    return lower.find(part) != std::string::npos;
-  });
-}
-
 /// Letter case and separators do not count.
-bool is_one_of(const std::string& name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, join(words_of(name), "")) > 0;
+bool is_one_of(const std::string& name, std::string_view names) {
+  return is_among(join(words_of(name), ""), names);
 }
 
 /// Particles, however the file stores them.
@@ -48,8 +43,9 @@ bool is_coordinate(const std::string& column, const Reader& reader) {
 
 /// Returns whether an analysis is likely to start from this collection.
 bool is_usual(const FileParticles& own) {
-  return has_any(own.name, {"jet", "muon", "electron", "lep"}) &&
-         !has_any(own.name, {"fat", "sub", "soft", "ak8", "lowpt", "corr", "vis", "track"});
+  const auto name = lower_case(own.name);
+  return is_among(name, "*jet* *muon* *electron* *lep*") &&
+         !is_among(name, "*fat* *sub* *soft* *ak8* *lowpt* *corr* *vis* *track*");
 }
 
 std::vector<FileParticles> particles_in(const Reader& reader) {
@@ -105,15 +101,14 @@ class Drafter {
 
   void find_weight_and_identifiers() {
     for (const auto& column : schema_) {
-      const bool is_integer =
-          column.storage != Storage::float32 && column.storage != Storage::float64;
       if (!column.shape.empty() || (column.jagged && column.name != "Event.Weight")) continue;
-      if (is_one_of(column.name, {"weight", "genweight", "eventweight", "evtweight", "mcweight",
-                                  "mceventweight", "weightmc"})) {
+      if (is_one_of(column.name,
+                    "weight genweight eventweight evtweight mcweight mceventweight weightmc")) {
         if (draft_.weight.empty()) draft_.weight = column.name;
-      } else if (is_integer &&
-                 is_one_of(column.name, {"event", "evt", "run", "lumi", "lumiblock", "eventid",
-                                         "luminosityblock", "eventnumber", "runnumber"})) {
+      } else if (!io::is_real(column.storage) &&
+                 is_one_of(column.name,
+                           "event evt run lumi lumiblock eventid luminosityblock eventnumber "
+                           "runnumber")) {
         draft_.identifiers.push_back(column.name);
       }
     }
@@ -123,7 +118,7 @@ class Drafter {
   [[nodiscard]] const ColumnInfo* tagger_label() const {
     const auto label = std::ranges::find_if(schema_, [](const ColumnInfo& column) {
       return !column.jagged && column.shape.empty() &&
-             is_one_of(column.name, {"label", "labels", "issignal", "signal", "class"});
+             is_one_of(column.name, "label labels issignal signal class");
     });
     const bool is_table = std::ranges::none_of(particles_, [&](const FileParticles& own) {
       return own.is_list || roles_.of_particles(own.name) == ColumnRole::truth;

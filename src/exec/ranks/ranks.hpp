@@ -12,6 +12,14 @@
 
 namespace unsmear {
 
+/// Returns this process's rank, where Open MPI's mpirun started it as one of several. That needs no
+/// MPI. Throws InputError under the mpirun of another MPI, whose processes would all do the same
+/// work.
+std::optional<int> launched_rank();
+
+/// Loads the module that lies beside the running program, and starts MPI.
+std::unique_ptr<Transport> open_transport();
+
 /// The processes of one mpirun. Rank 0 starts the others, takes their results, and alone writes and
 /// prints. The others hand it their errors too, so that an error which all of them meet is told
 /// once. Where rank 0 fails it just exits, and mpirun ends the rest.

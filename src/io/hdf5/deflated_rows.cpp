@@ -1,11 +1,10 @@
-#include "unsmear/io/hdf5/deflated_rows.hpp"
 
 #include <libdeflate.h>
 
 #include <algorithm>
 #include <memory>
 
-#include "unsmear/io/hdf5/handle.hpp"
+#include "unsmear/io/hdf5/hdf5_file.hpp"
 
 namespace unsmear::io {
 namespace {

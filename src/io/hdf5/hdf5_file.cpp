@@ -1,13 +1,10 @@
+#include "unsmear/io/hdf5/hdf5_file.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <highfive/H5File.hpp>
 #include <memory>
 
-#include "unsmear/io/event_file.hpp"
-#include "unsmear/io/hdf5/deflated_rows.hpp"
-#include "unsmear/io/hdf5/handle.hpp"
-#include "unsmear/io/hdf5/links.hpp"
-#include "unsmear/io/hdf5/stored_values.hpp"
 #include "unsmear/io/numbers.hpp"
 
 namespace unsmear::io {
@@ -51,6 +48,13 @@ std::optional<Number> hdf5_number(hid_t type) {
   }
 }
 
+std::optional<std::string> text_in(const HighFive::Attribute& attribute) {
+  if (!attribute.getDataType().isVariableStr() || attribute.getSpace().getElementCount() != 1) {
+    return std::nullopt;
+  }
+  return attribute.read<std::string>();
+}
+
 void append_items(Column& column, const Place& place, const void* items, std::size_t count) {
   if (count == 0) return;
   const auto* data = static_cast<const std::byte*>(items) + place.offset;
@@ -69,7 +73,7 @@ class Hdf5File final : public EventFile {
  public:
   explicit Hdf5File(const std::filesystem::path& path)
       : file_(path.string(), HighFive::File::ReadOnly) {
-    auto [datasets, broken] = list_links(file_);
+    auto [datasets, broken] = list_links(file_.getId());
     hides_rows_ = !broken.empty();
     contents_.skipped = std::move(broken);
     for (const auto& name : datasets) add_dataset(name);
@@ -139,12 +143,8 @@ class Hdf5File final : public EventFile {
     datasets_.push_back({name, shape});
     const Handle type(H5Tget_native_type(dataset.getDataType().getId(), H5T_DIR_ASCEND));
     ColumnInfo info{.name = name, .shape = {shape.begin() + 1, shape.end()}};
-    if (dataset.hasAttribute(components_key)) {
-      const auto mark = dataset.getAttribute(components_key);
-      info.four_vectors = mark.getDataType().isVariableStr() &&
-                          mark.getSpace().getElementCount() == 1 &&
-                          mark.read<std::string>() == four_vector_components;
-    }
+    info.four_vectors = dataset.hasAttribute(components_key) &&
+                        text_in(dataset.getAttribute(components_key)) == four_vector_components;
     add_columns(type, info, {.dataset = datasets_.size() - 1, .stride = H5Tget_size(type)});
   }
 
@@ -274,7 +274,10 @@ std::unique_ptr<EventFile> open_hdf5(const std::filesystem::path& path) {
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
-    if (std::string_view(error.what()).contains("to lock")) fail("another program is writing it");
+    for (const auto* cause = dynamic_cast<const HighFive::Exception*>(&error); cause != nullptr;
+         cause = cause->nextException()) {
+      if (cause->getErrMinor() == H5E_CANTLOCKFILE) fail("another program is writing it");
+    }
     fail("it is truncated, corrupt or not HDF5 ({})", first_line(error.what()));
   }
 }
@@ -282,10 +285,19 @@ std::unique_ptr<EventFile> open_hdf5(const std::filesystem::path& path) {
 std::vector<std::filesystem::path> list_hdf5_parts(const std::filesystem::path& path) {
   const HighFive::File file(path.string(), HighFive::File::ReadOnly);
   std::set<std::filesystem::path> parts;
-  for (const auto& name : list_links(file).datasets) {
-    for (auto& part : files_holding(file.getDataSet(name).getId())) parts.insert(std::move(part));
+  for (const auto& name : list_links(file.getId()).datasets) {
+    add_files_holding(file.getDataSet(name).getId(), parts);
   }
   return {parts.begin(), parts.end()};
+}
+
+Provenance hdf5_provenance(const std::filesystem::path& path) {
+  Provenance all;
+  const HighFive::File file(path.string(), HighFive::File::ReadOnly);
+  for (const auto& name : file.listAttributeNames()) {
+    if (const auto text = text_in(file.getAttribute(name))) all[name] = *text;
+  }
+  return all;
 }
 
 }  // namespace unsmear::io

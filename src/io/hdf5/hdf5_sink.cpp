@@ -2,7 +2,7 @@
 #include <highfive/H5File.hpp>
 
 #include "unsmear/base/errors.hpp"
-#include "unsmear/io/hdf5/handle.hpp"
+#include "unsmear/io/hdf5/hdf5_file.hpp"
 #include "unsmear/io/numbers.hpp"
 #include "unsmear/io/sink.hpp"
 

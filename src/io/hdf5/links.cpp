@@ -1,9 +1,8 @@
-#include "unsmear/io/hdf5/links.hpp"
 
 #include <algorithm>
 #include <cstring>
 
-#include "unsmear/io/hdf5/handle.hpp"
+#include "unsmear/io/hdf5/hdf5_file.hpp"
 
 namespace unsmear::io {
 namespace {
@@ -71,9 +70,9 @@ class LinkWalk {
 
 }  // namespace
 
-Links list_links(const HighFive::File& file) {
+Links list_links(hid_t file) {
   LinkWalk walk;
-  walk.visit(Handle(H5Gopen2(file.getId(), "/", H5P_DEFAULT)), "");
+  walk.visit(Handle(H5Gopen2(file, "/", H5P_DEFAULT)), "");
   return std::move(walk.links);
 }
 

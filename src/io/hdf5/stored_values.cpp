@@ -1,4 +1,3 @@
-#include "unsmear/io/hdf5/stored_values.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -6,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "unsmear/io/hdf5/handle.hpp"
+#include "unsmear/io/hdf5/hdf5_file.hpp"
 
 namespace unsmear::io {
 namespace fs = std::filesystem;
@@ -244,26 +243,20 @@ class StorageCheck {
   int depth_;
 };
 
-void add_files(hid_t dataset, int depth, std::vector<fs::path>& files) {
-  files.emplace_back(name_from(H5Fget_name, dataset));
-  const Handle creation(H5Dget_create_plist(dataset));
-  for (auto& part : external_parts(dataset, creation)) files.push_back(std::move(part.file));
-  for (std::size_t i = 0; depth < deepest_source && i < count_sources(creation); ++i) {
-    const hid_t source = open_source_dataset(virtual_source(dataset, creation, i));
-    if (source >= 0) add_files(Handle(source), depth + 1, files);
-  }
-}
-
 }  // namespace
 
 void require_stored_values(hid_t dataset, const std::string& name) {
   StorageCheck(dataset, formatted("its dataset '{}'", name), 0).run();
 }
 
-std::vector<fs::path> files_holding(hid_t dataset) {
-  std::vector<fs::path> files;
-  add_files(dataset, 0, files);
-  return files;
+void add_files_holding(hid_t dataset, std::set<fs::path>& files, int depth) {
+  files.emplace(name_from(H5Fget_name, dataset));
+  const Handle creation(H5Dget_create_plist(dataset));
+  for (auto& part : external_parts(dataset, creation)) files.insert(std::move(part.file));
+  for (std::size_t i = 0; depth < deepest_source && i < count_sources(creation); ++i) {
+    const hid_t source = open_source_dataset(virtual_source(dataset, creation, i));
+    if (source >= 0) add_files_holding(Handle(source), files, depth + 1);
+  }
 }
 
 }  // namespace unsmear::io

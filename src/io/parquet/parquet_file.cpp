@@ -3,6 +3,7 @@
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 #include <parquet/size_statistics.h>
 #include <parquet/statistics.h>
@@ -34,18 +35,8 @@ std::optional<Number> number_of(const arrow::DataType& type) {
   if (arrow::is_integer(type.id())) {
     return integer_of(type.byte_width(), arrow::is_signed_integer(type.id()));
   }
-  switch (type.id()) {
-    case arrow::Type::BOOL:
-      return Number::u8;
-    case arrow::Type::HALF_FLOAT:
-      return Number::f16;
-    case arrow::Type::FLOAT:
-      return Number::f32;
-    case arrow::Type::DOUBLE:
-      return Number::f64;
-    default:
-      return std::nullopt;
-  }
+  if (arrow::is_floating(type.id())) return real_of(type.byte_width());
+  return type.id() == arrow::Type::BOOL ? std::optional(Number::u8) : std::nullopt;
 }
 
 /// Counts the columns of Parquet that a type takes.
@@ -259,6 +250,14 @@ class ParquetFile final : public EventFile {
 
 std::unique_ptr<EventFile> open_parquet(const std::filesystem::path& path) {
   return with_four_vectors(std::make_unique<ParquetFile>(path));
+}
+
+Provenance parquet_provenance(const std::filesystem::path& path) {
+  Provenance all;
+  const auto pairs =
+      parquet::ParquetFileReader::OpenFile(path.string())->metadata()->key_value_metadata();
+  for (std::int64_t i = 0; pairs && i < pairs->size(); ++i) all[pairs->key(i)] = pairs->value(i);
+  return all;
 }
 
 }  // namespace unsmear::io

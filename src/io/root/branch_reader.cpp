@@ -53,36 +53,13 @@ std::unique_ptr<BranchReader> read_leaves(TBranch& branch) {
 }
 
 std::optional<Number> number_of_code(int code) {
-  switch (code) {
-    case kChar_t:
-      return Number::i8;
-    case kUChar_t:
-    case kBool_t:
-      return Number::u8;
-    case kShort_t:
-      return Number::i16;
-    case kUShort_t:
-      return Number::u16;
-    case kInt_t:
-    case kCounter:
-      return Number::i32;
-    case kUInt_t:
-      return Number::u32;
-    case kLong_t:
-    case kLong64_t:
-      return Number::i64;
-    case kULong_t:
-    case kULong64_t:
-      return Number::u64;
-    case kFloat_t:
-    case kFloat16_t:
-      return Number::f32;
-    case kDouble_t:
-    case kDouble32_t:
-      return Number::f64;
-    default:
-      return std::nullopt;
-  }
+  using enum Number;
+  static const std::map<int, Number> known{
+      {kChar_t, i8},    {kUChar_t, u8},    {kBool_t, u8},    {kShort_t, i16},
+      {kUShort_t, u16}, {kInt_t, i32},     {kCounter, i32},  {kUInt_t, u32},
+      {kLong_t, i64},   {kLong64_t, i64},  {kULong_t, u64},  {kULong64_t, u64},
+      {kFloat_t, f32},  {kFloat16_t, f32}, {kDouble_t, f64}, {kDouble32_t, f64}};
+  return known.contains(code) ? std::optional(known.at(code)) : std::nullopt;
 }
 
 std::vector<std::size_t> fixed_lengths(std::string_view declaration) {

@@ -4,7 +4,6 @@
 #include "unsmear/io/numbers.hpp"
 
 class TBranch;
-
 class TLeaf;
 
 namespace unsmear::io {

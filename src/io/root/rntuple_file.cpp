@@ -13,7 +13,7 @@ namespace unsmear::io {
 namespace {
 
 std::optional<Number> rntuple_number(std::string_view type) {
-  static constexpr std::pair<std::string_view, Number> known[] = {
+  static const std::map<std::string_view, Number> known{
       {"float", Number::f32},
       {"double", Number::f64},
       {"bool", Number::u8},
@@ -28,10 +28,7 @@ std::optional<Number> rntuple_number(std::string_view type) {
       {"std::uint64_t", Number::u64},
       {"ROOT::RNTupleCardinality<std::uint32_t>", Number::u32},
       {"ROOT::RNTupleCardinality<std::uint64_t>", Number::u64}};
-  for (const auto& [name, number] : known) {
-    if (name == type) return number;
-  }
-  return std::nullopt;
+  return known.contains(type) ? std::optional(known.at(type)) : std::nullopt;
 }
 
 /// A field that lies between an entry and its numbers, and changes how many there are.

@@ -1,18 +1,28 @@
 #include "unsmear/io/root/root_file.hpp"
 
+#include <TEnv.h>
 #include <TFile.h>
 #include <TKey.h>
+#include <TObjString.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "unsmear/base/plain_path.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/io/root/root_scope.hpp"
 
 namespace unsmear::io {
 namespace {
 
-/// Keeps the plain name for as long as the file, since an RNTuple opens it again by that name.
+thread_local std::string first_error;
+
+void note_error(int level, bool fatal, const char* /*location*/, const char* message) {
+  if (fatal) fail("it is corrupt ({})", message);
+  if (level >= kError && first_error.empty()) first_error = message;
+}
+
+/// Paths reach ROOT only through this, which takes them literally. It keeps the plain name for as
+/// long as the file, since an RNTuple opens it again by that name.
 class LocalFile final : private PlainPath, public TFile {
  public:
   explicit LocalFile(const std::filesystem::path& file)
@@ -23,6 +33,11 @@ class LocalFile final : private PlainPath, public TFile {
       : PlainPath(absolute(file).parent_path()),
         TFile((path() / file.filename()).c_str(), "RECREATE", "", compression) {}
 };
+
+std::unique_ptr<TFile> open_local_file(const std::filesystem::path& path) {
+  const TDirectory::TContext keep_current_directory;
+  return std::make_unique<LocalFile>(path);
+}
 
 /// One cycle of a tree or an RNTuple.
 struct Table {
@@ -103,10 +118,20 @@ Table choose(const std::vector<Table>& tables, std::string wanted) {
 
 }  // namespace
 
-std::unique_ptr<TFile> open_local_file(const std::filesystem::path& path) {
-  const TDirectory::TContext keep_current_directory;
-  return std::make_unique<LocalFile>(path);
+RootScope::RootScope() : handler_(SetErrorHandler(note_error)) {
+  // After a crash ROOT would attach a debugger, which can hang a batch job for ever.
+  [[maybe_unused]] static const bool once = (gEnv->SetValue("Root.Stacktrace", 0), true);
+  forgive();
 }
+
+RootScope::~RootScope() { SetErrorHandler(handler_); }
+
+void RootScope::check(const char* meaning) const {
+  const auto error = std::exchange(first_error, "");
+  if (!error.empty()) fail("{} ({})", meaning, first_line(error));
+}
+
+void RootScope::forgive() const { first_error.clear(); }
 
 std::unique_ptr<TFile> create_local_file(const std::filesystem::path& temporary, int compression) {
   const TDirectory::TContext keep_current_directory;
@@ -125,6 +150,19 @@ std::unique_ptr<EventFile> open_root(const std::filesystem::path& path, const st
 std::vector<std::string> list_root_trees(const std::filesystem::path& path) {
   const RootScope scope;
   return names_of(open_tables(path).second);
+}
+
+Provenance root_provenance(const std::filesystem::path& path) {
+  Provenance all;
+  const RootScope scope;
+  const auto file = open_local_file(path);
+  auto* folder = file->IsZombie() ? nullptr : file->GetDirectory("provenance");
+  if (folder == nullptr) return all;
+  for (const auto* key : *folder->GetListOfKeys()) {
+    const std::unique_ptr<TObjString> text(folder->Get<TObjString>(key->GetName()));
+    if (text) all[key->GetName()] = text->GetString().Data();
+  }
+  return all;
 }
 
 }  // namespace unsmear::io

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <TError.h>
+
 #include "unsmear/io/event_file.hpp"
 
 class TFile;
@@ -7,11 +9,26 @@ class TKey;
 
 namespace unsmear::io {
 
-// Paths reach ROOT only through these two, which take them literally. Both may return a zombie.
+/// Surrounds calls of ROOT, which reports errors to a global handler and then carries on.
+class RootScope {
+ public:
+  RootScope();
+  ~RootScope();
+  RootScope(const RootScope&) = delete;
+  RootScope& operator=(const RootScope&) = delete;
 
-std::unique_ptr<TFile> open_local_file(const std::filesystem::path& path);
+  /// Throws the first error since the last check, after the words `meaning`.
+  void check(const char* meaning = "it is truncated or corrupt") const;
 
-/// Replaces an OutputFile's temporary file, whose own name needs no protection.
+  /// Forgets the errors so far.
+  void forgive() const;
+
+ private:
+  ErrorHandlerFunc_t handler_;
+};
+
+/// Replaces an OutputFile's temporary file, whose own name needs no protection. It may return a
+/// zombie.
 std::unique_ptr<TFile> create_local_file(const std::filesystem::path& temporary, int compression);
 
 /// Each reads the object under `key`, which belongs to `file` and has the path `name` in it.

@@ -10,7 +10,6 @@
 #include "unsmear/io/event_file.hpp"
 #include "unsmear/io/numbers.hpp"
 #include "unsmear/io/root/root_file.hpp"
-#include "unsmear/io/root/root_scope.hpp"
 #include "unsmear/io/sink.hpp"
 
 namespace unsmear::io {

@@ -9,7 +9,6 @@
 
 #include "unsmear/io/root/branch_reader.hpp"
 #include "unsmear/io/root/root_file.hpp"
-#include "unsmear/io/root/root_scope.hpp"
 
 namespace unsmear::io {
 namespace {

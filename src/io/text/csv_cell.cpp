@@ -1,5 +1,3 @@
-#include "unsmear/io/text/csv_cell.hpp"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -7,6 +5,7 @@
 
 #include "unsmear/base/real_numbers.hpp"
 #include "unsmear/io/event_file.hpp"
+#include "unsmear/io/text/csv.hpp"
 
 namespace unsmear::io {
 namespace {

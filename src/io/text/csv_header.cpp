@@ -3,8 +3,7 @@
 #include <tuple>
 
 #include "unsmear/io/event_file.hpp"
-#include "unsmear/io/text/csv_cell.hpp"
-#include "unsmear/io/text/csv_rows.hpp"
+#include "unsmear/io/text/csv.hpp"
 
 namespace unsmear::io {
 namespace {

@@ -1,11 +1,10 @@
-#include "unsmear/io/text/csv_rows.hpp"
-
 #include <arrow/csv/parser.h>
 
 #include <algorithm>
 #include <limits>
 
 #include "unsmear/io/event_file.hpp"
+#include "unsmear/io/text/csv.hpp"
 
 namespace unsmear::io {
 namespace {
@@ -72,11 +71,7 @@ std::vector<std::string> split_line(std::string_view line, char delimiter) {
 }
 
 CsvRows::CsvRows(const std::filesystem::path& path, const CsvHeader& header)
-    : file_(path),
-      delimiter_(header.delimiter),
-      names_(header.names),
-      width_(static_cast<int>(header.names.size())),
-      next_line_(header.line + 1) {
+    : file_(path), header_(header), next_line_(header.line + 1) {
   file_.append(unparsed_, header.bytes);
   unparsed_.clear();
 }
@@ -101,7 +96,7 @@ bool CsvRows::next_block() {
 
 bool CsvRows::read_more() {
   const auto count = std::max(std::size_t{1} << 18, unparsed_.size());
-  if (delimiter_ != ' ') return file_.append(unparsed_, count);
+  if (header_.delimiter != ' ') return file_.append(unparsed_, count);
   std::string piece;
   const bool more = file_.append(piece, count);
   squeezer_.append(piece, unparsed_);
@@ -117,10 +112,10 @@ void CsvRows::blank_comments(bool last) {
     const auto end = text.find_first_of("\r\n", at);
     if (end == std::string_view::npos && !last) return;
     const auto line = text.substr(at, end - at);
-    if (!begins_comment(line, delimiter_)) continue;
+    if (!begins_comment(line, header_.delimiter)) continue;
     // Joined tables repeat their header as a comment.
-    const auto names = split_line(line.substr(1), delimiter_);
-    if (names != names_ && std::ranges::is_permutation(names, names_)) {
+    const auto names = split_line(line.substr(1), header_.delimiter);
+    if (names != header_.names && std::ranges::is_permutation(names, header_.names)) {
       fail("the comment '{}' is a second header, with the columns in another order", excerpt(line));
     }
     unparsed_.replace(at, line.size(), line.size(), ' ');
@@ -130,9 +125,9 @@ void CsvRows::blank_comments(bool last) {
 void CsvRows::parse(bool last) {
   std::vector<std::int64_t> skipped;
   std::string ragged;
-  auto options = options_for(delimiter_);
+  auto options = options_for(header_.delimiter);
   options.invalid_row_handler = [&](const arrow::csv::InvalidRow& row) {
-    if (row.text.find_first_not_of(std::string{delimiter_, ' ', '\t', '\r', '\n'}) ==
+    if (row.text.find_first_not_of(std::string{header_.delimiter, ' ', '\t', '\r', '\n'}) ==
         std::string_view::npos) {
       skipped.push_back(row.number);
       return arrow::csv::InvalidRowResult::Skip;
@@ -141,7 +136,7 @@ void CsvRows::parse(bool last) {
                        row.actual_columns, row.expected_columns, excerpt(row.text));
     return arrow::csv::InvalidRowResult::Error;
   };
-  block_ = std::make_unique<arrow::csv::BlockParser>(options, width_, next_line_,
+  block_ = std::make_unique<arrow::csv::BlockParser>(options, header_.names.size(), next_line_,
                                                      std::numeric_limits<std::int32_t>::max());
   std::string_view text = unparsed_;
   // Half of a CRLF would count as a line.
@@ -161,7 +156,8 @@ void CsvRows::parse(bool last) {
 
 void CsvRows::drop_blank_rows() {
   blank_.assign(lines_.size(), true);
-  for (int column = 0; column < width_ && std::ranges::contains(blank_, true); ++column) {
+  for (std::size_t column = 0; column < header_.names.size() && std::ranges::contains(blank_, true);
+       ++column) {
     visit_column(*block_, column, [&, row = std::size_t{0}](std::string_view cell) mutable {
       if (!trim(cell).empty()) blank_[row] = false;
       ++row;

@@ -8,7 +8,6 @@
 #include "unsmear/dataset/corrupt_events.hpp"
 #include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/dataset/input_checks.hpp"
-#include "unsmear/dataset/pairing_check.hpp"
 
 namespace unsmear {
 namespace {

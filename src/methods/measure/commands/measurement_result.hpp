@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "unsmear/io/packed_columns.hpp"
+#include "unsmear/io/writer.hpp"
 #include "unsmear/measure/commands/integration.hpp"
 
 // These turn the integrals of a measurement into its fit and its output, in a run or in a merge.

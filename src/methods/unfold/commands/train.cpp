@@ -6,7 +6,6 @@
 #include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/dataset/fingerprints.hpp"
 #include "unsmear/dataset/input_checks.hpp"
-#include "unsmear/dataset/pairing_check.hpp"
 #include "unsmear/event/repeated_events.hpp"
 #include "unsmear/unfold/method.hpp"
 

@@ -10,7 +10,7 @@
 #include "unsmear/config/card.hpp"
 #include "unsmear/config/unread_settings.hpp"
 #include "unsmear/dataset/event_reader.hpp"
-#include "unsmear/dataset/pairing_check.hpp"
+#include "unsmear/dataset/input_checks.hpp"
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/io/provenance.hpp"
 #include "unsmear/unfold/sampling.hpp"

@@ -9,7 +9,6 @@
 #include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/dataset/generator_record.hpp"
 #include "unsmear/dataset/input_checks.hpp"
-#include "unsmear/dataset/pairing_check.hpp"
 #include "unsmear/dataset/setup.hpp"
 
 namespace unsmear {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <span>
 #include <string>
@@ -12,6 +13,25 @@ class BlockParser;
 }
 
 namespace unsmear::io {
+
+/// What one cell of a table holds.
+struct Cell {
+  enum class Kind { missing, integer, real, text };
+
+  Kind kind = Kind::text;
+  double value = std::numeric_limits<double>::quiet_NaN();
+  std::int64_t integer = 0;  ///< Unsigned ones keep their bit pattern.
+  /// The point or comma in the cell, which `value` takes for the decimal mark, or 0.
+  char mark = 0;
+  /// Whether that mark could also separate thousands, as in 1.234.
+  bool ambiguous = false;
+
+  [[nodiscard]] bool is_number() const { return kind == Kind::integer || kind == Kind::real; }
+};
+
+/// Reads numbers with either decimal mark and any exponent of C or Fortran, true and false, and the
+/// usual words for no value.
+Cell parse_cell(std::string_view text);
 
 /// Where and how a file's table is written.
 struct CsvHeader {
@@ -45,6 +65,7 @@ class SpaceSqueezer {
 /// row throws.
 class CsvRows {
  public:
+  /// `header` must outlive this.
   CsvRows(const std::filesystem::path& path, const CsvHeader& header);
   ~CsvRows();
 
@@ -64,9 +85,7 @@ class CsvRows {
   void drop_blank_rows();
 
   TextFile file_;
-  char delimiter_;
-  std::vector<std::string> names_;
-  int width_;
+  const CsvHeader& header_;
   SpaceSqueezer squeezer_;
   std::string unparsed_;
   std::int64_t next_line_;

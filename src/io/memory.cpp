@@ -1,11 +1,12 @@
-#include "unsmear/io/memory_events.hpp"
+#include "unsmear/io/memory.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <new>
 #include <set>
 #include <utility>
 
 #include "unsmear/base/errors.hpp"
-#include "unsmear/io/event_file.hpp"
 
 namespace unsmear {
 namespace io {
@@ -47,15 +48,15 @@ std::pair<std::size_t, std::size_t> append_offsets(Column& into, const ArrayColu
 
 class MemoryFile final : public EventFile {
  public:
-  explicit MemoryFile(const EventArrays& events)
-      : arrays_(events.columns()), events_(arrays_.empty() ? 0 : arrays_[0].events()) {
+  MemoryFile(const std::vector<ArrayColumn>& arrays, const std::vector<SkippedColumn>& skipped)
+      : arrays_(arrays), events_(arrays.empty() ? 0 : arrays[0].events()) {
     for (const auto& array : arrays_) {
       contents_.schema.push_back({array.name,
                                   storage_of(array.type),
                                   !array.offsets.empty(),
                                   {array.shape.begin() + 1, array.shape.end()}});
     }
-    contents_.skipped = events.skipped();
+    contents_.skipped = skipped;
     total_ = events_;
   }
 
@@ -80,12 +81,35 @@ class MemoryFile final : public EventFile {
   std::size_t next_ = 0;
 };
 
+std::map<std::filesystem::path, MemoryOutput*> living_outputs;
+
+class MemorySink final : public Sink {
+ public:
+  MemorySink(const SinkLayout& layout, std::optional<OutputArrays>& finished)
+      : output_{layout}, finished_(finished) {
+    output_.arrays.resize(layout.columns.size());
+  }
+
+  void write(std::size_t rows, std::span<const StoredColumn> columns) override {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      auto& [bytes, offsets] = output_.arrays[i];
+      bytes.append(columns[i].bytes);
+      const std::size_t before = offsets.back();
+      for (std::size_t row = 1; row < columns[i].offsets.size(); ++row) {
+        offsets.push_back(before + columns[i].offsets[row]);
+      }
+    }
+    output_.events += rows;
+  }
+
+  void close() override { finished_ = std::move(output_); }
+
+ private:
+  OutputArrays output_;
+  std::optional<OutputArrays>& finished_;
+};
+
 }  // namespace
-
-std::unique_ptr<EventFile> open_memory(const EventArrays& events) {
-  return std::make_unique<MemoryFile>(events);
-}
-
 }  // namespace io
 
 EventArrays::EventArrays(const std::string& name, std::vector<ArrayColumn> columns,
@@ -110,6 +134,43 @@ EventArrays::EventArrays(const std::string& name, std::vector<ArrayColumn> colum
     }
     columns_.push_back(std::move(column));
   }
+}
+
+std::unique_ptr<io::EventFile> EventArrays::open() const {
+  return std::make_unique<io::MemoryFile>(columns_, skipped_);
+}
+
+void GrowingBytes::append(std::span<const std::byte> more) {
+  if (more.empty()) return;
+  if (size_ + more.size() > room_) {
+    const std::size_t room = std::max(size_ + more.size(), room_ + room_ / 4);
+    std::byte* const old = data_.release();
+    auto* const grown = static_cast<std::byte*>(std::realloc(old, room));
+    if (grown == nullptr) {
+      data_.reset(old);
+      throw std::bad_alloc();
+    }
+    data_.reset(grown);
+    room_ = room;
+  }
+  std::memcpy(data_.get() + size_, more.data(), more.size());
+  size_ += more.size();
+}
+
+MemoryOutput::MemoryOutput(std::filesystem::path path) : path_(std::move(path)) {
+  if (!io::living_outputs.emplace(path_, this).second)
+    throw std::logic_error("an output is kept twice");
+}
+
+MemoryOutput::~MemoryOutput() { io::living_outputs.erase(path_); }
+
+MemoryOutput* MemoryOutput::find(const std::filesystem::path& path) {
+  const auto found = io::living_outputs.find(path);
+  return found != io::living_outputs.end() ? found->second : nullptr;
+}
+
+std::unique_ptr<io::Sink> MemoryOutput::create_sink(const io::SinkLayout& layout) {
+  return std::make_unique<io::MemorySink>(layout, finished_);
 }
 
 }  // namespace unsmear
