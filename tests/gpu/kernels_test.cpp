@@ -12,7 +12,6 @@
 #include "unsmear/base/errors.hpp"
 #include "unsmear/gpu/gpu.hpp"
 #include "unsmear/nn/networks.hpp"
-#include "unsmear/tag/correlation_loss.hpp"
 #include "unsmear/train/tensor_networks.hpp"
 #include "unsmear/train/trainer.hpp"
 
@@ -195,28 +194,6 @@ TEST_F(OnGpu, DrawsTheCpusNormalNumbers) {
     EXPECT_LT(deviation(to_vector(drawn),
                         to_vector(keyed_normals(Random(5), indices(key, at::kCPU), count))),
               1e-5);
-  }
-}
-
-TEST_F(OnGpu, FindsTheCpusDistanceCorrelation) {
-  constexpr std::int64_t events = 300;
-  const auto drawn = view_of(normals(4 * events, 1)).clone().view({events, 4});
-  const auto scores = (drawn.select(1, 0) + drawn.select(1, 1).square()).requires_grad_();
-  const auto counted = (drawn.select(1, 3) > 0).to(at::kFloat);
-  for (const std::int64_t width : {1, 2}) {
-    for (const auto& shares : {counted / counted.sum(), counted * 0}) {
-      const auto with_gradient = [&](auto correlation, at::Device on) {
-        scores.mutable_grad().reset();
-        const auto value =
-            correlation(scores.to(on), drawn.narrow(1, 1, width).to(on), shares.to(on)).cpu();
-        (value + 0 * scores.sum()).backward();
-        return std::pair(value.detach(), scores.grad());
-      };
-      const auto [expected, slopes] = with_gradient(correlation_on_cpu, at::kCPU);
-      const auto [value, gradient] = with_gradient(correlation_on_gpu, device);
-      EXPECT_TRUE(value.allclose(expected, 1e-4, 0));
-      EXPECT_TRUE(gradient.allclose(slopes, 1e-3, 1e-7));
-    }
   }
 }
 

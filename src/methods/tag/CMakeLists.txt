@@ -1,2 +1,5 @@
 find_package(Torch REQUIRED)
-unsmear_method(tag PRIVATE torch unsmear::gpu)
+unsmear_method(tag PRIVATE torch unsmear::gpu TEST torch unsmear::gpu)
+if(TARGET test_tag AND TARGET emulated_gpu)
+  target_link_libraries(test_tag PRIVATE emulated_gpu)
+endif()
