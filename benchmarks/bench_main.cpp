@@ -100,8 +100,8 @@ void serve(Analysis card, const std::string& device) {
   const auto model_samples = [&](std::size_t samples) {
     std::vector<std::uint8_t> flags(events / samples);
     RecoProfile profile(conditions);
-    sample_in_parallel(model, {sample.reco[0], flags.size() * conditions},
-                       std::span(sample.weights).first(flags.size()), {samples}, flags, profile);
+    sample_in_parallel(model, {sample.reco[0], flags.size() * conditions}, {samples}, flags,
+                       &profile, std::span(sample.weights).first(flags.size()));
     return static_cast<double>(flags.size() * samples);
   };
   std::size_t next = 0;

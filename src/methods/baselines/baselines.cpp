@@ -9,7 +9,7 @@
 #include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/train/defaults.hpp"
 #include "unsmear/unfold/method.hpp"
-#include "unsmear/unfold/training_profile.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {
 namespace {

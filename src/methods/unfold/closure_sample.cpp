@@ -7,11 +7,10 @@
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/event/even_weights.hpp"
 #include "unsmear/runtime/conditioned.hpp"
+#include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/band.hpp"
-#include "unsmear/train/defaults.hpp"
-#include "unsmear/unfold/abc.hpp"
+#include "unsmear/stats/matrix.hpp"
 #include "unsmear/unfold/sampling.hpp"
-#include "unsmear/unfold/two_sample_test.hpp"
 
 namespace unsmear {
 namespace {
@@ -82,38 +81,101 @@ void add_sampled_networks(const Model& model, const Observables& observables, co
   }
 }
 
+/// Returns the feature, with pT in place of the energy, and 0 for an absent particle.
+double abc_value(const Feature& feature, const double* reco) {
+  const double value = feature.kind == Feature::Kind::energy ? sum_at(feature.first, reco).pt()
+                                                             : feature.value(reco);
+  return std::isfinite(value) ? value : 0;
+}
+
+/// Finds neighbours by the Mahalanobis distance in the plain numbers and in (pT, px, py, pz) of
+/// each reco particle.
+class AbcPosterior {
+ public:
+  /// The events must outlive this.
+  explicit AbcPosterior(const Dataset& events)
+      : events_(events),
+        features_(cartesian_features(events.given().schema)),
+        values_(events.size(), features_.size()) {
+    const std::size_t size = features_.size();
+    const auto count = static_cast<double>(events.size());
+    std::vector<double> column(events.size());
+    for (std::size_t i = 0; i < size; ++i) {
+      for (std::size_t e = 0; e < events.size(); ++e)
+        column[e] = abc_value(features_[i], events.given()[e]);
+      const auto& scale = scales_.emplace_back(QuantileMap::standardising(column));
+      for (double& value : column) value = scale.to_normal(value);
+      const double mean = means_.emplace_back(sum_of(column) / count);
+      for (std::size_t e = 0; e < events.size(); ++e) values_(e, i) = column[e] - mean;
+    }
+    DenseMatrix covariance = gram(values_);
+    for (double& value : covariance.values) value /= std::max(count - 1, 1.0);
+    // The ridge keeps a direction that a constraint fixes from being all rounding.
+    for (std::size_t i = 0; i < size; ++i) covariance(i, i) += 1e-3;
+    whitening_ = transposed(Cholesky(std::move(covariance)).whitening());
+  }
+
+  /// Returns the nearest 400 events, or the nearest hundredth if that is fewer but at least 20. The
+  /// event itself, if it is among them, does not count.
+  [[nodiscard]] Dataset neighbours(const double* reco) const {
+    DenseMatrix offsets = values_;
+    for (std::size_t i = 0; i < offsets.columns; ++i) {
+      const double own = scales_[i].to_normal(abc_value(features_[i], reco)) - means_[i];
+      for (std::size_t e = 0; e < offsets.rows; ++e) offsets(e, i) -= own;
+    }
+    offsets = product(offsets, whitening_);
+    std::vector<std::pair<double, std::size_t>> distances(offsets.rows);
+    for (std::size_t e = 0; e < offsets.rows; ++e)
+      distances[e] = {dot(offsets.row(e), offsets.row(e)), e};
+    std::ranges::sort(distances);
+    const auto others = std::span(distances).subspan(distances[0].first == 0 ? 1 : 0);
+    const std::size_t wanted = std::clamp<std::size_t>(distances.size() / 100, 20, 400);
+    Dataset nearest = events_.blank();
+    for (const auto& [distance, e] : others.first(std::min(wanted, others.size()))) {
+      nearest.add(events_.sampled()[e], events_.given()[e], events_.weights[e]);
+    }
+    return nearest;
+  }
+
+ private:
+  const Dataset& events_;
+  std::vector<Feature> features_;
+  std::vector<QuantileMap> scales_;
+  std::vector<double> means_;
+  DenseMatrix values_;     ///< A standardised and centred row for each event.
+  DenseMatrix whitening_;  ///< It multiplies such rows from the right.
+};
+
 }  // namespace
 
-ClosureSample unfold_for_closure(const Model& model, const Dataset& events, const ClosureTest& test,
-                                 const FitOptions& options) {
+UnfoldedSample unfold_for_closure(const Model& model, const Dataset& events,
+                                  const ClosureTest& test, const FitOptions& options) {
   const auto& [observables, shown, draw] = test;
   const std::size_t out = model.sampled_schema().width();
-  ClosureSample result{{.samples_per_event = draw.samples,
+  UnfoldedSample result{.samples_per_event = draw.samples,
                         .weights = events.weights,
                         .observables = observables.blank(),
                         .slices = observables.slices(shown.given().values),
-                        .examples = observables.blank()},
-                       model.parts().profile.blank(),
-                       std::vector<std::uint8_t>(events.size())};
-  for (auto& observable : result.sample.observables) {
+                        .inputs = input_values(model.parts(), events),
+                        .examples = observables.blank()};
+  result.evening = evening_of(result);
+  for (auto& observable : result.observables) {
     observable.samples.reserve(events.size() * draw.samples);
   }
 
-  result.sample.inputs = input_values(model.parts(), events);
-  result.sample.evening = evening_of(result.sample);
-
+  RecoProfile profile = model.parts().profile.blank();
+  std::vector<std::uint8_t> flags(events.size());
   std::vector<double> first_samples;
   const std::size_t stretch = round_up(65536 / draw.samples + 1);
   for (std::size_t first = 0; first < events.size(); first += stretch) {
     options.monitor.stop_if_cancelled();
     const std::size_t count = std::min(stretch, events.size() - first);
-
-    const auto samples = sample_in_parallel(
-        model, events.given().rows(first, count), std::span(events.weights).subspan(first, count),
-        {draw.samples, draw.seed, first}, std::span(result.flags).subspan(first, count),
-        result.profile);
+    const auto samples =
+        sample_in_parallel(model, events.given().rows(first, count),
+                           {draw.samples, draw.seed, first}, std::span(flags).subspan(first, count),
+                           &profile, std::span(events.weights).subspan(first, count));
     observables.append(events.sampled().rows(first, count), shown.given().rows(first, count),
-                       samples, result.sample.observables);
+                       samples, result.observables);
     for (std::size_t e = 0; e < count; ++e) {
       std::copy_n(&samples[e * draw.samples * out], out, std::back_inserter(first_samples));
     }
@@ -122,21 +184,22 @@ ClosureSample unfold_for_closure(const Model& model, const Dataset& events, cons
   }
 
   if (model.is_bayesian()) {
-    add_sampled_networks(model, observables, events, draw, options.monitor,
-                         result.sample.observables);
+    add_sampled_networks(model, observables, events, draw, options.monitor, result.observables);
   }
 
-  for (std::size_t e = 0; e < events.size() && result.sample.example_rows.size() < example_events;
-       ++e) {
-    if (result.flags[e] != 0) continue;
-    std::uint8_t flags = 0;
+  for (std::size_t e = 0; e < events.size() && result.example_rows.size() < example_events; ++e) {
+    if (flags[e] != 0) continue;
+    std::uint8_t own_flags = 0;
     const auto samples = sample_in_parallel(model, events.given().rows(e),
-                                            {example_samples, draw.seed, e}, {&flags, 1});
-    observables.append(events.sampled().rows(e), shown.given().rows(e), samples,
-                       result.sample.examples);
-    result.sample.example_rows.push_back(shown.file_rows[e]);
+                                            {example_samples, draw.seed, e}, {&own_flags, 1});
+    observables.append(events.sampled().rows(e), shown.given().rows(e), samples, result.examples);
+    result.example_rows.push_back(shown.file_rows[e]);
   }
-  add_two_sample_test(model, events, first_samples, result.flags, options, result.sample);
+  add_two_sample_test(model, events, first_samples, flags, options, result);
+  FlagCounts counts;
+  for (const auto own : flags) counts.add(own);
+  for (const auto& warning : sampling_warnings(model, counts, profile))
+    options.monitor.warn(warning);
   return result;
 }
 

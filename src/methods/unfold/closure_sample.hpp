@@ -7,26 +7,28 @@
 
 namespace unsmear {
 
-struct ClosureSample {
-  UnfoldedSample sample;
-  RecoProfile profile;
-  std::vector<std::uint8_t> flags;
-};
-
 /// What all models of a report are judged by.
 struct ClosureTest {
   const Observables& observables;
   const Dataset& events;  ///< As the observables take them, with their `file_rows`.
-
   Draw draw;
 };
 
 /// Unfolds the test's events and gathers all by which the result is judged. `events` are the same
-/// as this model takes them.
-ClosureSample unfold_for_closure(const Model& model, const Dataset& events, const ClosureTest& test,
-                                 const FitOptions& options);
+/// as this model takes them. Gives the `sampling_warnings` to the monitor.
+UnfoldedSample unfold_for_closure(const Model& model, const Dataset& events,
+                                  const ClosureTest& test, const FitOptions& options);
 
-/// Gives each example event its ABC posterior among `simulated`.
+/// Gives each example event its posterior by approximate Bayesian computation: the truths of the
+/// `simulated` events that are nearest at reco level. That needs no network, but is only a rough
+/// guide where events are sparse.
 void add_abc_posteriors(const ClosureTest& test, const Dataset& simulated, UnfoldedSample& sample);
+
+/// Trains a classifier to tell (truth, reco) from (sample, reco), and sets the `classifier` and the
+/// `sample_scores` of `result`, unless the events are too few. `samples` has a truth row for each
+/// event, and `flags` are those of the sampling. It uses the result's `evening`.
+void add_two_sample_test(const Model& model, const Dataset& events, std::span<const double> samples,
+                         std::span<const std::uint8_t> flags, FitOptions options,
+                         UnfoldedSample& result);
 
 }  // namespace unsmear

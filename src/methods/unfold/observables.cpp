@@ -1,10 +1,10 @@
 #include "unsmear/unfold/observables.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/unfold/multiplicities.hpp"
 
 namespace unsmear {
 namespace {
@@ -146,6 +146,43 @@ std::vector<SliceMask> Observables::slices(std::span<const double> reco) const {
     std::ranges::transform(values, std::back_inserter(mask.inside), is_true);
   }
   return masks;
+}
+
+std::vector<NamedExpression> multiplicity_slices(const EventSchema& reco,
+                                                 std::span<const double> rows) {
+  constexpr std::size_t min_events = 100;
+  std::vector<NamedExpression> slices;
+  for (const auto& slot : reco.slots()) {
+    if (slot.kind != Slot::Kind::collection) continue;
+    std::map<std::size_t, std::size_t> events;
+    for (std::size_t first = 0; first < rows.size(); first += reco.width()) {
+      ++events[slot.objects_in(&rows[first])];
+    }
+    struct Range {
+      std::size_t low, high, events;
+    };
+    std::vector<Range> ranges;
+    std::size_t left = rows.size() / reco.width();
+    for (const auto& [size, count] : events) {
+      if (ranges.empty() || std::min(ranges.back().events, left) >= min_events) {
+        ranges.push_back({size, size, 0});
+      }
+      ranges.back().high = size;
+      ranges.back().events += count;
+      left -= count;
+    }
+    if (ranges.size() < 2) continue;
+    for (const auto& [low, high, count] : ranges) {
+      if (low == high) {
+        slices.push_back(
+            {formatted("{} {}", low, slot.name), formatted("count({}) == {}", slot.name, low)});
+      } else {
+        slices.push_back({formatted("{} to {} {}", low, high, slot.name),
+                          formatted("{} <= count({}) <= {}", low, slot.name, high)});
+      }
+    }
+  }
+  return slices;
 }
 
 }  // namespace unsmear

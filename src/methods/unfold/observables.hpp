@@ -46,4 +46,9 @@ class Observables {
   std::vector<Expression> expressions_;
 };
 
+/// Returns a slice for each size of each collection whose size varies. Sizes with too few events
+/// for a check are joined with their neighbours.
+std::vector<NamedExpression> multiplicity_slices(const EventSchema& reco,
+                                                 std::span<const double> rows);
+
 }  // namespace unsmear

@@ -1,10 +1,9 @@
-#include "unsmear/unfold/sampler_defaults.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "unsmear/spec/analysis.hpp"
 #include "unsmear/train/defaults.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {
 namespace {

@@ -90,9 +90,17 @@ std::vector<std::string> describe_sampling(const Model& model, const FlagCounts&
   return texts;
 }
 
-std::vector<double> sample_tiles(const Model& model, std::span<const double> given,
-                                 std::span<const double> weights, const Draw& draw,
-                                 std::span<std::uint8_t> flags, RecoProfile* profile) {
+}  // namespace
+
+Dataset read_for(const Model& model, const Analysis& analysis, std::size_t max_events,
+                 const Monitor& monitor) {
+  return EventReader(analysis, EventReader::Levels::both, EventReader::Weight::required, monitor)
+      .read_rows(model.truth_schema(), model.reco_schema(), max_events);
+}
+
+std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
+                                       const Draw& draw, std::span<std::uint8_t> flags,
+                                       RecoProfile* profile, std::span<const double> weights) {
   const std::size_t events = flags.size(), in = model.given_schema().width(),
                     out = draw.samples * model.sampled_schema().width();
   // A tile holds whole SIMD batches of events, or a single event if its samples fill such batches.
@@ -112,25 +120,6 @@ std::vector<double> sample_tiles(const Model& model, std::span<const double> giv
   });
   for (const auto& part : parts) profile->add(part);
   return samples;
-}
-
-}  // namespace
-
-Dataset read_for(const Model& model, const Analysis& analysis, std::size_t max_events,
-                 const Monitor& monitor) {
-  return EventReader(analysis, EventReader::Levels::both, EventReader::Weight::required, monitor)
-      .read_rows(model.truth_schema(), model.reco_schema(), max_events);
-}
-
-std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
-                                       std::span<const double> weights, const Draw& draw,
-                                       std::span<std::uint8_t> flags, RecoProfile& profile) {
-  return sample_tiles(model, given, weights, draw, flags, &profile);
-}
-
-std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
-                                       const Draw& draw, std::span<std::uint8_t> flags) {
-  return sample_tiles(model, given, {}, draw, flags, nullptr);
 }
 
 Model with_selection(const Model& model, const Analysis& analysis) {

@@ -15,11 +15,9 @@ Dataset read_for(const Model& model, const Analysis& analysis, std::size_t max_e
 
 /// Runs `Model::sample_rows` on all threads. The result does not depend on their number.
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
-                                       std::span<const double> weights, const Draw& draw,
-                                       std::span<std::uint8_t> flags, RecoProfile& profile);
-/// This overload fills no profile.
-std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
-                                       const Draw& draw, std::span<std::uint8_t> flags);
+                                       const Draw& draw, std::span<std::uint8_t> flags,
+                                       RecoProfile* profile = nullptr,
+                                       std::span<const double> weights = {});
 
 /// Returns the model whose samples pass the selection of `analysis`, where its task selects
 /// samples.

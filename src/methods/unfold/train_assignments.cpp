@@ -1,11 +1,10 @@
-#include "unsmear/unfold/train_assignments.hpp"
-
 #include <algorithm>
 #include <numeric>
 
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/event/repeated_events.hpp"
 #include "unsmear/train/defaults.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {
 

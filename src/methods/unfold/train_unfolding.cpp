@@ -6,18 +6,13 @@
 
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/runtime/conditioned.hpp"
-
 #include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/event/sample_cuts.hpp"
 #include "unsmear/nn/encoders/set_encoder.hpp"
+#include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/train/defaults.hpp"
 #include "unsmear/train/fit.hpp"
 #include "unsmear/train/named_fits.hpp"
-#include "unsmear/unfold/multiplicities.hpp"
-#include "unsmear/unfold/sampler_defaults.hpp"
-#include "unsmear/unfold/train_assignments.hpp"
-#include "unsmear/unfold/training_profile.hpp"
 
 namespace unsmear {
 namespace {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <span>
+
+#include "unsmear/mapping/coordinates.hpp"
+#include "unsmear/mapping/reco_profile.hpp"
 #include "unsmear/unfold/training_set.hpp"
-#include "unsmear/unfold/training_weights.hpp"
 
 namespace unsmear {
 
@@ -55,5 +58,21 @@ FlowLayout prepare_flow(SamplerInput& input, const Encoders& encoders = {});
 
 /// Tells the monitor what is about to be trained. Throws InputError for too many weights.
 void announce_training(const SamplerInput& input, std::size_t weights);
+
+/// These two are the defaults of `flow_network` and `flow_training`, adjusted for a flow over whole
+/// events.
+NetworkSpec sampler_network(const Analysis& analysis, const Coordinates& c, double events);
+TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, double events,
+                              bool on_gpu);
+
+/// Learns p(assignment | reco), as the softmax of one network's outputs for an event's views, from
+/// the assignments that match the truths. `weights` are those with which the flow is trained.
+Mlp train_assignment_network(const Coordinates& coordinates, const TrainingSet& set,
+                             std::span<const double> weights, FitOptions options);
+
+/// Returns the profile that a model keeps of its training events, with a joint view that is fitted
+/// to them. `conditions` has a row for each weight.
+RecoProfile training_profile(const Coordinates& coordinates, std::span<const float> conditions,
+                             std::span<const double> weights);
 
 }  // namespace unsmear

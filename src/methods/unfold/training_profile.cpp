@@ -1,10 +1,9 @@
-#include "unsmear/unfold/training_profile.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/matrix.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {
 namespace {

@@ -1,9 +1,8 @@
-#include "unsmear/unfold/two_sample_test.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "unsmear/train/defaults.hpp"
+#include "unsmear/unfold/closure_sample.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/training_set.hpp"
 

@@ -85,9 +85,8 @@ WeightedTable unfolded(const Model& model, const Variables& variables, const Eve
     kept.push_back(std::copysign(std::max(std::abs(weights[e]), min_weight), weights[e]));
   }
   std::vector<std::uint8_t> flags(kept.size());
-  RecoProfile unused(model.parts().coordinates.conditions.size());
-  const auto samples = sample_in_parallel(model, reco.take(events).values, kept,
-                                          {samples_of_event, seed}, flags, unused);
+  const auto samples =
+      sample_in_parallel(model, reco.take(events).values, {samples_of_event, seed}, flags);
   WeightedTable result{variables.of_truth(samples).table, {}, std::move(events)};
   for (const double weight : kept) {
     result.weights.insert(result.weights.end(), samples_of_event, weight);

@@ -9,9 +9,8 @@
 #include "unsmear/train/defaults.hpp"
 #include "unsmear/train/density_ratio.hpp"
 #include "unsmear/unfold/sampling.hpp"
-#include "unsmear/unfold/train_assignments.hpp"
-#include "unsmear/unfold/training_profile.hpp"
-#include "unsmear/unfold/training_weights.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
+#include "unsmear/unfold/training_set.hpp"
 
 namespace unsmear {
 namespace {
@@ -131,9 +130,8 @@ Model Refit::recalibrated(Model model, const TrainingSet& set,
   Dataset drawn = simulation_.take(resample(weights, calibration_samples, 0.5));
   std::ranges::fill(drawn.weights, 1.0);
   std::vector<std::uint8_t> flags(drawn.size());
-  RecoProfile unused(content.coordinates.conditions.size());
-  drawn.truth.values = sample_in_parallel(model, drawn.reco.values, drawn.weights,
-                                          {1, options_.training.seed + 2}, flags, unused);
+  drawn.truth.values =
+      sample_in_parallel(model, drawn.reco.values, {1, options_.training.seed + 2}, flags);
   const TrainingSet samples(content.coordinates, drawn, options_.training.seed);
   for (const auto i : moved) {
     recalibrate(content.coordinates.targets[i].map,

@@ -2,7 +2,7 @@
 #include "support/toy_radiation.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/runtime/conditioned.hpp"
-#include "unsmear/unfold/multiplicities.hpp"
+#include "unsmear/unfold/observables.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 

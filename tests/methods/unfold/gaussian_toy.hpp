@@ -22,7 +22,7 @@ struct GaussianToy {
   /// One observable "x", and one slice "high" with y > 0.
   [[nodiscard]] UnfoldedSample make() const {
     Random random(seed);
-    ObservableValues x{.name = "x", .expression = "pt(q)", .unit = "GeV", .from_card = true};
+    ObservableValues x{{.name = "x", .expression = "pt(q)", .unit = "GeV", .from_card = true}};
     SliceMask high{.name = "high", .expression = "y > 0"};
     for (std::size_t i = 0; i < events; ++i) {
       x.truth.push_back(random.normal());

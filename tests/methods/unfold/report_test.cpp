@@ -129,7 +129,7 @@ TEST(Report, DrawsDegenerateInput) {
 
 TEST(Report, ComparesModels) {
   std::vector models{validate(full_sample({.events = 400}))};
-  models.push_back(validate(full_sample({.events = 400, .bias = 1}), {}, &models[0]));
+  models.push_back(validate(full_sample({.events = 400, .bias = 1}), &models[0]));
   models[1].names.samples = "<b>";
   const auto report = render_comparison(models, {}, false, {});
   EXPECT_EQ(count_in(report.html, "<tr><th></th><th>Unfolded</th><th>&lt;b&gt;</th></tr>"), 1U);

@@ -1,4 +1,3 @@
-#include "unsmear/unfold/sampler_defaults.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "unsmear/unfold/checks/strays.hpp"
+#include "unsmear/unfold/checks/tails.hpp"
 
 #include <gtest/gtest.h>
 
@@ -20,7 +20,7 @@ using Posterior = std::function<double(double seen, Random&)>;
 UnfoldedSample drawn_from(const Posterior& truth, const Posterior& model, std::size_t events,
                           std::size_t samples, std::uint64_t seed) {
   Random random(seed);
-  ObservableValues x{.name = "x"};
+  ObservableValues x{{.name = "x"}};
   for (std::size_t e = 0; e < events; ++e) {
     const double seen = random.normal();
     x.truth.push_back(truth(seen, random));

@@ -1,4 +1,4 @@
-#include "unsmear/unfold/training_profile.hpp"
+#include "unsmear/unfold/train_unfolding.hpp"
 
 #include <gtest/gtest.h>
 

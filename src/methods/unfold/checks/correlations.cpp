@@ -1,9 +1,8 @@
-#include "unsmear/unfold/checks/correlations.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "unsmear/stats/binning.hpp"
+#include "unsmear/unfold/checks/validation.hpp"
 
 namespace unsmear {
 namespace {

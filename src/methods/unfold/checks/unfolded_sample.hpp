@@ -8,13 +8,16 @@
 
 namespace unsmear {
 
-/// One observable on N test events with K posterior samples each. NaN marks an undefined value.
-struct ObservableValues {
+struct ObservableInfo {
   std::string name;        ///< The card's name, such as "m_W".
   std::string expression;  ///< Such as "mass(W)".
   std::string unit;        ///< "GeV", or empty for a pure number or an unknown unit.
   /// Whether the card asks for it. Otherwise it is one of the basic ones that are always checked.
   bool from_card = false;
+};
+
+/// One observable on N test events with K posterior samples each. NaN marks an undefined value.
+struct ObservableValues : ObservableInfo {
   std::vector<double> truth;    ///< N values.
   std::vector<double> reco;     ///< N values, or none where it has no reco-level counterpart.
   std::vector<double> samples;  ///< N × K values, event after event.

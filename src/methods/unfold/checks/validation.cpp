@@ -8,7 +8,6 @@
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/band.hpp"
 #include "unsmear/stats/binning.hpp"
-#include "unsmear/unfold/checks/correlations.hpp"
 
 namespace unsmear {
 namespace {
@@ -64,9 +63,9 @@ std::vector<WeightedRow> usable_rows(const std::vector<double>& weights) {
   return rows;
 }
 
-bool enough(WeightedRows rows, const VerdictRules& rules) {
+bool enough(WeightedRows rows) {
   const double events = effective_events(rows);
-  return events > 0 && events >= rules.minimum_events;
+  return events > 0 && events >= verdict_rules.minimum_events;
 }
 
 std::vector<std::size_t> featured_observables(const std::vector<ObservableValues>& observables) {
@@ -86,8 +85,7 @@ std::vector<double> quantiles_of(const EmpiricalDistribution& distribution) {
 }
 
 ObservableResult examine(const ObservableValues& values, const RankedSamples& posterior,
-                         WeightedRows rows, const VerdictRules& rules,
-                         const ObservableResult* like) {
+                         WeightedRows rows, const ObservableResult* like) {
   const auto defined = defined_rows(posterior.truth(), rows);
   const double events = effective_events(defined);
   const EmpiricalDistribution truth(posterior.truth(), defined);
@@ -115,17 +113,18 @@ ObservableResult examine(const ObservableValues& values, const RankedSamples& po
   }
 
   // Closure keeps the events whose truth is undefined: a selection on truth would bias it.
-  if (enough(defined, rules) && enough(rows, rules)) {
-    const double bins = std::min(events / rules.events_per_bin, 1.0 * rules.closure_bins);
+  if (enough(defined) && enough(rows)) {
+    const double bins =
+        std::min(events / verdict_rules.events_per_bin, 1.0 * verdict_rules.closure_bins);
     const auto cuts = equal_population_cuts(truth, static_cast<std::size_t>(std::max(bins, 2.0)));
     result.closure = closure(posterior, rows, cuts);
   }
-  if (const auto rankable = rankable_rows(posterior, rows); enough(rankable, rules)) {
+  if (const auto rankable = rankable_rows(posterior, rows); enough(rankable)) {
     result.calibration = calibration(posterior, rankable);
     result.crps = crps(posterior, rankable);
   }
   if (const auto sampled = rankable_rows(posterior, rows, min_samples_for_strays);
-      enough(sampled, rules)) {
+      enough(sampled)) {
     result.strays = strays(posterior, sampled);
   }
   return result;
@@ -165,16 +164,16 @@ std::vector<WeightedRow> evened_rows(std::vector<WeightedRow> rows,
   return rows;
 }
 
-ClassifierResult two_sample_test(const ClassifierScores& scores, const VerdictRules& rules) {
+ClassifierResult two_sample_test(const ClassifierScores& scores) {
   const auto rows =
       defined_rows(scores.sample, defined_rows(scores.truth, usable_rows(scores.weights)));
   ClassifierResult result{.events = rows.size(), .effective_events = effective_events(rows)};
-  if (enough(rows, rules)) {
+  if (enough(rows)) {
     result.roc = paired_roc(scores.truth, scores.sample, rows);
     result.tails = score_tails(scores, rows);
   }
   if (const auto evened = evened_rows(rows, scores.evening);
-      !scores.evening.empty() && enough(evened, rules)) {
+      !scores.evening.empty() && enough(evened)) {
     result.roc_by_count = paired_roc(scores.truth, scores.sample, evened);
   }
   return result;
@@ -209,10 +208,9 @@ const ExamplePosterior* Validation::example(std::int64_t row, std::size_t observ
   return found != examples.end() ? &*found : nullptr;
 }
 
-Validation validate(const UnfoldedSample& sample, const VerdictRules& rules,
-                    const Validation* like) {
+Validation validate(const UnfoldedSample& sample, const Validation* like) {
   check_lengths(sample);
-  Validation result{.rules = rules, .samples_per_event = sample.samples_per_event};
+  Validation result{.samples_per_event = sample.samples_per_event};
   result.invalid_weights =
       std::ranges::count_if(sample.weights, [](double weight) { return !std::isfinite(weight); });
   result.featured = featured_observables(sample.observables);
@@ -234,21 +232,21 @@ Validation validate(const UnfoldedSample& sample, const VerdictRules& rules,
   TruthRanks ranks(sample.weights.size(), sample.observables.size());
   for (const auto& values : sample.observables) {
     const std::size_t i = result.observables.size();
-    result.observables.push_back({values.name, values.expression, values.unit, values.from_card});
+    result.observables.push_back(static_cast<const ObservableInfo&>(values));
     const RankedSamples posterior(values.truth, values.samples, sample.samples_per_event);
     ranks.set(i, posterior);
     for (std::size_t r = 0; r < rows.size(); ++r) {
       auto& own = result.regions[r].observables.emplace_back(
-          examine(values, posterior, rows[r], rules,
+          examine(values, posterior, rows[r],
                   like != nullptr ? &like->regions.at(r).observables.at(i) : nullptr));
-      own.coverage = ranks.coverage(i, rows[r], rules.minimum_events);
+      own.coverage = ranks.coverage(i, rows[r], verdict_rules.minimum_events);
       if (r > 0 || sample.evening.empty()) continue;
       own.closure_by_count = closure_by_count(posterior, rows[r], sample.evening);
     }
   }
   search_inputs(sample, ranks, evened_rows(rows.front(), sample.evening), result);
 
-  if (enough(rows.front(), rules)) {
+  if (enough(rows.front())) {
     result.pairs = informative_pairs(sample, rows.front(), result.featured);
     for (const std::size_t i : result.featured) {
       result.responses.push_back(truth_against_posterior(sample, rows.front(), i));
@@ -259,7 +257,7 @@ Validation validate(const UnfoldedSample& sample, const VerdictRules& rules,
       result.examples.push_back(example(sample, event, i, like));
     }
   }
-  if (sample.classifier) result.classifier = two_sample_test(*sample.classifier, rules);
+  if (sample.classifier) result.classifier = two_sample_test(*sample.classifier);
   judge(result);
   return result;
 }

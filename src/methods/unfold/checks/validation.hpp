@@ -1,32 +1,40 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
-
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "unsmear/base/json_fwd.hpp"
+#include "unsmear/stats/check.hpp"
 #include "unsmear/stats/closure.hpp"
 #include "unsmear/stats/histogram.hpp"
 #include "unsmear/unfold/checks/calibration.hpp"
 #include "unsmear/unfold/checks/input_slices.hpp"
 #include "unsmear/unfold/checks/neighbours.hpp"
 #include "unsmear/unfold/checks/roc.hpp"
-#include "unsmear/unfold/checks/strays.hpp"
 #include "unsmear/unfold/checks/tails.hpp"
 #include "unsmear/unfold/checks/unfolded_sample.hpp"
-#include "unsmear/unfold/checks/verdict.hpp"
 
 namespace unsmear {
 
-struct ObservableInfo {
-  std::string name;
-  std::string expression;
-  std::string unit;
-  bool from_card = false;
+/// The tolerances of a flow's checks. `verdict.cpp` gives each its reason.
+struct VerdictRules {
+  double closure_tolerance = 0.05;  ///< Relative deviation in a bin.
+  /// A share of the events: the calibration curve's distance from the diagonal, and the central
+  /// interval's coverage less 68%.
+  double calibration_tolerance = 0.03;
+  /// The calibration tolerance in a slice of an input, or in the worst region.
+  double region_tolerance = 0.1;
+  double auc_tolerance = 0.57;
+  double outlier_tolerance = 0.03;  ///< A share of the events, as in `score_tails`.
+  double stray_tolerance = 0.01;    ///< A share of the events, as in `Strays`.
+  std::size_t closure_bins = 20;    ///< They are equally filled, and fewer if events are scarce.
+  double events_per_bin = 50;       ///< Effective events that a closure bin needs.
+  double minimum_events = 100;      ///< Effective events below which nothing is measured.
 };
+inline constexpr VerdictRules verdict_rules;
 
 /// One observable in one region. A statistic is absent where events were too few.
 struct ObservableResult {
@@ -113,7 +121,6 @@ struct SampleNames {
 struct Validation {
   Verdict verdict;
   std::vector<Check> checks;
-  VerdictRules rules;
   std::size_t samples_per_event = 0;
   std::size_t invalid_weights = 0;  ///< Events left out since their weight is not finite.
   std::vector<ObservableInfo> observables;
@@ -136,10 +143,21 @@ struct Validation {
 
 /// Throws std::invalid_argument where the lengths in `sample` do not agree. `like`, unless null, is
 /// another model's validation with the same events, observables and slices, whose bins it takes.
-Validation validate(const UnfoldedSample& sample, const VerdictRules& rules = {},
-                    const Validation* like = nullptr);
+Validation validate(const UnfoldedSample& sample, const Validation* like = nullptr);
+
+/// Sets the checks, their outcomes and the verdict, from the statistics and the rules.
+void judge(Validation& validation);
 
 /// The keys are those of docs/report.md. Names are as given, and so may not be valid UTF-8.
-nlohmann::ordered_json validation_json(const Validation& validation);
+Json validation_json(const Validation& validation);
+
+/// Returns the joint distributions of up to four pairs of observables: the three most strongly
+/// correlated in truth, featured ones first, and the one whose correlation the unfolding misses
+/// most.
+std::vector<ObservablePair> informative_pairs(const UnfoldedSample& sample, WeightedRows rows,
+                                              const std::vector<std::size_t>& featured);
+
+TruthAgainstPosterior truth_against_posterior(const UnfoldedSample& sample, WeightedRows rows,
+                                              std::size_t observable);
 
 }  // namespace unsmear

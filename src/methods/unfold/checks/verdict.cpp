@@ -1,4 +1,3 @@
-#include "unsmear/unfold/checks/verdict.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -46,7 +45,7 @@ std::string describe_bin(std::span<const double> cuts, std::size_t bin, const st
 /// Gathers the checks, and the places in the validation where their outcomes are to go.
 class FlowChecks {
  public:
-  explicit FlowChecks(Validation& validation) : validation_(validation), rules_(validation.rules) {
+  explicit FlowChecks(Validation& validation) : validation_(validation) {
     for (std::size_t region = 0; region < validation.regions.size(); ++region) {
       for (std::size_t i = 0; i < validation.observables.size(); ++i) add_observable(region, i);
     }
@@ -69,10 +68,10 @@ class FlowChecks {
     checks_.push_back(std::move(check));
   }
 
-  void lacks_events(Check& check) const {
+  static void lacks_events(Check& check) {
     check.is_possible = false;
     check.finding =
-        formatted("it is defined in under {:g} effective events", rules_.minimum_events);
+        formatted("it is defined in under {:g} effective events", verdict_rules.minimum_events);
     check.events_needed = events_for_a_verdict;
   }
 
@@ -96,7 +95,7 @@ class FlowChecks {
                    .is_required = region == 0};
     };
 
-    Check closure = start("closure", "%", rules_.closure_tolerance, closure_reason);
+    Check closure = start("closure", "%", verdict_rules.closure_tolerance, closure_reason);
     closure.must_exclude = std::max(bin_to_exclude, 2 * closure.tolerance);
     if (const auto& by_count = result.closure_by_count) {
       Check tails = closure;
@@ -115,7 +114,8 @@ class FlowChecks {
     }
     add(closure, &result.closure_outcome);
 
-    Check calibration = start("calibration", "", rules_.calibration_tolerance, calibration_reason);
+    Check calibration =
+        start("calibration", "", verdict_rules.calibration_tolerance, calibration_reason);
     if (result.calibration) {
       auto offsets = result.calibration->fractions;
       for (std::size_t j = 0; j < offsets.size(); ++j) {
@@ -131,11 +131,12 @@ class FlowChecks {
     add(calibration, &result.calibration_outcome);
 
     if (validation_.samples_per_event >= min_samples_for_strays) {
-      add_strays(start("strays", "%", rules_.stray_tolerance, stray_reason), result);
+      add_strays(start("strays", "%", verdict_rules.stray_tolerance, stray_reason), result);
     }
 
     if (validation_.samples_per_event < min_samples_for_coverage) return;
-    Check coverage = start("coverage", "%", rules_.calibration_tolerance, calibration_reason);
+    Check coverage =
+        start("coverage", "%", verdict_rules.calibration_tolerance, calibration_reason);
     if (result.coverage) {
       coverage.deviation = result.coverage->deviation;
       coverage.finding = result.coverage->finding();
@@ -176,7 +177,7 @@ class FlowChecks {
             .advice = "train on more events there, or leave that region out",
             .deviation = worst.deviation,
             .unit = "%",
-            .tolerance = rules_.region_tolerance,
+            .tolerance = verdict_rules.region_tolerance,
             .reason = region_reason,
             .events = worst.events,
             .is_required = false};
@@ -195,7 +196,7 @@ class FlowChecks {
     const auto auc_check = [&](const char* kind, const std::optional<RocCurve>& roc) {
       Check check{.kind = kind,
                   .advice = "a classifier tells the samples from the truth",
-                  .tolerance = rules_.auc_tolerance - 0.5,
+                  .tolerance = verdict_rules.auc_tolerance - 0.5,
                   .reason = classifier_reason,
                   .events = classifier.effective_events};
       if (!roc) {
@@ -215,7 +216,7 @@ class FlowChecks {
 
     Check outliers{.kind = "outliers",
                    .unit = "%",
-                   .tolerance = rules_.outlier_tolerance,
+                   .tolerance = verdict_rules.outlier_tolerance,
                    .reason = calibration_reason,
                    .events = classifier.effective_events};
     const bool are_truths = outliers.set_bins(classifier.tails) == 0;
@@ -238,7 +239,7 @@ class FlowChecks {
          .advice = "that is mode collapse",
          .deviation = {std::max(Tests::exact_coverage - coverage.value, 0.0), coverage.error},
          .unit = "%",
-         .tolerance = rules_.outlier_tolerance,
+         .tolerance = verdict_rules.outlier_tolerance,
          .reason = "no larger share of the events may lie in modes that the generator has lost",
          .is_required = false});
     if (!copies) return;
@@ -255,7 +256,6 @@ class FlowChecks {
   }
 
   Validation& validation_;
-  const VerdictRules& rules_;
   std::vector<Check> checks_;
   std::vector<std::pair<std::size_t, CheckOutcome*>> outcomes_;
 };

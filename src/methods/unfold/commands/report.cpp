@@ -1,11 +1,10 @@
 #include <algorithm>
 
 #include "unsmear/base/monitor.hpp"
+#include "unsmear/base/setting.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/common/reporting.hpp"
 #include "unsmear/config/card.hpp"
-
-#include "unsmear/base/setting.hpp"
 #include "unsmear/dataset/fingerprints.hpp"
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/event/sample_cuts.hpp"
@@ -109,18 +108,14 @@ Validation validate_model(const Judged& judged, const ClosureTest& test, const V
   const auto& known = options.fold ? judged.events.given() : judged.events.sampled();
   warn_if_trained_on(leading_events_fingerprint(known.schema, known.values),
                      judged.model.parts().provenance, monitor);
-  auto closure = unfold_for_closure(
+  auto sample = unfold_for_closure(
       judged.model, judged.events, test,
       {.training = {.seed = test.draw.seed}, .device = options.run.device, .monitor = monitor});
-  FlagCounts counts;
-  for (const auto flags : closure.flags) counts.add(flags);
-  for (const auto& warning : sampling_warnings(judged.model, counts, closure.profile))
-    monitor.warn(warning);
   if (first == nullptr && task != Task::generate) {
-    add_abc_posteriors(test, events_for_abc(judged, options, monitor), closure.sample);
+    add_abc_posteriors(test, events_for_abc(judged, options, monitor), sample);
   }
 
-  auto validation = validate(closure.sample, {}, first);
+  auto validation = validate(sample, first);
   if (task == Task::fold) validation.names = {"Simulation", "Truth", "Folded"};
   if (task == Task::generate) {
     validation.names = {"Held out", "", "Generated"};

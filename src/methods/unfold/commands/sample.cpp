@@ -1,7 +1,6 @@
-// The commands that draw samples from a trained model: unfold, fold and generate.
-
 #include <algorithm>
 
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/base/setting.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/common/given_model.hpp"
@@ -11,10 +10,10 @@
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/event/sample_cuts.hpp"
 #include "unsmear/io/provenance.hpp"
-
-#include "unsmear/base/parallel.hpp"
 #include "unsmear/unfold/commands.hpp"
 #include "unsmear/unfold/sampling.hpp"
+
+// The commands that draw samples from a trained model: unfold, fold and generate.
 
 namespace unsmear {
 namespace {
@@ -22,8 +21,11 @@ namespace {
 /// A work unit holds no more than this, which bounds the memory and what a kill loses.
 constexpr std::size_t samples_in_unit = 1 << 17, values_in_unit = 1 << 22;
 constexpr std::size_t max_values_for_event = 20'000'000;
-/// A work unit's sums are the events read, its `FlagCounts`, and then its profile.
-constexpr std::size_t counts_in_sums = 5;
+
+/// A work unit's sums begin with the events read and its `FlagCounts`, and end with its profile.
+struct SampleSum {
+  enum : std::size_t { read, usable, outside, unsolved, crowded, counts_end };
+};
 
 /// Returns a row for every event, with zeros for those that are not usable.
 std::vector<double> given_rows(const EventSchema& schema, const Chunk& chunk) {
@@ -39,8 +41,8 @@ std::vector<double> given_rows(const EventSchema& schema, const Chunk& chunk) {
 EventUnit sample_chunk(const Model& model, const EventReader& source, Draw draw, Chunk& chunk) {
   draw.event = chunk.first;
   RecoProfile profile = model.parts().profile.blank();
-  const auto rows = sample_in_parallel(model, given_rows(model.given_schema(), chunk),
-                                       chunk.weights, draw, chunk.flags, profile);
+  const auto rows = sample_in_parallel(model, given_rows(model.given_schema(), chunk), draw,
+                                       chunk.flags, &profile, chunk.weights);
   EventUnit unit{std::move(chunk.kept),
                  fill_output_columns(model.parts().outputs, model.sampled_schema(), rows,
                                      in_gev(source.unit()))};
@@ -52,7 +54,7 @@ EventUnit sample_chunk(const Model& model, const EventReader& source, Draw draw,
 
   FlagCounts counts;
   for (const auto event : chunk.usable) counts.add(chunk.flags[event]);
-  const std::array<std::int64_t, counts_in_sums> numbers{
+  const std::array<std::int64_t, SampleSum::counts_end> numbers{
       std::ssize(chunk.flags), counts.events, counts.outside, counts.unsolved, counts.crowded};
   unit.sums.assign(numbers.begin(), numbers.end());
   unit.sums.insert(unit.sums.end(), profile.sums.begin(), profile.sums.end());
@@ -79,14 +81,15 @@ std::string summarise_unfolded(const std::string& context, std::span<const doubl
   const Model model = for_task(task, Model::parse(file));
   RecoProfile profile = model.parts().profile.blank();
   const std::size_t bins = profile.sums.size();
-  require_intact(sums.size() == counts_in_sums + 2 * bins);
-  std::ranges::copy(sums.subspan(counts_in_sums, bins), profile.sums.begin());
+  require_intact(sums.size() == SampleSum::counts_end + 2 * bins);
+  std::ranges::copy(sums.subspan(SampleSum::counts_end, bins), profile.sums.begin());
   std::ranges::copy(sums.last(bins), profile.squares.begin());
   const auto count = [&](std::size_t which) { return static_cast<std::int64_t>(sums[which]); };
-  const FlagCounts counts{count(1), count(2), count(3), count(4)};
+  const FlagCounts counts{count(SampleSum::usable), count(SampleSum::outside),
+                          count(SampleSum::unsolved), count(SampleSum::crowded)};
   for (const auto& warning : sampling_warnings(model, counts, profile)) monitor.warn(warning);
   monitor.note(formatted("wrote {} sample{} for each of {} events to '{}'", samples,
-                         samples == 1 ? "" : "s", count(0), output.string()));
+                         samples == 1 ? "" : "s", count(SampleSum::read), output.string()));
   return "";
 }
 

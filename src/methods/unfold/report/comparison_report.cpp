@@ -7,7 +7,6 @@
 #include "unsmear/report/page.hpp"
 #include "unsmear/unfold/report/unfolding_figures.hpp"
 #include "unsmear/unfold/report/unfolding_report.hpp"
-#include "unsmear/unfold/report/unfolding_tables.hpp"
 
 namespace unsmear {
 namespace {

@@ -166,14 +166,14 @@ Figure calibration_figure(const Validation& validation, std::size_t region,
   return with_calibration(in_region("calibration", validation, region, observable), validation,
                           observable,
                           *validation.regions[region].observables[observable].calibration,
-                          validation.rules.calibration_tolerance);
+                          verdict_rules.calibration_tolerance);
 }
 
 Figure worst_region_figure(const Validation& validation, const WorstRegion& worst) {
   const auto& name = validation.observables[worst.observable].name;
   return with_calibration({"worst-region-" + name, name + " where " + worst.region, "Worst region"},
                           validation, worst.observable, worst.calibration,
-                          validation.rules.region_tolerance);
+                          verdict_rules.region_tolerance);
 }
 
 Figure closure_by_count_figure(const Validation& validation, std::size_t observable) {
@@ -182,7 +182,7 @@ Figure closure_by_count_figure(const Validation& validation, std::size_t observa
   Figure figure = in_region("closure-by-count", validation, 0, observable);
   figure.x = {"Bin of equal count in " + quantity(info), 0.5,
               static_cast<double>(closure.cuts.size()) + 1.5};
-  const double tolerance = validation.rules.closure_tolerance;
+  const double tolerance = verdict_rules.closure_tolerance;
   PlotSeries points{Style::points, Ink::blue};
   for (std::size_t i = 0; i < closure.bins.size(); ++i) {
     const auto [deviation, error] = closure.deviations[i];

@@ -8,7 +8,6 @@
 #include "unsmear/base/printable.hpp"
 #include "unsmear/report/page.hpp"
 #include "unsmear/unfold/report/unfolding_figures.hpp"
-#include "unsmear/unfold/report/unfolding_tables.hpp"
 
 namespace unsmear {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "unsmear/report/page.hpp"
 #include "unsmear/report/report.hpp"
 #include "unsmear/unfold/checks/validation.hpp"
 
@@ -15,5 +16,11 @@ inline constexpr std::size_t max_compared_models = 6;
 /// each one's name.
 RenderedReport render_comparison(std::span<const Validation> models, const ReportContext& context,
                                  bool with_pdfs, const Monitor& monitor);
+
+/// Adds the checks, and a table of each statistic with every observable in every region.
+void add_all_checks(ReportPage& page, const Validation& validation);
+
+/// Returns a column for each model, with its worst checks and each featured observable's scores.
+std::vector<TableRow> comparison_table(std::span<const Validation> models);
 
 }  // namespace unsmear

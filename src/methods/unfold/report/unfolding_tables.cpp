@@ -1,11 +1,10 @@
-#include "unsmear/unfold/report/unfolding_tables.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <tuple>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/unfold/report/unfolding_report.hpp"
 
 namespace unsmear {
 namespace {
@@ -147,7 +146,7 @@ void add_all_checks(ReportPage& page, const Validation& validation) {
   add("Closure", closure_cell,
       formatted("χ² per bin of unfolded against truth, about 1 for an exact posterior, and the "
                 "largest relative deviation, in up to {} bins of equal population.",
-                validation.rules.closure_bins));
+                verdict_rules.closure_bins));
   add("Calibration", calibration_cell,
       "The largest distance of the calibration curve from the diagonal.");
   add("Coverage", coverage_cell, "How often the central 68% of an event's samples hold its truth.");

@@ -20,25 +20,12 @@ static Json json_of(const Histogram2D& histogram) {
           {"correlation", json_of(histogram.correlation())}};
 }
 
-static Json json_of(const ObservableInfo& info) {
-  return {{"name", info.name},
-          {"expression", info.expression},
-          {"unit", info.unit},
-          {"from_card", info.from_card}};
-}
-
-static Json json_of(const VerdictRules& rules) {
-  return {{"false_alarm_rate", false_alarm_rate},
-          {"closure_tolerance", rules.closure_tolerance},
-          {"calibration_tolerance", rules.calibration_tolerance},
-          {"auc_tolerance", rules.auc_tolerance},
-          {"region_tolerance", rules.region_tolerance},
-          {"outlier_tolerance", rules.outlier_tolerance},
-          {"stray_tolerance", rules.stray_tolerance},
-          {"closure_bins", rules.closure_bins},
-          {"events_per_bin", rules.events_per_bin},
-          {"minimum_events", rules.minimum_events}};
-}
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(ObservableInfo, name, expression, unit, from_card)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(VerdictRules, closure_tolerance,
+                                                  calibration_tolerance, auc_tolerance,
+                                                  region_tolerance, outlier_tolerance,
+                                                  stray_tolerance, closure_bins, events_per_bin,
+                                                  minimum_events)
 
 namespace {
 
@@ -112,15 +99,16 @@ Json validation_json(const Validation& validation) {
   const auto name = [&](std::size_t i) { return validation.observables[i].name; };
   Json json = checks_json(validation.verdict, validation.checks);
   json.update(
-      {{"rules", json_of(validation.rules)},
+      {{"rules", {{"false_alarm_rate", false_alarm_rate}}},
        {"samples_per_event", validation.samples_per_event},
        {"invalid_weights", validation.invalid_weights},
-       {"observables", json_of(validation.observables)},
+       {"observables", validation.observables},
        {"classifier", validation.classifier ? classifier_json(*validation.classifier) : Json()},
        {"regions", Json::array()},
        {"pairs", Json::array()},
        {"responses", Json::array()},
        {"examples", Json::array()}});
+  json["rules"].update(verdict_rules);
   if (const auto& tests = validation.neighbours) {
     json["neighbours"] = {{"coverage", json_of(tests->coverage)},
                           {"copies", json_of(tests->copies)}};
