@@ -2,7 +2,7 @@
 
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/common/on_device.hpp"
-#include "unsmear/common/training_checkpoint.hpp"
+#include "unsmear/common/training.hpp"
 #include "unsmear/config/card.hpp"
 #include "unsmear/config/unread_settings.hpp"
 #include "unsmear/dataset/setup.hpp"

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <optional>
 
-#include "unsmear/baselines/fit_whitening.hpp"
 #include "unsmear/baselines/method.hpp"
 #include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/train/defaults.hpp"
@@ -79,6 +78,38 @@ MassMap reco_masses(const Analysis& analysis, const Coordinates& folding) {
     if (!node.measured_by.empty()) sums.push_back(node.measured_by);
   }
   return mass_map(folding, sums);
+}
+
+// These two fill in the open settings of an INN, a GAN or a VAE.
+
+NetworkSpec default_baseline_network(NetworkSpec given, std::size_t features) {
+  const bool is_inn = given.method == NetworkMethod::inn;
+  given.hidden = given.hidden.value_or(is_inn ? Indices{128} : Indices{128, 128, 128});
+  if (is_inn) {
+    given.blocks = given.blocks.value_or(16);
+    given.conditioning = given.conditioning.value_or(Indices());
+  }
+  const std::size_t spare = given.method == NetworkMethod::gan ? 2 : 0;
+  if (!given.noise && given.method != NetworkMethod::naive_gan) {
+    given.noise = is_inn ? 10 : std::min<std::size_t>(features + spare, 256);
+  }
+  return given;
+}
+
+TrainingSpec default_baseline_training(TrainingSpec given, NetworkMethod method, double events,
+                                       std::size_t features) {
+  using enum OptimiserKind;
+  const bool is_gan = method == NetworkMethod::gan || method == NetworkMethod::naive_gan;
+  if (!given.batch_size) given.batch_size = 512;
+  if (!given.steps)
+    given.steps = static_cast<std::size_t>(std::clamp(events / 25, 2000.0, 20000.0));
+  if (!given.learning_rate && given.optimiser == soap) given.learning_rate = is_gan ? 1e-3 : 5e-3;
+  // A GAN's opponent moves, so old gradients mislead.
+  if (!given.momentum && is_gan && given.optimiser != sgd && given.optimiser != rmsprop)
+    given.momentum = 0.5;
+  // These losses have long flat spells, which say little about the end.
+  if (!given.patience) given.patience = 0;
+  return flow_training(given, events, features);
 }
 
 TrainedSampler train_inn(const SamplerInput& input, const FoldingSet& folding) {
@@ -225,35 +256,5 @@ MassMap truth_masses(const Analysis& analysis, const Coordinates& c) {
 
 FoldingSet::FoldingSet(const Analysis& unfolding, const Dataset& sample)
     : coordinates(folding_coordinates(unfolding, sample)), set(coordinates, 0) {}
-
-NetworkSpec default_baseline_network(NetworkSpec given, std::size_t features) {
-  const bool is_inn = given.method == NetworkMethod::inn;
-  given.hidden = given.hidden.value_or(is_inn ? Indices{128} : Indices{128, 128, 128});
-  if (is_inn) {
-    given.blocks = given.blocks.value_or(16);
-    given.conditioning = given.conditioning.value_or(Indices());
-  }
-  const std::size_t spare = given.method == NetworkMethod::gan ? 2 : 0;
-  if (!given.noise && given.method != NetworkMethod::naive_gan) {
-    given.noise = is_inn ? 10 : std::min<std::size_t>(features + spare, 256);
-  }
-  return given;
-}
-
-TrainingSpec default_baseline_training(TrainingSpec given, NetworkMethod method, double events,
-                                       std::size_t features) {
-  using enum OptimiserKind;
-  const bool is_gan = method == NetworkMethod::gan || method == NetworkMethod::naive_gan;
-  if (!given.batch_size) given.batch_size = 512;
-  if (!given.steps)
-    given.steps = static_cast<std::size_t>(std::clamp(events / 25, 2000.0, 20000.0));
-  if (!given.learning_rate && given.optimiser == soap) given.learning_rate = is_gan ? 1e-3 : 5e-3;
-  // A GAN's opponent moves, so old gradients mislead.
-  if (!given.momentum && is_gan && given.optimiser != sgd && given.optimiser != rmsprop)
-    given.momentum = 0.5;
-  // These losses have long flat spells, which say little about the end.
-  if (!given.patience) given.patience = 0;
-  return flow_training(given, events, features);
-}
 
 }  // namespace unsmear

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <span>
+
 #include "unsmear/baselines/losses.hpp"
+#include "unsmear/mapping/whitening.hpp"
+#include "unsmear/spec/network.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 
 namespace unsmear {
@@ -17,11 +21,6 @@ ModelParts train_any_sampler(Analysis analysis, Coordinates coordinates, const T
 /// Returns the masses of the card's [mmd] among the truth particles.
 MassMap truth_masses(const Analysis& analysis, const Coordinates& coordinates);
 
-/// These fill in the open settings of an INN, a GAN or a VAE.
-NetworkSpec default_baseline_network(NetworkSpec given, std::size_t features);
-TrainingSpec default_baseline_training(TrainingSpec given, NetworkMethod method, double events,
-                                       std::size_t features);
-
 /// What an INN needs beside its `TrainingSet`: the same events from truth to reco.
 struct FoldingSet {
   /// Throws InputError where the card's reco objects cannot be sampled.
@@ -34,5 +33,10 @@ struct FoldingSet {
   /// their file's order. These are the given points.
   std::vector<float> given_reco, given_truth;
 };
+
+/// Fits the whitening for the covariance Σ = U Λ Uᵀ of rows of `size` values: ZCA
+/// is W = U Λ^−½ Uᵀ, PCA is Λ^−½ Uᵀ with the widest direction first, and `none` only divides by
+/// each value's standard deviation. Throws InputError where Σ is singular.
+Whitening fit_whitening(std::span<const double> rows, std::size_t size, WhiteningKind kind);
 
 }  // namespace unsmear

@@ -1,9 +1,8 @@
-#include "unsmear/baselines/fit_whitening.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/baselines/baselines.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/covariance.hpp"
 

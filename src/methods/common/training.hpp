@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 
@@ -10,6 +11,15 @@
 // These helpers serve the trainings of all methods.
 
 namespace unsmear {
+
+/// Lets a trainer save its state beside `output`, and with `resume` start from a saved one. The
+/// fingerprints tell this job's events and settings from those of any other. Throws InputError
+/// where only another job's state could be resumed.
+void use_checkpoint(FitOptions& options, const std::filesystem::path& output, bool resume,
+                    const std::string& events, const std::string& settings);
+
+/// Removes the saved states, which are of no use once the model has been written.
+void remove_training_checkpoints(const std::filesystem::path& output);
 
 /// Lets the trainer save its state, and with `options.resume` start from a saved one. `events` is a
 /// fingerprint of all that it is trained on.

@@ -9,6 +9,10 @@
 // Classifiers whose score on the background is penalised for depending on other variables. Each
 // goes on from the trained classifier in `options.start`. No weight may be negative.
 
+namespace at {
+class Tensor;
+}
+
 namespace unsmear {
 
 /// The training events. Each span has a row for each event.
@@ -26,6 +30,15 @@ struct Penalty {
   double lambda = 0;
   double efficiency = 0.5;
 };
+
+/// Returns `squared_distance_correlation` between `scores` and the rows of `targets`, with a
+/// gradient for the scores. The events' `shares` sum to 1, or are all 0.
+at::Tensor correlation_on_cpu(const at::Tensor& scores, const at::Tensor& targets,
+                              const at::Tensor& shares);
+
+/// Does the same by sums over all pairs, without waiting for the device.
+at::Tensor correlation_on_gpu(const at::Tensor& scores, const at::Tensor& targets,
+                              const at::Tensor& shares);
 
 /// Cross entropy + λ dCor²(score, targets) over each batch's background (Kasieczka and Shih 2020).
 /// λ is raised to its value over the first steps. A batch without background has no penalty.

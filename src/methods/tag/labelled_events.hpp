@@ -1,9 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
+
+#include "unsmear/base/monitor.hpp"
+#include "unsmear/common/options.hpp"
 #include "unsmear/event/dataset.hpp"
+#include "unsmear/spec/analysis.hpp"
 #include "unsmear/stats/weighted.hpp"
 
 namespace unsmear {
@@ -30,5 +35,23 @@ void require_both_classes(const Dataset& events, double min_events);
 
 /// Returns a fingerprint that tells these events from any others.
 std::string events_fingerprint(const Dataset& events);
+
+/// Reads the usable events of a tagger's files, with the label of [truth], or else as the signal
+/// beside the files of [background]. `schema` is a trained model's, or null to take it from the
+/// events.
+Dataset read_labelled(const Analysis& analysis, const EventSchema* schema, const Monitor& monitor);
+
+/// Returns text such as "5000 signal and 4000 background".
+std::string class_counts(const Dataset& events);
+
+/// Lists all of a tagger's files, for a message.
+std::string labelled_files(const Analysis& analysis);
+
+/// Returns a fingerprint that recognises a tagger's training events under any file name.
+std::string leading_events_fingerprint(const Dataset& events);
+
+std::map<std::string, std::string> tagger_provenance(const TrainOptions& options,
+                                                     const Analysis& analysis,
+                                                     const Dataset& events);
 
 }  // namespace unsmear

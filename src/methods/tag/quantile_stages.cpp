@@ -1,5 +1,3 @@
-#include "unsmear/tag/quantile_stages.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <iterator>
@@ -15,6 +13,7 @@
 #include "unsmear/tag/planing.hpp"
 #include "unsmear/tag/shuffled_background.hpp"
 #include "unsmear/tag/spectra.hpp"
+#include "unsmear/tag/tagger_training.hpp"
 #include "unsmear/tag/training_settings.hpp"
 
 namespace unsmear {

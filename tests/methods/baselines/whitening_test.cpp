@@ -5,7 +5,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/random.hpp"
-#include "unsmear/baselines/fit_whitening.hpp"
+#include "unsmear/baselines/baselines.hpp"
 
 namespace unsmear::test {
 namespace {

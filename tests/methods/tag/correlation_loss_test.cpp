@@ -4,7 +4,7 @@
 #include "support/random_flow.hpp"
 #include "unsmear/base/errors.hpp"
 #include "unsmear/gpu/gpu.hpp"
-#include "unsmear/tag/correlation_loss.hpp"
+#include "unsmear/tag/decorrelation.hpp"
 #include "unsmear/train/tensor_networks.hpp"
 
 namespace unsmear::test {

@@ -6,9 +6,8 @@
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/random.hpp"
 #include "unsmear/stats/check.hpp"
-#include "unsmear/tag/checks/efficiency_variation.hpp"
 #include "unsmear/tag/checks/tagger_checks.hpp"
-#include "unsmear/tag/lambda_search.hpp"
+#include "unsmear/tag/training_settings.hpp"
 
 namespace unsmear::test {
 namespace {

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/stats/check.hpp"
 #include "unsmear/tag/checks/sculpting.hpp"
 
@@ -81,7 +80,5 @@ std::string rejection_name(double efficiency);
 /// Sets the checks, the outcomes and the verdicts. A tagger fails where any cut fails. It passes
 /// where none does and the card's cut passes; its summary then names the cuts that have no verdict.
 void judge(TaggerValidation& validation);
-
-Json validation_json(const TaggerValidation& validation);
 
 }  // namespace unsmear

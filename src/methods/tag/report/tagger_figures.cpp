@@ -1,11 +1,11 @@
-#include "unsmear/tag/report/tagger_figures.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/stats/arrays.hpp"
+#include "unsmear/tag/report/tagger_report.hpp"
 
 namespace unsmear {
 namespace {
@@ -18,10 +18,6 @@ constexpr std::array<Ink, max_compared_taggers> tagger_inks{
 /// "binned adversary" becomes "binned adv.".
 std::string short_label(const std::string& method) {
   return method.ends_with("adversary") ? method.substr(0, method.rfind("ersary")) + "." : method;
-}
-
-double total(const std::vector<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
 }
 
 /// Returns a logarithmic axis with some room around the positive ones of `values`.
@@ -177,7 +173,7 @@ Figure shape_figure(const TaggerValidation& validation, std::span<const TaggerSe
   const auto& variable = validation.spectra[spectrum];
   Figure figure = along(variable, "shape", "The background's shape", cut_heading(validation));
   const auto shares = [](std::vector<double> sums) {
-    const double sum = total(sums);
+    const double sum = sum_of(sums);
     for (double& value : sums) value = sum > 0 ? value / sum : 0;
     return sums;
   };
@@ -190,10 +186,10 @@ Figure shape_figure(const TaggerValidation& validation, std::span<const TaggerSe
     const auto& passing = tagger->cut.sculpting[spectrum].passing;
     std::vector<double> sums(passing.size());
     std::ranges::transform(passing, sums.begin(), &Estimate::value);
-    if (!(total(sums) > 0)) continue;
+    if (!(sum_of(sums) > 0)) continue;
     series.push_back(all.size() > 1 ? PlotSeries{Style::steps, ink, label, edges, shares(sums)}
                                     : bin_points(ink, "After the cut", variable, tagger->cut,
-                                                 spectrum, 0, passing, 1 / total(sums), 0.5));
+                                                 spectrum, 0, passing, 1 / sum_of(sums), 0.5));
   }
   double top = 0.01;
   for (const auto& own : series) {

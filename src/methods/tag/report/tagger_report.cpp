@@ -1,12 +1,10 @@
 #include "unsmear/tag/report/tagger_report.hpp"
 
 #include "unsmear/base/format.hpp"
-#include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/report/page.hpp"
-#include "unsmear/tag/checks/efficiency_variation.hpp"
+#include "unsmear/stats/json_values.hpp"
 #include "unsmear/tag/checks/tagger_checks.hpp"
-#include "unsmear/tag/report/tagger_figures.hpp"
 
 namespace unsmear {
 namespace {
@@ -102,6 +100,69 @@ std::string checks_text(const TaggerValidation& validation) {
       "bins. One bin, or the region under the signal's peak, may be off by three times as much. "
       "A tagger fails where any of its cuts does.",
       jsd, 100 * variation_at(jsd, 0));
+}
+
+Json cut_json(const CutResult& cut, CheckOutcome outcome, const TaggerValidation& validation) {
+  Json json;
+  json["score"] = cut.score;
+  json["outcome"] = outcome_name(outcome);
+  json["signal_efficiency"] = json_of(cut.signal);
+  json["background_efficiency"] = json_of(cut.background);
+  json["rejection"] = cut.background.value > 0 ? json_of(cut.rejection()) : Json();
+  for (std::size_t s = 0; s < cut.sculpting.size(); ++s) {
+    const auto& own = cut.sculpting[s];
+    Json& entry = json["spectra"][validation.spectra[s].name];
+    entry["jsd"] = json_of(own.jsd);
+    entry["random_cut"] = json_of(own.chance);
+    entry["sculpting"] = own.ratio();
+    entry["tolerance"] = validation.tolerance.value_or(default_jsd_tolerance);
+    entry["passing"] = json_of(own.passing);
+    entry["efficiency"] = json_of(own.efficiency);
+  }
+  return json;
+}
+
+Json tagger_json(const TaggerResult& tagger, const TaggerValidation& validation) {
+  Json json = checks_json(tagger.verdict, tagger.checks);
+  json["name"] = tagger.name;
+  json["method"] = tagger.method;
+  json["lambda"] = json_of(tagger.lambda);
+  json["summary"] = tagger.verdict.summary;
+  json["auc"] = json_of(tagger.auc);
+  json["cut"] = cut_json(tagger.cut, tagger.outcome, validation);
+  for (std::size_t s = 0; s < tagger.dependence.size(); ++s) {
+    Json& entry = json["correlations"][validation.spectra[s].name];
+    entry["pearson"] = json_of(tagger.dependence[s].pearson);
+    entry["distance"] = tagger.dependence[s].distance;
+    entry["distance_by_chance"] = tagger.dependence[s].distance_by_chance;
+  }
+  for (const auto& [percent, cut, outcome] : tagger.working_points) {
+    json["working_points"][std::to_string(percent)] = cut_json(cut, outcome, validation);
+  }
+  json["roc"]["signal"] = tagger.roc_signal;
+  json["roc"]["background"] = tagger.roc_background;
+  return json;
+}
+
+Json validation_json(const TaggerValidation& validation) {
+  Json json;
+  json["verdict"]["passed"] = validation.verdict.passed;
+  json["verdict"]["summary"] = validation.verdict.summary;
+  json["efficiency"] = validation.efficiency;
+  for (const auto& [name, expression, edges, is_close_up, signal, background, ceiling] :
+       validation.spectra) {
+    Json& entry = json["spectra"][name];
+    entry["edges"] = edges;
+    entry["signal"] = signal;
+    entry["background"] = background;
+    for (const auto& [rejection, jsd] : ceiling) {
+      entry["random_cuts"].push_back({{"rejection", rejection}, {"jsd", json_of(jsd)}});
+    }
+  }
+  for (const auto& tagger : validation.taggers) {
+    json["taggers"].push_back(tagger_json(tagger, validation));
+  }
+  return json;
 }
 
 }  // namespace

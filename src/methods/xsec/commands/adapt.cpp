@@ -6,7 +6,7 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/common/on_device.hpp"
 #include "unsmear/common/reporting.hpp"
-#include "unsmear/common/training_checkpoint.hpp"
+#include "unsmear/common/training.hpp"
 #include "unsmear/config/card.hpp"
 #include "unsmear/config/unread_settings.hpp"
 #include "unsmear/dataset/event_reader.hpp"
