@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "unsmear/base/effective_events.hpp"
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/event/even_weights.hpp"
 #include "unsmear/runtime/conditioned.hpp"

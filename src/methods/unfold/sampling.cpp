@@ -8,7 +8,6 @@
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/base/quantile.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/dataset/event_reader.hpp"
 
 namespace unsmear {
 namespace {
@@ -91,12 +90,6 @@ std::vector<std::string> describe_sampling(const Model& model, const FlagCounts&
 }
 
 }  // namespace
-
-Dataset read_for(const Model& model, const Analysis& analysis, std::size_t max_events,
-                 const Monitor& monitor) {
-  return EventReader(analysis, EventReader::Levels::both, EventReader::Weight::required, monitor)
-      .read_rows(model.truth_schema(), model.reco_schema(), max_events);
-}
 
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
                                        const Draw& draw, std::span<std::uint8_t> flags,

@@ -4,14 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/monitor.hpp"
 #include "unsmear/runtime/model_parts.hpp"
 
 namespace unsmear {
-
-/// Returns the first usable events of the files of `analysis`, as the model takes them.
-Dataset read_for(const Model& model, const Analysis& analysis, std::size_t max_events,
-                 const Monitor& monitor);
 
 /// Runs `Model::sample_rows` on all threads. The result does not depend on their number.
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,

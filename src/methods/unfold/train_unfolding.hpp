@@ -2,8 +2,6 @@
 
 #include <span>
 
-#include "unsmear/mapping/coordinates.hpp"
-#include "unsmear/mapping/reco_profile.hpp"
 #include "unsmear/unfold/training_set.hpp"
 
 namespace unsmear {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 
 #include "unsmear/stats/arrays.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "unsmear/base/effective_events.hpp"
 #include "unsmear/base/fingerprint.hpp"
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/event/even_weights.hpp"

@@ -10,7 +10,6 @@
 #include "unsmear/train/density_ratio.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
-#include "unsmear/unfold/training_set.hpp"
 
 namespace unsmear {
 namespace {

@@ -38,7 +38,7 @@ TEST(InputSlices, TheSearchDoesNotBiasWhatItFinds) {
     for (double& value : sample.inputs[0].values) value = value > 1 ? NAN : std::round(value);
     const auto validation = validate(sample);
     EXPECT_TRUE(validation.verdict.passed) << validation.verdict.summary;
-    for (const auto& [region, outcome] : validation.worst_regions) {
+    for (const auto& region : validation.worst_regions) {
       const double pull = region.deviation.value / region.deviation.error;
       sum += pull;
       squares += pull * pull;
@@ -88,7 +88,7 @@ TEST(Coverage, MatchesThatOfANarrowNormalAndFailsIt) {
 /// that falls by e⁻⁸ over each unit.
 UnfoldedSample steep_spectrum(double bias_in_tail, std::uint64_t seed) {
   Random random(seed);
-  UnfoldedSample sample{.samples_per_event = 10, .observables = {{.name = "x"}}};
+  UnfoldedSample sample{.samples_per_event = 10, .observables = {{{.name = "x"}}}};
   auto& x = sample.observables[0];
   for (int e = 0; e < 20000; ++e) {
     x.truth.push_back(2 * random.uniform());

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/stats/check.hpp"
 #include "unsmear/unfold/checks/calibration.hpp"
 #include "unsmear/unfold/checks/unfolded_sample.hpp"
 
@@ -35,6 +36,7 @@ struct InputSlices {
 /// does not bias it.
 struct WorstRegion : RankDeviation {
   Calibration calibration;  ///< The calibration of its observable in this region.
+  CheckOutcome outcome = CheckOutcome::not_enough_events;
 };
 
 /// Where each event's truth lies among its samples, for every observable.

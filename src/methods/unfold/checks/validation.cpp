@@ -194,7 +194,7 @@ void search_inputs(const UnfoldedSample& sample, const TruthRanks& ranks, Weight
     // The classifier has seen the truths of the even events, so it must not select among them.
     if (measured == 1 && sample.sample_scores) inputs.push_back(&*sample.sample_scores);
     if (auto region = ranks.worst_region(sample, inputs, halves[1 - measured], halves[measured])) {
-      result.worst_regions.push_back({std::move(*region)});
+      result.worst_regions.push_back(std::move(*region));
     }
   }
 }

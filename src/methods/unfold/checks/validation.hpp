@@ -105,11 +105,6 @@ struct ClassifierResult {
   CheckOutcome outcome = CheckOutcome::not_enough_events;
 };
 
-struct JudgedRegion {
-  WorstRegion region;
-  CheckOutcome outcome = CheckOutcome::not_enough_events;
-};
-
 /// What plots call the true values, those that were given, and the samples.
 struct SampleNames {
   std::string truth = "Truth";
@@ -128,7 +123,7 @@ struct Validation {
   std::vector<std::size_t> featured;
   std::vector<RegionResult> regions;  ///< The full phase space, then the slices.
   std::vector<InputSlices> input_slices;
-  std::vector<JudgedRegion> worst_regions;  ///< One from each half of the events.
+  std::vector<WorstRegion> worst_regions;  ///< One from each half of the events.
   std::vector<ObservablePair> pairs;
   std::vector<TruthAgainstPosterior> responses;
   std::vector<ExamplePosterior> examples;

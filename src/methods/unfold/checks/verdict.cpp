@@ -1,6 +1,5 @@
-
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <utility>
 
 #include "unsmear/base/format.hpp"
@@ -50,8 +49,8 @@ class FlowChecks {
       for (std::size_t i = 0; i < validation.observables.size(); ++i) add_observable(region, i);
     }
     for (const auto& slices : validation.input_slices) add_input(slices);
-    for (auto& [region, outcome] : validation.worst_regions)
-      add(rank_check("worst region", region), &outcome);
+    for (auto& region : validation.worst_regions)
+      add(rank_check("worst region", region), &region.outcome);
     if (validation.classifier) add_classifier(*validation.classifier);
     if (validation.neighbours) add_neighbours(*validation.neighbours);
   }

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "unsmear/base/monitor.hpp"
 #include "unsmear/base/setting.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/common/reporting.hpp"
 #include "unsmear/config/card.hpp"
+#include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/dataset/fingerprints.hpp"
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/event/sample_cuts.hpp"
@@ -23,6 +23,13 @@ struct Judged {
   Analysis analysis;
   Dataset events;
 };
+
+/// Returns the first usable events of the files of `analysis`, as the model takes them.
+Dataset read_for(const Model& model, const Analysis& analysis, std::size_t max_events,
+                 const Monitor& monitor) {
+  return EventReader(analysis, EventReader::Levels::both, EventReader::Weight::required, monitor)
+      .read_rows(model.truth_schema(), model.reco_schema(), max_events);
+}
 
 Judged load_with_events(const GivenModel& given, const ReportOptions& options,
                         const Monitor& monitor) {

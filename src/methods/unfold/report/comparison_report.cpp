@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"

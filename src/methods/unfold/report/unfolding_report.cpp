@@ -114,8 +114,8 @@ void add_weak_spots(ReportPage& page, const Validation& validation) {
       "Each half of the events is searched for the ranges of inputs in which the samples are "
       "worst, and the other half shows the calibration there. Where weights are uneven, the "
       "weighted distributions are also compared in bins that hold equally many events.");
-  for (const auto& [region, outcome] : validation.worst_regions) {
-    page.add_plot(worst_region_figure(validation, region), outcome == CheckOutcome::failed);
+  for (const auto& region : validation.worst_regions) {
+    page.add_plot(worst_region_figure(validation, region), region.outcome == CheckOutcome::failed);
   }
   std::size_t plots = validation.worst_regions.size();
   for (const auto& check : validation.checks) {
