@@ -81,6 +81,13 @@ TEST(Report, HoldsEveryPlotAndNumber) {
   EXPECT_EQ(x.at("closure").at("chi2").get<double>(), expected.closure->chi2);
   EXPECT_EQ(x.at("histograms").at("truth").at("contents").get<std::vector<double>>(),
             expected.truth.contents);
+  EXPECT_EQ(json.at("observables").dump(),
+            R"json([{"name":"x","expression":"pt(q)","unit":"GeV","from_card":true}])json");
+  EXPECT_EQ(json.at("rules").dump(),
+            R"({"false_alarm_rate":0.01,"closure_tolerance":0.05,"calibration_tolerance":0.03,)"
+            R"("auc_tolerance":0.57,"region_tolerance":0.1,"outlier_tolerance":0.03,)"
+            R"("stray_tolerance":0.01,"closure_bins":20,"events_per_bin":50.0,)"
+            R"("minimum_events":100.0})");
   EXPECT_TRUE(json.at("trainings").at(0).at("losses").at(1).at("validation").is_null());
 }
 
