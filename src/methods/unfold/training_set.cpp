@@ -9,7 +9,7 @@
 #include "unsmear/event/even_weights.hpp"
 #include "unsmear/event/repeated_events.hpp"
 #include "unsmear/stats/arrays.hpp"
-#include "unsmear/train/positive_weights.hpp"
+#include "unsmear/train/density_ratio.hpp"
 
 namespace unsmear {
 namespace {
