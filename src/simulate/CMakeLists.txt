@@ -20,8 +20,8 @@ set_source_files_properties(${sources} PROPERTIES UNITY_GROUP job)
 # These read and write event files, whose libraries a worker need not load.
 set_source_files_properties(run_simulation.cpp simulation_result.cpp PROPERTIES UNITY_GROUP result)
 set_source_files_properties(
-  delphes_chain.cpp detector.cpp drawn_feed.cpp generator.cpp pythia_settings.cpp simulator.cpp
-  substructure.cpp PROPERTIES UNITY_GROUP worker)
+  delphes_chain.cpp detector.cpp generator.cpp pythia_settings.cpp simulator.cpp substructure.cpp
+  PROPERTIES UNITY_GROUP worker)
 target_include_directories(unsmear_simulate SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${DELPHES_INCLUDE})
 # GZIP changes Pythia's classes, and must be as in its own build.
 target_compile_definitions(unsmear_simulate PRIVATE GZIP)

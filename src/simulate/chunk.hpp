@@ -33,6 +33,13 @@ struct EventFate {
   double excess = 0;    ///< The weight that unweighting has cut off.
 };
 
+struct ChunkRequest {
+  std::uint64_t seed = 0;
+  std::uint64_t index = 0;
+  std::uint64_t events = 0;    ///< Less than a whole chunk only at the end of an LHE file.
+  std::uint64_t max_rows = 0;  ///< No more can be of use, so the worker may stop there.
+};
+
 /// The unit of work, of transfer and of the checkpoint.
 struct SimulatedChunk {
   std::uint64_t index = 0;

@@ -1,6 +1,5 @@
-#include "unsmear/simulate/delphes_chain.hpp"
-
 #include <ExRootAnalysis/ExRootConfReader.h>
+#include <Pythia8/Event.h>
 #include <TDatabasePDG.h>
 #include <TFolder.h>
 #include <TObjArray.h>
@@ -11,9 +10,12 @@
 #include <modules/SimpleCalorimeter.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/four_vector.hpp"
+#include "unsmear/simulate/detector.hpp"
 
 // Of the Tcl inside libDelphes, whose header is not installed.
 extern "C" char* Tcl_SetVar(Tcl_Interp* interpreter, const char* name, const char* value,
@@ -87,7 +89,7 @@ struct ExportedArray {
   Needs needs;
 };
 
-TLorentzVector lorentz(const FourVector& p) { return {p.px, p.py, p.pz, p.e}; }
+TLorentzVector lorentz(const Pythia8::Vec4& p) { return {p.px(), p.py(), p.pz(), p.e()}; }
 
 }  // namespace
 
@@ -95,7 +97,7 @@ struct DelphesChain::State {
   void read_card(const Simulation& simulation);
   void add_module(const std::string& name, const std::string& type);
   TObjArray* add_input(const std::string& name, bool needs_whole_record);
-  [[nodiscard]] bool reaches_detector(const RecordEntry& particle) const;
+  [[nodiscard]] bool reaches_detector(const Pythia8::Particle& particle) const;
 
   std::string card_path;  ///< The reader keeps pointing into it.
   ExRootConfReader card;
@@ -171,14 +173,16 @@ TObjArray* DelphesChain::State::add_input(const std::string& name, bool needs_wh
   return array;
 }
 
-bool DelphesChain::State::reaches_detector(const RecordEntry& particle) const {
+bool DelphesChain::State::reaches_detector(const Pythia8::Particle& particle) const {
+  const FourVector p{particle.e(), particle.px(), particle.py(), particle.pz()};
+  if (!(std::abs(p.eta()) < eta_max)) return false;
   // A calorimeter takes every code that it does not list for a hadron. Delphes's own readers
   // therefore drop what ROOT's table lacks, such as a graviton.
-  if (TDatabasePDG::Instance()->GetParticle(particle.pid) == nullptr) return false;
+  if (TDatabasePDG::Instance()->GetParticle(particle.id()) == nullptr) return false;
   // The table does have the gravitino and the sneutrinos, and it has technicolour particles under
   // the codes from 51 on, which now stand for dark matter. None of them may make a jet.
-  const int kind = std::abs(particle.pid);
-  return particle.is_visible || kind <= 50 || with_energy_fraction.contains(kind);
+  const int kind = particle.idAbs();
+  return particle.isVisible() || kind <= 50 || with_energy_fraction.contains(kind);
 }
 
 DelphesChain::DelphesChain(const Simulation& simulation) : state_(new State) {
@@ -218,15 +222,15 @@ DelphesChain::DelphesChain(const Simulation& simulation) : state_(new State) {
   }
 }
 
-const std::map<std::string, DelphesChain::Branch>& DelphesChain::branches() const {
-  return state_->branches;
-}
-
-std::vector<std::string> DelphesChain::array_names() const {
-  std::vector<std::string> names;
-  names.reserve(state_->arrays.size());
-  for (const auto& [name, array] : state_->arrays) names.push_back(name);
-  return names;
+std::map<std::string, DelphesChain::Branch> DelphesChain::lists() const {
+  std::map<std::string, Branch> all;
+  for (const auto& array : std::views::keys(state_->arrays)) {
+    all[std::string(array).replace(array.find('/'), 1, ".")] = {array};
+    for (const auto& [name, branch] : state_->branches) {
+      if (branch.array == array) all[name] = branch;
+    }
+  }
+  return all;
 }
 
 const TObjArray& DelphesChain::use(const std::string& name) {
@@ -235,31 +239,30 @@ const TObjArray& DelphesChain::use(const std::string& name) {
   return *candidates;
 }
 
-bool DelphesChain::needs_whole_record() const { return state_->in_use.whole_record; }
-
-void DelphesChain::process(std::span<const RecordEntry> record, Random random) {
+void DelphesChain::process(const Pythia8::Event& record, Random random) {
   State& s = *state_;
   s.factory.Clear();
-  for (const auto& entry : record) {
-    const bool is_seen = entry.status == 1 && std::abs(entry.momentum.eta()) < s.eta_max &&
-                         s.reaches_detector(entry);
-    if (!is_seen && !needs_whole_record()) continue;
+  // Pythia's entry 0 stands for the whole event. Delphes has none, so its positions are one lower.
+  for (int i = 1; i < record.size(); ++i) {
+    const Pythia8::Particle& particle = record[i];
+    const bool is_seen = particle.isFinal() && s.reaches_detector(particle);
+    if (!is_seen && !s.in_use.whole_record) continue;
     Candidate* candidate = s.factory.NewCandidate();
-    candidate->PID = entry.pid;
-    candidate->Status = entry.status;
-    candidate->M1 = entry.mothers[0];
-    candidate->M2 = entry.mothers[1];
-    candidate->D1 = entry.daughters[0];
-    candidate->D2 = entry.daughters[1];
-    candidate->Charge = entry.charge;
-    candidate->Mass = static_cast<float>(entry.mass);
-    candidate->Momentum = lorentz(entry.momentum);
-    candidate->Position = lorentz(entry.origin);
-    candidate->DecayPosition = lorentz(entry.decay);
+    candidate->PID = particle.id();
+    candidate->Status = particle.statusHepMC();
+    candidate->M1 = particle.mother1() - 1;
+    candidate->M2 = particle.mother2() - 1;
+    candidate->D1 = particle.daughter1() - 1;
+    candidate->D2 = particle.daughter2() - 1;
+    candidate->Charge = particle.chargeType() / 3;
+    candidate->Mass = static_cast<float>(particle.m());
+    candidate->Momentum = lorentz(particle.p());
+    candidate->Position = lorentz(particle.vProd());
+    candidate->DecayPosition = lorentz(particle.vDec());
     s.all->Add(candidate);
     if (is_seen) s.stable->Add(candidate);
-    const int kind = std::abs(entry.pid);
-    if (entry.status != 1 && (kind <= 5 || kind == 21 || kind == 15)) s.partons->Add(candidate);
+    const int kind = particle.idAbs();
+    if (!particle.isFinal() && (kind <= 5 || kind == 21 || kind == 15)) s.partons->Add(candidate);
   }
   for (const auto i : s.in_use.modules) {
     s.engine.random = random.keyed(i);

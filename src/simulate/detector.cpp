@@ -54,13 +54,7 @@ std::vector<Candidate*> candidates_in(const TObjArray& array) {
 
 }  // namespace
 
-Detector::Detector(const Simulation& simulation) : chain_(simulation) {
-  for (const auto& array : chain_.array_names()) {
-    lists_[std::string(array).replace(array.find('/'), 1, ".")] = {array};
-    for (const auto& [name, branch] : chain_.branches()) {
-      if (branch.array == array) lists_[name] = branch;
-    }
-  }
+Detector::Detector(const Simulation& simulation) : chain_(simulation), lists_(chain_.lists()) {
   for (const auto& source : simulation.sources) {
     const auto [name, field] = split(source);
     const auto list = lists_.find(name);
@@ -81,7 +75,7 @@ std::vector<std::string> Detector::sources() const {
 
 void Detector::begin_event(const Generator& generator, Random random) {
   substructures_.clear();
-  chain_.process(generator.record(!chain_.needs_whole_record()), random);
+  chain_.process(generator.record(), random);
 }
 
 const Substructure& Detector::substructure_of(Candidate* jet) {

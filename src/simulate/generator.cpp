@@ -15,7 +15,6 @@
 #include "unsmear/physics/colour_flow.hpp"
 #include "unsmear/simulate/drawn_feed.hpp"
 #include "unsmear/simulate/lhe_cross_section.hpp"
-#include "unsmear/simulate/pythia_settings.hpp"
 
 namespace unsmear {
 namespace {
@@ -104,8 +103,6 @@ struct LheFeed {
   std::shared_ptr<Pythia8::LHAupLHEF> reader;
 };
 
-FourVector four_vector(const Pythia8::Vec4& p) { return {p.e(), p.px(), p.py(), p.pz()}; }
-
 /// Returns the status as in LHE: −1 for incoming, 2 for decayed and 1 for outgoing particles.
 int hard_status(const Particle& particle) {
   if (particle.isFinal()) return 1;
@@ -187,10 +184,8 @@ Generator::Generator(const Simulation& simulation) : state_(std::make_unique<Sta
       pythia.settings.mode(formatted("{}:pTmaxMatch", shower), 1);
     }
   }
-  const ReadLine read = [&](const std::string& line) { return pythia.readString(line, false); };
   for (const auto& [key, value] : simulation.pythia) {
-    in_context(formatted("pythia.{:.80}", key),
-               [&] { apply_pythia_setting(key, value, pythia.settings, read); });
+    in_context(formatted("pythia.{:.80}", key), [&] { apply_pythia_setting(key, value, pythia); });
   }
   pythia.settings.flag("Check:abortIfVeto", true);
   pythia.setRndmEnginePtr(state_->engine);
@@ -342,25 +337,6 @@ Column Generator::column(const std::string& source) const {
   return column;
 }
 
-std::vector<RecordEntry> Generator::record(bool only_stable) const {
-  const auto& event = state_->pythia.event;
-  std::vector<RecordEntry> entries;
-  // Entry 0 stands for the whole event.
-  for (int i = 1; i < event.size(); ++i) {
-    const Particle& p = event[i];
-    if (only_stable && !p.isFinal()) continue;
-    entries.push_back({.pid = p.id(),
-                       .status = p.statusHepMC(),
-                       .mothers = {p.mother1() - 1, p.mother2() - 1},
-                       .daughters = {p.daughter1() - 1, p.daughter2() - 1},
-                       .charge = p.chargeType() / 3,
-                       .is_visible = p.isVisible(),
-                       .mass = p.m(),
-                       .momentum = four_vector(p.p()),
-                       .origin = four_vector(p.vProd()),
-                       .decay = four_vector(p.vDec())});
-  }
-  return entries;
-}
+const Pythia8::Event& Generator::record() const { return state_->pythia.event; }
 
 }  // namespace unsmear

@@ -1,29 +1,20 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/random.hpp"
 #include "unsmear/simulate/chunk.hpp"
 #include "unsmear/simulate/simulation.hpp"
 
-namespace unsmear {
+namespace Pythia8 {
+class Event;
+class Pythia;
+}  // namespace Pythia8
 
-/// An entry of the event record, as Delphes takes it.
-struct RecordEntry {
-  int pid = 0;
-  int status = 0;                         ///< HepMC's: 1 is stable.
-  std::array<int, 2> mothers, daughters;  ///< Positions in the whole record, or −1.
-  int charge = 0;
-  bool is_visible = true;  ///< False where Pythia knows that it leaves no trace in a detector.
-  double mass = 0;
-  FourVector momentum;
-  FourVector origin, decay;  ///< (ct, x, y, z) [mm].
-};
+namespace unsmear {
 
 /// Pythia 8, one hard process at a time.
 class Generator {
@@ -60,11 +51,16 @@ class Generator {
   [[nodiscard]] bool is_known_before_shower(const std::string& source) const;
   [[nodiscard]] Column column(const std::string& source) const;
 
-  [[nodiscard]] std::vector<RecordEntry> record(bool only_stable) const;
+  [[nodiscard]] const Pythia8::Event& record() const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
+
+/// Applies "key = value". Throws InputError where Pythia would ignore it, misread it or move it
+/// into range, and for settings that cannot work here.
+void apply_pythia_setting(const std::string& key, const std::string& value,
+                          Pythia8::Pythia& pythia);
 
 }  // namespace unsmear

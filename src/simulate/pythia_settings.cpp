@@ -1,6 +1,6 @@
-#include "unsmear/simulate/pythia_settings.hpp"
+#include "unsmear/simulate/generator.hpp"
 
-#include <Pythia8/Settings.h>
+#include <Pythia8/Pythia.h>
 
 #include <algorithm>
 #include <array>
@@ -45,7 +45,7 @@ bool is_switch(const std::string& text) {
   return std::ranges::count(words, lower_case(text)) > 0;
 }
 
-void apply_to_particle(const std::string& key, const std::string& value, const ReadLine& read) {
+void apply_to_particle(const std::string& key, const std::string& value, Pythia8::Pythia& pythia) {
   const auto property = lower_case(key.substr(key.rfind(':') + 1));
   constexpr std::array with_names{"name", "antiname", "names", "all", "new"};
   constexpr std::array switches{"onmode",          "maydecay",     "isresonance", "isvisible",
@@ -59,7 +59,7 @@ void apply_to_particle(const std::string& key, const std::string& value, const R
       }
     }
   }
-  if (!read(key + " = " + value)) {
+  if (!pythia.readString(key + " = " + value, false)) {
     throw InputError("Pythia knows no such particle, decay channel or property");
   }
 }
@@ -79,14 +79,15 @@ std::vector<std::string> known_keys(Pythia8::Settings& settings) {
 }  // namespace
 
 void apply_pythia_setting(const std::string& key, const std::string& value,
-                          Pythia8::Settings& settings, const ReadLine& read) {
+                          Pythia8::Pythia& pythia) {
+  auto& settings = pythia.settings;
   const auto lower = lower_case(key);
   for (const auto& [start, reason] : refused) {
     if (lower.starts_with(start)) throw InputError("it cannot be set: {}", reason);
   }
   if (value.find_first_not_of(' ') == value.npos) throw InputError("it has no value");
   if (number_in(key.substr(0, key.find(':'))) && key.find_first_of(" \t\n=") == key.npos) {
-    apply_to_particle(key, value, read);
+    apply_to_particle(key, value, pythia);
     return;
   }
 
@@ -109,7 +110,7 @@ void apply_pythia_setting(const std::string& key, const std::string& value,
   if (lower == "beams:frametype" && *number > 3) {
     throw InputError("name an LHE file with the card's key lhe");
   }
-  if (!read(key + " = " + value) || settings.unfinishedInput() ||
+  if (!pythia.readString(key + " = " + value, false) || settings.unfinishedInput() ||
       (is_number && (settings.isMode(key) ? settings.mode(key) : settings.parm(key)) != *number)) {
     throw InputError("Pythia does not allow the value {:.80}", value);
   }

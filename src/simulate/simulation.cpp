@@ -18,11 +18,28 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_extended = 8;
 constexpr std::size_t deepest_definition = 64;
 
-/// Returns whether `text` is made of letters, digits and _, of which any may come first.
-bool is_word(const std::string& text) { return !text.empty() && is_identifier("_" + text); }
-
 bool names_slha_file(const std::string& key, const Json& value) {
   return lower_case(key) == "slha:file" && value.is_string() && value != "void";
+}
+
+/// `card` has been laid over `under`. Where that gave a parameter a number, a value or a range,
+/// this drops the one that it replaces, and keeps the parameter's unit and its name in the plug-in.
+void settle_parameters(const Json& under, Json& card) {
+  if (!under.contains("parameters") || !card.contains("parameters")) return;
+  const Json& before = under["parameters"];
+  if (!before.is_object()) return;
+  for (const auto& [name, old] : before.items()) {
+    if (!old.is_object() || !card["parameters"].contains(name)) continue;
+    Json& own = card["parameters"][name];
+    if (own.is_number()) {
+      const Json number = std::exchange(own, old);
+      own.erase("range");
+      own["value"] = number;
+    } else if (own.contains("value") && own.contains("range") &&
+               old.contains("value") != old.contains("range")) {
+      own.erase(old.contains("value") ? "value" : "range");
+    }
+  }
 }
 
 /// Returns the card laid over the one that it extends. `cards` receives the paths of all.

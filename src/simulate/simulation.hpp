@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <map>
@@ -9,10 +10,23 @@
 #include <utility>
 #include <vector>
 
+#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/expr/expression.hpp"
-#include "unsmear/simulate/drawn_process.hpp"
+#include "unsmear/physics/phase_space.hpp"
+#include "unsmear/spec/theory.hpp"
 
 namespace unsmear {
+
+/// What a simulation card says of hard events that are drawn from a matrix element.
+struct DrawnProcess {
+  TheorySpec theory;
+  std::vector<ParameterSpec> parameters;    ///< A fixed one has a range with equal ends.
+  std::map<std::size_t, OutgoingCut> cuts;  ///< By the place among the outgoing particles.
+
+  [[nodiscard]] bool has_a_range() const {
+    return std::ranges::any_of(parameters, [](const auto& p) { return p.range[0] != p.range[1]; });
+  }
+};
 
 /// One of a card's expressions.
 struct Formula {

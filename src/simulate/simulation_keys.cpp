@@ -1,11 +1,28 @@
 #include "unsmear/simulate/simulation_keys.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "unsmear/base/environment.hpp"
+#include "unsmear/spec/card_keys.hpp"
 
 namespace unsmear {
 namespace {
+
+ParameterSpec read_parameter(const std::string& name, const Setting& setting) {
+  ParameterEntry parameter{{name}};
+  if (setting.is_table()) {
+    parameter = drawn_parameter_keys().read(setting, parameter);
+  } else {
+    parameter.value = setting.number();
+  }
+  if (parameter.value.has_value() == parameter.interval.has_value()) {
+    throw InputError("{:.80} needs either a value or a range", setting.path());
+  }
+  parameter.range =
+      parameter.interval ? *parameter.interval : std::array{*parameter.value, *parameter.value};
+  return parameter;
+}
 
 std::filesystem::path find_delphes_card(const Setting& setting) {
   auto name = setting.text();
@@ -123,6 +140,27 @@ const KeyTable<OutgoingCut>& generator_cut_keys() {
               .by_default("No limit"),
       }};
   return table;
+}
+
+DrawnProcess read_drawn_process(const SimulationTables& tables) {
+  DrawnProcess process;
+  if (const auto& table = tables.theory) process.theory = theory_keys().read(*table);
+  if (const auto& table = tables.parameters) {
+    for (const auto& [name, setting] : table->entries()) {
+      process.parameters.push_back(read_parameter(name, setting));
+    }
+  }
+  if (const auto& table = tables.generator_cuts) {
+    for (const auto& [key, setting] : table->entries()) {
+      std::size_t place = 0;
+      std::from_chars(key.data(), key.data() + key.size(), place);
+      if (key != std::to_string(place)) {
+        throw InputError("{:.80}: name an outgoing particle by its place, from 0", setting.path());
+      }
+      process.cuts[place] = generator_cut_keys().read(setting);
+    }
+  }
+  return process;
 }
 
 }  // namespace unsmear

@@ -38,4 +38,7 @@ const KeyTable<ColumnEntry>& column_keys();
 const KeyTable<ParameterEntry>& drawn_parameter_keys();
 const KeyTable<OutgoingCut>& generator_cut_keys();
 
+/// Reads [theory], [parameters] and [generator_cuts]. Throws InputError.
+DrawnProcess read_drawn_process(const SimulationTables& tables);
+
 }  // namespace unsmear

@@ -4,7 +4,6 @@
 
 #include "unsmear/simulate/detector.hpp"
 #include "unsmear/simulate/generator.hpp"
-#include "unsmear/simulate/message.hpp"
 
 namespace unsmear {
 

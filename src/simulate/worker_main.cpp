@@ -11,6 +11,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/simulate/simulator.hpp"
+#include "unsmear/simulate/workers.hpp"
 
 namespace unsmear {
 namespace {

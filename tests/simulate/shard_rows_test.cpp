@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/base/random.hpp"
-#include "unsmear/simulate/tally.hpp"
+#include "unsmear/simulate/simulation_result.hpp"
 
 namespace unsmear::test {
 namespace {

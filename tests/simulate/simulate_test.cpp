@@ -3,8 +3,8 @@
 #include "support/scratch.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/simulate/simulation.hpp"
+#include "unsmear/simulate/simulation_result.hpp"
 #include "unsmear/simulate/substructure.hpp"
-#include "unsmear/simulate/tally.hpp"
 
 namespace unsmear::test {
 namespace {
