@@ -23,8 +23,8 @@ unsmear_environment_path(madgraph/build_plugin.cpp UNSMEAR_COMPILER
   ${UNSMEAR_ENVIRONMENT}/bin/${compiler})
 # These only handle text.
 set_source_files_properties(
-  madgraph/build_plugin.cpp madgraph/param_card.cpp madgraph/plugin_source.cpp
-  madgraph/subprocesses.cpp PROPERTIES COMPILE_OPTIONS -O1)
+  madgraph/build_plugin.cpp madgraph/plugin_source.cpp madgraph/standalone_output.cpp
+  PROPERTIES COMPILE_OPTIONS -O1)
 
 if(TARGET test_physics)
   target_compile_definitions(test_physics PRIVATE UNSMEAR_PYTHIA_GRIDS="${PYTHIA_GRIDS}")

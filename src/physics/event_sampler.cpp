@@ -1,9 +1,11 @@
 #include "unsmear/physics/event_sampler.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/resample.hpp"
 #include "unsmear/physics/colour_flow.hpp"
 
 namespace unsmear {
@@ -111,11 +113,9 @@ void EventSampler::choose_gauge(Random random) {
     throw InputError("the cross section of '{}' is zero with these parameters and cuts",
                      process_.name());
   }
-  double below = step / 2;
-  for (std::size_t i = 0; i < gauge_candidates; ++i) {
-    const double copies = std::floor((below += shares[i]) / step);
-    if (copies == 0) continue;
-    below -= copies * step;
+  std::map<std::size_t, double> chosen;
+  for (const auto i : resample(shares, gauge_count, 0.5)) ++chosen[i];
+  for (const auto [i, copies] : chosen) {
     const auto own = std::span(points.momenta).subspan(i * width, width);
     gauge_points_.momenta.insert(gauge_points_.momenta.end(), own.begin(), own.end());
     gauge_points_.weights.push_back(points.weights[i] * copies * step / shares[i] /

@@ -1,22 +1,72 @@
 #include "unsmear/physics/integrator.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace unsmear {
-namespace {
 
-constexpr std::size_t rounds = 10, points_per_dimension = 2000;
-constexpr std::size_t points_in_batch = 1024;
+VegasGrid::VegasGrid(std::size_t dimensions) : axes_(dimensions) {
+  for (auto& axis : axes_) {
+    for (std::size_t i = 0; i <= bins; ++i) axis.edges[i] = static_cast<double>(i) / bins;
+  }
+}
 
-}  // namespace
+double VegasGrid::draw(Random& random, std::span<double> point) const {
+  double weight = 1;
+  for (std::size_t d = 0; d < axes_.size(); ++d) {
+    const double place = random.uniform() * bins;
+    const auto bin = std::min(static_cast<std::size_t>(place), bins - 1);
+    const double low = axes_[d].edges[bin], width = axes_[d].edges[bin + 1] - low;
+    point[d] = low + (place - static_cast<double>(bin)) * width;
+    weight *= width * bins;
+  }
+  return weight;
+}
+
+void VegasGrid::add(std::span<const double> point, double weight) {
+  for (std::size_t d = 0; d < axes_.size(); ++d) {
+    auto& [edges, squares] = axes_[d];
+    const auto inner = edges.begin() + 1;
+    squares[std::upper_bound(inner, edges.end() - 1, point[d]) - inner] += weight * weight;
+  }
+}
+
+void VegasGrid::refine() {
+  // A part of the density stays even. Otherwise a tail ends in one wide bin, at whose near edge
+  // the weights are largest by far.
+  constexpr double even_part = 0.1;
+  for (auto& [edges, squares] : axes_) {
+    // The variance is least where a bin's probability follows the root of its Σ w².
+    std::array<double, bins> shares{};
+    for (std::size_t i = 0; i < bins; ++i) {
+      const double around = squares[i > 0 ? i - 1 : i] + squares[i + 1 < bins ? i + 1 : i];
+      shares[i] = std::sqrt(6 * squares[i] + around);
+    }
+    squares = {};
+    const double sum = std::reduce(shares.begin(), shares.end());
+    if (!(sum > 0 && std::isfinite(sum))) continue;
+    for (std::size_t i = 0; i < bins; ++i) {
+      shares[i] = (1 - even_part) * shares[i] / sum + even_part * (edges[i + 1] - edges[i]);
+    }
+    const auto old = edges;
+    double below = 0;
+    for (std::size_t edge = 1, bin = 0; edge < bins; ++edge) {
+      const double wanted = static_cast<double>(edge) / bins;
+      while (bin + 1 < bins && below + shares[bin] < wanted) below += shares[bin++];
+      edges[edge] = std::lerp(old[bin], old[bin + 1], (wanted - below) / shares[bin]);
+    }
+  }
+}
 
 Integrator::Integrator(HardProcess process, std::span<const double> values,
-                       std::vector<OutgoingCut> cuts, Random random)
+                       std::vector<OutgoingCut> cuts)
     : process_(std::move(process)),
       space_(process_.masses(), process_.energy(), std::move(cuts)),
       grid_(space_.dimensions()) {
+  constexpr std::size_t rounds = 10, points_per_dimension = 2000;
   const std::size_t rows = process_.rows_in(values), dimensions = space_.dimensions();
   const std::size_t count = points_per_dimension * dimensions;
+  Random random(1);
   for (std::size_t round = 0; round < rounds; ++round) {
     const auto points = draw(count, random);
     const auto weights = weigh(points, values);
@@ -55,29 +105,6 @@ std::vector<double> Integrator::weigh(const WeightedPoints& points,
     for (std::size_t row = 0; row < rows; ++row) weights[i * rows + row] *= points.weights[i];
   }
   return weights;
-}
-
-std::vector<Integral> Integrator::cross_sections(std::span<const double> values, std::size_t points,
-                                                 Random random) const {
-  const std::size_t rows = process_.rows_in(values);
-  std::vector<double> sums(rows), squares(rows);
-  for (std::size_t done = 0; done < points; done += points_in_batch) {
-    const auto weights = weigh(draw(std::min(points_in_batch, points - done), random), values);
-    for (std::size_t first = 0; first < weights.size(); first += rows) {
-      for (std::size_t row = 0; row < rows; ++row) {
-        sums[row] += weights[first + row];
-        squares[row] += weights[first + row] * weights[first + row];
-      }
-    }
-  }
-  const auto count = static_cast<double>(points);
-  std::vector<Integral> integrals(rows);
-  for (std::size_t row = 0; row < rows; ++row) {
-    const double mean = sums[row] / count;
-    integrals[row] = {mean,
-                      std::sqrt(std::max(0.0, squares[row] / count - mean * mean) / (count - 1))};
-  }
-  return integrals;
 }
 
 }  // namespace unsmear

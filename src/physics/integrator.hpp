@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <vector>
@@ -7,13 +8,32 @@
 #include "unsmear/base/random.hpp"
 #include "unsmear/physics/hard_process.hpp"
 #include "unsmear/physics/phase_space.hpp"
-#include "unsmear/physics/vegas.hpp"
 
 namespace unsmear {
 
-struct Integral {
-  double value = 0;  ///< [fb]
-  double error = 0;  ///< One standard deviation, Monte Carlo only [fb].
+/// A density on the unit cube that is a product of one histogram for each axis, whose bins have
+/// equal probability and adapt their widths (VEGAS; Lepage, J. Comput. Phys. 27 (1978) 192).
+class VegasGrid {
+ public:
+  explicit VegasGrid(std::size_t dimensions);
+
+  /// Draws a point, and returns the inverse of its density.
+  double draw(Random& random, std::span<double> point) const;
+
+  /// Records the integrand over the density at a drawn point.
+  void add(std::span<const double> point, double weight);
+  /// Moves the edges towards the least variance of the weights recorded since the last call.
+  void refine();
+
+ private:
+  static constexpr std::size_t bins = 48;
+
+  struct Axis {
+    std::array<double, bins + 1> edges{};
+    std::array<double, bins> squares{};
+  };
+
+  std::vector<Axis> axes_;
 };
 
 /// Points in phase space, drawn from one density.
@@ -30,11 +50,7 @@ class Integrator {
   /// Adapts its density to all of `values`, for which a handful of rows suffices. `cuts` is empty,
   /// or has one for each outgoing particle. Throws InputError.
   Integrator(HardProcess process, std::span<const double> values,
-             std::vector<OutgoingCut> cuts = {}, Random random = Random(1));
-
-  /// Returns σ at each row of `values`, all from the same points.
-  [[nodiscard]] std::vector<Integral> cross_sections(std::span<const double> values,
-                                                     std::size_t points, Random random) const;
+             std::vector<OutgoingCut> cuts = {});
 
   [[nodiscard]] WeightedPoints draw(std::size_t count, Random& random) const;
   /// Returns dσ × weight, with a row for each point and a column for each parameter point [fb].

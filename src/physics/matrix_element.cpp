@@ -10,7 +10,6 @@
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/text.hpp"
-#include "unsmear/physics/thj.hpp"
 
 namespace unsmear {
 namespace {

@@ -51,6 +51,12 @@ class MatrixElement {
   decltype(unsmear_plugin::evaluate) evaluate_;
 };
 
+/// Returns the amplitude of pp → t H j in the t channel at leading order, with five flavours, no
+/// widths and no mixing, and
+///   L = −(y_t/√2) [cos α t̄t + (2/3) i sin α t̄γ₅t] H.
+/// The outgoing particles are t, H and the light quark. The parameter `alpha` is in radians.
+const unsmear_plugin& thj_matrix_element();
+
 /// Spells a reaction in PDG codes, as in "2 5 > 6 25 1", with "?" for one that is not known.
 std::string reaction(std::span<const int> pdg);
 

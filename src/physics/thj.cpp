@@ -7,7 +7,7 @@
 // where a = cos α and b = (2/3) sin α. It is evaluated with two-component spinors in the chiral
 // basis, where γ₅ = diag(−1, 1) and p̸ has the blocks p·σ and p·σ̄.
 
-#include "unsmear/physics/thj.hpp"
+#include "unsmear/physics/matrix_element.hpp"
 
 #include <array>
 #include <complex>

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "program.hpp"
+#include "support/cross_sections.hpp"
 #include "unsmear/physics/integrator.hpp"
 #include "unsmear/physics/matrix_element.hpp"
 #include "unsmear/physics/parton_densities.hpp"
@@ -272,8 +273,8 @@ TEST_F(Plugin, TheExampleHasItsTextbookCrossSection) {
   const TheorySpec theory{.scale = 500};
   const HardProcess process(theory, std::array{ParameterSpec{.name = "lambda"}},
                             folder / "contact.so");
-  const auto [value, error] = Integrator(process, std::array{lambda}, {{pt_min}, {}})
-                                  .cross_sections(std::array{lambda}, 300'000, Random(1))[0];
+  const Integrator integrator(process, std::array{lambda}, {{pt_min}, {}});
+  const auto [value, error] = cross_sections(integrator, std::array{lambda}, 300'000, Random(1))[0];
 
   // dσ̂/dc = π ŝ (1 + c)² / (24 Λ⁴), for c² < 1 − 4 pT²/ŝ.
   const PartonDensities densities(theory.pdf);

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <thread>
 
+#include "support/cross_sections.hpp"
 #include "support/scratch.hpp"
 #include "unsmear/base/output_file.hpp"
 #include "unsmear/physics/integrator.hpp"
@@ -76,7 +77,7 @@ TEST(Thj, IsLorentzInvariantAndItsMirrorImageHasTheOppositeAngle) {
 TEST(HardProcess, CrossSectionsAgreeWithMadGraph) {
   const std::array<double, 4> angles{0, -45, 90, 180};
   const Integrator integrator(HardProcess(thj, alpha, {}), angles);
-  const auto integrals = integrator.cross_sections(angles, 1'000'000, Random(3));
+  const auto integrals = cross_sections(integrator, angles, 1'000'000, Random(3));
   for (std::size_t i = 0; i < angles.size(); ++i) {
     const double c = std::cos(angles[i] * pi / 180);
     EXPECT_NEAR(integrals[i].value, 168.704 - 235.927 * c + 109.045 * c * c,

@@ -1,6 +1,6 @@
 #include "support/scratch.hpp"
 #include "unsmear/physics/colour_flow.hpp"
-#include "unsmear/physics/madgraph/subprocesses.hpp"
+#include "unsmear/physics/madgraph/standalone_output.hpp"
 #include "unsmear/physics/matrix_element.hpp"
 
 namespace unsmear::test {

@@ -19,7 +19,6 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/work_folder.hpp"
 #include "unsmear/physics/hard_process.hpp"
-#include "unsmear/physics/madgraph/plugin_source.hpp"
 #include "unsmear/physics/matrix_element.hpp"
 #include "unsmear/physics/phase_space.hpp"
 

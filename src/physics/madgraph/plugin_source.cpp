@@ -2,17 +2,16 @@
 // static variables that it writes. The plug-in's source is that code with the few changes that make
 // each thread independent, between prologue.inc and adapter.inc.
 
-#include "unsmear/physics/madgraph/plugin_source.hpp"
+#include "unsmear/physics/madgraph/build_plugin.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <sstream>
 
 #include "embedded_sources.hpp"
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/identifier.hpp"
 #include "unsmear/base/input_file.hpp"
-#include "unsmear/physics/madgraph/subprocesses.hpp"
+#include "unsmear/physics/madgraph/standalone_output.hpp"
 
 namespace unsmear {
 namespace {
