@@ -1,18 +1,23 @@
 #include "unsmear/report/page.hpp"
 
-#include <algorithm>
 #include <inja/inja.hpp>
+
+#include <algorithm>
 #include <set>
+
 #include "unsmear/base/format.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/printable.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
-#include "unsmear/report/loss_figure.hpp"
 #include "unsmear/report/page_templates.hpp"
 #include "unsmear/report/plotter.hpp"
 
 namespace unsmear {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(LossPoint, step, training, validation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(TrainingRecord, name, losses, best_step)
+
 namespace {
 
 using PageData = inja::json;
@@ -79,16 +84,10 @@ std::string report_json(Json json, const ReportContext& context) {
   json["title"] = context.title;
   json["version"] = version();
   json["warnings"] = context.warnings;
-  json["facts"] = json["trainings"] = Json::array();
+  json["facts"] = Json::array();
   for (const auto& [name, value] : context.facts)
     json["facts"].push_back({{"name", name}, {"value", value}});
-  for (const auto& [name, curve, best_step] : context.trainings) {
-    Json losses = Json::array();
-    for (const auto& [step, training, validation] : curve) {
-      losses.push_back({{"step", step}, {"training", training}, {"validation", validation}});
-    }
-    json["trainings"].push_back({{"name", name}, {"losses", losses}, {"best_step", best_step}});
-  }
+  json["trainings"] = context.trainings;
   return json_text(json) + "\n";
 }
 

@@ -1,4 +1,4 @@
-#include "unsmear/report/paint.hpp"
+#include "unsmear/report/plotter.hpp"
 
 #include <TColor.h>
 #include <TGraph.h>

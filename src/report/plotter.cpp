@@ -10,7 +10,6 @@
 #include <stdexcept>
 
 #include "unsmear/base/plain_path.hpp"
-#include "unsmear/report/paint.hpp"
 
 namespace unsmear {
 namespace {

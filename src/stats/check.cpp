@@ -233,15 +233,13 @@ Verdict judge(std::span<Check> checks) {
   return verdict;
 }
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(FailedCheck, check, observable, slice, message,
+                                                  severity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_ONLY_SERIALIZE(Verdict, passed, summary, checks, tolerated,
+                                                  skipped, p_threshold, failures)
+
 Json checks_json(const Verdict& verdict, std::span<const Check> checks) {
-  Json failures = Json::array(), entries = Json::array();
-  for (const auto& failure : verdict.failures) {
-    failures.push_back({{"check", failure.check},
-                        {"observable", failure.observable},
-                        {"slice", failure.slice},
-                        {"message", failure.message},
-                        {"severity", failure.severity}});
-  }
+  Json entries = Json::array();
   const auto positive = [](double value) { return value > 0 ? Json(value) : Json(); };
   for (const auto& check : checks) {
     entries.push_back({{"kind", check.kind},
@@ -260,15 +258,7 @@ Json checks_json(const Verdict& verdict, std::span<const Check> checks) {
                        {"events", positive(check.events)},
                        {"events_needed", positive(check.events_needed)}});
   }
-  return {{"verdict",
-           {{"passed", verdict.passed},
-            {"summary", verdict.summary},
-            {"checks", verdict.checks},
-            {"tolerated", verdict.tolerated},
-            {"skipped", verdict.skipped},
-            {"p_threshold", verdict.p_threshold},
-            {"failures", std::move(failures)}}},
-          {"checks", std::move(entries)}};
+  return {{"verdict", verdict}, {"checks", std::move(entries)}};
 }
 
 }  // namespace unsmear
