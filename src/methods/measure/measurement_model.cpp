@@ -1,6 +1,7 @@
 #include "unsmear/measure/measurement_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "unsmear/measure/scan.hpp"
 #include "unsmear/nn/stored_networks.hpp"
@@ -150,6 +151,16 @@ Topology restore_topology(const Setting& model, const Analysis& analysis) {
 
 }  // namespace
 
+std::vector<double> Acceptance::of(const Topology& topology,
+                                   std::span<const PartonEvent> events) const {
+  auto inputs = parton_inputs(topology, events);
+  scaler.apply(inputs);
+  std::vector<double> result;
+  result.reserve(events.size());
+  for (const double logit : network.evaluate(inputs)) result.push_back(1 / (1 + std::exp(-logit)));
+  return result;
+}
+
 std::string MeasurementModel::serialise() const {
   Storer storer;
   Json json{{"format_version", format_version},
@@ -158,7 +169,7 @@ std::string MeasurementModel::serialise() const {
             {"reco", topology.reco.store()},
             {"sorted", sorted},
             {"sees_balance", topology.sees_balance},
-            {"training", Json::array()},
+            {"training", store_trainings(records)},
             {"provenance", provenance}};
   storer.file.put("masses", masses);
   storer.put("acceptance", acceptance.network);
@@ -173,10 +184,6 @@ std::string MeasurementModel::serialise() const {
   if (background) {
     storer.put("background", background->network);
     storer.file.put("background.shares", background->shares);
-  }
-  for (const auto& [name, losses, best_step] : records) {
-    json["training"].push_back(
-        {{"name", name}, {"best_step", best_step}, {"losses", store_losses(losses)}});
   }
   json["networks"] = storer.networks;
   storer.file.description = json_text(json);
@@ -224,12 +231,7 @@ MeasurementModel MeasurementModel::restore(const ModelFile& file) {
     require_sound(shares.size() == Scan(analysis.measurement.parameters).size(), "the background");
     model.background = BackgroundRatio{*classifier, shares};
   }
-  for (const auto& entry : json["training"].list()) {
-    auto& record = model.records.emplace_back();
-    record.name = entry["name"].text();
-    record.losses = restore_losses(entry["losses"]);
-    record.best_step = static_cast<std::int64_t>(entry["best_step"].count(0, 1ULL << 62));
-  }
+  model.records = restore_trainings(json["training"]);
   for (const auto& [key, value] : json["provenance"].entries())
     model.provenance[key] = value.text();
   return model;

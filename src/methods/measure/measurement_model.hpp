@@ -6,13 +6,21 @@
 #include <vector>
 
 #include "unsmear/base/loss_curve.hpp"
-#include "unsmear/measure/acceptance.hpp"
 #include "unsmear/measure/proposal.hpp"
 #include "unsmear/measure/transfer.hpp"
 
 namespace unsmear {
 
 struct ModelFile;
+
+/// ε(partons), the probability that a parton event passes the selection.
+struct Acceptance {
+  Scaler scaler;
+  Mlp network;  ///< It gives the logit of ε.
+
+  [[nodiscard]] std::vector<double> of(const Topology& topology,
+                                       std::span<const PartonEvent> events) const;
+};
 
 /// log p(reco | background) − log p(reco | the selected training events).
 struct BackgroundRatio {

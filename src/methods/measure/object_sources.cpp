@@ -182,7 +182,8 @@ void SourceTable::add_source(const Scene& scene, std::size_t kind,
   ObjectSource& source = sources.emplace_back(
       ObjectSource{.kind = kind,
                    .set = sets(),
-                   .log_pt_range = topology_.log_pt_range(group_, scene.event, scene.place)});
+                   .log_pt_range = topology_.log_pt_range(group_, scene.event, scene.place),
+                   .eta_max = topology_.groups[group_].eta_max});
   double left_mass2 = 0;
   if (kind != ObjectSource::none && kinds_[kind].node) {
     const std::size_t node = *kinds_[kind].node;

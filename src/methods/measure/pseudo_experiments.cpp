@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/base/effective_events.hpp"
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/base/quantile.hpp"
 #include "unsmear/stats/arrays.hpp"
-#include "unsmear/train/defaults.hpp"
 
 namespace unsmear {
 namespace {

@@ -49,8 +49,7 @@ ScannedProcess::ScannedProcess(const HardProcess& process, const Scan& scan,
   }
   if (values.empty()) return;
   values_ = std::move(values);
-  coefficients_ = DenseMatrix(terms(), points_);
-  coefficients_.values = std::move(coefficients);
+  coefficients_ = DenseMatrix(terms(), points_, std::move(coefficients));
 }
 
 std::vector<double> ScannedProcess::differential(std::span<const double> truth_rows) const {

@@ -53,9 +53,8 @@ Topology::Topology(const Analysis& analysis, EventSchema truth_schema, EventSche
     throw InputError("[truth] needs all outgoing particles of the hard process, so at least two");
   }
   for (const auto& node : process.nodes) {
+    sums.push_back(process.offsets_of(names.size()));
     names.push_back(node.name);
-    auto& offsets = sums.emplace_back();
-    for (const auto particle : node.particles) offsets.push_back(process.offsets[particle]);
   }
   sums.push_back(process.offsets);
 

@@ -1,12 +1,57 @@
 #pragma once
 
 #include <span>
+#include <string>
+#include <vector>
 
 #include "unsmear/measure/measurement_model.hpp"
 #include "unsmear/measure/simulated_events.hpp"
-#include "unsmear/measure/stages.hpp"
+#include "unsmear/nn/networks.hpp"
+#include "unsmear/spec/analysis.hpp"
+#include "unsmear/train/named_fits.hpp"
 
 namespace unsmear {
+
+/// One of a model's networks, and how hard to train it.
+struct Stage {
+  std::string name;
+  double events = 0;  ///< The effective number of independent rows.
+  double epochs = 0;  ///< Ignored if the card sets the steps.
+  /// A draft only prepares a later stage, and has no Bayesian spread.
+  bool is_draft = false;
+  /// For rows that a network has generated: the events from which it has learned.
+  std::optional<double> real_events;
+  bool has_sharp_edges = false;  ///< A flow then gets twice the spline bins.
+};
+
+/// Trains a measurement's networks one after the other, each at a size that suits its events.
+class Stages {
+ public:
+  Stages(const Analysis& analysis, FitOptions options)
+      : analysis_(analysis), fits_(std::move(options)) {}
+
+  Flow flow(const Stage& stage, std::span<const float> points, std::span<const float> conditions,
+            std::span<const double> weights);
+  Mlp classifier(const Stage& stage, std::span<const float> inputs, std::span<const float> labels,
+                 std::span<const double> weights);
+  Mlp choice(const Stage& stage, const Candidates& candidates, std::span<const double> weights);
+
+  [[nodiscard]] const Monitor& monitor() const { return fits_.options().monitor; }
+  [[nodiscard]] Random random(std::uint64_t purpose) const {
+    return Random(analysis_.training.seed).keyed(purpose);
+  }
+  /// Returns the records of all stages but the drafts.
+  [[nodiscard]] const std::vector<TrainingRecord>& records() const { return records_; }
+
+ private:
+  template <class Network, class Layout, class Train>
+  Network run(const Stage& stage, const Layout& layout, const TrainingSpec& training,
+              const Train& train);
+
+  const Analysis& analysis_;
+  NamedFits fits_;
+  std::vector<TrainingRecord> records_;
+};
 
 /// Trains all networks of a measurement. It needs no matrix element. `background` holds selected
 /// events in the signal's reco schema. The model lacks its provenance.

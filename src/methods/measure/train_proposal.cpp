@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/base/effective_events.hpp"
 #include "unsmear/base/log_terms.hpp"
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/base/resample.hpp"
 #include "unsmear/stats/arrays.hpp"
-#include "unsmear/train/defaults.hpp"
 #include "unsmear/train/flow_rows.hpp"
 
 namespace unsmear {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/base/effective_events.hpp"
 #include "unsmear/base/log_terms.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/stats/weighted.hpp"
-#include "unsmear/train/defaults.hpp"
 
 namespace unsmear {
 namespace {
@@ -49,7 +49,7 @@ bool is_two_body_decay(const SourceTable& table, const KindSample& sample) {
 }
 
 /// `second` is the next product of the particle of which these objects are the first.
-SourceMapping fit_mapping(const SourceTable& table, double eta_max, const KindSample& sample,
+SourceMapping fit_mapping(const SourceTable& table, const KindSample& sample,
                           const std::optional<SecondProduct>& second = {}) {
   const std::size_t count = sample.sources.size();
   SourceMapping mapping{.softness = {1e-3, 1e-3, 1e-3}};
@@ -61,8 +61,8 @@ SourceMapping fit_mapping(const SourceTable& table, double eta_max, const KindSa
     for (std::size_t i = 0; i < count; ++i) {
       double slope = 1;
       std::array<double, ObjectSource::guesses> guesses{};
-      const auto values = mapping.residuals(table.sources[sample.sources[i]], eta_max,
-                                            *sample.objects[i], slope, guesses);
+      const auto values =
+          mapping.residuals(table.sources[sample.sources[i]], *sample.objects[i], slope, guesses);
       for (std::size_t j = 0; j < values.size(); ++j) residuals[j][i] = values[j];
       for (std::size_t j = 0; j < guesses.size(); ++j) {
         misses[j][i] = sample.objects[i]->log_pt - guesses[j];
@@ -94,7 +94,7 @@ SourceMapping fit_mapping(const SourceTable& table, double eta_max, const KindSa
   std::vector<float> hints(count * SourceMapping::hints);
   for (std::size_t i = 0; i < count; ++i) {
     std::array<float, 3> point{};
-    mapping.encode(table.sources[sample.sources[i]], eta_max, *sample.objects[i], point.data(),
+    mapping.encode(table.sources[sample.sources[i]], *sample.objects[i], point.data(),
                    &hints[i * SourceMapping::hints]);
   }
   mapping.hint_scaler = Scaler::fit(hints, SourceMapping::hints);
@@ -107,7 +107,6 @@ class GroupTrainer {
                std::span<const double> weights, Stages& stages)
       : topology_(topology),
         group_(group),
-        eta_max_(topology.groups[group].eta_max),
         sets_(topology, group, pairs),
         kinds_(source_kinds(topology, group)),
         stages_(stages),
@@ -132,7 +131,7 @@ class GroupTrainer {
       stages_.monitor().stop_if_cancelled();
       stages_.monitor().progress({"sources of " + group_name(), round, marginal_rounds});
       for (std::size_t kind = 0; kind < kinds_.size(); ++kind) {
-        density_.kinds[kind].mapping = fit_mapping(table(), eta_max_, sample_of(kind, 10000));
+        density_.kinds[kind].mapping = fit_mapping(table(), sample_of(kind, 10000));
       }
       expect_from_marginals();
     }
@@ -146,7 +145,7 @@ class GroupTrainer {
                                         effective_events(weights_), is_draft ? 2.0 : 8.0, is_draft},
                                        {table().inputs, shares_, table().offsets}, weights_);
       }
-      if (is_draft) share_out(density_.log_terms(table(), eta_max_, sets_.objects));
+      if (is_draft) share_out(density_.log_terms(table(), sets_.objects));
     }
     return std::move(density_);
   }
@@ -176,7 +175,7 @@ class GroupTrainer {
       sums[table().sources[i].kind] += shares_[i];
       ++counts[table().sources[i].kind];
     }
-    auto terms = density_.log_terms(table(), eta_max_, sets_.objects);
+    auto terms = density_.log_terms(table(), sets_.objects);
     for (std::size_t i = 0; i < terms.size(); ++i) {
       const std::size_t kind = table().sources[i].kind;
       if (kind != ObjectSource::none) terms[i] += std::log((sums[kind] + 1) / counts[kind]);
@@ -234,7 +233,7 @@ class GroupTrainer {
   void fit_kind(std::size_t kind, const std::string& suffix, bool is_draft) {
     const auto second = second_product();
     const auto sample = sample_of(kind, INFINITY);
-    auto& density = density_.kinds[kind] = {fit_mapping(table(), eta_max_, sample, second)};
+    auto& density = density_.kinds[kind] = {fit_mapping(table(), sample, second)};
     const double events = sum_of(sample.weights);
     if (events < min_for_flows) return;
 
@@ -242,7 +241,7 @@ class GroupTrainer {
     const auto name =
         formatted("{} from {}{}{}", group_name(), node ? topology_.names[*node] : "radiation",
                   partners > 0 ? formatted(" after {}", partners) : "", suffix);
-    const SourceRows rows(density.mapping, table(), eta_max_, sample.sources, sample.objects);
+    const SourceRows rows(density.mapping, table(), sample.sources, sample.objects);
     const double epochs = is_draft ? 5 : 30;
     density.direction =
         stages_.flow({"direction of " + name, events, epochs, is_draft, {}, second.has_value()},
@@ -253,7 +252,6 @@ class GroupTrainer {
 
   const Topology& topology_;
   std::size_t group_;
-  double eta_max_;
   GroupSets sets_;
   std::vector<SourceKind> kinds_;
   Stages& stages_;

@@ -7,7 +7,6 @@
 
 #include "unsmear/base/log_terms.hpp"
 #include "unsmear/base/parallel.hpp"
-#include "unsmear/measure/soft_range.hpp"
 
 namespace unsmear {
 namespace {
@@ -40,8 +39,7 @@ std::vector<float> log_densities(const std::optional<Flow>& flow, std::span<cons
 
 /// Draws an object for each of the sources.
 std::vector<Momentum> draw_objects(const SourceDensity& density, const SourceTable& table,
-                                   double eta_max, const Indices& sources,
-                                   std::span<Random* const> streams) {
+                                   const Indices& sources, std::span<Random* const> streams) {
   std::vector<float> inputs, directions, momenta;
   for (std::size_t i = 0; i < sources.size(); ++i) {
     const auto row = std::span(table.inputs).subspan(sources[i] * table.width(), table.width());
@@ -56,7 +54,7 @@ std::vector<Momentum> draw_objects(const SourceDensity& density, const SourceTab
   const auto decode = [&] {
     for (std::size_t i = 0; i < sources.size(); ++i) {
       const std::array point{directions[2 * i], directions[2 * i + 1], momenta[i]};
-      objects[i] = density.mapping.decode(table.sources[sources[i]], eta_max, point.data());
+      objects[i] = density.mapping.decode(table.sources[sources[i]], point.data());
     }
   };
   decode();
@@ -64,9 +62,9 @@ std::vector<Momentum> draw_objects(const SourceDensity& density, const SourceTab
   // The hints depend on the direction alone, which is final.
   std::vector<const Momentum*> pointers(objects.size());
   std::iota(pointers.begin(), pointers.end(), objects.data());
-  density.momentum->map(
-      Direction::to_data,
-      SourceRows(density.mapping, table, eta_max, sources, pointers).hinted_inputs, 1, momenta);
+  density.momentum->map(Direction::to_data,
+                        SourceRows(density.mapping, table, sources, pointers).hinted_inputs, 1,
+                        momenta);
   decode();
   return objects;
 }
@@ -74,9 +72,9 @@ std::vector<Momentum> draw_objects(const SourceDensity& density, const SourceTab
 }  // namespace
 
 std::array<double, 3> SourceMapping::residuals(
-    const ObjectSource& source, double eta_max, const Momentum& object, double& slope,
+    const ObjectSource& source, const Momentum& object, double& slope,
     std::array<double, ObjectSource::guesses>& guesses) const {
-  const SoftRange eta{{-eta_max, eta_max}, softness[0]}, phi{circle, softness[1]},
+  const SoftRange eta{{-source.eta_max, source.eta_max}, softness[0]}, phi{circle, softness[1]},
       log_pt{source.log_pt_range, softness[2]};
   guesses = source.guess_log_pt(unit_of(object));
   double turn = std::atan2(object.sin_phi * source.cos_phi - object.cos_phi * source.sin_phi,
@@ -96,11 +94,11 @@ std::array<double, 3> SourceMapping::residuals(
           log_pt.to_line(object.log_pt, &slope) - log_pt.centre(guesses[guess] + offset)};
 }
 
-double SourceMapping::encode(const ObjectSource& source, double eta_max, const Momentum& object,
-                             float* point, float* hint) const {
+double SourceMapping::encode(const ObjectSource& source, const Momentum& object, float* point,
+                             float* hint) const {
   double slope = 1, log_det = 0;
   std::array<double, ObjectSource::guesses> guesses{};
-  const auto values = residuals(source, eta_max, object, slope, guesses);
+  const auto values = residuals(source, object, slope, guesses);
   for (std::size_t i = 0; i < values.size(); ++i) {
     point[i] = static_cast<float>(maps[i].to_normal(values[i], 0.5, &log_det));
   }
@@ -114,9 +112,8 @@ double SourceMapping::encode(const ObjectSource& source, double eta_max, const M
   return log_det + std::log(slope);
 }
 
-Momentum SourceMapping::decode(const ObjectSource& source, double eta_max,
-                               const float* point) const {
-  const SoftRange eta{{-eta_max, eta_max}, softness[0]}, phi{circle, softness[1]},
+Momentum SourceMapping::decode(const ObjectSource& source, const float* point) const {
+  const SoftRange eta{{-source.eta_max, source.eta_max}, softness[0]}, phi{circle, softness[1]},
       log_pt{source.log_pt_range, softness[2]};
   double first = maps[0].from_normal(point[0]), second = maps[1].from_normal(point[1]);
   if (is_polar) {
@@ -134,7 +131,7 @@ Momentum SourceMapping::decode(const ObjectSource& source, double eta_max,
   return Momentum::massless(std::min(log_pt.from_line(line), largest), rapidity, azimuth);
 }
 
-SourceRows::SourceRows(const SourceMapping& mapping, const SourceTable& table, double eta_max,
+SourceRows::SourceRows(const SourceMapping& mapping, const SourceTable& table,
                        std::span<const std::size_t> sources,
                        std::span<const Momentum* const> objects)
     : directions(2 * sources.size()),
@@ -148,8 +145,7 @@ SourceRows::SourceRows(const SourceMapping& mapping, const SourceTable& table, d
     std::copy_n(row, width, &inputs[i * width]);
     float* hint = std::copy_n(row, width, &hinted_inputs[i * (width + SourceMapping::hints)]);
     std::array<float, 3> point{};
-    log_dets[i] =
-        mapping.encode(table.sources[sources[i]], eta_max, *objects[i], point.data(), hint);
+    log_dets[i] = mapping.encode(table.sources[sources[i]], *objects[i], point.data(), hint);
     mapping.hint_scaler.apply({hint, SourceMapping::hints});
     std::copy_n(point.begin(), 2, &directions[2 * i]);
     momenta[i] = point[2];
@@ -166,7 +162,7 @@ std::vector<double> GroupDensity::log_priors(const SourceTable& table) const {
   return terms;
 }
 
-std::vector<double> GroupDensity::log_terms(const SourceTable& table, double eta_max,
+std::vector<double> GroupDensity::log_terms(const SourceTable& table,
                                             std::span<const Momentum* const> objects) const {
   auto terms = log_priors(table);
   std::vector<Indices> sources(kinds.size());
@@ -182,7 +178,7 @@ std::vector<double> GroupDensity::log_terms(const SourceTable& table, double eta
   }
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
     const auto& [mapping, direction, momentum] = kinds[kind];
-    SourceRows rows(mapping, table, eta_max, sources[kind], their_objects[kind]);
+    SourceRows rows(mapping, table, sources[kind], their_objects[kind]);
     const auto first = log_densities(direction, rows.inputs, rows.directions, 2);
     const auto second = log_densities(momentum, rows.hinted_inputs, rows.momenta, 1);
     for (std::size_t i = 0; i < first.size(); ++i) {
@@ -213,7 +209,7 @@ std::vector<double> Transfer::log_density(const Topology& topology,
   for (std::size_t g = 0; g < groups.size(); ++g) {
     GroupSets sets(topology, g, pairs);
     groups[g].scaler.apply(sets.table.inputs);
-    const auto terms = groups[g].log_terms(sets.table, topology.groups[g].eta_max, sets.objects);
+    const auto terms = groups[g].log_terms(sets.table, sets.objects);
     for (std::size_t set = 0; set < sets.table.sets(); ++set) {
       double& total = result[sets.pairs[set]];
       total += log_sum(sets.table.of_set(terms, set));
@@ -253,8 +249,7 @@ std::vector<RecoEvent> Transfer::sample(const Topology& topology,
           their_streams.push_back(&streams[open[set]]);
           still_open.push_back(open[set]);
         }
-        const auto objects = draw_objects(groups[g].kinds[kind], table, topology.groups[g].eta_max,
-                                          sources, their_streams);
+        const auto objects = draw_objects(groups[g].kinds[kind], table, sources, their_streams);
         for (std::size_t i = 0; i < objects.size(); ++i) {
           events[still_open[first + i]].objects.push_back(objects[i]);
         }

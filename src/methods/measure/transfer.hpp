@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "unsmear/mapping/quantile_map.hpp"
-#include "unsmear/measure/azimuth_window.hpp"
+#include "unsmear/measure/cut_maps.hpp"
 #include "unsmear/measure/object_sources.hpp"
 #include "unsmear/measure/scaler.hpp"
 #include "unsmear/nn/networks.hpp"
@@ -33,16 +33,15 @@ struct SourceMapping {
 
   /// Returns the coordinates before the quantile maps. `slope` is multiplied by their Jacobian.
   [[nodiscard]] std::array<double, 3> residuals(
-      const ObjectSource& source, double eta_max, const Momentum& object, double& slope,
+      const ObjectSource& source, const Momentum& object, double& slope,
       std::array<double, ObjectSource::guesses>& guesses) const;
 
   /// Writes the three coordinates and the unscaled hints, and returns the log of the Jacobian from
   /// (η, φ, log pT).
-  double encode(const ObjectSource& source, double eta_max, const Momentum& object, float* point,
+  double encode(const ObjectSource& source, const Momentum& object, float* point,
                 float* hint) const;
 
-  [[nodiscard]] Momentum decode(const ObjectSource& source, double eta_max,
-                                const float* point) const;
+  [[nodiscard]] Momentum decode(const ObjectSource& source, const float* point) const;
 };
 
 /// The density of an object of one kind of source. Without the flows it is that of the marginals.
@@ -54,7 +53,7 @@ struct SourceDensity {
 
 /// Some sources of a table and their objects, as the two flows take them.
 struct SourceRows {
-  SourceRows(const SourceMapping& mapping, const SourceTable& table, double eta_max,
+  SourceRows(const SourceMapping& mapping, const SourceTable& table,
              std::span<const std::size_t> sources, std::span<const Momentum* const> objects);
 
   std::vector<float> directions, inputs, momenta, hinted_inputs;
@@ -72,7 +71,7 @@ struct GroupDensity {
 
   /// Returns log P(source) p(η, φ, log pT | source). `objects` has one entry for each set, which is
   /// null where the collection ended.
-  [[nodiscard]] std::vector<double> log_terms(const SourceTable& table, double eta_max,
+  [[nodiscard]] std::vector<double> log_terms(const SourceTable& table,
                                               std::span<const Momentum* const> objects) const;
 };
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "unsmear/measure/soft_range.hpp"
+#include "unsmear/measure/cut_maps.hpp"
 
 namespace unsmear {
 namespace {

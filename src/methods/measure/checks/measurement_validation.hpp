@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/json_fwd.hpp"
 #include "unsmear/unfold/checks/validation.hpp"
 
 namespace unsmear {
@@ -77,7 +76,5 @@ double misplaced_tolerance(std::size_t events);
 /// Sets the checks, the outcomes and the verdict. The unfolding flow does not enter it, as it bears
 /// only on the integrals' efficiency.
 void judge(MeasurementValidation& validation);
-
-Json validation_json(const MeasurementValidation& validation);
 
 }  // namespace unsmear

@@ -1,4 +1,4 @@
-#include "unsmear/measure/azimuth_window.hpp"
+#include "unsmear/measure/cut_maps.hpp"
 
 #include <algorithm>
 #include <cmath>
