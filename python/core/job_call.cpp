@@ -32,20 +32,20 @@ void JobCall::add_card(const nb::bytes& name, const nb::bytes& toml) {
 void JobCall::keep_output(const nb::bytes& path) { kept_path_ = from_bytes(path); }
 
 Monitor JobCall::monitor() {
-  const auto teller = [this](bool is_warning) {
-    return [this, is_warning](const std::string& text) {
-      const std::scoped_lock lock(mutex_);
-      messages_.emplace_back(is_warning, text);
-    };
+  const auto tell = [this](Message message) {
+    const std::scoped_lock lock(mutex_);
+    messages_.push_back(std::move(message));
   };
-  return {.progress =
-              [this](const Progress& progress) {
-                const std::scoped_lock lock(mutex_);
-                progress_ = progress;
-              },
-          .note = teller(false),
-          .warn = teller(true),
-          .cancelled = [this] { return is_cancelled_.load(); }};
+  return {
+      .progress =
+          [this](const Progress& progress) {
+            const std::scoped_lock lock(mutex_);
+            progress_ = progress;
+          },
+      .note = [=](const std::string& text) { tell({text}); },
+      .wrote = [=](const std::string& path, const std::string& text) { tell({text, false, path}); },
+      .warn = [=](const std::string& text) { tell({text, true}); },
+      .cancelled = [this] { return is_cancelled_.load(); }};
 }
 
 nb::bytes JobCall::run(const std::function<std::string(const Monitor&)>& job) {
@@ -80,8 +80,8 @@ nb::list JobCall::take_messages() {
   const auto messages = std::exchange(messages_, {});
   lock.unlock();
   nb::list list;
-  for (const auto& [is_warning, text] : messages)
-    list.append(nb::make_tuple(is_warning, to_bytes(text)));
+  for (const auto& [text, is_warning, output] : messages)
+    list.append(nb::make_tuple(to_bytes(text), is_warning, to_bytes(output)));
   return list;
 }
 

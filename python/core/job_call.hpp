@@ -33,12 +33,18 @@ class JobCall {
   void cancel() { is_cancelled_ = true; }
   /// (stage, done, total, detail), or None before the first.
   nb::object progress();
-  /// Each (is a warning, text) since the last call.
+  /// Each `Message` since the last call, as a tuple.
   nb::list take_messages();
   /// Returns the output as `python_arrays` gives it, or None.
   nb::object take_output();
 
  private:
+  struct Message {
+    std::string text;
+    bool is_warning = false;
+    std::string output;  ///< The path of the output that it tells of, or empty.
+  };
+
   Monitor monitor();
 
   EventSources events_;
@@ -50,7 +56,7 @@ class JobCall {
   std::atomic<bool> is_cancelled_ = false;
   std::mutex mutex_;  ///< Guards the two below.
   std::optional<Progress> progress_;
-  std::vector<std::pair<bool, std::string>> messages_;
+  std::vector<Message> messages_;
 };
 
 }  // namespace unsmear::python

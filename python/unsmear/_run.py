@@ -104,8 +104,8 @@ class Job:
         return call.take_output()
 
     def _show_messages(self, call: _core.JobCall) -> None:
-        for is_warning, text in call.take_messages():
+        for text, is_warning, output in call.take_messages():
             if is_warning:
                 self._display.warn(decoded(text))
-            elif self.scratch is None or str(self.scratch.path) not in decoded(text):
+            elif self.scratch is None or self.scratch.path not in Path(os.fsdecode(output)).parents:
                 self._display.note(decoded(text))

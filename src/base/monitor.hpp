@@ -20,6 +20,8 @@ struct Progress {
 struct Monitor {
   std::function<void(const Progress&)> progress = [](const Progress&) {};
   std::function<void(const std::string&)> note = [](const std::string&) {};
+  /// Takes the path of a finished output, and a note that tells of it.
+  std::function<void(const std::string&, const std::string&)> wrote = [](auto&, auto&) {};
   /// Takes what bears on whether the result can be trusted.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   std::function<bool()> cancelled = [] { return false; };

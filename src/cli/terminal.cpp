@@ -103,6 +103,7 @@ Monitor terminal_monitor(bool quiet) {
   if (quiet) return monitor;
   monitor.progress = [=](const Progress& progress) { display->show(progress); };
   monitor.note = [=](const std::string& text) { display->say("", text); };
+  monitor.wrote = [=](const std::string&, const std::string& text) { display->say("", text); };
   return monitor;
 }
 

@@ -93,8 +93,8 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
     monitor.progress({"converting", events += static_cast<std::int64_t>(batch.events), total});
   }
   writer->finish();
-  monitor.note(formatted("wrote {} columns of {} events to '{}'", wanted.size(), events,
-                         options.output.string()));
+  monitor.wrote(options.output, formatted("wrote {} columns of {} events to '{}'", wanted.size(),
+                                          events, options.output.string()));
 }
 
 }  // namespace unsmear

@@ -113,8 +113,9 @@ std::string share_out(const Work& work, const Sharing& sharing, const std::files
       if (sharing.shard) {
         log.close_as_shard({log.size(), input_of(work),
                             work.warnings ? *work.warnings : std::vector<std::string>()});
-        monitor.note(formatted("wrote shard {} to '{}'; `unsmear merge` makes the result of all",
-                               sharing.shard->text(), output.string()));
+        monitor.wrote(output,
+                      formatted("wrote shard {} to '{}'; `unsmear merge` makes the result of all",
+                                sharing.shard->text(), output.string()));
         return "";
       }
       auto result = finish(log.work_units());

@@ -43,7 +43,7 @@ void train(const TrainOptions& options, const Monitor& monitor) {
 
   write_file(options.output, method_of(analysis).train(analysis, options, monitor));
   remove_training_checkpoints(options.output);
-  monitor.note(formatted("wrote '{}'", options.output.string()));
+  monitor.wrote(options.output, formatted("wrote '{}'", options.output.string()));
 }
 
 void plugin(const PluginOptions& options, const Monitor& monitor) {

@@ -89,7 +89,7 @@ std::string report(const ReportOptions& given, const Monitor& monitor) {
   OutputSet outputs(inputs);
   add_report(rendered, {options.output, options.json, options.pdf}, outputs);
   outputs.commit();
-  monitor.note(formatted("wrote '{}'", options.output.string()));
+  monitor.wrote(options.output, formatted("wrote '{}'", options.output.string()));
   return rendered.verdict;
 }
 

@@ -94,7 +94,7 @@ void summarise_simulation(const SimulationPlan& plan, const SimulationResult& re
     monitor.warn(formatted("the {} events of '{}' give only {} of the {} rows asked for",
                            plan.max_events, plan.lhe, tally.rows, plan.rows));
   }
-  monitor.note(formatted("wrote {} rows to '{}'", tally.rows, output.string()));
+  monitor.wrote(output, formatted("wrote {} rows to '{}'", tally.rows, output.string()));
 }
 
 std::string merge_chunks(const WorkUnits& chunks, const MergeOptions& options,

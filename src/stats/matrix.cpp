@@ -2,7 +2,6 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
-#include <Eigen/LU>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -113,12 +112,6 @@ Eigensystem::Eigensystem(const DenseMatrix& a) : vectors(a.rows, a.rows) {
   const Eigen::SelfAdjointEigenSolver<Dense> solver(view(a));
   values.assign(solver.eigenvalues().begin(), solver.eigenvalues().end());
   view(vectors) = solver.eigenvectors();
-}
-
-std::vector<double> solve(const DenseMatrix& a, std::span<const double> b) {
-  const Eigen::VectorXd x =
-      view(a).partialPivLu().solve(Eigen::Map<const Eigen::VectorXd>(b.data(), std::ssize(b)));
-  return {x.begin(), x.end()};
 }
 
 }  // namespace unsmear

@@ -79,7 +79,4 @@ struct Eigensystem {
   DenseMatrix vectors;         ///< U, with an eigenvector in each column.
 };
 
-/// Returns the x with A x = b, for a square and regular A.
-std::vector<double> solve(const DenseMatrix& a, std::span<const double> b);
-
 }  // namespace unsmear

@@ -23,7 +23,6 @@ TEST(Cholesky, SolvesInvertsAndGivesTheDeterminant) {
   const Cholesky factor(a);
   const std::vector<double> x{1, -2, 3};
   EXPECT_THAT(factor.solve(product(a, x)), Pointwise(DoubleNear(1e-12), x));
-  EXPECT_THAT(solve(a, product(a, x)), Pointwise(DoubleNear(1e-12), x));
   EXPECT_THAT(product(factor.inverse(), product(a, x)), Pointwise(DoubleNear(1e-12), x));
   EXPECT_NEAR(factor.log_determinant(), std::log(44), 1e-12);
   EXPECT_THROW(Cholesky(square(2, {1, 2, 2, 1})), std::domain_error);

@@ -131,7 +131,7 @@ void build_plugin(const std::filesystem::path& folder, const std::filesystem::pa
   });
   output.commit();
   monitor.note(text);
-  monitor.note(formatted("wrote the plug-in '{}'", library.string()));
+  monitor.wrote(library, formatted("wrote the plug-in '{}'", library.string()));
 }
 
 }  // namespace unsmear

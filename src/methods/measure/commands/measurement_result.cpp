@@ -271,7 +271,7 @@ std::string conclude(Measurement measurement, const MeasurementModel& model,
   if (!json.empty()) curves.emplace(json).write(json_text(summary.json(true)) + '\n');
   writer->finish();
   if (curves) curves->commit();
-  monitor.note(formatted("wrote '{}'", output.string()));
+  monitor.wrote(output, formatted("wrote '{}'", output.string()));
   return summary.text();
 }
 

@@ -141,7 +141,7 @@ std::string finish(const WorkUnits& work_units, const ReportFiles& report,
   add_report(rendered, report, outputs);
   for (const auto& [name, bytes] : taggers) outputs.add(models / name).write(bytes);
   outputs.commit();
-  monitor.note(formatted("wrote '{}'", report.page.string()));
+  monitor.wrote(report.page, formatted("wrote '{}'", report.page.string()));
   return table_of(validation);
 }
 

@@ -71,8 +71,8 @@ std::string summarise_tagged(const std::string& context, std::span<const double>
   const OutsideCounts counts{
       sums[TagSum::scored], sums[TagSum::outside], {sums.begin() + TagSum::counts_end, sums.end()}};
   counts.report(tagger, monitor);
-  monitor.note(
-      formatted("wrote the scores of {:.0f} events to '{}'", sums[TagSum::all], output.string()));
+  monitor.wrote(output, formatted("wrote the scores of {:.0f} events to '{}'", sums[TagSum::all],
+                                  output.string()));
   if (!percent) return "";
   return formatted("{:.0f} of {:.0f} scored events pass working point {}, a score from {}\n",
                    sums[TagSum::passing], sums[TagSum::scored], *percent,

@@ -88,8 +88,9 @@ std::string summarise_unfolded(const std::string& context, std::span<const doubl
   const FlagCounts counts{count(SampleSum::usable), count(SampleSum::outside),
                           count(SampleSum::unsolved), count(SampleSum::crowded)};
   for (const auto& warning : sampling_warnings(model, counts, profile)) monitor.warn(warning);
-  monitor.note(formatted("wrote {} sample{} for each of {} events to '{}'", samples,
-                         samples == 1 ? "" : "s", count(SampleSum::read), output.string()));
+  monitor.wrote(output,
+                formatted("wrote {} sample{} for each of {} events to '{}'", samples,
+                          samples == 1 ? "" : "s", count(SampleSum::read), output.string()));
   return "";
 }
 
@@ -123,7 +124,7 @@ Batch draw_events(const Model& model, const Draw& draw, std::size_t count, Unit 
 
 std::string summarise_generated(const std::string& events, std::span<const double>,
                                 const std::filesystem::path& output, const Monitor& monitor) {
-  monitor.note(formatted("wrote {} events to '{}'", events, output.string()));
+  monitor.wrote(output, formatted("wrote {} events to '{}'", events, output.string()));
   return "";
 }
 

@@ -119,7 +119,8 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   add_report(rendered, files, outputs);
   outputs.commit();
   remove_training_checkpoints(options.output);
-  monitor.note(formatted("wrote '{}' and '{}'", options.output.string(), files.page.string()));
+  monitor.wrote(options.output,
+                formatted("wrote '{}' and '{}'", options.output.string(), files.page.string()));
   return summary_text(result);
 }
 

@@ -148,7 +148,7 @@ std::string write_cross_sections(const WorkUnits& work_units, const fs::path& fo
     std::error_code ignored;
     if (!names.contains(name.string())) fs::remove(folder / name, ignored);
   }
-  monitor.note(formatted("wrote '{}'; start with its report.html", folder.string()));
+  monitor.wrote(folder, formatted("wrote '{}'; start with its report.html", folder.string()));
   return summary_text(result);
 }
 
