@@ -84,10 +84,10 @@ std::string report_json(Json json, const ReportContext& context) {
   json["title"] = context.title;
   json["version"] = version();
   json["warnings"] = context.warnings;
+  json["trainings"] = context.trainings;
   json["facts"] = Json::array();
   for (const auto& [name, value] : context.facts)
     json["facts"].push_back({{"name", name}, {"value", value}});
-  json["trainings"] = context.trainings;
   return json_text(json) + "\n";
 }
 
