@@ -19,7 +19,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Sources are compiled in groups, which parse their headers and instantiate their templates once.
 option(CMAKE_UNITY_BUILD "Compile the sources of each target in groups" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 21)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 28)
 # GCC takes the sources of a group for headers, in which a private member type would be a mistake.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 if(UNSMEAR_TESTS OR UNSMEAR_SANITIZE)

@@ -4,8 +4,8 @@ get_filename_component(tools ${CMAKE_CXX_COMPILER} DIRECTORY)
 get_filename_component(compiler_prefix ${tools} DIRECTORY)
 set(UNSMEAR_ENVIRONMENT ${compiler_prefix} CACHE PATH "The folder whose bin holds the compiler at run time")
 
-# Defines the macro NAME in the source FILE as the argument for in_environment() that gives PATH.
-function(unsmear_environment_path file name path)
+# Defines the macro NAME in TARGET as the argument for in_environment() that gives PATH.
+function(unsmear_environment_path target name path)
   cmake_path(RELATIVE_PATH path BASE_DIRECTORY ${UNSMEAR_ENVIRONMENT})
-  set_property(SOURCE ${file} APPEND PROPERTY COMPILE_DEFINITIONS ${name}="${path}")
+  target_compile_definitions(${target} PRIVATE ${name}="${path}")
 endfunction()

@@ -9,7 +9,7 @@
 # The LIGHT subfolder becomes unsmear::NAME_folder, which links none of the layer's libraries. The
 # launcher can then use it without loading LibTorch or ROOT.
 function(unsmear_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 link OWN_TEST_RUNS "LIGHT;APART" "PUBLIC;PRIVATE;TEST")
+  cmake_parse_arguments(PARSE_ARGV 1 link OWN_TEST_RUNS "LIGHT" "PUBLIC;PRIVATE;TEST")
   set(include ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${include}/unsmear)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include}/unsmear/${name} SYMBOLIC)
@@ -24,7 +24,7 @@ function(unsmear_layer name)
   endfunction()
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-  list(FILTER sources EXCLUDE REGEX "_(main|torch)\\.cpp$|^(${link_LIGHT}|${link_APART})/")
+  list(FILTER sources EXCLUDE REGEX "_(main|torch)\\.cpp$|^${link_LIGHT}/")
   add_part(${name} ${sources})
   target_link_libraries(unsmear_${name} PUBLIC ${link_PUBLIC} PRIVATE ${link_PRIVATE})
 
@@ -49,6 +49,23 @@ function(unsmear_layer name)
   endif()
 endfunction()
 
+# Compiles some sources of the layer NAME as a group of their own, with another OPTIMISATION. An
+# option on a single source would take that out of its unity group.
+function(unsmear_compile_apart name optimisation)
+  set(layer unsmear_${name})
+  get_target_property(sources ${layer} SOURCES)
+  list(REMOVE_ITEM sources ${ARGN})
+  set_target_properties(${layer} PROPERTIES SOURCES "${sources};$<TARGET_OBJECTS:${layer}_apart>")
+  add_library(${layer}_apart OBJECT ${ARGN})
+  foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
+    set_property(TARGET ${layer}_apart PROPERTY ${property} $<TARGET_PROPERTY:${layer},${property}>)
+  endforeach()
+  get_target_property(libraries ${layer} LINK_LIBRARIES)
+  target_link_libraries(${layer}_apart PRIVATE ${libraries})
+  target_compile_features(${layer}_apart PRIVATE cxx_std_20)
+  target_compile_options(${layer}_apart PRIVATE ${optimisation})
+endfunction()
+
 # A layer of src/methods, with the same arguments. Its card/, if it has one, is the light part. Its
 # report/ only draws and writes text, and compiles in half the time without optimisation.
 function(unsmear_method name)
@@ -57,19 +74,14 @@ function(unsmear_method name)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/card)
     set(light LIGHT card)
   endif()
-  unsmear_layer(${name} ${light} APART report PUBLIC unsmear::common ${link_PUBLIC}
+  unsmear_layer(${name} ${light} PUBLIC unsmear::common ${link_PUBLIC}
     PRIVATE OpenMP::OpenMP_CXX ${link_PRIVATE} TEST ${link_TEST})
   if(light)
     target_link_libraries(unsmear_${name}_card PUBLIC unsmear::config)
   endif()
 
-  file(GLOB pages CONFIGURE_DEPENDS report/*.cpp)
+  file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} report/*.cpp)
   if(pages)
-    add_library(unsmear_${name}_pages OBJECT ${pages})
-    target_compile_features(unsmear_${name}_pages PRIVATE cxx_std_20)
-    target_compile_options(unsmear_${name}_pages PRIVATE -O0)
-    target_include_directories(unsmear_${name}_pages PRIVATE ${PROJECT_BINARY_DIR}/include/${name})
-    target_link_libraries(unsmear_${name}_pages PRIVATE unsmear::common ${link_PUBLIC} ${link_PRIVATE})
-    target_sources(unsmear_${name} PRIVATE $<TARGET_OBJECTS:unsmear_${name}_pages>)
+    unsmear_compile_apart(${name} -O0 ${pages})
   endif()
 endfunction()

@@ -14,7 +14,6 @@ unsmear_layer(io
 # Most files only call a library, and compile much faster with little optimisation. These few loop
 # over every number.
 target_compile_options(unsmear_io PRIVATE $<$<CONFIG:Release>:-O1>)
-set_source_files_properties(
+unsmear_compile_apart(io $<$<CONFIG:Release>:-O3>
   event_file.cpp numbers.cpp writer.cpp root/basket_reader.cpp four_vectors.cpp
-  text/csv_cell.cpp text/csv_rows.cpp
-  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  text/csv_cell.cpp text/csv_rows.cpp)

@@ -5,8 +5,7 @@ find_path(PYTHIA_GRIDS NNPDF23_lo_as_0130_qed_0000.dat PATH_SUFFIXES share/Pythi
 
 unsmear_layer(physics PUBLIC unsmear::expr PRIVATE ${LHAPDF_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(unsmear_physics SYSTEM PRIVATE ${LHAPDF_INCLUDE})
-unsmear_environment_path(parton_densities.cpp UNSMEAR_PYTHIA_GRIDS ${PYTHIA_GRIDS})
-set_source_files_properties(parton_densities.cpp PROPERTIES COMPILE_OPTIONS -O1)
+unsmear_environment_path(unsmear_physics UNSMEAR_PYTHIA_GRIDS ${PYTHIA_GRIDS})
 # Complex products need no recovery of infinities.
 set_source_files_properties(thj.cpp PROPERTIES COMPILE_OPTIONS -fcx-limited-range)
 
@@ -19,12 +18,10 @@ endforeach()
 configure_file(madgraph/embedded_sources.hpp.in embedded_sources.hpp @ONLY)
 target_include_directories(unsmear_physics PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 get_filename_component(compiler ${CMAKE_CXX_COMPILER} NAME)
-unsmear_environment_path(madgraph/build_plugin.cpp UNSMEAR_COMPILER
-  ${UNSMEAR_ENVIRONMENT}/bin/${compiler})
-# These only handle text.
-set_source_files_properties(
-  madgraph/build_plugin.cpp madgraph/plugin_source.cpp madgraph/standalone_output.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
+unsmear_environment_path(unsmear_physics UNSMEAR_COMPILER ${UNSMEAR_ENVIRONMENT}/bin/${compiler})
+# These only handle text, or call LHAPDF.
+file(GLOB slow CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} madgraph/*.cpp)
+unsmear_compile_apart(physics -O1 ${slow} parton_densities.cpp)
 
 if(TARGET test_physics)
   target_compile_definitions(test_physics PRIVATE UNSMEAR_PYTHIA_GRIDS="${PYTHIA_GRIDS}")

@@ -17,16 +17,14 @@ unsmear_layer(simulate
 set_target_properties(unsmear_simulate PROPERTIES UNITY_BUILD_MODE GROUP)
 get_target_property(sources unsmear_simulate SOURCES)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP job)
-# These read and write event files, whose libraries a worker need not load.
-set_source_files_properties(run_simulation.cpp simulation_result.cpp PROPERTIES UNITY_GROUP result)
 set_source_files_properties(
   delphes_chain.cpp detector.cpp generator.cpp pythia_settings.cpp simulator.cpp substructure.cpp
   PROPERTIES UNITY_GROUP worker)
 target_include_directories(unsmear_simulate SYSTEM PRIVATE ${PYTHIA_INCLUDE} ${DELPHES_INCLUDE})
 # GZIP changes Pythia's classes, and must be as in its own build.
 target_compile_definitions(unsmear_simulate PRIVATE GZIP)
-unsmear_environment_path(generator.cpp UNSMEAR_PYTHIA_DATA ${PYTHIA_DATA})
-unsmear_environment_path(simulation_keys.cpp UNSMEAR_DELPHES_CARDS ${DELPHES_CARDS})
+unsmear_environment_path(unsmear_simulate UNSMEAR_PYTHIA_DATA ${PYTHIA_DATA})
+unsmear_environment_path(unsmear_simulate UNSMEAR_DELPHES_CARDS ${DELPHES_CARDS})
 # The time is spent in the libraries.
 target_compile_options(unsmear_simulate PRIVATE -O1)
 

@@ -6,7 +6,7 @@ find_path(YODA_INCLUDE YODA/WriterYODA.h REQUIRED)
 unsmear_method(xsec
   PUBLIC unsmear::unfold unsmear::reweight
   PRIVATE unsmear::baselines ROOT::Hist ROOT::RIO yaml-cpp::yaml-cpp ${YODA_LIBRARY})
-target_include_directories(unsmear_xsec_pages SYSTEM PRIVATE ${YODA_INCLUDE})
+target_include_directories(unsmear_xsec_apart SYSTEM PRIVATE ${YODA_INCLUDE})
 # Its headers compile slowly, and need not do so again whenever a plot changes.
 set_source_files_properties(report/yoda_estimates.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(TEST xsec)
