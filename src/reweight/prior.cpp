@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "unsmear/reweight/surprises.hpp"
 #include "unsmear/stats/covariance.hpp"
 
 namespace unsmear {
@@ -144,7 +145,9 @@ DenseMatrix Evidence::posterior_covariance(std::span<const double> variances) co
 
 Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const double> bin_errors,
              std::size_t nuisances)
-    : basis_(truth), variances_(truth.size() + nuisances, 1) {
+    : basis_(truth),
+      variances_(truth.size() + nuisances, 1),
+      surprises_(variances_.size(), variances_.size()) {
   const auto& weights = comparison.simulation.weights;
   const BinIndices &true_bins = comparison.truth->bin_indices,
                    &seen_bins = comparison.simulation.reco->bin_indices;
@@ -181,6 +184,18 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
   }
 }
 
+DenseMatrix Prior::covariance() const {
+  auto all = surprises_;
+  for (std::size_t k = 0; k < all.rows; ++k) all(k, k) += variances_[k];
+  return all;
+}
+
+std::vector<double> Prior::variances() const {
+  auto all = variances_;
+  for (std::size_t k = 0; k < all.size(); ++k) all[k] += surprises_(k, k);
+  return all;
+}
+
 void Prior::allow_poles(std::span<const double> coefficients) {
   for (std::size_t k = 1; k <= basis_.poles(); ++k)
     variances_[k] += coefficients[k] * coefficients[k];
@@ -193,9 +208,20 @@ void Prior::adapt(const Evidence& evidence) {
     if (!bins_.empty()) adapt_bins(evidence);
   }
   // Two bins that could hold the same feature would otherwise take it in turns.
-  if (!std::exchange(is_adapted_, true)) return;
+  const double share = std::exchange(is_adapted_, true) ? 0.5 : 1;
   for (std::size_t k = basis_.first_bin(); k < basis_.first_bin() + bins_.size(); ++k)
-    variances_[k] = (variances_[k] + before[k]) / 2;
+    variances_[k] = std::lerp(before[k], variances_[k], share);
+
+  // A new peak's terms were placed where the data have an excess, so they would always seem to
+  // explain it. It may as well be the crest of a ripple.
+  auto without_peaks = variances_;
+  for (const auto& group : basis_.groups()) {
+    if (group.kind == Basis::Group::Kind::peak && group.spread == 0) without_peaks[group.first] *= 1e-6;
+  }
+  const auto posterior = evidence.posterior_covariance(without_peaks);
+  const auto found = surprise_covariance(basis_, posterior, product(posterior, evidence.linear), without_peaks);
+  for (std::size_t i = 0; i < found.values.size(); ++i)
+    surprises_.values[i] = std::lerp(surprises_.values[i], found.values[i], share);
 }
 
 void Prior::adapt_groups(const Evidence& evidence) {

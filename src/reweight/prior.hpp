@@ -25,7 +25,9 @@ class Prior {
   Prior(const Basis& truth, const Comparison& comparison, std::span<const double> bin_errors,
         std::size_t nuisances);
 
-  [[nodiscard]] const std::vector<double>& variances() const { return variances_; }
+  /// Returns the coefficients' covariance, and its diagonal.
+  [[nodiscard]] DenseMatrix covariance() const;
+  [[nodiscard]] std::vector<double> variances() const;
 
   /// Widens the poles' priors to hold these coefficients.
   void allow_poles(std::span<const double> coefficients);
@@ -46,8 +48,9 @@ class Prior {
 
   const Basis& basis_;
   std::vector<Bin> bins_;
-  std::vector<double> factors_;  ///< The factor on each group's typical width.
-  std::vector<double> variances_;
+  std::vector<double> factors_;    ///< The factor on each group's typical width.
+  std::vector<double> variances_;  ///< Those of the groups and the bins.
+  DenseMatrix surprises_;          ///< What `surprise_covariance` adds to them.
   bool is_adapted_ = false;
 };
 

@@ -112,6 +112,16 @@ struct WeightFit::Step {
   Evidence evidence;
 };
 
+DenseMatrix WeightFit::posterior(DenseMatrix precision) const {
+  precision += prior_precision_;
+  return Cholesky(std::move(precision)).inverse();
+}
+
+std::vector<double> WeightFit::pull(std::vector<double> coefficients) const {
+  coefficients[0] = 0;
+  return product(prior_precision_, coefficients);
+}
+
 void WeightFit::linearise(const FitPoint& point, std::span<const Nuisance> nuisances, Step& step) {
   const auto& here = step.here.emplace(point);
   floors_ = here.floors;
@@ -141,17 +151,16 @@ void WeightFit::linearise(const FitPoint& point, std::span<const Nuisance> nuisa
   step.evidence.precision = gram(transposed(derivatives.filtered));
   step.evidence.linear = plus(product(step.evidence.precision, from_rate), step.gradient);
   prior.adapt(step.evidence);
-  variances_ = prior.variances();
-  covariance_ = step.evidence.posterior_covariance(variances_);
-  summary_.fitted = 0;
-  for (std::size_t k = 0; k < variances_.size(); ++k)
-    summary_.fitted += 1 - covariance_(k, k) / variances_[k];
-
+  prior_precision_ = Cholesky(prior.covariance()).inverse();
+  covariance_ = posterior(step.evidence.precision);
+  summary_.fitted =
+      static_cast<double>(covariance_.rows) - dot(covariance_.values, prior_precision_.values);
   weighted_derivatives_ = product(derivatives.filtered, whitening);
   gain_ = response_.actual(product(covariance_, weighted_derivatives_));
   auto moves = product(derivatives.filtered, transposed(noise.factor()));
+  const auto variances = prior.variances();
   for (std::size_t k = 0; k < moves.rows; ++k) {
-    const double width = std::sqrt(std::min(variances_[k], 1.0));
+    const double width = std::sqrt(std::min(variances[k], 1.0));
     for (std::size_t i = 0; i < moves.columns; ++i) moves(k, i) *= width;
   }
   step.freedom = gram(moves);
@@ -175,8 +184,7 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
     monitor.stop_if_cancelled();
     monitor.progress({"fitting the weights", done});
     linearise({bases, comparison, signal, coefficients_, step.freedom}, nuisances, step);
-    auto slope = step.gradient;
-    for (std::size_t k = 1; k < slope.size(); ++k) slope[k] -= coefficients_[k] / variances_[k];
+    const auto slope = minus(step.gradient, pull(coefficients_));
     const auto change = product(covariance_, slope);
     // The covariance and the widths move with the coefficients, which can make steps overshoot.
     if (done >= min_steps && dot(last, slope) < 0) share = std::max(0.8 * share, 0.4);
@@ -190,8 +198,7 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
   summary_.significance = significance_of(step.evidence, step.first_variances);
 
   // With the filter applied only once, a step of `refit` never overshoots.
-  careful_covariance_ =
-      Evidence{gram(transposed(step.derivatives.value().halfway))}.posterior_covariance(variances_);
+  careful_covariance_ = posterior(gram(transposed(step.derivatives.value().halfway)));
   // The last step aimed at these residuals, and has missed them by its square.
   if (summary_.is_converged) coefficients_ = refit(comparison, Data::observed).coefficients;
   residuals_ = minus(signal.sums, sums_of({bases.reco, *comparison.simulation.reco},
@@ -221,7 +228,7 @@ WeightFit::Refit WeightFit::refit(const Comparison& comparison, Data data) const
                                    reweighted(bases_.truth, comparison, coefficients));
     auto slope =
         product(weighted_derivatives_, minus(minus(signal, predicted), response_.linear(moved)));
-    for (std::size_t k = 1; k < slope.size(); ++k) slope[k] -= moved[k] / variances_[k];
+    slope = minus(std::move(slope), pull(moved));
     const auto apparent = product(careful_covariance_, slope), change = response_.actual(apparent);
     const double last = std::exchange(size, dot(apparent, slope));
     if (size > 0.8 * last) share = std::max(0.6 * share, 0.1);
@@ -243,11 +250,10 @@ std::vector<double> WeightFit::shift_of(std::size_t nuisance) const {
 
 DenseMatrix WeightFit::open() const {
   const std::size_t terms = bases_.truth.size(), sums = floors_.size();
-  const auto covariance = response_.actual(covariance_);
+  const auto of_prior = product(response_.actual(covariance_), Cholesky(prior_precision_).factor());
   DenseMatrix roots(covariance_.rows, terms + sums);
   for (std::size_t i = 0; i < roots.rows; ++i) {
-    for (std::size_t k = 0; k < terms; ++k)
-      roots(i, k) = covariance(i, k) / std::sqrt(variances_[k]);
+    for (std::size_t k = 0; k < terms; ++k) roots(i, k) = of_prior(i, k);
     for (std::size_t k = 0; k < sums; ++k)
       roots(i, terms + k) = gain_(i, k) * std::sqrt(floors_[k]);
   }

@@ -12,8 +12,9 @@ namespace unsmear {
 
 /// The weight w(truth) = exp(c · φ) with which the simulation describes the data at reco level.
 ///
-/// Gauss-Newton steps minimise rᵀ C⁻¹ r + Σ c² / s², where r compares the sums of the reco basis,
-/// and the widths s adapt. The coefficients c are those of the truth basis, and then the nuisances.
+/// Gauss-Newton steps minimise rᵀ C⁻¹ r + cᵀ S⁻¹ c, where r compares the sums of the reco basis,
+/// and the prior's covariance S adapts. The coefficients c are those of the truth basis, and then
+/// the nuisances.
 class WeightFit {
  public:
   struct Summary {
@@ -68,10 +69,15 @@ class WeightFit {
 
  private:
   struct Step;
+  /// Returns Σ for the data's `precision`.
+  [[nodiscard]] DenseMatrix posterior(DenseMatrix precision) const;
+  /// Returns the prior's pull S⁻¹ c, which leaves the rate free.
+  [[nodiscard]] std::vector<double> pull(std::vector<double> coefficients) const;
   void linearise(const FitPoint& point, std::span<const Nuisance> nuisances, Step& step);
 
   Bases bases_;
-  std::vector<double> coefficients_, variances_;
+  std::vector<double> coefficients_;
+  DenseMatrix prior_precision_;  ///< S⁻¹.
   Summary summary_;
   DenseMatrix covariance_, gain_;
   std::vector<double> floors_;  ///< The least variance of each sum.

@@ -7,7 +7,6 @@
 #include "unsmear/dataset/corrupt_events.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/train/defaults.hpp"
-#include "unsmear/xsec/binned_bayes.hpp"
 #include "unsmear/xsec/omnifold/method.hpp"
 #include "unsmear/xsec/predictions.hpp"
 #include "unsmear/xsec/reco_agreement.hpp"
@@ -297,15 +296,8 @@ CrossSections XsecAnalysis::nominal() const {
       input_.spec, binning_, input_.samples.simulation, input_.predictions,
       [&](std::span<const double> rows) { return binning_.variables().of_truth(rows); });
   result.truth = known_truth(experiment_);
-  if (const auto iterations = input_.spec.bayes_iterations; iterations > 0 && profiled_.empty()) {
-    // Its error is the size of its bias where the data are just what the result predicts.
-    auto biases =
-        minus(unfold_binned(binning_, as_expected(experiment_, weights), iterations), yields);
-    for (double& bias : biases) bias = std::abs(bias);
-    result.cross_checks.push_back({"binned Bayes",
-                                   in_picobarns(unfold_binned(binning_, experiment_, iterations)),
-                                   in_picobarns(biases)});
-  }
+  if (input_.spec.bayes_iterations > 0 && profiled_.empty())
+    result.cross_checks.push_back(bayes_cross_check(yields));
 
   for (const auto& part : experiment_.observed) result.observed_events += sum_of(part.weights);
   for (const auto& part : experiment_.backgrounds) result.background_events += sum_of(part.weights);

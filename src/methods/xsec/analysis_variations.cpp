@@ -3,7 +3,9 @@
 #include <numbers>
 
 #include "unsmear/stats/arrays.hpp"
+#include "unsmear/stats/covariance.hpp"
 #include "unsmear/xsec/analysis.hpp"
+#include "unsmear/xsec/binned_bayes.hpp"
 #include "unsmear/xsec/omnifold/method.hpp"
 
 namespace unsmear {
@@ -16,6 +18,11 @@ constexpr double tilt = 0.3, distortion = 0.2;
 
 Random randoms_of(std::uint64_t seed, Variation::Kind kind) {
   return Random(seed).keyed(~static_cast<std::uint64_t>(kind));
+}
+
+BinValues distances(BinValues values, const BinValues& others) {
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::abs(values[i] - others[i]);
+  return values;
 }
 
 }  // namespace
@@ -169,12 +176,41 @@ Experiment XsecAnalysis::stressed(std::size_t index) const {
   return expected(std::move(factors));
 }
 
-/// The result's `truth` is what OmniFold finds where the data are just what the fit predicts.
-VariationResult XsecAnalysis::omnifold_cross_check() const {
+CrossSections::Alternative XsecAnalysis::bayes_cross_check(const BinValues& yields) const {
+  constexpr std::size_t replicas = 20;
+  const auto unfolded = [&](const Experiment& own) {
+    return in_picobarns(unfold_binned(binning_, own, input_.spec.bayes_iterations));
+  };
+  // It sees one reco variable, so a background that the others set apart makes it far noisier.
+  std::vector<BinValues> resampled(replicas);
+  for (std::size_t k = 0; k < replicas; ++k) {
+    const Random random = randoms_of(options_.seed, Variation::Kind::other_method).keyed(k);
+    resampled[k] = unfolded(with_data_resampled(
+        with_simulation_resampled(experiment_, random.keyed(0)), random.keyed(1)));
+  }
+  const auto expected = unfolded(as_expected(experiment_, method_->nominal().weights));
+  return {"binned Bayes", unfolded(experiment_), distances(expected, in_picobarns(yields)),
+          errors_of(covariance_of(resampled))};
+}
+
+CrossSections::Alternative XsecAnalysis::other_method_cross_check() const {
+  const Monitor quiet{.cancelled = options_.monitor.cancelled};
+  if (fit_ == nullptr) {
+    const FitMethod fit(bases(), experiment_, {}, quiet);
+    auto covariance = fit.covariance(Fluctuation::data);
+    covariance += fit.covariance(Fluctuation::simulation);
+    return {.name = "the fit",
+            .values = tested(experiment_, fit.nominal()).values,
+            .errors = in_picobarns(errors_of(fit.covariance(Fluctuation::prior))),
+            .noise = in_picobarns(errors_of(covariance))};
+  }
   const OmnifoldMethod other(bases(), experiment_, {input_.spec.omnifold_iterations, options_.seed},
-                             {.cancelled = options_.monitor.cancelled});
+                             quiet);
   const auto own = as_expected(experiment_, method_->nominal().weights);
-  return {tested(experiment_, other.nominal()).values, tested(own, other.near(own)).values};
+  const auto expected = tested(own, other.near(own));
+  return {.name = "OmniFold",
+          .values = tested(experiment_, other.nominal()).values,
+          .errors = distances(expected.values, tested(experiment_, method_->nominal()).values)};
 }
 
 VariationResult XsecAnalysis::run(const Variation& variation) const {
@@ -228,8 +264,10 @@ VariationResult XsecAnalysis::run(const Variation& variation) const {
       return test(stressed(variation.index));
     case pseudo_experiment:
       return test(with_noise_of(distorted(random.keyed(0)), experiment_.observed, random.keyed(1)));
-    case omnifold:
-      return omnifold_cross_check();
+    case other_method: {
+      auto other = other_method_cross_check();
+      return {.values = other.values, .cross_check = std::move(other)};
+    }
   }
   return {};
 }

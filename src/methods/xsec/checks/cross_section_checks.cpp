@@ -65,8 +65,11 @@ Check stress_check(const CrossSections& result, const CrossSections::Alternative
 
 Check cross_check(const CrossSections& result, const CrossSections::Alternative& other,
                   BinValues errors) {
-  for (std::size_t i = 0; i < errors.size(); ++i)
-    errors[i] = std::hypot(errors[i], other.errors[i]);
+  // Where two methods see the same events, the noisier one's variance bounds their difference's.
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    const double noise = other.noise.empty() ? 0 : other.noise[i];
+    errors[i] = std::hypot(std::max(errors[i], noise), other.errors[i]);
+  }
   const auto bins = static_cast<double>(errors.size());
   const auto gap = [&](std::size_t i) { return other.values[i] - result.values[i]; };
   const auto chance = [&](std::size_t i) {
@@ -84,8 +87,8 @@ Check cross_check(const CrossSections& result, const CrossSections::Alternative&
                                100 * gap(worst) / result.fitted[worst],
                                100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
           .advice =
-              "few iterations leave a cross-check near the simulation, so see whether more "
-              "close the gap",
+              "few iterations leave a result near the simulation, most of all at sharp peaks and "
+              "edges, so see whether more close the gap",
           .deviation = {gap(worst) / result.fitted[worst]},
           .unit = "%",
           .p_value = std::min(chance(worst), 1.0),
@@ -122,11 +125,17 @@ void judge(CrossSections& result) {
   }
   // Systematic variations would move a test's result and its reference alike.
   const auto errors = errors_of(result.covariance(CrossSections::Source::Kind::method));
-  if (std::ranges::count(result.sources, "data", &CrossSections::Source::name) == 0) {
-    checks.push_back({.kind = "uncertainties",
-                      .finding = "without replicas there is no statistical uncertainty",
-                      .is_possible = false});
+  const auto lacks = [&](const char* source) {
+    return std::ranges::count(result.sources, source, &CrossSections::Source::name) == 0;
+  };
+  const auto withhold = [&](const char* finding) {
+    checks.push_back({.kind = "uncertainties", .finding = finding, .is_possible = false});
+  };
+  if (lacks("data")) {
+    withhold("without replicas there is no statistical uncertainty");
   } else {
+    if (lacks("prior"))
+      withhold("without uncertainties.priors the total lacks what the data leave open");
     for (const auto& stress : result.stresses)
       checks.push_back(stress_check(result, stress, errors));
     if (!result.coverage.empty()) checks.push_back(coverage_check(result));

@@ -227,9 +227,8 @@ Json cross_sections_json(const CrossSections& result) {
                                       {"truth", closure.truth},
                                       {"errors", errors_of(closure.covariance)}};
   }
-  for (const auto& [name, values, own] : result.cross_checks) {
-    json["cross_checks"][name] = {{"values", values}, {"errors", own}};
-  }
+  for (const auto& own : result.cross_checks)
+    json["cross_checks"][own.name] = {{"values", own.values}, {"errors", own.errors}};
   for (const auto& stress : result.stresses) json["stress_biases"][stress.name] = stress.values;
   json["coverage"] = or_null(result.coverage);
   json["events"] = {{"observed", result.observed_events},

@@ -102,6 +102,7 @@ struct CrossSections {
     std::string name;
     BinValues values;
     BinValues errors;  ///< A cross-check's own, which the result does not share.
+    BinValues noise;   ///< Its statistical errors, where they may exceed the result's.
   };
 
   std::vector<Observable> observables;

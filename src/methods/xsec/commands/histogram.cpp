@@ -273,6 +273,12 @@ std::string histogram(const HistogramOptions& options, const Monitor& monitor) {
     throw InputError(
         "'{}' has no weight_data_replicas; give the weights.h5 of an xsec with replicas", files[0]);
   }
+  if (std::ranges::count(sources.sampled, "prior") + std::ranges::count(options.without, "prior") ==
+      0) {
+    monitor.warn(formatted(
+        "'{}' has no weight_prior_replicas, so the total leaves out what the data leave open",
+        files[0]));
+  }
   WeightSums sums(reader, sources, binning.size());
   fill_sums(sums, reader, binning, options, monitor);
   warn_of_thin_bins(sums, monitor);

@@ -242,6 +242,13 @@ EventSample SampleReader::read_unnamed(SampleSpec spec, const Monitor& monitor) 
 
   if (const std::set keys(events->reco.keys.begin(), events->reco.keys.end());
       keys.size() < events->reco.keys.size()) {
+    // So few independent events leave no covariance to speak of.
+    if (keys.size() < std::min<std::size_t>(100, events->reco.keys.size() / 10)) {
+      throw InputError(
+          "its {} selected rows have only {} ids; id needs columns that together identify an "
+          "event, such as [\"run\", \"event\"]",
+          events->reco.keys.size(), keys.size());
+    }
     monitor.warn(formatted("{} selected rows have only {} ids; rows of one id fluctuate together",
                            events->reco.keys.size(), keys.size()));
   }

@@ -34,7 +34,9 @@ void check_cross_section_folder(const std::filesystem::path& folder,
                                 const std::vector<std::filesystem::path>& inputs,
                                 const CrossSectionSpec& spec);
 
-inline auto fields(CrossSections::Alternative& a) { return std::tie(a.name, a.values, a.errors); }
+inline auto fields(CrossSections::Alternative& a) {
+  return std::tie(a.name, a.values, a.errors, a.noise);
+}
 /// These are the members that `XsecAnalysis::nominal` sets.
 inline auto fields(CrossSections& a) {
   return std::tie(a.observables, a.luminosity, a.values, a.fitted, a.prediction, a.truth,
@@ -43,7 +45,7 @@ inline auto fields(CrossSections& a) {
 }
 inline auto fields(VariationResult& a) {
   return std::tie(a.values, a.truth, a.is_converged, a.weights, a.event_weights, a.covariances,
-                  a.gap_covariances);
+                  a.gap_covariances, a.cross_check);
 }
 inline auto fields(XsecRecord& a) {
   return std::tie(a.card, a.seed, a.nominal, a.facts, a.warnings, a.model, a.corrections,

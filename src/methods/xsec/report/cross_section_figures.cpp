@@ -217,9 +217,9 @@ Figure cross_check_figure(const CrossSections& result, const Observable& observa
   Figure figure = figure_of("cross-check", "Cross-checks", observable);
   std::vector series{
       band(observable, 1, over(observable, errors_without_systematics(result), result.values))};
-  for (const auto& [name, values, errors] : result.cross_checks) {
-    series.push_back(steps(observable, over(observable, values, result.values),
-                           source_inks.at(series.size()), name));
+  for (const auto& own : result.cross_checks) {
+    series.push_back(steps(observable, over(observable, own.values, result.values),
+                           source_inks.at(series.size()), own.name));
   }
   figure.main = around(1, figure.x, "Over the measurement", std::move(series));
   return figure;

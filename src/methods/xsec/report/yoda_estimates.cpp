@@ -5,6 +5,7 @@
 #include <YODA/WriterYODA.h>
 
 #include <memory>
+#include <numeric>
 #include <sstream>
 
 #include "unsmear/base/json.hpp"
@@ -39,6 +40,19 @@ std::vector<YODA::Estimate> estimates_of(const CrossSections& result,
   return estimates;
 }
 
+/// Adds the covariance of the bins from `first` on, which have these edges.
+void add_yoda_covariance(const DenseMatrix& total, std::size_t first,
+                         const std::vector<double>& edges, const std::string& path,
+                         YodaObjects& objects) {
+  auto covariance = std::make_unique<YODA::Estimate2D>(edges, edges, path + "-covariance");
+  // Bin 0 is the underflow.
+  for (std::size_t i = 1; i < edges.size(); ++i) {
+    for (std::size_t j = 1; j < edges.size(); ++j)
+      covariance->bin(i, j).setVal(total(first + i - 1, first + j - 1));
+  }
+  objects.push_back(std::move(covariance));
+}
+
 void add_yoda_spectra(const CrossSections& result, const std::string& folder,
                       YodaObjects& objects) {
   const auto total = result.of_densities(result.covariance());
@@ -46,22 +60,22 @@ void add_yoda_spectra(const CrossSections& result, const std::string& folder,
     for (std::size_t k = 0; const auto& panel : observable.panels()) {
       const auto path = folder + observable.panel_name(k++);
       auto spectrum = std::make_unique<YODA::Estimate1D>(panel.edges, path);
-      auto covariance =
-          std::make_unique<YODA::Estimate2D>(panel.edges, panel.edges, path + "-covariance");
-      const auto estimates = estimates_of(result, panel);
-      // Bin 0 is the underflow.
-      for (std::size_t i = 0; i < estimates.size(); ++i) {
-        spectrum->bin(i + 1) = estimates[i];
-        for (std::size_t j = 0; j < estimates.size(); ++j)
-          covariance->bin(i + 1, j + 1).setVal(total(panel.first + i, panel.first + j));
-      }
+      for (std::size_t bin = 1; const auto& estimate : estimates_of(result, panel))
+        spectrum->bin(bin++) = estimate;
       spectrum->setAnnotation("Expression", quoted_annotation(panel.expression));
       spectrum->setAnnotation("Unit", quoted_annotation(panel.density_unit()));
       if (!panel.slices.empty())
         spectrum->setAnnotation("Slice", quoted_annotation(panel.slice_name()));
       objects.push_back(std::move(spectrum));
-      objects.push_back(std::move(covariance));
+      add_yoda_covariance(total, panel.first, panel.edges, path, objects);
     }
+    if (observable.slices.empty()) continue;
+    // The bins of all slices go by their numbers.
+    std::vector<double> numbers(observable.bins() + 1);
+    std::iota(numbers.begin(), numbers.end(), 0);
+    add_yoda_covariance(total, observable.first, numbers,
+                        folder + observable.name + (observable.is_normalised ? "-normalised" : ""),
+                        objects);
   }
 }
 
