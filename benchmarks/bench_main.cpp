@@ -11,7 +11,7 @@
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/config/card.hpp"
 #include "unsmear/kernels/elementwise.hpp"
-#include "unsmear/train/fit.hpp"
+#include "unsmear/train/device.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 

@@ -50,7 +50,8 @@ function(unsmear_layer name)
 endfunction()
 
 # Compiles some sources of the layer NAME as a group of their own, with another OPTIMISATION. An
-# option on a single source would take that out of its unity group.
+# option on a single source would take that out of its unity group. The group takes the layer's
+# includes, its definitions and the libraries linked so far, but not its compile options.
 function(unsmear_compile_apart name optimisation)
   set(layer unsmear_${name})
   get_target_property(sources ${layer} SOURCES)

@@ -5,7 +5,7 @@
 
 #include "arrays.hpp"
 #include "text.hpp"
-#include "unsmear/config/tables.hpp"
+#include "unsmear/config/memory_card.hpp"
 
 namespace unsmear::python {
 

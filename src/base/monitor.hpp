@@ -51,6 +51,7 @@ inline Monitor speaking_of(const std::string& name, Monitor monitor) {
 
 inline Monitor without_notes(Monitor monitor) {
   monitor.note = Monitor().note;
+  monitor.wrote = Monitor().wrote;
   return monitor;
 }
 

@@ -10,6 +10,7 @@
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/input_file.hpp"
 #include "unsmear/base/json.hpp"
+#include "unsmear/config/memory_card.hpp"
 
 namespace unsmear {
 namespace {

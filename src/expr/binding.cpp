@@ -11,6 +11,7 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/expr/definitions.hpp"
 #include "unsmear/expr/functions.hpp"
+#include "unsmear/expr/units.hpp"
 
 namespace unsmear {
 namespace {

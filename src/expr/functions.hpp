@@ -54,20 +54,6 @@ Function::Gives gives_of(const Expression& e);
 /// Returns whether its items come from a comparison, a bit test, or from `and`, `or` or `not`.
 bool is_condition(const Expression& e);
 
-/// The power of GeV in a value: the power of c that it gains when all particles are scaled by c.
-struct Dimension {
-  double power = 0;       ///< NaN where it is not known.
-  bool is_mixed = false;  ///< It joins terms of different powers, as pt(a) + 2 does.
-};
-
-/// Returns the expression's dimension. `power_of` gives 1 for the name of particles, 0 for plain
-/// numbers, and NaN if it cannot tell.
-Dimension dimension(const Expression& e, const std::function<double(const std::string&)>& power_of);
-
-/// Returns whether the argument of a call or a comparison is a value in its own right, whose unit
-/// does not pass to the result.
-bool stands_apart(const Expression& parent, std::size_t argument);
-
 /// Throws InputError unless the column's items are numbers (width 1) or four-vectors (width 4).
 void require_width(const Column& column, std::size_t width);
 

@@ -9,7 +9,7 @@
 #include "unsmear/kernels/layers.hpp"
 #include "unsmear/kernels/packed_mlp.hpp"
 #include "unsmear/nn/accelerator.hpp"
-#include "unsmear/nn/parameter_blocks.hpp"
+#include "unsmear/nn/weight_spread.hpp"
 
 // Trained networks, on arrays that hold one row for each event. They are immutable
 // and safe to call from many threads. A row's result does not depend on the other rows.

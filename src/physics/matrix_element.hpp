@@ -55,6 +55,7 @@ class MatrixElement {
 /// widths and no mixing, and
 ///   L = −(y_t/√2) [cos α t̄t + (2/3) i sin α t̄γ₅t] H.
 /// The outgoing particles are t, H and the light quark. The parameter `alpha` is in radians.
+/// Defined in thj.cpp.
 const unsmear_plugin& thj_matrix_element();
 
 /// Spells a reaction in PDG codes, as in "2 5 > 6 25 1", with "?" for one that is not known.

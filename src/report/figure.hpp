@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/base/loss_curve.hpp"
 #include "unsmear/report/plot_text.hpp"
 
 namespace unsmear {
@@ -94,8 +93,5 @@ std::vector<double> bin_centres(const std::vector<double>& edges);
 /// Finds a corner of the panel where a legend covers no data, raising the top of the y axis until
 /// there is one. `size` and the result, the legend's upper left corner, are shares of the frame.
 PlotPoint place_legend(const PlotAxis& x, PlotPanel& panel, PlotPoint size);
-
-/// Plots a training's losses against the step. Those that are not finite are left out.
-Figure loss_figure(const TrainingRecord& record);
 
 }  // namespace unsmear

@@ -11,10 +11,10 @@ class TStyle;
 
 namespace unsmear {
 
-/// Sets the fonts, ticks and colour scale that `paint` relies on.
+/// Sets the fonts, ticks and colour scale that `paint` relies on. Defined in paint.cpp.
 void set_plot_style(TStyle& style);
 
-/// Puts a figure on an empty, square canvas, which then owns its parts.
+/// Puts a figure on an empty, square canvas, which then owns its parts. Defined in paint.cpp.
 void paint(Figure figure, TPad& canvas);
 
 struct DrawnFigure {

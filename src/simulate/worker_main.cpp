@@ -6,12 +6,13 @@
 
 #include <csignal>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <system_error>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/simulate/child_process.hpp"
 #include "unsmear/simulate/simulator.hpp"
-#include "unsmear/simulate/workers.hpp"
 
 namespace unsmear {
 namespace {

@@ -6,13 +6,10 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
-#include <regex>
 #include <set>
 
-#include "unsmear/base/errors.hpp"
 #include "unsmear/base/random.hpp"
 #include "unsmear/base/threads.hpp"
-#include "unsmear/gpu/gpu.hpp"
 #include "unsmear/train/trainer.hpp"
 
 namespace unsmear {
@@ -120,19 +117,6 @@ void cool_down_flow(Fit& fit, const FlowLayout& layout, std::span<const float> p
   const auto best = std::ranges::min(fit.losses, {}, [](const auto& at) { return at.validation; });
   if (cooled.losses.back().validation < best.validation + luck) {
     fit.parameters = std::move(cooled.parameters);
-  }
-}
-
-std::unique_ptr<Accelerator> open_device(const std::string& device) {
-  if (device == "cpu") return nullptr;
-  std::smatch parts;
-  if (!std::regex_match(device, parts, std::regex("cuda(?::(0|[1-9][0-9]?))?"))) {
-    throw InputError("the device '{}' is unknown; choose cpu, cuda or cuda:N", device);
-  }
-  try {
-    return gpu::open(parts[1].matched ? std::stoi(parts[1]) : 0);
-  } catch (const std::runtime_error& cause) {
-    throw InputError("the device '{}' is absent: {}; use --device cpu", device, cause.what());
   }
 }
 

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,10 +11,9 @@
 #include "unsmear/base/loss_curve.hpp"
 #include "unsmear/base/monitor.hpp"
 #include "unsmear/base/tensor_file.hpp"
-#include "unsmear/nn/accelerator.hpp"
 #include "unsmear/nn/encoders/encoder.hpp"
 #include "unsmear/nn/flow_layout.hpp"
-#include "unsmear/nn/parameter_blocks.hpp"
+#include "unsmear/nn/weight_spread.hpp"
 
 // Training on arrays in memory, with one row for each event. No LibTorch type appears here.
 
@@ -93,10 +91,6 @@ struct Candidates {
 /// `weights` has one entry for each set.
 Fit fit_choice(const MlpLayout& layout, const Candidates& candidates,
                std::span<const double> weights, const FitOptions& options);
-
-/// Returns what evaluates trained networks on "cuda" or "cuda:N", and null for "cpu". Throws
-/// InputError unless this build and this machine have the device.
-std::unique_ptr<Accelerator> open_device(const std::string& device);
 
 /// Sets the number of threads of LibTorch and of all other OpenMP loops; 0 means `default_threads`.
 void use_threads(int threads);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "unsmear/nn/parameter_blocks.hpp"
+#include "unsmear/nn/weight_spread.hpp"
 #include "unsmear/train/matrix_stack.hpp"
 
 namespace unsmear {

@@ -2,7 +2,7 @@
 
 #include "support/scratch.hpp"
 #include "unsmear/base/four_vector.hpp"
-#include "unsmear/physics/integrator.hpp"
+#include "unsmear/physics/vegas.hpp"
 
 namespace unsmear::test {
 namespace {

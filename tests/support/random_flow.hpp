@@ -5,7 +5,7 @@
 
 #include "unsmear/base/random.hpp"
 #include "unsmear/nn/flow_layout.hpp"
-#include "unsmear/nn/parameter_blocks.hpp"
+#include "unsmear/nn/weight_spread.hpp"
 
 namespace unsmear::test {
 

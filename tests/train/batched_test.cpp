@@ -6,6 +6,7 @@
 
 #include "support/random_flow.hpp"
 #include "unsmear/train/defaults.hpp"
+#include "unsmear/train/device.hpp"
 #include "unsmear/train/fit.hpp"
 #include "unsmear/train/gaussian_weights.hpp"
 #include "unsmear/train/optimiser.hpp"

@@ -9,6 +9,7 @@
 #include "unsmear/train/batches.hpp"
 #include "unsmear/train/defaults.hpp"
 #include "unsmear/train/density_ratio.hpp"
+#include "unsmear/train/device.hpp"
 #include "unsmear/train/fit.hpp"
 #include "unsmear/train/optimiser.hpp"
 #include "unsmear/train/tensor_networks.hpp"

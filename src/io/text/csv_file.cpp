@@ -158,7 +158,7 @@ class CsvFile final : public EventFile {
            std::ranges::count(cell, header_.delimiter) + 1 >= std::ssize(header_.names);
   }
 
-  CsvHeader header_;
+  CsvHeader header_;  ///< It must be declared before `rows_`, which refers to it.
   CsvRows rows_;
   std::vector<std::size_t> cells_;  ///< For each column of the schema, its place in a row.
   std::size_t used_ = 0;            ///< Rows of the present block.

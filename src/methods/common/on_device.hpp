@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "unsmear/common/options.hpp"
+#include "unsmear/train/device.hpp"
 #include "unsmear/train/fit.hpp"
 
 namespace unsmear {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -33,7 +34,7 @@ struct ObjectSource {
   double sign = 1;
   double rapidity = 0, cos_phi = 1, sin_phi = 0, log_pt = 0;  ///< These describe the anchor.
   Interval log_pt_range = whole_line;                         ///< The object's allowed range.
-  double eta_max = 0;                                         ///< The limit on its |η|.
+  double eta_max = NAN;                                       ///< The limit on its |η|.
   /// The anchor, the node, the sum of the partners, and the last partner.
   std::array<FourVector, guesses - 2> references{};
 

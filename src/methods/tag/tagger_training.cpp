@@ -9,6 +9,7 @@
 #include "unsmear/base/setting.hpp"
 #include "unsmear/tag/checks/tagger_checks.hpp"
 #include "unsmear/tag/decorrelation.hpp"
+#include "unsmear/tag/lambda_search.hpp"
 #include "unsmear/tag/planing.hpp"
 #include "unsmear/tag/scoring.hpp"
 #include "unsmear/tag/training_settings.hpp"

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "unsmear/train/defaults.hpp"
-#include "unsmear/unfold/closure_sample.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/training_set.hpp"
+#include "unsmear/unfold/unfold_for_closure.hpp"
 
 namespace unsmear {
 namespace {

@@ -11,7 +11,7 @@
 #include "unsmear/nn/encoders/set_encoder.hpp"
 #include "unsmear/tag/decorrelation.hpp"
 #include "unsmear/train/batches.hpp"
-#include "unsmear/train/fit.hpp"
+#include "unsmear/train/device.hpp"
 
 namespace unsmear::test {
 namespace {

@@ -7,7 +7,7 @@
 #include "unsmear/base/random.hpp"
 #include "unsmear/stats/check.hpp"
 #include "unsmear/tag/checks/tagger_checks.hpp"
-#include "unsmear/tag/training_settings.hpp"
+#include "unsmear/tag/lambda_search.hpp"
 
 namespace unsmear::test {
 namespace {

@@ -15,6 +15,7 @@
 #include "unsmear/tag/commands.hpp"
 #include "unsmear/tag/evaluation.hpp"
 #include "unsmear/tag/labelled_events.hpp"
+#include "unsmear/tag/lambda_search.hpp"
 #include "unsmear/tag/report/tagger_report.hpp"
 #include "unsmear/tag/scoring.hpp"
 #include "unsmear/tag/tagger_training.hpp"

@@ -140,18 +140,21 @@ struct Validation {
 /// another model's validation with the same events, observables and slices, whose bins it takes.
 Validation validate(const UnfoldedSample& sample, const Validation* like = nullptr);
 
-/// Sets the checks, their outcomes and the verdict, from the statistics and the rules.
+/// Sets the checks, their outcomes and the verdict, from the statistics and `verdict_rules`.
+/// Defined in verdict.cpp.
 void judge(Validation& validation);
 
 /// The keys are those of docs/report.md. Names are as given, and so may not be valid UTF-8.
+/// Defined in report/validation_json.cpp.
 Json validation_json(const Validation& validation);
 
 /// Returns the joint distributions of up to four pairs of observables: the three most strongly
 /// correlated in truth, featured ones first, and the one whose correlation the unfolding misses
-/// most.
+/// most. Defined in correlations.cpp.
 std::vector<ObservablePair> informative_pairs(const UnfoldedSample& sample, WeightedRows rows,
                                               const std::vector<std::size_t>& featured);
 
+/// Defined in correlations.cpp.
 TruthAgainstPosterior truth_against_posterior(const UnfoldedSample& sample, WeightedRows rows,
                                               std::size_t observable);
 

@@ -8,11 +8,11 @@
 #include "unsmear/dataset/fingerprints.hpp"
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/event/sample_cuts.hpp"
-#include "unsmear/unfold/closure_sample.hpp"
 #include "unsmear/unfold/method.hpp"
 #include "unsmear/unfold/report/unfolding_report.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/training_set.hpp"
+#include "unsmear/unfold/unfold_for_closure.hpp"
 
 namespace unsmear {
 namespace {

@@ -19,14 +19,13 @@ struct ClosureTest {
 UnfoldedSample unfold_for_closure(const Model& model, const Dataset& events,
                                   const ClosureTest& test, const FitOptions& options);
 
-/// Gives each example event its posterior by approximate Bayesian computation: the truths of the
-/// `simulated` events that are nearest at reco level. That needs no network, but is only a rough
-/// guide where events are sparse.
+/// Gives each example event its ABC posterior among `simulated`.
 void add_abc_posteriors(const ClosureTest& test, const Dataset& simulated, UnfoldedSample& sample);
 
 /// Trains a classifier to tell (truth, reco) from (sample, reco), and sets the `classifier` and the
 /// `sample_scores` of `result`, unless the events are too few. `samples` has a truth row for each
 /// event, and `flags` are those of the sampling. It uses the result's `evening`.
+/// Defined in two_sample_test.cpp.
 void add_two_sample_test(const Model& model, const Dataset& events, std::span<const double> samples,
                          std::span<const std::uint8_t> flags, FitOptions options,
                          UnfoldedSample& result);
