@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "unsmear/reweight/surprises.hpp"
 #include "unsmear/stats/covariance.hpp"
 
 namespace unsmear {
@@ -147,7 +146,7 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
              std::size_t nuisances)
     : basis_(truth),
       variances_(truth.size() + nuisances, 1),
-      surprises_(variances_.size(), variances_.size()) {
+      ripples_{{variances_.size(), variances_.size()}} {
   const auto& weights = comparison.simulation.weights;
   const BinIndices &true_bins = comparison.truth->bin_indices,
                    &seen_bins = comparison.simulation.reco->bin_indices;
@@ -185,14 +184,14 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
 }
 
 DenseMatrix Prior::covariance() const {
-  auto all = surprises_;
+  auto all = ripples_.shown;
   for (std::size_t k = 0; k < all.rows; ++k) all(k, k) += variances_[k];
   return all;
 }
 
 std::vector<double> Prior::variances() const {
   auto all = variances_;
-  for (std::size_t k = 0; k < all.size(); ++k) all[k] += surprises_(k, k);
+  for (std::size_t k = 0; k < all.size(); ++k) all[k] += ripples_.shown(k, k);
   return all;
 }
 
@@ -212,16 +211,22 @@ void Prior::adapt(const Evidence& evidence) {
   for (std::size_t k = basis_.first_bin(); k < basis_.first_bin() + bins_.size(); ++k)
     variances_[k] = std::lerp(before[k], variances_[k], share);
 
+  auto ripples = find_ripples(evidence);
+  for (std::size_t i = 0; i < ripples.shown.values.size(); ++i)
+    ripples.shown.values[i] = std::lerp(ripples_.shown.values[i], ripples.shown.values[i], share);
+  ripples_ = std::move(ripples);
+}
+
+Ripples Prior::find_ripples(const Evidence& evidence) const {
   // A new peak's terms were placed where the data have an excess, so they would always seem to
   // explain it. It may as well be the crest of a ripple.
-  auto without_peaks = variances_;
+  auto variances = variances_;
   for (const auto& group : basis_.groups()) {
-    if (group.kind == Basis::Group::Kind::peak && group.spread == 0) without_peaks[group.first] *= 1e-6;
+    const bool is_new_peak = group.kind == Basis::Group::Kind::peak && group.spread == 0;
+    if (is_new_peak) variances[group.first] *= 1e-6;
   }
-  const auto posterior = evidence.posterior_covariance(without_peaks);
-  const auto found = surprise_covariance(basis_, posterior, product(posterior, evidence.linear), without_peaks);
-  for (std::size_t i = 0; i < found.values.size(); ++i)
-    surprises_.values[i] = std::lerp(surprises_.values[i], found.values[i], share);
+  const auto posterior = evidence.posterior_covariance(variances);
+  return Ripples::of(basis_, posterior, product(posterior, evidence.linear), variances);
 }
 
 void Prior::adapt_groups(const Evidence& evidence) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "unsmear/reweight/comparison.hpp"
+#include "unsmear/reweight/ripples.hpp"
 
 namespace unsmear {
 
@@ -28,6 +29,8 @@ class Prior {
   /// Returns the coefficients' covariance, and its diagonal.
   [[nodiscard]] DenseMatrix covariance() const;
   [[nodiscard]] std::vector<double> variances() const;
+  /// Returns the covariance of further changes, which only the uncertainty allows for.
+  [[nodiscard]] const DenseMatrix& possible() const { return ripples_.possible; }
 
   /// Widens the poles' priors to hold these coefficients.
   void allow_poles(std::span<const double> coefficients);
@@ -45,12 +48,13 @@ class Prior {
 
   void adapt_groups(const Evidence& evidence);
   void adapt_bins(const Evidence& evidence);
+  [[nodiscard]] Ripples find_ripples(const Evidence& evidence) const;
 
   const Basis& basis_;
   std::vector<Bin> bins_;
   std::vector<double> factors_;    ///< The factor on each group's typical width.
   std::vector<double> variances_;  ///< Those of the groups and the bins.
-  DenseMatrix surprises_;          ///< What `surprise_covariance` adds to them.
+  Ripples ripples_;
   bool is_adapted_ = false;
 };
 

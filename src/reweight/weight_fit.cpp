@@ -195,6 +195,9 @@ WeightFit::WeightFit(const Bases& bases, const Comparison& comparison,
         minus(residuals_, product(step.here.value().derivatives, minus(coefficients_, before)));
     summary_.is_converged = dot(change, slope) < (length < short_step ? modest_step : small_step);
   }
+  auto pulls = product(prior_precision_, product(step.prior.value().possible(), prior_precision_));
+  pulls += prior_precision_;
+  pull_root_ = Cholesky(std::move(pulls)).factor();
   summary_.significance = significance_of(step.evidence, step.first_variances);
 
   // With the filter applied only once, a step of `refit` never overshoots.
@@ -250,7 +253,7 @@ std::vector<double> WeightFit::shift_of(std::size_t nuisance) const {
 
 DenseMatrix WeightFit::open() const {
   const std::size_t terms = bases_.truth.size(), sums = floors_.size();
-  const auto of_prior = product(response_.actual(covariance_), Cholesky(prior_precision_).factor());
+  const auto of_prior = product(response_.actual(covariance_), pull_root_);
   DenseMatrix roots(covariance_.rows, terms + sums);
   for (std::size_t i = 0; i < roots.rows; ++i) {
     for (std::size_t k = 0; k < terms; ++k) roots(i, k) = of_prior(i, k);

@@ -78,6 +78,8 @@ class WeightFit {
   Bases bases_;
   std::vector<double> coefficients_;
   DenseMatrix prior_precision_;  ///< S⁻¹.
+  /// The fit misses Σ S⁻¹ c of a true c. This is a root of the covariance of S⁻¹ c.
+  DenseMatrix pull_root_;
   Summary summary_;
   DenseMatrix covariance_, gain_;
   std::vector<double> floors_;  ///< The least variance of each sum.

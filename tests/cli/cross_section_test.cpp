@@ -301,6 +301,7 @@ TEST_F(Smeared, XsecFindsMissesInAnotherFileAndCrossSectionsInTheProvenance) {
                  "the efficiency needs them");
   expect_refused("xsec xsec.toml -o no --set backgrounds.b.files=reco.h5",
                  "give cross_section_pb or events");
+  expect_refused("xsec xsec.toml -o no --set simulation.id=seen", "have only 1 ids");
   expect_refused("xsec xsec.toml -o no --set 'simulation.weight=log(x)'", "the weight of row");
   expect_refused("xsec xsec.toml -o no --set systematics.a.up.simulaton.reweight=2",
                  "did you mean 'simulation'");

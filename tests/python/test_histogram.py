@@ -12,7 +12,8 @@ def unbinned(events=2000, replicas=40, seed=1):
     x, y = random.random((2, random.poisson(events)))
     weight = np.full(x.size, 0.01)
     noise = 1 + random.normal(size=(x.size, replicas))
-    return {"x": x, "y": y, "weight": weight, "weight_data_replicas": weight[:, None] * noise}
+    table = {"x": x, "y": y, "weight": weight, "weight_data_replicas": weight[:, None] * noise}
+    return table | {"weight_prior_replicas": np.c_[weight, weight]}
 
 
 def histogram(columns, *arguments, **keywords):
@@ -38,6 +39,7 @@ def test_values_and_covariances_are_those_of_numpy():
         "data": np.cov(
             [sums(own).ravel() for own in table["weight_data_replicas"].T], rowvar=False
         ),
+        "prior": np.zeros((6, 6)),
         "jet_scale": (square("weight_jet_scale_up") + square("weight_jet_scale_down")) / 2,
         "tune": square("weight_tune_up"),
     }
@@ -85,6 +87,8 @@ def test_says_what_cannot_be_trusted():
             histogram(table, *arguments, **keywords)
     with pytest.raises(TypeError, match="edges"):
         histogram(table, "x", 10)
+    del table["weight_prior_replicas"]
+    assert "no weight_prior_replicas" in histogram(table, "x", EDGES).warnings[0]
     del table["weight_data_replicas"]
     with pytest.raises(unsmear.InputError, match="no weight_data_replicas"):
         histogram(table, "x", EDGES)

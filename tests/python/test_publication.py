@@ -25,6 +25,7 @@ own = objects[path]
 print(json.dumps([
     list(own.xEdges()), [each.val() for each in own.bins()], own.annotation("Slice"),
     objects[path + "-covariance"].bin(2, 2).val(), own.bin(1).errDownUp("sys,sf_mu")[1],
+    objects[path.replace("-slice1", "") + "-covariance"].bin(5, 5).val(),
 ]))
 """
 
@@ -135,7 +136,8 @@ def test_every_format_holds_the_same_numbers(result, folder, normalised):
     path = "/REF/TEST_2027_I1/xy-slice1" + "-normalised" * normalised
     command = [sys.executable, "-c", READ_YODA, folder / "histograms.yoda", path]
     printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    edges, contents, name, variance, shift = json.loads(printed)
+    edges, contents, name, variance, shift, in_all_slices = json.loads(printed)
+    assert in_all_slices == variance
     assert (edges, name) == (OWN_EDGES[1], "0.7 <= abs(y) < 2")
     assert_allclose([*contents, variance], [*values, errors[1] ** 2], rtol=1e-6)
     assert shift / values[0] == pytest.approx(0 if normalised else 1 / 1.05 - 1, abs=0.003)

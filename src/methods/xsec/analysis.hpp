@@ -76,10 +76,8 @@ class XsecAnalysis {
   [[nodiscard]] VariationResult replica(const Variation& variation) const;
   [[nodiscard]] VariationResult member(const VariationSpec& variation) const;
   [[nodiscard]] VariationResult varied(const MeasuredSamples& samples, double luminosity) const;
-  // An iterative cross-check's own error is its bias where the data are just what the result
-  // predicts. The fit's is its `prior`.
   [[nodiscard]] CrossSections::Alternative bayes_cross_check(const BinValues& yields) const;
-  [[nodiscard]] CrossSections::Alternative other_method_cross_check() const;
+  [[nodiscard]] VariationResult omnifold_cross_check() const;
   /// Returns an experiment whose data are just what the result predicts, if its truth is multiplied
   /// by these factors.
   [[nodiscard]] Experiment expected(SimulatedWeights factors) const;

@@ -20,11 +20,6 @@ Random randoms_of(std::uint64_t seed, Variation::Kind kind) {
   return Random(seed).keyed(~static_cast<std::uint64_t>(kind));
 }
 
-BinValues distances(BinValues values, const BinValues& others) {
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::abs(values[i] - others[i]);
-  return values;
-}
-
 }  // namespace
 
 BinValues XsecAnalysis::known_truth(const Experiment& experiment) const {
@@ -184,33 +179,23 @@ CrossSections::Alternative XsecAnalysis::bayes_cross_check(const BinValues& yiel
   // It sees one reco variable, so a background that the others set apart makes it far noisier.
   std::vector<BinValues> resampled(replicas);
   for (std::size_t k = 0; k < replicas; ++k) {
-    const Random random = randoms_of(options_.seed, Variation::Kind::other_method).keyed(k);
+    const Random random = randoms_of(options_.seed, Variation::Kind::omnifold).keyed(k);
     resampled[k] = unfolded(with_data_resampled(
         with_simulation_resampled(experiment_, random.keyed(0)), random.keyed(1)));
   }
-  const auto expected = unfolded(as_expected(experiment_, method_->nominal().weights));
-  return {"binned Bayes", unfolded(experiment_), distances(expected, in_picobarns(yields)),
-          errors_of(covariance_of(resampled))};
+  // Its error is the size of its bias where the data are just what the result predicts.
+  auto biases =
+      minus(unfolded(as_expected(experiment_, method_->nominal().weights)), in_picobarns(yields));
+  for (double& bias : biases) bias = std::abs(bias);
+  return {"binned Bayes", unfolded(experiment_), biases, errors_of(covariance_of(resampled))};
 }
 
-CrossSections::Alternative XsecAnalysis::other_method_cross_check() const {
-  const Monitor quiet{.cancelled = options_.monitor.cancelled};
-  if (fit_ == nullptr) {
-    const FitMethod fit(bases(), experiment_, {}, quiet);
-    auto covariance = fit.covariance(Fluctuation::data);
-    covariance += fit.covariance(Fluctuation::simulation);
-    return {.name = "the fit",
-            .values = tested(experiment_, fit.nominal()).values,
-            .errors = in_picobarns(errors_of(fit.covariance(Fluctuation::prior))),
-            .noise = in_picobarns(errors_of(covariance))};
-  }
+/// The result's `truth` is what OmniFold finds where the data are just what the fit predicts.
+VariationResult XsecAnalysis::omnifold_cross_check() const {
   const OmnifoldMethod other(bases(), experiment_, {input_.spec.omnifold_iterations, options_.seed},
-                             quiet);
+                             {.cancelled = options_.monitor.cancelled});
   const auto own = as_expected(experiment_, method_->nominal().weights);
-  const auto expected = tested(own, other.near(own));
-  return {.name = "OmniFold",
-          .values = tested(experiment_, other.nominal()).values,
-          .errors = distances(expected.values, tested(experiment_, method_->nominal()).values)};
+  return {tested(experiment_, other.nominal()).values, tested(own, other.near(own)).values};
 }
 
 VariationResult XsecAnalysis::run(const Variation& variation) const {
@@ -264,10 +249,8 @@ VariationResult XsecAnalysis::run(const Variation& variation) const {
       return test(stressed(variation.index));
     case pseudo_experiment:
       return test(with_noise_of(distorted(random.keyed(0)), experiment_.observed, random.keyed(1)));
-    case other_method: {
-      auto other = other_method_cross_check();
-      return {.values = other.values, .cross_check = std::move(other)};
-    }
+    case omnifold:
+      return omnifold_cross_check();
   }
   return {};
 }

@@ -57,7 +57,12 @@ class Combiner {
            bias(stress)});
       ++i;
     }
-    for (const auto& run : of(Kind::other_method)) into_.cross_checks.push_back(run.cross_check);
+    // Its error is the size of its bias where the data are just what the result predicts.
+    for (const auto& run : of(Kind::omnifold)) {
+      auto biases = minus(run.truth, into_.values);
+      for (double& bias : biases) bias = std::abs(bias);
+      into_.cross_checks.push_back({"OmniFold", run.values, biases});
+    }
   }
 
   /// The simulation does not fluctuate in these, so their intervals are those of the data and the
@@ -147,8 +152,8 @@ class Combiner {
 
 std::vector<Variation> planned_variations(const CrossSectionSpec& spec) {
   // A cross-check knows nothing of the detector that the fit has found.
-  const bool has_other_method = spec.omnifold_iterations > 0 && spec.adapt &&
-                                std::ranges::none_of(spec.systematics, &SystematicSpec::profile);
+  const bool has_omnifold = spec.omnifold_iterations > 0 && spec.is_fitted() &&
+                            std::ranges::none_of(spec.systematics, &SystematicSpec::profile);
   const std::pair<Kind, std::size_t> counts[] = {
       {Kind::nominal, 1},
       {Kind::data_replica, spec.replicas},
@@ -162,7 +167,7 @@ std::vector<Variation> planned_variations(const CrossSectionSpec& spec) {
                                                  : spec.closure_replicas + 1},
       {Kind::stress, spec.stress ? 2 * spec.observables.size() + spec.stresses.size() : 0},
       {Kind::pseudo_experiment, spec.pseudo_experiments},
-      {Kind::other_method, has_other_method ? 1 : 0}};
+      {Kind::omnifold, has_omnifold ? 1 : 0}};
   std::vector<Variation> variations;
   for (const auto& [kind, count] : counts) {
     for (std::size_t index = 0; index < count; ++index) variations.push_back({kind, index});

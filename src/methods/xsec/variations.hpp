@@ -21,7 +21,7 @@ struct Variation {
     closure,     ///< The simulation's halves, then any replicas of them.
     stress,      ///< Each observable tilted up and down, then the card's.
     pseudo_experiment,
-    other_method,  ///< OmniFold as a cross-check of the fit, or the fit as one of OmniFold.
+    omnifold,
   };
 
   Kind kind = Kind::nominal;
@@ -42,8 +42,6 @@ struct VariationResult {
   std::vector<DenseMatrix> covariances;
   /// The covariances of `values` − `truth`, from chance and from the prior.
   std::vector<DenseMatrix> gap_covariances;
-
-  CrossSections::Alternative cross_check;  ///< Only `other_method` gives one.
 };
 
 /// Returns the variations that the card asks for, in the order of their kinds.

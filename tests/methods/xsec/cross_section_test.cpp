@@ -85,6 +85,8 @@ TEST(CrossSectionCard, RefusesSourcesThatWouldBeWrong) {
   expect_xsec_refused(
       source(R"("profile": true,)", "up", "w") + R"(, "method": {"name": "omnifold"})",
       "profile needs method.name");
+  expect_xsec_refused(source(R"("profile": true,)", "up", "w") + R"(, "method": {"adapt": false})",
+                      "method.adapt = true");
   expect_xsec_refused(R"("method": {"iterations": 3})", "the fit has none");
 }
 

@@ -430,10 +430,10 @@ TEST(Problems, AHarderTailIsFollowedAndJudgedByTheLastWeights) {
 
 TEST(Problems, OmnifoldIsAMethodWithoutAFlow) {
   auto toy = other_correlation(0.5);
-  toy.simulated = toy.observed = 8000;
+  toy.simulated = toy.observed = 12'000;
   auto input = toy.input(Random(10));
   input.spec.method = UnfoldingMethod::omnifold;
-  input.spec.replicas = input.spec.priors = 15;
+  input.spec.replicas = input.spec.priors = 30;
   input.spec.trainings = input.spec.closure_replicas = input.spec.pseudo_experiments = 0;
   const XsecAnalysis analysis(input, {.threads = 1});
   EXPECT_FALSE(analysis.flow());

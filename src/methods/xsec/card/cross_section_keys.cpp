@@ -323,8 +323,7 @@ const KeyTable<CrossSectionSpec>& check_keys() {
           Key("bayes_iterations", &Own::bayes_iterations, takes::count(0, max_repeats),
               "Of the cross-check by binned Bayesian unfolding."),
           Key("omnifold_iterations", &Own::omnifold_iterations, takes::count(0, max_repeats),
-              "Of the cross-check by OmniFold. Where that is the method, the fit checks it unless "
-              "this is 0."),
+              "Of the cross-check by OmniFold."),
       }};
   return table;
 }

@@ -87,8 +87,8 @@ Check cross_check(const CrossSections& result, const CrossSections::Alternative&
                                100 * gap(worst) / result.fitted[worst],
                                100 * errors[worst] / result.fitted[worst], result.bin_name(worst)),
           .advice =
-              "few iterations leave a result near the simulation, most of all at sharp peaks and "
-              "edges, so see whether more close the gap",
+              "few iterations leave a cross-check near the simulation, so see whether more "
+              "close the gap",
           .deviation = {gap(worst) / result.fitted[worst]},
           .unit = "%",
           .p_value = std::min(chance(worst), 1.0),

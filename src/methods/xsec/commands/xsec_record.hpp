@@ -45,7 +45,7 @@ inline auto fields(CrossSections& a) {
 }
 inline auto fields(VariationResult& a) {
   return std::tie(a.values, a.truth, a.is_converged, a.weights, a.event_weights, a.covariances,
-                  a.gap_covariances, a.cross_check);
+                  a.gap_covariances);
 }
 inline auto fields(XsecRecord& a) {
   return std::tie(a.card, a.seed, a.nominal, a.facts, a.warnings, a.model, a.corrections,

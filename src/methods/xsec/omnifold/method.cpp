@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/stats/arrays.hpp"
+#include "unsmear/xsec/fit_method.hpp"
 
 namespace unsmear {
 namespace {
@@ -143,8 +144,17 @@ std::vector<double> OmnifoldMethod::replica(Fluctuation fluctuation, Random rand
                                             std::size_t index) const {
   const Random random = randoms.keyed(index);
   if (fluctuation == Fluctuation::prior) {
-    if (!prior_) prior_.emplace(omnifold_, own_weights(experiment_));
-    return with_factors(experiment_, prior_->replica(random)).generated;
+    if (!prior_) {
+      // Iterations smear an edge that has moved by less than the resolution, and show no sign of
+      // it. The fit regularises in another way, so the distance between the two is open as well.
+      to_fit_ = minus(FitMethod(bases_, experiment_, {}, quiet_).nominal().weights.generated,
+                      nominal_.weights.generated);
+      prior_.emplace(omnifold_, own_weights(experiment_));
+    }
+    auto weights = with_factors(experiment_, prior_->replica(random)).generated;
+    const double share = random.keyed(2).normal();
+    for (std::size_t e = 0; e < weights.size(); ++e) weights[e] += share * to_fit_[e];
+    return weights;
   }
   return near(fluctuation == Fluctuation::data ? with_data_resampled(experiment_, random)
                                                : with_simulation_resampled(experiment_, random))

@@ -27,6 +27,7 @@ class OmnifoldMethod final : public ReweightingMethod {
   Omnifold omnifold_;
   Solution nominal_;
   mutable std::optional<OmnifoldPrior> prior_;  ///< Made when it is first needed.
+  mutable std::vector<double> to_fit_;          ///< The fit's weights less the nominal ones.
 };
 
 }  // namespace unsmear

@@ -1,0 +1,121 @@
+#include <numbers>
+
+#include "support/scratch.hpp"
+#include "support/solved_problem.hpp"
+#include "support/toy_spectrum.hpp"
+#include "unsmear/stats/arrays.hpp"
+#include "unsmear/stats/covariance.hpp"
+
+// Changes that the detector hardly resolves, and the uncertainties that must cover them.
+
+namespace unsmear::test {
+namespace {
+
+/// Returns the p-value of the truth in several experiments together, by Fisher's method.
+double joint_p_value(const ToyProblem& toy, int experiments) {
+  const auto answer = toy.answer(5e5);
+  double chi2 = 0;
+  for (int k = 0; k < experiments; ++k)
+    chi2 -= 2 * std::log(Solved(toy.input(Random(41).keyed(k))).p_value(answer));
+  return chi2_p_value(chi2, 2 * experiments);
+}
+
+/// Draws from a density on (−1, 1) that stays below 1.
+double thinned(Random& random, const auto& density) {
+  while (true) {
+    const double x = 2 * random.uniform() - 1;
+    if (random.uniform() < density(x)) return x;
+  }
+}
+
+/// Returns a result with few replicas, whose only further runs are the cross-checks.
+CrossSections cross_checked(XsecInput input) {
+  input.spec.replicas = input.spec.priors = 20;
+  input.spec.trainings = input.spec.closure_replicas = input.spec.pseudo_experiments = 0;
+  input.spec.stress = false;
+  return measured(XsecAnalysis(input, {.threads = 1}), input.spec);
+}
+
+TEST(WeakDirections, AnAsymmetryWhoseSignIsOftenMistakenIsCovered) {
+  const ToyProblem toy{
+      {"c"},
+      [](Random& random, bool is_data) {
+        const double c =
+            thinned(random, [=](double x) { return (1 + x * x + (is_data ? x : 0)) / 3; });
+        const double seen = random.uniform() < 0.4 ? -c : c;
+        return ToyProblem::Event{{c}, {seen + 0.02 * random.normal()}, random.uniform() < 0.8};
+      },
+      {BinnedObservable{"c_", "c", even_edges(-1, 1, 8)}},
+      "c > -2",
+      20'000,
+      20'000};
+  EXPECT_GT(joint_p_value(toy, 5), 0.001);
+}
+
+TEST(WeakDirections, ASmearedModulationIsCovered) {
+  const ToyProblem toy{
+      {"x"},
+      [](Random& random, bool is_data) {
+        const double x = thinned(random, [=](double turn) {
+          return (1 + (is_data ? 0.4 : 0) * std::sin(2 * std::numbers::pi * turn)) / 1.4;
+        });
+        return ToyProblem::Event{
+            {x}, {std::remainder(x + 0.2 * random.normal(), 2)}, random.uniform() < 0.8};
+      },
+      {BinnedObservable{"x_", "x", even_edges(-1, 1, 8)}},
+      "x > -2",
+      20'000,
+      10'000};
+  EXPECT_GT(joint_p_value(toy, 5), 0.001);
+}
+
+TEST(WeakDirections, OmnifoldsErrorsGrowAtAMovedEndpoint) {
+  const ToyProblem toy{
+      {"x"},
+      [](Random& random, bool is_data) {
+        const double u = random.uniform();
+        const double x = random.uniform() < 0.05 ? 220 * u : (is_data ? 150 : 153) * std::sqrt(u);
+        return ToyProblem::Event{{x}, {x + 8 * random.normal()}, random.uniform() < 0.8};
+      },
+      {BinnedObservable{"x_", "x", even_edges(80, 200, 12)}},
+      "x > 20",
+      20'000,
+      20'000};
+  auto input = toy.input(Random(42));
+  input.spec.method = UnfoldingMethod::omnifold;
+  const auto result = cross_checked(input);
+  const auto gaps = minus(result.values, toy.answer(5e5)), errors = errors_of(result.covariance());
+  // These bins lie on either side of the endpoint.
+  for (const std::size_t bin : {7, 8}) EXPECT_LT(std::abs(gaps[bin]), 3.5 * errors[bin]) << bin;
+}
+
+TEST(WeakDirections, BinnedBayesHasTheNoiseOfACountWhereTheBinsAreResolved) {
+  const ToyProblem toy{{"x"},
+                       [](Random& random, bool) {
+                         const double x = random.uniform();
+                         return ToyProblem::Event{
+                             {x}, {x + 0.001 * random.normal()}, random.uniform() < 0.8};
+                       },
+                       {BinnedObservable{"x_", "x", even_edges(0, 1, 10)}},
+                       "x > -1",
+                       40'000,
+                       4000};
+  const auto result = cross_checked(toy.input(Random(43)));
+  // A bin has 320 selected events, which stand for 400.
+  const auto noise = std::span(result.cross_checks.at(0).noise).subspan(1);
+  EXPECT_NEAR(std::sqrt(dot(noise, noise) / 10), 400 / std::sqrt(320), 3.5);
+}
+
+TEST(WeakDirections, ATotalWithoutThePriorHasNoVerdict) {
+  auto toy = other_correlation(0.7);
+  toy.simulated = toy.observed = 6000;
+  auto input = toy.input(Random(44));
+  input.spec.replicas = 2;
+  input.spec.priors = input.spec.trainings = input.spec.pseudo_experiments = 0;
+  const auto verdict = measured(XsecAnalysis(input, {.threads = 1}), input.spec).verdict;
+  EXPECT_FALSE(verdict.passed);
+  EXPECT_THAT(verdict.summary, testing::HasSubstr("uncertainties.priors"));
+}
+
+}  // namespace
+}  // namespace unsmear::test
