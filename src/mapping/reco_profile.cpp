@@ -62,11 +62,12 @@ std::size_t RecoProfile::conditions() const {
   return (sums.size() - (joint ? joint->bins() : 0)) / bins;
 }
 
-void RecoProfile::add(std::span<const float> conditions, double weight) {
+void RecoProfile::add(std::span<const float> conditions, double weight, double gross) {
+  const double square = std::abs(weight) * std::max(std::abs(weight), gross);
   std::size_t first = 0;
   const auto fill = [&](std::size_t bin, std::size_t count) {
     sums[first + bin] += weight;
-    squares[first + bin] += weight * weight;
+    squares[first + bin] += square;
     first += count;
   };
   for (const float value : conditions) fill(profile_bin(value), bins);

@@ -48,7 +48,9 @@ struct RecoProfile {
   /// jointly.
   [[nodiscard]] RecoProfile blank() const { return RecoProfile(conditions(), joint); }
 
-  void add(std::span<const float> conditions, double weight);
+  /// `gross` is the sum of |w| over all rows that fluctuate together with this one, if there are
+  /// others.
+  void add(std::span<const float> conditions, double weight, double gross = 0);
   void add(const RecoProfile& other);
 
   struct Difference {

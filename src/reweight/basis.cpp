@@ -180,16 +180,9 @@ void Basis::add_curves() {
 
 void Basis::add_bins(const Sample& sample) {
   first_bin_ = size();
-  const std::size_t spectra = sample.bin_indices.size() / sample.weights.size();
-  std::vector<std::size_t> spectrum_of(1 + bins_);
-  for (std::size_t i = 0; i < sample.bin_indices.size(); ++i)
-    spectrum_of[sample.bin_indices[i]] = i % spectra;
-  for (std::size_t bin = 1; bin <= bins_; ++bin) {
-    add({.kind = Function::bin,
-         .name = "single bins",
-         .scale = sample.bin_scales.empty() ? 0 : sample.bin_scales[bin - 1],
-         .variable = spectrum_of[bin]});
-  }
+  std::ranges::copy(sample.bin_terms, bins_.begin());
+  for (const auto& bin : bins_)
+    add({.kind = Function::bin, .name = "single bins", .scale = bin.scale});
 }
 
 void Basis::add_joint(double events) {
@@ -351,7 +344,7 @@ void Basis::fill(const PlacedEvents& events, std::span<const std::size_t> rows,
   float* const scores = places + axes * lanes;
   std::fill_n(places, axes * lanes, off_all_knots);
   std::fill_n(batch, first_linear_ * lanes, 0.0F);
-  std::fill_n(batch + first_bin_ * lanes, bins_ * lanes, 0.0F);
+  std::fill_n(batch + first_bin_ * lanes, bins() * lanes, 0.0F);
   std::array<float, lanes> is_placed{};
   for (std::size_t lane = 0; lane < rows.size(); ++lane) {
     const float* own = &events.places[rows[lane] * width()];
@@ -379,7 +372,7 @@ void Basis::fill(const PlacedEvents& events, std::span<const std::size_t> rows,
       if (bin > 0) batch[(first_bin_ + bin - 1) * lanes + lane] = 1;
     }
   }
-  fill_joint(scores, fill_curves(places, scores, batch + first_linear_ * lanes) + bins_ * lanes);
+  fill_joint(scores, fill_curves(places, scores, batch + first_linear_ * lanes) + bins() * lanes);
   if (centres_.empty() && std::ranges::count(is_placed, 0.0F) == 0) return;
   for (std::size_t k = first_linear_; k < size(); ++k) {
     float* const row = batch + k * lanes;

@@ -15,6 +15,15 @@ namespace unsmear {
 /// from 1, and 0 stands for none.
 using BinIndices = std::vector<std::uint16_t>;
 
+/// One of those bins.
+struct BinTerm {
+  std::size_t spectrum = 0;
+  std::size_t slice = 0;  ///< That of a double-differential spectrum's second variable.
+  double scale = 0;       ///< The least width of its prior.
+  /// Its spectrum lies within a region that is a bin too, and whose rate is left to that.
+  bool is_in_region = false;
+};
+
 /// Events as a basis keeps them. Their functions' values are worked out where they are needed.
 struct PlacedEvents {
   std::size_t events = 0;
@@ -57,7 +66,7 @@ class Basis {
     std::string name;
     std::size_t first = 0, size = 1;
     double scale = 0, spread = 0;
-    std::size_t variable = 0;  ///< A peak's, slope's or curve's variable; a bin's spectrum.
+    std::size_t variable = 0;  ///< A peak's, slope's or curve's variable.
     double start = 0;          ///< The coefficients' first value in a fit.
     /// A bell's width never changes in just the form that its term has. So the `scale` of the terms
     /// for the rest grows with that change, whose coefficient this is. Other groups have 0.
@@ -68,7 +77,7 @@ class Basis {
     const Table& values;
     const BinIndices& bin_indices;
     std::span<const double> weights;
-    std::span<const double> bin_scales = {};  ///< The least width of each bin's prior, or none.
+    std::span<const BinTerm> bin_terms = {};  ///< One for each bin, unless they need no prior.
     std::span<const Peak> excesses = {};      ///< Where the data may have new peaks.
   };
 
@@ -87,7 +96,8 @@ class Basis {
   [[nodiscard]] std::size_t poles() const { return poles_; }
   [[nodiscard]] std::size_t first_linear() const { return first_linear_; }
   [[nodiscard]] std::size_t first_bin() const { return first_bin_; }
-  [[nodiscard]] std::size_t bins() const { return bins_; }
+  [[nodiscard]] std::size_t bins() const { return bins_.size(); }
+  [[nodiscard]] const std::vector<BinTerm>& bin_terms() const { return bins_; }
   /// Returns the length of a row of `PlacedEvents::places`.
   [[nodiscard]] std::size_t width() const { return axes_.all().size() + peaks_.size(); }
 
@@ -126,7 +136,8 @@ class Basis {
   std::vector<Group> groups_;
   /// For each axis, a row of heights at its knots for the score and then for each curve.
   std::vector<std::vector<float>> splines_;
-  std::size_t first_bin_ = 0, bins_, paired_ = 0;
+  std::vector<BinTerm> bins_;
+  std::size_t first_bin_ = 0, paired_ = 0;
   std::vector<float> whitening_, whitening_bias_, waves_, phases_, centres_;
   /// Some events that stand for the sample in `centres_`.
   PlacedEvents survey_;

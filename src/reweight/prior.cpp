@@ -177,7 +177,9 @@ Prior::Prior(const Basis& truth, const Comparison& comparison, std::span<const d
           std::hypot(min_core, group.scale, core_in_errors * bin_errors[bin - 1] * odds * odds);
       const double slab = std::pow(narrow_share * total / held[bin], 2);
       variance = std::min(core * core, 1.0);
-      bins_.push_back({variance, std::pow(std::min(slab, widest_slab), 2), group.variable});
+      bins_.push_back({variance, std::pow(std::min(slab, widest_slab), 2),
+                       truth.bin_terms()[bin - 1].spectrum});
+      held_.push_back(held[bin]);
     }
     std::fill_n(&variances_[group.first], group.size, variance);
   }
@@ -226,7 +228,7 @@ Ripples Prior::find_ripples(const Evidence& evidence) const {
     if (is_new_peak) variances[group.first] *= 1e-6;
   }
   const auto posterior = evidence.posterior_covariance(variances);
-  return Ripples::of(basis_, posterior, product(posterior, evidence.linear), variances);
+  return Ripples::of(basis_, held_, posterior, product(posterior, evidence.linear), variances);
 }
 
 void Prior::adapt_groups(const Evidence& evidence) {

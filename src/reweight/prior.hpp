@@ -52,6 +52,7 @@ class Prior {
 
   const Basis& basis_;
   std::vector<Bin> bins_;
+  std::vector<double> held_;       ///< The simulation's weight in each bin.
   std::vector<double> factors_;    ///< The factor on each group's typical width.
   std::vector<double> variances_;  ///< Those of the groups and the bins.
   Ripples ripples_;

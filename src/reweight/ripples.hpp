@@ -16,7 +16,8 @@ namespace unsmear {
 /// Both members are covariances of all the coefficients.
 struct Ripples {
   /// `covariance` and `means` are the posterior under independent priors with these `variances`.
-  static Ripples of(const Basis& truth, const DenseMatrix& covariance,
+  /// `held` is the weight of the events in each bin.
+  static Ripples of(const Basis& truth, std::span<const double> held, const DenseMatrix& covariance,
                     std::span<const double> means, std::span<const double> variances);
 
   /// The modes that the data show clearly. The prior gains this, so that the fit follows them.

@@ -96,12 +96,20 @@ FitBins::FitBins(std::span<const BinnedObservable> spectra, const Variables::Val
   }
   has_region_ = inside < wide_region * (inside + outside);
   has_copies_ = inside < tight_region * (inside + outside);
-  const auto own = scales_ = spills(widened_, truth.table, weights);
+  const auto scales = spills(widened_, truth.table, weights);
+  for (std::size_t i = 0; i < spectra.size(); ++i) {
+    const auto panels = widened_.observables()[1 + i].panels();
+    for (std::size_t slice = 0; slice < panels.size(); ++slice) {
+      for (std::size_t k = 1; k < panels[slice].edges.size(); ++k)
+        terms_.push_back({i, slice, scales[terms_.size()]});
+    }
+  }
   if (has_region_) {
     published_.emplace_back(0);
-    scales_.push_back(0);
+    terms_.push_back({spectra.size()});
   }
-  if (has_copies_) scales_.insert(scales_.end(), own.begin(), own.end());
+  for (std::size_t i = 0; has_copies_ && i < scales.size(); ++i)
+    terms_.push_back({spectra.size() + 1 + terms_[i].spectrum, terms_[i].slice, scales[i], true});
 }
 
 BinIndices FitBins::bin_indices(const Table& values,

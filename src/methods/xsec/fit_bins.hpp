@@ -19,12 +19,12 @@ class FitBins {
   FitBins(std::span<const BinnedObservable> spectra, const Variables::Values& truth,
           std::span<const double> weights);
 
-  [[nodiscard]] std::size_t size() const { return scales_.size(); }
+  [[nodiscard]] std::size_t size() const { return terms_.size(); }
 
-  /// Returns by how much each bin would change if a peak in or beside it had another width. No
+  /// A bin's `scale` is by how much it would change if a peak in or beside it had another width. No
   /// smooth weight can do that, so the bin's own prior must allow for it. It is 0 where the
   /// spectrum is smooth.
-  [[nodiscard]] const std::vector<double>& scales() const { return scales_; }
+  [[nodiscard]] const std::vector<BinTerm>& terms() const { return terms_; }
 
   /// Returns each event's bins. `values` are as for `Binning`.
   [[nodiscard]] BinIndices bin_indices(const Table& values,
@@ -36,7 +36,7 @@ class FitBins {
  private:
   std::vector<std::optional<std::size_t>> published_;
   Binning widened_;
-  std::vector<double> scales_;
+  std::vector<BinTerm> terms_;
   bool has_region_, has_copies_;
 };
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <unordered_map>
 
 #include "unsmear/base/normal.hpp"
 #include "unsmear/mapping/reco_profile.hpp"
@@ -106,6 +107,14 @@ void InputRows::add(WeightedInputs more, std::span<const std::uint64_t> more_key
   }
 }
 
+std::vector<double> InputRows::gross_weights() const {
+  std::unordered_map<std::uint64_t, double> sums;
+  for (std::size_t e = 0; e < keys.size(); ++e) sums[keys[e]] += std::abs(weights[e]);
+  std::vector<double> gross(keys.size());
+  for (std::size_t e = 0; e < keys.size(); ++e) gross[e] = sums[keys[e]];
+  return gross;
+}
+
 Adaptation adaptation_of(const WeightFit& fit, const Misfit& misfit) {
   const auto& summary = fit.summary();
   Adaptation adaptation{.convergence = {{}, summary.sums, summary.is_converged},
@@ -127,8 +136,9 @@ void compare_reco(const Coordinates& coordinates, const InputRows& data, const I
                   const InputRows& after, FitOptions options, Adaptation& into) {
   const auto profile = [width = coordinates.conditions.size()](const InputRows& own) {
     RecoProfile sums(width);
+    const auto gross = own.gross_weights();
     for (std::size_t e = 0; e < own.weights.size(); ++e)
-      sums.add({&own.inputs[e * width], width}, own.weights[e]);
+      sums.add({&own.inputs[e * width], width}, own.weights[e], gross[e]);
     return sums;
   };
   into.reco = compare_conditions(coordinates, profile(data), profile(before), profile(after));

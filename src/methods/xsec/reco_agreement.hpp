@@ -26,6 +26,9 @@ struct InputRows {
 
   /// Appends rows, with their weights times `factor`. Without keys, each is an event of its own.
   void add(WeightedInputs more, std::span<const std::uint64_t> more_keys = {}, double factor = 1);
+  /// Returns for each row the sum of |w| over the rows with its key. With |w| times that as its
+  /// variance, they count as if they all fell into one bin.
+  [[nodiscard]] std::vector<double> gross_weights() const;
   operator WeightedInputs() const { return {inputs, weights}; }
 };
 

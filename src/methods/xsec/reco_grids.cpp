@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <unordered_map>
 
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/parallel.hpp"
@@ -34,18 +33,15 @@ struct Tally {
 /// The tallies of the data and of the prediction.
 using GridCell = std::array<Tally, 2>;
 
-/// Returns each row's part in a sample whose weights add up to 1. Rows that share a key count as if
-/// they all fell into one cell.
+/// Returns each row's part in a sample whose weights add up to 1.
 std::vector<Tally> tallies_of(const InputRows& rows) {
   const double total = sum_of(rows.weights);
-  std::unordered_map<std::uint64_t, double> gross;
-  for (std::size_t e = 0; e < rows.keys.size(); ++e)
-    gross[rows.keys[e]] += std::abs(rows.weights[e]);
+  const auto gross = rows.gross_weights();
   std::vector<Tally> tallies;
   tallies.reserve(rows.keys.size());
   for (std::size_t e = 0; e < rows.keys.size(); ++e) {
     const double weight = rows.weights[e];
-    tallies.push_back({weight / total, std::abs(weight) * gross[rows.keys[e]] / (total * total)});
+    tallies.push_back({weight / total, std::abs(weight) * gross[e] / (total * total)});
   }
   return tallies;
 }

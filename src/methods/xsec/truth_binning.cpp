@@ -58,7 +58,7 @@ void TruthBinning::set_basis(const Variables::Values& truth, std::span<const dou
                              std::span<const Peak> excesses) {
   const FitBins& bins = fit_bins();
   basis_ = variables_.basis({truth.table, bins.bin_indices(truth.table, truth.is_fiducial), weights,
-                             bins.scales(), excesses},
+                             bins.terms(), excesses},
                             bins.size());
 }
 

@@ -397,6 +397,10 @@ TEST(Problems, RowsThatShareAKeyAreOneEvent) {
     EXPECT_NEAR(doubled.nominal.values[i], once.nominal.values[i], 0.3 * once.errors[i]);
     EXPECT_NEAR(doubled.errors[i] / once.errors[i], 1, 0.15);
   }
+  const auto reco_error = [](const Solved& own) {
+    return own.analysis.nominal().adaptation.reco.at(0).before.at(5).error;
+  };
+  EXPECT_NEAR(reco_error(doubled) / reco_error(once), 1, 0.05);
 }
 
 TEST(Problems, ManySumsDoNotBiasTheRateWhicheverSampleIsTheSmaller) {

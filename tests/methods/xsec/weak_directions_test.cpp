@@ -52,6 +52,54 @@ TEST(WeakDirections, AnAsymmetryWhoseSignIsOftenMistakenIsCovered) {
   EXPECT_GT(joint_p_value(toy, 5), 0.001);
 }
 
+// Each slice alone shows its asymmetry at only about 3σ.
+TEST(WeakDirections, AnAsymmetryThatChangesItsSignAcrossSlicesIsFollowed) {
+  const auto edges = even_edges(-1, 1, 8);
+  const ToyProblem toy{
+      {"c", "y"},
+      [](Random& random, bool is_data) {
+        const double y = random.uniform(), slope = is_data ? std::copysign(1, y - 0.5) : 0;
+        const double c = thinned(random, [=](double x) { return (1 + x * x + slope * x) / 3; });
+        const double seen = random.uniform() < 0.4 ? -c : c;
+        return ToyProblem::Event{
+            {c, y}, {seen + 0.02 * random.normal(), y}, random.uniform() < 0.8};
+      },
+      {BinnedObservable{
+          "c_", "c", {}, {}, {{"y", even_edges(0, 1, 4), {}, {edges, edges, edges, edges}}}}},
+      "c > -2",
+      20'000,
+      20'000};
+  std::vector<double> signs(33);
+  for (std::size_t i = 0; i < 32; ++i) signs[1 + i] = (i < 16) == (i % 8 < 4) ? 1 : -1;
+  constexpr int experiments = 4;
+  double chi2 = 0;
+  for (int k = 0; k < experiments; ++k) {
+    const Solved result(toy.input(Random(45).keyed(k)));
+    // The forward events outnumber the backward ones by 3/8 of all.
+    chi2 += std::pow(dot(signs, result.nominal.values) - 0.375 * toy.observed, 2) /
+            dot(signs, product(result.covariance, signs));
+  }
+  EXPECT_GT(chi2_p_value(chi2, experiments), 0.001);
+}
+
+TEST(WeakDirections, AWindowsErrorDoesNotDependOnTheBinsOfAnotherVariable) {
+  const auto error_with = [](std::vector<double> edges) {
+    const ToyProblem toy{
+        {"m", "a"},
+        [](Random& random, bool) {
+          const double m = 60 - 70 * std::log(random.uniform()), a = random.normal();
+          return ToyProblem::Event{
+              {m, a}, {m + 8 * random.normal(), a + 0.1 * random.normal()}, random.uniform() < 0.8};
+        },
+        {BinnedObservable{"a_", "a", std::move(edges)}},
+        "abs(m - 100) < 10",
+        10'000,
+        10'000};
+    return Solved(toy.input(Random(46))).errors[0];
+  };
+  EXPECT_NEAR(error_with({-10, 0, 10}) / error_with({-10, 10}), 1, 0.15);
+}
+
 TEST(WeakDirections, ASmearedModulationIsCovered) {
   const ToyProblem toy{
       {"x"},
@@ -111,10 +159,12 @@ TEST(WeakDirections, ATotalWithoutThePriorHasNoVerdict) {
   toy.simulated = toy.observed = 6000;
   auto input = toy.input(Random(44));
   input.spec.replicas = 2;
-  input.spec.priors = input.spec.trainings = input.spec.pseudo_experiments = 0;
-  const auto verdict = measured(XsecAnalysis(input, {.threads = 1}), input.spec).verdict;
-  EXPECT_FALSE(verdict.passed);
-  EXPECT_THAT(verdict.summary, testing::HasSubstr("uncertainties.priors"));
+  input.spec.priors = input.spec.trainings = 0;
+  input.spec.pseudo_experiments = 10;
+  const auto result = measured(XsecAnalysis(input, {.threads = 1}), input.spec);
+  EXPECT_THAT(result.checks, testing::Each(testing::Field(&Check::kind, testing::Ne("coverage"))));
+  EXPECT_THAT(result.verdict.summary, testing::StartsWith("No verdict"));
+  EXPECT_THAT(result.verdict.summary, testing::HasSubstr("uncertainties.priors"));
 }
 
 }  // namespace

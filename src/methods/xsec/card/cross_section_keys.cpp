@@ -174,7 +174,8 @@ const KeyTable<SampleEntry>& sample_keys() {
           SampleKey("id", &Entry::id, takes::texts(),
                     "Columns that identify an event, such as `[\"run\", \"event\"]`. They key its "
                     "replicas and samples, which then depend neither on the files' order nor on "
-                    "the analysis. Rows that share an id fluctuate together.")
+                    "the analysis. Rows that share an id fluctuate together. Fewer than 100 "
+                    "ids, with over ten rows each, are refused.")
               .by_default("`data.join`, or else the row's number"),
           signal({"truth_files", &Entry::truth_files, takes::texts(),
                   "The other files or trees, where the analysis joins its truth from such. A true "

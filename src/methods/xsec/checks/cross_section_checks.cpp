@@ -118,24 +118,26 @@ Check coverage_check(const CrossSections& result) {
 
 void judge(CrossSections& result) {
   auto& checks = result.checks = checks_of(result.adaptation);
+  const auto lacks = [&](const char* source) {
+    return std::ranges::count(result.sources, source, &CrossSections::Source::name) == 0;
+  };
   for (const auto& closure : result.closures) {
+    // One that has replicas takes the result's `prior`, and would fail for the want of it.
+    if (closure.replicas && lacks("prior")) continue;
     for (const auto& observable : result.observables) {
       checks.push_back(closure_check(closure, observable));
     }
   }
   // Systematic variations would move a test's result and its reference alike.
   const auto errors = errors_of(result.covariance(CrossSections::Source::Kind::method));
-  const auto lacks = [&](const char* source) {
-    return std::ranges::count(result.sources, source, &CrossSections::Source::name) == 0;
-  };
   const auto withhold = [&](const char* finding) {
     checks.push_back({.kind = "uncertainties", .finding = finding, .is_possible = false});
   };
   if (lacks("data")) {
     withhold("without replicas there is no statistical uncertainty");
+  } else if (lacks("prior")) {
+    withhold("uncertainties.priors is too low, so the total lacks what the data leave open");
   } else {
-    if (lacks("prior"))
-      withhold("without uncertainties.priors the total lacks what the data leave open");
     for (const auto& stress : result.stresses)
       checks.push_back(stress_check(result, stress, errors));
     if (!result.coverage.empty()) checks.push_back(coverage_check(result));

@@ -227,8 +227,10 @@ Json cross_sections_json(const CrossSections& result) {
                                       {"truth", closure.truth},
                                       {"errors", errors_of(closure.covariance)}};
   }
-  for (const auto& own : result.cross_checks)
+  for (const auto& own : result.cross_checks) {
     json["cross_checks"][own.name] = {{"values", own.values}, {"errors", own.errors}};
+    if (!own.noise.empty()) json["cross_checks"][own.name]["noise"] = own.noise;
+  }
   for (const auto& stress : result.stresses) json["stress_biases"][stress.name] = stress.values;
   json["coverage"] = or_null(result.coverage);
   json["events"] = {{"observed", result.observed_events},
