@@ -109,6 +109,32 @@ int hard_status(const Particle& particle) {
   return particle.statusAbs() == 21 ? -1 : 2;
 }
 
+/// Returns a particle of the hard process with the recoil of the radiation. One that comes straight
+/// from the collision is its last copy in the whole event. Its decay products take the one pure
+/// boost that leads there, as they do in Pythia before they radiate. Two boosts through the rest
+/// frame would also rotate them, by several GeV in a top's decay.
+Pythia8::Vec4 recoiled(const Particle& particle, const Pythia8::Pythia& pythia) {
+  const Particle* outermost = &particle;
+  while (pythia.process[outermost->mother1()].statusAbs() == 22)
+    outermost = &pythia.process[outermost->mother1()];
+  if (hard_status(particle) < 0) return particle.p();
+  for (int i = 1; i < pythia.event.size(); ++i) {
+    const Particle& copy = pythia.event[i];
+    if (copy.id() != outermost->id() || copy.statusAbs() != outermost->statusAbs() ||
+        (copy.p() - outermost->p()).pAbs() > 1e-6 * copy.e()) {
+      continue;
+    }
+    const auto last = pythia.event[copy.iBotCopyId()].p();
+    if (outermost == &particle) return last;
+    Pythia8::RotBstMatrix recoil;
+    recoil.bst(outermost->p(), last);
+    auto p = particle.p();
+    p.rotbst(recoil);
+    return p;
+  }
+  return {};
+}
+
 /// Pythia counts a vetoed event as lost cross section: each process has σ = σ₀ a / s, where a of s
 /// events were accepted, and its error includes the binomial term (s − a) / (a s). This undoes
 /// both. Processes with no accepted event yet enter by their share of the events.
@@ -136,7 +162,7 @@ std::string data_folder() {
 }
 
 std::vector<std::string> pythia_sources() {
-  std::vector<std::string> all{"process", "record.last"};
+  std::vector<std::string> all{"process", "record.last", "hard.recoiled"};
   for (const std::string list : {"hard", "stable", "record"}) {
     for (const char* field : {"", ".pid", ".charge", ".status", ".mother"}) {
       all.push_back(list + field);
@@ -292,6 +318,7 @@ std::string Generator::complaint() const {
 const std::vector<std::string>& Generator::sources() const { return state_->sources; }
 
 bool Generator::is_known_before_shower(const std::string& source) const {
+  if (source == "hard.recoiled") return false;
   return source == "process" || source == "hard" || source.starts_with("hard.") ||
          state_->is_drawn(source);
 }
@@ -328,6 +355,8 @@ Column Generator::column(const std::string& source) const {
     fill([&](const Particle& p) { return is_hard ? hard_status(p) : p.status(); });
   } else if (source.ends_with(".mother")) {
     fill([&](const Particle& p) { return p.mother1() > 0 ? record[p.mother1()].id() : 0; });
+  } else if (source.ends_with(".recoiled")) {
+    fill([&](const Particle& p) { return recoiled(p, pythia); });
   } else if (source.ends_with(".last")) {
     fill([&](const Particle& p) { return record[p.iBotCopyId()].p(); });
   } else {

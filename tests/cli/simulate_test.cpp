@@ -236,6 +236,38 @@ TEST_F(Simulate, DrawsHardEventsFromAMatrixElement) {
   expect_refused(zw + " -n 1 -o out.h5 --plugin lep.h5", "needs a card with [theory]");
 }
 
+// Pythia itself moves a top's decay products along with it, before they radiate.
+TEST_F(Simulate, ThePartonLevelRecoilsAsInPythiasRecord) {
+  succeed(card("tt_lj") +
+          " -n 20 -o out.h5 --threads 1 --set 'truth.tops=merge(record.last[record.pid == 6][0], "
+          "record.last[record.pid == -6][0])' --set 'truth.quark=record[record.pid == 5 and "
+          "record.mother == 6][:1]' --set 'truth.before=hard[hard.pid == 6]'");
+  const auto parton = column("out.h5", "parton"), tops = column("out.h5", "tops");
+  const auto quark = column("out.h5", "quark"), before = column("out.h5", "before");
+  std::vector<double> recoils;
+  for (std::size_t event = 0; event < parton.events(); ++event) {
+    const auto gap = [](const FourVector& a, const FourVector& b) {
+      return (a - b).momentum().norm();
+    };
+    for (const std::size_t top : {0, 1}) {
+      const auto w = particle(parton, event, 3 * top + 1) + particle(parton, event, 3 * top + 2);
+      EXPECT_LT(gap(w + particle(parton, event, 3 * top), particle(tops, event, top)), 0.01);
+      EXPECT_NEAR(w.mass(), 80, 50);
+    }
+    EXPECT_LT(gap(particle(parton, event, 0), particle(quark, event, 0)), 0.01);
+    recoils.push_back(gap(particle(tops, event, 0), particle(before, event, 0)));
+  }
+  EXPECT_GT(median(recoils), 10);
+
+  for (const auto& [name, jets] : {std::pair{"tt_ll", 2}, {"tt_had", 6}}) {
+    succeed(card(name) + " -n 5 -o out.h5 --threads 1");
+    for (std::size_t event = 0; event < 5; ++event) {
+      EXPECT_FALSE(particle(column("out.h5", "jets"), event, jets - 1).is_absent());
+      EXPECT_FALSE(particle(column("out.h5", "parton"), event, 5).is_absent());
+    }
+  }
+}
+
 TEST_F(Simulate, TheOtherCardsGiveTheirPhysics) {
   const auto median_mass = [&](const std::string& name, std::size_t first, std::size_t last) {
     succeed(card(name) + " -n 100 -o out.h5");
