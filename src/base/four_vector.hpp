@@ -59,6 +59,10 @@ struct FourVector {
     const double transverse_mass2 = std::max(mass * std::abs(mass) + px * px + py * py, 0.0);
     return on_shell({px, py, std::sqrt(transverse_mass2) * std::sinh(rapidity)}, mass);
   }
+  /// Returns a missing pT, as a massless particle without pz. Even one of 0 is not absent.
+  static FourVector transverse(double px, double py) {
+    return {std::max(std::hypot(px, py), 1e-9), px, py, 0};
+  }
   /// Writes E, px, py and pz to four consecutive numbers.
   void store(double* p) const {
     p[0] = e;

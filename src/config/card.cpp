@@ -65,7 +65,12 @@ Analysis read_card(const std::filesystem::path& path, std::span<const std::strin
 
 Analysis override_reading(const Analysis& analysis, std::span<const std::string> overrides,
                           const OpenKeys& open) {
-  const auto trained_part = [&](const Analysis& own) {
+  const auto trained_part = [&](Analysis own) {
+    for (auto* level : {&own.truth, &own.reco}) {
+      for (auto& object : *level) {
+        for (auto& attribute : object.attributes) attribute.text.clear();
+      }
+    }
     Json tables = analysis_json(own);
     for (const char* key :
          {"data", "define", "selection", "observables", "slices", "truth.*.from", "reco.*.from"})
@@ -81,7 +86,7 @@ Analysis override_reading(const Analysis& analysis, std::span<const std::string>
 void refuse_fixed_change(const OpenKeys& open) {
   throw InputError(
       "--set cannot change what the training has fixed; it takes data, define, selection, "
-      "{}, and the source of an existing object or parameter",
+      "{}, and the source of an existing object, attribute or parameter",
       open.listed);
 }
 

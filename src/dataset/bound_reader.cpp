@@ -33,9 +33,9 @@ Binder BoundReader::binder(double scale, std::span<const NamedExpression> defini
 
 void BoundReader::define(std::span<const ObjectSpec> objects) { binder_.define_objects(objects); }
 
-Expression BoundReader::bind_with(const Binder& binder, const std::string& where,
-                                  const std::string& text) {
-  auto expression = in_context(where, [&] { return binder.bind(text); });
+Expression BoundReader::read_for(const std::string& where,
+                                 const std::function<Expression()>& bind) {
+  auto expression = in_context(where, bind);
   collect_names(expression, columns_);
   draws_ = std::erase(columns_, random_column) > 0 || draws_;
   return expression;

@@ -33,11 +33,16 @@ class BoundReader {
 
   /// Binds an expression with particles in GeV. `where` names the setting in messages.
   Expression bind(const std::string& where, const std::string& text) {
-    return bind_with(binder_, where, text);
+    return read_for(where, [&] { return binder_.bind(text); });
+  }
+  /// Binds an attribute of the object that comes `from` this expression.
+  Expression bind_attribute(const std::string& where, const std::string& from,
+                            const std::string& text) {
+    return read_for(where, [&] { return binder_.bind_attribute(from, text); });
   }
   /// Binds an expression with particles in the files' own unit.
   Expression bind_as_stored(const std::string& where, const std::string& text) {
-    return bind_with(unscaled_, where, text);
+    return read_for(where, [&] { return unscaled_.bind(text); });
   }
   /// Binds as `bind_as_stored` does, but does not have the expression's columns read.
   [[nodiscard]] Expression bind_unscaled(const std::string& text) const {
@@ -54,7 +59,8 @@ class BoundReader {
   }
 
  private:
-  Expression bind_with(const Binder& binder, const std::string& where, const std::string& text);
+  /// Returns what `bind` gives, and has its columns read.
+  Expression read_for(const std::string& where, const std::function<Expression()>& bind);
   [[nodiscard]] Binder binder(double scale, std::span<const NamedExpression> definitions) const;
 
   std::unique_ptr<Reader> reader_;

@@ -7,6 +7,7 @@
 #include "unsmear/dataset/generator_record.hpp"
 #include "unsmear/dataset/input_checks.hpp"
 #include "unsmear/dataset/setup.hpp"
+#include "unsmear/expr/functions.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 namespace unsmear {
@@ -50,8 +51,15 @@ EventReader::EventReader(const Analysis& analysis, Levels levels, Weight weight,
   const auto bind_objects = [&](BoundReader& reader, Level level) {
     std::vector<Bound> all;
     all.reserve(analysis.objects(level).size());
-    for (const auto& object : analysis.objects(level))
+    for (const auto& object : analysis.objects(level)) {
       all.push_back(bind(reader, spelling(level), object.name, object.from));
+      for (const auto& [name, text] : object.attributes) {
+        const auto where = formatted("{}.{}.attributes.{}", spelling(level), object.name, name);
+        Bound& bound = all.emplace_back(attribute_name(object.name, name), where,
+                                        reader.bind_attribute(where, object.from, text));
+        collect_filter_inputs(bound.expression.arguments[1], bound.filter_inputs);
+      }
+    }
     return all;
   };
   if (levels != Levels::given) {
@@ -99,6 +107,7 @@ void EventReader::build(std::span<const Bound> objects, const BoundReader& reade
         in_context(reader.in_batch(where), [&] { return evaluate(expression, columns); });
     Column& column = into.columns[name];
     check_four_vectors(reader.in_batch(where), column);
+    if (is_missing_pt(expression)) check_missing_pt(reader.in_batch(where), column);
     // The NaN that a filter hid goes back in. An empty list has no room for it; `select` sees to
     // those.
     for (std::size_t event = 0; event < columns.events && !filter_inputs.empty(); ++event) {

@@ -73,6 +73,22 @@ void check_four_vectors(const std::string& where, const Column& column) {
   }
 }
 
+void check_missing_pt(const std::string& where, const Column& column) {
+  // So many vectors point into one half of the plane by chance once in 10¹².
+  constexpr std::size_t enough = 40;
+  std::size_t forwards = 0;
+  for (std::size_t item = 0; item < column.items(); ++item) {
+    const auto p = FourVector::load(&column.values[4 * item]);
+    if (p.px < 0 || std::abs(p.py) > 6.3) return;
+    forwards += p.px > 0 ? 1 : 0;
+  }
+  if (forwards < enough) return;
+  throw InputError(
+      "{}: its px is never negative, and its py looks like an angle; missing() takes px and py, as "
+      "in missing(pt * cos(phi), pt * sin(phi))",
+      where);
+}
+
 // No collider gives most particles a pT of several TeV.
 void check_unit(const Dataset& sample) {
   for (const auto* table : {&sample.given(), &sample.sampled()}) {

@@ -15,6 +15,9 @@ namespace unsmear {
 /// Throws InputError for an array in another order than (E, px, py, pz).
 void check_four_vectors(const std::string& where, const Column& column);
 
+/// Throws InputError for a missing pT that was made of its size and its azimuth.
+void check_missing_pt(const std::string& where, const Column& column);
+
 /// Throws InputError where the momenta are too large to be in GeV.
 void check_unit(const Dataset& sample);
 

@@ -99,6 +99,19 @@ PairDistance angular_distance(const Dataset& sample, const Indices& events, cons
   };
 }
 
+/// Returns Δφ² between a missing pT and the sum of what it measures.
+PairDistance azimuthal_distance(const Dataset& sample, const Indices& events,
+                                const Indices& partons, const Slot& given) {
+  std::vector<double> a, b;
+  for (const auto e : events) {
+    a.push_back(total_at(partons, sample.sampled()[e]).phi());
+    b.push_back(given.particle(sample.given()[e]).phi());
+  }
+  return [a = std::move(a), b = std::move(b)](std::size_t s, std::size_t g) {
+    return std::pow(wrap(a[s] - b[g]), 2);
+  };
+}
+
 /// Gives nothing where `measures` does not fit the object. The coordinates say why.
 PairDistance distance_to_counterpart(const Process& process, const Dataset& sample,
                                      const Indices& events, const ObjectSpec& object,
@@ -115,7 +128,8 @@ PairDistance distance_to_counterpart(const Process& process, const Dataset& samp
     if (std::ranges::count(object.measures, node.name) == 0) continue;
     for (const auto particle : node.particles) partons.push_back(process.offsets[particle]);
   }
-  return angular_distance(sample, events, partons, slot);
+  return (slot.is_transverse ? azimuthal_distance : angular_distance)(sample, events, partons,
+                                                                      slot);
 }
 
 /// Both measures for each event. They are NaN where they say nothing, as when one level is the same

@@ -92,9 +92,15 @@ Process::Process(const Analysis& analysis, const EventSchema& sampled, const Eve
     const auto& slot = given.slot(object.name);
     if (!slot.has_particles()) continue;
     const auto measures = analysis.counterparts(object);
+    if (slot.is_transverse && measures.size() > 1) {
+      for (const auto& name : measures) node_named(*this, name, given_table + "." + object.name);
+      missing_pts.push_back(slot.offset);
+      continue;
+    }
     if (slot.kind == Slot::Kind::particle && measures.size() > 1) {
       throw InputError(
-          "reco.{} is one particle, so it measures one thing; for a sum, name a resonance",
+          "reco.{} is one particle, so it measures one thing; for a sum, name a resonance, or "
+          "if it is a missing pT write missing(px, py)",
           object.name);
     }
     // A collection's objects go to the names in order, and the last name gets the rest.

@@ -30,6 +30,7 @@ struct Process {
 
   std::vector<Node> nodes;  ///< The sampled particles, then the resonances.
   Indices offsets;          ///< Where the particles lie in the sampled row.
+  Indices missing_pts;      ///< Offsets in the given row of those that measure several nodes.
   Indices roots;            ///< The nodes without a mother.
 };
 

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "unsmear/base/setting.hpp"
+#include "unsmear/expr/definitions.hpp"
+#include "unsmear/expr/functions.hpp"
 
 namespace unsmear {
 namespace {
@@ -32,7 +34,7 @@ Column with_attributes(const Slot& slot, const Batch& objects) {
   for (std::size_t item = 0; item < particles.items(); ++item)
     std::copy_n(&particles.values[4 * item], 4, &whole.values[slot.place(item) - slot.offset]);
   for (std::size_t a = 0; a < slot.attributes.size(); ++a) {
-    const Column& own = objects.columns.at(slot.name + "." + slot.attributes[a]);
+    const Column& own = objects.columns.at(attribute_name(slot.name, slot.attributes[a]));
     if (own.width != 1 || own.offsets != particles.offsets) {
       throw InputError("the attribute '{}' needs one number for each of '{}'", slot.attributes[a],
                        slot.name);
@@ -76,6 +78,8 @@ void Slot::put(std::span<const double> values, double* row) const {
           name, values.size(), width());
     }
     std::ranges::copy(values, row + offset);
+    if (is_transverse && particle(row).is_finite() && !particle(row).is_absent())
+      FourVector::transverse(values[1], values[2]).store(row + offset);
     return;
   }
   std::fill_n(row + offset, width(), 0.0);
@@ -100,16 +104,21 @@ void Slot::sort_by_pt(double* row) const {
   }
 }
 
-EventSchema EventSchema::fitting(std::span<const ObjectSpec> specs, const Batch& objects) {
+EventSchema EventSchema::fitting(const Analysis& analysis, std::span<const ObjectSpec> specs,
+                                 const Batch& objects) {
   EventSchema schema;
+  const ObjectBinder binder(analysis, specs);
   for (const auto& spec : specs) {
     const auto& column = objects.columns.at(spec.name);
+    std::vector<std::string> attributes;
+    std::ranges::transform(spec.attributes, std::back_inserter(attributes), &NamedExpression::name);
     if (column.width != 4) {
       schema.add(spec.name,
                  column.is_list() || column.width > 1 ? Slot::Kind::numbers : Slot::Kind::number,
                  column.event(0).size());
     } else if (!column.is_list()) {
-      schema.add(spec.name, Slot::Kind::particle, 1);
+      schema.add(spec.name, Slot::Kind::particle, 1, std::move(attributes),
+                 is_missing_pt(binder.sources()[schema.slots_.size()]));
     } else {
       std::size_t most = 1;
       for (std::size_t event = 0; event < objects.events; ++event) {
@@ -119,16 +128,17 @@ EventSchema EventSchema::fitting(std::span<const ObjectSpec> specs, const Batch&
         }
         most = std::max(most, present);
       }
-      schema.add(spec.name, Slot::Kind::collection, std::min(most, max_objects));
+      schema.add(spec.name, Slot::Kind::collection, std::min(most, max_objects),
+                 std::move(attributes));
     }
   }
   return schema;
 }
 
 void EventSchema::add(std::string name, Slot::Kind kind, std::size_t size,
-                      std::vector<std::string> attributes) {
-  const Slot& slot =
-      slots_.emplace_back(std::move(name), kind, size, width_, std::move(attributes));
+                      std::vector<std::string> attributes, bool is_transverse) {
+  const Slot& slot = slots_.emplace_back(std::move(name), kind, size, width_, std::move(attributes),
+                                         is_transverse);
   width_ += slot.width();
   const bool single = kind == Slot::Kind::particle || kind == Slot::Kind::number;
   if (size == 0 || (single && size != 1) || width_ > max_numbers) {
@@ -207,7 +217,7 @@ Batch EventSchema::unpack(std::span<const double> rows) const {
     };
     add_column(slot.name, slot.offset, slot.has_particles() ? 4 : 1);
     for (std::size_t a = 0; a < slot.attributes.size(); ++a)
-      add_column(slot.name + "." + slot.attributes[a], slot.attribute_place(0, a), 1);
+      add_column(attribute_name(slot.name, slot.attributes[a]), slot.attribute_place(0, a), 1);
   }
   return objects;
 }
@@ -234,6 +244,7 @@ Json EventSchema::store() const {
   for (const auto& slot : slots_) {
     all.push_back({{"name", slot.name}, {"type", spelling(slot.kind)}, {"size", slot.size}});
     if (!slot.attributes.empty()) all.back()["attributes"] = slot.attributes;
+    if (slot.is_transverse) all.back()["transverse"] = true;
   }
   return all;
 }
@@ -241,11 +252,15 @@ Json EventSchema::store() const {
 EventSchema EventSchema::restore(const Setting& json) {
   EventSchema schema;
   for (const auto& slot : json.list()) {
-    const auto attributes = slot.find("attributes");
+    const auto attributes = slot.find("attributes"), transverse = slot.find("transverse");
     schema.add(slot["name"].text(), slot["type"].choice<Slot::Kind>(),
                slot["size"].count(1, max_numbers),
-               attributes ? attributes->texts() : std::vector<std::string>());
-    require_sound(!attributes || schema.slots_.back().has_particles(), slot.path());
+               attributes ? attributes->texts() : std::vector<std::string>(),
+               transverse && transverse->flag());
+    const Slot& own = schema.slots_.back();
+    require_sound(
+        (!attributes || own.has_particles()) && (!transverse || own.kind == Slot::Kind::particle),
+        slot.path());
   }
   return schema;
 }

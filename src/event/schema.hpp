@@ -49,6 +49,8 @@ struct Slot {
   std::size_t size = 1;
   std::size_t offset = 0;
   std::vector<std::string> attributes;  ///< Further numbers of each particle, such as a b-tag.
+  /// The particle is a missing pT. Its pz is unknown, and is held as 0.
+  bool is_transverse = false;
 
   bool operator==(const Slot&) const = default;
 
@@ -92,11 +94,13 @@ class EventSchema {
   static constexpr std::size_t max_objects = 12;  ///< Longer collections lose their softest.
   static constexpr std::size_t max_numbers = 1024;
 
-  /// Returns the schema that holds these events' objects.
-  static EventSchema fitting(std::span<const ObjectSpec> specs, const Batch& objects);
+  /// Returns the schema that holds these events' objects. The `specs` may use the analysis's
+  /// definitions.
+  static EventSchema fitting(const Analysis& analysis, std::span<const ObjectSpec> specs,
+                             const Batch& objects);
 
   void add(std::string name, Slot::Kind kind, std::size_t size,
-           std::vector<std::string> attributes = {});
+           std::vector<std::string> attributes = {}, bool is_transverse = false);
 
   bool operator==(const EventSchema&) const = default;
 

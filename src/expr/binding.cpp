@@ -142,14 +142,29 @@ void Binder::define(const std::string& name, const std::string& text) {
 
 void Binder::define_objects(std::span<const ObjectSpec> objects) {
   const std::size_t visible = definitions_.size();
-  for (const auto& own : objects) definitions_.push_back({own.name, own.from, visible, true});
+  for (const auto& own : objects) {
+    definitions_.push_back({own.name, own.from, visible, true});
+    for (const auto& [name, text] : own.attributes)
+      definitions_.push_back({attribute_name(own.name, name), text, visible, true, own.from});
+  }
 }
 
-Expression Binder::bind(const std::string& text) const {
+Expression Binder::bind(const std::string& text) const { return bind_attribute("", text); }
+
+Expression Binder::bind_attribute(const std::string& from, const std::string& text) const {
   std::size_t budget = max_terms;
-  auto expression = bind_text(text, {definitions_.size(), in_gev_, 0, &budget});
+  auto expression = bind_definition({.text = text, .visible = definitions_.size(), .owner = from},
+                                    {0, in_gev_, 0, &budget});
   lend_padding(expression);
   return expression;
+}
+
+Expression Binder::bind_definition(const Definition& definition, Scope scope) const {
+  scope.visible = definition.visible;
+  auto expression = bind_text(definition.text, scope);
+  if (definition.owner.empty()) return expression;
+  return Expression::call(attribute_of,
+                          {bind_text(definition.owner, scope), std::move(expression)});
 }
 
 void Binder::lend_padding(Expression& parent) const {
@@ -181,9 +196,7 @@ Expression Binder::bind_text(const std::string& text, Scope scope) const {
 
 Expression Binder::bind_name(const std::string& name, Scope scope) const {
   for (std::size_t i = scope.visible; i-- > 0;) {
-    if (definitions_[i].name != name) continue;
-    scope.visible = definitions_[i].visible;
-    return bind_text(definitions_[i].text, scope);
+    if (definitions_[i].name == name) return bind_definition(definitions_[i], scope);
   }
   if (const auto* column = find_(name)) {
     return scaled(Expression::variable(column->name), holds_particles(*column) ? scope.scale : 1);
@@ -199,9 +212,7 @@ Expression Binder::bind_name(const std::string& name, Scope scope) const {
     return bind_text(particle->expression, scope);
   }
   for (const auto& later : std::span(definitions_).subspan(scope.visible)) {
-    if (!later.is_object || later.name != name) continue;
-    scope.visible = later.visible;
-    return bind_text(later.text, scope);
+    if (later.is_object && later.name == name) return bind_definition(later, scope);
   }
   if (name == "pi") return Expression::constant(std::numbers::pi);
 

@@ -46,10 +46,12 @@ class Binder {
   /// no truth columns.
   void define(const std::string& name, const std::string& text);
   /// Defines objects, which do not see each other. Earlier definitions may name them too, where the
-  /// file has no column of that name.
+  /// file has no column of that name. An attribute is OBJECT.ATTRIBUTE.
   void define_objects(std::span<const ObjectSpec> objects);
 
   [[nodiscard]] Expression bind(const std::string& text) const;
+  /// Returns an attribute of the object that comes `from` this expression.
+  [[nodiscard]] Expression bind_attribute(const std::string& from, const std::string& text) const;
 
  private:
   struct Definition {
@@ -57,6 +59,7 @@ class Binder {
     std::string text;
     std::size_t visible;
     bool is_object;
+    std::string owner;  ///< For an attribute, its object's expression.
   };
   struct Scope {
     std::size_t visible;  ///< How many of the definitions it sees.
@@ -66,6 +69,7 @@ class Binder {
   };
 
   [[nodiscard]] Expression bind_text(const std::string& text, Scope scope) const;
+  [[nodiscard]] Expression bind_definition(const Definition& definition, Scope scope) const;
   [[nodiscard]] Expression bind_name(const std::string& name, Scope scope) const;
   [[nodiscard]] Expression resolve(Expression expression, Scope scope) const;
   /// Gives each array that is named after padded particles, such as Jet_btag, their padding.

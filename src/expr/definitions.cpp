@@ -15,6 +15,12 @@ void count_terms(const Expression& expression, std::size_t level, std::size_t& t
   for (const auto& argument : expression.arguments) count_terms(argument, level + 1, terms);
 }
 
+/// Returns the name as a variable, which is a condition if its source is one.
+Expression marked(const std::string& name, const Expression& source) {
+  const auto variable = Expression::variable(name);
+  return is_condition(source) ? Expression::call(as_condition, {variable}) : variable;
+}
+
 }  // namespace
 
 Expression parse_source(const std::string& text) {
@@ -70,11 +76,12 @@ Expression ObjectBinder::in_columns(const std::string& text, std::size_t visible
 
 std::optional<Expression> ObjectBinder::object(const std::string& name) const {
   const auto own = std::ranges::find(objects_, name, &ObjectSpec::name);
-  if (own != objects_.end()) {
-    const auto variable = Expression::variable(name);
-    return is_condition(sources_[own - objects_.begin()])
-               ? Expression::call(as_condition, {variable})
-               : variable;
+  if (own != objects_.end()) return marked(name, sources_[own - objects_.begin()]);
+  for (const auto& owner : objects_) {
+    for (const auto& [attribute, text] : owner.attributes) {
+      if (attribute_name(owner.name, attribute) != name) continue;
+      return marked(name, in_columns(text, analysis_.definitions.size()));
+    }
   }
   const bool is_resonance =
       objects_.data() == analysis_.truth.data() &&

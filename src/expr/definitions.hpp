@@ -40,6 +40,8 @@ class ObjectBinder {
   /// Names that are no definition stay as they are. Throws InputError for a definition that needs
   /// more of the file than the objects hold.
   [[nodiscard]] Expression bind(const std::string& text) const;
+  /// Returns the objects' expressions in the file's columns.
+  [[nodiscard]] const std::vector<Expression>& sources() const { return sources_; }
 
  private:
   /// Returns the expression in the file's columns, with the first `visible` definitions written
@@ -50,7 +52,7 @@ class ObjectBinder {
 
   const Analysis& analysis_;
   std::span<const ObjectSpec> objects_;
-  std::vector<Expression> sources_;   ///< The objects' expressions in the file's columns.
+  std::vector<Expression> sources_;
   std::vector<std::string> columns_;  ///< The columns that the sources read.
 };
 

@@ -5,6 +5,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/expr/attributes.hpp"
 #include "unsmear/expr/expression.hpp"
 #include "unsmear/expr/functions.hpp"
 
@@ -64,18 +65,29 @@ std::optional<Value> list_entry(const Expression& e, const Batch& batch) {
   return entries;
 }
 
-Value value_of(const Expression& e, const Batch& batch) {
-  if (e.kind == Expression::Kind::number) return {{.values = std::vector(batch.events, e.number)}};
-  if (e.kind == Expression::Kind::name) return named_value(e.name, batch);
-  if (auto entries = list_entry(e, batch)) return std::move(*entries);
-
-  std::vector<Value> arguments;
-  arguments.reserve(e.arguments.size());
-  for (const auto& argument : e.arguments) arguments.push_back(value_of(argument, batch));
+Value applied(const Expression& e, std::span<const Value> arguments) {
   Value result = e.kind == Expression::Kind::comparison ? compare_chain(e.operators, arguments)
                                                         : call_function(e.name, arguments);
   result.is_condition = is_condition(e);
   return result;
+}
+
+Value value_of(const Expression& e, const Batch& batch) {
+  if (e.kind == Expression::Kind::number) return {{.values = std::vector(batch.events, e.number)}};
+  if (e.kind == Expression::Kind::name) return named_value(e.name, batch);
+  if (auto entries = list_entry(e, batch)) return std::move(*entries);
+  if (e.calls(attribute_of)) {
+    Value numbers = attribute_values(
+        e.arguments[0], e.arguments[1],
+        [&](const Expression& part) { return value_of(part, batch); }, applied);
+    numbers.is_condition = is_condition(e);
+    return numbers;
+  }
+
+  std::vector<Value> arguments;
+  arguments.reserve(e.arguments.size());
+  for (const auto& argument : e.arguments) arguments.push_back(value_of(argument, batch));
+  return applied(e, arguments);
 }
 
 bool has_one_in_each_event(const Column& column) {

@@ -12,6 +12,7 @@ namespace unsmear {
 const std::vector<Function>& all_functions() {
   static const auto all = [] {
     auto functions = item_functions();
+    for (auto& function : functions) function.is_item_wise = true;
     for (auto& function : list_functions()) functions.push_back(std::move(function));
     return functions;
   }();
@@ -49,9 +50,15 @@ Function::Gives gives_of(const Expression& e) {
 
 bool is_condition(const Expression& e) {
   const auto gives = gives_of(e);
+  if (e.calls(attribute_of)) return is_condition(e.arguments[1]);
   if (gives == Function::Gives::items_of_first) return is_condition(e.arguments[0]);
   if (gives == Function::Gives::items_of_all) return std::ranges::all_of(e.arguments, is_condition);
   return gives == Function::Gives::condition;
+}
+
+bool is_missing_pt(const Expression& e) {
+  if (e.calls("*")) return std::ranges::any_of(e.arguments, is_missing_pt);
+  return e.calls("missing");
 }
 
 void require_width(const Column& column, std::size_t width) {

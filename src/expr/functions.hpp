@@ -32,12 +32,16 @@ struct Function {
   std::size_t max_arguments;
   Gives gives;
   std::function<Value(std::span<const Value>)> apply;
+  bool is_item_wise = false;
 };
 
 /// Two functions that binding puts in, and that a card cannot call. The first gives plain numbers
 /// the padding of the particles that they belong to. The second says that numbers are a condition.
 inline constexpr const char* padded_like = "(padded like)";
 inline constexpr const char* as_condition = "(condition)";
+/// A third, which takes an object and its attribute. It needs their steps and not just their
+/// values, so it has no `apply`.
+inline constexpr const char* attribute_of = "(attribute)";
 
 /// These list the functions that work item by item, those that work on whole lists, and both.
 std::vector<Function> item_functions();
@@ -53,6 +57,9 @@ Function::Gives gives_of(const Expression& e);
 
 /// Returns whether its items come from a comparison, a bit test, or from `and`, `or` or `not`.
 bool is_condition(const Expression& e);
+
+/// Returns whether it is `missing(...)`, or a multiple of that.
+bool is_missing_pt(const Expression& e);
 
 /// Throws InputError unless the column's items are numbers (width 1) or four-vectors (width 4).
 void require_width(const Column& column, std::size_t width);

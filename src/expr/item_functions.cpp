@@ -159,6 +159,24 @@ Function constructor(const char* name, FourVector (*from)(double, double, double
           }};
 }
 
+/// Makes one transverse vector for each event, from px and py or from a particle. Delphes and
+/// others store those as lists of one.
+Value missing_pt(Arguments arguments) {
+  require_all(arguments, arguments.size() == 1 ? 4 : 1);
+  const Value &first = arguments[0], &last = arguments.back();
+  Value result{{.values = std::vector<double>(4 * first.events()), .width = 4}};
+  for (std::size_t event = 0; event < first.events(); ++event) {
+    if (std::max(first.count(event), last.count(event)) > 1)
+      throw InputError("give px and py as one number each, as in missing(met[0], met[1])");
+    if (first.count(event) == 0 || last.count(event) == 0) continue;
+    if (first.is_absent_particle(first.first(event))) continue;
+    const auto x = first.event(event), y = last.event(event);
+    (x.size() == 4 ? FourVector::transverse(x[1], x[2]) : FourVector::transverse(x[0], y[0]))
+        .store(&result.values[4 * event]);
+  }
+  return result;
+}
+
 /// Returns the 64 bits of a whole number that `column` holds, in two's complement. Beyond 2⁵³ only
 /// a file's own integers still have their last bits.
 std::uint64_t bits_of(const Column& column, const double* number) {
@@ -235,6 +253,9 @@ std::vector<Function> item_functions() {
       of_particles("delta_eta", 2, pure, [](P a, P b) { return a.eta() - b.eta(); }),
       of_particles("delta_phi", 2, pure, [](P a, P b) { return wrap(a.phi() - b.phi()); }),
       of_particles("angle", 2, pure, angle_between),
+      of_particles("dot", 2, other,
+                   [](P a, P b) { return a.e * b.e - a.momentum().dot(b.momentum()); }),
+      of_particles("dot3", 2, other, [](P a, P b) { return a.momentum().dot(b.momentum()); }),
       {"in_rest_frame", 2, 2, Gives::like_arguments, in_rest_frame},
 
       constructor("epxpypz", [](double e, double px, double py,
@@ -248,6 +269,7 @@ std::vector<Function> item_functions() {
                     p.e = e;
                     return p;
                   }),
+      {"missing", 1, 2, Gives::particles_in_file_unit, missing_pt},
 
       addition("+", 1),
       addition("-", -1),

@@ -36,7 +36,7 @@ template <class Choose>
 Value rearrange(Arguments both, const Choose& choose) {
   const Value& list = both[0];
   require_list(list);
-  Value result{{.width = list.width, .offsets = {0}}};
+  Value result = list.emptied({0});
   result.is_shifted = list.is_shifted || both.back().is_shifted;
   const bool has_places = !list.places.empty() || !both.back().places.empty();
   std::vector<std::size_t> items;
@@ -83,6 +83,7 @@ void add_item_at(const Value& list, std::size_t event, double index, Value& to) 
   }
   to.values.insert(to.values.end(), list.width, list.width == 4 ? 0 : missing);
   to.integers.clear();
+  if (to.attribute) to.attribute->push_back(missing);
 }
 
 double whole_index(double index) {
@@ -111,7 +112,7 @@ Value index(Arguments a) {
   require_list(list);
   require_width(a[1], 1);
   if (a[1].is_list()) return filter(a);
-  Value result{{.width = list.width}};
+  Value result = list.emptied({});
   for (std::size_t event = 0; event < list.events(); ++event) {
     add_item_at(list, event, whole_index(a[1].values[event]), result);
   }
@@ -125,7 +126,8 @@ Value take(Arguments a) {
   const Value& indices = a[1];
   require_list(a[0]);
   require_width(indices, 1);
-  Value result{{.width = a[0].width, .offsets = indices.offsets}, indices.places};
+  Value result = a[0].emptied(indices.offsets);
+  result.places = indices.places;
   result.is_shifted = indices.is_shifted;
   for (std::size_t event = 0; event < a[0].events(); ++event) {
     for (std::size_t item = indices.first(event); item < indices.first(event + 1); ++item) {
@@ -207,18 +209,18 @@ Value sort(Arguments a) {
 }
 
 Value merge(Arguments a) {
-  Value result{{.width = a[0].width, .offsets = {0}}};
+  Value result = a[0].emptied({0});
   for (const auto& part : a) {
     if (part.width != result.width) throw InputError("particles and numbers cannot be merged");
     result.is_shifted = result.is_shifted || part.is_shifted;
+    if (!part.attribute) result.attribute.reset();
   }
   for (std::size_t event = 0; event < a[0].events(); ++event) {
     for (const auto& part : a) {
-      const auto own = part.event(event);
-      result.values.insert(result.values.end(), own.begin(), own.end());
       // The next list follows this one's last item, and not its last vacant place.
       const std::size_t items_end = part.first(event) + locate(part, event, -1) + 1;
       for (std::size_t item = part.first(event); item < part.first(event + 1); ++item) {
+        result.add_item(part, item);
         const bool is_missing = part.holds(item) && part.is_absent_particle(item);
         result.places.push_back(item >= items_end ? std::max(part.place(item), ListPlace::padding)
                                 : is_missing      ? ListPlace::missing
@@ -227,6 +229,7 @@ Value merge(Arguments a) {
     }
     result.offsets.push_back(result.items());
   }
+  result.integers.clear();
   if (result.width != 4 &&
       std::ranges::all_of(a, [](const Value& part) { return part.places.empty(); }))
     result.places.clear();
@@ -343,6 +346,7 @@ std::vector<Function> list_functions() {
       lists::reduction("any", condition, 0, [](double a, double b) { return is_true(b) ? 1 : a; }),
       lists::reduction("all", condition, 1, [](double a, double b) { return is_true(b) ? a : 0; }),
       {padded_like, 2, 3, items_of_first, lists::with_places_of},
+      {attribute_of, 2, 2, other, nullptr},
       {as_condition, 1, 1, condition, [](std::span<const Value> a) { return a[0]; }},
   };
 }

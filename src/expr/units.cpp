@@ -18,6 +18,7 @@ Dimension dimension(const Expression& e,
   using enum Function::Gives;
   const auto is_number = [](const Expression& own) { return own.kind == Expression::Kind::number; };
   if (e.kind == Expression::Kind::name) return {power_of(e.name)};
+  if (e.calls(attribute_of)) return dimension(e.arguments[1], power_of);
   const auto gives = gives_of(e);
   if (is_number(e) || stands_apart(e, 0) || gives == as_stored) return {0};
   if (gives == particles_in_file_unit) return {1};
@@ -33,6 +34,8 @@ Dimension dimension(const Expression& e,
     result.power = std::isnan(powers[0]) ? 1 : powers[0];
   } else if (e.calls("*") || e.calls("/")) {
     result.power = e.calls("*") ? powers[0] + powers[1] : powers[0] - powers[1];
+  } else if (e.calls("dot") || e.calls("dot3")) {
+    result.power = powers[0] + powers[1];
   } else if (e.calls("sqrt")) {
     result.power = powers[0] / 2;
   } else if (e.calls("^") && is_number(e.arguments[1])) {

@@ -1,6 +1,7 @@
 #include "unsmear/expr/value.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/four_vector.hpp"
@@ -11,7 +12,9 @@ namespace {
 /// Returns the lists with the items for which keeps(event, item) holds.
 template <class Keeps>
 Value keep_items(const Value& list, const Keeps& keeps) {
-  Value result{{.width = list.width, .offsets = {0}}, {}, list.is_condition, list.is_shifted};
+  Value result = list.emptied({0});
+  result.is_condition = list.is_condition;
+  result.is_shifted = list.is_shifted;
   for (std::size_t event = 0; event < list.events(); ++event) {
     for (std::size_t item = list.first(event); item < list.first(event + 1); ++item) {
       if (!keeps(event, item)) continue;
@@ -62,7 +65,14 @@ void Value::find_padding() {
   }
 }
 
-void Value::add_item(const Column& from, std::size_t item) {
+Value Value::emptied(std::vector<std::size_t> new_offsets) const {
+  Value empty{{.width = width, .offsets = std::move(new_offsets)}};
+  if (attribute) empty.attribute.emplace();
+  return empty;
+}
+
+void Value::add_item(const Value& from, std::size_t item) {
+  if (attribute && from.attribute) attribute->push_back((*from.attribute)[item]);
   const double* start = &from.values[item * width];
   values.insert(values.end(), start, start + width);
   if (from.integers.empty() || integers.size() + width != values.size()) return;
@@ -124,6 +134,11 @@ Value ParallelLists::blank(std::size_t width) const {
       std::ranges::transform(result.places, own.places, result.places.begin(), common_place);
     }
   }
+  // The items stem from the first particles among the arguments, or else from the first numbers.
+  const auto rank = [&](const Value& own) {
+    return std::tuple(own.is_list() == result.is_list(), own.width, own.attribute.has_value());
+  };
+  result.attribute = std::ranges::max_element(arguments, {}, rank)->attribute;
   return result;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -32,6 +33,8 @@ struct Value : Column {
   /// Its padding has changed which items it holds or their order, so a plain array that went
   /// through the same steps no longer matches it.
   bool is_shifted = false;
+  /// A number for each item, which goes wherever the item goes.
+  std::optional<std::vector<double>> attribute;
 
   [[nodiscard]] ListPlace place(std::size_t item) const {
     return places.empty() ? ListPlace::plain : places[item];
@@ -48,8 +51,10 @@ struct Value : Column {
 
   /// In a list of particles, marks each place as filled or vacant by the numbers that it holds.
   void find_padding();
-  /// Appends an item of a column of the same width. Its place is for the caller to add.
-  void add_item(const Column& from, std::size_t item);
+  /// Returns a value without items, which can take this one's. It has these `offsets`.
+  [[nodiscard]] Value emptied(std::vector<std::size_t> new_offsets) const;
+  /// Appends an item of a value of the same width. Its place is for the caller to add.
+  void add_item(const Value& from, std::size_t item);
   /// Returns the lists without the items whose place is `least` or a later one of `ListPlace`.
   [[nodiscard]] Value without(ListPlace least) const;
 };
@@ -66,7 +71,7 @@ class ParallelLists {
   }
   const Value& operator[](std::size_t i) const { return all()[i]; }
 
-  /// Returns zeros in the form of the lists, with their common places.
+  /// Returns zeros in the form of the lists, with their common places and any attribute.
   [[nodiscard]] Value blank(std::size_t width) const;
 
  private:

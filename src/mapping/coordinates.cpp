@@ -113,9 +113,10 @@ Coordinates Coordinates::fit(const Analysis& analysis, const Dataset& sample) {
   auto jet_assignment = analysis.network.method == NetworkMethod::flow
                             ? derive_jet_assignment(of_views, sample)
                             : JetAssignment();
-  if (!jet_assignment.is_active()) return fit_views(analysis, sample, shares, false);
-  auto c = fit_views(of_views, jet_assignment.views(sample), shares, true);
-  c.assigned = std::exchange(c.given, sample.given().schema);
+  auto c = jet_assignment.is_active()
+               ? fit_views(of_views, jet_assignment.views(sample), shares, true)
+               : fit_views(analysis, sample, shares, false);
+  if (jet_assignment.is_active()) c.assigned = std::exchange(c.given, sample.given().schema);
   c.jet_assignment = std::move(jet_assignment);
   return c;
 }
@@ -224,7 +225,10 @@ Json Coordinates::store(const std::string& name, TensorFile& file) const {
     map.store(formatted("{}.conditions.{}", name, json["conditions"].size()), file);
     json["conditions"].emplace_back(feature.store())["may_be_missing"] = may_be_missing;
   }
-  if (!sets.empty()) json["sets"] = sets;
+  for (const auto& set : sets) {
+    json["sets"].push_back(set.objects);
+    json["set_attributes"].push_back(set.attributes);
+  }
   if (!thresholds.empty()) json["thresholds"] = store_thresholds(thresholds);
   store_sentinels(sentinels, json);
   if (is_cartesian()) json["whitening"] = whitening.store(name + ".whitening", file);
@@ -243,7 +247,14 @@ Coordinates Coordinates::restore(const Setting& json, const std::string& name,
     c.jet_assignment = JetAssignment::restore(*jet_assignment, c.sampled, c.given);
     c.assigned = c.jet_assignment.view_schema(c.given);
   }
-  if (const auto sets = json.find("sets")) c.sets = sets->counts(1, EventSchema::max_objects);
+  if (const auto sets = json.find("sets")) {
+    const auto sizes = sets->counts(1, EventSchema::max_objects);
+    const auto stored = json.find("set_attributes");
+    const auto attributes =
+        stored ? stored->counts(0, EventSchema::max_numbers) : Indices(sizes.size());
+    require_sound(attributes.size() == sizes.size(), json.path());
+    for (std::size_t i = 0; i < sizes.size(); ++i) c.sets.push_back({sizes[i], attributes[i]});
+  }
   const EventSchema& view = c.view_schema();
   c.mapping = PhaseSpaceMapping::restore(json["chart"], c.sampled, view);
   c.azimuth = json["azimuth"].places(view.width(), 4);

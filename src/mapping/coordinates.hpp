@@ -50,8 +50,7 @@ struct Coordinates {
   Indices azimuth;  ///< Angles that are not residuals count from the azimuth of this sum.
   std::vector<Target> targets;
   std::vector<Condition> conditions;
-  /// The conditions end with `object_features` for each object of sets of these sizes.
-  Indices sets;
+  std::vector<ObjectSet> sets;  ///< The conditions end with the features of their objects.
   JetAssignment jet_assignment;
   EventSchema assigned;  ///< `jet_assignment.view_schema(given)`, where that is active.
   Whitening whitening;

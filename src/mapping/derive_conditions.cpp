@@ -192,9 +192,10 @@ class RoundingNoise {
 };
 
 /// Adds the conditions of a set. Its objects share their maps, or their places would show.
-void add_set(std::span<const Feature> features, const Dataset& sample, Coordinates& c) {
-  const std::size_t first = c.conditions.size(), objects = features.size() / object_features;
-  c.sets.push_back(objects);
+void add_set(const ObjectSet& set, std::span<const Feature> features, const Dataset& sample,
+             Coordinates& c) {
+  const std::size_t first = c.conditions.size(), objects = set.objects,
+                    object_features = set.features();
   c.conditions.resize(first + features.size());
   for (std::size_t own = 0; own < object_features; ++own) {
     std::vector<Feature> alike;
@@ -228,7 +229,8 @@ void derive_conditions(const Analysis& analysis, const Dataset& sample, Coordina
   c.azimuth = azimuth_reference(process, c.given, sets);
   auto features = derive_features(process, c.mapping, c.given, sets);
   std::size_t first = features.size();
-  for (const auto& set : sets) first -= set.size() * object_features;
+  for (const auto& set : sets)
+    first -= c.sets.emplace_back(set.size(), c.given.slot_at(set[0]).attributes.size()).size();
 
   const RoundingNoise noise(sample);
   std::vector<Feature> telling;
@@ -246,9 +248,9 @@ void derive_conditions(const Analysis& analysis, const Dataset& sample, Coordina
   for (std::size_t i = 0; i < telling.size(); ++i) {
     c.conditions[i] = fit_condition({&telling[i], 1}, sample, c.sentinels);
   }
-  for (const auto& set : sets) {
-    add_set(std::span(features).subspan(first, set.size() * object_features), sample, c);
-    first += set.size() * object_features;
+  for (const auto& set : c.sets) {
+    add_set(set, std::span(features).subspan(first, set.size()), sample, c);
+    first += set.size();
   }
 }
 

@@ -78,6 +78,7 @@ bool choose_losses(const EventSchema& reco, JetAssignment& jet_assignment) {
 }
 
 void find_unassigned(const Process& process, const Indices& nodes, JetAssignment& jet_assignment) {
+  jet_assignment.balancing = process.missing_pts;
   for (std::size_t i = 0; i < process.nodes.size(); ++i) {
     const auto& node = process.nodes[i];
     if (node.measured_by.size() != 1 || std::ranges::count(nodes, i) > 0) continue;
@@ -132,7 +133,7 @@ JetAssignment derive_jet_assignment(Analysis& analysis, const Dataset& sample) {
 
   relate_roles(process, derive_phase_space(analysis, sample), nodes, jet_assignment);
   if (!choose_losses(reco, jet_assignment)) {
-    if (!demanded) return {};
+    if (!demanded) return {.is_over_limit = true};
     throw InputError(
         "collections.order is \"classifier\", but the limit is {} objects that measure something, "
         "and {} ways to choose them; select fewer objects, or give \"given\"",

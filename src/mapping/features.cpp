@@ -104,6 +104,18 @@ std::vector<Feature> plain_features(const EventSchema& given,
   return features;
 }
 
+void add_attributes(const EventSchema& given, std::size_t offset, const std::string& name,
+                    std::vector<Feature>& features) {
+  const Slot& slot = given.slot_at(offset);
+  for (std::size_t a = 0; a < slot.attributes.size(); ++a) {
+    features.push_back(
+        {.name = attribute_name(name, slot.attributes[a]),
+         .kind = Feature::Kind::attribute,
+         .first = {offset},
+         .attribute = slot.attribute_place((offset - slot.offset) / slot.stride(), a)});
+  }
+}
+
 bool is_in(const std::vector<Indices>& sets, std::size_t offset) {
   return std::ranges::any_of(
       sets, [&](const Indices& set) { return std::ranges::count(set, offset) > 0; });
@@ -120,6 +132,8 @@ double Feature::value(const double* given) const {
   const auto b = second.empty() ? FourVector{1, 1, 0, 0} : sum_at(second, given);
   if (a.is_absent() || b.is_absent()) return std::nan("");
   switch (kind) {
+    case Kind::attribute:
+      return given[attribute];
     case Kind::energy:
       return a.e;
     case Kind::px:
@@ -164,6 +178,7 @@ Json Feature::store() const {
   Json json{{"name", name},     {"type", spelling(kind)}, {"first", first},
             {"second", second}, {"mass", mass},           {"recoil", recoil}};
   if (kind == Kind::is_sentinel) json["sentinel"] = sentinel;
+  if (kind == Kind::attribute) json["attribute"] = attribute;
   return json;
 }
 
@@ -175,6 +190,10 @@ Feature Feature::restore(const Setting& json, const EventSchema& given) {
   own.mass = json["mass"].number(0);
   own.recoil = json["recoil"].places(given.width(), 4);
   if (own.kind == Kind::is_sentinel) own.sentinel = json["sentinel"].number(-DBL_MAX, DBL_MAX);
+  if (own.kind == Kind::attribute) {
+    require_sound(given.width() > 0, json.path());
+    own.attribute = json["attribute"].count(0, given.width() - 1);
+  }
   require_sound(own.first.empty() == (own.kind == Kind::constant), json.path());
   return own;
 }
@@ -213,6 +232,7 @@ std::vector<Feature> cartesian_features(const EventSchema& given) {
          {std::pair{"energy", energy}, {"px", px}, {"py", py}, {"pz", pz}}) {
       features.push_back({formatted("{}({})", function, name), kind, {offset}});
     }
+    add_attributes(given, offset, name, features);
   }
   return features;
 }
@@ -248,9 +268,12 @@ std::vector<Feature> derive_features(const Process& process, const PhaseSpaceMap
   };
   const auto add_particle = [&](std::size_t offset) {
     add("pt", Kind::log_pt, {offset});
-    add("eta", Kind::eta, {offset});
-    add("mass", Kind::own_mass, {offset});
+    if (!given.slot_at(offset).is_transverse) {
+      add("eta", Kind::eta, {offset});
+      add("mass", Kind::own_mass, {offset});
+    }
     add_azimuth({offset}, zero);
+    add_attributes(given, offset, names[offset], features);
   };
   const auto add_sum = [&](const Indices& offsets) {
     if (offsets.size() < 2) return;

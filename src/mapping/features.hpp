@@ -37,6 +37,7 @@ struct Feature {
     mass_class,   ///< See `mass_class_of`.
     is_sentinel,  ///< 1 where the number is `sentinel`, and otherwise 0.
     constant,     ///< Always 0.
+    attribute,    ///< A further number of a particle, which lies at the place `attribute`.
   };
 
   std::string name;  ///< For messages, such as "pt(jets[0])".
@@ -48,6 +49,7 @@ struct Feature {
   double mass = 0;
   Indices recoil;
   double sentinel = 0;
+  std::size_t attribute = 0;
 
   /// Returns NaN where a collection lacks the object.
   [[nodiscard]] double value(const double* given) const;
@@ -63,7 +65,7 @@ constexpr const char* spelled(Feature::Kind) {
   return "number log_pt eta rapidity cos_phi sin_phi log_mass own_mass delta_eta log_delta_r "
          "acollinearity_along acollinearity_across axis_along_beam axis_along_flight "
          "axis_across_flight log_rest_energy energy px py pz lepton_flavour mass_class is_sentinel "
-         "constant";
+         "constant attribute";
 }
 
 /// Classifies a mass squared in GeV²: 4 for a b quark, 3 for a c quark or a τ, 2 for a proton, 1
@@ -80,8 +82,16 @@ std::vector<Indices> spare_objects(const Process& process, const EventSchema& gi
 Indices azimuth_reference(const Process& process, const EventSchema& given,
                           const std::vector<Indices>& sets = {});
 
-/// How many features each object of a set has.
-inline constexpr std::size_t object_features = 5;
+/// The room for objects in a set, and how many features each has.
+struct ObjectSet {
+  static constexpr std::size_t kinematic_features = 5;
+
+  std::size_t objects = 0;
+  std::size_t attributes = 0;
+
+  [[nodiscard]] std::size_t features() const { return kinematic_features + attributes; }
+  [[nodiscard]] std::size_t size() const { return objects * features(); }
+};
 
 /// Returns each given object's own variables, those of the sums that measure a resonance or the
 /// event, and how well each measured decay fits the known masses and the balance of pT. The objects
@@ -90,7 +100,7 @@ std::vector<Feature> derive_features(const Process& process, const PhaseSpaceMap
                                      const EventSchema& given,
                                      const std::vector<Indices>& sets = {});
 
-/// Returns each given particle's four-momentum, and the plain numbers.
+/// Returns each given particle's four-momentum and attributes, and the plain numbers.
 std::vector<Feature> cartesian_features(const EventSchema& given);
 
 }  // namespace unsmear

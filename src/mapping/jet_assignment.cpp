@@ -40,9 +40,9 @@ EventSchema JetAssignment::view_schema(const EventSchema& reco) const {
   if (!is_active()) return reco;
   EventSchema schema;
   for (std::size_t s = 0; s < reco.slots().size(); ++s) {
-    const auto& [name, kind, size, offset, attributes] = reco.slots()[s];
+    const auto& [name, kind, size, offset, attributes, is_transverse] = reco.slots()[s];
     if (roles_in(s) > 0) schema.add(name, kind, roles_in(s), attributes);
-    schema.add(roles_in(s) > 0 ? "other " + name : name, kind, size, attributes);
+    schema.add(roles_in(s) > 0 ? "other " + name : name, kind, size, attributes, is_transverse);
   }
   for (const auto& role : roles) {
     schema.add("the losses among " + reco.slots()[role.slot].name, Slot::Kind::number, 1);

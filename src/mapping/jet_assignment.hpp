@@ -39,6 +39,7 @@ struct JetAssignment {
   Indices balancing;         ///< Reco offsets of what measures the truth and has no role.
   /// Truth offsets of what `balancing` measures. Empty unless its recoil helps to match jets.
   Indices anchors;
+  bool is_over_limit = false;  ///< There are no roles only because of the limits. It is not stored.
 
   [[nodiscard]] bool is_active() const { return !roles.empty(); }
   [[nodiscard]] std::size_t roles_in(std::size_t slot) const;

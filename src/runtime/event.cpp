@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "unsmear/base/text.hpp"
 #include "unsmear/event/schema.hpp"
 
 namespace unsmear {
@@ -38,15 +39,34 @@ const Slot& Event::slot(std::string_view name, bool particles) const {
   return found;
 }
 
-Event& Event::set(std::string_view name, const FourVector& particle) {
-  return set(name, std::span(&particle, 1));
+Event& Event::set(std::string_view name, const FourVector& particle,
+                  const std::vector<Attribute>& attributes) {
+  return set(name, std::span(&particle, 1), attributes);
 }
 
-Event& Event::set(std::string_view name, std::span<const FourVector> collection) {
+Event& Event::set(std::string_view name, std::span<const FourVector> collection,
+                  const std::vector<Attribute>& attributes) {
   const Slot& own = slot(name, true);
-  std::vector<double> values(own.stride() * collection.size(), std::nan(""));
+  if (!std::ranges::is_permutation(
+          attributes, own.attributes, {}, &Attribute::name,
+          [](const std::string& text) { return std::string_view(text); })) {
+    throw InputError(
+        "'{}' must be set with {}", name,
+        own.attributes.empty() ? "no attributes" : "the attributes " + join(own.attributes));
+  }
+  std::vector<double> values(own.stride() * collection.size());
   for (std::size_t i = 0; i < collection.size(); ++i)
     collection[i].store(&values[own.stride() * i]);
+  for (const auto& attribute : attributes) {
+    if (attribute.values.size() != collection.size()) {
+      throw InputError("'{}' has {} particles, but {} values of '{}'", name, collection.size(),
+                       attribute.values.size(), attribute.name);
+    }
+    const std::size_t a =
+        std::ranges::find(own.attributes, attribute.name) - own.attributes.begin();
+    for (std::size_t i = 0; i < collection.size(); ++i)
+      values[own.attribute_place(i, a) - own.offset] = attribute.values[i];
+  }
   own.put(values, row_.data());
   return *this;
 }

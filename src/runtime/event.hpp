@@ -16,6 +16,12 @@ namespace unsmear {
 class EventSchema;
 struct Slot;
 
+/// One of an object's `attributes` in the card, such as a b-tag.
+struct Attribute {
+  std::string_view name;       ///< Its key in the card.
+  std::vector<double> values;  ///< One for each of the particles that it is set with.
+};
+
 /// The truth or the reco objects of one event, under the names of the model's card and with momenta
 /// in GeV. Get an empty one from a `Model` or a `Tagger`. An unknown name, or an object of another
 /// kind, throws InputError.
@@ -28,9 +34,12 @@ class Event {
   Event(std::shared_ptr<const EventSchema> schema, std::span<const double> row);
 
   /// Sets a single particle. Each `set` returns the event, so that calls can be chained.
-  Event& set(std::string_view name, const FourVector& particle);
+  /// Particles need all the `attributes` that the card gives them, in any order.
+  Event& set(std::string_view name, const FourVector& particle,
+             const std::vector<Attribute>& attributes = {});
   /// Sets a collection. Of more particles than the model takes, the hardest are kept.
-  Event& set(std::string_view name, std::span<const FourVector> collection);
+  Event& set(std::string_view name, std::span<const FourVector> collection,
+             const std::vector<Attribute>& attributes = {});
   /// Sets a plain number.
   Event& set(std::string_view name, double number);
   /// Sets a list of numbers, which must be as long as in the training.

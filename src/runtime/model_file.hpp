@@ -12,7 +12,7 @@
 namespace unsmear {
 
 /// The newest version of the model format that this release reads, and the one that it writes.
-inline constexpr std::size_t format_version = 3;
+inline constexpr std::size_t format_version = 4;
 
 /// What the model files of all tasks share. `analysis.task` tells what else `json` describes.
 struct ModelFile {

@@ -78,11 +78,11 @@ void restore_front(const Setting& networks, const TensorFile& file, ModelParts& 
                   "the assignment network");
   }
   std::size_t taken = 0;
-  for (const auto objects : c.sets) {
+  for (const auto& set : c.sets) {
     const auto name = encoder_name(parts.encoders.size());
     parts.encoders.push_back(
-        Encoder::restore(networks[name], name, file, objects, object_features));
-    taken += objects * object_features;
+        Encoder::restore(networks[name], name, file, set.objects, set.features()));
+    taken += set.size();
   }
   const std::size_t width = encoded_width(parts.encoders, c.conditions.size());
   const auto fits = [&](const Flow& flow) {
@@ -92,6 +92,11 @@ void restore_front(const Setting& networks, const TensorFile& file, ModelParts& 
                     (taken <= c.conditions.size() && conditions_of(parts.sampler) == width &&
                      std::ranges::all_of(flows_of(parts.sampler), fits)),
                 "the network");
+}
+
+bool describes(const ObjectSpec& object, const Slot& slot) {
+  return object.name == slot.name &&
+         std::ranges::equal(object.attributes, slot.attributes, {}, &NamedExpression::name);
 }
 
 Json store_networks(const ModelParts& parts, TensorFile& file) {
@@ -115,10 +120,8 @@ Model Model::restore(const ModelFile& stored) {
                    restore_outputs(model["outputs"]),
                    RecoProfile::restore("profile", file, c.conditions.size())};
   restore_front(model["networks"], file, parts);
-  require_sound(std::ranges::equal(parts.analysis.sampled(), c.sampled.slots(), {},
-                                   &ObjectSpec::name, &Slot::name) &&
-                    std::ranges::equal(parts.analysis.given(), c.given.slots(), {},
-                                       &ObjectSpec::name, &Slot::name),
+  require_sound(std::ranges::equal(parts.analysis.sampled(), c.sampled.slots(), describes) &&
+                    std::ranges::equal(parts.analysis.given(), c.given.slots(), describes),
                 "the card");
 
   parts.losses = restore_losses(model["training"]["losses"]);

@@ -20,6 +20,8 @@ std::vector<std::string> Analysis::counterparts(const ObjectSpec& given) const {
 
 Analysis Analysis::as_fold() const {
   for (const auto& object : reco) {
+    if (!object.attributes.empty())
+      throw InputError("an INN maps momenta alone, so reco.{} can have no attributes", object.name);
     if (object.measures.size() > 1 || std::ranges::any_of(resonances, [&](const auto& own) {
           return std::ranges::count(object.measures, own.name) > 0;
         })) {

@@ -66,7 +66,15 @@ struct ObjectSpec {
   std::optional<std::array<double, 2>> range;  ///< The lower and the upper limit of plain numbers.
   std::optional<double> pt_min;                ///< A particle's lowest pT [GeV].
   std::optional<double> eta_max;               ///< A particle's largest |η|.
+
+  /// Further numbers of each given particle, such as a b-tag, in the columns of the stored list.
+  std::vector<NamedExpression> attributes;
 };
+
+/// Returns the name of an object's attribute in expressions, such as "jets.btag".
+inline std::string attribute_name(const std::string& object, const std::string& attribute) {
+  return object + "." + attribute;
+}
 
 /// An entry of [resonances].
 struct ResonanceSpec {

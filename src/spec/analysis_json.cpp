@@ -190,9 +190,10 @@ Analysis analysis_from_json(const Json& json) {
   analysis.definitions = read_expressions(card, "define");
   const bool folds = analysis.task == Task::fold;
   if (!tags || card.find("truth"))
-    analysis.truth = read_objects(card, "truth", object_keys(false, !tags && !folds));
+    analysis.truth = read_objects(card, "truth", object_keys({false, !tags && !folds, folds}));
   if (analysis.task != Task::generate || card.find("reco"))
-    analysis.reco = read_objects(card, "reco", object_keys(!tags, folds));
+    analysis.reco =
+        read_objects(card, "reco", object_keys({!tags, folds, analysis.task == Task::unfold}));
   for (const auto& [name, value] : entries_of(card, "resonances")) {
     check_name(name, value);
     analysis.resonances.push_back({name, value.texts()});

@@ -64,13 +64,13 @@ const KeyTable<BackgroundSpec>& background_keys() {
   return table;
 }
 
-KeyTable<ObjectSpec> object_keys(bool may_measure, bool may_have_limits) {
+KeyTable<ObjectSpec> object_keys(ObjectRights may) {
   using Own = ObjectSpec;
   const auto limit = [=](Key<Own> key) {
     return std::move(key).needs(
         "an object that the model samples: one of [truth], or in a fold one of [reco]; a tagger "
         "has none",
-        [=](const Own&) { return may_have_limits; });
+        [=](const Own&) { return may.limits; });
   };
   return {
       "[LEVEL.NAME]",
@@ -79,9 +79,16 @@ KeyTable<ObjectSpec> object_keys(bool may_measure, bool may_have_limits) {
           Key("measures", &Own::measures, takes::texts(),
               "Only in `[reco]`. The truth object or resonance of which this is the detector's "
               "view. A collection's members go to a resonance's particles, or to a list of names: "
-              "in order, or [by a classifier](jets.md) where there are more.")
+              "in order, or [by a classifier](jets.md) where there are more. "
+              "[Missing pT](#missing-pt) measures the sum of a list.")
               .needs("an object of [reco], and a task other than \"tag\"",
-                     [=](const Own&) { return may_measure; }),
+                     [=](const Own&) { return may.measures; }),
+          Key("attributes", &Own::attributes, takes::named_expressions(),
+              "[Further numbers](#attributes) of a particle, or of each member of a collection, "
+              "such as a b-tag.")
+              .needs("an object that the model is given: one of [reco], or in a fold one of "
+                     "[truth]; a tagger and a measurement take none",
+                     [=](const Own&) { return may.attributes; }),
           limit(Key("range", &Own::range, takes::interval(),
                     "Limits on plain numbers, with `inf` for an open side.")),
           limit(

@@ -11,9 +11,12 @@ namespace unsmear {
 const KeyTable<DataSpec>& data_keys();
 const KeyTable<BackgroundSpec>& background_keys();
 const KeyTable<CollectionSpec>& collection_keys();
-/// Returns the keys of an entry of [truth] or [reco]. The level and the task decide whether it may
-/// measure other objects, and whether it may have limits.
-KeyTable<ObjectSpec> object_keys(bool may_measure = true, bool may_have_limits = true);
+
+/// What an entry of [truth] or [reco] may have, which its level and the task decide.
+struct ObjectRights {
+  bool measures = true, limits = true, attributes = true;
+};
+KeyTable<ObjectSpec> object_keys(ObjectRights may = {});
 
 const KeyTable<TheorySpec>& theory_keys();
 

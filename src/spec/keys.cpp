@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "unsmear/spec/analysis_json.hpp"
+
 namespace unsmear {
 namespace {
 
@@ -28,6 +30,17 @@ namespace takes {
 Takes<bool> flag() { return {"`true`, `false`", &Setting::flag}; }
 Takes<std::string> text() { return {"Text", &Setting::text}; }
 Takes<std::vector<std::string>> texts() { return {"A list of texts", &Setting::texts}; }
+
+Takes<std::vector<NamedExpression>> named_expressions() {
+  return {"Named expressions", [](const Setting& table) {
+            std::vector<NamedExpression> all;
+            for (const auto& [name, value] : table.entries()) {
+              check_name(name, value);
+              all.push_back({name, value.text()});
+            }
+            return all;
+          }};
+}
 
 Takes<double> number(double min, double max) {
   return {short_number(min) + " to " + short_number(max),

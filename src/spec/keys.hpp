@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "unsmear/base/setting.hpp"
+#include "unsmear/spec/analysis.hpp"
 
 // Each key of a card's table is declared once, as a `Key`. Reading, writing, the suggestions for a
 // misspelled key and the manual's table all follow from that.
@@ -23,6 +24,8 @@ Takes<bool> flag();
 Takes<std::string> text();
 /// Takes a list of strings, or a single one.
 Takes<std::vector<std::string>> texts();
+/// Takes a table of expressions, whose names can stand in other expressions.
+Takes<std::vector<NamedExpression>> named_expressions();
 Takes<double> number(double min, double max);
 Takes<double> positive();
 Takes<std::size_t> count(std::size_t min, std::size_t max);
@@ -45,6 +48,10 @@ Json card_value(const T& value) {
     return spelling(value);
   } else if constexpr (std::is_same_v<T, std::array<double, 2>>) {
     return interval_json(value);
+  } else if constexpr (std::is_same_v<T, std::vector<NamedExpression>>) {
+    Json table = Json::object();
+    for (const auto& [name, text] : value) table[name] = text;
+    return table;
   } else if constexpr (requires { value.names(); }) {
     return value.names();
   } else if constexpr (requires { value.has_value(); }) {

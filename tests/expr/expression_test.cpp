@@ -92,6 +92,22 @@ TEST_F(Language, BoostsToARestFrameAndMeasuresAngles) {
   EXPECT_THAT(values("p(in_rest_frame(p4[1], p4[0]))"), testing::Each(IsNan()));
 }
 
+TEST_F(Language, MultipliesFourVectorsAndTheirMomenta) {
+  EXPECT_THAT(values("dot(p4[0], p4[1])"), ElementsAre(50, IsNan(), 2));
+  EXPECT_THAT(values("dot3(p4[0], p4[1])"), ElementsAre(-25, IsNan(), 0));
+  EXPECT_THAT(values("dot(p4[0], p4[1])", 0.5), ElementsAre(12.5, IsNan(), 0.5));
+}
+
+TEST_F(Language, MakesAMissingPtOfItsComponentsOrOfAParticle) {
+  EXPECT_THAT(evaluate(binder(2).bind("missing(3 * x, -4 * x)"), batch).event(0),
+              ElementsAre(10, 6, -8, 0));
+  EXPECT_THAT(values("energy(missing(p4[1]))", 2), ElementsAre(6, IsNan(), 2));
+  // A vector of 0 is a measurement, and an empty list is none.
+  EXPECT_THAT(values("pt(missing(0, 0))"), testing::Each(0));
+  EXPECT_THAT(values("px(missing(Jet_pt[:1], Jet_eta[:1]))"), ElementsAre(30, IsNan(), 20));
+  expect_refused("pt(missing(Jet_pt, Jet_eta))", "one number each");
+}
+
 TEST_F(Language, NegativePaddingIsNoParticle) {
   add("padded",
       Column::lists({30, 1, 1, 0, -1, -1, -1, -1, -999, -999, -999, -999,

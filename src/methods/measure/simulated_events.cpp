@@ -89,9 +89,9 @@ Dataset read_simulated(MeasurementAnalysis analysis, const Topology* topology,
   selected.summarise();
 
   events.truth.schema =
-      topology != nullptr ? topology->truth : EventSchema::fitting(particles, truth);
+      topology != nullptr ? topology->truth : EventSchema::fitting(analysis, particles, truth);
   events.reco.schema =
-      topology != nullptr ? topology->reco : EventSchema::fitting(analysis.reco, reco);
+      topology != nullptr ? topology->reco : EventSchema::fitting(analysis, analysis.reco, reco);
   events.truth.values = events.truth.schema.pack(truth);
   events.reco.values = events.reco.schema.pack(reco);
   events.parameters.values.resize(events.size() * events.parameters.width());

@@ -16,7 +16,7 @@ namespace unsmear {
 namespace {
 
 EventSchema input_schema(const Analysis& analysis, const Batch& objects) {
-  EventSchema schema = EventSchema::fitting(analysis.reco, objects);
+  EventSchema schema = EventSchema::fitting(analysis, analysis.reco, objects);
   for (const auto& slot : schema.slots()) {
     if (!slot.has_particles()) continue;
     throw InputError(

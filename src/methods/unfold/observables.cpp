@@ -81,8 +81,12 @@ Batch Observables::sampled_objects(std::span<const double> rows) const {
 Batch Observables::given_counterparts(std::span<const double> rows) const {
   const Batch objects = coordinates_.given.unpack(rows);
   Batch counterparts{.events = objects.events};
+  // A missing pT is no view of a whole particle, as it lacks pz.
+  const auto is_transverse = [&](std::size_t place) {
+    return coordinates_.given.slot_at(place).is_transverse;
+  };
   for (const auto& node : process_.nodes) {
-    if (!node.measured_by.empty()) {
+    if (!node.measured_by.empty() && std::ranges::none_of(node.measured_by, is_transverse)) {
       counterparts.columns[node.name] = sums_at(node.measured_by, rows, coordinates_.given.width());
     }
   }

@@ -51,6 +51,12 @@ void announce_findings(const Analysis& analysis, const Coordinates& c, const Mon
     monitor.note("samples will keep the events' signs and sharp edges: " + join(texts));
   }
   if (!c.sentinels.empty()) monitor.note(sentinels_note(c.view_schema(), c.sentinels));
+  if (c.jet_assignment.is_over_limit) {
+    monitor.warn(formatted(
+        "there are more than {} ways to assign the jets, so they stand for the particles in the "
+        "order in which they come; expect a broad posterior, and see that the report passes",
+        JetAssignment::max_assignments));
+  }
 }
 
 std::string assignment_found(const Coordinates& c) {
@@ -65,12 +71,12 @@ std::string assignment_found(const Coordinates& c) {
 
 /// Their parameters are zero, since `fit_flow` draws the starting values.
 Encoders untrained_encoders(const Coordinates& c, Activation activation) {
-  const auto layout = lay_out_mlp(object_features, Indices{32, 32, 12}, activation);
   Encoders encoders;
   encoders.reserve(c.sets.size());
-  for (const auto size : c.sets) {
-    encoders.push_back(
-        std::make_shared<SetEncoder>(size, Mlp(layout, std::vector<float>(layout.back().end()))));
+  for (const auto& set : c.sets) {
+    const auto layout = lay_out_mlp(set.features(), Indices{32, 32, 12}, activation);
+    encoders.push_back(std::make_shared<SetEncoder>(
+        set.objects, Mlp(layout, std::vector<float>(layout.back().end()))));
   }
   return encoders;
 }

@@ -91,8 +91,7 @@ Coordinates Refit::following(std::span<const double> factors) const {
   for (std::size_t i = 0; i < c.targets.size(); ++i)
     follow(c.targets[i].map, set_.points, i, positive_, factors);
   // The jets of a set share one encoder, and so their maps.
-  const std::size_t objects = std::reduce(c.sets.begin(), c.sets.end());
-  for (std::size_t i = 0; i < c.conditions.size() - objects * object_features; ++i) {
+  for (std::size_t i = 0; i < plain_width(model_.encoders, c.conditions.size()); ++i) {
     if (!c.conditions[i].may_be_missing)
       follow(c.conditions[i].map, set_.conditions, i, positive_, factors);
   }

@@ -32,6 +32,7 @@ Indices telling_conditions(const Coordinates& c) {
                     log_rest_energy};
   if (c.jet_assignment.is_active())
     kinds.insert(kinds.end(), {log_mass, log_pt, log_delta_r, rapidity});
+  kinds.push_back(attribute);
   Indices chosen;
   for (const auto kind : kinds) {
     for (std::size_t i = 0; i < c.conditions.size() && chosen.size() < max_summaries; ++i) {

@@ -64,7 +64,7 @@ Dataset survey(const Analysis& analysis, EventReader& source, const Monitor& mon
         effective));
   }
   const auto table_of = [&](Level level) {
-    const auto schema = EventSchema::fitting(analysis.objects(level), kept.objects);
+    const auto schema = EventSchema::fitting(analysis, analysis.objects(level), kept.objects);
     return EventTable{schema, schema.pack(kept.objects)};
   };
   return {table_of(Level::truth), table_of(Level::reco), std::move(kept.weights),

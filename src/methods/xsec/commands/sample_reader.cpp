@@ -208,7 +208,7 @@ EventSample SampleReader::read_unnamed(SampleSpec spec, const Monitor& monitor) 
     const UsableEvents selected(source);
     source.summarise();
     check_unit_against_simulation(typical_pt(analysis.reco, selected.objects), reco_pt_);
-    if (!reco_) reco_ = EventSchema::fitting(analysis.reco, selected.objects);
+    if (!reco_) reco_ = EventSchema::fitting(analysis, analysis.reco, selected.objects);
     if (spec.role == Role::data || spec.role == Role::pseudo_data) data_unit_ = source.unit();
     events->reco = {*reco_, reco_->pack(selected.objects)};
     events->file_rows.assign(selected.rows.begin(), selected.rows.end());
@@ -220,7 +220,7 @@ EventSample SampleReader::read_unnamed(SampleSpec spec, const Monitor& monitor) 
     const UsableEvents generated(source);
     source.summarise("they have no truth, and count as fakes where they are selected");
     check_unit_against_simulation(typical_pt(analysis.truth, generated.objects), truth_pt_);
-    if (!truth_) truth_ = EventSchema::fitting(analysis.truth, generated.objects);
+    if (!truth_) truth_ = EventSchema::fitting(analysis, analysis.truth, generated.objects);
     if (outputs_.empty()) outputs_ = source.output_columns(*truth_);
     events->truth = {*truth_, truth_->pack(generated.objects)};
     selection.generated = generated.rows;
