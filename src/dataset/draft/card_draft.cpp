@@ -1,9 +1,11 @@
 #include "unsmear/dataset/draft/card_draft.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/base/identifier.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/text.hpp"
 
@@ -15,11 +17,15 @@ using DraftEntries = std::vector<CardDraft::Entry>;
 std::string entry_lines(const DraftEntries& entries) {
   std::string text;
   for (const auto& entry : entries) {
-    const auto measures =
-        entry.measures.size() == 1 ? json_text(entry.measures[0]) : json_text(entry.measures);
-    const auto value = entry.measures.empty() ? json_text(entry.from)
-                                              : formatted("{{ from = {}, measures = {} }}",
-                                                          json_text(entry.from), measures);
+    std::vector<std::string> keys{"from = " + json_text(entry.from)}, attributes;
+    for (const auto& [name, source] : entry.attributes)
+      attributes.push_back(formatted("{} = {}", name, json_text(source)));
+    if (!attributes.empty()) keys.push_back(formatted("attributes = {{ {} }}", join(attributes)));
+    if (!entry.measures.empty()) {
+      keys.push_back("measures = " + (entry.measures.size() == 1 ? json_text(entry.measures[0])
+                                                                 : json_text(entry.measures)));
+    }
+    const auto value = keys.size() == 1 ? json_text(entry.from) : formatted("{{ {} }}", join(keys));
     text += formatted("{}{} = {}{}{}\n", entry.active ? "" : "# ", entry.name, value,
                       entry.remark.empty() ? "" : "  # ", entry.remark);
   }
@@ -49,7 +55,11 @@ std::string unmeasured_text(const CardDraft& draft) {
 std::string examples_text(const CardDraft& draft) {
   const auto truth = active_particles(draft.truth), reco = active_particles(draft.reco);
   std::string resonance, observable, cut, slice;
-  if (truth.size() > 1) {
+  for (const auto& [name, daughters] : draft.resonances) {
+    resonance += formatted("{} = {}\n", name, json_text(daughters));
+    observable += formatted("# m_{0} = \"mass({0})\"\n", name);
+  }
+  if (truth.size() > 1 && resonance.empty()) {
     resonance = formatted("# R = [\"{}\", \"{}\"]\n", truth[0], truth[1]);
     observable = "# m_R = \"mass(R)\"\n";
   }
@@ -69,7 +79,10 @@ std::string examples_text(const CardDraft& draft) {
 
 std::string unfolding_text(const CardDraft& draft) {
   const bool has_doubts = !draft.unplaced.empty() || draft.unused.contains(ColumnRole::unknown);
-  std::string text = "\n# What to infer: single particles or plain columns.\n[truth]\n";
+  std::string text = draft.definitions.empty() ? "" : "\n[define]\n";
+  for (const auto& [name, source] : draft.definitions)
+    text += formatted("{} = {}\n", name, json_text(source));
+  text += "\n# What to infer: single particles or plain columns.\n[truth]\n";
   if (draft.truth.empty()) {
     text += formatted(
         "# No name says that it is truth, which an unfolding needs.{}\n"
@@ -160,6 +173,13 @@ std::string leftovers_text(const CardDraft& draft) {
 }
 
 }  // namespace
+
+std::string CardDraft::new_name(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  if (!is_identifier(name)) name.insert(0, "x");
+  while (!names.insert(name).second) name += '_';
+  return name;
+}
 
 std::string draft_text(const CardDraft& draft) {
   std::string text = formatted(

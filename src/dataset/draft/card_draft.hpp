@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "unsmear/base/event_source.hpp"
 #include "unsmear/expr/column.hpp"
+#include "unsmear/spec/analysis.hpp"
 
 namespace unsmear {
 
@@ -52,6 +54,8 @@ class ColumnRoles {
 /// The card that `init` proposes for a file, before it is written as text.
 struct CardDraft {
   struct Entry {
+    [[nodiscard]] bool is_missing_pt() const { return active && from.starts_with("missing("); }
+
     std::string name;
     std::string from;
     bool is_particle = false;
@@ -59,18 +63,26 @@ struct CardDraft {
     bool active = true;  ///< An inactive entry is written as a comment.
     std::string remark;
     std::vector<std::string> measures;
+    std::vector<NamedExpression> attributes;
+    bool is_neutrino = false;  ///< The generator's record says so.
   };
+
+  /// Returns the name as an identifier that nothing else in the draft has.
+  std::string new_name(std::string name);
 
   std::vector<std::string> sources;
   bool is_tagger = false;  ///< In a tagger's draft, `truth` holds the label.
   bool in_mev = false;
   std::string weight;
   std::vector<std::string> identifiers;
+  std::vector<NamedExpression> definitions;
   std::vector<Entry> truth, reco;
+  std::vector<ResonanceSpec> resonances;
   std::vector<Entry> unplaced;  ///< Particles that may be of either level.
   /// The columns that no entry reads, and those that hold no numbers.
   std::map<ColumnRole, std::vector<std::string>> unused;
   std::vector<std::string> unreadable;
+  std::set<std::string> names;
 };
 
 /// Returns the draft as a card, with comments.

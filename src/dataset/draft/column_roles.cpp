@@ -45,6 +45,9 @@ bool has_word(std::span<const std::string> words, std::string_view patterns) {
 std::vector<std::string> words_without_numbers(const std::string& name) {
   auto words = words_of(name);
   std::erase_if(words, [](const std::string& word) { return std::isdigit(word[0] & 0xff) != 0; });
+  // DeepFlavour is a tagger, and no label.
+  if (has_word(words, "deep"))
+    std::erase_if(words, [](const auto& word) { return word.starts_with("flav"); });
   return words;
 }
 

@@ -1,16 +1,14 @@
 #include <algorithm>
-#include <cctype>
 #include <cmath>
-#include <set>
 #include <utility>
 
 #include "unsmear/base/format.hpp"
-#include "unsmear/base/identifier.hpp"
 #include "unsmear/base/quantile.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/dataset/bound_reader.hpp"
 #include "unsmear/dataset/commands.hpp"
-#include "unsmear/dataset/draft/card_draft.hpp"
+#include "unsmear/dataset/draft/guesses.hpp"
+#include "unsmear/event/process.hpp"
 #include "unsmear/io/numbers.hpp"
 
 namespace unsmear {
@@ -78,7 +76,8 @@ std::vector<FileParticles> particles_in(const Reader& reader) {
 class Drafter {
  public:
   explicit Drafter(const EventSources& sources)
-      : reader_(sources, std::nullopt, {}),
+      : sources_(sources),
+        reader_(sources, std::nullopt, {}),
         schema_(reader_.reader().schema()),
         particles_(particles_in(reader_.reader())),
         roles_(sources, schema_, !particles_.empty()),
@@ -87,9 +86,14 @@ class Drafter {
     if (const auto* label = tagger_label()) {
       draft_tagger(*label);
     } else {
-      for (const auto& particles : particles_) add_particles(particles);
+      const bool has_decays = std::ranges::any_of(
+          particles_, [&](const FileParticles& own) { return add_decays_of(own); });
+      for (const auto& particles : particles_) add_particles(particles, has_decays);
       if (draft_.reco.empty() && draft_.unplaced.empty()) add_numbers();
-      examine();
+      add_missing_pt();
+      find_unit_and_padding();
+      if (!has_decays) add_resonances(sources, draft_);
+      add_measured_particles(sources, draft_);
     }
     list_unused();
   }
@@ -164,11 +168,10 @@ class Drafter {
   }
 
   void add(std::vector<Entry>& entries, Entry entry) {
-    std::ranges::replace_if(entry.name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-    if (!is_identifier(entry.name)) entry.name.insert(0, "x");
-    while (!names_.insert(entry.name).second) entry.name += '_';
+    entry.name = draft_.new_name(entry.name);
     if (entry.is_particle &&
-        std::cmp_greater_equal(std::ranges::count(entries, true, &Entry::active), max_active)) {
+        std::cmp_greater_equal(std::ranges::count(entries, true, &Entry::active),
+                               &entries == &draft_.truth ? Process::max_particles : max_active)) {
       entry.active = false;
     }
     entries.push_back(std::move(entry));
@@ -189,10 +192,11 @@ class Drafter {
     }
   }
 
-  [[nodiscard]] std::string first_column(const std::string& name,
+  [[nodiscard]] std::string first_column(const FileParticles& particles,
                                          std::initializer_list<const char*> endings) const {
+    const auto prefix = particles.name == "particles" ? "" : particles.name;
     for (const char* ending : endings) {
-      if (const auto* column = reader_.reader().find(name + ending)) {
+      if (const auto* column = reader_.reader().find(prefix + ending)) {
         return quote_name(column->name);
       }
     }
@@ -205,25 +209,64 @@ class Drafter {
     });
   }
 
-  void add_particles(const FileParticles& particles) {
+  [[nodiscard]] std::string id_of(const FileParticles& particles) const {
+    return first_column(particles, {"_pdgId", ".PID", "id", "_pid"});
+  }
+
+  /// Returns whether the particles are a generator's record, and the draft has got its decays.
+  bool add_decays_of(const FileParticles& particles) {
+    const auto id = id_of(particles), mother = first_column(particles, {"mother1_id"}),
+               index = first_column(particles, {"_genPartIdxMother", ".M1"});
+    if (!particles.is_list || roles_.of_particles(particles.name) != ColumnRole::truth ||
+        id.empty() || (mother + index).empty()) {
+      return false;
+    }
+    return add_recorded_decays(
+        sources_,
+        {particles.from, id, mother.empty() ? formatted("take({}, {})", id, index) : mother},
+        draft_);
+  }
+
+  void add_reco(const FileParticles& particles) {
     const auto& [name, from, is_list, length] = particles;
-    const auto role = roles_.of_particles(name);
-    const auto prefix = name == "particles" ? "" : name;
-    const auto id = first_column(prefix, {"_pdgId", ".PID", "id"}),
-               status = first_column(prefix, {"_status", ".Status", "status"});
-    auto &truth = draft_.truth, &reco = draft_.reco;
+    if (names_missing_pt(name) && length <= 1) {
+      const bool is_first = std::ranges::none_of(draft_.reco, &Entry::is_missing_pt);
+      add(draft_.reco, {name, formatted("missing({})", from), true, false, is_first});
+      return;
+    }
+    Entry entry{name, from, true, is_list,
+                !is_list || is_usual(particles) || length > 0 ||
+                    (draft_.reco.empty() && !has_usual_reco())};
+    ColumnInfo form{.jagged = is_list && length == 0};
+    if (length > 0) form.shape = {length};
+    if (entry.active) entry.attributes = attributes_among(schema_, roles_, name, form);
+    add(draft_.reco, std::move(entry));
+  }
+
+  /// Beside the decays of a record, further truth particles are only suggestions.
+  void add_particles(const FileParticles& particles, bool has_decays) {
+    const auto& [name, from, is_list, length] = particles;
+    const auto id = id_of(particles),
+               status = first_column(particles, {"_status", ".Status", "status"});
+    auto role = roles_.of_particles(name);
+    // Of a single particle, only a generator knows the PDG code.
+    if (role == ColumnRole::unknown && !is_list && !id.empty()) role = ColumnRole::truth;
+    auto& truth = draft_.truth;
     if (role == ColumnRole::unknown) {
       add(draft_.unplaced, {name, from, true, is_list, false});
-    } else if (!is_list) {
-      add(role == ColumnRole::truth ? truth : reco, {name, from, true});
     } else if (role == ColumnRole::reco) {
-      add(reco, {name, from, true, true,
-                 is_usual(particles) || length > 0 || (reco.empty() && !has_usual_reco())});
+      add_reco(particles);
+    } else if (!is_list) {
+      add(truth, {name, from, true, false, !has_decays});
     } else if (length > 0) {
-      for (std::size_t i = 0; i < std::min(length, 2 * max_active); ++i) {
-        add(truth, {formatted("{}_{}", name, i), formatted("{}[{}]", from, i), true});
+      for (std::size_t i = 0; i < std::min(length, Process::max_particles); ++i) {
+        add(truth,
+            {formatted("{}_{}", name, i), formatted("{}[{}]", from, i), true, false, !has_decays});
       }
-    } else if (!id.empty() && !status.empty()) {
+    } else if (id.empty() || status.empty()) {
+      add(truth, {name + "_0", formatted("sort({})[0]", from), true, false,
+                  is_usual(particles) && !has_decays, "the hardest"});
+    } else if (!has_decays) {
       const bool is_first = std::ranges::none_of(truth, &Entry::active);
       for (const auto& [lepton, sign] : {std::pair{"lm", ""}, {"lp", "-"}}) {
         add(truth, {lepton,
@@ -231,73 +274,54 @@ class Drafter {
                               status, sign),
                     true, false, is_first, "an example: choose by PDG id and status"});
       }
-    } else {
-      add(truth, {name + "_0", formatted("sort({})[0]", from), true, false, is_usual(particles),
-                  "the hardest"});
     }
   }
 
-  /// Finds the unit and any padding with NaN, and pairs each truth particle with a reco one that
-  /// usually points its way.
-  void examine() {
-    struct Candidate {
-      Entry* entry;
-      std::size_t index;
-      Expression expression;
-    };
-    std::vector<Candidate> truth, reco;
-    for (auto& entry : draft_.truth) {
-      if (entry.active && entry.is_particle) {
-        truth.push_back({&entry, 0, reader_.bind_as_stored(entry.name, entry.from)});
-      }
+  void add_missing_pt() {
+    if (std::ranges::none_of(draft_.reco, &Entry::is_particle) ||
+        std::ranges::any_of(draft_.reco, &Entry::is_missing_pt)) {
+      return;
     }
-    for (auto& entry : draft_.reco) {
-      for (std::size_t i = 0;
-           entry.active && entry.is_particle && i < (entry.is_list ? max_active : 1); ++i) {
-        reco.push_back(
-            {&entry, i,
-             reader_.bind_as_stored(
-                 entry.name, entry.is_list ? formatted("{}[{}]", entry.from, i) : entry.from)});
+    if (const auto from = missing_pt_among(schema_, roles_)) add(draft_.reco, {"met", *from, true});
+  }
+
+  void find_unit_and_padding() {
+    std::vector<Entry*> particles;
+    std::vector<std::string> expressions;
+    for (auto* entries : {&draft_.reco, &draft_.truth, &draft_.unplaced}) {
+      for (auto& entry : *entries) {
+        if (!entry.is_particle ||
+            (!entry.active && !(entries == &draft_.unplaced && particles.empty())))
+          continue;
+        particles.push_back(&entry);
+        expressions.push_back(formatted("count({})", entry.from));
       }
     }
     draft_.in_mev = reader_.unit() == Unit::mev;
-    const Entry* telling = !reco.empty()              ? reco[0].entry
-                           : !truth.empty()           ? truth[0].entry
-                           : !draft_.unplaced.empty() ? draft_.unplaced.data()
-                                                      : nullptr;
-    if (telling == nullptr) return;
-    const auto leading =
-        reader_.bind_as_stored(telling->name, telling->from + (telling->is_list ? "[0]" : ""));
-    const Batch events = reader_.read(examined_events);
-    const auto typical = [&](const char* function, std::vector<Expression> arguments) {
-      return median(evaluate_numbers(Expression::call(function, std::move(arguments)), events));
-    };
-    if (!reader_.reader().unit()) draft_.in_mev = typical("pt", {leading}) > 5000;
-    for (const auto& candidate : reco) {
-      if (truth.empty() || candidate.entry->measures.size() != candidate.index) continue;
-      const auto distance = [&](const Candidate& other) {
-        return std::fmin(typical("delta_r", {candidate.expression, other.expression}), 9);
-      };
-      const auto nearest = std::ranges::min_element(truth, {}, distance);
-      if (distance(*nearest) > 0.4) continue;
-      candidate.entry->measures.push_back(nearest->entry->name);
-      truth.erase(nearest);
-    }
-    for (auto& entry : draft_.reco) {
-      if (!entry.active || !entry.is_list) continue;
+    if (particles.empty()) return;
+    expressions.push_back(
+        formatted("pt({}{})", particles[0]->from, particles[0]->is_list ? "[0]" : ""));
+    const auto columns = first_values(sources_, draft_, expressions);
+    if (!reader_.reader().unit()) draft_.in_mev = median(columns.back().values) > 5000;
+    for (std::size_t i = 0; i < particles.size(); ++i) {
       // The count of particles is missing where one is all NaN, and padding is in many events.
-      const auto counts =
-          evaluate_numbers(reader_.bind_unscaled("count(" + entry.from + ")"), events);
+      const auto& counts = columns[i].values;
       const auto padded = std::ranges::count_if(counts, [](double n) { return std::isnan(n); });
-      if (std::cmp_greater(20 * padded, events.events)) entry.from = "finite(" + entry.from + ")";
+      if (particles[i]->is_list && particles[i]->active && 20 * padded > std::ssize(counts))
+        particles[i]->from = formatted("finite({})", particles[i]->from);
     }
   }
 
   void list_unused() {
     std::vector<std::string> used = draft_.identifiers;
     used.push_back(draft_.weight);
+    const BoundReader reader(sources_, std::nullopt, draft_.definitions);
     for (const auto* entries : {&draft_.truth, &draft_.reco, &draft_.unplaced}) {
-      for (const auto& entry : *entries) collect_names(reader_.bind_unscaled(entry.from), used);
+      for (const auto& entry : *entries) {
+        collect_names(reader.bind_unscaled(entry.from), used);
+        for (const auto& own : entry.attributes)
+          collect_names(reader.bind_unscaled(own.text), used);
+      }
     }
     for (const auto& column : schema_) {
       if (std::ranges::count(used, column.name) > 0 || is_coordinate(column.name, reader_.reader()))
@@ -310,15 +334,28 @@ class Drafter {
     for (const auto& column : reader_.reader().skipped()) draft_.unreadable.push_back(column.name);
   }
 
+  const EventSources& sources_;
   BoundReader reader_;
   const ColumnSchema& schema_;
   std::vector<FileParticles> particles_;
   ColumnRoles roles_;
   CardDraft draft_;
-  std::set<std::string> names_;
 };
 
 }  // namespace
+
+std::vector<Column> first_values(const EventSources& sources, const CardDraft& draft,
+                                 std::span<const std::string> expressions) {
+  std::vector<Column> columns;
+  if (expressions.empty()) return columns;
+  BoundReader reader(sources, std::nullopt, draft.definitions);
+  std::vector<Expression> bound;
+  for (const auto& text : expressions) bound.push_back(reader.bind_as_stored(text, text));
+  const Batch events = reader.read(examined_events);
+  columns.reserve(bound.size());
+  for (const auto& expression : bound) columns.push_back(evaluate(expression, events));
+  return columns;
+}
 
 std::string init(const InitOptions& options, const Monitor&) {
   return draft_text(Drafter(options.data).draft());
