@@ -58,6 +58,8 @@ void take_members(nb::dict& given, const RunOptions& call, Options& options) {
   UNSMEAR_TAKE(integrals)
   UNSMEAR_TAKE(iterations)
   UNSMEAR_TAKE(json)
+  UNSMEAR_TAKE(log_density)
+  UNSMEAR_TAKE(medians)
   UNSMEAR_TAKE(model)
   UNSMEAR_TAKE(models)
   UNSMEAR_TAKE(network)

@@ -20,6 +20,7 @@ Data: TypeAlias = Any
 Card: TypeAlias = Path | Mapping[str, Any]
 Settings: TypeAlias = Mapping[str, Any]
 
+_FLAGS = {"fold", "log_density", "medians", "normalised", "resume"}
 _PATHS = {"folder", "json", "model", "models", "output", "pdf", "plugin", "report", "weights"}
 _SOURCES = {"calibration", "data", "simulation", "test", "test_background", "training", "truth"}
 _SETTINGS = {"set": "overrides", "set_simulation": "simulation_overrides"}
@@ -124,7 +125,7 @@ class Arguments:
         }
 
     def _converted(self, name: str, value: Any) -> object:
-        if name in ("fold", "normalised", "resume") or (name, self._job) == ("json", "inspect"):
+        if name in _FLAGS or (name, self._job) == ("json", "inspect"):
             return checked_flag(name, value)
         if name in _PATHS:
             return os.fsencode(checked_path(name, value))

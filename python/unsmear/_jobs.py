@@ -80,6 +80,8 @@ def unfold(
     data: Data,
     samples: int = 20,
     *,
+    medians: bool = False,
+    log_density: bool = False,
     network: int | None = None,
     output: Path | None = None,
     shard: tuple[int, int] | None = None,
@@ -93,7 +95,8 @@ def unfold(
     """Samples each reco event's posterior over the truth.
 
     Every event keeps its row. Where its `flags` include 1 or 2, its samples are NaN. `network`
-    picks a Bayesian model's sampled network in place of its mean one.
+    picks a Bayesian model's sampled network in place of its mean one. `medians` adds each event's
+    NAME_median and NAME_spread, and `log_density` that of each sample.
     """
     return Events(Job("unfold", locals()))
 
@@ -103,6 +106,8 @@ def fold(
     data: Data,
     samples: int = 1,
     *,
+    medians: bool = False,
+    log_density: bool = False,
     network: int | None = None,
     output: Path | None = None,
     shard: tuple[int, int] | None = None,

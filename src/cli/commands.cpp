@@ -162,6 +162,8 @@ void define(const Subcommand& add, UnfoldOptions& options) {
   add.model(options.model);
   add.files(options.data);
   add.count("-n,--samples", options.samples, "Samples for each event");
+  add.app.add_flag("--medians", options.medians, "Also write each event's medians and spreads");
+  add.app.add_flag("--log-density", options.log_density, "Also write each sample's log density");
   add.network(options.network);
   add.output(options.output);
   add.sharing(options.sharing);

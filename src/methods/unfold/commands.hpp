@@ -14,6 +14,8 @@ struct UnfoldOptions {
   std::filesystem::path output;
   Sharing sharing;
   RunOptions run;
+  bool medians = false;      ///< Whether to write each event's `PosteriorSummaries` too.
+  bool log_density = false;  ///< Whether to write each sample's.
 };
 
 void unfold(const UnfoldOptions& options, const Monitor& monitor);

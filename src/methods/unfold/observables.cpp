@@ -130,6 +130,15 @@ void Observables::append_network(std::span<const double> samples, std::size_t ne
   }
 }
 
+std::vector<std::vector<double>> Observables::of_card(std::span<const double> samples) const {
+  std::vector<std::vector<double>> values(analysis_.observables.size());
+  if (values.empty()) return values;
+  const Batch objects = sampled_objects(samples);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = evaluate_numbers(expressions_[i], objects);
+  return values;
+}
+
 std::vector<SliceMask> Observables::slices(std::span<const double> reco) const {
   const Batch objects = coordinates_.given.unpack(reco);
   std::vector<SliceMask> masks;

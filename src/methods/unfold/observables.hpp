@@ -28,6 +28,9 @@ class Observables {
   void append_network(std::span<const double> samples, std::size_t network,
                       std::vector<ObservableValues>& values) const;
 
+  /// Returns the values of the card's own observables for each of these sampled rows.
+  [[nodiscard]] std::vector<std::vector<double>> of_card(std::span<const double> samples) const;
+
   /// Returns the card's slices, and then those by the sizes of collections.
   [[nodiscard]] std::vector<SliceMask> slices(std::span<const double> reco) const;
 

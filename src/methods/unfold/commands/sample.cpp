@@ -12,6 +12,7 @@
 #include "unsmear/io/provenance.hpp"
 #include "unsmear/unfold/commands.hpp"
 #include "unsmear/unfold/sampling.hpp"
+#include "unsmear/unfold/summaries.hpp"
 
 // The commands that draw samples from a trained model: unfold, fold and generate.
 
@@ -38,14 +39,44 @@ std::vector<double> given_rows(const EventSchema& schema, const Chunk& chunk) {
   return rows;
 }
 
-EventUnit sample_chunk(const Model& model, const EventReader& source, Draw draw, Chunk& chunk) {
+/// Returns the log density of `rows`, which hold so many `samples` for each `given` row.
+std::vector<double> log_densities(const Model& model, std::span<const double> rows,
+                                  std::span<const double> given = {}, std::size_t samples = 1) {
+  constexpr std::size_t tile = 1024;
+  const std::size_t width = model.sampled_schema().width(), in = model.given_schema().width();
+  std::vector<double> result(rows.size() / width);
+  // A tile holds whole events, or a part of one.
+  const std::size_t step = samples < tile ? tile / samples * samples : samples;
+  parallel_ranges(result.size(), step, [&](std::size_t first, std::size_t length) {
+    for (std::size_t done = 0; done < length; done += tile) {
+      const std::size_t count = std::min(tile, length - done);
+      std::ranges::copy(
+          model.log_density_rows(rows.subspan((first + done) * width, count * width),
+                                 given.subspan(first / samples * in, length / samples * in)),
+          &result[first + done]);
+    }
+  });
+  return result;
+}
+
+/// What an output holds beside the samples.
+struct Extras {
+  std::optional<PosteriorSummaries> summaries;
+  bool log_density = false;
+};
+
+EventUnit sample_chunk(const Model& model, const EventReader& source, Draw draw,
+                       const Extras& extras, Chunk& chunk) {
   draw.event = chunk.first;
   RecoProfile profile = model.parts().profile.blank();
-  const auto rows = sample_in_parallel(model, given_rows(model.given_schema(), chunk), draw,
-                                       chunk.flags, &profile, chunk.weights);
+  const auto given = given_rows(model.given_schema(), chunk);
+  const auto rows = sample_in_parallel(model, given, draw, chunk.flags, &profile, chunk.weights);
   EventUnit unit{std::move(chunk.kept),
                  fill_output_columns(model.parts().outputs, model.sampled_schema(), rows,
                                      in_gev(source.unit()))};
+  if (extras.summaries) extras.summaries->add(rows, unit.samples, unit.events);
+  if (extras.log_density)
+    unit.samples.columns["log_density"].values = log_densities(model, rows, given, draw.samples);
   if (source.is_weighted()) {
     auto& weights = unit.samples.columns["weight"].values;
     for (const double weight : chunk.weights) weights.insert(weights.end(), draw.samples, weight);
@@ -97,17 +128,6 @@ std::string summarise_unfolded(const std::string& context, std::span<const doubl
 const Merger unfold_merger("unfold", merge_events(summarise_unfolded));
 const Merger fold_merger("fold", merge_events(summarise_unfolded));
 
-std::vector<double> log_densities(const Model& model, std::span<const double> rows) {
-  constexpr std::size_t tile = 1024;
-  const std::size_t width = model.sampled_schema().width(), count = rows.size() / width;
-  std::vector<double> result(count);
-  parallel_ranges(count, tile, [&](std::size_t first, std::size_t length) {
-    const auto own = rows.subspan(first * width, length * width);
-    std::ranges::copy(model.log_density_rows(own, {}), &result[first]);
-  });
-  return result;
-}
-
 Batch draw_events(const Model& model, const Draw& draw, std::size_t count, Unit unit) {
   const auto& parts = model.parts();
   std::vector<std::uint8_t> flags(count);
@@ -158,7 +178,8 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   Model model = chosen_model(task, given, options.network);
   const Analysis analysis = applied_to(options.data, model.parts().analysis, options.run.overrides);
   refuse_unread_settings(spelling(task), model.parts().analysis, options.run.overrides,
-                         {"observables", "slices"});
+                         options.medians ? std::vector<std::string>{"slices"}
+                                         : std::vector<std::string>{"observables", "slices"});
   check_changed_cuts(model.parts().analysis, analysis, model.sampled_schema(),
                      CutsApply::to_samples);
   model = on_device(with_selection(model, analysis), options.run);
@@ -170,6 +191,13 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
     throw InputError("{} samples were asked for; this model draws 1 to {} for each event",
                      options.samples, max_values_for_event / width);
   }
+  constexpr std::size_t min_for_spread = 5;
+  if (options.medians && options.samples < min_for_spread)
+    throw InputError("a median and a spread need at least {} samples", min_for_spread);
+  Extras extras{.log_density = options.log_density};
+  if (options.medians)
+    extras.summaries.emplace(analysis, model.parts().coordinates, model.parts().outputs);
+  if (options.log_density) std::ignore = model.parts().flows();
 
   EventStream stream(analysis, EventReader::weight_for(analysis, given.analysis()), monitor);
   const Draw draw{options.samples, options.run.seed.value_or(1)};
@@ -183,6 +211,9 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   layout.per_event = stream.source().kept();
   layout.per_event.push_back({"flags", Storage::int32});
   for (const auto& column : model.parts().outputs) layout.per_sample.push_back(column.info);
+  if (extras.summaries)
+    std::ranges::copy(extras.summaries->columns(), std::back_inserter(layout.per_event));
+  if (extras.log_density) layout.per_sample.push_back({"log_density", Storage::float32});
   if (stream.source().is_weighted()) layout.per_sample.push_back({"weight", Storage::float64});
   layout.samples = draw.samples;
   layout.provenance.insert({{"input", join(options.data.names())}, {"flags", flag_meanings}});
@@ -190,7 +221,7 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   bool has_checked_unit = false;
   stream.write(
       work, options.sharing, options.output,
-      [&](Chunk& chunk) { return sample_chunk(model, stream.source(), draw, chunk); },
+      [&](Chunk& chunk) { return sample_chunk(model, stream.source(), draw, extras, chunk); },
       [&](const Chunk& chunk) {
         // The first events tell the unit. A stray one later on is flagged, not refused.
         if (chunk.usable.empty() || std::exchange(has_checked_unit, true)) return;
