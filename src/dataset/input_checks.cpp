@@ -68,7 +68,7 @@ void check_four_vectors(const std::string& where, const Column& column) {
     throw InputError(
         "{}: {} of {} four-vectors have less energy than momentum, so they are not (E, px, py, "
         "pz); wrap the array in ptetaphim(), ptetaphie() or pxpypzm(), or in numbers() if it holds "
-        "no particles",
+        "no particles, or in missing() if it is a missing pT",
         where, spacelike, column.items());
   }
 }
@@ -137,7 +137,8 @@ void check_files_share_unit(const Analysis& analysis) {
 
 void collect_filter_inputs(const Expression& expression, std::vector<std::string>& names,
                            bool in_filter) {
-  if (expression.calls("finite")) return;
+  // An attribute's NaN counts only where its particle is kept, and the object then holds it.
+  if (expression.calls("finite") || expression.calls(attribute_of)) return;
   if (expression.calls(padded_like)) {
     collect_filter_inputs(expression.arguments[0], names, in_filter);
     return;

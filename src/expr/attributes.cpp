@@ -42,19 +42,24 @@ bool is_reordered(const Expression& e) {
   return is_sorted(e) || any_source(e, [](const Expression& own) { return own.calls("take"); });
 }
 
-/// Returns whether the attribute is computed from the items that this step gives, or from those of
-/// the same step on another list, as Jet_btag[good] > 0.5 is for Jet[good].
-bool takes_step(const Expression& attribute, const Expression& step) {
-  if (keeps_items(attribute)) {
-    return std::ranges::any_of(std::span(attribute.arguments).first(item_sources(attribute)),
-                               [&](const Expression& own) { return takes_step(own, step); });
-  }
-  if (!attribute.calls(step.name)) return false;
+/// Returns whether it filters, indexes, slices or sorts a list.
+bool is_step(const Expression& e) { return item_sources(e) == 1 && !keeps_items(e); }
+
+/// Returns whether `test` holds for one of the values that an attribute is computed from item by
+/// item.
+bool any_operand(const Expression& e, const std::function<bool(const Expression&)>& test) {
+  if (!keeps_items(e)) return test(e);
+  return std::ranges::any_of(std::span(e.arguments).first(item_sources(e)),
+                             [&](const Expression& own) { return any_operand(own, test); });
+}
+
+/// Returns whether the two do the same to their lists, as Jet[good] and Jet_btag[good] do.
+bool are_same_step(const Expression& a, const Expression& b) {
   const auto choosers = [](const Expression& e) {
     return e.arguments.size() == 1 ? std::vector{Expression::call("pt", e.arguments)}
                                    : std::vector(e.arguments.begin() + 1, e.arguments.end());
   };
-  return std::ranges::equal(choosers(attribute), choosers(step), are_same);
+  return a.calls(b.name) && std::ranges::equal(choosers(a), choosers(b), are_same);
 }
 
 /// Returns the attribute of one of `count` merged lists. Each merge of as many in it gives its own.
@@ -67,13 +72,30 @@ Expression merged_part(Expression attribute, std::size_t part, std::size_t count
   return attribute;
 }
 
-/// Gives the items their numbers where the two match, place by place or else without their padding.
+/// Returns whether the attribute itself has gone through all of the object's steps.
+bool takes_all_steps(const Expression& attribute, const Expression& object) {
+  if (!any_source(object, is_step)) return !is_sorted(attribute);
+  if (is_step(object)) {
+    return any_operand(attribute, [&](const Expression& own) {
+      return are_same_step(own, object) && takes_all_steps(own.arguments[0], object.arguments[0]);
+    });
+  }
+  const std::size_t sources = item_sources(object);
+  return std::ranges::all_of(std::views::iota(std::size_t{0}, sources), [&](std::size_t i) {
+    const Expression& own = object.arguments[i];
+    if (object.calls("merge")) return takes_all_steps(merged_part(attribute, i, sources), own);
+    return !any_source(own, is_step) || takes_all_steps(attribute, own);
+  });
+}
+
+/// Gives the items their numbers where the two match: place by place, or without their padding if
+/// the numbers know theirs.
 void attach(const Value& numbers, Value& items) {
   require_width(numbers, 1);
-  if (numbers.is_list() && !items.is_list()) return;
-  std::vector<double> attached(items.items());
   const bool by_place =
       numbers.offsets == items.offsets && !items.is_shifted && !numbers.is_shifted;
+  if (numbers.is_list() && !by_place && (!items.is_list() || numbers.places.empty())) return;
+  std::vector<double> attached(items.items());
   for (std::size_t event = 0; event < items.events(); ++event) {
     const auto held = [&](const Value& list) {
       return std::views::iota(list.first(event), list.first(event + 1)) |
@@ -87,27 +109,41 @@ void attach(const Value& numbers, Value& items) {
   items.attribute = std::move(attached);
 }
 
+[[noreturn]] void refuse_other_steps() {
+  throw InputError(
+      "it is filtered or sorted in another way than its object; give it as the file stores it, and "
+      "it will follow the object");
+}
+
 struct AttributeFollower {
   /// Returns the object's value, with the attribute if it matches a list on the way.
   [[nodiscard]] Value follow(const Expression& object, const Expression& attribute) const {
     const std::size_t sources = item_sources(object);
-    const bool is_its_step = sources == 1 && !keeps_items(object) && takes_step(attribute, object);
-    if (sources == 0 || is_its_step) {
-      if (!is_its_step && is_sorted(attribute)) {
-        throw InputError(
-            "it is sorted in another way than its object; give it as the file stores it, and it "
-            "will follow the object");
-      }
+    if (sources == 0 && is_sorted(attribute)) refuse_other_steps();
+    const auto ends_alike = [&](const Expression& own) { return are_same_step(own, object); };
+    if (sources == 0 || (is_step(object) && any_operand(attribute, ends_alike))) {
       Value items = value_of(object);
-      attach(value_of(attribute), items);
-      return items;
+      const Value numbers = value_of(attribute);
+      // In delta_r(Jet, Muon[0]) for Jet[0], the same index only picks the muon.
+      if (sources == 0 || numbers.is_list() == items.is_list()) {
+        if (!takes_all_steps(attribute, object)) refuse_other_steps();
+        attach(numbers, items);
+        return items;
+      }
     }
     std::vector<Value> arguments;
+    bool has_parts = false;
     for (const auto& own : object.arguments) {
       const std::size_t i = arguments.size();
-      arguments.push_back(i >= sources            ? value_of(own)
-                          : object.calls("merge") ? follow(own, merged_part(attribute, i, sources))
-                                                  : follow(own, attribute));
+      const auto part = object.calls("merge") ? merged_part(attribute, i, sources) : attribute;
+      has_parts = has_parts || !are_same(part, attribute);
+      arguments.push_back(i < sources ? follow(own, part) : value_of(own));
+      if (has_parts && !arguments.back().attribute) {
+        throw InputError(
+            "part {} of its merge does not fit that of the object; give the lists in the same "
+            "order",
+            i + 1);
+      }
     }
     Value items = apply(object, arguments);
     // An array of tags may belong to a part of the stored list, as to detector[2:].

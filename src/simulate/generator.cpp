@@ -126,10 +126,14 @@ Pythia8::Vec4 recoiled(const Particle& particle, const Pythia8::Pythia& pythia) 
     }
     const auto last = pythia.event[copy.iBotCopyId()].p();
     if (outermost == &particle) return last;
+    // The boost is a pure one in the rest frame of the beams.
+    const auto beams = pythia.event[1].p() + pythia.event[2].p();
+    auto from = outermost->p(), to = last, p = particle.p();
+    for (auto* own : {&from, &to, &p}) own->bstback(beams);
     Pythia8::RotBstMatrix recoil;
-    recoil.bst(outermost->p(), last);
-    auto p = particle.p();
+    recoil.bst(from, to);
     p.rotbst(recoil);
+    p.bst(beams);
     return p;
   }
   return {};

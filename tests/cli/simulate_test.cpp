@@ -239,7 +239,8 @@ TEST_F(Simulate, DrawsHardEventsFromAMatrixElement) {
 // Pythia itself moves a top's decay products along with it, before they radiate.
 TEST_F(Simulate, ThePartonLevelRecoilsAsInPythiasRecord) {
   succeed(card("tt_lj") +
-          " -n 20 -o out.h5 --threads 1 --set 'truth.tops=merge(record.last[record.pid == 6][0], "
+          " -n 20 -o out.h5 --threads 1 --set pythia.Beams:frameType=2 --set pythia.Beams:eB=3000 "
+          "--set 'truth.tops=merge(record.last[record.pid == 6][0], "
           "record.last[record.pid == -6][0])' --set 'truth.quark=record[record.pid == 5 and "
           "record.mother == 6][:1]' --set 'truth.before=hard[hard.pid == 6]'");
   const auto parton = column("out.h5", "parton"), tops = column("out.h5", "tops");

@@ -2,6 +2,7 @@
 
 #include "support/list_events.hpp"
 #include "support/scratch.hpp"
+#include "unsmear/expr/functions.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -72,10 +73,24 @@ TEST(Attribute, ThatTakesTheObjectsStepsItselfDoesNotTakeThemTwice) {
   const auto tags = by_azimuth("jets", "btag");
   expect_follows(tags, "sort(jets[eta(jets) > 0])", "btag[eta(jets) > 0] > 0.5");
   expect_follows(tags, "sort(jets)", "sort(btag, pt(jets))");
+  expect_follows(tags, "jets[eta(jets) > 0][:2]", "btag[eta(jets) > 0][:2]");
+  expect_follows(by_azimuth("jets", "btag + (pt(sort(Muon)[0]) > 40)"), "sort(jets)[0]",
+                 "btag + (pt(sort(Muon)[0]) > 40)");
   expect_follows(tags, "take(jets, jet_match)", "take(btag, jet_match)");
   expect_follows(by_azimuth("jets", "eta(jets)"), "sort(jets)[:2]", "eta(sort(jets))");
   expect_follows(by_azimuth("jets", "delta_r(jets, sort(jets)[0])"), "sort(jets)",
                  "delta_r(jets, sort(jets)[0])");
+}
+
+// Two leptons and one jet fill as many places as there are tags.
+TEST(Attribute, OfAPartOfAPaddedArrayDoesNotDependOnHowFullThatIs) {
+  std::vector<double> particles(12, 1);
+  particles.resize(20);
+  const Batch batch{
+      1, {{"detector", Column::lists(particles, 5, 4)}, {"btag", Column::lists({7, 8, 9}, 3)}}};
+  const auto tags =
+      Expression::call(attribute_of, {parse_expression("detector[2:]"), parse_expression("btag")});
+  EXPECT_THAT(evaluate(tags, batch).values, testing::ElementsAre(7, 0, 0));
 }
 
 TEST(Attribute, IsTheSameInAnyUnit) {
@@ -92,6 +107,10 @@ TEST(Attribute, IsRefusedWhereItCannotBeMatched) {
   expect_refused("jets", "Muon_flags", "one number for each particle of the stored list");
   expect_refused("merge(jets, Muon)", "btag", "one for each list of a merge");
   expect_refused("sort(jets[btag > 0])", "jet_match[btag == 0]", "one number for each");
+  expect_refused("sort(merge(jets, Muon))", "merge(Muon_flags, btag)", "in the same order");
+  expect_refused("sort(jets[btag > 0])[:2]", "jet_match[btag > 0][:2]", "sorted in another way");
+  expect_refused("sort(jets)[0]", "btag[0]", "sorted in another way");
+  expect_refused("jets[btag > 0][:1]", "jet_match[:1]", "sorted in another way");
   expect_refused("sort(jets)", "sort(btag)", "sorted in another way");
   expect_refused("jets", "sort(btag, pt(jets))", "sorted in another way");
   expect_refused("jets", "jets", "a number is needed");

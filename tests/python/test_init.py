@@ -118,7 +118,7 @@ def test_jets_in_any_order_their_tags_and_the_missing_pt(sample):
     events |= dict.fromkeys(
         ["Jet_btagSF", "Jet_btagCSVV2", "Jet_btagDeepFlavB", "Jet_charge"], order
     )
-    for name in ("GenMET", "RawMET", "MET"):
+    for name in ("GenMET", "MET_NonInt", "met_part", "RawMET", "MET"):
         events |= {f"{name}_pt": np.hypot(px, py), f"{name}_phi": np.arctan2(py, px)}
     reco = tomllib.loads(unsmear.init(events | {"parton": parton}))["reco"]
     assert reco == {
@@ -145,6 +145,10 @@ def test_a_records_decays_with_copies_radiation_and_either_charge():
         "GenPart_pdgId": codes,
         "GenPart_genPartIdxMother": np.tile([-1, 0, 0, 1, 1, 4, 5, 5, 4], (200, 1)),
     }
+    three_body = events | {
+        "GenPart_genPartIdxMother": np.tile([-1, 0, 0, 1, 1, 4, 1, 1, 4], (200, 1))
+    }
+    assert "t" not in tomllib.loads(unsmear.init(three_body))["resonances"]
     card = tomllib.loads(unsmear.init(events))
     assert card["resonances"] == {"W": ["l", "nu"], "t": ["b", "W"]}
     for name, place in {"b": 4, "l": 7, "nu": 8}.items():

@@ -104,6 +104,8 @@ def test_an_attribute_can_unselect_or_spoil_its_event(toy_model):
     events["btag"][2, pt[2] < 20] = np.nan
     events["met"][3] = 0
     assert list(unfolded(toy_model, events)["flags"] & 3) == [2, 1, 0, 0]
+    settings = {"selection.one_tag": "any(jets.tag > 0)"}
+    assert list(unfolded(toy_model, events, **settings)["flags"][2:] & 3) == [0, 0]
 
 
 def test_a_report_takes_slices_of_attributes(toy_model):

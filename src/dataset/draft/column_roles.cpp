@@ -21,7 +21,8 @@ constexpr std::string_view detected_words =
     "*jet* *muon* *electron* *lep* *photon* tau taus el ele mu met missing track* *track tower* "
     "calo* eflow* pf";
 constexpr std::string_view undetected_words =
-    "*top tops topbar higgs* *boson* neutrino* nu *quark* gluon* t tbar ttbar w z h";
+    "*top tops topbar higgs* *boson* neutrino* nu *quark* gluon* t tbar ttbar w z h part non "
+    "nonint";
 // Stages of a generator's record.
 constexpr std::string_view record_words =
     "last initial dressed bare born fsr stable fiducial pl sim";

@@ -78,6 +78,12 @@ Decays usual_decays(const Column& ids, const Column& mothers, Charges charges) {
   for (auto& [mother, kinds] : decays) {
     // Gluons and photons are radiation, unless they come as a pair and alone.
     const auto is_massless_boson = [](int kind) { return kind == 21 || kind == 22; };
+    // A decay would lack products where one kind occurs twice, as with b ν or in a pair of Z.
+    if (std::ranges::any_of(kinds, [&](const auto& own) {
+          return !is_massless_boson(own.first) && own.second.usually_are(2);
+        })) {
+      kinds.clear();
+    }
     std::erase_if(kinds, [&](const auto& own) {
       return !own.second.usually_are(is_massless_boson(own.first) ? 2 : 1);
     });
@@ -252,9 +258,14 @@ void add_resonances(const EventSources& sources, CardDraft& draft) {
   // A mother is heavier than her daughters, so they come before her.
   std::ranges::stable_sort(
       given, {}, [](const Node& own) { return std::fmax(std::floor(median(masses_of(own))), 0); });
+  const bool has_any =
+      std::ranges::any_of(given, [](const Node& own) { return !masses_of(own).empty(); });
   for (auto& node : given) {
     const auto entry = std::ranges::find(draft.truth, node.name, &CardDraft::Entry::name);
-    if (masses_of(node).empty()) entry->remark = "the first events all lack it";
+    if (masses_of(node).empty()) {
+      entry->remark = "the first events all lack it";
+      entry->active = !has_any;
+    }
     const auto pair = best_pair(nodes, same_momentum, [&](const Node& a, const Node& b) {
       return distance_from(sum_of_nodes(a, b), node);
     });

@@ -90,6 +90,7 @@ class Drafter {
           particles_, [&](const FileParticles& own) { return add_decays_of(own); });
       for (const auto& particles : particles_) add_particles(particles, has_decays);
       if (draft_.reco.empty() && draft_.unplaced.empty()) add_numbers();
+      if (has_decays) merge_leptons();
       add_missing_pt();
       find_unit_and_padding();
       if (!has_decays) add_resonances(sources, draft_);
@@ -235,8 +236,9 @@ class Drafter {
       return;
     }
     Entry entry{name, from, true, is_list,
-                !is_list || is_usual(particles) || length > 0 ||
-                    (draft_.reco.empty() && !has_usual_reco())};
+                !is_list || is_usual(particles) ||
+                    (draft_.names.contains("gamma") && is_one_of(name, "photon photons")) ||
+                    length > 0 || (draft_.reco.empty() && !has_usual_reco())};
     ColumnInfo form{.jagged = is_list && length == 0};
     if (length > 0) form.shape = {length};
     if (entry.active) entry.attributes = attributes_among(schema_, roles_, name, form);
@@ -275,6 +277,28 @@ class Drafter {
                     true, false, is_first, "an example: choose by PDG id and status"});
       }
     }
+  }
+
+  /// A record's lepton is an electron in some events and a muon in others.
+  void merge_leptons() {
+    auto& reco = draft_.reco;
+    const auto named = [&](std::string_view names) {
+      return std::ranges::find_if(reco, [&](const Entry& own) {
+        return own.active && own.is_list && is_one_of(own.name, names);
+      });
+    };
+    const auto electrons = named("electron electrons"), muons = named("muon muons");
+    if (electrons == reco.end() || muons == reco.end()) return;
+    Entry leptons{draft_.new_name("leptons"),
+                  formatted("sort(merge({}, {}))", electrons->from, muons->from), true, true};
+    if (!electrons->attributes.empty() && !muons->attributes.empty()) {
+      leptons.attributes.push_back(
+          {"charge",
+           formatted("merge({}, {})", electrons->attributes[0].text, muons->attributes[0].text)});
+    }
+    leptons.attributes.push_back({"flavour", "merge(11, 13)"});
+    *electrons = std::move(leptons);
+    reco.erase(muons);
   }
 
   void add_missing_pt() {

@@ -4,6 +4,7 @@
 
 #include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/quantile.hpp"
+#include "unsmear/base/text.hpp"
 #include "unsmear/dataset/draft/guesses.hpp"
 
 namespace unsmear {
@@ -111,19 +112,19 @@ void add_measured_particles(const EventSources& sources, CardDraft& draft) {
   // By chance a particle lies that near a jet in about a tenth of the events.
   constexpr double often = 0.3;
   auto truth = examined(sources, draft, draft.truth), reco = examined(sources, draft, draft.reco);
+  // Leptons and photons are often among the jets too.
+  std::ranges::stable_partition(
+      reco, [](const Examined& own) { return !is_among(lower_case(own.entry->name), "*jet*"); });
   for (const auto& object : reco) {
-    if (!object.entry->is_missing_pt()) pair_in_order(object, truth);
+    if (object.entry->is_missing_pt()) continue;
+    pair_in_order(object, truth);
+    // A quark's jet may be any of a collection.
+    std::erase_if(truth, [&](const Examined& particle) {
+      if (!object.entry->is_list || matched_share(object, particle) < often) return false;
+      object.entry->measures.push_back(particle.entry->name);
+      return true;
+    });
   }
-  // A quark's jet may be any of a collection.
-  std::erase_if(truth, [&](const Examined& particle) {
-    const auto share = [&](const Examined& object) {
-      return object.entry->is_list ? matched_share(object, particle) : 0;
-    };
-    const auto best = std::ranges::max_element(reco, {}, share);
-    if (best == reco.end() || share(*best) < often) return false;
-    best->entry->measures.push_back(particle.entry->name);
-    return true;
-  });
   for (const auto& object : reco) {
     if (object.entry->is_missing_pt()) pair_with_invisible(object, truth);
   }

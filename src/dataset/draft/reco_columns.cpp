@@ -65,7 +65,9 @@ std::vector<NamedExpression> attributes_among(const ColumnSchema& schema, const 
   std::vector<NamedExpression> found;
   for (const auto& column : schema) {
     const auto role = roles.of_numbers(column.name);
-    if (column.jagged != form.jagged || column.shape != form.shape ||
+    // A tagger's efficiency follows from the jet's true flavour.
+    const bool is_efficiency = is_among(run_together(column.name), "*tageff*");
+    if (is_efficiency || column.jagged != form.jagged || column.shape != form.shape ||
         (role != ColumnRole::reco && role != ColumnRole::unknown)) {
       continue;
     }

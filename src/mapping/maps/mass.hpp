@@ -17,7 +17,8 @@ struct Mass : Map {
   double encode(const Event& event, double* out) const {
     coordinates_of(event.p[node], out);
     const double mass = event.p[node].mass();
-    return 2 * mass * (mass + mass_offset);
+    // A mass of exactly 0 is a point mass, which has a probability and no density.
+    return mass > 0 ? 2 * mass * (mass + mass_offset) : 1;
   }
   bool decode(const double* in, Event& event) const {
     event.mass[node] = std::exp(*in) - mass_offset;
