@@ -45,8 +45,8 @@ void pair_in_order(const Examined& object, std::vector<Examined>& truth) {
   }
 }
 
-/// Returns the share of a particle's events in which some member has its direction, and its pT
-/// within a factor of 2.
+/// Returns how often some member has the particle's direction, and its pT within a factor of 2,
+/// among the events that have both.
 double matched_share(const Examined& object, const Examined& particle) {
   double events = 0, matched = 0;
   for (std::size_t e = 0; e < object.values.events(); ++e) {
@@ -57,7 +57,7 @@ double matched_share(const Examined& object, const Examined& particle) {
       is_matched = is_matched || (distance_between(member, p) < same_direction &&
                                   member.pt() < 2 * p.pt() && p.pt() < 2 * member.pt());
     }
-    events += p.is_absent() ? 0 : 1;
+    events += p.is_absent() || object.values.count(e) == 0 ? 0 : 1;
     matched += is_matched ? 1 : 0;
   }
   return matched / std::max(events, 1.0);

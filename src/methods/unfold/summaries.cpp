@@ -74,7 +74,9 @@ void PosteriorSummaries::add(std::span<const double> rows, const Batch& outputs,
     const auto& values =
         i < outputs_ ? outputs.columns.at(info.name).values : observed[i - outputs_];
     const std::size_t width = values.size() / outputs.events;
-    Column medians{std::vector<double>(events.events * width), width}, spreads = medians;
+    const Column blank{std::vector<double>(events.events * width), width};
+    Column& medians = events.columns[info.name + "_median"] = blank;
+    Column& spreads = events.columns[info.name + "_spread"] = blank;
     parallel_ranges(events.events, 256, [&](std::size_t first, std::size_t length) {
       std::vector<double> samples(count);
       for (std::size_t at = first * width; at < (first + length) * width; ++at) {
@@ -87,8 +89,6 @@ void PosteriorSummaries::add(std::span<const double> rows, const Batch& outputs,
         spreads.values[at] = spread;
       }
     });
-    events.columns[info.name + "_median"] = std::move(medians);
-    events.columns[info.name + "_spread"] = std::move(spreads);
   }
 }
 
