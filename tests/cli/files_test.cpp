@@ -234,14 +234,15 @@ TEST_F(Program, InspectShowsWhereAnOutputCameFrom) {
 TEST_F(Program, InitDraftsACardThatTrains) {
   const auto draft = succeed("init " + example("data/zw_demo_test.h5")).out;
   EXPECT_THAT(draft, HasSubstr(R"(measures = ["parton_0","parton_1","parton_2","parton_3"])"));
+  EXPECT_THAT(draft, HasSubstr("\nR91 = [\"parton_0\",\"parton_1\"]"));
   write_file(folder / "card.toml", draft);
   EXPECT_THAT(succeed("train card.toml -o model --set training.steps=20").err,
               HasSubstr("10 coordinates"));
-  EXPECT_THAT(succeed("inspect model").out, testing::Not(HasSubstr("mass(R)")));
-  EXPECT_EQ(shell(R"(sed -i -E 's/^# (R|m_R|central|hard) =/\1 =/' card.toml)").status, 0);
+  EXPECT_THAT(succeed("inspect model").out, testing::Not(HasSubstr("mass(R91)")));
+  EXPECT_EQ(shell(R"(sed -i -E 's/^# (m_R91|central|hard) =/\1 =/' card.toml)").status, 0);
   EXPECT_THAT(succeed("train card.toml -o model --set training.steps=1").err,
               HasSubstr("selection.central"));
-  EXPECT_THAT(succeed("inspect model").out, HasSubstr("mass(R)"));
+  EXPECT_THAT(succeed("inspect model").out, HasSubstr("mass(R91)"));
 }
 
 TEST_F(Program, ASpreadsheetsCsvGivesTheCleanFilesModel) {
