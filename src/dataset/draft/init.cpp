@@ -381,6 +381,20 @@ std::vector<Column> first_values(const EventSources& sources, const CardDraft& d
   return columns;
 }
 
+std::vector<Examined> examined(const EventSources& sources, const CardDraft& draft,
+                               std::vector<CardDraft::Entry>& entries) {
+  std::vector<Examined> all;
+  std::vector<std::string> expressions;
+  for (auto& entry : entries) {
+    if (!entry.active || !entry.is_particle) continue;
+    all.push_back({&entry});
+    expressions.push_back(entry.from);
+  }
+  for (std::size_t i = 0; auto& values : first_values(sources, draft, expressions))
+    all[i++].values = std::move(values);
+  return all;
+}
+
 std::string init(const InitOptions& options, const Monitor&) {
   return draft_text(Drafter(options.data).draft());
 }

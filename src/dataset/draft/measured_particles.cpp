@@ -2,7 +2,6 @@
 #include <bit>
 #include <cmath>
 
-#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/quantile.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/dataset/draft/guesses.hpp"
@@ -12,17 +11,6 @@ namespace {
 
 /// A particle and what measures it lie within this ΔR, which is the usual radius of a jet.
 constexpr double same_direction = 0.4;
-
-/// An entry of the draft, with its particles in the first events.
-struct Examined {
-  [[nodiscard]] FourVector at(std::size_t event, std::size_t item = 0) const {
-    return item < values.count(event) ? FourVector::load(&values.event(event)[4 * item])
-                                      : FourVector();
-  }
-
-  CardDraft::Entry* entry;
-  Column values;
-};
 
 /// Returns ΔR, or NaN where a particle is lacking.
 double distance_between(const FourVector& a, const FourVector& b) {
@@ -90,20 +78,6 @@ void pair_with_invisible(const Examined& missing, std::span<const Examined> trut
   }
   for (; best != 0; best &= best - 1)
     missing.entry->measures.push_back(truth[std::countr_zero(best)].entry->name);
-}
-
-std::vector<Examined> examined(const EventSources& sources, const CardDraft& draft,
-                               std::vector<CardDraft::Entry>& entries) {
-  std::vector<Examined> all;
-  std::vector<std::string> expressions;
-  for (auto& entry : entries) {
-    if (!entry.active || !entry.is_particle) continue;
-    all.push_back({&entry});
-    expressions.push_back(entry.from);
-  }
-  for (std::size_t i = 0; auto& values : first_values(sources, draft, expressions))
-    all[i++].values = std::move(values);
-  return all;
 }
 
 }  // namespace
