@@ -30,4 +30,18 @@ struct Solved {
   std::vector<double> errors;
 };
 
+/// Gives a variation's weight within `half_width` of `centre`, for an analysis with one truth
+/// variable.
+inline auto later_bin(const XsecAnalysis& analysis, double centre, double half_width) {
+  return
+      [&analysis, centre, half_width,
+       values = analysis.fiducial_rows(0, analysis.fiducial_events())](const Variation& variation) {
+        const auto weights = analysis.run(variation).weights;
+        double sum = 0;
+        for (std::size_t e = 0; e < values.size(); ++e)
+          sum += std::abs(values[e] - centre) < half_width ? weights[e] : 0;
+        return sum;
+      };
+}
+
 }  // namespace unsmear::test

@@ -28,6 +28,13 @@ double thinned(Random& random, const auto& density) {
   }
 }
 
+/// Draws an angle's cosine from 1 + c² + slope c. The detector mistakes its sign in 40%.
+ToyProblem::Event diluted_asymmetry(Random& random, double slope) {
+  const double c = thinned(random, [=](double x) { return (1 + x * x + slope * x) / 3; });
+  const double seen = random.uniform() < 0.4 ? -c : c;
+  return {{c}, {seen + 0.02 * random.normal()}, random.uniform() < 0.8};
+}
+
 /// Returns a result with few replicas, whose only further runs are the cross-checks.
 CrossSections cross_checked(XsecInput input) {
   input.spec.replicas = input.spec.priors = 20;
@@ -39,12 +46,7 @@ CrossSections cross_checked(XsecInput input) {
 TEST(WeakDirections, AnAsymmetryWhoseSignIsOftenMistakenIsCovered) {
   const ToyProblem toy{
       {"c"},
-      [](Random& random, bool is_data) {
-        const double c =
-            thinned(random, [=](double x) { return (1 + x * x + (is_data ? x : 0)) / 3; });
-        const double seen = random.uniform() < 0.4 ? -c : c;
-        return ToyProblem::Event{{c}, {seen + 0.02 * random.normal()}, random.uniform() < 0.8};
-      },
+      [](Random& random, bool is_data) { return diluted_asymmetry(random, is_data ? 1 : 0); },
       {BinnedObservable{"c_", "c", even_edges(-1, 1, 8)}},
       "c > -2",
       20'000,
@@ -58,11 +60,11 @@ TEST(WeakDirections, AnAsymmetryThatChangesItsSignAcrossSlicesIsFollowed) {
   const ToyProblem toy{
       {"c", "y"},
       [](Random& random, bool is_data) {
-        const double y = random.uniform(), slope = is_data ? std::copysign(1, y - 0.5) : 0;
-        const double c = thinned(random, [=](double x) { return (1 + x * x + slope * x) / 3; });
-        const double seen = random.uniform() < 0.4 ? -c : c;
-        return ToyProblem::Event{
-            {c, y}, {seen + 0.02 * random.normal(), y}, random.uniform() < 0.8};
+        const double y = random.uniform();
+        auto event = diluted_asymmetry(random, is_data ? std::copysign(1, y - 0.5) : 0);
+        event.truth.push_back(y);
+        event.reco.push_back(y);
+        return event;
       },
       {BinnedObservable{
           "c_", "c", {}, {}, {{"y", even_edges(0, 1, 4), {}, {edges, edges, edges, edges}}}}},
