@@ -41,7 +41,8 @@ Estimate weighted_mean(std::span<const double> values, WeightedRows rows) {
   return {mean, std::sqrt(variance)};
 }
 
-EmpiricalDistribution::EmpiricalDistribution(std::span<const double> values, WeightedRows rows) {
+EmpiricalDistribution::EmpiricalDistribution(std::span<const double> values, WeightedRows rows,
+                                             NegativeWeights negative) {
   std::vector<std::pair<double, double>> points;
   for (const auto& [row, weight] : rows) {
     if (std::isfinite(values[row]) && weight != 0) points.emplace_back(values[row], weight);
@@ -53,13 +54,16 @@ EmpiricalDistribution::EmpiricalDistribution(std::span<const double> values, Wei
       values_.push_back(value);
       cumulative_.push_back(0);
     }
-    total += std::abs(weight);
+    total += negative == NegativeWeights::with_sign ? weight : std::abs(weight);
     cumulative_.back() = total;
   }
-  for (double& share : cumulative_) share /= total;
+  double reached = 0;
+  for (double& share : cumulative_)
+    share = reached = std::max(reached, std::min(share / total, 1.0));
 }
 
 double EmpiricalDistribution::quantile(double share) const {
+  if (empty()) return NAN;
   return values_[std::lower_bound(cumulative_.begin(), cumulative_.end() - 1, share) -
                  cumulative_.begin()];
 }

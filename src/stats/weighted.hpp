@@ -30,10 +30,15 @@ std::vector<WeightedRow> defined_rows(std::span<const double> values, WeightedRo
 /// Returns Σwx / Σw, with the error √(Σw²(x − mean)²) / Σw. Needs finite values and Σw > 0.
 Estimate weighted_mean(std::span<const double> values, WeightedRows rows);
 
-/// The distribution function of the finite values. Each counts with |w|, which keeps it monotone.
+/// How a negative weight counts. With |w| a distribution function is monotone by itself. With its
+/// sign it is the physical one, and is held level wherever it would fall.
+enum class NegativeWeights { absolute, with_sign };
+
+/// The distribution function of the finite values.
 class EmpiricalDistribution {
  public:
-  EmpiricalDistribution(std::span<const double> values, WeightedRows rows);
+  EmpiricalDistribution(std::span<const double> values, WeightedRows rows,
+                        NegativeWeights negative = NegativeWeights::absolute);
 
   /// Returns the distinct values, in rising order.
   [[nodiscard]] const std::vector<double>& values() const { return values_; }
@@ -41,7 +46,7 @@ class EmpiricalDistribution {
   [[nodiscard]] const std::vector<double>& cumulative() const { return cumulative_; }
   [[nodiscard]] bool empty() const { return values_.empty(); }
 
-  /// Returns the smallest value whose cumulative share reaches `share`. Needs a value.
+  /// Returns the smallest value whose cumulative share reaches `share`, or NaN if there are none.
   [[nodiscard]] double quantile(double share) const;
 
  private:

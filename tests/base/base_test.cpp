@@ -4,6 +4,7 @@
 #include "unsmear/base/input_file.hpp"
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/output_file.hpp"
+#include "unsmear/base/quantile.hpp"
 #include "unsmear/base/random.hpp"
 #include "unsmear/base/text.hpp"
 
@@ -15,6 +16,15 @@ TEST(Normal, QuantileInvertsTheDistribution) {
   for (const double z : {-8.0, -3.0, -0.2, 0.0, 1.0, 4.0}) {
     EXPECT_NEAR(normal_quantile(normal_cdf(z)), z, 1e-9);
   }
+}
+
+TEST(Quantile, InterpolatesAsNumpysNormalUnbiased) {
+  const std::vector sorted{1.0, 2.0, 4.0, 8.0};
+  EXPECT_EQ(interpolated_quantile(sorted, 0.5), 3);
+  EXPECT_EQ(interpolated_quantile(sorted, 0.75), 6.25);
+  EXPECT_EQ(interpolated_quantile(sorted, 0), 1);
+  EXPECT_EQ(interpolated_quantile(sorted, 1), 8);
+  EXPECT_EQ(interpolated_quantile(std::span(sorted).first(3), 0.5), 2);
 }
 
 TEST(Random, NeighbouringKeysGiveIndependentNormals) {

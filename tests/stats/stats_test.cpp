@@ -75,6 +75,17 @@ TEST(Binning, RareValuesBesideAPointMassKeepTheirBins) {
   EXPECT_EQ(std::abs(std::fmod(edges[0], 1)), 0.5);
 }
 
+TEST(EmpiricalDistribution, CountsNegativeWeightsWithTheirSignOnRequest) {
+  const std::vector<double> values{1, 2, 3, 4, NAN};
+  const std::vector<WeightedRow> rows{{0, 3}, {1, -3}, {2, 1}, {3, 3}, {4, 9}};
+  EXPECT_EQ(EmpiricalDistribution(values, rows).quantile(0.5), 2);
+  const EmpiricalDistribution with_sign(values, rows, NegativeWeights::with_sign);
+  EXPECT_EQ(with_sign.cumulative(), (std::vector{0.75, 0.75, 0.75, 1.0}));
+  EXPECT_EQ(with_sign.quantile(0.5), 1);
+  EXPECT_EQ(with_sign.quantile(0.8), 4);
+  EXPECT_TRUE(std::isnan(EmpiricalDistribution(values, std::span(rows).last(1)).quantile(0.5)));
+}
+
 TEST(Binning, APeakStaysResolvedAndABoxFillsItsBins) {
   Random random(2);
   std::vector<double> peak, broad, box;

@@ -6,22 +6,12 @@
 
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/parallel.hpp"
+#include "unsmear/base/quantile.hpp"
 
 namespace unsmear {
 namespace {
 
 bool gives_azimuth(const Expression& e) { return e.calls("phi") || e.calls("delta_phi"); }
-
-/// Returns a quantile of sorted samples. The i-th of n, counted from 1, stands at the share (i −
-/// 3/8) / (n + 1/4). With that, even a few samples of a normal distribution give its width without
-/// a bias.
-double between_samples(std::span<const double> sorted, double share) {
-  const auto count = static_cast<double>(sorted.size());
-  const double place = std::clamp(share * (count + 0.25) - 0.625, 0.0, count - 1);
-  const auto below = static_cast<std::size_t>(place);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)],
-                   place - std::floor(place));
-}
 
 /// Returns the median and the spread, or NaN where a sample lacks the number. An azimuth counts
 /// from its mean direction, so that the seam at ±π does not cut its posterior in two.
@@ -35,9 +25,9 @@ std::array<double, 2> median_and_spread(std::span<double> samples, bool is_azimu
     for (double& angle : samples) angle = wrap(angle - origin);
   }
   std::ranges::sort(samples);
-  const double middle = between_samples(samples, 0.5), tail = normal_cdf(-1);
+  const double middle = interpolated_quantile(samples, 0.5), tail = normal_cdf(-1);
   return {is_azimuth ? wrap(origin + middle) : middle,
-          (between_samples(samples, 1 - tail) - between_samples(samples, tail)) / 2};
+          (interpolated_quantile(samples, 1 - tail) - interpolated_quantile(samples, tail)) / 2};
 }
 
 }  // namespace

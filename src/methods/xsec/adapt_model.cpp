@@ -67,6 +67,11 @@ struct WeightedTable {
   Table table;
   std::vector<double> weights;
   Indices events;  ///< For unfolded events: the numbers of those that took part.
+
+  [[nodiscard]] double median(std::size_t variable) const {
+    return EmpiricalDistribution(table[variable], all_rows(weights), NegativeWeights::with_sign)
+        .quantile(0.5);
+  }
 };
 
 /// Unfolds the events. If there are many, light ones take part with a probability in proportion to
@@ -92,21 +97,6 @@ WeightedTable unfolded(const Model& model, const Variables& variables, const Eve
     result.weights.insert(result.weights.end(), samples_of_event, weight);
   }
   return result;
-}
-
-/// Returns the median of the finite values. Negative weights count with their sign, which they do
-/// not in an `EmpiricalDistribution`.
-double signed_median(const WeightedTable& sample, std::size_t variable) {
-  std::vector<std::pair<double, double>> points;
-  for (std::size_t e = 0; e < sample.weights.size(); ++e) {
-    const double value = sample.table[variable][e];
-    if (std::isfinite(value)) points.emplace_back(value, sample.weights[e]);
-  }
-  std::ranges::sort(points);
-  for (std::size_t i = 1; i < points.size(); ++i) points[i].second += points[i - 1].second;
-  const auto half = std::ranges::find_if(
-      points, [&](const auto& point) { return point.second / points.back().second >= 0.5; });
-  return half != points.end() ? half->first : NAN;
 }
 
 /// Returns the shares of the whole weight in the bins; the last is closed.
@@ -295,8 +285,7 @@ class Adapter {
     const double gap = high.value - low.value, error = std::hypot(high.error, low.error);
     auto& round =
         result_.rounds.emplace_back(error > 0 ? gap / error : 0.0, std::sqrt(std::max(gap, 0.0)));
-    for (std::size_t i = 0; i < data.table.size(); ++i)
-      round.medians.push_back(signed_median(data, i));
+    for (std::size_t i = 0; i < data.table.size(); ++i) round.medians.push_back(data.median(i));
     return ratio;
   }
 
@@ -329,7 +318,7 @@ class Adapter {
           variable.from_card || card_has_none || std::ranges::count(reweighted_, i) > 0,
           main.empty() ? std::vector{0.0, 1.0} : display_edges(main, {&other, 1}, display_bins)};
       const auto distribution = [&](const WeightedTable& sample) {
-        return AdaptedModel::Distribution{signed_median(sample, i), shares(sample, i, own.edges)};
+        return AdaptedModel::Distribution{sample.median(i), shares(sample, i, own.edges)};
       };
       own.simulated = distribution(truth_);
       own.reweighted = distribution(reweighted);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "unsmear/base/quantile.hpp"
 #include "unsmear/stats/binning.hpp"
 
 namespace unsmear {
@@ -27,7 +28,7 @@ double distance_from_nearest(std::span<const double> sorted, std::size_t i) {
 }
 
 double distance_from_median(std::span<const double> sorted, std::size_t i) {
-  return std::abs(sorted[i] - sorted[sorted.size() / 2]);
+  return std::abs(sorted[i] - interpolated_quantile(sorted, 0.5));
 }
 
 /// The distances of each event's truth, and those of its samples, event after event.
