@@ -1,6 +1,6 @@
 unsmear_layer(jobs LIGHT card
   PUBLIC unsmear::baselines unsmear::measure unsmear::tag unsmear::unfold unsmear::xsec)
-target_link_libraries(unsmear_jobs_card PUBLIC unsmear::measure_card unsmear::tag_card)
+target_link_libraries(unsmear_jobs_card PUBLIC unsmear::baselines_card unsmear::measure_card unsmear::tag_card)
 if(TARGET test_jobs)
   target_compile_definitions(test_jobs PRIVATE UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}")
 endif()

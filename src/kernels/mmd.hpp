@@ -4,9 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "unsmear/spec/network.hpp"
-
 namespace unsmear {
+
+/// The kernel of the MMD in a distance r: σ² / (σ² + r²), or exp(−r² / 2σ²).
+enum class MmdKernel { breit_wigner, gaussian };
+constexpr const char* spelled(MmdKernel) { return "breit_wigner gaussian"; }
 
 /// The sum over the widths σ of σ² / (σ² + r²), or of exp(−r² / 2σ²), for the distance r.
 struct SummedKernel {

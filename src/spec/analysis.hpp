@@ -118,9 +118,8 @@ struct Analysis {
   NetworkSpec network;                       ///< The network's shape.
   TrainingSpec training;                     ///< How the network is trained.
   CollectionSpec collections;                ///< How collections of jets are treated.
-  MmdSpec mmd;                               ///< A further loss on masses, if it names any.
   BackgroundSpec background;                 ///< The background events, if there are any.
-  /// The tables that only the task's method reads, such as [tagger] or [fit], as JSON.
+  /// The tables that only the card's method reads, such as [tagger], [fit] or [mmd], as JSON.
   std::string method_tables = "{}";
 
   /// Returns `truth` or `reco`.
@@ -144,6 +143,8 @@ struct Analysis {
   /// measures, and in a fold the reco object that measures it.
   [[nodiscard]] std::vector<std::string> counterparts(const ObjectSpec& given) const;
 
+  /// Returns whether the model draws samples, as an unfolding, a fold and a generator do.
+  [[nodiscard]] bool draws_samples() const { return task == Task::unfold || selects_samples(); }
   /// Returns whether the selection cuts on what is sampled, and so applies to the samples.
   [[nodiscard]] bool selects_samples() const {
     return task == Task::fold || task == Task::generate;

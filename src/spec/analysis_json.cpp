@@ -137,12 +137,15 @@ void check_selected_samples(const Analysis& analysis) {
   for (const auto& object : analysis.truth) std::ignore = analysis.counterparts(object);
 }
 
-/// The tables whose keys a method declares and reads itself.
-constexpr std::array<std::pair<const char*, Task>, 5> method_tables{{{"tagger", Task::tag},
-                                                                     {"theory", Task::measure},
-                                                                     {"parameters", Task::measure},
-                                                                     {"nuisance", Task::measure},
-                                                                     {"fit", Task::measure}}};
+/// The tables whose keys a method declares and reads itself. One without a task serves every
+/// sampler.
+constexpr std::array<std::pair<const char*, std::optional<Task>>, 6> method_tables{
+    {{"tagger", Task::tag},
+     {"theory", Task::measure},
+     {"parameters", Task::measure},
+     {"nuisance", Task::measure},
+     {"fit", Task::measure},
+     {"mmd", std::nullopt}}};
 
 void put(Json& card, const char* key, const std::vector<NamedExpression>& expressions) {
   for (const auto& [name, text] : expressions) card[key][name] = text;
@@ -166,9 +169,9 @@ void check_name(const std::string& name, const Setting& setting) {
 
 Analysis analysis_from_json(const Json& json) {
   const Setting card(json, "");
-  std::vector<std::string> tables{
-      "task",        "data",   "define",  "truth",    "reco",        "resonances", "selection",
-      "observables", "slices", "network", "training", "collections", "mmd",        "background"};
+  std::vector<std::string> tables{"task",       "data",        "define",      "truth",  "reco",
+                                  "resonances", "selection",   "observables", "slices", "network",
+                                  "training",   "collections", "background"};
   for (const auto& [name, task] : method_tables) tables.emplace_back(name);
   card.allow(tables);
   Analysis analysis;
@@ -176,7 +179,10 @@ Analysis analysis_from_json(const Json& json) {
   Json own = Json::object();
   for (const auto& [name, task] : method_tables) {
     if (!card.find(name)) continue;
-    if (task != analysis.task) throw InputError("[{}] needs task = \"{}\"", name, spelling(task));
+    if (task && task != analysis.task)
+      throw InputError("[{}] needs task = \"{}\"", name, spelling(*task));
+    if (!task && !analysis.draws_samples())
+      throw InputError(R"([{}] needs task = "unfold", "fold" or "generate")", name);
     own[name] = json[name];
   }
   analysis.method_tables = json_text(own);
@@ -231,7 +237,6 @@ Json analysis_json(const Analysis& analysis) {
   if (analysis.task == Task::tag || analysis.task == Task::measure)
     card["network"].erase("ensemble");
   card["training"] = training_keys().write(analysis.training);
-  if (!analysis.mmd.masses.empty()) card["mmd"] = mmd_keys().write(analysis.mmd);
   return card;
 }
 

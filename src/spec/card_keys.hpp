@@ -22,9 +22,13 @@ const KeyTable<TheorySpec>& theory_keys();
 
 const KeyTable<NetworkSpec>& network_keys();
 const KeyTable<TrainingSpec>& training_keys();
-const KeyTable<MmdSpec>& mmd_keys();
 
-/// Reads [network], [training] and [mmd] into an `analysis` that has its task and objects. Throws
+/// Throws the InputError "SETTING needs NEED" unless the condition holds.
+inline void require(bool holds, std::string_view setting, std::string_view need) {
+  if (!holds) throw InputError("{} needs {}", setting, need);
+}
+
+/// Reads [network] and [training] into an `analysis` that has its task and objects. Throws
 /// InputError for settings that do not go together.
 void read_networks(const Setting& card, Analysis& analysis);
 

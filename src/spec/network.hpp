@@ -85,20 +85,6 @@ struct NetworkSpec {
   std::optional<std::size_t> noise;
 };
 
-/// The kernel of the MMD in a distance r: σ² / (σ² + r²), or exp(−r² / 2σ²).
-enum class MmdKernel { breit_wigner, gaussian };
-constexpr const char* spelled(MmdKernel) { return "breit_wigner gaussian"; }
-
-/// The card's [mmd]: a loss on the maximum mean discrepancy between true and sampled masses.
-struct MmdSpec {
-  std::vector<std::string> masses;             ///< The resonances whose masses are compared.
-  MmdKernel kernel = MmdKernel::breit_wigner;  ///< The form of the kernel.
-  std::vector<double> widths{2, 8, 25, 67};    ///< Its σ, over which it is summed [GeV].
-  double weight = 1;         ///< The factor of MMD² in the loss: the card's `lambda`.
-  bool conditional = false;  ///< Whether it compares events with like conditions only.
-  double ridge = 0.01;       ///< What that adds to its kernel matrix, for each event of a batch.
-};
-
 /// How a step of the training follows from the gradient.
 enum class OptimiserKind { adam, soap, sgd, momentum, nesterov, rmsprop };
 constexpr const char* spelled(OptimiserKind) { return "adam soap sgd momentum nesterov rmsprop"; }

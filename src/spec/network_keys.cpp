@@ -1,4 +1,4 @@
-// The card's [network], [training] and [mmd].
+// The card's [network] and [training].
 
 #include "unsmear/spec/card_keys.hpp"
 
@@ -17,15 +17,6 @@ Takes<std::vector<std::size_t>> layer_widths() {
           }};
 }
 
-Takes<std::vector<double>> kernel_widths() {
-  return {"Up to 16 numbers", [](const Setting& value) {
-            std::vector<double> all;
-            for (const auto& width : value.list()) all.push_back(width.number(1e-3, 1e5));
-            if (all.empty() || all.size() > 16) value.refuse("1 to 16 widths");
-            return all;
-          }};
-}
-
 NetworkSpec read_network(const Setting& table) {
   return network_keys().read(table, {}, [&](NetworkSpec& network) {
     if (network.method == NetworkMethod::inn) {
@@ -36,49 +27,26 @@ NetworkSpec read_network(const Setting& table) {
   });
 }
 
-MmdSpec read_mmd(const Setting& table, const std::vector<ResonanceSpec>& resonances) {
-  auto mmd = mmd_keys().read(table);
-  if (mmd.masses.empty()) table["masses"].refuse("at least one resonance");
-  for (const auto& name : mmd.masses) {
-    if (std::ranges::count(resonances, name, &ResonanceSpec::name) == 0) {
-      throw InputError("mmd.masses names '{:.80}', which is not in [resonances]", name);
-    }
-  }
-  return mmd;
-}
-
-void require(bool holds, std::string_view setting, std::string_view need) {
-  if (!holds) throw InputError("{} needs {}", setting, need);
-}
-
 /// Refuses what would otherwise be passed over in silence.
 void check_combination(const Analysis& analysis) {
   using enum NetworkMethod;
   const auto& network = analysis.network;
   const auto method = formatted("network.method = \"{}\"", spelling(network.method));
   const bool cartesian = network.coordinates == CoordinateKind::cartesian;
-  const bool has_mmd = !analysis.mmd.masses.empty();
   const auto task = analysis.task;
-  const bool samples = task == Task::unfold || task == Task::fold || task == Task::generate;
+  const bool samples = analysis.draws_samples();
   const char* sampling = R"(task = "unfold", "fold" or "generate")";
   const char* in_cartesian = R"(network.coordinates = "cartesian")";
 
   require(samples || network.method == flow, method, sampling);
   require(network.ensemble == 1 || samples, "network.ensemble", sampling);
-  require(network.ensemble == 1 || !(has_mmd || network.bayesian.value_or(false)),
-          "network.ensemble", "flows without [mmd] or Bayesian weights");
+  require(network.ensemble == 1 || !network.bayesian.value_or(false), "network.ensemble",
+          "flows without [mmd] or Bayesian weights");
   require(samples || !cartesian, in_cartesian, sampling);
-  require(cartesian || !has_mmd, "[mmd]",
-          formatted("{}; physics coordinates hold each mass already", in_cartesian));
   require(network.method == inn || network.noise != 0U, method, "network.noise above 0");
   const NetworkSpec usual;
   require(network.clamp == usual.clamp || network.coupling != Coupling::spline, "network.clamp",
           "an affine coupling");
-  require(analysis.mmd.ridge == MmdSpec().ridge || analysis.mmd.conditional, "mmd.ridge",
-          "mmd.conditional = true");
-  require(!has_mmd || network.method != vae, "[mmd]", "a flow, an INN or a GAN");
-  require(!analysis.mmd.conditional || task != Task::generate, "mmd.conditional",
-          "something to condition on, which a generator lacks");
   require(network.method != naive_gan || task != Task::generate, method,
           R"(events to start from; a generator takes "gan")");
   if (network.method == inn) {
@@ -88,7 +56,7 @@ void check_combination(const Analysis& analysis) {
     require(!network.conditioning || network.conditioning->empty(), "network.conditioning",
             "a conditional flow");
   }
-  if (network.method != flow || has_mmd) {
+  if (network.method != flow) {
     require(!network.bayesian.value_or(false), "network.bayesian",
             "a flow that is trained by its likelihood alone");
     require(analysis.training.dropout == 0, "training.dropout",
@@ -235,35 +203,9 @@ const KeyTable<TrainingSpec>& training_keys() {
   return table;
 }
 
-const KeyTable<MmdSpec>& mmd_keys() {
-  using Own = MmdSpec;
-  static const KeyTable<Own> table{
-      "[mmd]",
-      {
-          Key("masses", &Own::masses, takes::texts(),
-              "The resonances whose masses are compared, each by itself. It needs Cartesian "
-              "coordinates.")
-              .required(),
-          Key("kernel", &Own::kernel, takes::choice<MmdKernel>(),
-              "σ² / (σ² + r²), or exp(−r² / 2σ²)."),
-          Key("widths", &Own::widths, kernel_widths(),
-              "The σ in GeV, over which the kernel is summed."),
-          Key("lambda", &Own::weight, takes::number(0, 1e9),
-              "The factor of MMD² in the loss. A larger one gives a narrower peak, and worse "
-              "single events."),
-          Key("conditional", &Own::conditional, takes::flag(),
-              "Compares only events with like conditions."),
-          Key("ridge", &Own::ridge, takes::number(1e-5, 1e3),
-              "What the conditional MMD adds to the diagonal of the conditions' kernel matrix, for "
-              "each event and condition."),
-      }};
-  return table;
-}
-
 void read_networks(const Setting& card, Analysis& analysis) {
   if (const auto s = card.find("network")) analysis.network = read_network(*s);
   if (const auto s = card.find("training")) analysis.training = training_keys().read(*s);
-  if (const auto s = card.find("mmd")) analysis.mmd = read_mmd(*s, analysis.resonances);
   check_combination(analysis);
 }
 

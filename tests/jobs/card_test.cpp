@@ -3,6 +3,7 @@
 #include "support/scratch.hpp"
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/output_file.hpp"
+#include "unsmear/baselines/card/mmd.hpp"
 #include "unsmear/jobs/card/cards.hpp"
 #include "unsmear/tag/card/tagger.hpp"
 #include "unsmear/xsec/card/cross_section.hpp"
@@ -129,6 +130,26 @@ TEST_F(Card, ATaggersTestEventsMayBeLabelledEitherWay) {
   for (const char* fixed : {"tagger.method=drop", "network.bins=3"}) {
     EXPECT_THAT([&] { return apart.overridden(Words{fixed}); }, refuses("the training has fixed"));
   }
+}
+
+TEST_F(Card, ChecksItsMmdAndFillsInItsDefaults) {
+  const std::string card = R"(truth = { a = "parton[0]", b = "parton[1]" }
+    reco.jets = "detector"
+    resonances.Z = ["a", "b"]
+    network.coordinates = "cartesian"
+    mmd = { masses = "Z", lambda = 7 })";
+  const auto text = card_text(read(card));
+  EXPECT_THAT(text, testing::HasSubstr("breit_wigner"));
+  EXPECT_EQ(read_mmd(read(text)).weight, 7);
+  EXPECT_TRUE(read_mmd(read(plain)).masses.empty());
+  expect_refused(card, "did you mean 'widths'", {"mmd.width=2"});
+  expect_refused(card, "card.toml: network.ensemble needs", {"network.ensemble=2"});
+  expect_refused(card, "training.dropout needs", {"training.dropout=0.1"});
+  expect_refused(card, "[mmd] needs a flow, an INN or a GAN", {"network.method=vae"});
+  expect_refused(tagger, "[mmd] needs task", {"mmd.masses=Z"});
+  EXPECT_THAT(
+      [&] { return override_reading(read(card), std::array<std::string, 1>{"mmd.lambda=1"}); },
+      refuses("the training has fixed"));
 }
 
 TEST_F(Card, OfAnotherKindNamesItsCommand) {

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "unsmear/baselines/card/mmd.hpp"
 #include "unsmear/measure/card/measurement_json.hpp"
 #include "unsmear/spec/card_keys.hpp"
 #include "unsmear/tag/card/tagger.hpp"

@@ -1,5 +1,6 @@
 #include "unsmear/jobs/card/cards.hpp"
 #include "unsmear/base/errors.hpp"
+#include "unsmear/baselines/card/mmd.hpp"
 #include "unsmear/config/card.hpp"
 #include "unsmear/measure/card/measurement.hpp"
 #include "unsmear/tag/card/tagger.hpp"
@@ -10,7 +11,7 @@ Analysis checked_by_method(const Analysis& card, const std::string& where) {
   return in_context(where, [&]() -> Analysis {
     if (card.task == Task::measure) return MeasurementAnalysis(card);
     if (card.task == Task::tag) return TaggerAnalysis(card);
-    return card;
+    return with_checked_mmd(card);
   });
 }
 

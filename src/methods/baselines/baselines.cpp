@@ -73,7 +73,7 @@ MassMap mass_map(const Coordinates& c, const std::vector<Indices>& sums) {
 MassMap reco_masses(const Analysis& analysis, const Coordinates& folding) {
   const Process process(analysis, folding.given, folding.sampled);
   std::vector<Indices> sums;
-  for (const auto& name : analysis.mmd.masses) {
+  for (const auto& name : read_mmd(analysis).masses) {
     const auto& node = *std::ranges::find(process.nodes, name, &Process::Node::name);
     if (!node.measured_by.empty()) sums.push_back(node.measured_by);
   }
@@ -121,7 +121,7 @@ TrainedSampler train_inn(const SamplerInput& input, const FoldingSet& folding) {
   auto fit =
       fit_inn(layout, {set.points, folding.given_reco, truth_masses(analysis, c)},
               {folding.set.points, folding.given_truth, reco_masses(analysis, folding.coordinates)},
-              analysis.mmd, weights.positive, options);
+              read_mmd(analysis), weights.positive, options);
   Inn inn{Flow(layout, fit.parameters), Direction::to_data, folding.coordinates, folding.outputs,
           training_profile(folding.coordinates, folding.set.conditions, set.weights)};
   return {std::move(inn), std::move(fit)};
@@ -145,7 +145,7 @@ TrainedSampler train_generator(const SamplerInput& input) {
   announce_training(input, layout.partner.back().end());
   const SampledLevel level{set.points, set.conditions, truth_masses(analysis, c)};
   auto fit = is_vae ? fit_vae(layout, level, weights.positive, options)
-                    : fit_gan(layout, level, analysis.mmd, weights.positive, options);
+                    : fit_gan(layout, level, read_mmd(analysis), weights.positive, options);
   fit.parameters.resize(layout.generator.back().end());
   Generator generator{Mlp(layout.generator, fit.parameters), layout.noise, is_vae};
   return {std::move(generator), std::move(fit)};
@@ -155,7 +155,7 @@ TrainedSampler train_mmd_flow(SamplerInput& input) {
   auto layout = prepare_flow(input);
   const auto& [analysis, c, set, weights, options] = input;
   auto fit = fit_flow_with_mmd(layout, {set.points, set.conditions, truth_masses(analysis, c)},
-                               analysis.mmd, weights.positive, options);
+                               read_mmd(analysis), weights.positive, options);
   Flow flow(std::move(layout), std::move(fit.parameters), std::move(fit.spread));
   return {std::move(flow), std::move(fit)};
 }
@@ -194,7 +194,8 @@ class BaselineTraining final : public SamplerTraining {
   [[nodiscard]] TrainedSampler train(SamplerInput& input) const override {
     auto& [analysis, c, set, weights, options] = input;
     if (analysis.network.method == NetworkMethod::flow) {
-      return analysis.mmd.masses.empty() ? SamplerTraining::train(input) : train_mmd_flow(input);
+      return read_mmd(analysis).masses.empty() ? SamplerTraining::train(input)
+                                               : train_mmd_flow(input);
     }
     analysis.network = default_baseline_network(analysis.network, c.targets.size());
     options.training = analysis.training = default_baseline_training(
@@ -218,7 +219,7 @@ const Method baseline_method{train_baseline, unfold_method.for_testing, unfold_m
                              unfold_method.facts};
 
 bool is_baseline(const Analysis& analysis) {
-  return analysis.network.method != NetworkMethod::flow || !analysis.mmd.masses.empty() ||
+  return analysis.network.method != NetworkMethod::flow || !read_mmd(analysis).masses.empty() ||
          analysis.network.coordinates != CoordinateKind::physics;
 }
 
@@ -243,11 +244,12 @@ Coordinates fit_any_coordinates(const Analysis& analysis, const Dataset& sample)
 }
 
 MassMap truth_masses(const Analysis& analysis, const Coordinates& c) {
-  if (analysis.mmd.masses.empty()) return {};
+  const auto masses = read_mmd(analysis).masses;
+  if (masses.empty()) return {};
   const Process process(analysis, c.sampled, c.given);
   std::vector<Indices> sums;
-  sums.reserve(analysis.mmd.masses.size());
-  for (const auto& name : analysis.mmd.masses) {
+  sums.reserve(masses.size());
+  for (const auto& name : masses) {
     sums.push_back(process.offsets_of(std::ranges::find(process.nodes, name, &Process::Node::name) -
                                       process.nodes.begin()));
   }

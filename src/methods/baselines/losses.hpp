@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "unsmear/baselines/card/mmd.hpp"
 #include "unsmear/train/fit.hpp"
 
 // The networks that are not trained by their likelihood alone, on the same trainer.

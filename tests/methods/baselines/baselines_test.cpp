@@ -18,7 +18,7 @@ class Cartesian : public testing::Test {
  protected:
   Cartesian() {
     card.network.coordinates = CoordinateKind::cartesian;
-    card.mmd.masses = {"W", "Z"};
+    card.method_tables = R"({"mmd": {"masses": ["W", "Z"]}})";
     card.reco[2] = {"j1", "detector[2]", {"q1"}};
     card.reco.push_back({"j2", "detector[3]", {"q2"}});
     const auto toy = toy_zw(500, 1);

@@ -5,6 +5,7 @@
 #include "unsmear/base/monitor.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/base/version.hpp"
+#include "unsmear/baselines/card/mmd.hpp"
 #include "unsmear/common/given_model.hpp"
 #include "unsmear/common/on_device.hpp"
 #include "unsmear/common/training.hpp"
@@ -83,7 +84,8 @@ void load_networks(XsecInput& input) {
     refuse_unread_settings("xsec", given.analysis(), spec.overrides, {"slices"},
                            expressions_of(spec));
   } else {
-    input.analysis = read_card(spec.analysis, spec.overrides);
+    const auto card = read_card(spec.analysis, spec.overrides);
+    input.analysis = in_context(spec.analysis, [&] { return with_checked_mmd(card); });
     require_task(input.analysis, Task::unfold, spec.analysis);
   }
   if (input.analysis.network.method != NetworkMethod::flow) {
