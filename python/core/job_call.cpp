@@ -1,11 +1,9 @@
 #include "job_call.hpp"
 
-#include <list>
 #include <utility>
 
 #include "arrays.hpp"
 #include "text.hpp"
-#include "unsmear/config/memory_card.hpp"
 
 namespace unsmear::python {
 
@@ -24,12 +22,6 @@ void JobCall::add_events(const nb::bytes& name, const nb::list& columns, const n
       from_bytes(name),
       std::make_shared<EventArrays>(from_bytes(name), std::move(arrays), std::move(others)));
 }
-
-void JobCall::add_card(const nb::bytes& name, const nb::bytes& toml) {
-  cards_.emplace_back(from_bytes(name), from_bytes(toml));
-}
-
-void JobCall::keep_output(const nb::bytes& path) { kept_path_ = from_bytes(path); }
 
 Monitor JobCall::monitor() {
   const auto tell = [this](Message message) {
@@ -52,16 +44,9 @@ nb::bytes JobCall::run(const std::function<std::string(const Monitor&)>& job) {
   std::string text;
   {
     const nb::gil_scoped_release release;
-
-    std::list<MemoryCard> cards;
-    for (const auto& [name, toml] : cards_) cards.emplace_back(name, toml);
-    std::optional<MemoryOutput> output;
-    if (!kept_path_.empty()) output.emplace(kept_path_);
-
     const Monitor own = monitor();
     own.stop_if_cancelled();
     text = job(own);
-    if (output) output_ = output->take();
   }
   return to_bytes(text);
 }
@@ -86,7 +71,7 @@ nb::list JobCall::take_messages() {
 }
 
 nb::object JobCall::take_output() {
-  auto output = std::exchange(output_, std::nullopt);
+  const auto output = std::exchange(output_, nullptr);
   if (!output) return nb::none();
   return python_arrays(std::move(*output));
 }

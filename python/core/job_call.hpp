@@ -23,9 +23,9 @@ class JobCall {
   /// `columns` holds tuples (name, array, offsets or None), and `skipped` (name, what it holds).
   void add_events(const nb::bytes& name, const nb::list& columns, const nb::list& skipped);
   [[nodiscard]] const EventSources& events() const { return events_; }
-  void add_card(const nb::bytes& name, const nb::bytes& toml);
-  /// The events that the job writes to this path are kept for `take_output`.
-  void keep_output(const nb::bytes& path);
+  /// Has the job write its events to `output()`, for `take_output`.
+  void keep_output() { output_ = std::make_shared<OutputArrays>(); }
+  [[nodiscard]] const std::shared_ptr<OutputArrays>& output() const { return output_; }
 
   /// Releases the GIL. Only one job may run at a time.
   nb::bytes run(const std::function<std::string(const Monitor&)>& job);
@@ -49,9 +49,7 @@ class JobCall {
 
   EventSources events_;
   std::vector<nb::object> owners_;  ///< They own the numbers in `events_`.
-  std::vector<std::pair<std::string, std::string>> cards_;
-  std::string kept_path_;
-  std::optional<OutputArrays> output_;
+  std::shared_ptr<OutputArrays> output_;
 
   std::atomic<bool> is_cancelled_ = false;
   std::mutex mutex_;  ///< Guards the two below.

@@ -20,6 +20,11 @@ void read(nb::handle value, Number& into) {
 void read(nb::handle value, std::string& into) { into = from_bytes(value); }
 void read(nb::handle value, std::filesystem::path& into) { into = from_bytes(value); }
 void read(nb::handle value, EventSource& into) { into = from_bytes(value); }
+void read(nb::handle value, OutputTarget& into) { into = from_bytes(value); }
+void read(nb::handle value, CardSource& into) {
+  into = from_bytes(value[0]);
+  if (!value[1].is_none()) into.toml = from_bytes(value[1]);
+}
 void read(nb::handle value, Shard& into) {
   read(value[0], into.index);
   read(value[1], into.count);
@@ -33,17 +38,21 @@ void read(nb::handle value, std::vector<Item>& into) {
   for (const nb::handle item : value) read(item, into.emplace_back());
 }
 
-void attach(EventSources& sources, const RunOptions& call) { attach_arrays(sources, call); }
-void attach(const auto&, const RunOptions&) {}
+void attach(EventSources& sources, const JobCall& call) {
+  attach_arrays(sources, {.arrays = call.events()});
+}
+void attach(OutputTarget& output, const JobCall& call) { output.arrays = call.output(); }
+void attach(const auto&, const JobCall&) {}
 
 /// Moves the entries of `given` into the members of the same names, where `options` has those.
 template <class Options>
-void take_members(nb::dict& given, const RunOptions& call, Options& options) {
+void take_members(nb::dict& given, const JobCall& call, Options& options) {
 #define UNSMEAR_TAKE(member)                                                       \
   if constexpr (requires { options.member; }) {                                    \
     if (given.contains(#member)) read(given.attr("pop")(#member), options.member); \
     attach(options.member, call);                                                  \
   }
+  UNSMEAR_TAKE(analysis)
   UNSMEAR_TAKE(bins)
   UNSMEAR_TAKE(calibration)
   UNSMEAR_TAKE(card)
@@ -93,7 +102,7 @@ void take_members(nb::dict& given, const RunOptions& call, Options& options) {
   UNSMEAR_TAKE(working_point)
 #undef UNSMEAR_TAKE
   if constexpr (requires { options.run; }) {
-    options.run.arrays = call.arrays;
+    options.run.arrays = call.events();
     take_members(given, call, options.run);
   }
   if constexpr (requires { options.sharing; }) take_members(given, call, options.sharing);
@@ -103,7 +112,7 @@ template <class Result, class Options>
 void define(nb::module_& module, const char* name, Result (*job)(const Options&, const Monitor&)) {
   module.def(name, [job](nb::dict given, JobCall& call) {
     Options options;
-    take_members(given, {.arrays = call.events()}, options);
+    take_members(given, call, options);
     if (!given.empty()) nb::raise_type_error("unknown options: %s", nb::str(given.keys()).c_str());
     return call.run([&](const Monitor& monitor) {
       if constexpr (std::is_void_v<Result>) {

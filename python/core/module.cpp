@@ -48,7 +48,6 @@ void define_module(nb::module_& module) {
   nb::class_<JobCall>(module, "JobCall")
       .def(nb::init<>())
       .def("add_events", &JobCall::add_events)
-      .def("add_card", &JobCall::add_card)
       .def("keep_output", &JobCall::keep_output)
       .def("cancel", &JobCall::cancel)
       .def("progress", &JobCall::progress)

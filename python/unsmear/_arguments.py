@@ -118,11 +118,10 @@ class Arguments:
     def __init__(self, job: str, given: Mapping[str, Any]) -> None:
         self.call = JobCall()
         self._job = job
-        self.options = {
-            _SETTINGS.get(name, name): self._converted(name, value)
-            for name, value in given.items()
-            if value is not None
-        }
+        self.options: dict[str, object] = {}
+        for name, value in given.items():
+            if value is not None:
+                self.options[_SETTINGS.get(name, name)] = self._converted(name, value)
 
     def _converted(self, name: str, value: Any) -> object:
         if name in _FLAGS or (name, self._job) == ("json", "inspect"):
@@ -140,7 +139,7 @@ class Arguments:
                 for key, setting in settings.items()
             ]
         if name == "card":
-            return os.fsencode(self._card(name, value))
+            return self._card(name, value)
         if name in ("columns", "without"):
             return [_encoded(name, text) for text in _listed(value)]
         if name in ("device", "expression", "slice_expression", "where"):
@@ -179,17 +178,18 @@ class Arguments:
             if str(key).rpartition(".")[2] in _FILES and any(map(is_table, _listed(value))):
                 result[key] = self._sources(f"{where}{key}", value)
             elif (self._job, key) == ("xsec", "analysis") and where in ("", "set "):
-                result[key] = self._card(key, value)
+                self.options[key] = source = self._card(key, value)
+                result[key] = os.fsdecode(source[0])
             elif isinstance(value, Mapping):
                 result[key] = self._with_sources(value, f"{where}{key}.")
         return result
 
-    def _card(self, name: str, card: Any) -> str:
+    def _card(self, name: str, card: Any) -> tuple[bytes, bytes | None]:
+        """The card's file, or else a name for messages and its TOML text."""
         if isinstance(card, Mapping):
             card = _toml.card_text(self._with_sources(card, "" if name == "card" else f"{name}."))
         if is_toml(card):
-            self.call.add_card(f"<{name}>".encode(), _encoded(name, card))
-            return f"<{name}>"
+            return f"<{name}>".encode(), _encoded(name, card)
         if not isinstance(card, str | os.PathLike):
             raise _wrong_type(name, card, "a path, a dict or TOML text")
-        return checked_path(name, card)
+        return os.fsencode(checked_path(name, card)), None

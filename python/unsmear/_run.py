@@ -32,7 +32,7 @@ class Job:
         self._keywords = dict(keywords)
         self._display = Display(checked_flag("quiet", self._keywords.pop("quiet")))
         self.scratch: Scratch | None = None
-        self._kept: Path | None = None
+        self._keeps_events = False
         self.text = ""
         needed = _NEEDED & keywords.keys()
         if name == "report":
@@ -62,8 +62,10 @@ class Job:
     def keep_events(self) -> bool:
         """Without an output, the job's events stay in memory. Returns whether they will."""
         if self._keywords.get("output") is None:
-            self._kept = self.place("output", "events")
-        return self._kept is not None
+            # The job's checkpoint still needs a place.
+            self.place("output", "events")
+            self._keeps_events = True
+        return self._keeps_events
 
     def run(self) -> Any:
         """Returns the events that were kept, as `JobCall.take_output` does."""
@@ -78,8 +80,8 @@ class Job:
     def _run(self) -> Any:
         arguments = Arguments(self._name, self._keywords)
         call, host = arguments.call, Host()
-        if self._kept is not None:
-            call.keep_output(os.fsencode(self._kept))
+        if self._keeps_events:
+            call.keep_output()
 
         def work() -> bytes:
             with host.borrowed():

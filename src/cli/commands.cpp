@@ -129,7 +129,7 @@ void define(const Subcommand& add, InitOptions& options) { add.files(options.dat
 
 void define(const Subcommand& add, ConvertOptions& options) {
   add.files(options.data);
-  add.output(options.output);
+  add.output(options.output.path);
   add.repeated("--column", options.columns, "[NAME=]EXPR",
                "Write only this column, or this expression under a name");
 }
@@ -150,7 +150,7 @@ void define(const Subcommand& add, PluginOptions& options) {
 }
 
 void define(const Subcommand& add, TrainOptions& options) {
-  add.card(options.card, "The analysis, in TOML");
+  add.card(options.card.name, "The analysis, in TOML");
   add.data(options.data);
   add.truth(options.truth);
   add.output(options.output, "The model file");
@@ -165,7 +165,7 @@ void define(const Subcommand& add, UnfoldOptions& options) {
   add.app.add_flag("--medians", options.medians, "Also write each event's medians and spreads");
   add.app.add_flag("--log-density", options.log_density, "Also write each sample's log density");
   add.network(options.network);
-  add.output(options.output);
+  add.output(options.output.path);
   add.sharing(options.sharing);
   add.follows_card(options.run);
   add.device(options.run);
@@ -180,7 +180,7 @@ void define(const Subcommand& add, GenerateOptions& options) {
   add.model(options.model);
   add.number("-n,--events", options.events, "Events to write")->required();
   add.network(options.network);
-  add.output(options.output);
+  add.output(options.output.path);
   add.sharing(options.sharing);
   add.seeded(options.run);
   add.device(options.run);
@@ -192,7 +192,7 @@ void define(const Subcommand& add, MeasureOptions& options) {
   add.plugin(options.plugin);
   add.sources("--calibration", options.calibration,
               "Simulated events, to calibrate bias and coverage by pseudo-experiments");
-  add.output(options.output);
+  add.output(options.output.path);
   add.app.add_option("--json", options.json, "Also write the fit and its curves to this file");
   add.sharing(options.sharing);
   add.follows_card(options.run);
@@ -218,7 +218,7 @@ void define(const Subcommand& add, AdaptOptions& options) {
 }
 
 void define(const Subcommand& add, XsecOptions& options) {
-  add.card(options.card, "The measurement, in TOML");
+  add.card(options.card.name, "The measurement, in TOML");
   add.output(options.output, "The folder for the results");
   add.sharing(options.sharing);
   add.trains(options.run);
@@ -231,13 +231,13 @@ void define(const Subcommand& add, TagOptions& options) {
              "Also write which events pass the cut that keeps this much of the training's signal",
              1, 99)
       ->type_name("PERCENT");
-  add.output(options.output);
+  add.output(options.output.path);
   add.sharing(options.sharing);
   add.follows_card(options.run);
 }
 
 void define(const Subcommand& add, ScanOptions& options) {
-  add.card(options.card, "A tagger's card");
+  add.card(options.card.name, "A tagger's card");
   add.data(options.data);
   add.truth(options.truth);
   auto* test = add.sources("--test", options.test,

@@ -47,7 +47,7 @@ void sweep_after_exit(const std::vector<std::filesystem::path>& outputs) {
 template <class Options>
 std::vector<std::filesystem::path> outputs_of(const Options& options) {
   std::vector<std::filesystem::path> outputs;
-  if constexpr (requires { options.output; }) outputs.push_back(options.output);
+  if constexpr (requires { options.output; }) outputs.push_back(OutputTarget(options.output).path);
   if constexpr (requires { options.json.filename(); }) outputs.push_back(options.json);
   if constexpr (requires { options.pdf; }) outputs.push_back(options.pdf);
   if constexpr (requires { options.report; }) outputs.push_back(options.report);

@@ -47,17 +47,17 @@ void erase_key(Json& tables, std::string_view key) {
 
 }  // namespace
 
-Analysis read_card(const std::filesystem::path& path, std::span<const std::string> overrides) {
-  Json card = read_tables(path);
+Analysis read_card(const CardSource& source, std::span<const std::string> overrides) {
+  Json card = read_tables(source);
   for (const auto& [table, key] :
        {std::pair{"data", "files"}, {"data", "truth_files"}, {"background", "files"}}) {
     if (!card.contains(table) || !card[table].contains(key)) continue;
     for (auto& file : card[table][key]) {
-      if (file.is_string()) file = beside_card(path, file.get<std::string>());
+      if (file.is_string()) file = beside_card(source.name, file.get<std::string>());
     }
   }
   card = overridden(std::move(card), overrides);
-  return in_context(path.string(), [&] {
+  return in_context(source.name.string(), [&] {
     require_card_for("train", card);
     return checked(card);
   });

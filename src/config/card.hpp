@@ -1,9 +1,9 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <string>
 
+#include "unsmear/base/card_source.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 // Overrides have the form "table.key=value", as after --set. Whatever is wrong is an InputError.
@@ -12,7 +12,7 @@ namespace unsmear {
 
 /// Reads an analysis card. The files that it names lie relative to the card, and those in overrides
 /// relative to the working folder.
-Analysis read_card(const std::filesystem::path& path, std::span<const std::string> overrides = {});
+Analysis read_card(const CardSource& source, std::span<const std::string> overrides = {});
 
 /// The card keys that a method lets overrides change after the training, beside those that say how
 /// events are read.

@@ -4,21 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <ranges>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/input_file.hpp"
 #include "unsmear/base/json.hpp"
-#include "unsmear/config/memory_card.hpp"
 
 namespace unsmear {
 namespace {
 
 constexpr std::uintmax_t largest_card = 64 << 10;
 constexpr std::size_t deepest = 8;
-
-std::map<std::filesystem::path, std::string> cards_in_memory;
 
 Json to_json(const toml::node& node, std::size_t depth = 0) {
   if (depth > deepest) {
@@ -54,9 +50,13 @@ Json to_json(const toml::node& node, std::size_t depth = 0) {
                    node.source().begin.line);
 }
 
-Json parse_tables(const std::filesystem::path& path) {
-  const auto text = cards_in_memory.contains(path) ? cards_in_memory.at(path)
-                                                   : read_file(path, "card", largest_card);
+Json parse_tables(const CardSource& card) {
+  const auto& path = card.name;
+  const auto text = card.toml ? *card.toml : read_file(path, "card", largest_card);
+  if (text.size() > largest_card) {
+    throw InputError("'{}' has {} bytes, but a card has at most {}", path.string(), text.size(),
+                     largest_card);
+  }
   // Each part of a dotted key costs the parser a level of recursion.
   for (const auto line : std::views::split(text, '\n')) {
     constexpr int max_dots = 1000;
@@ -103,20 +103,8 @@ void apply(const std::string& setting, Json& card) {
 
 }  // namespace
 
-MemoryCard::MemoryCard(std::filesystem::path name, std::string toml) : name_(std::move(name)) {
-  if (toml.size() > largest_card) {
-    throw InputError("'{}' has {} bytes, but a card has at most {}", name_.string(), toml.size(),
-                     largest_card);
-  }
-  if (!cards_in_memory.emplace(name_, std::move(toml)).second) {
-    throw InputError("two cards are named '{}'", name_.string());
-  }
-}
-
-MemoryCard::~MemoryCard() { cards_in_memory.erase(name_); }
-
-Json read_tables(const std::filesystem::path& path, std::span<const std::string> overrides) {
-  return overridden(parse_tables(path), overrides);
+Json read_tables(const CardSource& card, std::span<const std::string> overrides) {
+  return overridden(parse_tables(card), overrides);
 }
 
 Json overridden(Json tables, std::span<const std::string> overrides) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "unsmear/base/card_source.hpp"
 #include "unsmear/base/json_fwd.hpp"
 
 // These functions serve all kinds of card. Overrides have the form "table.key=value", as after
@@ -12,7 +13,7 @@
 namespace unsmear {
 
 /// Reads any TOML card as JSON, in the order in which it was written, with the overrides applied.
-Json read_tables(const std::filesystem::path& path, std::span<const std::string> overrides = {});
+Json read_tables(const CardSource& card, std::span<const std::string> overrides = {});
 
 Json overridden(Json tables, std::span<const std::string> overrides);
 

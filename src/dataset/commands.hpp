@@ -21,7 +21,7 @@ std::string init(const InitOptions& options, const Monitor& monitor);
 struct ConvertOptions {
   EventSources data;
   std::vector<std::string> columns;  ///< Columns, or "name=expression"; all if there are none.
-  std::filesystem::path output;
+  OutputTarget output;
 };
 
 void convert(const ConvertOptions& options, const Monitor& monitor);

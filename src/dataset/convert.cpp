@@ -29,7 +29,7 @@ Storage integer_storage(const Expression& expression, const Reader& reader) {
 
 void convert(const ConvertOptions& options, const Monitor& monitor) {
   const auto files = files_of(options.data);
-  check_outputs({options.output}, files);
+  check_outputs({options.output.path}, files);
   BoundReader reader(options.data, std::nullopt, {});
   auto wanted = options.columns;
   if (wanted.empty()) {
@@ -93,8 +93,9 @@ void convert(const ConvertOptions& options, const Monitor& monitor) {
     monitor.progress({"converting", events += static_cast<std::int64_t>(batch.events), total});
   }
   writer->finish();
-  monitor.wrote(options.output, formatted("wrote {} columns of {} events to '{}'", wanted.size(),
-                                          events, options.output.string()));
+  monitor.wrote(options.output.path,
+                formatted("wrote {} columns of {} events to '{}'", wanted.size(), events,
+                          options.output.path.string()));
 }
 
 }  // namespace unsmear

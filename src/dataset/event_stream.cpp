@@ -10,8 +10,8 @@ namespace {
 /// Turns work units into the output, in a run or in a merge.
 class Collector {
  public:
-  Collector(const std::filesystem::path& output, const OutputLayout& layout)
-      : output_(output), writer_(create_writer(output, layout)) {}
+  Collector(const OutputTarget& output, const OutputLayout& layout)
+      : output_(output.path), writer_(create_writer(output, layout)) {}
 
   void add(std::string_view work_unit) {
     std::string events;
@@ -36,7 +36,7 @@ class Collector {
 
 /// Completes `work`, which already says how its work units advance, and shares it out.
 std::string stream(const EventWork& events, Work work, const Sharing& sharing,
-                   const std::filesystem::path& output, const Monitor& monitor,
+                   const OutputTarget& output, const Monitor& monitor,
                    const std::function<EventUnit(std::size_t)>& make) {
   const auto& layout = events.layout;
   work.command = events.command;
@@ -55,7 +55,7 @@ std::string stream(const EventWork& events, Work work, const Sharing& sharing,
     collector.emplace(output, layout);
     work.take = [&](std::size_t, std::string_view work_unit) { collector->add(work_unit); };
   }
-  return share_out(work, sharing, output, monitor, [&](const WorkUnits&) {
+  return share_out(work, sharing, output.path, monitor, [&](const WorkUnits&) {
     return collector->finish(events.summarise, events.context, monitor);
   });
 }
@@ -70,7 +70,7 @@ EventStream::EventStream(const Analysis& analysis, EventReader::Weight weight,
       source_(analysis, EventReader::Levels::given, weight, monitor_) {}
 
 std::string EventStream::write(const EventWork& work, const Sharing& sharing,
-                               const std::filesystem::path& output,
+                               const OutputTarget& output,
                                const std::function<EventUnit(Chunk&)>& apply,
                                const std::function<void(const Chunk&)>& inspect) {
   std::optional<Chunk> chunk;
@@ -92,9 +92,8 @@ std::string EventStream::write(const EventWork& work, const Sharing& sharing,
                 [&](std::size_t) { return apply(*chunk); });
 }
 
-std::string stream_events(const EventWork& work, const Sharing& sharing,
-                          const std::filesystem::path& output, const Monitor& monitor,
-                          std::size_t total,
+std::string stream_events(const EventWork& work, const Sharing& sharing, const OutputTarget& output,
+                          const Monitor& monitor, std::size_t total,
                           const std::function<EventUnit(std::size_t, std::size_t)>& make) {
   const std::size_t each = work.events_in_unit;
   Work counting{.identity = {{"number of events", std::to_string(total)}}};

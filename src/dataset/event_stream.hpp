@@ -45,8 +45,7 @@ class EventStream {
 
   /// Writes what `apply` makes of each chunk, and returns what `summarise` does. Every process
   /// reads all chunks, and shows them to `inspect`, which may refuse the input.
-  std::string write(const EventWork& work, const Sharing& sharing,
-                    const std::filesystem::path& output,
+  std::string write(const EventWork& work, const Sharing& sharing, const OutputTarget& output,
                     const std::function<EventUnit(Chunk&)>& apply,
                     const std::function<void(const Chunk&)>& inspect = {});
 
@@ -60,7 +59,7 @@ class EventStream {
 
 /// Writes `total` events that come from no input.
 std::string stream_events(
-    const EventWork& work, const Sharing& sharing, const std::filesystem::path& output,
+    const EventWork& work, const Sharing& sharing, const OutputTarget& output,
     const Monitor& monitor, std::size_t total,
     const std::function<EventUnit(std::size_t first, std::size_t count)>& make);
 

@@ -5,8 +5,10 @@
 #include <optional>
 #include <string>
 #include <vector>
+#include "unsmear/base/card_source.hpp"
 #include "unsmear/base/event_source.hpp"
 #include "unsmear/base/monitor.hpp"
+#include "unsmear/base/output_target.hpp"
 
 namespace unsmear {
 

@@ -39,9 +39,9 @@ void check_outputs(const Paths& outputs, const Paths& inputs) {
   }
 }
 
-void check_shared_outputs(const Sharing& sharing, const fs::path& output, const Paths& inputs,
+void check_shared_outputs(const Sharing& sharing, const OutputTarget& output, const Paths& inputs,
                           const fs::path& json) {
-  if (sharing.writes()) check_outputs({output, json, checkpoint_of(output)}, inputs);
+  if (sharing.writes()) check_outputs({output.path, json, checkpoint_of(output.path)}, inputs);
 }
 
 void check_folder(const char* option, const fs::path& path) {

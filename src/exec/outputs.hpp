@@ -21,8 +21,8 @@ std::filesystem::path checkpoint_of(const std::filesystem::path& output);
 void check_outputs(const Paths& outputs, const Paths& inputs);
 
 /// Checks the outputs of shared work and its checkpoint, in the process that writes.
-void check_shared_outputs(const Sharing& sharing, const std::filesystem::path& output,
-                          const Paths& inputs, const std::filesystem::path& json = {});
+void check_shared_outputs(const Sharing& sharing, const OutputTarget& output, const Paths& inputs,
+                          const std::filesystem::path& json = {});
 
 /// Throws InputError where an option that takes a folder names a file.
 void check_folder(const char* option, const std::filesystem::path& path);

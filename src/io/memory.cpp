@@ -81,12 +81,10 @@ class MemoryFile final : public EventFile {
   std::size_t next_ = 0;
 };
 
-std::map<std::filesystem::path, MemoryOutput*> living_outputs;
-
 class MemorySink final : public Sink {
  public:
-  MemorySink(const SinkLayout& layout, std::optional<OutputArrays>& finished)
-      : output_{layout}, finished_(finished) {
+  MemorySink(const SinkLayout& layout, std::shared_ptr<OutputArrays> finished)
+      : output_{layout}, finished_(std::move(finished)) {
     output_.arrays.resize(layout.columns.size());
   }
 
@@ -102,14 +100,20 @@ class MemorySink final : public Sink {
     output_.events += rows;
   }
 
-  void close() override { finished_ = std::move(output_); }
+  void close() override { *finished_ = std::move(output_); }
 
  private:
   OutputArrays output_;
-  std::optional<OutputArrays>& finished_;
+  std::shared_ptr<OutputArrays> finished_;
 };
 
 }  // namespace
+
+std::unique_ptr<Sink> create_in_memory(std::shared_ptr<OutputArrays> arrays,
+                                       const SinkLayout& layout) {
+  return std::make_unique<MemorySink>(layout, std::move(arrays));
+}
+
 }  // namespace io
 
 EventArrays::EventArrays(const std::string& name, std::vector<ArrayColumn> columns,
@@ -155,22 +159,6 @@ void GrowingBytes::append(std::span<const std::byte> more) {
   }
   std::memcpy(data_.get() + size_, more.data(), more.size());
   size_ += more.size();
-}
-
-MemoryOutput::MemoryOutput(std::filesystem::path path) : path_(std::move(path)) {
-  if (!io::living_outputs.emplace(path_, this).second)
-    throw std::logic_error("an output is kept twice");
-}
-
-MemoryOutput::~MemoryOutput() { io::living_outputs.erase(path_); }
-
-MemoryOutput* MemoryOutput::find(const std::filesystem::path& path) {
-  const auto found = io::living_outputs.find(path);
-  return found != io::living_outputs.end() ? found->second : nullptr;
-}
-
-std::unique_ptr<io::Sink> MemoryOutput::create_sink(const io::SinkLayout& layout) {
-  return std::make_unique<io::MemorySink>(layout, finished_);
 }
 
 }  // namespace unsmear

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <cstdlib>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -75,26 +75,10 @@ struct OutputArrays {
   std::vector<Array> arrays;  ///< One for each of the layout's columns.
 };
 
-/// While it lives, a writer of `path` leaves that file empty, and puts the events here. A job's
-/// checkpoint still lies beside it. It must outlive those writers.
-class MemoryOutput {
- public:
-  explicit MemoryOutput(std::filesystem::path path);
-  ~MemoryOutput();
-  MemoryOutput(const MemoryOutput&) = delete;
-  MemoryOutput& operator=(const MemoryOutput&) = delete;
-
-  /// Returns the living one of that path, or null.
-  static MemoryOutput* find(const std::filesystem::path& path);
-
-  [[nodiscard]] std::unique_ptr<io::Sink> create_sink(const io::SinkLayout& layout);
-
-  /// Returns nothing until a writer has finished.
-  [[nodiscard]] std::optional<OutputArrays> take() { return std::move(finished_); }
-
- private:
-  std::filesystem::path path_;
-  std::optional<OutputArrays> finished_;
-};
+namespace io {
+/// Returns a sink that fills `arrays` when it is closed.
+std::unique_ptr<Sink> create_in_memory(std::shared_ptr<OutputArrays> arrays,
+                                       const SinkLayout& layout);
+}  // namespace io
 
 }  // namespace unsmear

@@ -25,9 +25,12 @@ struct SinkKind {
   bool has_nulls = false;        ///< Otherwise nullable integers become doubles.
 };
 
-SinkKind sink_for(const std::filesystem::path& path) {
-  if (auto* memory = MemoryOutput::find(path)) {
-    return {[memory](const auto&, const SinkLayout& layout) { return memory->create_sink(layout); },
+SinkKind sink_for(const OutputTarget& output) {
+  const auto& path = output.path;
+  if (output.arrays) {
+    return {[&](const auto&, const SinkLayout& layout) {
+              return create_in_memory(output.arrays, layout);
+            },
             true};
   }
   const auto extension = loose(path.extension().string());
@@ -267,8 +270,8 @@ std::string pack_events(const OutputLayout& layout, const Batch& events, const B
   return pack(events.events, io::store(layout, events, samples));
 }
 
-std::unique_ptr<Writer> create_writer(const std::filesystem::path& path, OutputLayout layout) {
-  return std::make_unique<io::FileWriter>(path, std::move(layout), io::sink_for(path));
+std::unique_ptr<Writer> create_writer(const OutputTarget& output, OutputLayout layout) {
+  return std::make_unique<io::FileWriter>(output.path, std::move(layout), io::sink_for(output));
 }
 
 }  // namespace unsmear

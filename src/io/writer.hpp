@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "unsmear/base/output_target.hpp"
 #include "unsmear/expr/packed_column.hpp"
 
 namespace unsmear {
@@ -54,9 +54,9 @@ class Writer {
   virtual void finish() = 0;
 };
 
-/// The format follows from the extension. Throws InputError for an unknown one, a path that cannot
-/// be written or a layout that the format cannot hold.
-std::unique_ptr<Writer> create_writer(const std::filesystem::path& path, OutputLayout layout);
+/// A file's format follows from the extension. Throws InputError for an unknown one, a path that
+/// cannot be written or a layout that the format cannot hold.
+std::unique_ptr<Writer> create_writer(const OutputTarget& output, OutputLayout layout);
 
 /// Packs what `Writer::write` takes, with each number as it is stored, for any format and any
 /// process.

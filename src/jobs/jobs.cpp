@@ -39,7 +39,7 @@ void train(const TrainOptions& options, const Monitor& monitor) {
   use_files(analysis, options.data, options.truth, options.run);
 
   check_outputs({options.output, checkpoint_of(options.output)},
-                input_files({options.card}, analysis.data, analysis.background.files));
+                input_files({options.card.name}, analysis.data, analysis.background.files));
 
   write_file(options.output, method_of(analysis).train(analysis, options, monitor));
   remove_training_checkpoints(options.output);

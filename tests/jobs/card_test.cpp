@@ -47,6 +47,14 @@ TEST_F(Card, KeepsItsOrderAndFindsFilesBesideItself) {
   EXPECT_EQ(card_text(read(card_text(card))), card_text(card));
 }
 
+TEST_F(Card, MayBeTextInPlaceOfAFile) {
+  const auto read_text = [](const std::string& toml) { return read_card({"<card>", toml}); };
+  EXPECT_THAT(read_text(plain).data.files.names(), ElementsAre("events.h5"));
+  EXPECT_THAT([&] { return read_text(plain + "oops\n"); }, refuses("<card>, line 10"));
+  EXPECT_THAT([&] { return read_text(std::string(100000, '#')); },
+              refuses("'<card>' has 100000 bytes"));
+}
+
 TEST_F(Card, ReadsAsWindowsSavesIt) {
   std::string saved = "\xEF\xBB\xBF";
   for (const char c : plain) saved += c == '\n' ? std::string("\r\n") : std::string(1, c);

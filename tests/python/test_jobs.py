@@ -135,6 +135,8 @@ def test_cross_sections(toy, toy_card, shifted):
     }
     result = unsmear.xsec(card, "result", threads=1).numbers
     assert result["observables"][0]["values"] == pytest.approx([40 * 0.3413] * 2, rel=0.07)
+    with pytest.raises(unsmear.InputError, match="<analysis>: mmd.masses names 'W'"):
+        unsmear.xsec(card, "other", set={"analysis": toy_card | {"mmd": {"masses": "W"}}})
 
 
 def test_measuring(stored):

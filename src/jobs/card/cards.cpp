@@ -15,9 +15,8 @@ Analysis checked_by_method(const Analysis& card, const std::string& where) {
   });
 }
 
-Analysis read_training_card(const std::filesystem::path& path,
-                            std::span<const std::string> overrides) {
-  return checked_by_method(read_card(path, overrides), path.string());
+Analysis read_training_card(const CardSource& source, std::span<const std::string> overrides) {
+  return checked_by_method(read_card(source, overrides), source.name.string());
 }
 
 }  // namespace unsmear

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
+#include "unsmear/base/card_source.hpp"
 #include "unsmear/spec/analysis.hpp"
 
 namespace unsmear {
@@ -11,7 +11,6 @@ namespace unsmear {
 Analysis checked_by_method(const Analysis& card, const std::string& where);
 
 /// Reads and checks the card of any task that `train` takes. Throws InputError.
-Analysis read_training_card(const std::filesystem::path& path,
-                            std::span<const std::string> overrides = {});
+Analysis read_training_card(const CardSource& source, std::span<const std::string> overrides = {});
 
 }  // namespace unsmear

@@ -5,7 +5,7 @@
 namespace unsmear {
 
 struct TrainOptions {
-  std::filesystem::path card;
+  CardSource card;
   EventSources data;   ///< These replace the card's files.
   EventSources truth;  ///< These replace the card's truth files.
   std::filesystem::path output;

@@ -72,7 +72,7 @@ std::map<std::string, std::string> training_provenance(const TrainOptions& optio
                                                        const Analysis& analysis, std::size_t events,
                                                        const std::string& leading_events) {
   return {{"unsmear_version", version()},
-          {"card", options.card.string()},
+          {"card", options.card.name.string()},
           {"training_files", join(analysis.data.files.names())},
           {"training_events", std::to_string(events)},
           {"leading_events", leading_events},

@@ -9,7 +9,7 @@ struct MeasureOptions {
   EventSources data;
   std::filesystem::path plugin;  ///< A matrix element, in place of the built-in one.
   EventSources calibration;      ///< Simulated events, for pseudo-experiments.
-  std::filesystem::path output;
+  OutputTarget output;
   std::filesystem::path json;  ///< The fit. Empty for none.
   Sharing sharing;
   RunOptions run;

@@ -9,7 +9,7 @@ struct TagOptions {
   EventSources data;
   /// A signal efficiency in percent. With one, the output also says which events pass that cut.
   std::optional<std::size_t> working_point;
-  std::filesystem::path output;
+  OutputTarget output;
   Sharing sharing;
   RunOptions run;
 };
@@ -18,7 +18,7 @@ struct TagOptions {
 std::string tag(const TagOptions& options, const Monitor& monitor);
 
 struct ScanOptions {
-  std::filesystem::path card;
+  CardSource card;
   EventSources data;   ///< These replace the card's files.
   EventSources truth;  ///< These replace the card's truth files.
   /// Events to judge on. Without any, a third of the others is held out.

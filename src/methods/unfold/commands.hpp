@@ -11,7 +11,7 @@ struct UnfoldOptions {
   /// The number of a Bayesian model's sampled network, or of one flow of an ensemble. Without one,
   /// the mean network or the whole ensemble is used.
   std::optional<std::uint64_t> network;
-  std::filesystem::path output;
+  OutputTarget output;
   Sharing sharing;
   RunOptions run;
   bool medians = false;      ///< Whether to write each event's `PosteriorSummaries` too.
@@ -29,7 +29,7 @@ struct GenerateOptions {
   std::filesystem::path model;
   std::size_t events = 0;
   std::optional<std::uint64_t> network;  ///< As in `UnfoldOptions`.
-  std::filesystem::path output;
+  OutputTarget output;
   Sharing sharing;
   RunOptions run;
 };

@@ -29,10 +29,17 @@ struct AdaptOptions {
 std::string adapt(const AdaptOptions& options, const Monitor& monitor);
 
 struct XsecOptions {
-  std::filesystem::path card;
+  CardSource card;
+  CardSource
+      analysis;  ///< A card in memory that the key `analysis` may name, as it cannot hold one.
   std::filesystem::path output;  ///< A folder, or with a shard a file.
   Sharing sharing;
   RunOptions run;
+
+  /// Returns the card that the key `analysis` names.
+  [[nodiscard]] CardSource analysis_card(const std::string& name) const {
+    return name == analysis.name ? analysis : name;
+  }
 };
 
 /// Returns the cross sections and the verdict.

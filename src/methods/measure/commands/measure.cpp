@@ -153,7 +153,7 @@ std::string measure(const MeasureOptions& options, const Monitor& caller) {
   work.count = integrals.work_units();
   work.make = [&](std::size_t number) { return integrals.make(events, number, sharing.stride()); };
   work.take = [&](std::size_t, std::string_view work_unit) { integrals.add(work_unit); };
-  return share_out(work, sharing, options.output, caller, [&](const WorkUnits&) {
+  return share_out(work, sharing, options.output.path, caller, [&](const WorkUnits&) {
     return conclude(std::move(measurement), model, likelihood, spec.fit, integrals.all(),
                     options.output, options.json, caller);
   });

@@ -250,9 +250,8 @@ std::size_t events_counted(std::span<const double> weights) {
 
 std::string conclude(Measurement measurement, const MeasurementModel& model,
                      const Likelihood& likelihood, const FitSpec& settings,
-                     std::span<const EventLikelihood> integrals,
-                     const std::filesystem::path& output, const std::filesystem::path& json,
-                     const Monitor& monitor) {
+                     std::span<const EventLikelihood> integrals, const OutputTarget& output,
+                     const std::filesystem::path& json, const Monitor& monitor) {
   const auto [rows, weights] = measurement.usable();
   const auto own = integrals.first(rows.size());
   summarise_integrals(own, monitor);
@@ -271,7 +270,7 @@ std::string conclude(Measurement measurement, const MeasurementModel& model,
   if (!json.empty()) curves.emplace(json).write(json_text(summary.json(true)) + '\n');
   writer->finish();
   if (curves) curves->commit();
-  monitor.wrote(output, formatted("wrote '{}'", output.string()));
+  monitor.wrote(output.path, formatted("wrote '{}'", output.path.string()));
   return summary.text();
 }
 

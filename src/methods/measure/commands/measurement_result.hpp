@@ -51,8 +51,7 @@ std::size_t events_counted(std::span<const double> weights);
 /// Fits, writes `output` and, unless that is empty, `json`, and returns the fit as text.
 std::string conclude(Measurement measurement, const MeasurementModel& model,
                      const Likelihood& likelihood, const FitSpec& settings,
-                     std::span<const EventLikelihood> integrals,
-                     const std::filesystem::path& output, const std::filesystem::path& json,
-                     const Monitor& monitor);
+                     std::span<const EventLikelihood> integrals, const OutputTarget& output,
+                     const std::filesystem::path& json, const Monitor& monitor);
 
 }  // namespace unsmear

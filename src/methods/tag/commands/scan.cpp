@@ -158,7 +158,7 @@ Paths scan_inputs(const ScanOptions& options, const TaggerAnalysis& analysis) {
   for (const auto* more : {&options.test, &options.test_background}) {
     std::ranges::copy(*more, std::back_inserter(sources));
   }
-  return input_files({options.card}, analysis.data, sources);
+  return input_files({options.card.name}, analysis.data, sources);
 }
 
 /// Throws InputError for what could only fail after the trainings.
@@ -178,8 +178,8 @@ void check_scan_outputs(const ScanOptions& options, const Paths& inputs) {
 std::string scan(const ScanOptions& options, const Monitor& monitor) {
   prepare(options.run);
   const Analysis card = read_card(options.card, options.run.overrides);
-  require_task(card, Task::tag, options.card);
-  auto analysis = in_context(options.card.string(), [&] { return TaggerAnalysis(card); });
+  require_task(card, Task::tag, options.card.name);
+  auto analysis = in_context(options.card.name.string(), [&] { return TaggerAnalysis(card); });
   refuse_unread_definitions("scan", analysis_json(analysis), options.run.overrides);
   if (options.run.seed) analysis.training.seed = *options.run.seed;
   use_files(analysis, options.data, options.truth, options.run);
@@ -203,7 +203,7 @@ std::string scan(const ScanOptions& options, const Monitor& monitor) {
     keeping.warn("the test events are the training's, so this scan cannot show overtraining");
   }
   const Facts facts{
-      {"Card", options.card.string()},
+      {"Card", options.card.name.string()},
       {"Trained on", formatted("{} events of {}", class_counts(events), labelled_files(analysis))},
       {"Tested on", formatted("{} {}events of {}", class_counts(test), holds_out ? "other " : "",
                               labelled_files(tested))},

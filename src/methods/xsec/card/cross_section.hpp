@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/base/card_source.hpp"
 #include "unsmear/base/json_fwd.hpp"
 #include "unsmear/spec/analysis.hpp"
 
@@ -148,8 +149,7 @@ CrossSectionSpec cross_section_from_json(const Json& card);
 /// Returns the tables of an `xsec` card, checked, for `cross_section_from_json`. The files that it
 /// names lie relative to the card, and those in overrides relative to the working folder. `expand`
 /// writes out their patterns before the check.
-Json read_cross_section_card(const std::filesystem::path& path,
-                             std::span<const std::string> overrides,
+Json read_cross_section_card(const CardSource& source, std::span<const std::string> overrides,
                              const std::function<void(Json&)>& expand = {});
 
 /// Returns the same tables without the names of files, which differ between machines.

@@ -30,12 +30,11 @@ void place_files(Json& table, const Json& written, const std::filesystem::path& 
 
 }  // namespace
 
-Json read_cross_section_card(const std::filesystem::path& path,
-                             std::span<const std::string> overrides,
+Json read_cross_section_card(const CardSource& source, std::span<const std::string> overrides,
                              const std::function<void(Json&)>& expand) {
-  Json tables = read_tables(path, overrides);
-  place_files(tables, read_tables(path), path);
-  in_context(path.string(), [&] {
+  Json tables = read_tables(source, overrides);
+  place_files(tables, read_tables(source), source.name);
+  in_context(source.name.string(), [&] {
     if (expand) expand(tables);
     cross_section_from_json(tables);
   });

@@ -15,7 +15,7 @@ namespace {
 
 /// Returns the files from which a variation's key is read.
 std::unique_ptr<Reader> open_varied(const CrossSectionSpec& spec, const PatternFiles::Place& place,
-                                    const RunOptions& run) {
+                                    const XsecOptions& options) {
   SampleSpec sample = place.sample == "data" ? spec.data[0] : spec.simulation;
   if (place.sample != "data" && place.sample != "simulation") {
     const auto found =
@@ -27,10 +27,10 @@ std::unique_ptr<Reader> open_varied(const CrossSectionSpec& spec, const PatternF
   const Setting changes(*place.changes, place.sample);
   if (const auto files = changes.find("files")) sample.files = files->texts();
   if (const auto files = changes.find("truth_files")) sample.truth_files = files->texts();
-  for (auto* sources : {&sample.files, &sample.truth_files}) attach_arrays(*sources, run);
+  for (auto* sources : {&sample.files, &sample.truth_files}) attach_arrays(*sources, options.run);
   const auto shared = is_model(spec.analysis)
                           ? override_reading(GivenModel(spec.analysis).analysis(), spec.overrides)
-                          : read_card(spec.analysis, spec.overrides);
+                          : read_card(options.analysis_card(spec.analysis), spec.overrides);
   const auto data = analysis_for(shared, sample).data;
   const bool reads_truth = place.key == "reweight" || place.key == "truth_weight";
   return open_events(reads_truth && !data.truth_files.empty() ? truth_sources(data) : data.files);
@@ -51,20 +51,20 @@ std::size_t list_length(Reader& reader, const std::string& name) {
 
 }  // namespace
 
-void expand_patterns(Json& card, const RunOptions& run) {
+void expand_patterns(Json& card, const XsecOptions& options) {
   if (!card.contains("systematics")) return;
   auto nominal = card;
   nominal.erase("systematics");
   const auto spec = cross_section_from_json(nominal);
   const auto columns = [&](const PatternFiles::Place& place) {
-    const auto reader = open_varied(spec, place, run);
+    const auto reader = open_varied(spec, place, options);
     std::vector<std::string> names;
     std::ranges::transform(reader->schema(), std::back_inserter(names), &ColumnInfo::name);
     return names;
   };
   expand_systematics(card["systematics"],
                      {columns, [&](const PatternFiles::Place& place, const std::string& name) {
-                        return list_length(*open_varied(spec, place, run), name);
+                        return list_length(*open_varied(spec, place, options), name);
                       }});
 }
 

@@ -74,7 +74,7 @@ std::vector<std::string> expressions_of(const CrossSectionSpec& spec) {
   return texts;
 }
 
-void load_networks(XsecInput& input) {
+void load_networks(XsecInput& input, const XsecOptions& options) {
   const auto& spec = input.spec;
   if (is_model(spec.analysis)) {
     const GivenModel given(spec.analysis);
@@ -84,7 +84,7 @@ void load_networks(XsecInput& input) {
     refuse_unread_settings("xsec", given.analysis(), spec.overrides, {"slices"},
                            expressions_of(spec));
   } else {
-    const auto card = read_card(spec.analysis, spec.overrides);
+    const auto card = read_card(options.analysis_card(spec.analysis), spec.overrides);
     input.analysis = in_context(spec.analysis, [&] { return with_checked_mmd(card); });
     require_task(input.analysis, Task::unfold, spec.analysis);
   }
@@ -168,15 +168,14 @@ const Merger xsec_merger("xsec", merge_variations, {.folder = true});
 
 std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   prepare(options.run);
-  const Json card = read_cross_section_card(options.card, options.run.overrides, [&](Json& tables) {
-    expand_patterns(tables, options.run);
-  });
+  const Json card = read_cross_section_card(
+      options.card, options.run.overrides, [&](Json& tables) { expand_patterns(tables, options); });
   auto spec = cross_section_from_json(card);
   for (auto* sample : all_samples(spec)) {
     for (auto* sources : {&sample->files, &sample->truth_files})
       attach_arrays(*sources, options.run);
   }
-  const auto inputs = xsec_inputs(options.card, spec);
+  const auto inputs = xsec_inputs(options.card.name, spec);
   const auto output = without_slash(options.output);
   if (options.sharing.finishes()) {
     check_cross_section_folder(output, inputs, spec);
@@ -187,7 +186,7 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   std::vector<std::string> warnings;
   const Monitor keeping = keeping_warnings(monitor, warnings);
   XsecInput input{spec};
-  load_networks(input);
+  load_networks(input, options);
   SampleReader reader(input.analysis, spec.luminosity, input.flow);
   const auto events = read_samples(reader, input, keeping);
   const std::uint64_t seed = options.run.seed.value_or(input.analysis.training.seed);
