@@ -35,7 +35,7 @@ include(cmake/Layers.cmake)
 include(cmake/Sanitizers.cmake)
 
 # Layers in rising order. Each links only layers that come before it.
-set(runtime_layers base spec expr event mapping kernels nn runtime)
+set(runtime_layers base spec expr event mapping kernels nn reconstruction runtime)
 set(layers ${runtime_layers})
 if(NOT UNSMEAR_PARTS STREQUAL runtime)
   include(cmake/Cuda.cmake)

@@ -79,6 +79,8 @@ struct FourVector {
   FourVector operator-(const FourVector& o) const {
     return {e - o.e, px - o.px, py - o.py, pz - o.pz};
   }
+  /// Returns the vector scaled by `f`.
+  FourVector operator*(double f) const { return {e * f, px * f, py * f, pz * f}; }
   /// Adds another four-vector to this one.
   FourVector& operator+=(const FourVector& o) { return *this = *this + o; }
   /// Compares the components exactly.
@@ -108,6 +110,12 @@ struct FourVector {
   /// Returns √(m² + pT²), with m as in `mass`.
   [[nodiscard]] double transverse_mass() const {
     return std::sqrt(std::max(mass2(), 0.0) + px * px + py * py);
+  }
+  /// Returns this vector after the pure boost that brings a massive `frame` to rest.
+  [[nodiscard]] FourVector seen_from(const FourVector& frame) const {
+    const double m = frame.mass(), energy = (e * frame.e - momentum().dot(frame.momentum())) / m;
+    const auto [x, y, z] = momentum() - frame.momentum() * ((e + energy) / (frame.e + m));
+    return {energy, x, y, z};
   }
   /// Returns the rapidity along the beam, with m as in `mass`.
   [[nodiscard]] double rapidity() const {

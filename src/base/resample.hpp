@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,14 @@ inline std::vector<std::size_t> resample(std::span<const double> weights, std::s
     chosen[i] = current;
   }
   return chosen;
+}
+
+/// Returns at most `count` of the rows below `size`, evenly spaced. The first few would not do, as
+/// a file may be ordered.
+inline std::vector<std::size_t> evenly_spaced(std::size_t size, std::size_t count) {
+  std::vector<std::size_t> rows(std::min(size, count));
+  for (std::size_t k = 0; k < rows.size(); ++k) rows[k] = k * size / rows.size();
+  return rows;
 }
 
 }  // namespace unsmear

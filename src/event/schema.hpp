@@ -91,7 +91,7 @@ constexpr const char* spelled(Slot::Kind) { return "particle collection number n
 /// The truth or the reco objects of an event as one row of numbers, in the card's order.
 class EventSchema {
  public:
-  static constexpr std::size_t max_objects = 12;  ///< Longer collections lose their softest.
+  static constexpr std::size_t max_objects = 20;  ///< Longer collections lose their softest.
   static constexpr std::size_t max_numbers = 1024;
 
   /// Returns the schema that holds these events' objects. The `specs` may use the analysis's

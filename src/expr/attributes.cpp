@@ -1,7 +1,9 @@
 #include "unsmear/expr/attributes.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/expr/definitions.hpp"
@@ -155,11 +157,84 @@ struct AttributeFollower {
   const Apply& apply;
 };
 
+/// Finds the `stored_index` of an object's particles.
+class IndexFollower {
+ public:
+  IndexFollower(const ValueOf& value_of, const Apply& apply) : value_of_(value_of), apply_(apply) {}
+
+  /// Returns the object's value, with the indices as its attribute.
+  Value indexed(const Expression& object) {
+    Value items = follow(object);
+    for (std::size_t event = 0; event < items.events(); ++event) {
+      for (std::size_t item = items.first(event); item < items.first(event + 1); ++item) {
+        double& own = (*items.attribute)[item];
+        if (std::isnan(own)) continue;
+        const auto list = static_cast<std::size_t>(own / list_spacing);
+        own = std::fmod(own, list_spacing);
+        for (const auto& earlier : std::span(lists_).first(list))
+          own += static_cast<double>(earlier.lengths[event]);
+      }
+    }
+    return items;
+  }
+
+ private:
+  /// On its way an item carries its index, plus this times the number of its list.
+  static constexpr double list_spacing = 1ULL << 32;
+
+  struct StoredList {
+    const Expression* source;
+    std::vector<std::size_t> lengths;
+  };
+
+  Value follow(const Expression& object) {
+    const std::size_t sources = item_sources(object), known = lists_.size();
+    if (sources == 0) return numbered(object, value_of_(object));
+    std::vector<Value> arguments;
+    arguments.reserve(object.arguments.size());
+    for (const auto& own : object.arguments) arguments.push_back(value_of_(own));
+    // In (1 + correction) * Jet the items are those of Jet, and the correction is no further list.
+    const auto leading = std::ranges::max_element(
+        arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(sources), {},
+        [](const Value& own) { return std::pair(own.is_list(), own.width); });
+    for (std::size_t i = 0; i < sources; ++i) {
+      if (object.calls("merge") || &arguments[i] == &*leading)
+        arguments[i] = follow(object.arguments[i]);
+    }
+    Value items = apply_(object, arguments);
+    if (items.attribute) return items;
+    // The numbers were no items, but the parts of one, as in epxpypz(four_numbers).
+    lists_.resize(known);
+    return numbered(object, std::move(items));
+  }
+
+  Value numbered(const Expression& source, Value items) {
+    auto list = std::ranges::find_if(
+        lists_, [&](const StoredList& own) { return are_same(*own.source, source); });
+    if (list == lists_.end()) list = lists_.insert(list, {&source, {}});
+    const double start = list_spacing * static_cast<double>(list - lists_.begin());
+    list->lengths.clear();
+    items.attribute.emplace();
+    for (std::size_t event = 0; event < items.events(); ++event) {
+      list->lengths.push_back(items.count(event));
+      for (std::size_t i = 0; i < items.count(event); ++i)
+        items.attribute->push_back(start + static_cast<double>(i));
+    }
+    return items;
+  }
+
+  const ValueOf& value_of_;
+  const Apply& apply_;
+  std::vector<StoredList> lists_;
+};
+
 }  // namespace
 
 Value attribute_values(const Expression& object, const Expression& attribute,
                        const ValueOf& value_of, const Apply& apply) {
-  const Value particles = AttributeFollower{value_of, apply}.follow(object, attribute);
+  const Value particles = attribute.calls(stored_index)
+                              ? IndexFollower(value_of, apply).indexed(object)
+                              : AttributeFollower{value_of, apply}.follow(object, attribute);
   if (particles.width != 4) throw InputError("only particles have attributes");
   if (!particles.attribute) {
     throw InputError(

@@ -11,6 +11,11 @@
 
 namespace unsmear {
 
+/// An attribute that every object has: each particle's index in the list that the file stores,
+/// counted with any padding. Several lists that are merged count on from each other, in the order
+/// in which the object first names them. This is its text, and the function that it is bound to.
+inline constexpr const char* stored_index = "(stored index)";
+
 using ValueOf = std::function<Value(const Expression&)>;
 /// Gives the value of a call or a comparison from those of its arguments.
 using Apply = std::function<Value(const Expression&, std::span<const Value>)>;

@@ -9,6 +9,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/expr/attributes.hpp"
 #include "unsmear/expr/definitions.hpp"
 #include "unsmear/expr/functions.hpp"
 #include "unsmear/expr/units.hpp"
@@ -161,8 +162,9 @@ Expression Binder::bind_attribute(const std::string& from, const std::string& te
 
 Expression Binder::bind_definition(const Definition& definition, Scope scope) const {
   scope.visible = definition.visible;
-  auto expression = bind_text(definition.text, scope);
-  if (definition.owner.empty()) return expression;
+  if (definition.owner.empty()) return bind_text(definition.text, scope);
+  auto expression = definition.text == stored_index ? Expression::call(stored_index, {})
+                                                    : bind_text(definition.text, scope);
   return Expression::call(attribute_of,
                           {bind_text(definition.owner, scope), std::move(expression)});
 }

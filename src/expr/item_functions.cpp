@@ -95,11 +95,8 @@ Value in_rest_frame(Arguments arguments) {
   require_all(arguments, 4);
   return item_by_item(ParallelLists(arguments), 4, [](const Items& in, double* out) {
     const auto p = FourVector::load(in[0]), frame = FourVector::load(in[1]);
-    const double mass = frame.mass();
-    if (p.is_absent() || frame.is_absent() || mass <= 1e-7 * frame.e) return;
-    const double energy = (p.e * frame.e - p.momentum().dot(frame.momentum())) / mass;
-    const auto [x, y, z] = p.momentum() - frame.momentum() * ((p.e + energy) / (frame.e + mass));
-    FourVector{energy, x, y, z}.store(out);
+    if (p.is_absent() || frame.is_absent() || frame.mass() <= 1e-7 * frame.e) return;
+    p.seen_from(frame).store(out);
   });
 }
 

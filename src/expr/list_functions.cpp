@@ -6,6 +6,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/four_vector.hpp"
+#include "unsmear/expr/attributes.hpp"
 #include "unsmear/expr/expression.hpp"
 #include "unsmear/expr/functions.hpp"
 
@@ -347,6 +348,7 @@ std::vector<Function> list_functions() {
       lists::reduction("all", condition, 1, [](double a, double b) { return is_true(b) ? a : 0; }),
       {padded_like, 2, 3, items_of_first, lists::with_places_of},
       {attribute_of, 2, 2, other, nullptr},
+      {stored_index, 0, 0, pure_number, nullptr},
       {as_condition, 1, 1, condition, [](std::span<const Value> a) { return a[0]; }},
   };
 }

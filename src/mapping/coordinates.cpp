@@ -51,10 +51,12 @@ std::vector<double> mapped_rows(const PhaseSpaceMapping& mapping, const Dataset&
   return rows;
 }
 
-/// Fits the coordinates to events or their views. `shares` are those of `event_shares`. A value
-/// that recurs only with its event is no point mass.
-Coordinates fit_views(const Analysis& analysis, const Dataset& sample,
-                      std::span<const double> shares, bool are_assigned) {
+}  // namespace
+
+Coordinates Coordinates::fit(const Analysis& analysis, const Dataset& sample) {
+  // A value that recurs only with the copies of its event is no point mass.
+  const auto counts = event_shares(first_copies(sample.sampled().schema, sample.sampled().values));
+  const std::span shares(counts);
   Coordinates c{sample.sampled().schema, sample.given().schema,
                 derive_phase_space(analysis, sample)};
   derive_conditions(analysis, sample, c);
@@ -79,8 +81,8 @@ Coordinates fit_views(const Analysis& analysis, const Dataset& sample,
   };
   // A residual helps only where it is the narrower: a W's mass is known better than a dijet's. It
   // also leaves a resonance's peak for the flow to learn, so it takes a clear gain where the flow
-  // is short of events: in a small sample, or in one that is spread over many assignments.
-  const double gain = events < 20000 || are_assigned ? 2 : 1;
+  // is short of events.
+  const double gain = events < 20000 ? 2 : 1;
   // A plain number on a grid stays on it, but a rounded momentum stands for a continuous one.
   const auto point_masses = [&](std::size_t i) {
     return c.targets[i].axis.is_plain_number ? QuantileMap::PointMasses::spread
@@ -101,23 +103,6 @@ Coordinates fit_views(const Analysis& analysis, const Dataset& sample,
     c.targets[i].map = QuantileMap::fit(column(i, true), weights, point_masses(i),
                                         c.targets[i].residual ? shares.first(0) : shares);
   }
-  return c;
-}
-
-}  // namespace
-
-Coordinates Coordinates::fit(const Analysis& analysis, const Dataset& sample) {
-  const auto shares = event_shares(first_copies(sample.sampled().schema, sample.sampled().values));
-  Analysis of_views = analysis;
-  // Only a flow has the density by which assignments are weighed.
-  auto jet_assignment = analysis.network.method == NetworkMethod::flow
-                            ? derive_jet_assignment(of_views, sample)
-                            : JetAssignment();
-  auto c = jet_assignment.is_active()
-               ? fit_views(of_views, jet_assignment.views(sample), shares, true)
-               : fit_views(analysis, sample, shares, false);
-  if (jet_assignment.is_active()) c.assigned = std::exchange(c.given, sample.given().schema);
-  c.jet_assignment = std::move(jet_assignment);
   return c;
 }
 

@@ -57,6 +57,9 @@ struct Coordinates {
   std::vector<Sentinel> sentinels;  ///< Each has a condition that tells of it.
   /// They hold for the samples as those are written. `decode` does not apply them.
   std::vector<Threshold> thresholds;
+  /// Whether the sampler is a reconstruction, whose coordinates follow each jet assignment. These
+  /// ones then give the samples' limits, and describe events to the checks.
+  bool is_reconstructed = false;
 
   [[nodiscard]] bool is_cartesian() const { return whitening.size() > 0; }
 

@@ -234,7 +234,7 @@ class Builder {
       place(daughter);
       others.push_back(daughter);
     }
-    placing_.emplace_back(maps::Closing{map_of(last), others});
+    placing_.emplace_back(maps::Closing{{map_of(last), others}});
   }
 
   /// Splits a placed node in its rest frame, two bodies at a time.

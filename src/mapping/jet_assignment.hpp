@@ -7,8 +7,8 @@
 
 namespace unsmear {
 
-/// Where an event has more jets than partons, it is not known which is which. The posterior is then
-/// a sum over the assignments a of the jets to their roles,
+/// How a model of format 1 assigns jets. Newer ones hold a `Reconstruction` in its place. The
+/// posterior is a sum over all assignments a of the jets to their roles,
 ///
 ///   p(truth | reco) = Σ p(a | reco) p(truth | a, reco),
 ///
@@ -39,7 +39,6 @@ struct JetAssignment {
   Indices balancing;         ///< Reco offsets of what measures the truth and has no role.
   /// Truth offsets of what `balancing` measures. Empty unless its recoil helps to match jets.
   Indices anchors;
-  bool is_over_limit = false;  ///< There are no roles only because of the limits. It is not stored.
 
   [[nodiscard]] bool is_active() const { return !roles.empty(); }
   [[nodiscard]] std::size_t roles_in(std::size_t slot) const;
@@ -57,11 +56,6 @@ struct JetAssignment {
   static JetAssignment restore(const Setting& json, const EventSchema& truth,
                                const EventSchema& reco);
 };
-
-/// Finds the roles in the collections that are to be assigned, by default those that have a jet to
-/// spare in 1% of the events. It may reword what they measure in `analysis`, so that this holds for
-/// views too. Throws InputError where the card asks for an assignment that cannot be made.
-JetAssignment derive_jet_assignment(Analysis& analysis, const Dataset& sample);
 
 /// The signs by which py and pz are multiplied.
 struct Mirror {

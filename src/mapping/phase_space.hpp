@@ -9,12 +9,16 @@
 #include "unsmear/mapping/maps/balance.hpp"
 #include "unsmear/mapping/maps/closing.hpp"
 #include "unsmear/mapping/maps/decay.hpp"
+#include "unsmear/mapping/maps/direction.hpp"
 #include "unsmear/mapping/maps/fixed_mass.hpp"
+#include "unsmear/mapping/maps/magnitude.hpp"
 #include "unsmear/mapping/maps/mass.hpp"
 #include "unsmear/mapping/maps/momentum.hpp"
 #include "unsmear/mapping/maps/number.hpp"
 #include "unsmear/mapping/maps/particle.hpp"
 #include "unsmear/mapping/maps/recoil.hpp"
+#include "unsmear/mapping/maps/ring.hpp"
+#include "unsmear/mapping/maps/solved.hpp"
 #include "unsmear/mapping/maps/system.hpp"
 
 namespace unsmear {
@@ -22,7 +26,8 @@ namespace unsmear {
 /// One step in building an event from coordinates. A map that is listed here is stored, restored
 /// and tested like the others.
 using Step = std::variant<maps::Number, maps::Mass, maps::FixedMass, maps::Particle, maps::System,
-                          maps::Recoil, maps::Closing, maps::Decay, maps::Momentum, maps::Balance>;
+                          maps::Recoil, maps::Closing, maps::Decay, maps::Momentum, maps::Balance,
+                          maps::Direction, maps::Magnitude, maps::Solved, maps::Ring>;
 
 /// An invertible map between a row of sampled objects and as many coordinates as it has degrees of
 /// freedom. It is a composition of `steps`, and may depend on the given row.

@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cmath>
 
+#include "unsmear/base/log_terms.hpp"
 #include "unsmear/kernels/elementwise.hpp"
 
 namespace unsmear {
@@ -306,6 +307,48 @@ void draw_normal(std::span<Random> streams, std::span<float> noise) {
     std::copy_n(first + row * pairs, pairs, noise.data() + row * features);
     std::copy_n(second + row * pairs, features - pairs, noise.data() + row * features + pairs);
   }
+}
+
+void draw_from_mixture(std::span<const Flow> flows, std::span<const float> conditions,
+                       std::size_t repeats, std::span<Random> streams, std::span<float> points) {
+  if (flows.size() == 1) {
+    draw_normal(streams, points);
+    return flows.front().map(Direction::to_data, conditions, repeats, points);
+  }
+  const auto& layout = flows.front().layout();
+  std::vector<std::vector<std::size_t>> chosen(flows.size());
+  for (std::size_t i = 0; i < streams.size(); ++i)
+    chosen[streams[i].below(flows.size())].push_back(i);
+  draw_normal(streams, points);
+  for (std::size_t k = 0; k < flows.size(); ++k) {
+    std::vector<float> given, own;
+    for (const auto i : chosen[k]) {
+      std::copy_n(&conditions[i / repeats * layout.conditions], layout.conditions,
+                  std::back_inserter(given));
+      std::copy_n(&points[i * layout.features], layout.features, std::back_inserter(own));
+    }
+    flows[k].map(Direction::to_data, given, 1, own);
+    for (std::size_t j = 0; j < chosen[k].size(); ++j)
+      std::copy_n(&own[j * layout.features], layout.features,
+                  &points[chosen[k][j] * layout.features]);
+  }
+}
+
+std::vector<double> mixture_log_densities(std::span<const Flow> flows,
+                                          std::span<const float> conditions, std::size_t repeats,
+                                          std::span<const float> points) {
+  const std::size_t count = points.size() / flows.front().layout().features;
+  std::vector each(flows.size(), std::vector<float>(count));
+  for (std::size_t k = 0; k < flows.size(); ++k) {
+    std::vector latent(points.begin(), points.end());
+    flows[k].map(Direction::to_latent, conditions, repeats, latent, each[k]);
+  }
+  std::vector<double> all(count), terms(flows.size());
+  for (std::size_t i = 0; i < count; ++i) {
+    std::ranges::transform(each, terms.begin(), [&](const auto& own) { return own[i]; });
+    all[i] = log_sum(terms) - std::log(flows.size());
+  }
+  return all;
 }
 
 }  // namespace unsmear

@@ -74,4 +74,12 @@ class Flow {
 /// Fills one row of `noise` with standard normal numbers from each of the streams.
 void draw_normal(std::span<Random> streams, std::span<float> noise);
 
+/// These two treat flows of one layout as their even mixture, and take what `Flow::map` does. Each
+/// stream chooses a flow, and then draws its point.
+void draw_from_mixture(std::span<const Flow> flows, std::span<const float> conditions,
+                       std::size_t repeats, std::span<Random> streams, std::span<float> points);
+std::vector<double> mixture_log_densities(std::span<const Flow> flows,
+                                          std::span<const float> conditions, std::size_t repeats,
+                                          std::span<const float> points);
+
 }  // namespace unsmear

@@ -50,9 +50,8 @@ MlpLayout restore_layers(const Setting& json, std::size_t inputs, const std::str
 
 void store_parameters(const ParameterBlocks& blocks, std::span<const float> values,
                       const WeightSpread& spread, const std::string& name, TensorFile& file) {
+  store_blocks(blocks, values, name, file);
   for (const auto& block : blocks) {
-    file.put(name + "." + block.name,
-             std::vector(values.data() + block.offset, values.data() + block.end()), block.shape);
     for (const auto& [weight, left, right, widths] : spread.layers) {
       if (weight.offset != block.offset) continue;
       const std::size_t rows = block.shape[0], columns = block.shape[1] + 1;
@@ -66,11 +65,9 @@ void store_parameters(const ParameterBlocks& blocks, std::span<const float> valu
 /// Returns the network of this layout, with the parameters that `store_parameters` has put.
 template <class Network, class Layout>
 Network with_parameters(Layout layout, const std::string& name, const TensorFile& file) {
-  std::vector<float> values;
+  auto values = restore_blocks(blocks_of(layout), name, file);
   WeightSpread spread;
   for (const auto& block : blocks_of(layout)) {
-    std::ranges::copy(finite_tensor(file, name + "." + block.name, block.size()),
-                      std::back_inserter(values));
     const auto prefix = layer_prefix(name, block);
     if (!block.is_weight || !file.tensors.contains(prefix + "widths")) continue;
     const std::size_t rows = block.shape[0], columns = block.shape[1] + 1;
@@ -83,6 +80,24 @@ Network with_parameters(Layout layout, const std::string& name, const TensorFile
 }
 
 }  // namespace
+
+void store_blocks(const ParameterBlocks& blocks, std::span<const float> values,
+                  const std::string& name, TensorFile& file) {
+  for (const auto& block : blocks) {
+    file.put(name + "." + block.name,
+             std::vector(values.data() + block.offset, values.data() + block.end()), block.shape);
+  }
+}
+
+std::vector<float> restore_blocks(const ParameterBlocks& blocks, const std::string& name,
+                                  const TensorFile& file) {
+  std::vector<float> values;
+  for (const auto& block : blocks) {
+    std::ranges::copy(finite_tensor(file, name + "." + block.name, block.size()),
+                      std::back_inserter(values));
+  }
+  return values;
+}
 
 Json store_mlp(const Mlp& mlp, const std::string& name, TensorFile& file) {
   store_parameters(blocks_of(mlp.layout()), mlp.parameters(), mlp.spread(), name, file);

@@ -17,6 +17,11 @@ Flow restore_flow(const Setting& json, const std::string& name, const TensorFile
 Json store_mlp(const Mlp& mlp, const std::string& name, TensorFile& file);
 Mlp restore_mlp(const Setting& json, const std::string& name, const TensorFile& file);
 
+void store_blocks(const ParameterBlocks& blocks, std::span<const float> values,
+                  const std::string& name, TensorFile& file);
+std::vector<float> restore_blocks(const ParameterBlocks& blocks, const std::string& name,
+                                  const TensorFile& file);
+
 Json store_losses(const LossCurve& losses);
 LossCurve restore_losses(const Setting& json);
 

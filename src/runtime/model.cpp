@@ -7,6 +7,7 @@
 #include "unsmear/event/sample_cuts.hpp"
 #include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/runtime/model_parts.hpp"
+#include "unsmear/runtime/reconstructed_rows.hpp"
 
 namespace unsmear {
 namespace {
@@ -77,19 +78,36 @@ void draw_each(const Sampler& sampler, const Conditioned& usable, const Indices&
   }
 }
 
+/// Returns the number of truth rows for each of the `events`.
+std::size_t repeats_of(const Coordinates& c, std::span<const double> truth,
+                       std::span<const double> reco, std::size_t events) {
+  const std::size_t width = c.sampled.width();
+  const std::size_t repeats = events == 0 ? 0 : truth.size() / width / events;
+  if (reco.size() != events * c.given.width() || truth.size() != events * repeats * width) {
+    throw InputError("{} truth values and {} reco values are not whole events", truth.size(),
+                     reco.size());
+  }
+  return repeats;
+}
+
 }  // namespace
 
 std::span<const Flow> ModelParts::flows() const {
-  if (!has_density()) {
+  if (flows_of(sampler).empty()) {
     throw InputError(
         "this needs the density of a flow, which an INN, a GAN or a VAE does not have");
   }
   return flows_of(sampler);
 }
 
-const Flow& ModelParts::flow() const {
-  if (flows().size() > 1)
+void ModelParts::require_one_density() const {
+  const auto* own = reconstruction_of(sampler);
+  if ((own != nullptr ? own->ensemble_size() : flows().size()) > 1)
     throw InputError("this needs a single flow, and not an ensemble; leave out network.ensemble");
+}
+
+const Flow& ModelParts::flow() const {
+  require_one_density();
   return flows().front();
 }
 
@@ -108,18 +126,24 @@ Event Model::reco_event() const { return Event({parts_, &given_schema()}); }
 Event Model::truth_event() const { return Event({parts_, &sampled_schema()}); }
 
 bool Model::is_bayesian() const {
-  return parts_->has_density() && parts_->flows().front().is_bayesian();
+  const auto* own = reconstruction_of(parts_->sampler);
+  return own != nullptr ? own->is_bayesian()
+                        : std::ranges::any_of(flows_of(parts_->sampler), &Flow::is_bayesian);
 }
 
 void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::span<double> truth,
                         std::span<std::uint8_t> flags, RecoProfile* profile,
-                        std::span<const double> weights) const {
+                        std::span<const double> weights, BestAssignments* best) const {
   const Coordinates& c = parts_->coordinates;
   const std::size_t k = draw.samples, features = c.targets.size(), width = c.sampled.width();
   if (reco.size() != flags.size() * c.given.width() || truth.size() != flags.size() * k * width ||
       (profile != nullptr && weights.size() != flags.size())) {
     throw InputError("the arrays do not fit {} events with {} samples each", flags.size(), k);
   }
+  if (reconstruction_of(parts_->sampler) != nullptr)
+    return ReconstructedRows(*parts_, reco, flags, profile, weights)
+        .sample(draw, truth, flags, best);
+  if (best != nullptr) *best = {};
   const Conditioned usable(fastest(), reco, flags, profile, weights);
 
   std::vector<Random> streams;
@@ -183,12 +207,9 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
   const Coordinates& c = parts_->coordinates;
   const std::size_t features = c.targets.size(), width = c.sampled.width();
   std::vector<std::uint8_t> flags(c.given.width() > 0 ? reco.size() / c.given.width() : 1);
-  const std::size_t repeats = flags.empty() ? 0 : truth.size() / width / flags.size();
-  if (reco.size() != flags.size() * c.given.width() ||
-      truth.size() != flags.size() * repeats * width) {
-    throw InputError("{} truth values and {} reco values are not whole events", truth.size(),
-                     reco.size());
-  }
+  const std::size_t repeats = repeats_of(c, truth, reco, flags.size());
+  if (reconstruction_of(parts_->sampler) != nullptr)
+    return ReconstructedRows(*parts_, reco, flags).log_densities(truth, repeats);
   const auto flows = fastest().flows();
   const Conditioned usable(fastest(), reco, flags);
 
@@ -219,12 +240,8 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
   std::vector<double> result(flags.size() * repeats, std::nan(""));
   if (log_factors.empty()) return result;
   const std::size_t labellings = log_factors.size() / (usable.views() * repeats);
-  std::vector latents(flows.size(), std::vector<float>(log_factors.size()));
-  for (std::size_t k = 0; k < flows.size(); ++k) {
-    auto own = k + 1 < flows.size() ? points : std::exchange(points, {});
-    flows[k].map(Direction::to_latent, usable.conditions(0, usable.views()), repeats * labellings,
-                 own, latents[k]);
-  }
+  const auto latent = mixture_log_densities(flows, usable.conditions(0, usable.views()),
+                                            repeats * labellings, points);
 
   std::vector<double> terms;
   for (std::size_t j = 0; j < usable.events().size() * repeats; ++j) {
@@ -235,34 +252,54 @@ std::vector<double> Model::log_density_rows(std::span<const double> truth,
     for (std::size_t view = event.first_view; view < event.first_view + event.views; ++view) {
       const std::size_t first = (view * repeats + j % repeats) * labellings;
       for (std::size_t l = first; l < first + labellings; ++l) {
-        for (const auto& latent : latents) {
-          if (const double term = latent[l] + log_factors[l]; std::isfinite(term))
-            terms.push_back(term);
-        }
+        if (const double term = latent[l] + log_factors[l]; std::isfinite(term))
+          terms.push_back(term);
       }
     }
-    result[place] = !terms.empty() && c.mapping.admits(&truth[place * width])
-                        ? log_sum(terms) - std::log(flows.size())
-                        : -INFINITY;
+    result[place] =
+        !terms.empty() && c.mapping.admits(&truth[place * width]) ? log_sum(terms) : -INFINITY;
   }
   return result;
 }
 
+std::vector<AssignedCollection> Model::assigned_collections() const {
+  const auto* own = reconstruction_of(parts_->sampler);
+  return own != nullptr ? collections_of(own->chains) : std::vector<AssignedCollection>();
+}
+
+std::vector<int> Model::match_rows(std::span<const double> truth,
+                                   std::span<const double> reco) const {
+  if (assigned_collections().empty()) return {};
+  std::vector<std::uint8_t> flags(reco.size() / given_schema().width());
+  const std::size_t repeats = repeats_of(parts_->coordinates, truth, reco, flags.size());
+  return ReconstructedRows(*parts_, reco, flags).match(truth, repeats);
+}
+
+BestAssignments Model::best_assignments(std::span<const double> reco) const {
+  if (assigned_collections().empty()) return {};
+  std::vector<std::uint8_t> flags(reco.size() / given_schema().width());
+  std::ignore = repeats_of(parts_->coordinates, {}, reco, flags.size());
+  return ReconstructedRows(*parts_, reco, flags).best();
+}
+
 Model Model::sampled(std::uint64_t network) const {
-  ModelParts parts = *parts_;
-  if (const auto* flows = std::get_if<FlowEnsemble>(&parts_->sampler)) {
-    if (network >= flows->size())
-      throw InputError("the ensemble has the networks 0 to {}, and no {}", flows->size() - 1,
-                       network);
-    parts.sampler = (*flows)[network];
-    return Model(std::move(parts));
-  }
-  if (!is_bayesian()) {
+  const auto* reconstruction = reconstruction_of(parts_->sampler);
+  const auto flows = flows_of(parts_->sampler);
+  const std::size_t members =
+      reconstruction != nullptr ? reconstruction->ensemble_size() : flows.size();
+  if (members > 1 && network >= members)
+    throw InputError("the ensemble has the networks 0 to {}, and no {}", members - 1, network);
+  if (members <= 1 && !is_bayesian()) {
     throw InputError(
         "the model has no sampled networks; train it with network.bayesian = true to get them");
   }
+  ModelParts parts = *parts_;
   const Random random = Random(parts.analysis.training.seed).keyed(~2ULL).keyed(network);
-  parts.sampler = parts.flow().sampled(random);
+  if (reconstruction != nullptr) {
+    parts.sampler = std::make_shared<Reconstruction>(reconstruction->sampled(network, random));
+  } else {
+    parts.sampler = flows[network % members].sampled(random);
+  }
   if (parts.assignment_network)
     parts.assignment_network = parts.assignment_network->sampled(random.keyed(~0ULL));
   return Model(std::move(parts));
@@ -283,6 +320,8 @@ Model Model::folding() const {
 }
 
 Model Model::on(const Accelerator& accelerator) const {
+  // A reconstruction's time goes into the kinematics between its small networks.
+  if (reconstruction_of(parts_->sampler) != nullptr) return *this;
   ModelParts parts = *parts_;
   const auto move = [&](auto& network) { network = network.on(accelerator); };
   if (auto* flow = std::get_if<Flow>(&parts.sampler)) move(*flow);

@@ -31,6 +31,22 @@ struct Posterior {
   std::vector<Event> samples;  ///< An invalid or unselected event has none.
 };
 
+/// A collection whose objects the model assigns to particles.
+struct AssignedCollection {
+  std::string name;                    ///< Its name in the card's [reco].
+  std::vector<std::string> particles;  ///< What it measures, in the card's order.
+};
+
+/// The likeliest assignment of each of some events, among those that give every particle a jet.
+/// Assignments that no detector tells apart count as one.
+struct BestAssignments {
+  /// For each event, a row like those of `Model::match_rows`. Where an event has too few jets, as
+  /// many particles as lack one have −1.
+  std::vector<int> objects;
+  /// The probability that it is the true one, which it cannot be where a jet is lost or merged.
+  std::vector<double> probabilities;
+};
+
 /// A trained unfolding, p(truth | reco). It is immutable and cheap to copy, starts no threads, and
 /// may be called from many at once.
 ///
@@ -64,15 +80,28 @@ class Model {
   /// Unfolds many events, which is several times faster for each. `reco` holds each event's
   /// `row()`, and `truth` receives `draw.samples` rows for each. Flags are added to `flags`, and an
   /// event that comes flagged as unusable is passed over. `profile`, unless null, takes in the
-  /// usable events with `weights`. Throws InputError where the sizes do not fit.
+  /// usable events with `weights`. `best`, unless null, receives the `best_assignments` at no
+  /// further cost. Throws InputError where the sizes do not fit.
   void sample_rows(std::span<const double> reco, const Draw& draw, std::span<double> truth,
                    std::span<std::uint8_t> flags, RecoProfile* profile = nullptr,
-                   std::span<const double> weights = {}) const;
+                   std::span<const double> weights = {}, BestAssignments* best = nullptr) const;
 
   /// Returns the `log_density` of each row of `truth`, which has the same number of rows for each
   /// event.
   [[nodiscard]] std::vector<double> log_density_rows(std::span<const double> truth,
                                                      std::span<const double> reco) const;
+
+  /// Returns the collections that the model assigns, which may be none.
+  [[nodiscard]] std::vector<AssignedCollection> assigned_collections() const;
+
+  /// Returns the assignment of each row of `truth`, which has the same number of rows for each
+  /// event. That is a number for each particle of the `assigned_collections`: the place in the reco
+  /// row's collection of the nearest jet within ΔR = 0.4, or −1.
+  [[nodiscard]] std::vector<int> match_rows(std::span<const double> truth,
+                                            std::span<const double> reco) const;
+
+  /// Returns the likeliest assignment of each row of `reco`. An unusable event has −1 and NaN.
+  [[nodiscard]] BestAssignments best_assignments(std::span<const double> reco) const;
 
   /// Returns whether it was trained with `network.bayesian`. It then evaluates its mean network.
   [[nodiscard]] bool is_bayesian() const;

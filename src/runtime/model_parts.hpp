@@ -43,10 +43,17 @@ struct Inn {
 /// Flows that were trained apart for the same conditions. The model is their even mixture.
 using FlowEnsemble = std::vector<Flow>;
 
-/// What turns conditions and random numbers into points.
-using Sampler = std::variant<Flow, Generator, Inn, FlowEnsemble>;
+struct Reconstruction;
+using SharedReconstruction = std::shared_ptr<const Reconstruction>;
 
-/// Returns the flows whose mixture is the sampler's density, which are none if it has no density.
+/// What turns conditions and random numbers into points. A reconstruction has coordinates of its
+/// own, and makes whole events.
+using Sampler = std::variant<Flow, Generator, Inn, FlowEnsemble, SharedReconstruction>;
+
+/// Returns null for any other sampler.
+const Reconstruction* reconstruction_of(const Sampler& sampler);
+
+/// Returns the flows whose mixture is the sampler's density, if there are any.
 std::span<const Flow> flows_of(const Sampler& sampler);
 
 /// Returns the width of a row of conditions.
@@ -70,8 +77,12 @@ struct ModelParts : ModelContent {
   std::optional<Mlp> assignment_network;
   Encoders encoders;  ///< One for each of `coordinates.sets`.
 
-  [[nodiscard]] bool has_density() const { return !flows_of(sampler).empty(); }
-  /// Throws InputError unless it `has_density`.
+  [[nodiscard]] bool has_density() const {
+    return !flows_of(sampler).empty() || reconstruction_of(sampler) != nullptr;
+  }
+  /// Throws InputError for a sampler without a density, and for an ensemble.
+  void require_one_density() const;
+  /// Throws InputError unless the sampler is a flow or an ensemble.
   [[nodiscard]] std::span<const Flow> flows() const;
   /// Throws InputError unless the sampler is a single flow.
   [[nodiscard]] const Flow& flow() const;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/reconstruction/reconstruction.hpp"
 #include "unsmear/runtime/model_parts.hpp"
 
 namespace unsmear {
@@ -19,28 +20,6 @@ std::vector<float> padded(std::span<const float> conditions, std::size_t repeats
   return rows;
 }
 
-/// Draws from the even mixture of the flows. Each stream first chooses its flow.
-void draw_mixture(const FlowEnsemble& flows, std::span<const float> conditions, std::size_t repeats,
-                  std::span<Random> streams, std::span<float> points) {
-  const auto& layout = flows.front().layout();
-  std::vector<Indices> chosen(flows.size());
-  for (std::size_t i = 0; i < streams.size(); ++i)
-    chosen[streams[i].below(flows.size())].push_back(i);
-  draw_normal(streams, points);
-  for (std::size_t k = 0; k < flows.size(); ++k) {
-    std::vector<float> given, own;
-    for (const auto i : chosen[k]) {
-      std::copy_n(&conditions[i / repeats * layout.conditions], layout.conditions,
-                  std::back_inserter(given));
-      std::copy_n(&points[i * layout.features], layout.features, std::back_inserter(own));
-    }
-    flows[k].map(Direction::to_data, given, 1, own);
-    for (std::size_t j = 0; j < chosen[k].size(); ++j)
-      std::copy_n(&own[j * layout.features], layout.features,
-                  &points[chosen[k][j] * layout.features]);
-  }
-}
-
 }  // namespace
 
 std::span<const Flow> flows_of(const Sampler& sampler) {
@@ -55,7 +34,13 @@ std::size_t conditions_of(const Sampler& sampler) {
   return flows_of(sampler).front().layout().conditions;
 }
 
+const Reconstruction* reconstruction_of(const Sampler& sampler) {
+  const auto* own = std::get_if<SharedReconstruction>(&sampler);
+  return own != nullptr ? own->get() : nullptr;
+}
+
 std::size_t count_parameters(const Sampler& sampler) {
+  if (const auto* own = reconstruction_of(sampler)) return own->count_parameters();
   if (const auto* inn = std::get_if<Inn>(&sampler)) return inn->flow.parameters().size();
   if (const auto* generator = std::get_if<Generator>(&sampler))
     return generator->network.parameters().size();
@@ -65,15 +50,8 @@ std::size_t count_parameters(const Sampler& sampler) {
 void draw_points(const Sampler& sampler, std::span<const float> conditions, std::size_t repeats,
                  std::span<Random> streams, std::span<float> points) {
   if (streams.empty()) return;
-  if (const auto* flows = std::get_if<FlowEnsemble>(&sampler)) {
-    draw_mixture(*flows, conditions, repeats, streams, points);
-    return;
-  }
-  if (const auto* flow = std::get_if<Flow>(&sampler)) {
-    draw_normal(streams, points);
-    flow->map(Direction::to_data, conditions, repeats, points);
-    return;
-  }
+  if (const auto flows = flows_of(sampler); !flows.empty())
+    return draw_from_mixture(flows, conditions, repeats, streams, points);
   std::vector<float> rows;
   const auto* generator = std::get_if<Generator>(&sampler);
   if (generator != nullptr) {

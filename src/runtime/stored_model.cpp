@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "unsmear/nn/stored_networks.hpp"
+#include "unsmear/reconstruction/reconstruction.hpp"
 #include "unsmear/runtime/model_file.hpp"
 #include "unsmear/runtime/model_parts.hpp"
 #include "unsmear/spec/analysis_json.hpp"
@@ -9,6 +10,7 @@ namespace unsmear {
 namespace {
 
 Json store_sampler(const Sampler& sampler, TensorFile& file) {
+  if (const auto* own = reconstruction_of(sampler)) return own->store("unfolding", file);
   if (const auto* inn = std::get_if<Inn>(&sampler)) {
     if (inn->direction != Direction::to_data) throw InputError("an INN is stored as its unfolding");
     inn->profile.store("fold.profile", file);
@@ -48,8 +50,15 @@ Inn restore_inn(const Setting& json, const Coordinates& c, const TensorFile& fil
   return inn;
 }
 
-Sampler restore_sampler(const Setting& json, const Coordinates& c, const TensorFile& file) {
+Sampler restore_sampler(const Setting& json, const Analysis& analysis, Coordinates& c,
+                        const TensorFile& file) {
   const auto type = json["type"].text();
+  if (type == "reconstruction") {
+    require_sound(analysis.task == Task::unfold && !c.jet_assignment.is_active(), json.path());
+    c.is_reconstructed = true;
+    return std::make_shared<Reconstruction>(
+        Reconstruction::restore(json, "unfolding", file, analysis, c));
+  }
   if (type == "inn") return restore_inn(json, c, file);
   if (type == "generator") {
     Generator generator{restore_mlp(json["network"], "unfolding", file)};
@@ -115,14 +124,14 @@ Model Model::restore(const ModelFile& stored) {
   stored.require_task(stored.analysis.task == Task::unfold || stored.analysis.selects_samples());
   const Setting model(stored.json, "");
   const TensorFile& file = stored.tensors;
-  const auto c = Coordinates::restore(model["coordinates"], "coordinates", file);
-  ModelParts parts{stored.content(), c, restore_sampler(model["networks"]["unfolding"], c, file),
-                   restore_outputs(model["outputs"]),
-                   RecoProfile::restore("profile", file, c.conditions.size())};
-  restore_front(model["networks"], file, parts);
-  require_sound(std::ranges::equal(parts.analysis.sampled(), c.sampled.slots(), describes) &&
-                    std::ranges::equal(parts.analysis.given(), c.given.slots(), describes),
+  auto c = Coordinates::restore(model["coordinates"], "coordinates", file);
+  require_sound(std::ranges::equal(stored.analysis.sampled(), c.sampled.slots(), describes) &&
+                    std::ranges::equal(stored.analysis.given(), c.given.slots(), describes),
                 "the card");
+  auto sampler = restore_sampler(model["networks"]["unfolding"], stored.analysis, c, file);
+  ModelParts parts{stored.content(), c, std::move(sampler), restore_outputs(model["outputs"]),
+                   RecoProfile::restore("profile", file, c.conditions.size())};
+  if (!c.is_reconstructed) restore_front(model["networks"], file, parts);
 
   parts.losses = restore_losses(model["training"]["losses"]);
   parts.best_step = static_cast<std::int64_t>(model["training"]["best_step"].count(0, 1ULL << 62));

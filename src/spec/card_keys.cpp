@@ -33,19 +33,19 @@ const KeyTable<CollectionSpec>& collection_keys() {
       "[collections]",
       {
           Key("order", &Own::order, takes::choice<ObjectOrder>(),
-              "Which jets stand for the measured particles: the first ones, or "
+              "Which jets stand for the measured particles: the first ones, with a plain flow, or "
               "[any](#which-jet-is-which).")
-              .by_default("`\"classifier\"` where at least 1% of the events have a jet to "
-                          "spare, and the [limits](#limits) allow"),
+              .by_default("`\"classifier\"` in the cases above"),
           Key("encoding", &Own::encoding, takes::choice<ObjectEncoding>(),
-              "How the networks see the other jets: each in its place with zeros for absent "
+              "How a plain flow sees the other jets: each in its place with zeros for absent "
               "ones, or through a [set encoder](#the-set-encoder). Both come with their number."),
           Key("balance", &Own::balance, takes::flag(),
               "Draws each multiplicity equally often in training, but an event at most ten times "
               "as often as without. The factor depends on the reco event alone, so it cancels in "
               "the posterior."),
           Key("pretrain", &Own::pretrain, takes::flag(),
-              "First trains the conditioning network as the encoder of an autoencoder of the "
+              "First trains a plain flow's conditioning network as the encoder of an autoencoder "
+              "of the "
               "conditions. It needs `\"padded\"`."),
       }};
   return table;

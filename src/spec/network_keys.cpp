@@ -173,9 +173,7 @@ const KeyTable<TrainingSpec>& training_keys() {
           Key("steps", &Own::steps, takes::count(1, 1'000'000'000), "The length of the schedule.")
               .by_default("13 epochs, or 100 / D if that is more; four times that for other "
                           "optimisers; from 400 to 100,000"),
-          Key("learning_rate", &Own::learning_rate, takes::number(1e-9, 10),
-              "The schedule's peak. SOAP's default doubles where [jets are "
-              "assigned](jets.md#which-jet-is-which).")
+          Key("learning_rate", &Own::learning_rate, takes::number(1e-9, 10), "The schedule's peak.")
               .by_default(
                   "0.006; 0.003 for Adam, 0.2 for SGD, 0.03 with momentum, 0.001 for RMSProp"),
           Key("schedule", &Own::schedule, takes::choice<Schedule>(),

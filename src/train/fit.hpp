@@ -92,6 +92,19 @@ struct Candidates {
 Fit fit_choice(const MlpLayout& layout, const Candidates& candidates,
                std::span<const double> weights, const FitOptions& options);
 
+/// Returns the sum of some rows' losses, and adds its gradient to `gradient` unless that is null.
+using RowsLoss = std::function<double(const float* parameters, std::span<const std::int64_t> rows,
+                                      float* gradient)>;
+
+/// Minimises the mean of a loss that runs on the CPU's kernels, whatever the options' device. Each
+/// thread makes one. The parameters start with those of `head`, the network that gives the output.
+Fit fit_on_kernels(const std::function<RowsLoss()>& make_loss, const ParameterBlocks& blocks,
+                   const MlpLayout& head, std::span<const double> weights, FitOptions options);
+
+/// Returns the rows that a training with these options holds out, each as often as its weight says.
+std::vector<std::int64_t> validation_rows(std::span<const double> weights,
+                                          const FitOptions& options);
+
 /// Sets the number of threads of LibTorch and of all other OpenMP loops; 0 means `default_threads`.
 void use_threads(int threads);
 

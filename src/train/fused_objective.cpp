@@ -94,6 +94,22 @@ Objective fused_flow_objective(const FlowLayout& layout, std::span<const float> 
       Replay::never);
 }
 
+Objective kernel_objective(
+    std::function<double(std::span<const float>, std::span<const std::int64_t>, float*)> kernel) {
+  const FusedKernel fused = [kernel = std::move(kernel)](const at::Tensor& parameters,
+                                                         const Rows& rows, FlowGradient::Context,
+                                                         bool differentiate) {
+    const auto gradient = differentiate ? at::empty_like(parameters) : at::Tensor();
+    const std::span values(parameters.const_data_ptr<float>(), parameters.numel());
+    return LossAndGradient{
+        at::scalar_tensor(kernel(values, rows.numbers, values_or_null(gradient))), gradient};
+  };
+  return {[fused](const at::Tensor& parameters, const Rows& rows) {
+    return FusedLoss::apply(parameters, std::optional<at::Tensor>(), &fused, &rows,
+                            at::GradMode::is_enabled() && parameters.requires_grad());
+  }};
+}
+
 std::optional<Objective> gpu_flow_objective(const FlowLayout& layout, std::span<const float> points,
                                             std::span<const float> conditions, at::Device device,
                                             const Encoders& encoders) {

@@ -61,12 +61,22 @@ NamedFits::NamedFits(FitOptions options) : options_(std::move(options)) {
   std::erase_if(finished_.tensors, [](const auto& own) { return !own.first.starts_with(prefix); });
 }
 
+void NamedFits::stop_if_cancelled() const {
+  if (!options_.save_checkpoint || !options_.monitor.cancelled())
+    return options_.monitor.stop_if_cancelled();
+  // A resumed run may not have reached the training whose state it holds.
+  options_.save_checkpoint(options_.resume.value_or(finished_));
+  throw Cancelled("interrupted; the same command with --resume goes on from here");
+}
+
 NamedFits::Result NamedFits::get(const std::string& name,
                                  const std::function<Fit(FitOptions)>& train) {
   const std::string key = prefix + name;
   if (!finished_.tensors.contains(key + ".parameters")) {
     FitOptions options = options_;
     options_.resume.reset();  // The trainer's state is that of the first unfinished training.
+    if (options.resume && options.resume->tensors.size() == finished_.tensors.size())
+      options.resume.reset();
     options.stage = name;
     if (options.save_checkpoint) {
       options.save_checkpoint = [&](TensorFile state) {

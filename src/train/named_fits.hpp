@@ -24,6 +24,10 @@ class NamedFits {
   /// `train` gets the options with the stage's name and checkpoints, and adds the rest.
   Result get(const std::string& name, const std::function<Fit(FitOptions)>& train);
 
+  /// For long work between the trainings. If the job is cancelled, it saves the finished ones
+  /// first.
+  void stop_if_cancelled() const;
+
   [[nodiscard]] const FitOptions& options() const { return options_; }
 
  private:

@@ -236,6 +236,13 @@ class Trainer {
 
 }  // namespace
 
+std::vector<std::int64_t> validation_rows(std::span<const double> weights,
+                                          const FitOptions& options) {
+  const Batches batches(weights, first_rows(weights.size(), options),
+                        options.training.validation_fraction.value(), options.training.seed);
+  return {batches.validation().begin(), batches.validation().end()};
+}
+
 Fit train(const Objective& objective, const ParameterBlocks& blocks,
           const ParameterBlocks& uncertain, std::span<const float> start,
           std::span<const double> weights, const FitOptions& options, Keep keep) {

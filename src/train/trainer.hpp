@@ -68,6 +68,16 @@ Objective flow_objective(const FlowLayout& layout, std::span<const float> points
                          std::span<const float> conditions, const FitOptions& options,
                          const Encoders& encoders = {});
 
+/// Returns the objective of a kernel on the CPU. That gives the rows' mean loss, and writes its
+/// gradient unless `gradient` is null.
+Objective kernel_objective(
+    std::function<double(std::span<const float> parameters, std::span<const std::int64_t> rows,
+                         float* gradient)>
+        kernel);
+
+/// Returns the mean of a `RowsLoss`, of which each thread has its own.
+Objective summed_objective(const std::function<RowsLoss()>& make_loss);
+
 /// Returns the last layers, which get Gaussian weights. Different layers can make the same change
 /// to a network's result, and independent Gaussians count it once for each. On all layers they also
 /// drown the gradient, so that the means underfit. On output layers alone they miss the uncertainty

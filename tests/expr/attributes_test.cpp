@@ -1,5 +1,6 @@
 // An attribute stays with its particle, whatever the object's expression does to the list.
 
+#include "unsmear/expr/attributes.hpp"
 #include "support/list_events.hpp"
 #include "support/scratch.hpp"
 #include "unsmear/expr/functions.hpp"
@@ -47,6 +48,52 @@ TEST(Attribute, FollowsFiltersSlicesAndSorting) {
       expect_follows(known, from, attribute);
     }
   }
+}
+
+/// Expects that the indices find each of the object's particles in the `lists`, laid end to end.
+void expect_indexes(const std::vector<std::string>& lists, const std::string& from) {
+  for (const auto& layout : {ListLayout{}, {0}, {-999}, {0, true}}) {
+    const ListEvents events(layout);
+    SCOPED_TRACE(from + (layout.filler ? ", padded" : ""));
+    const Column azimuths = events("phi(" + from + ")", Padding::kept);
+    const Column indices = events.attribute(from, stored_index, Padding::kept, 0.001);
+    ASSERT_EQ(indices.offsets, azimuths.offsets);
+    std::vector<std::vector<double>> stored(indices.events());
+    for (const auto& list : lists) {
+      const Column own = events("phi(" + list + ")", Padding::kept);
+      for (std::size_t e = 0; e < stored.size(); ++e)
+        std::ranges::copy(own.event(e), std::back_inserter(stored[e]));
+    }
+    std::size_t present = 0;
+    for (std::size_t e = 0; e < stored.size(); ++e) {
+      for (std::size_t item = indices.first(e); item < indices.first(e + 1); ++item) {
+        if (std::isnan(azimuths.values[item])) continue;
+        ++present;
+        ASSERT_NEAR(stored[e].at(static_cast<std::size_t>(indices.values[item])),
+                    azimuths.values[item], 1e-12);
+      }
+    }
+    EXPECT_GT(present, 4);
+  }
+}
+
+TEST(StoredIndex, FindsEachParticleInTheStoredList) {
+  for (const auto* from :
+       {"jets", "jets[eta(jets) > 0]", "sort(jets)", "sort(jets, eta(jets))[1:]", "jets[2:]",
+        "jets[:-1]", "finite(jets)", "take(jets, jet_match)", "(1 + btag) * jets",
+        "epxpypz(jets)[1:]", "merge(jets[btag > 0], 2 * jets[btag == 0])",
+        "merge(jets[1], jets[0])"}) {
+    expect_indexes({"jets"}, from);
+  }
+  expect_indexes({"Muon"}, "sort(Muon[Muon_flags > 2])");
+  expect_indexes(
+      {"Muon"},
+      "ptetaphim(2 * Muon_pt[Muon_eta > 0], Muon_eta[Muon_eta > 0], Muon_phi[Muon_eta > 0], 0)");
+}
+
+TEST(StoredIndex, CountsThroughMergedListsInOrder) {
+  expect_indexes({"jets", "Muon"}, "sort(merge((1 + btag) * jets, Muon[Muon_flags > 2]))");
+  expect_indexes({"Muon", "jets"}, "merge(Muon[0], merge(sort(jets)[:2], Muon[1:]))");
 }
 
 TEST(Attribute, FollowsParticlesThatAreBuiltOfColumns) {

@@ -4,6 +4,7 @@
 
 #include "support/scratch.hpp"
 #include "support/toy_radiation.hpp"
+#include "unsmear/base/setting.hpp"
 #include "unsmear/event/assignments.hpp"
 #include "unsmear/mapping/coordinates.hpp"
 
@@ -24,24 +25,39 @@ TEST(Assignments, AreCountedByBinomials) {
   EXPECT_EQ(list_assignments(std::vector<Parton>{{0, 5, 0}}, 0, 3).size(), 3);
 }
 
+/// The toy with the assignment that a model of format 1 has for it.
 class Radiation : public testing::Test {
  protected:
+  Radiation() {
+    c.jet_assignment = {.roles = {{2, 0, {8}, 80, 1}, {2, 0, {12}, 80, 0}},
+                        .max_lost = 2,
+                        .reference = {0, 4},
+                        .balancing = {0, 4},
+                        .anchors = {0, 4}};
+    c.assigned = c.jet_assignment.view_schema(c.given);
+  }
+
   Dataset sample = toy_radiation(1000, 1);
   Coordinates c = Coordinates::fit(toy_zw_card(), sample);
 };
 
-TEST_F(Radiation, IsFoundInTheEventsAlone) {
-  const auto closes_a_mass = [](const Coordinates& own) {
-    return !own.mapping.all<maps::Closing>().empty();
-  };
-  EXPECT_EQ(c.jet_assignment.roles.size(), 2);
-  EXPECT_NEAR(c.jet_assignment.roles[1].mother_mass, 80, 0.5);
-  EXPECT_FALSE(c.jet_assignment.anchors.empty());
-  EXPECT_FALSE(closes_a_mass(c));
+TEST_F(Radiation, MakesAResonanceDecayInItsRestFrame) {
+  EXPECT_TRUE(c.mapping.all<maps::Closing>().empty());
+  EXPECT_FALSE(
+      Coordinates::fit(toy_zw_card(), toy_zw(1000, 1)).mapping.all<maps::Closing>().empty());
+}
 
-  const auto plain = Coordinates::fit(toy_zw_card(), toy_zw(1000, 1));
-  EXPECT_FALSE(plain.jet_assignment.is_active());
-  EXPECT_TRUE(closes_a_mass(plain));
+TEST_F(Radiation, ADamagedAssignmentIsRefused) {
+  const auto restore = [&](const Json& json) {
+    return JetAssignment::restore(Setting(json, ""), c.sampled, c.given);
+  };
+  EXPECT_EQ(restore(c.jet_assignment.store()).store(), c.jet_assignment.store());
+  for (const auto& [pointer, value] :
+       {std::pair{"/roles/1/slot", 0}, {"/roles/0/sister", 0}, {"/anchors/0", 15}}) {
+    Json json = c.jet_assignment.store();
+    json.at(Json::json_pointer(pointer)) = value;
+    EXPECT_THROW(restore(json), InputError) << pointer;
+  }
 }
 
 TEST_F(Radiation, MatchingFindsTheQuarksJets) {
@@ -140,15 +156,6 @@ TEST_F(Radiation, AttributesFollowTheirJetsIntoEveryView) {
       EXPECT_EQ(with_own_tag, jets.objects_in(row.data()));
     }
   }
-}
-
-TEST_F(Radiation, RefusesSettingsThatTheEventsDoNotAllow) {
-  auto card = toy_zw_card();
-  card.collections.encoding = ObjectEncoding::set;
-  EXPECT_THAT([&] { Coordinates::fit(card, toy_zw(100, 1)); }, refuses("no collection with"));
-  card.collections.order = ObjectOrder::classifier;
-  card.reco[2].measures.clear();
-  EXPECT_THAT([&] { Coordinates::fit(card, sample); }, refuses("measures anything"));
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ const Point given_row{60, 30, 20, 40, 50, -10, 35, -25, 0.4};
 
 /// The fewest steps among which a map works, and a point of their coordinates.
 struct Example {
-  std::size_t particles;  ///< The node after them is their sum. A row holds them, or one number.
+  /// A row holds them, or one number. The next nodes are their sum, and that of the first two.
+  std::size_t particles;
   std::vector<Step> steps;
   Point coordinates;
 
@@ -34,6 +35,7 @@ struct Example {
       own.particles.push_back(4 * i);
       own.sums[0].push_back(i);
     }
+    if (particles > 2) own.sums.push_back({0, 1});
     return own;
   }
 
@@ -89,8 +91,27 @@ std::vector<Example> examples(const Balance&) {
 
 std::vector<Example> examples(const Closing&) {
   return {{2,
-           {first_mass, second_mass, Mass{{2}}, Particle{}, Closing{{1, {4}}, {2, 0}}},
+           {first_mass, second_mass, Mass{{2}}, Particle{}, Closing{{{1, {4}}, {2, 0}}}},
            {4.4, 3.5, 0.5, 1, -0.3, -2}}};
+}
+
+std::vector<Example> examples(const Direction&) {
+  return {{1, {first_mass, Direction{{0, {4}}}, Magnitude{{0, {4}}}}, {0.5, 1, 3}}};
+}
+
+std::vector<Example> examples(const Magnitude&) { return examples(Direction()); }
+
+std::vector<Example> examples(const Solved&) {
+  return {{2,
+           {first_mass, second_mass, Mass{{2}}, Direction{{1}}, Particle{}, Solved{{{1}, {2, 0}}}},
+           {4.4, -0.3, -2, 3.5, 0.5, 1}}};
+}
+
+std::vector<Example> examples(const Ring&) {
+  return {{3,
+           {first_mass, second_mass, FixedMass{{2}, 3}, Mass{{3}}, Mass{{4}}, Particle{},
+            Particle{{2}}, Ring{{1}, {4, 0}, {3, 2}}},
+           {5.15, 4.4, 3.5, 0.5, 1, 4, -0.3, -1, 2.2}}};
 }
 
 std::vector<Example> examples(const Decay&) {

@@ -289,15 +289,25 @@ def test_reporting(after_unfolding):
     assert "gan" in Path("comparison.html").read_text(encoding="utf-8")
 
 
-def test_extra_jets():
-    sample = read(DATA / "zw_demo_test.h5")
-    parton, detector = sample["parton"][:1000], sample["detector"][:1000]
-    radiation = detector[::-1, 3:] * (np.arange(1000) % 3 == 0)[:, None, None]
-    events = {"parton": parton, "detector": np.concatenate([detector, radiation], axis=1)}
-    unsmear.convert(events, "zw_isr_train.h5")
-    unsmear.convert({"detector": events["detector"][:100]}, "zw_isr_test.h5")
-    follow("docs/jets.md", train=SHORTEST)
-    assert read("unfolded.h5")["parton"].shape == (100, 50, 4, 4)
+def test_top_pairs():
+    output = follow("docs/tops.md", report=SMALL_REPORT).output
+    assert "only exchange d and u" in output
+    truth, unfolded = read(DATA / "tt_lj_demo_test.h5"), read("unfolded.h5")
+    assert unfolded["jets_assignment"].shape == (3000, 20, 4)
+    pair = truth["parton"].sum(axis=1, dtype=np.float64)
+    error = unfolded["m_tt_median"] - np.sqrt(pair[:, 0] ** 2 - (pair[:, 1:] ** 2).sum(axis=1))
+    assert np.mean(abs(error) < unfolded["m_tt_spread"]) == pytest.approx(0.68, abs=0.05)
+    assert np.quantile(abs(error), 0.68) < 55
+
+    # The b quark of the leptonic top lies within the cone of its jet, where that is sure.
+    sure = unfolded["jets_best_probability"] > 0.6
+    jets = truth["jets"][sure, unfolded["jets_best_assignment"][sure, 0]]
+    quarks = truth["parton"][sure, 0]
+    distances = files.momentum(files.particles(jets)).deltaR(
+        files.momentum(files.particles(quarks))
+    )
+    assert sure.sum() > 200
+    assert np.mean(distances < 0.4) > 0.8
 
 
 def test_shards(after_unfolding, unfolding):
@@ -309,6 +319,8 @@ def test_shards(after_unfolding, unfolding):
 RUN_ELSEWHERE = (
     # Above
     *("zw_xsec.toml", "simulate/zw.toml", "simulate/z_jets.toml", "simulate/thj_had.toml"),
+    # With the cards that unfold their events
+    *("simulate/tt_lj.toml", "simulate/tt_ll.toml", "simulate/tt_had.toml"),
     # In tests/cli
     *("plugin/contact.toml", "simulate/thj_lep.toml", "simulate/thj_isr.toml"),
     *("simulate/wtag_w.toml", "simulate/wtag_qcd.toml"),
@@ -330,4 +342,8 @@ def test_example(name, request):
         data = files.delphes_columns(500)
     elif name == "zw_isr.toml":
         data = DATA / "zw_demo_test.h5"
+    elif name.startswith("tt_"):
+        need_simulate()
+        card = ROOT / "examples" / "simulate" / name
+        data = unsmear.simulate(card, 60, "tops.h5", threads=1, quiet=True)
     try_card(ROOT / "examples" / name, data)

@@ -7,12 +7,6 @@
 #include "unsmear/event/assignments.hpp"
 
 namespace unsmear {
-namespace {
-
-/// Only a collection's hardest objects are assigned, and only in so many ways.
-constexpr std::size_t max_candidates = 7, max_assignments = 720;
-
-}  // namespace
 
 Assignments::Assignments(const MeasurementAnalysis& analysis, const Topology& topology)
     : topology_(topology), analysis_(analysis) {
@@ -53,6 +47,13 @@ std::vector<Indices> Assignments::of(const RecoEvent& event) const {
                        group * topology_.nodes() + node});
   }
   return list_assignments(partons, 0, max_assignments);
+}
+
+bool Assignments::are_cut_short(const RecoEvent& event) const {
+  const auto is_crowded = [&](const Role& role) {
+    return event.group(role.group).size() > max_candidates;
+  };
+  return std::ranges::any_of(roles_, is_crowded) || of(event).size() == max_assignments;
 }
 
 std::vector<double> Assignments::row(const RecoEvent& event, const Indices& assignment,

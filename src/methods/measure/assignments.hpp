@@ -13,6 +13,9 @@ namespace unsmear {
 /// efficiency depends on them, not its result.
 class Assignments {
  public:
+  /// Only a collection's hardest objects are assigned, and only in so many ways.
+  static constexpr std::size_t max_candidates = 7, max_assignments = 720;
+
   /// Both arguments must outlive this.
   Assignments(const MeasurementAnalysis& analysis, const Topology& topology);
 
@@ -23,6 +26,9 @@ class Assignments {
 
   /// Returns the assignments, each as the places of its objects in the event.
   [[nodiscard]] std::vector<Indices> of(const RecoEvent& event) const;
+
+  /// Returns whether `of` leaves some out, as the event has too many objects.
+  [[nodiscard]] bool are_cut_short(const RecoEvent& event) const;
 
   /// Returns a row of `schema()`. `parameters` are the theory's, and then the nuisance parameter,
   /// which is 0 where it is left out.

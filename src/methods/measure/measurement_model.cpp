@@ -24,10 +24,6 @@ struct Storer {
   void put(const std::string& name, const std::optional<Network>& network) {
     if (network) put(name, *network);
   }
-  void put(const std::string& name, const Scaler& scaler) {
-    file.put(name + ".centres", scaler.centres);
-    file.put(name + ".scales", scaler.scales);
-  }
   Json put(const std::string& name, const PartonFlow& parton) {
     put(name, parton.flow);
     return parton.coordinates.store(name + ".coordinates", file);
@@ -55,11 +51,6 @@ struct Restorer {
     require_sound(mlp.layout().front().inputs == inputs && mlp.layout().back().outputs == 1, name);
     return mlp;
   }
-  [[nodiscard]] Scaler scaler(const std::string& name, std::size_t width) const {
-    Scaler scaler{file.get<float>(name + ".centres"), file.get<float>(name + ".scales")};
-    require_sound(scaler.centres.size() == width && scaler.scales.size() == width, name);
-    return scaler;
-  }
   [[nodiscard]] PartonFlow parton_flow(const std::string& name, const Setting& json,
                                        const EventSchema& truth) const {
     const auto c = Coordinates::restore(json, name + ".coordinates", file);
@@ -71,14 +62,14 @@ struct Restorer {
 
 Json store_group(const Topology::Group& group, const GroupDensity& density, const std::string& name,
                  Storer& storer) {
-  storer.put(name + ".inputs", density.scaler);
+  density.scaler.store(name + ".inputs", storer.file);
   storer.put(name + ".gate", density.gate);
   Json kinds = Json::array();
   for (const auto& [mapping, direction, momentum] : density.kinds) {
     const auto own = formatted("{}.{}", name, kinds.size());
     storer.put(own + ".direction", direction);
     storer.put(own + ".momentum", momentum);
-    storer.put(own + ".hints", mapping.hint_scaler);
+    mapping.hint_scaler.store(own + ".hints", storer.file);
     for (std::size_t i = 0; i < mapping.maps.size(); ++i) {
       mapping.maps[i].store(formatted("{}.maps.{}", own, i), storer.file);
     }
@@ -109,7 +100,7 @@ GroupDensity restore_group(const Setting& json, const std::string& name, Topolog
   require_sound(!group.follows || (index > 0 && !topology.groups[index - 1].is_collection), name);
 
   const std::size_t width = SourceTable(topology, index).width();
-  GroupDensity density{.scaler = restorer.scaler(name + ".inputs", width)};
+  GroupDensity density{.scaler = Scaler::restore(name + ".inputs", restorer.file, width)};
   density.gate = restorer.mlp(name + ".gate", width);
   for (const auto& entry : json["origins"].list()) {
     const auto own = formatted("{}.{}", name, density.kinds.size());
@@ -123,7 +114,7 @@ GroupDensity restore_group(const Setting& json, const std::string& name, Topolog
       mapping.second_product = {(*second)["pt_min"].number(0, 1e9),
                                 (*second)["eta_max"].number(0, 100), (*second)["is_softer"].flag()};
     }
-    mapping.hint_scaler = restorer.scaler(own + ".hints", SourceMapping::hints);
+    mapping.hint_scaler = Scaler::restore(own + ".hints", restorer.file, SourceMapping::hints);
     const auto softness = entry["softness"].list();
     require_sound(softness.size() == mapping.maps.size(), own);
     for (std::size_t i = 0; i < mapping.maps.size(); ++i) {
@@ -173,7 +164,7 @@ std::string MeasurementModel::serialise() const {
             {"provenance", provenance}};
   storer.file.put("masses", masses);
   storer.put("acceptance", acceptance.network);
-  storer.put("acceptance.inputs", acceptance.scaler);
+  acceptance.scaler.store("acceptance.inputs", storer.file);
   for (std::size_t g = 0; g < topology.groups.size(); ++g) {
     json["transfer"].push_back(
         store_group(topology.groups[g], transfer.groups[g], formatted("transfer.{}", g), storer));
@@ -211,7 +202,8 @@ MeasurementModel MeasurementModel::restore(const ModelFile& file) {
   const std::size_t inputs = parton_inputs(topology, std::array{PartonEvent{nodes}}).size();
   const auto network = restorer.mlp("acceptance", inputs);
   require_sound(network.has_value(), "the acceptance");
-  const Acceptance acceptance{restorer.scaler("acceptance.inputs", inputs), *network};
+  const Acceptance acceptance{Scaler::restore("acceptance.inputs", restorer.file, inputs),
+                              *network};
   const auto unfolding = restorer.parton_flow("unfolding", json["unfolding"], topology.truth);
   require_sound(unfolding.coordinates.given == Assignments(analysis, topology).schema(),
                 "unfolding");

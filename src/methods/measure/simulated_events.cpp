@@ -176,10 +176,4 @@ Dataset selected_events(const Dataset& events) {
   return selected;
 }
 
-Indices evenly_spaced(std::size_t size, std::size_t count) {
-  Indices rows(std::min(size, count));
-  for (std::size_t k = 0; k < rows.size(); ++k) rows[k] = k * size / rows.size();
-  return rows;
-}
-
 }  // namespace unsmear

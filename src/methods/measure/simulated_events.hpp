@@ -38,8 +38,4 @@ std::vector<double> put_on_shell(EventTable& truth);
 /// event of the data has.
 Dataset selected_events(const Dataset& events);
 
-/// Returns at most `count` of the rows below `size`, evenly spaced. The first few would not do, as
-/// a file may be ordered by parameter.
-Indices evenly_spaced(std::size_t size, std::size_t count);
-
 }  // namespace unsmear

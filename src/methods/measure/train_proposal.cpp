@@ -47,6 +47,15 @@ Proposal train_proposal(const Assignments& assignments, const Topology& topology
                         const Transfer& transfer, Stages& stages) {
   // The simulated pairs, then the generated ones.
   const std::size_t first = reco.size();
+  const auto cut_short =
+      std::ranges::count_if(reco, [&](const auto& own) { return assignments.are_cut_short(own); });
+  if (cut_short > 0) {
+    stages.monitor().warn(
+        formatted("for {} of {} events the integration will start only from their {} hardest jets, "
+                  "assigned in at most {} ways; "
+                  "their integrals keep their meaning, but need more points",
+                  cut_short, first, Assignments::max_candidates, Assignments::max_assignments));
+  }
   Indices truth_of = events.truth_of;
   std::vector<double> weights(first);
   for (std::size_t i = 0; i < first; ++i) weights[i] = events.weights[truth_of[i]];

@@ -10,8 +10,8 @@
 #include "unsmear/mapping/quantile_map.hpp"
 #include "unsmear/measure/cut_maps.hpp"
 #include "unsmear/measure/object_sources.hpp"
-#include "unsmear/measure/scaler.hpp"
 #include "unsmear/nn/networks.hpp"
+#include "unsmear/nn/scaler.hpp"
 
 namespace unsmear {
 

@@ -5,6 +5,7 @@
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/base/text.hpp"
+#include "unsmear/unfold/helicity_angles.hpp"
 
 namespace unsmear {
 namespace {
@@ -19,7 +20,7 @@ Column sums_at(const Indices& offsets, std::span<const double> rows, std::size_t
 
 }  // namespace
 
-Observables::Observables(const Analysis& analysis, const Coordinates& coordinates)
+Observables::Observables(const Analysis& analysis, const Coordinates& coordinates, Basic basic)
     : analysis_(analysis),
       coordinates_(coordinates),
       process_(analysis, coordinates.sampled, coordinates.given),
@@ -33,7 +34,7 @@ Observables::Observables(const Analysis& analysis, const Coordinates& coordinate
     });
   }
   std::ignore = slices(std::vector(coordinates.given.width(), 2.0));
-  add_basic();
+  add_basic(basic);
 }
 
 void Observables::add(const std::string& name, const std::string& text, bool from_card) {
@@ -44,7 +45,7 @@ void Observables::add(const std::string& name, const std::string& text, bool fro
   blank_.push_back({name, text, has_momentum_unit(expressions_.back()) ? "GeV" : "", from_card});
 }
 
-void Observables::add_basic() {
+void Observables::add_basic(Basic which) {
   const auto& mapping = coordinates_.mapping;
   const auto basic = [&](const std::string& text) { add(text, text, false); };
   // What a constraint fixes is only rounding in the truth, and is not compared.
@@ -67,6 +68,11 @@ void Observables::add_basic() {
       basic(formatted("{}[{}]", slot.name, i));
     }
   }
+  if (which == Basic::spectra) return;
+
+  if (roots.size() > 1 && !mapping.conserves_pt()) basic(formatted("pt({})", join(roots, " + ")));
+  for (const auto& [daughter, resonance, expression] : helicity_angles(process_))
+    add(formatted("cos θ({} in {})", daughter, resonance), expression, false);
 }
 
 Batch Observables::sampled_objects(std::span<const double> rows) const {

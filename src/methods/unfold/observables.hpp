@@ -12,8 +12,13 @@ namespace unsmear {
 /// The card's observables and slices, and the basic observables that are always checked.
 class Observables {
  public:
+  enum class Basic {
+    spectra,  ///< Each object's mass, pT and direction, the total mass, and the plain numbers.
+    all,      ///< Those, and then the total pT and each decay's helicity angle.
+  };
+
   /// Throws InputError for an expression that does not fit the objects.
-  Observables(const Analysis& analysis, const Coordinates& coordinates);
+  Observables(const Analysis& analysis, const Coordinates& coordinates, Basic basic = Basic::all);
 
   /// Returns the observables with their names, but without values.
   [[nodiscard]] const std::vector<ObservableValues>& blank() const { return blank_; }
@@ -36,7 +41,7 @@ class Observables {
 
  private:
   void add(const std::string& name, const std::string& text, bool from_card);
-  void add_basic();
+  void add_basic(Basic which);
   [[nodiscard]] Batch sampled_objects(std::span<const double> rows) const;
   /// Returns what measures each sampled object, under the name of that.
   [[nodiscard]] Batch given_counterparts(std::span<const double> rows) const;

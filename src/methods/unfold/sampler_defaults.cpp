@@ -25,8 +25,7 @@ double scarcity(const Analysis& analysis, double events) {
 /// steps has a lower validation loss in the same time. A generator has no conditions, and the
 /// correlations that radiation brings need the full width.
 double sizing_events(const Analysis& analysis, const Coordinates& c, double events) {
-  const bool radiates = c.jet_assignment.is_active() ||
-                        !spare_objects({analysis, c.sampled, c.given}, c.given).empty();
+  const bool radiates = !spare_objects({analysis, c.sampled, c.given}, c.given).empty();
   const bool memorises = flow_epochs(c.targets.size()) == min_flow_epochs &&
                          analysis.task != Task::generate && !radiates;
   return memorises ? events / std::pow(scarcity(analysis, events), 2) : events;
@@ -44,13 +43,11 @@ TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, do
   given.batch_size =
       flow_training(given, sizing_events(analysis, c, events), c.targets.size()).batch_size;
   // A GPU's step takes hardly longer for twice the batch. On a large sample, half as many such
-  // steps at twice the rate end at the same loss. A small sample, or one with radiation, has
-  // a higher rate already.
+  // steps at twice the rate end at the same loss. A small sample has a higher rate already.
   const auto& card = analysis.training;
   const bool is_soap = card.optimiser == OptimiserKind::soap;
   const bool strides = on_gpu && is_soap && events >= large_sample && *given.batch_size >= 1024 &&
-                       !c.jet_assignment.is_active() && !card.batch_size && !card.steps &&
-                       !card.learning_rate;
+                       !card.batch_size && !card.steps && !card.learning_rate;
   if (strides) *given.batch_size *= 2;
   auto training = flow_training(given, events, c.targets.size());
   // This is 1 from eight coordinates on. Fewer get more epochs, over which the usual decay would
@@ -61,10 +58,8 @@ TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, do
   // A small sample of many coordinates has few steps. At the usual rate the flow learns its events
   // by heart before it finds their narrow correlations.
   const double haste = std::pow(scarcity(analysis, events), brevity);
-  // Radiation ties the coordinates together so tightly that the same holds for any sample.
   if (!given.learning_rate) {
-    *training.learning_rate *=
-        std::max(haste, strides || (is_soap && c.jet_assignment.is_active()) ? 2.0 : 1.0);
+    *training.learning_rate *= std::max(haste, strides ? 2.0 : 1.0);
   }
   return training;
 }

@@ -93,7 +93,8 @@ std::vector<std::string> describe_sampling(const Model& model, const FlagCounts&
 
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
                                        const Draw& draw, std::span<std::uint8_t> flags,
-                                       RecoProfile* profile, std::span<const double> weights) {
+                                       RecoProfile* profile, std::span<const double> weights,
+                                       BestAssignments* best) {
   const std::size_t events = flags.size(), in = model.given_schema().width(),
                     out = draw.samples * model.sampled_schema().width();
   // A tile holds whole SIMD batches of events, or a single event if its samples fill such batches.
@@ -104,14 +105,20 @@ std::vector<double> sample_in_parallel(const Model& model, std::span<const doubl
   std::vector<double> samples(events * out);
   std::vector<RecoProfile> parts;
   if (profile != nullptr) parts.assign(round_up(events, tile) / tile, profile->blank());
+  std::vector<BestAssignments> found(best != nullptr ? round_up(events, tile) / tile : 0);
   parallel_ranges(events, tile, [&](std::size_t first, std::size_t count) {
     model.sample_rows(given.subspan(first * in, count * in),
                       {draw.samples, draw.seed, draw.event + first},
                       std::span(samples).subspan(first * out, count * out),
                       flags.subspan(first, count), parts.empty() ? nullptr : &parts[first / tile],
-                      parts.empty() ? weights : weights.subspan(first, count));
+                      parts.empty() ? weights : weights.subspan(first, count),
+                      found.empty() ? nullptr : &found[first / tile]);
   });
   for (const auto& part : parts) profile->add(part);
+  for (const auto& [objects, probabilities] : found) {
+    std::ranges::copy(objects, std::back_inserter(best->objects));
+    std::ranges::copy(probabilities, std::back_inserter(best->probabilities));
+  }
   return samples;
 }
 

@@ -12,7 +12,8 @@ namespace unsmear {
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
                                        const Draw& draw, std::span<std::uint8_t> flags,
                                        RecoProfile* profile = nullptr,
-                                       std::span<const double> weights = {});
+                                       std::span<const double> weights = {},
+                                       BestAssignments* best = nullptr);
 
 /// Returns the model whose samples pass the selection of `analysis`, where its task selects
 /// samples.

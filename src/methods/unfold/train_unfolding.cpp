@@ -4,15 +4,15 @@
 #include <cmath>
 #include <ranges>
 
-#include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/event/sample_cuts.hpp"
 #include "unsmear/nn/encoders/set_encoder.hpp"
-#include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/train/defaults.hpp"
 #include "unsmear/train/fit.hpp"
 #include "unsmear/train/named_fits.hpp"
+#include "unsmear/unfold/growth.hpp"
+#include "unsmear/unfold/reconstruction/train_reconstruction.hpp"
 
 namespace unsmear {
 namespace {
@@ -51,22 +51,6 @@ void announce_findings(const Analysis& analysis, const Coordinates& c, const Mon
     monitor.note("samples will keep the events' signs and sharp edges: " + join(texts));
   }
   if (!c.sentinels.empty()) monitor.note(sentinels_note(c.view_schema(), c.sentinels));
-  if (c.jet_assignment.is_over_limit) {
-    monitor.warn(formatted(
-        "there are more than {} ways to assign the jets, so they stand for the particles in the "
-        "order in which they come; expect a broad posterior, and see that the report passes",
-        JetAssignment::max_assignments));
-  }
-}
-
-std::string assignment_found(const Coordinates& c) {
-  std::vector<std::string> parts;
-  for (std::size_t s = 0; s < c.given.slots().size(); ++s) {
-    if (const std::size_t roles = c.jet_assignment.roles_in(s); roles > 0) {
-      parts.push_back(formatted("{} of the {}", roles, c.given.slots()[s].name));
-    }
-  }
-  return formatted("a classifier will tell which {} measure the truth", join(parts, " and "));
 }
 
 /// Their parameters are zero, since `fit_flow` draws the starting values.
@@ -104,22 +88,6 @@ std::vector<float> pretrain(const FlowLayout& flow, Activation activation, const
   return parameters;
 }
 
-/// A training event is seen in the assignment that matches its truth. An event to unfold is seen in
-/// its likeliest one, so that is what the model's profile must hold.
-RecoProfile profile_of_likeliest(const ModelParts& model, const TrainingSet& set) {
-  constexpr std::size_t tile = 4096;
-  const std::size_t events = set.weights.size(), width = model.coordinates.given.width();
-  RecoProfile profile = model.profile.blank();
-  std::vector parts(round_up(events, tile) / tile, profile);
-  parallel_for(parts.size(), [&](std::size_t i) {
-    std::vector<std::uint8_t> flags(std::min(tile, events - i * tile));
-    const Conditioned profiled(model, {&set.reco_rows[i * tile * width], flags.size() * width},
-                               flags, &parts[i], {&set.weights[i * tile], flags.size()});
-  });
-  for (const auto& part : parts) profile.add(part);
-  return profile;
-}
-
 Fit fit_and_cool(const FlowLayout& layout, const SamplerInput& input,
                  std::span<const float> conditions, const FitOptions& options,
                  const Encoders& encoders) {
@@ -129,28 +97,50 @@ Fit fit_and_cool(const FlowLayout& layout, const SamplerInput& input,
   return fit;
 }
 
-/// The first flow is the one that the card would give alone. It trains the encoders, and the others
-/// take the conditions that those give.
-TrainedSampler train_ensemble(const FlowLayout& layout, const SamplerInput& input,
+/// Trains the flow of `prepare_flow`, or a larger one where that gains, and leaves the settings of
+/// the one that is kept in `input` and `layout`. `card` has the settings as the user gave them.
+Fit fit_and_grow(const Analysis& card, FlowLayout& layout, SamplerInput& input, NamedFits& fits,
+                 const std::string& name, const Encoders& encoders) {
+  auto [plan, fit] = train_while_gaining(
+      card, {input.analysis.network, input.analysis.training, layout}, fits, name,
+      [&](const FlowLayout& own, const FitOptions& options) {
+        return fit_and_cool(own, input, input.set.conditions, options, encoders);
+      });
+  input.analysis.network = std::move(plan.network);
+  input.options.training = input.analysis.training = plan.training;
+  layout = std::move(plan.layout);
+  return std::move(fit);
+}
+
+/// The first flow is the one that the card would give alone. It settles the settings and trains the
+/// encoders, and the others take the conditions that those give.
+TrainedSampler train_ensemble(const Analysis& card, FlowLayout layout, SamplerInput& input,
                               Encoders encoders) {
   const std::size_t size = input.analysis.network.ensemble;
   NamedFits fits(input.options);
+  Fit first = fit_and_grow(card, layout, input, fits, "network 0", encoders);
+  // A resumed run would no longer know of a divergence, so it is told before the other flows train.
+  if (std::exchange(first.stop, Fit::Stop::schedule_ended) == Fit::Stop::diverged) {
+    input.options.monitor.warn(
+        "the training of 'network 0' diverged; lower training.learning_rate");
+  }
+  std::span<const float> conditions = input.set.conditions;
+  std::vector<float> encoded;
+  if (!encoders.empty()) {
+    encoders = take_parameters(std::move(encoders), first.parameters);
+    encoded =
+        encode_conditions(encoders, input.set.conditions, input.coordinates.conditions.size());
+    conditions = encoded;
+  }
   FlowEnsemble flows;
   flows.reserve(size);
-  Fit first;
-  std::vector<float> encoded;
-  for (std::size_t k = 0; k < size; ++k) {
+  flows.emplace_back(layout, std::move(first.parameters));
+  for (std::size_t k = 1; k < size; ++k) {
     auto trained = fits.get(formatted("network {}", k), [&](FitOptions options) {
-      if (k > 0) options.training.seed = Random(options.training.seed).keyed(~6ULL).keyed(k).bits();
-      return encoded.empty() ? fit_and_cool(layout, input, input.set.conditions, options, encoders)
-                             : fit_and_cool(layout, input, encoded, options, {});
+      options.training = input.options.training;
+      options.training.seed = Random(options.training.seed).keyed(~6ULL).keyed(k).bits();
+      return fit_and_cool(layout, input, conditions, options, {});
     });
-    if (k == 0) first = {.losses = trained.record.losses, .best_step = trained.record.best_step};
-    if (k == 0 && !encoders.empty()) {
-      encoders = take_parameters(std::move(encoders), trained.parameters);
-      encoded =
-          encode_conditions(encoders, input.set.conditions, input.coordinates.conditions.size());
-    }
     flows.emplace_back(layout, std::move(trained.parameters));
   }
   return {std::move(flows), std::move(first), std::move(encoders)};
@@ -159,7 +149,12 @@ TrainedSampler train_ensemble(const FlowLayout& layout, const SamplerInput& inpu
 }  // namespace
 
 Coordinates fit_coordinates(const Analysis& analysis, const Dataset& sample) {
-  auto c = Coordinates::fit(analysis, sample);
+  Analysis padded = analysis;
+  padded.collections.encoding = ObjectEncoding::padded;
+  auto c = Coordinates::fit(padded, sample);
+  c.is_reconstructed = choose_reconstruction(analysis, sample, c);
+  if (!c.is_reconstructed && analysis.collections.encoding == ObjectEncoding::set)
+    c = Coordinates::fit(analysis, sample);
   c.thresholds = find_thresholds(analysis, c.mapping, sample);
   return c;
 }
@@ -211,11 +206,17 @@ void SamplerTraining::check_selection(const Analysis& analysis, const Coordinate
 }
 
 TrainedSampler SamplerTraining::train(SamplerInput& input) const {
+  if (input.coordinates.is_reconstructed) {
+    return {train_reconstruction(input.analysis, input.coordinates, input.set.events,
+                                 input.weights.positive, input.options)};
+  }
   auto encoders = untrained_encoders(input.coordinates, input.analysis.network.activation);
+  const Analysis card = input.analysis;
   auto layout = prepare_flow(input, encoders);
   if (input.analysis.network.ensemble > 1)
-    return train_ensemble(layout, input, std::move(encoders));
-  auto fit = fit_and_cool(layout, input, input.set.conditions, input.options, encoders);
+    return train_ensemble(card, std::move(layout), input, std::move(encoders));
+  NamedFits fits(input.options);
+  auto fit = fit_and_grow(card, layout, input, fits, input.options.stage, encoders);
   encoders = take_parameters(std::move(encoders), fit.parameters);
   Flow flow(std::move(layout), std::move(fit.parameters), std::move(fit.spread));
   return {std::move(flow), std::move(fit), std::move(encoders)};
@@ -236,13 +237,7 @@ ModelParts train_unfolding(Analysis analysis, Coordinates coordinates, const Tra
     weights.positive = balanced_weights(set.multiplicities, weights.positive);
     *options.events *= effective_events(weights.positive) / before;
   }
-  analysis.collections.order =
-      coordinates.jet_assignment.is_active() ? ObjectOrder::classifier : ObjectOrder::given;
-  std::optional<Mlp> assignment_network;
-  if (coordinates.jet_assignment.is_active()) {
-    monitor.note(assignment_found(coordinates));
-    assignment_network = train_assignment_network(coordinates, set, weights.positive, options);
-  }
+  if (!coordinates.is_reconstructed) analysis.collections.order = ObjectOrder::given;
 
   SamplerInput input{analysis, coordinates, set, std::move(weights), std::move(options)};
   auto [sampler, fit, encoders] = training.train(input);
@@ -256,13 +251,9 @@ ModelParts train_unfolding(Analysis analysis, Coordinates coordinates, const Tra
   }
 
   auto profile = training_profile(coordinates, set.conditions, set.weights);
-  ModelParts model{{std::move(analysis)}, std::move(coordinates),
-                   std::move(sampler),    {},
-                   std::move(profile),    std::move(fit.losses),
-                   fit.best_step,         std::move(assignment_network),
-                   std::move(encoders)};
-  if (model.assignment_network) model.profile = profile_of_likeliest(model, set);
-  return model;
+  return {{std::move(analysis)}, std::move(coordinates), std::move(sampler), {},
+          std::move(profile),    std::move(fit.losses),  fit.best_step,      std::nullopt,
+          std::move(encoders)};
 }
 
 }  // namespace unsmear

@@ -63,12 +63,6 @@ NetworkSpec sampler_network(const Analysis& analysis, const Coordinates& c, doub
 TrainingSpec sampler_training(const Analysis& analysis, const Coordinates& c, double events,
                               bool on_gpu);
 
-/// Learns p(assignment | reco), as the softmax of one network's outputs for an event's views, from
-/// the assignments that match the truths. `weights` are those with which the flow is trained.
-/// Defined in train_assignments.cpp.
-Mlp train_assignment_network(const Coordinates& coordinates, const TrainingSet& set,
-                             std::span<const double> weights, FitOptions options);
-
 /// Returns the profile that a model keeps of its training events, with a joint view that is fitted
 /// to them. `conditions` has a row for each weight. Defined in training_profile.cpp.
 RecoProfile training_profile(const Coordinates& coordinates, std::span<const float> conditions,

@@ -50,14 +50,19 @@ TrainingSet::TrainingSet(const Coordinates& coordinates, const Dataset& events, 
   first_copies = unsmear::first_copies(events.sampled().schema, events.sampled().values);
 }
 
-void TrainingSet::add(const Coordinates& c, const Dataset& events, std::uint64_t seed) {
-  const auto batch =
-      c.jet_assignment.views(events, c.jet_assignment.is_active() ? &assignments : nullptr);
-  if (c.jet_assignment.is_active()) {
-    reco_rows.insert(reco_rows.end(), events.given().values.begin(), events.given().values.end());
+void TrainingSet::add(const Coordinates& c, const Dataset& more, std::uint64_t seed) {
+  if (c.is_reconstructed) {
+    if (events.size() == 0) events = more.blank();
+    for (std::size_t e = 0; e < more.size(); ++e)
+      events.add(more.truth[e], more.reco[e], more.weights[e]);
   }
-  for (std::size_t e = 0; e < events.size(); ++e) {
-    multiplicities.push_back(multiplicity_of(c.given, events.given()[e]));
+  const auto batch =
+      c.jet_assignment.views(more, c.jet_assignment.is_active() ? &assignments : nullptr);
+  if (c.jet_assignment.is_active()) {
+    reco_rows.insert(reco_rows.end(), more.given().values.begin(), more.given().values.end());
+  }
+  for (std::size_t e = 0; e < more.size(); ++e) {
+    multiplicities.push_back(multiplicity_of(c.given, more.given()[e]));
   }
 
   const std::size_t first = weights.size();

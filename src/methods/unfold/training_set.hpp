@@ -20,7 +20,7 @@ struct TrainingSet : FlowRows {
   /// Holds these events.
   TrainingSet(const Coordinates& coordinates, const Dataset& events, std::uint64_t seed);
 
-  void add(const Coordinates& coordinates, const Dataset& events, std::uint64_t seed);
+  void add(const Coordinates& coordinates, const Dataset& more, std::uint64_t seed);
 
   /// Returns each event's point and conditions in one row, as a classifier takes them.
   [[nodiscard]] std::vector<float> side_by_side() const;
@@ -30,6 +30,7 @@ struct TrainingSet : FlowRows {
   /// Where truth events are repeated, their `first_copies`. `add` does not fill it.
   Indices first_copies;
   std::vector<std::uint64_t> multiplicities;
+  Dataset events;  ///< Only a reconstruction needs them whole.
   // These two are filled only with a jet assignment.
   std::vector<double> reco_rows;
   Indices assignments;

@@ -15,7 +15,7 @@ namespace {
 std::vector<float> classifier_inputs(const ModelParts& model, const Dataset& events,
                                      std::uint64_t seed) {
   const TrainingSet set(model.coordinates, events, seed);
-  if (!model.has_density()) return set.side_by_side();
+  if (flows_of(model.sampler).empty()) return set.side_by_side();
   auto latent = set.points;
   model.flows().front().map(
       Direction::to_latent,

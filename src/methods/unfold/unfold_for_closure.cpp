@@ -10,6 +10,7 @@
 #include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/stats/band.hpp"
 #include "unsmear/unfold/abc.hpp"
+#include "unsmear/unfold/reconstruction/assignment_closure.hpp"
 #include "unsmear/unfold/sampling.hpp"
 
 namespace unsmear {
@@ -30,16 +31,20 @@ std::vector<InputValues> input_values(const ModelParts& model, const Dataset& ev
                       std::ranges::count(literal, feature.kind) > 0});
   }
   parallel_ranges(events.size(), 1024, [&](std::size_t first, std::size_t count) {
-    std::vector<std::uint8_t> flags(count);
-    const Conditioned given(model, events.given().rows(first, count), flags);
-    for (const auto& usable : given.events()) {
-      const double* view = given.row(given.likeliest_view(usable));
+    const auto take = [&](std::size_t event, const double* view) {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
         const double value = conditions[i].feature.value(view);
-        inputs[i].values[first + usable.event] =
-            conditions[i].feature.kind == log_pt ? std::expm1(value) : value;
+        inputs[i].values[event] = conditions[i].feature.kind == log_pt ? std::expm1(value) : value;
       }
+    };
+    if (model.coordinates.is_reconstructed) {
+      for (std::size_t e = first; e < first + count; ++e) take(e, events.given()[e]);
+      return;
     }
+    std::vector<std::uint8_t> flags(count);
+    const Conditioned given(model, events.given().rows(first, count), flags);
+    for (const auto& usable : given.events())
+      take(first + usable.event, given.row(given.likeliest_view(usable)));
   });
   return inputs;
 }
@@ -85,7 +90,7 @@ void add_sampled_networks(const Model& model, const Observables& observables, co
 
 UnfoldedSample unfold_for_closure(const Model& model, const Dataset& events,
                                   const ClosureTest& test, const FitOptions& options) {
-  const auto& [observables, shown, draw] = test;
+  const auto& [observables, shown, measured, draw] = test;
   const std::size_t out = model.sampled_schema().width();
   UnfoldedSample result{.samples_per_event = draw.samples,
                         .weights = events.weights,
@@ -105,12 +110,15 @@ UnfoldedSample unfold_for_closure(const Model& model, const Dataset& events,
   for (std::size_t first = 0; first < events.size(); first += stretch) {
     options.monitor.stop_if_cancelled();
     const std::size_t count = std::min(stretch, events.size() - first);
+    BestAssignments best;
     const auto samples =
         sample_in_parallel(model, events.given().rows(first, count),
                            {draw.samples, draw.seed, first}, std::span(flags).subspan(first, count),
-                           &profile, std::span(events.weights).subspan(first, count));
-    observables.append(events.sampled().rows(first, count), shown.given().rows(first, count),
-                       samples, result.observables);
+                           &profile, std::span(events.weights).subspan(first, count), &best);
+    observables.append(events.sampled().rows(first, count), measured.rows(first, count), samples,
+                       result.observables);
+    record_assignments(model, events.sampled().rows(first, count),
+                       events.given().rows(first, count), samples, best, result.assignments);
     for (std::size_t e = 0; e < count; ++e) {
       std::copy_n(&samples[e * draw.samples * out], out, std::back_inserter(first_samples));
     }
@@ -127,7 +135,7 @@ UnfoldedSample unfold_for_closure(const Model& model, const Dataset& events,
     std::uint8_t own_flags = 0;
     const auto samples = sample_in_parallel(model, events.given().rows(e),
                                             {example_samples, draw.seed, e}, {&own_flags, 1});
-    observables.append(events.sampled().rows(e), shown.given().rows(e), samples, result.examples);
+    observables.append(events.sampled().rows(e), measured.rows(e), samples, result.examples);
     result.example_rows.push_back(shown.file_rows[e]);
   }
   add_two_sample_test(model, events, first_samples, flags, options, result);

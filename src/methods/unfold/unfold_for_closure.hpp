@@ -11,6 +11,7 @@ namespace unsmear {
 struct ClosureTest {
   const Observables& observables;
   const Dataset& events;  ///< As the observables take them, with their `file_rows`.
+  EventTable measured;    ///< Their given rows `with_best_jets`, for the reco-level curves.
   Draw draw;
 };
 

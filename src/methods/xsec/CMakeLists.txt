@@ -10,5 +10,6 @@ target_include_directories(unsmear_xsec_apart SYSTEM PRIVATE ${YODA_INCLUDE})
 # Its headers compile slowly, and need not do so again whenever a plot changes.
 set_source_files_properties(report/yoda_estimates.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(TEST xsec)
+  target_compile_definitions(test_xsec PRIVATE UNSMEAR_SOURCE="${PROJECT_SOURCE_DIR}")
   set_tests_properties(xsec PROPERTIES COST 1)
 endif()

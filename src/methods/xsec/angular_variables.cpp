@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "unsmear/base/format.hpp"
-#include "unsmear/base/text.hpp"
+#include "unsmear/unfold/helicity_angles.hpp"
 
 namespace unsmear {
 namespace {
@@ -27,36 +27,21 @@ class PairVariables {
   std::vector<std::pair<int, NamedExpression>> all_;
 };
 
-/// Returns the nodes, but only the first of two, as the second mirrors it.
-std::span<const std::size_t> independent(const Indices& nodes) {
-  return std::span(nodes).first(nodes.size() == 2 ? 1 : nodes.size());
-}
-
-/// Adds the variables of the resonances among these `siblings`. Their `mother` is an expression,
-/// and is empty for the only root.
-void add_decays(const Process& process, const Indices& siblings, const std::string& mother,
-                PairVariables& spins, std::vector<NamedExpression>& helicities) {
+/// Adds the spin angles of the resonances among these `siblings`.
+void add_spins(const Process& process, const Siblings& siblings, PairVariables& spins) {
   const auto& nodes = process.nodes;
   // Both spins are taken in frames that the same boost from their mother leads to.
   const auto spin = [&](std::size_t particle, std::size_t resonance) {
     return formatted("in_rest_frame(in_rest_frame({0}, {2}), in_rest_frame({1}, {2}))",
-                     nodes[particle].name, nodes[resonance].name, mother);
+                     nodes[particle].name, nodes[resonance].name, siblings.mother);
   };
-  for (const auto i : siblings) {
+  for (const auto i : siblings.nodes) {
     const auto& own = nodes[i];
     if (own.daughters.size() < 2) continue;
-    const auto axis =
-        mother.empty() ? own.name : formatted("in_rest_frame({}, {})", mother, own.name);
-    for (const auto daughter : independent(own.daughters)) {
-      const auto& name = nodes[daughter].name;
-      helicities.push_back(
-          {formatted("the helicity angle of {} in {}", name, own.name),
-           formatted("cos(angle(in_rest_frame({}, {}), {}))", name, own.name, axis)});
-    }
-    for (const auto j : siblings) {
+    for (const auto j : siblings.nodes) {
       if (j <= i || nodes[j].daughters.size() < 2) continue;
-      for (const auto a : independent(own.particles)) {
-        for (const auto b : independent(nodes[j].particles)) {
+      for (const auto a : independent_parts(own.particles)) {
+        for (const auto b : independent_parts(nodes[j].particles)) {
           spins.add(nodes[a], nodes[b],
                     {formatted("the spin angle of {} and {}", nodes[a].name, nodes[b].name),
                      formatted("cos(angle({}, {}))", spin(a, i), spin(b, j))});
@@ -71,11 +56,8 @@ void add_decays(const Process& process, const Indices& siblings, const std::stri
 std::vector<NamedExpression> angular_variables(const Process& process) {
   const auto& nodes = process.nodes;
   PairVariables spins, azimuths;
-  std::vector<NamedExpression> helicities, all;
-  std::vector<std::string> roots;
-  for (const auto root : process.roots) roots.push_back(nodes[root].name);
-  add_decays(process, process.roots, roots.size() > 1 ? join(roots, " + ") : "", spins, helicities);
-  for (const auto& node : nodes) add_decays(process, node.daughters, node.name, spins, helicities);
+  std::vector<NamedExpression> all;
+  for (const auto& siblings : sibling_groups(process)) add_spins(process, siblings, spins);
   for (std::size_t b = 0; b < process.offsets.size(); ++b) {
     for (std::size_t a = 0; a < b; ++a) {
       const auto text = formatted("abs(delta_phi({}, {}))", nodes[a].name, nodes[b].name);
@@ -83,7 +65,8 @@ std::vector<NamedExpression> angular_variables(const Process& process) {
     }
   }
   spins.append_best(all);
-  all.insert(all.end(), helicities.begin(), helicities.end());
+  for (const auto& [daughter, resonance, expression] : helicity_angles(process))
+    all.push_back({formatted("the helicity angle of {} in {}", daughter, resonance), expression});
   azimuths.append_best(all);
   return all;
 }

@@ -8,6 +8,7 @@
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/train/defaults.hpp"
 #include "unsmear/train/density_ratio.hpp"
+#include "unsmear/unfold/reconstruction/train_reconstruction.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 
@@ -145,13 +146,20 @@ Model Refit::operator()(std::span<const double> factors,
   const auto signed_weights = times(set_.weights, factors);
 
   ModelParts content = model_;
+  FitOptions options = options_;
+  options.bayesian = Model(model_).is_bayesian();
+  options.events = effective_events(signed_weights, set_.first_copies);
+  options.first_copies = set_.first_copies;
+  if (const auto* earlier = reconstruction_of(model_.sampler)) {
+    content.profile = training_profile(content.coordinates, set_.conditions, signed_weights);
+    content.sampler = train_reconstruction(model_.analysis, model_.coordinates, simulation_,
+                                           weights, without_checkpoints(options), earlier);
+    return Model(std::move(content));
+  }
+
   content.coordinates = following(factors);
   const TrainingSet set(content.coordinates, simulation_, options_.training.seed);
   content.profile = training_profile(content.coordinates, set.conditions, signed_weights);
-  FitOptions options = options_;
-  options.bayesian = model_.flow().is_bayesian();
-  options.events = effective_events(signed_weights, set_.first_copies);
-  options.first_copies = set_.first_copies;
   if (model_.assignment_network) {
     options.start = model_.assignment_network->parameters();
     content.assignment_network =

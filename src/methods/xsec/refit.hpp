@@ -35,4 +35,10 @@ class Refit {
   std::vector<double> positive_;
 };
 
+/// Learns a format-1 model's p(assignment | reco), as the softmax of one network's outputs for an
+/// event's views, from the assignments that match the truths. `weights` are those with which the
+/// flow is trained. Defined in refit_assignments.cpp.
+Mlp train_assignment_network(const Coordinates& coordinates, const TrainingSet& set,
+                             std::span<const double> weights, FitOptions options);
+
 }  // namespace unsmear

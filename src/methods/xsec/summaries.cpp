@@ -161,7 +161,7 @@ void Summaries::learn_estimates(const RecoRows& simulation, std::span<const floa
   const auto weights = half_evened(simulation.weights);
   Table targets;
   for (std::size_t i = 0; i < truth.size(); ++i) {
-    if (!direct[i].empty() && !c.jet_assignment.is_active()) continue;
+    if (!direct[i].empty() && !c.jet_assignment.is_active() && !c.is_reconstructed) continue;
     auto scores = normal_scores(truth[i], weights);
     if (scores.empty()) continue;
     estimated_.push_back(i);

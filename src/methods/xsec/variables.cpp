@@ -38,7 +38,7 @@ struct Variables::Source {
   Source(Analysis own_analysis, Coordinates own_coordinates)
       : analysis(std::move(own_analysis)),
         coordinates(std::move(own_coordinates)),
-        observables(analysis, coordinates) {}
+        observables(analysis, coordinates, Observables::Basic::spectra) {}
 
   Analysis analysis;
   Coordinates coordinates;

@@ -1,7 +1,6 @@
 #include "support/scratch.hpp"
 #include "support/toy_radiation.hpp"
 #include "unsmear/base/json.hpp"
-#include "unsmear/runtime/conditioned.hpp"
 #include "unsmear/unfold/observables.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
@@ -14,9 +13,11 @@ const Dataset& events() {
   return sample;
 }
 
+/// The card of a plain flow, which takes the jets in the order in which they come.
 Analysis small_card(const CollectionSpec& collections, std::size_t steps = 40) {
   auto card = toy_zw_card();
   card.collections = collections;
+  card.collections.order = ObjectOrder::given;
   card.network.blocks = 2;
   card.training.steps = steps;
   return card;
@@ -33,7 +34,7 @@ Model trained(const Analysis& card, FitOptions options = {}) {
 /// With every option that adds a network.
 const Model& full_model() {
   static const Model model = [] {
-    auto card = small_card({.encoding = ObjectEncoding::set, .balance = true});
+    auto card = small_card({.encoding = ObjectEncoding::set, .balance = true}, 150);
     card.network.bayesian = true;
     return trained(card);
   }();
@@ -53,51 +54,6 @@ std::vector<double> with_four_jets() {
   return {events().reco[e], events().reco[e] + 25};
 }
 
-// The mean of q / (p + q) under p equals that of p / (p + q) under q only if each density is
-// normalised and describes its samples. One is a mirrored sum over assignments, and the other a
-// plain flow.
-TEST(Collections, TheSumOverAssignmentsIsTheDensityOfTheSamples) {
-  // Untrained flows are broad enough to overlap well.
-  auto plain = small_card({.order = ObjectOrder::given}), assigned = small_card({});
-  plain.training.learning_rate = assigned.training.learning_rate = 1e-9;
-  const std::array models{trained(assigned), trained(plain)};
-  constexpr std::size_t samples = 30000;
-  for (const Mirror mirror : {Mirror{1, 1}, Mirror{-1, -1}}) {
-    std::vector reco(events().reco[1], events().reco[1] + 25);
-    mirror.apply(events().reco.schema, reco.data());
-    std::array<double, 2> overlap{};
-    double variance = 0;
-    for (const int i : {0, 1}) {
-      const auto rows = draw(models.at(i), reco, {samples});
-      const auto own = models.at(i).log_density_rows(rows, reco),
-                 theirs = models.at(1 - i).log_density_rows(rows, reco);
-      for (std::size_t k = 0; k < samples; ++k) {
-        const double term = 1 / (1 + std::exp(own[k] - theirs[k])) / samples;
-        overlap.at(i) += term;
-        variance += term * term;
-      }
-    }
-    EXPECT_LT(std::sqrt(variance), 0.04 * overlap[0]);
-    EXPECT_NEAR(overlap[0], overlap[1], 3.5 * std::sqrt(variance));
-  }
-}
-
-TEST(Collections, TheClassifierIsCalibratedOnNewEvents) {
-  const auto fresh = toy_radiation(1000, 2);
-  Indices assignments;
-  std::ignore = full_model().parts().coordinates.jet_assignment.views(fresh, &assignments);
-  std::vector<std::uint8_t> flags(fresh.size());
-  const Conditioned views(full_model().parts(), fresh.reco.values, flags);
-  double right = 0, claimed = 0;
-  for (const auto& event : views.events()) {
-    const auto shares = views.log_shares(event);
-    right += shares[assignments[event.event]] == std::ranges::max(shares) ? 1e-3 : 0;
-    claimed += std::exp(std::ranges::max(shares)) / 1000;
-  }
-  EXPECT_GT(right, 0.7);
-  EXPECT_NEAR(claimed, right, 0.07);
-}
-
 TEST(Collections, ResultsDependNeitherOnTheBatchNorOnAReload) {
   const Model reloaded = Model::parse(full_model().serialise()).sampled(1);
   const Model model = full_model().sampled(1);
@@ -105,8 +61,6 @@ TEST(Collections, ResultsDependNeitherOnTheBatchNorOnAReload) {
   const auto batch = draw(model, reco, {3});
   const auto densities = model.log_density_rows(batch, reco);
   EXPECT_NE(batch, draw(full_model(), reco, {3}));
-  EXPECT_NE(model.parts().assignment_network->parameters(),
-            full_model().parts().assignment_network->parameters());
   for (std::size_t e = 0; e < 100; ++e) {
     const auto own = draw(reloaded, reco.subspan(25 * e, 25), {1, 1, e});
     EXPECT_TRUE(std::ranges::equal(own, std::span(batch).subspan(48 * e, 16)));
@@ -123,8 +77,6 @@ TEST(Collections, TheOrderOfJetsMattersOnlyToPadding) {
   };
   EXPECT_TRUE(changes(trained(small_card({ObjectOrder::given, ObjectEncoding::padded}))));
   EXPECT_FALSE(changes(trained(small_card({ObjectOrder::given, ObjectEncoding::set}))));
-  std::swap_ranges(&exchanged[8], &exchanged[12], &exchanged[20]);
-  EXPECT_FALSE(changes(full_model()));
 }
 
 // The trainer's loss comes from tensor operations, and this one from the runtime's kernels.
@@ -265,16 +217,15 @@ TEST(Collections, AnAutoencoderKeepsThePrincipalComponents) {
   EXPECT_NEAR(loss(1), 0.5, 0.06);
 }
 
-TEST(Collections, RefusesADamagedJetAssignment) {
-  for (const char* pointer :
-       {"/coordinates/dealing/roles/1/slot", "/coordinates/dealing/roles/0/sister",
-        "/coordinates/dealing/anchors/0", "/coordinates/sets/0"}) {
-    auto file = TensorFile::parse(full_model().serialise());
-    auto json = parse_json(file.description);
-    json.at(Json::json_pointer(pointer)) = std::string(pointer).ends_with("anchors/0") ? 15 : 0;
-    file.description = json_text(json);
-    EXPECT_THROW(Model::parse(file.serialise()), InputError) << pointer;
-  }
+TEST(Collections, RefusesADamagedSetAndOneThatTheEventsLack) {
+  auto file = TensorFile::parse(full_model().serialise());
+  auto json = parse_json(file.description);
+  json["coordinates"]["sets"][0] = 0;
+  file.description = json_text(json);
+  EXPECT_THROW(Model::parse(file.serialise()), InputError);
+  EXPECT_THAT(
+      [&] { fit_coordinates(small_card({.encoding = ObjectEncoding::set}), toy_zw(100, 1)); },
+      refuses("no collection with"));
 }
 
 TEST(Multiplicities, BalancingKeepsTheRatiosWithinEach) {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "support/toy_process.hpp"
+#include "support/stored_models.hpp"
 #include "support/toy_radiation.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
@@ -10,20 +10,19 @@
 namespace unsmear {
 namespace {
 
-TEST(Adapt, RefitsAnAssignmentNetworkSetEncodersAndBayesianWeights) {
-  use_threads(1);
+Model briefly_trained(const Dataset& simulation, std::optional<ObjectOrder> order) {
   auto card = test::toy_zw_card();
-  card.collections.encoding = ObjectEncoding::set;
+  card.collections = {order, order ? ObjectEncoding::set : ObjectEncoding::padded};
   card.network = {.blocks = 2, .hidden = std::vector<std::size_t>{16}, .bayesian = true};
-  card.training.steps = 60;
+  card.training.steps = order ? 60 : 20;
   card.training.batch_size = 128;
-  const auto simulation = test::toy_radiation(1500, 1), other = test::toy_radiation(500, 2);
-  const auto coordinates = Coordinates::fit(card, simulation);
-  TrainingSet set(coordinates, simulation.size());
-  set.add(coordinates, simulation, 1);
-  const Model given(train_unfolding(card, coordinates, set, {}));
-  ASSERT_TRUE(given.parts().assignment_network && !given.parts().encoders.empty());
+  const auto coordinates = fit_coordinates(card, simulation);
+  return Model(train_unfolding(card, coordinates, TrainingSet(coordinates, simulation, 1), {}));
+}
 
+/// Returns the adapted model, as its file holds it.
+Model adapted_and_resumed(const Model& given, const Dataset& simulation) {
+  const auto other = test::toy_radiation(500, 2);
   Model model = given;
   std::vector<TensorFile> states;
   const Dataset data{.reco = other.reco, .weights = other.weights};
@@ -31,25 +30,47 @@ TEST(Adapt, RefitsAnAssignmentNetworkSetEncodersAndBayesianWeights) {
       adapt_model(model, simulation, data, {0, true},
                   {.save_checkpoint = [&](const TensorFile& state) { states.push_back(state); }});
   // From the state after the fit, only the refit is made again, and ends as before.
-  ASSERT_EQ(states.size(), 2);
+  EXPECT_EQ(states.size(), 2);
   Model resumed = given;
   int saves = 0;
   adapt_model(resumed, simulation, data, {0, true},
-              {.save_checkpoint = [&](const TensorFile&) { ++saves; }, .resume = states[0]});
+              {.save_checkpoint = [&](const TensorFile&) { ++saves; }, .resume = states.at(0)});
   EXPECT_EQ(saves, 1);
   EXPECT_EQ(resumed.serialise(), model.serialise());
   EXPECT_TRUE(result.is_changed);
-  const auto restored = Model::parse(model.serialise());
-  EXPECT_TRUE(restored.is_bayesian());
-  EXPECT_NE(restored.parts().encoders[0]->parameters(), given.parts().encoders[0]->parameters());
-  EXPECT_NE(restored.parts().assignment_network->parameters(),
-            given.parts().assignment_network->parameters());
+  auto restored = Model::parse(model.serialise());
+  EXPECT_EQ(restored.is_bayesian(), given.is_bayesian());
   // Going on with the training must improve on a short one, which a misplaced weight would not.
   const auto mean_log_density = [&](const Model& own) {
     const auto values = own.log_density_rows(other.truth.values, other.reco.values);
     return weighted_mean(values, defined_rows(values, all_rows(other.weights))).value;
   };
   EXPECT_GT(mean_log_density(restored), mean_log_density(given));
+  return restored;
+}
+
+TEST(Adapt, RefitsSetEncodersAndBayesianWeights) {
+  use_threads(1);
+  const auto simulation = test::toy_radiation(1500, 1);
+  const Model given = briefly_trained(simulation, ObjectOrder::given);
+  EXPECT_NE(adapted_and_resumed(given, simulation).parts().encoders.at(0)->parameters(),
+            given.parts().encoders.at(0)->parameters());
+}
+
+TEST(Adapt, RefitsAReconstruction) {
+  use_threads(1);
+  const auto simulation = test::toy_radiation(1500, 1);
+  const Model given = briefly_trained(simulation, std::nullopt);
+  EXPECT_EQ(adapted_and_resumed(given, simulation).assigned_collections().size(), 1);
+}
+
+TEST(Adapt, RefitsTheAssignmentNetworkOfAStoredModel) {
+  use_threads(1);
+  const Model given = Model::load(test::stored("jets"));
+  EXPECT_NE(adapted_and_resumed(given, test::toy_radiation(1500, 1))
+                .parts()
+                .assignment_network->parameters(),
+            given.parts().assignment_network->parameters());
 }
 
 }  // namespace

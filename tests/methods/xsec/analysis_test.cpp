@@ -191,7 +191,7 @@ TEST(XsecCommand, RefusesAnEnsembleBeforeItReadsEvents) {
     data.files = "events.h5"
     simulation.files = "events.h5"
     observables.x = { from = "x", bins = [0, 1] })";
-  EXPECT_THAT([&] { xsec({folder / "xsec.toml", folder / "result"}, {}); },
+  EXPECT_THAT([&] { xsec({.card = folder / "xsec.toml", .output = folder / "result"}, {}); },
               refuses("network.ensemble = 2, but xsec needs a single flow"));
 }
 

@@ -46,5 +46,18 @@ TEST(Variables, EndInTheAnglesOfTheDecays) {
   }
 }
 
+TEST(Variables, LeaveOutWhatOnlyTheReportChecks) {
+  const auto card = test::toy_zw_card();
+  auto events = test::toy_zw(500, 1);
+  // With the Z of another event, the total pT is free.
+  const auto others = test::toy_zw(500, 2);
+  for (std::size_t e = 0; e < events.size(); ++e) {
+    std::copy_n(others.truth[e], 8, events.truth[e]);
+    std::copy_n(others.reco[e], 8, events.reco[e]);
+  }
+  const Variables variables(card, Coordinates::fit(card, events));
+  EXPECT_EQ(variables.all()[variables.first_angle() - 1].name, "mass(Z + W)");
+}
+
 }  // namespace
 }  // namespace unsmear

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "unsmear/base/resample.hpp"
 #include "unsmear/common/on_device.hpp"
 #include "unsmear/common/reporting.hpp"
 #include "unsmear/dataset/fingerprints.hpp"

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "unsmear/unfold/checks/assignment_sample.hpp"
+
 namespace unsmear {
 
 struct ObservableInfo {
@@ -68,6 +70,7 @@ struct UnfoldedSample {
   std::optional<ClassifierScores> classifier;
   /// Its score for further samples of each event. That is low where it knows the model to be wrong.
   std::optional<InputValues> sample_scores;
+  AssignmentSample assignments;
 
   /// A few events with many more samples, to draw their posteriors. Here N counts these events.
   std::vector<std::int64_t> example_rows;  ///< The examples' rows in the file.

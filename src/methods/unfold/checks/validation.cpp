@@ -42,6 +42,8 @@ void check_lengths(const UnfoldedSample& sample) {
   require(sample.evening.empty() || sample.evening.size() == events, "a factor for every event");
   require(!sample.sample_scores || sample.sample_scores->values.size() == events,
           "a score for every event");
+  require(sample.assignments.particles.empty() || sample.assignments.events.size() == events,
+          "an assignment for every event");
   if (const auto& scores = sample.classifier) {
     require(scores->truth.size() == scores->weights.size() &&
                 scores->sample.size() == scores->weights.size() &&
@@ -258,6 +260,8 @@ Validation validate(const UnfoldedSample& sample, const Validation* like) {
     }
   }
   if (sample.classifier) result.classifier = two_sample_test(*sample.classifier);
+  if (!sample.assignments.particles.empty())
+    result.assignment = examine_assignments(sample.assignments, rows.front());
   judge(result);
   return result;
 }

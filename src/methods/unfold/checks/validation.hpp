@@ -10,6 +10,7 @@
 #include "unsmear/stats/check.hpp"
 #include "unsmear/stats/closure.hpp"
 #include "unsmear/stats/histogram.hpp"
+#include "unsmear/unfold/checks/assignment_checks.hpp"
 #include "unsmear/unfold/checks/calibration.hpp"
 #include "unsmear/unfold/checks/input_slices.hpp"
 #include "unsmear/unfold/checks/neighbours.hpp"
@@ -128,6 +129,7 @@ struct Validation {
   std::vector<TruthAgainstPosterior> responses;
   std::vector<ExamplePosterior> examples;
   std::optional<ClassifierResult> classifier;
+  std::optional<AssignmentResult> assignment;  ///< Only for a model that assigns jets.
   /// Only a generator has these. Judge again after setting them.
   std::optional<NeighbourTests> neighbours;
   SampleNames names;

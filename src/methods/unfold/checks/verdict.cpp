@@ -29,6 +29,9 @@ constexpr const char* stray_reason =
 constexpr const char* region_reason =
     "where the model is worst it may be off by a quarter of its own width, which adds 3% to an "
     "event's error";
+constexpr const char* assignment_region_reason =
+    "events that are chosen by that probability or by their jets should be as pure as it says, to "
+    "the tolerance of any other region";
 constexpr const char* classifier_reason =
     "that is the AUC of a posterior that is off by a quarter of its own width in one direction";
 
@@ -52,6 +55,7 @@ class FlowChecks {
     for (auto& region : validation.worst_regions)
       add(rank_check("worst region", region), &region.outcome);
     if (validation.classifier) add_classifier(*validation.classifier);
+    if (validation.assignment) add_assignment(*validation.assignment);
     if (validation.neighbours) add_neighbours(*validation.neighbours);
   }
 
@@ -225,6 +229,86 @@ class FlowChecks {
         are_truths ? "samples" : "truths", 100 * outliers.deviation.value,
         100 * outliers.deviation.error, are_truths ? "truths" : "samples");
     add(outliers);
+  }
+
+  void add_assignment(const AssignmentResult& result) {
+    Check blank{.unit = "%",
+                .tolerance = verdict_rules.calibration_tolerance,
+                .reason = calibration_reason,
+                .events = result.overall ? result.overall->effective_events : 0};
+    if (blank.events < verdict_rules.minimum_events) lacks_events(blank);
+    const auto add_kind = [&](const char* kind, void (*measure)(const AssignmentResult&, Check&)) {
+      Check check = blank;
+      check.kind = kind;
+      if (check.is_possible) measure(result, check);
+      add(std::move(check));
+    };
+    add_kind("best assignment", measure_best_assignment);
+    add_kind("lost jets", measure_lost_jets);
+    if (validation_.samples_per_event > 1) add_kind("sampled assignments", measure_agreement);
+    add_assignment_regions(result);
+  }
+
+  static void measure_best_assignment(const AssignmentResult& result, Check& check) {
+    std::vector<Estimate> all(result.ranges.size());
+    std::ranges::transform(result.ranges, all.begin(), &AssignmentResult::RangeExcess::excess);
+    const auto& [low, high, excess] = result.ranges[check.set_bins(all)];
+    check.finding = formatted(
+        "at probabilities from {:g} to {:g}, the right ones exceed what those promise by ({:+.1f} "
+        "± "
+        "{:.1f})% of all events",
+        low, high, 100 * excess.value, 100 * excess.error);
+    check.advice =
+        excess.value < 0 ? "the probability is too high there" : "the probability is too low there";
+  }
+
+  static void measure_lost_jets(const AssignmentResult& result, Check& check) {
+    std::vector<Estimate> all(result.lost.size());
+    std::ranges::transform(result.lost, all.begin(), &ComparedShare::excess);
+    const std::size_t worst = check.set_bins(all);
+    const auto& [truth, samples, excess] = result.lost[worst];
+    check.subject = result.particles[worst];
+    check.finding = formatted(
+        "it has no jet in ({:.1f} ± {:.1f})% of the samples, and in {:.1f}% of the truths",
+        100 * samples, 100 * excess.error, 100 * truth);
+  }
+
+  static void measure_agreement(const AssignmentResult& result, Check& check) {
+    const auto& [truth, samples, excess] = result.agreement.value();
+    check.deviation = excess;
+    check.finding = formatted(
+        "a sample has another's assignment in ({:.1f} ± {:.1f})% of the cases, and the true one in "
+        "{:.1f}%",
+        100 * samples, 100 * excess.error, 100 * truth);
+    check.advice = excess.value > 0 ? "the samples are too sure of their jets"
+                                    : "the samples are too unsure of their jets";
+  }
+
+  void add_assignment_regions(const AssignmentResult& result) {
+    std::vector<std::pair<std::string, AssignmentAccuracy>> regions;
+    regions.reserve(result.reliability.size());
+    for (const auto& [low, high, accuracy] : result.reliability)
+      regions.emplace_back(formatted("probability {:g} to {:g}", low, high), accuracy);
+    for (const auto& [jets, accuracy] : result.multiplicities)
+      regions.emplace_back(formatted("{} jets", jets), accuracy);
+    std::erase_if(regions, [](const auto& own) {
+      return own.second.effective_events < verdict_rules.minimum_events;
+    });
+    if (regions.empty()) return;
+    std::vector<Estimate> all(regions.size());
+    std::ranges::transform(regions, all.begin(), [](const auto& own) { return own.second.excess; });
+    Check check{.kind = "best assignment by region",
+                .unit = "%",
+                .tolerance = verdict_rules.region_tolerance,
+                .reason = assignment_region_reason,
+                .is_required = false};
+    const auto& [name, worst] = regions[check.set_bins(all)];
+    check.slice = name;
+    check.events = worst.effective_events;
+    check.finding = formatted(
+        "it is right in ({:.1f} ± {:.1f})% of the events, at a mean probability of {:.1f}%",
+        100 * worst.right, 100 * worst.excess.error, 100 * worst.probability);
+    add(std::move(check));
   }
 
   void add_neighbours(const NeighbourTests& tests) {

@@ -8,7 +8,9 @@
 #include "unsmear/dataset/fingerprints.hpp"
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/event/sample_cuts.hpp"
+#include "unsmear/reconstruction/reconstruction.hpp"
 #include "unsmear/unfold/method.hpp"
+#include "unsmear/unfold/reconstruction/assignment_closure.hpp"
 #include "unsmear/unfold/report/unfolding_report.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/training_set.hpp"
@@ -107,6 +109,14 @@ std::optional<NeighbourTests> test_generator(const Model& model, const Dataset& 
                          model.parts().coordinates.targets.size());
 }
 
+std::vector<TrainingRecord> trainings_of(const ModelParts& model, const std::string& name) {
+  const auto* reconstruction = reconstruction_of(model.sampler);
+  if (reconstruction == nullptr) return {{name, model.losses, model.best_step}};
+  auto all = reconstruction->trainings;
+  for (auto& own : all) own.name = name + ", " + own.name;
+  return all;
+}
+
 /// `first` is null for the first model, and its validation for the others.
 Validation validate_model(const Judged& judged, const ClosureTest& test, const Validation* first,
                           const ReportOptions& options, const Monitor& monitor) {
@@ -160,7 +170,7 @@ RenderedReport compare(std::span<const GivenModel> models, const Judged& first,
     validations.push_back(
         validate_model(own, test, i > 0 ? validations.data() : nullptr, options, named));
     validations.back().names.samples = names[i];
-    context.trainings.push_back({names[i], parts.losses, parts.best_step});
+    std::ranges::copy(trainings_of(parts, names[i]), std::back_inserter(context.trainings));
     context.facts.emplace_back(
         names[i], formatted("{} weights, trained on {}", count_parameters(parts.sampler),
                             trained_on(parts.provenance)));
@@ -180,8 +190,10 @@ RenderedReport report_samplers(std::span<const GivenModel> models, const ReportO
   const auto& parts = first.model.parts();
   describe_test(options, first.analysis, parts.provenance, first.events.size(), context);
   const Observables observables(first.analysis, parts.coordinates);
-  const ClosureTest test{
-      observables, first.events, {options.samples, options.run.seed.value_or(1)}};
+  const ClosureTest test{observables,
+                         first.events,
+                         with_best_jets(first.model, first.events.given()),
+                         {options.samples, options.run.seed.value_or(1)}};
   if (models.size() > 1) return compare(models, first, test, options, context, monitor);
 
   const Task task = first.analysis.task;
@@ -189,7 +201,7 @@ RenderedReport report_samplers(std::span<const GivenModel> models, const ReportO
                             : task == Task::fold ? "Folding"
                                                  : "Generating";
   context.title = doing + " with " + options.model.filename().string();
-  context.trainings = {{lower_case(doing), parts.losses, parts.best_step}};
+  context.trainings = trainings_of(parts, lower_case(doing));
   return render_report(validate_model(first, test, nullptr, options, monitor), context,
                        !options.pdf.empty(), monitor);
 }

@@ -11,6 +11,7 @@
 #include "unsmear/event/sample_cuts.hpp"
 #include "unsmear/io/provenance.hpp"
 #include "unsmear/unfold/commands.hpp"
+#include "unsmear/unfold/reconstruction/assignment_columns.hpp"
 #include "unsmear/unfold/sampling.hpp"
 #include "unsmear/unfold/summaries.hpp"
 
@@ -70,11 +71,14 @@ EventUnit sample_chunk(const Model& model, const EventReader& source, Draw draw,
   draw.event = chunk.first;
   RecoProfile profile = model.parts().profile.blank();
   const auto given = given_rows(model.given_schema(), chunk);
-  const auto rows = sample_in_parallel(model, given, draw, chunk.flags, &profile, chunk.weights);
+  BestAssignments best;
+  const auto rows =
+      sample_in_parallel(model, given, draw, chunk.flags, &profile, chunk.weights, &best);
   EventUnit unit{std::move(chunk.kept),
                  fill_output_columns(model.parts().outputs, model.sampled_schema(), rows,
                                      in_gev(source.unit()))};
   if (extras.summaries) extras.summaries->add(rows, unit.samples, unit.events);
+  add_assignments(model, given, rows, best, chunk, unit.samples, unit.events);
   if (extras.log_density)
     unit.samples.columns["log_density"].values = log_densities(model, rows, given, draw.samples);
   if (source.is_weighted()) {
@@ -197,9 +201,10 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   Extras extras{.log_density = options.log_density};
   if (options.medians)
     extras.summaries.emplace(analysis, model.parts().coordinates, model.parts().outputs);
-  if (options.log_density) std::ignore = model.parts().flows();
+  if (options.log_density && !model.parts().has_density()) std::ignore = model.parts().flows();
 
-  EventStream stream(analysis, EventReader::weight_for(analysis, given.analysis()), monitor);
+  const Analysis reading = with_stored_indices(model, analysis);
+  EventStream stream(reading, EventReader::weight_for(analysis, given.analysis()), monitor);
   const Draw draw{options.samples, options.run.seed.value_or(1)};
   auto work = sampling_work(model, given, options.run, options.network, stream.source().unit());
   work.context = pack(task, given.bytes(), draw.samples);
@@ -213,6 +218,7 @@ void sample_each_event(Task task, const UnfoldOptions& options, const Monitor& m
   for (const auto& column : model.parts().outputs) layout.per_sample.push_back(column.info);
   if (extras.summaries)
     std::ranges::copy(extras.summaries->columns(), std::back_inserter(layout.per_event));
+  add_assignment_columns(model, layout.per_sample, layout.per_event);
   if (extras.log_density) layout.per_sample.push_back({"log_density", Storage::float32});
   if (stream.source().is_weighted()) layout.per_sample.push_back({"weight", Storage::float64});
   layout.samples = draw.samples;

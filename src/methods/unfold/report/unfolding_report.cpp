@@ -7,6 +7,7 @@
 #include "unsmear/base/json.hpp"
 #include "unsmear/base/printable.hpp"
 #include "unsmear/report/page.hpp"
+#include "unsmear/unfold/report/assignment_section.hpp"
 #include "unsmear/unfold/report/unfolding_figures.hpp"
 
 namespace unsmear {
@@ -204,16 +205,22 @@ RenderedReport render_report(const Validation& validation, const ReportContext& 
   ReportPage page(context);
   page.add_verdict(validation.verdict, validation.invalid_weights);
   page.add_context();
-  page.add_navigation({{"distributions", "Distributions"},
-                       {"slices", "Slices"},
-                       {"calibration", "Calibration"},
-                       {"regions", "Worst regions and tails"},
-                       {"correlations", "Correlations"},
-                       {"events", "Single events"},
-                       {"classifier", "Classifier test and training"},
-                       {"checks", "All checks"}});
+  std::vector<std::pair<std::string, std::string>> sections{
+      {"distributions", "Distributions"},
+      {"slices", "Slices"},
+      {"calibration", "Calibration"},
+      {"regions", "Worst regions and tails"},
+      {"assignment", "Jet assignment"},
+      {"correlations", "Correlations"},
+      {"events", "Single events"},
+      {"classifier", "Classifier test and training"},
+      {"checks", "All checks"}};
+  if (!validation.assignment)
+    std::erase_if(sections, [](const auto& own) { return own.first == "assignment"; });
+  page.add_navigation(sections);
   add_distributions(page, validation);
   add_weak_spots(page, validation);
+  if (validation.assignment) add_assignment_section(page, validation);
   add_correlations(page, validation);
   (validation.names.given.empty() ? add_neighbours : add_examples)(page, validation);
   add_classifier_and_loss(page, validation.classifier);

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "unsmear/base/format.hpp"
+#include "unsmear/unfold/report/assignment_section.hpp"
 #include "unsmear/unfold/report/unfolding_report.hpp"
 
 namespace unsmear {
@@ -108,6 +109,13 @@ std::vector<TableRow> comparison_table(std::span<const Validation> models) {
     const auto [auc, error] = model.classifier->roc->auc;
     return cell(model.classifier->outcome, formatted("{:.3f}", auc), formatted("± {:.3f}", error));
   });
+  if (std::ranges::any_of(models,
+                          [](const Validation& own) { return own.assignment.has_value(); })) {
+    add_row("Complete events assigned rightly", [](const Validation& model) {
+      if (!model.assignment) return empty_cell("no assignment");
+      return model.assignment->overall ? accuracy_cell(*model.assignment->overall) : empty_cell();
+    });
+  }
   for (const auto i : first.featured) {
     add_row("CRPS of " + first.observables[i].name,
             [&](const Validation& model) { return crps_cell(model.regions[0].observables[i]); });

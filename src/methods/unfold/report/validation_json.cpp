@@ -1,5 +1,6 @@
 #include "unsmear/stats/json_values.hpp"
 #include "unsmear/unfold/checks/validation.hpp"
+#include "unsmear/unfold/report/assignment_section.hpp"
 
 namespace unsmear {
 
@@ -104,6 +105,7 @@ Json validation_json(const Validation& validation) {
        {"invalid_weights", validation.invalid_weights},
        {"observables", validation.observables},
        {"classifier", validation.classifier ? classifier_json(*validation.classifier) : Json()},
+       {"assignment", validation.assignment ? assignment_json(*validation.assignment) : Json()},
        {"regions", Json::array()},
        {"pairs", Json::array()},
        {"responses", Json::array()},

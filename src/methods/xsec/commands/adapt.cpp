@@ -51,7 +51,7 @@ std::string adapt(const AdaptOptions& options, const Monitor& monitor) {
   auto model = given.as<Model>();
   const Analysis& trained = given.analysis();
   // One flow is refitted, so this refuses an ensemble and a sampler that is no flow.
-  in_context("adapt", [&] { std::ignore = model.parts().flow(); });
+  in_context("adapt", [&] { model.parts().require_one_density(); });
 
   if (std::ranges::any_of(options.simulation_overrides, is_cut)) {
     throw InputError("data and simulation need the same cuts; change [selection] with --set");

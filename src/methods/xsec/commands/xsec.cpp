@@ -15,6 +15,7 @@
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/exec/checkpoint.hpp"
 #include "unsmear/exec/shared_work.hpp"
+#include "unsmear/reconstruction/reconstruction.hpp"
 #include "unsmear/xsec/analysis.hpp"
 #include "unsmear/xsec/card/cross_section.hpp"
 #include "unsmear/xsec/commands.hpp"
@@ -219,7 +220,11 @@ std::string xsec(const XsecOptions& options, const Monitor& monitor) {
   // The values tell of every network and fit that the variations go on from.
   Fingerprint networks;
   if (const auto& model = analysis.flow()) {
-    for (const auto& flow : model->parts().flows()) networks.add(flow.parameters());
+    const Sampler& sampler = model->parts().sampler;
+    for (const auto& flow : flows_of(sampler)) networks.add(flow.parameters());
+    // A reconstruction's correction is trained last, and so depends on all its other networks.
+    if (const auto* own = reconstruction_of(sampler))
+      networks.add(own->correction.value().network.parameters());
   }
   networks.add(record.corrections).add(record.nominal.values);
   const Work work{.command = "xsec",

@@ -1,9 +1,11 @@
-#include "unsmear/measure/scaler.hpp"
+#include "unsmear/nn/scaler.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "unsmear/base/quantile.hpp"
+#include "unsmear/base/setting.hpp"
+#include "unsmear/base/tensor_file.hpp"
 
 namespace unsmear {
 
@@ -35,6 +37,17 @@ void Scaler::apply(std::span<float> rows) const {
       row[i] = scaled / (1 + std::abs(scaled) / 8);
     }
   }
+}
+
+void Scaler::store(const std::string& name, TensorFile& file) const {
+  file.put(name + ".centres", centres);
+  file.put(name + ".scales", scales);
+}
+
+Scaler Scaler::restore(const std::string& name, const TensorFile& file, std::size_t width) {
+  Scaler scaler{file.get<float>(name + ".centres"), file.get<float>(name + ".scales")};
+  require_sound(scaler.centres.size() == width && scaler.scales.size() == width, name);
+  return scaler;
 }
 
 }  // namespace unsmear

@@ -4,7 +4,7 @@
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/event/repeated_events.hpp"
 #include "unsmear/train/defaults.hpp"
-#include "unsmear/unfold/train_unfolding.hpp"
+#include "unsmear/xsec/refit.hpp"
 
 namespace unsmear {
 

@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace unsmear {
+
+struct TensorFile;
 
 /// Brings a network's inputs to a common size, and keeps outliers within ±8.
 struct Scaler {
@@ -16,6 +19,10 @@ struct Scaler {
 
   /// Scales any number of whole rows in place.
   void apply(std::span<float> rows) const;
+
+  void store(const std::string& name, TensorFile& file) const;
+  /// Throws InputError unless the stored one has this width.
+  static Scaler restore(const std::string& name, const TensorFile& file, std::size_t width);
 };
 
 }  // namespace unsmear
