@@ -94,6 +94,13 @@ struct DecayChains {
   /// first object.
   [[nodiscard]] Indices input_places() const;
 
+  /// Returns the momentum of the whole event, given those of its nodes.
+  [[nodiscard]] FourVector total(const std::array<FourVector, max_nodes>& p) const {
+    FourVector sum;
+    for (const auto root : roots) sum += p[root];
+    return sum;
+  }
+
   /// Returns the width of a sampled row with all `numbers`.
   [[nodiscard]] std::size_t built_width() const { return sampled.width() + recoil_numbers; }
 

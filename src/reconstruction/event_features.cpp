@@ -15,18 +15,12 @@ const RecoObject* object_of(const RecoObjects& reco, const MatchedEvent& event, 
   return event.objects[leaf] != no_object ? &reco.all[event.objects[leaf]] : nullptr;
 }
 
-FourVector total_of(const DecayChains& chains, const MatchedEvent& event) {
-  FourVector total;
-  for (const auto root : chains.roots) total += event.p[root];
-  return total;
-}
-
 /// Returns the directions of the leaves in the rest frames of their roots, reached through that of
 /// the event. Spin correlations are correlations of these.
 std::array<ThreeVector, max_nodes> spin_analysers(const DecayChains& chains,
                                                   const MatchedEvent& event) {
   std::array<ThreeVector, max_nodes> all;
-  const auto total = total_of(chains, event);
+  const auto total = chains.total(event.p);
   for (const auto root : chains.roots) {
     const auto frame = event.p[root].seen_from(total);
     for (const auto leaf : chains.nodes[root].leaves) {
@@ -62,7 +56,7 @@ void add_leaf(const DecayChains& chains, const RecoObjects& reco, const MatchedE
 void add_balance(const DecayChains& chains, const RecoObjects& reco, const MatchedEvent& event,
                  FeatureRow& row) {
   const SpareJets spare(chains, reco, event.objects);
-  const auto total = total_of(chains, event);
+  const auto total = chains.total(event.p);
   FourVector missing = reco.missing, unclustered = reco.total * -1;
   for (const auto leaf : chains.leaves) {
     if (event.objects[leaf] != no_object) continue;

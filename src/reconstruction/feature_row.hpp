@@ -64,8 +64,7 @@ inline double cosine_in(const FourVector& system, const FourVector& a, const Fou
 /// that of her own mother, or of the laboratory. A root's angle is to the beam.
 inline double helicity_cosine(const DecayChains& chains, const std::array<FourVector, max_nodes>& p,
                               std::size_t node) {
-  FourVector total;
-  for (const auto root : chains.roots) total += p[root];
+  const FourVector total = chains.total(p);
   const std::size_t mother = chains.nodes[node].mother;
   if (mother == no_node) return cosine_in(total, p[node], {1, 0, 0, total.pz < 0 ? -1.0 : 1.0});
   const std::size_t above = chains.nodes[mother].mother;

@@ -20,12 +20,6 @@ constexpr Vector3 lepton_errors{0.025, 0.005, 0.005}, jet_errors{0.25, 0.08, 0.0
 /// A leaf counts as tail × log(1 + χ² / tail), and one without a jet as `lost_chi2`.
 constexpr double tail = 6, lost_chi2 = 11;
 
-FourVector total_momentum(const DecayChains& chains, const MatchedEvent& event) {
-  FourVector total;
-  for (const auto root : chains.roots) total += event.p[root];
-  return total;
-}
-
 /// Turns the event in its rest frame by Rodrigues's formula, and then gives it the recoil's motion.
 void move_to(const DecayChains& chains, const FourVector& total, const Unknowns& recoil,
              MatchedEvent& event) {
@@ -63,7 +57,7 @@ Unknowns prior_widths(const Recoil& recoil) {
 }  // namespace
 
 RecoilNumbers Recoil::apply(const DecayChains& chains, MatchedEvent& event) const {
-  const auto total = total_momentum(chains, event);
+  const auto total = chains.total(event.p);
   move_to(chains, total, values, event);
   const double phi = std::atan2(values[1], values[0]), cos = std::cos(phi), sin = std::sin(phi);
   return {values[4] * cos - values[3] * sin, total.rapidity() - values[2],
@@ -71,7 +65,7 @@ RecoilNumbers Recoil::apply(const DecayChains& chains, MatchedEvent& event) cons
 }
 
 void undo_recoil(const DecayChains& chains, const double* numbers, MatchedEvent& event) {
-  const auto total = total_momentum(chains, event);
+  const auto total = chains.total(event.p);
   const double cos = std::cos(total.phi()), sin = std::sin(total.phi());
   move_to(chains, total,
           {0, 0, total.rapidity() + numbers[1], numbers[0] * sin - numbers[2] * cos,
@@ -83,8 +77,8 @@ RecoilFit::RecoilFit(const DecayChains& chains, const RecoObjects& reco, const M
     : chains_(chains),
       reco_(reco),
       truth_(truth),
-      mass_(total_momentum(chains, truth).mass()),
-      rapidity_(total_momentum(chains, truth).rapidity()) {
+      mass_(chains.total(truth.p).mass()),
+      rapidity_(chains.total(truth.p).rapidity()) {
   const Point none = evaluate({{0, 0, rapidity_}});
   best_ = descend(none);
   // Any jet may be the radiation, unless a good fit is found without that guess.

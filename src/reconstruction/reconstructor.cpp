@@ -130,8 +130,7 @@ void Reconstructor::label(std::vector<MatchedEvent>& truths, const Indices& even
 }
 
 bool Reconstructor::has_energy_for(const RecoObjects& reco, const MatchedEvent& truth) const {
-  double energy = 0;
-  for (const auto root : model_.chains.roots) energy += truth.p[root].e;
+  const double energy = model_.chains.total(truth.p).e;
   return energy <= std::max(coordinates_.mapping.max_energy, 3 * reco.total.e);
 }
 
