@@ -121,7 +121,10 @@ TEST_P(TwoModels, AgreeOnTheirOverlap) {
 
   // Each event's Z has its own error of a few percent, so several events are summed.
   constexpr std::size_t count = 24;
-  const std::size_t samples = GetParam() == 1 ? 170 : 450;
+  // With a recoil the two overlaps are known to differ by a fifth, so that case finds only a gross
+  // error. It fails at the precision of the others.
+  const bool has_recoil = GetParam() == 1;
+  const std::size_t samples = has_recoil ? 170 : 1100;
   const auto reco = events.reco.rows(0, count);
   std::array<double, 2> overlap{};
   double variance = 0;
@@ -135,7 +138,7 @@ TEST_P(TwoModels, AgreeOnTheirOverlap) {
       variance += term * term;
     }
   }
-  EXPECT_LT(std::sqrt(variance), 0.06 * overlap[0]);
+  EXPECT_LT(std::sqrt(variance), (has_recoil ? 0.06 : 0.04) * overlap[0]);
   EXPECT_NEAR(overlap[0], overlap[1], 3.5 * std::sqrt(variance));
 }
 
