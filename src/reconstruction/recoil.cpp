@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-
-#include "unsmear/base/log_terms.hpp"
-#include "unsmear/kernels/layers.hpp"
+#include <utility>
 
 namespace unsmear {
 namespace {
@@ -38,13 +36,28 @@ void move_to(const DecayChains& chains, const FourVector& total, const Unknowns&
   }
 }
 
-/// Solves Lᵀ x = b.
-Unknowns solve_transposed(const std::array<Unknowns, unknowns>& factor, Unknowns b) {
-  for (std::size_t i = unknowns; i-- > 0;) {
-    for (std::size_t k = i + 1; k < unknowns; ++k) b[i] -= factor[k][i] * b[k];
-    b[i] /= factor[i][i];
+/// Solves Lᵀ x = b for the first `count` unknowns. The later entries of b are taken as known x.
+Unknowns solve_transposed(const RecoilFit::Point& point, Unknowns b, std::size_t count) {
+  for (std::size_t i = count; i-- > 0;) {
+    for (std::size_t k = i + 1; k < unknowns; ++k) b[i] -= point.factor[k][i] * b[k];
+    b[i] /= point.factor[i][i];
   }
   return b;
+}
+
+/// Takes a step of Gauss and Newton in the first `count` values of the point's recoil, and returns
+/// the χ² that it should gain.
+double improve(const RecoilFit::Point& point, std::size_t count, Recoil& next) {
+  Unknowns pulls{};
+  for (std::size_t i = 0; i < count; ++i) {
+    pulls[i] = point.gradient[i];
+    for (std::size_t k = 0; k < i; ++k) pulls[i] -= point.factor[i][k] * pulls[k];
+    pulls[i] /= point.factor[i][i];
+  }
+  const Unknowns move = solve_transposed(point, pulls, count);
+  next = point.recoil;
+  for (std::size_t i = 0; i < count; ++i) next.values[i] -= std::clamp(move[i], -0.3, 0.3);
+  return std::inner_product(pulls.begin(), pulls.end(), pulls.begin(), 0.0);
 }
 
 /// Returns the widths of a recoil's prior. A soft one hardly turns the event, or changes its
@@ -64,13 +77,16 @@ RecoilNumbers Recoil::apply(const DecayChains& chains, MatchedEvent& event) cons
           values[3] * cos + values[4] * sin, values[5]};
 }
 
+Recoil Recoil::of(const FourVector& total, const double* numbers) {
+  const double mass = total.mass(), cos = std::cos(total.phi()), sin = std::sin(total.phi());
+  return {{total.px / mass, total.py / mass, total.rapidity(), numbers[2] * cos - numbers[0] * sin,
+           numbers[0] * cos + numbers[2] * sin, numbers[3]}};
+}
+
 void undo_recoil(const DecayChains& chains, const double* numbers, MatchedEvent& event) {
   const auto total = chains.total(event.p);
-  const double cos = std::cos(total.phi()), sin = std::sin(total.phi());
-  move_to(chains, total,
-          {0, 0, total.rapidity() + numbers[1], numbers[0] * sin - numbers[2] * cos,
-           -numbers[0] * cos - numbers[2] * sin, -numbers[3]},
-          event);
+  const auto done = Recoil::of(total, numbers).values;
+  move_to(chains, total, {0, 0, done[2] + numbers[1], -done[3], -done[4], -done[5]}, event);
 }
 
 RecoilFit::RecoilFit(const DecayChains& chains, const RecoObjects& reco, const MatchedEvent& truth)
@@ -79,17 +95,10 @@ RecoilFit::RecoilFit(const DecayChains& chains, const RecoObjects& reco, const M
       truth_(truth),
       mass_(chains.total(truth.p).mass()),
       rapidity_(chains.total(truth.p).rapidity()) {
-  const Point none = evaluate({{0, 0, rapidity_}});
-  best_ = descend(none);
-  // Any jet may be the radiation, unless a good fit is found without that guess.
-  for (const auto& jet : reco.all) {
-    if (best_.chi2 < lost_chi2 || chains.given.slots()[jet.slot].kind != Slot::Kind::collection)
-      continue;
-    const Point own = descend(evaluate({{-jet.p.px / mass_, -jet.p.py / mass_, rapidity_}}));
-    if (own.chi2 < best_.chi2) best_ = own;
-  }
-  gain_ = none.chi2 - best_.chi2;
+  best_ = std::ranges::min(minima(lost_chi2), {}, &Point::chi2);
 }
+
+double RecoilFit::gain() const { return evaluate({{0, 0, rapidity_}}).chi2 - best_.chi2; }
 
 // With η counted from the event's rapidity, a small boost β moves a light particle by δ log pT = β∥
 // cosh η, δφ = β⊥ cosh η and δη = β_z − β∥ sinh η. A small turn ω moves it by δ log pT = ω⊥ sinh η,
@@ -155,42 +164,47 @@ RecoilFit::Point RecoilFit::descend(Point point) const {
   constexpr int max_steps = 15;
   Point best = point;
   for (int step = 0; step < max_steps; ++step) {
-    Unknowns pulls = point.gradient;
-    for (std::size_t i = 0; i < unknowns; ++i) {
-      for (std::size_t k = 0; k < i; ++k) pulls[i] -= point.factor[i][k] * pulls[k];
-      pulls[i] /= point.factor[i][i];
-    }
-    if (!(std::inner_product(pulls.begin(), pulls.end(), pulls.begin(), 0.0) > 0.05)) break;
-    const Unknowns move = solve_transposed(point.factor, pulls);
-    Recoil next = point.recoil;
-    for (std::size_t i = 0; i < unknowns; ++i) next.values[i] -= std::clamp(move[i], -0.3, 0.3);
+    Recoil next;
+    if (!(improve(point, unknowns, next) > 0.05)) break;
     point = evaluate(next);
     if (point.chi2 < best.chi2) best = point;
   }
   return best;
 }
 
-Recoil RecoilFit::draw(Random& random, bool wide, double& log_density) const {
-  constexpr std::array all_widths{1.0, 1.6, 2.5, 4.0};
-  const auto widths = std::span(all_widths).first(wide ? all_widths.size() : 1);
-  const double width = widths[random.below(widths.size())];
-  Unknowns pulls{};
-  for (double& pull : pulls) pull = width * random.normal();
-  const Unknowns move = solve_transposed(best_.factor, pulls);
-  Recoil drawn = best_.recoil;
-  log_density -= 2 * std::log(mass_) + std::log(widths.size());
-  for (std::size_t i = 0; i < unknowns; ++i) {
-    drawn.values[i] += move[i];
-    log_density += std::log(best_.factor[i][i]);
+std::vector<RecoilFit::Point> RecoilFit::minima(double enough) const {
+  std::vector all{descend(evaluate({{0, 0, rapidity_}}))};
+  for (const auto& jet : reco_.all) {
+    if (all.back().chi2 < enough) break;
+    if (chains_.given.slots()[jet.slot].kind == Slot::Kind::collection)
+      all.push_back(descend(evaluate({{-jet.p.px / mass_, -jet.p.py / mass_, rapidity_}})));
   }
-  std::vector<double> terms;
-  for (const double own : widths) {
-    double& term = terms.emplace_back();
-    for (const double pull : pulls)
-      term += log_normal(static_cast<float>(pull / own)) - std::log(own);
+  return all;
+}
+
+// The leading block of L is the factor of the curvature in the values that are still open, and the
+// last of those has the width 1 / L_ii.
+Recoil RecoilFit::walk(Point start, const Choose& choose) const {
+  constexpr int max_steps = 3;
+  Recoil recoil = start.recoil;
+  for (std::size_t open = unknowns; open-- > 0;) {
+    Unknowns shift{};
+    const double value = choose(open, recoil.values[open], 1 / start.factor[open][open]);
+    shift[open] = value - std::exchange(recoil.values[open], value);
+    shift = solve_transposed(start, shift, open);
+    for (std::size_t i = 0; i < open; ++i) recoil.values[i] += shift[i];
+    for (int step = 0; step < max_steps && open > 0; ++step) {
+      start = evaluate(recoil);
+      if (!(improve(start, open, recoil) > 0.3)) break;
+    }
   }
-  log_density += log_sum(terms);
-  return drawn;
+  return recoil;
+}
+
+Recoil RecoilFit::draw(Random& random) const {
+  return walk(best_, [&](std::size_t, double centre, double width) {
+    return centre + width * random.normal();
+  });
 }
 
 }  // namespace unsmear

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "unsmear/reconstruction/matching.hpp"
 
 // A truth from before the initial-state radiation has no total pT, and its partons do not point
@@ -16,6 +18,9 @@ using RecoilNumbers = std::array<double, DecayChains::recoil_numbers>;
 struct Recoil {
   static constexpr std::size_t size = 6;
 
+  /// Returns the recoil that has led to this total momentum, and for which `apply` gave `numbers`.
+  static Recoil of(const FourVector& total, const double* numbers);
+
   /// Turns an event that has no total pT in its rest frame, and boosts it.
   RecoilNumbers apply(const DecayChains& chains, MatchedEvent& event) const;
 
@@ -29,18 +34,6 @@ void undo_recoil(const DecayChains& chains, const double* numbers, MatchedEvent&
 /// The recoil under which a truth's leaves best match the reco objects, and its uncertainty.
 class RecoilFit {
  public:
-  RecoilFit(const DecayChains& chains, const RecoObjects& reco, const MatchedEvent& truth);
-
-  [[nodiscard]] const Recoil& best() const { return best_.recoil; }
-  /// Returns by how much it lowers the χ² of no recoil.
-  [[nodiscard]] double gain() const { return gain_; }
-
-  /// Draws a recoil from the fit's normal distribution, and adds its log density in d²pT dy d³ω.
-  /// With that much noise, the leaves' errors stay as independent as the detector makes them.
-  /// With `wide` the draw is from a mixture with broader normals, as importance sampling needs.
-  [[nodiscard]] Recoil draw(Random& random, bool wide, double& log_density) const;
-
- private:
   using Vector = std::array<double, Recoil::size>;
   struct Point {
     Recoil recoil;
@@ -48,14 +41,38 @@ class RecoilFit {
     Vector gradient{};
     std::array<Vector, Recoil::size> factor{};  ///< The Cholesky factor L of the curvature.
   };
+  /// Is given the index of one of a recoil's values, and the centre and the width that the fit
+  /// gives it. Returns the value to go on with.
+  using Choose = std::function<double(std::size_t, double, double)>;
 
+  RecoilFit(const DecayChains& chains, const RecoObjects& reco, const MatchedEvent& truth);
+
+  [[nodiscard]] const Recoil& best() const { return best_.recoil; }
+  /// Returns by how much it lowers the χ² of no recoil.
+  [[nodiscard]] double gain() const;
+  [[nodiscard]] double mass() const { return mass_; }
+
+  /// Returns the minima that are reached from no recoil, and from that against each jet, since any
+  /// may be the radiation. It stops at one whose χ² is below `enough`.
+  [[nodiscard]] std::vector<Point> minima(double enough = 0) const;
   [[nodiscard]] Point evaluate(const Recoil& recoil) const;
+
+  /// Chooses a recoil's values one after the other, and fits those that are left after each.
+  /// Leptons confine a recoil to a narrow and bent valley, which this follows where one normal
+  /// distribution would leave it.
+  Recoil walk(Point start, const Choose& choose) const;
+
+  /// Draws a recoil within the fit's uncertainty. With that much noise, the leaves' errors stay as
+  /// independent as the detector makes them.
+  [[nodiscard]] Recoil draw(Random& random) const;
+
+ private:
   [[nodiscard]] Point descend(Point point) const;
 
   const DecayChains& chains_;
   const RecoObjects& reco_;
   MatchedEvent truth_;
-  double mass_, rapidity_, gain_ = 0;
+  double mass_, rapidity_;
   Point best_;
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "unsmear/base/log_terms.hpp"
+#include "unsmear/reconstruction/recoil_integral.hpp"
 
 namespace unsmear {
 namespace {
@@ -18,8 +19,6 @@ constexpr std::size_t proposals_in_tile = 512;
 constexpr std::size_t max_tries = 400;
 /// They give Z to about 4%.
 constexpr std::size_t normalising_draws = 1024;
-/// A density is the mean over so many draws of the recoil, where there is one.
-constexpr std::size_t recoil_draws = 256;
 
 std::vector<RecoObjects> objects_of(const DecayChains& chains,
                                     std::span<const double* const> rows) {
@@ -259,27 +258,39 @@ std::vector<double> Reconstructor::log_densities(const Indices& events,
                                                  std::span<const double* const> truths) {
   std::vector<double> log_norms(events_.size()), logs(truths.size());
   for (std::size_t e = 0; e < events_.size(); ++e) log_norms[e] = std::log(mean_acceptance(e));
-  const std::size_t draws =
-      model_.chains.balance == DecayChains::Balance::recoiled ? recoil_draws : 1;
-  const std::size_t tile = proposals_in_tile / draws;
-  for (std::size_t first = 0; first < truths.size(); first += tile) {
-    const std::size_t count = std::min(tile, truths.size() - first);
-    TruthRows rows(model_.plans);
-    Indices owners;
-    for (std::size_t i = first; i < first + count; ++i) {
-      const RecoObjects& reco = events_[events[i]];
-      const auto key = std::bit_cast<std::uint32_t>(static_cast<float>(*truths[i]));
-      rows.add(model_.chains, model_.plans, reco, truths[i], stream_of(reco).keyed(key), draws);
-      owners.resize(owners.size() + draws, events[i]);
-    }
-    const auto terms = unnormalised(owners, rows);
-    for (std::size_t i = first; i < first + count; ++i) {
-      const double sum = log_sum(std::span(terms).subspan((i - first) * draws, draws));
-      const double own = sum - std::log(draws) - log_norms[events[i]];
-      logs[i] = std::isfinite(own) && coordinates_.mapping.admits(truths[i]) ? own : -INFINITY;
+  const auto& chains = model_.chains;
+  if (chains.balance == DecayChains::Balance::recoiled) {
+    for (std::size_t i = 0; i < truths.size(); ++i) logs[i] = over_recoils(events[i], truths[i]);
+  } else {
+    for (std::size_t first = 0; first < truths.size(); first += proposals_in_tile) {
+      TruthRows rows(model_.plans);
+      Indices owners;
+      for (std::size_t i = first; i < std::min(first + proposals_in_tile, truths.size()); ++i) {
+        rows.add(chains, model_.plans, events_[events[i]], truths[i], Random(0));
+        owners.push_back(events[i]);
+      }
+      std::ranges::copy(unnormalised(owners, rows), &logs[first]);
     }
   }
+  for (std::size_t i = 0; i < truths.size(); ++i) {
+    const double own = logs[i] - log_norms[events[i]];
+    logs[i] = std::isfinite(own) && coordinates_.mapping.admits(truths[i]) ? own : -INFINITY;
+  }
   return logs;
+}
+
+double Reconstructor::over_recoils(std::size_t event, const double* truth) {
+  const auto& chains = model_.chains;
+  const RecoObjects& reco = events_[event];
+  const auto integrand = [&](std::span<const Recoil> recoils) {
+    TruthRows rows(model_.plans);
+    for (const auto& recoil : recoils)
+      rows.add(chains, model_.plans, reco, truth, match_moved(chains, reco, truth, recoil));
+    return unnormalised(Indices(recoils.size(), event), rows);
+  };
+  const auto key = std::bit_cast<std::uint32_t>(static_cast<float>(*truth));
+  return log_recoil_integral({chains, reco, MatchedEvent::of(chains, truth)}, integrand,
+                             stream_of(reco).keyed(key));
 }
 
 std::vector<double> Reconstructor::unnormalised(const Indices& events, TruthRows& rows) {

@@ -52,6 +52,8 @@ class Reconstructor {
   double mean_acceptance(std::size_t event);
   /// Returns log(p Z) for each of the rows, which it uses up.
   std::vector<double> unnormalised(const Indices& events, TruthRows& rows);
+  /// Returns that for a truth from before the radiation.
+  double over_recoils(std::size_t event, const double* truth);
 
   const Reconstruction& model_;
   const Coordinates& coordinates_;

@@ -14,45 +14,37 @@ void extend_shifted(Indices& all, std::span<const std::size_t> more, std::size_t
   for (const auto index : more) all.push_back(index + shift);
 }
 
-MatchedTruth moved_truth(const DecayChains& chains, const RecoObjects& reco, const double* truth,
-                         const RecoilFit& fit, Random* random, bool wide) {
+}  // namespace
+
+MatchedTruth match_moved(const DecayChains& chains, const RecoObjects& reco, const double* truth,
+                         const Recoil& recoil) {
   MatchedTruth own{MatchedEvent::of(chains, truth)};
-  const Recoil recoil = random != nullptr ? fit.draw(*random, wide, own.log_density) : fit.best();
   own.recoil = recoil.apply(chains, own.event);
   own.event.match(chains, reco);
   return own;
 }
 
-}  // namespace
-
 MatchedTruth match_truth(const DecayChains& chains, const RecoObjects& reco, const double* truth,
                          Random* random) {
   MatchedTruth own{MatchedEvent::of(chains, truth)};
-  if (chains.balance == DecayChains::Balance::recoiled)
-    return moved_truth(chains, reco, truth, {chains, reco, own.event}, random, false);
+  if (chains.balance == DecayChains::Balance::recoiled) {
+    const RecoilFit fit(chains, reco, own.event);
+    return match_moved(chains, reco, truth, random != nullptr ? fit.draw(*random) : fit.best());
+  }
   own.event.match(chains, reco);
   return own;
 }
 
-void TruthRows::add(const DecayChains& chains, const BuildPlans& plans, const RecoObjects& reco,
-                    const double* truth, Random random, std::size_t draws) {
-  if (draws == 1)
-    return rebuild(chains, plans, reco, truth, match_truth(chains, reco, truth, &random));
-  const RecoilFit fit(chains, reco, MatchedEvent::of(chains, truth));
-  for (std::size_t k = 0; k < draws; ++k)
-    rebuild(chains, plans, reco, truth, moved_truth(chains, reco, truth, fit, &random, true));
-}
-
 // The features are made of the rebuilt event, as they are for a sample. The truth itself may differ
 // from that in what no sample has, such as a quark's flavour mass.
-void TruthRows::rebuild(const DecayChains& chains, const BuildPlans& plans, const RecoObjects& reco,
-                        const double* truth, MatchedTruth matched) {
+void TruthRows::add(const DecayChains& chains, const BuildPlans& plans, const RecoObjects& reco,
+                    const double* truth, MatchedTruth matched) {
   const std::size_t event = assignments.size();
-  auto& [canonical, recoil, log_density] = matched;
+  auto& [canonical, recoil] = matched;
   std::vector<double> row(truth, truth + chains.sampled.width()), numbers(chains.built_width()),
       coordinates;
   row.insert(row.end(), recoil.begin(), recoil.end());
-  double& log_volume = log_volumes.emplace_back(log_density);
+  double& log_volume = log_volumes.emplace_back();
   assignments.push_back(canonical.objects);
 
   PartialEvent partial(chains, reco, canonical.objects, numbers.data());

@@ -10,10 +10,11 @@ namespace unsmear {
 struct MatchedTruth {
   MatchedEvent event;
   RecoilNumbers recoil{};
-  double log_density = 0;  ///< That of the recoil's draw.
 };
 
-/// `random` draws the recoil. Without it the best one is taken.
+MatchedTruth match_moved(const DecayChains& chains, const RecoObjects& reco, const double* truth,
+                         const Recoil& recoil);
+/// `random` draws the recoil, if there is one. Without it the best one is taken.
 MatchedTruth match_truth(const DecayChains& chains, const RecoObjects& reco, const double* truth,
                          Random* random = nullptr);
 
@@ -37,23 +38,23 @@ struct TruthRows {
 
   explicit TruthRows(const BuildPlans& plans) : steps(plans.kinds().size()) {}
 
-  /// Matches a sampled row, and builds it again step by step. `random` draws its recoil, if any.
-  /// With more than one of those `draws`, each is a wide one and counts as an event.
+  /// Builds a sampled row again step by step, as it was `matched`.
   void add(const DecayChains& chains, const BuildPlans& plans, const RecoObjects& reco,
-           const double* truth, Random random, std::size_t draws = 1);
+           const double* truth, MatchedTruth matched);
+  /// Matches it first. `random` draws its recoil, if there is one.
+  void add(const DecayChains& chains, const BuildPlans& plans, const RecoObjects& reco,
+           const double* truth, Random random) {
+    add(chains, plans, reco, truth, match_truth(chains, reco, truth, &random));
+  }
   /// Adds the events of another.
   void append(const TruthRows& other);
 
   std::vector<Assignment> assignments;
-  /// Each event's log |d volume / d coordinates|, plus the log density of its recoil's draw.
+  /// Each event's log |d volume / d coordinates|.
   std::vector<double> log_volumes;
   std::vector<Steps> steps;
   Labels labels;
   std::vector<float> event_features;
-
- private:
-  void rebuild(const DecayChains& chains, const BuildPlans& plans, const RecoObjects& reco,
-               const double* truth, MatchedTruth matched);
 };
 
 }  // namespace unsmear

@@ -2,6 +2,8 @@
 
 #include "support/scratch.hpp"
 #include "support/toy_chains.hpp"
+#include "unsmear/base/log_terms.hpp"
+#include "unsmear/reconstruction/recoil_integral.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -151,6 +153,42 @@ TEST(Recoil, IsUndoneByItsNumbersAndFoundFromTheJets) {
     found += delta_r(matched.p[toy.node("f1")], reco.all[0].p) < 0.03 ? 1 : 0;
   }
   EXPECT_GT(found, 90);
+}
+
+// The function is two normal distributions with the widths of the fit, one of which lies many
+// widths away from its minimum.
+TEST(Recoil, AnIntegralFindsAPeakThatTheFitLacks) {
+  const ToyChains toy(toy_tops(1, Radiation::after_truth));
+  double mean = 0;
+  for (std::size_t e = 0; e < 10; ++e) {
+    const auto reco = toy.reco(e);
+    const RecoilFit fit(toy.chains, reco, MatchedEvent::of(toy.chains, toy.events.truth[e]));
+    const auto other =
+        fit.walk(fit.evaluate(fit.best()), [](std::size_t i, double centre, double width) {
+          return centre + (i == 5 ? 6 * width : 0);
+        });
+    const std::array peaks{fit.evaluate(fit.best()), fit.evaluate(other)};
+    const auto integrand = [&](std::span<const Recoil> recoils) {
+      std::vector<double> logs;
+      for (const auto& recoil : recoils) {
+        std::array<double, 2> terms{};
+        for (std::size_t p = 0; p < 2; ++p) {
+          const auto& factor = peaks.at(p).factor;
+          for (std::size_t i = 0; i < Recoil::size; ++i) {
+            double pull = 0;
+            for (std::size_t k = i; k < Recoil::size; ++k)
+              pull += factor.at(k).at(i) * (recoil.values.at(k) - peaks.at(p).recoil.values.at(k));
+            terms.at(p) +=
+                std::log(factor.at(i).at(i) / std::sqrt(2 * std::numbers::pi)) - pull * pull / 2;
+          }
+        }
+        logs.push_back(log_sum(terms) - 2 * std::log(fit.mass()));
+      }
+      return logs;
+    };
+    mean += std::exp(log_recoil_integral(fit, integrand, Random(e))) / 10;
+  }
+  EXPECT_NEAR(mean, 2, 0.3);
 }
 
 }  // namespace

@@ -101,7 +101,9 @@ TEST(Reconstruction, AssignsMostJetsRightlyAndKnowsHowOften) {
 class TwoModels : public testing::TestWithParam<int> {};
 
 // The mean of q / (p + q) under p equals that of p / (p + q) under q only if each density is
-// normalised and describes its samples. Here q is a plain flow with an exact density.
+// normalised and describes its samples. Here q is a plain flow with an exact density. It learns
+// from the samples of p, since the closer the two are, the fewer densities it takes to tell an
+// error.
 TEST_P(TwoModels, AgreeOnTheirOverlap) {
   auto toy = ToyDecays{{{"l", ToyDecays::Seen::lepton},
                         {"q", ToyDecays::Seen::light_jet},
@@ -113,19 +115,22 @@ TEST_P(TwoModels, AgreeOnTheirOverlap) {
   auto card = toy.card();
   card.training.steps = 100;
   const Model reconstructed = reconstruct(card, events);
-  card.collections.order = ObjectOrder::given;
-  const auto coordinates = Coordinates::fit(card, events);
-  const std::array models{
-      reconstructed,
-      Model(train_unfolding(card, coordinates, TrainingSet(coordinates, events, 1), {}))};
 
   // Each event's Z has its own error of a few percent, so several events are summed.
-  constexpr std::size_t count = 24;
-  // With a recoil the two overlaps are known to differ by a fifth, so that case finds only a gross
-  // error. It fails at the precision of the others.
-  const bool has_recoil = GetParam() == 1;
-  const std::size_t samples = has_recoil ? 170 : 1100;
+  constexpr std::size_t count = 8, taught = 1500;
+  const std::size_t samples = GetParam() == 1 ? 50 : 150;
   const auto reco = events.reco.rows(0, count);
+  const auto lessons = samples_of(reconstructed, reco, {taught, 2});
+  Dataset imitated = events.blank();
+  for (std::size_t i = 0; i < count * taught; ++i)
+    imitated.add(&lessons[i * events.truth.width()], events.reco[i / taught], 1);
+  card.collections.order = ObjectOrder::given;
+  card.training.steps = 1000;
+  const auto coordinates = Coordinates::fit(card, imitated);
+  const std::array models{
+      reconstructed,
+      Model(train_unfolding(card, coordinates, TrainingSet(coordinates, imitated, 1), {}))};
+
   std::array<double, 2> overlap{};
   double variance = 0;
   for (const int i : {0, 1}) {
@@ -133,12 +138,13 @@ TEST_P(TwoModels, AgreeOnTheirOverlap) {
     const auto own = models.at(i).log_density_rows(rows, reco),
                theirs = models.at(1 - i).log_density_rows(rows, reco);
     for (std::size_t k = 0; k < own.size(); ++k) {
-      const double term = 1 / (1 + std::exp(own[k] - theirs[k])) / (count * samples);
+      const double term = 1 / (1 + std::exp(own[k] - theirs[k])) / static_cast<double>(own.size());
       overlap.at(i) += term;
       variance += term * term;
     }
+    variance -= overlap.at(i) * overlap.at(i) / static_cast<double>(own.size());
   }
-  EXPECT_LT(std::sqrt(variance), (has_recoil ? 0.06 : 0.04) * overlap[0]);
+  EXPECT_LT(std::sqrt(variance), 0.04 * overlap[0]);
   EXPECT_NEAR(overlap[0], overlap[1], 3.5 * std::sqrt(variance));
 }
 

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "support/stored_models.hpp"
+#include "support/toy_decays.hpp"
 #include "support/toy_radiation.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
@@ -10,8 +11,8 @@
 namespace unsmear {
 namespace {
 
-Model briefly_trained(const Dataset& simulation, std::optional<ObjectOrder> order) {
-  auto card = test::toy_zw_card();
+Model briefly_trained(const Dataset& simulation, std::optional<ObjectOrder> order,
+                      Analysis card = test::toy_zw_card()) {
   card.collections = {order, order ? ObjectEncoding::set : ObjectEncoding::padded};
   card.network = {.blocks = 2, .hidden = std::vector<std::size_t>{16}, .bayesian = true};
   card.training.steps = order ? 60 : 20;
@@ -21,8 +22,8 @@ Model briefly_trained(const Dataset& simulation, std::optional<ObjectOrder> orde
 }
 
 /// Returns the adapted model, as its file holds it.
-Model adapted_and_resumed(const Model& given, const Dataset& simulation) {
-  const auto other = test::toy_radiation(500, 2);
+Model adapted_and_resumed(const Model& given, const Dataset& simulation,
+                          const Dataset& other = test::toy_radiation(500, 2)) {
   Model model = given;
   std::vector<TensorFile> states;
   const Dataset data{.reco = other.reco, .weights = other.weights};
@@ -59,9 +60,15 @@ TEST(Adapt, RefitsSetEncodersAndBayesianWeights) {
 
 TEST(Adapt, RefitsAReconstruction) {
   use_threads(1);
-  const auto simulation = test::toy_radiation(1500, 1);
-  const Model given = briefly_trained(simulation, std::nullopt);
-  EXPECT_EQ(adapted_and_resumed(given, simulation).assigned_collections().size(), 1);
+  // This truth has recoiled already, so its densities need no integral, whose noise would hide the
+  // gain.
+  using enum test::ToyDecays::Seen;
+  const test::ToyDecays toy{
+      {{"l", lepton}, {"q", light_jet}, {"r", light_jet}}, {{"W", 80, {"q", "r"}}}, {"l", "W"}};
+  const auto simulation = toy.events(1500, 1);
+  const Model given = briefly_trained(simulation, std::nullopt, toy.card());
+  EXPECT_EQ(
+      adapted_and_resumed(given, simulation, toy.events(500, 2)).assigned_collections().size(), 1);
 }
 
 TEST(Adapt, RefitsTheAssignmentNetworkOfAStoredModel) {

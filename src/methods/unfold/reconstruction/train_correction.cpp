@@ -72,7 +72,8 @@ void train_correction(PartFits& fits, const Coordinates& coordinates, Reconstruc
   const std::size_t hidden = PartFits::width_for(rows, 96);
   const auto layout = lay_out_mlp(width, Indices{hidden, hidden, 1}, Activation::silu);
   // Fewer draws leave α less room above its mean, so this trades the time against the likelihood.
-  constexpr double price = 0.02;
+  // With a recoil the draws fall far short where the hardest jet is radiation, and α needs more.
+  const double price = model.chains.balance == DecayChains::Balance::recoiled ? 0.005 : 0.02;
   auto [parameters, spread, record] =
       fits.fit("the correction", rows, {15, 0.02, 0.35}, {}, [&](FitOptions options) {
         return fit_on_kernels([&] { return correction_loss(layout, features, price); },
