@@ -6,6 +6,7 @@
 #include "unsmear/event/distinct_values.hpp"
 #include "unsmear/event/rounding.hpp"
 #include "unsmear/mapping/coordinates.hpp"
+#include "unsmear/mapping/straight_map.hpp"
 
 namespace unsmear {
 namespace {
@@ -247,6 +248,12 @@ void derive_conditions(const Analysis& analysis, const Dataset& sample, Coordina
   c.conditions.insert(c.conditions.begin(), telling.size(), {});
   for (std::size_t i = 0; i < telling.size(); ++i) {
     c.conditions[i] = fit_condition({&telling[i], 1}, sample, c.sentinels);
+  }
+  // A smaller sample does not teach a posterior finely enough for that to matter.
+  constexpr std::size_t min_for_straight = 50'000;
+  if (sample.size() >= min_for_straight &&
+      std::ranges::none_of(c.given.slots(), &Slot::has_particles)) {
+    for (auto& own : c.conditions) own.map = straightened(own.map);
   }
   for (const auto& set : c.sets) {
     add_set(set, std::span(features).subspan(first, set.size()), sample, c);

@@ -25,6 +25,8 @@ struct GrowthStage {
 // function from fewer events than width does, so the second stage trades the one for the other.
 constexpr std::array growth_stages{GrowthStage{4, 4.0 / 3, 1, 4, 1, 1.5},
                                    GrowthStage{6, 2.0 / 3, 2.0 / 3, 6, 3, 0.4}};
+/// Ten times the events fill a network that is both deep and wide.
+constexpr GrowthStage synthetic_stage{5, 4.0 / 3, 1, 6, 1.2, 0.3};
 
 /// A card's own steps are its budget. The stages were found for SOAP and a falling rate, and they
 /// grow a conditioning network, which a generator lacks. Baselines keep their papers' settings.
@@ -105,28 +107,41 @@ GrownFlow train_plan(const FlowPlan& plan, NamedFits& fits, const std::string& n
 
 GrownFlow train_while_gaining(const Analysis& card, const FlowPlan& first, NamedFits& fits,
                               const std::string& name, const FlowTrainer& train,
-                              const GrowthLimits& limits) {
+                              const GrowthLimits& limits, const SyntheticTrainer& synthesise) {
   GrownFlow best = train_plan(first, fits, name, train);
   if (!may_grow(card) || fits.options().events.value() < limits.min_events) return best;
 
   const Monitor& monitor = fits.options().monitor;
   const double min_gain = limits.min_gain * static_cast<double>(first.layout.features);
   const std::size_t stages = may_deepen(card) ? growth_stages.size() : 1;
-  double gain = late_gain(best);
-  for (std::size_t i = 0; i < stages && gain >= min_gain; ++i) {
-    const FlowPlan plan = grown_plan(card, first, growth_stages.at(i));
-    if (training_work(plan) > limits.max_work) break;
-    monitor.note(formatted(
-        "the validation loss {} by {:.2f}, so a flow of {} weights is trained for {} steps; set "
-        "training.steps to train only once",
-        i == 0 ? "still fell" : "fell again", gain, plan.layout.parameters(),
-        plan.training.steps.value()));
-    auto next = train_plan(plan, fits, formatted("{}, round {}", name, i + 2), train);
+  const auto keep_better = [&](GrownFlow next) {
     const double before = lowest_validation(best.fit), after = lowest_validation(next.fit);
     monitor.note(formatted("its validation loss is {:.3f} against {:.3f}, so {} is kept", after,
                            before, after < before ? "it" : "the earlier flow"));
     if (after < before) best = std::move(next);
-    gain = before - after;
+    return before - after;
+  };
+  double gain = late_gain(best);
+  std::size_t done = 0;
+  for (; done < stages && gain >= min_gain; ++done) {
+    const FlowPlan plan = grown_plan(card, first, growth_stages.at(done));
+    if (training_work(plan) > limits.max_work) break;
+    monitor.note(formatted(
+        "the validation loss {} by {:.2f}, so a flow of {} weights is trained for {} steps; set "
+        "training.steps to train only once",
+        done == 0 ? "still fell" : "fell again", gain, plan.layout.parameters(),
+        plan.training.steps.value()));
+    gain = keep_better(train_plan(plan, fits, formatted("{}, round {}", name, done + 2), train));
+  }
+
+  const FlowPlan plan = grown_plan(card, first, synthetic_stage);
+  const double gap = best.fit.losses.back().validation - best.fit.losses.back().training;
+  if (synthesise && done > 0 && gap >= min_gain && training_work(plan) <= limits.max_work) {
+    monitor.note(
+        formatted("the flow does better on its training events by {:.2f}, so the detector is "
+                  "learned, and gives a last flow more events",
+                  gap));
+    keep_better(synthesise(plan));
   }
   return best;
 }

@@ -31,17 +31,24 @@ struct GrowthLimits {
 struct GrownFlow {
   FlowPlan plan;
   Fit fit;
+  bool is_synthetic = false;  ///< It has learned from `SyntheticEvents`.
 };
 
 using FlowTrainer = std::function<Fit(const FlowLayout&, const FitOptions&)>;
 
+/// Trains a plan with `SyntheticEvents`.
+using SyntheticTrainer = std::function<GrownFlow(const FlowPlan&)>;
+
 /// Trains the `first` plan, and then up to two deeper and longer ones while the validation loss
 /// gains. Returns the one with the lowest loss. They differ only in what `card` leaves open. Each
-/// starts afresh, so a card with the returned settings gives the same flow in a single training.
+/// starts afresh, so a card with their settings gives the same flow in a single training.
+///
+/// Where those rounds end short of events, a last one has `synthesise` train, unless that is empty.
 ///
 /// The trainings run in `fits`, the first of them as `name`.
 GrownFlow train_while_gaining(const Analysis& card, const FlowPlan& first, NamedFits& fits,
                               const std::string& name, const FlowTrainer& train,
-                              const GrowthLimits& limits = {});
+                              const GrowthLimits& limits = {},
+                              const SyntheticTrainer& synthesise = {});
 
 }  // namespace unsmear

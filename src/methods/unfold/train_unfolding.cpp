@@ -13,6 +13,7 @@
 #include "unsmear/train/named_fits.hpp"
 #include "unsmear/unfold/growth.hpp"
 #include "unsmear/unfold/reconstruction/train_reconstruction.hpp"
+#include "unsmear/unfold/synthetic_events.hpp"
 
 namespace unsmear {
 namespace {
@@ -97,15 +98,31 @@ Fit fit_and_cool(const FlowLayout& layout, const SamplerInput& input,
   return fit;
 }
 
+/// Returns whether a flow can learn the conditions. Those of particles are many, and functions of
+/// each other.
+bool has_few_plain_conditions(const Coordinates& c) {
+  constexpr std::size_t max_conditions = 32;
+  return c.conditions.size() <= max_conditions &&
+         std::ranges::none_of(c.given.slots(), &Slot::has_particles);
+}
+
 /// Trains the flow of `prepare_flow`, or a larger one where that gains, and leaves the settings of
 /// the one that is kept in `input` and `layout`. `card` has the settings as the user gave them.
+/// `synthetic` receives the events from which that one has learned, if it has.
 Fit fit_and_grow(const Analysis& card, FlowLayout& layout, SamplerInput& input, NamedFits& fits,
-                 const std::string& name, const Encoders& encoders) {
-  auto [plan, fit] = train_while_gaining(
+                 const std::string& name, const Encoders& encoders,
+                 std::optional<SyntheticEvents>& synthetic) {
+  const auto synthesise = [&](const FlowPlan& plan) {
+    return synthetic.emplace(input.set, input.weights.positive, plan.training, fits)
+        .train(plan, name, plan.training.seed);
+  };
+  auto [plan, fit, is_synthetic] = train_while_gaining(
       card, {input.analysis.network, input.analysis.training, layout}, fits, name,
       [&](const FlowLayout& own, const FitOptions& options) {
         return fit_and_cool(own, input, input.set.conditions, options, encoders);
-      });
+      },
+      {}, has_few_plain_conditions(input.coordinates) ? synthesise : SyntheticTrainer());
+  if (!is_synthetic) synthetic.reset();
   input.analysis.network = std::move(plan.network);
   input.options.training = input.analysis.training = plan.training;
   layout = std::move(plan.layout);
@@ -118,7 +135,8 @@ TrainedSampler train_ensemble(const Analysis& card, FlowLayout layout, SamplerIn
                               Encoders encoders) {
   const std::size_t size = input.analysis.network.ensemble;
   NamedFits fits(input.options);
-  Fit first = fit_and_grow(card, layout, input, fits, "network 0", encoders);
+  std::optional<SyntheticEvents> synthetic;
+  Fit first = fit_and_grow(card, layout, input, fits, "network 0", encoders, synthetic);
   // A resumed run would no longer know of a divergence, so it is told before the other flows train.
   if (std::exchange(first.stop, Fit::Stop::schedule_ended) == Fit::Stop::diverged) {
     input.options.monitor.warn(
@@ -136,9 +154,16 @@ TrainedSampler train_ensemble(const Analysis& card, FlowLayout layout, SamplerIn
   flows.reserve(size);
   flows.emplace_back(layout, std::move(first.parameters));
   for (std::size_t k = 1; k < size; ++k) {
-    auto trained = fits.get(formatted("network {}", k), [&](FitOptions options) {
+    const auto name = formatted("network {}", k);
+    const auto seed = Random(input.options.training.seed).keyed(~6ULL).keyed(k).bits();
+    if (synthetic) {
+      const FlowPlan plan{input.analysis.network, input.analysis.training, layout};
+      flows.emplace_back(layout, synthetic->train(plan, name, seed).fit.parameters);
+      continue;
+    }
+    auto trained = fits.get(name, [&](FitOptions options) {
       options.training = input.options.training;
-      options.training.seed = Random(options.training.seed).keyed(~6ULL).keyed(k).bits();
+      options.training.seed = seed;
       return fit_and_cool(layout, input, conditions, options, {});
     });
     flows.emplace_back(layout, std::move(trained.parameters));
@@ -216,7 +241,8 @@ TrainedSampler SamplerTraining::train(SamplerInput& input) const {
   if (input.analysis.network.ensemble > 1)
     return train_ensemble(card, std::move(layout), input, std::move(encoders));
   NamedFits fits(input.options);
-  auto fit = fit_and_grow(card, layout, input, fits, input.options.stage, encoders);
+  std::optional<SyntheticEvents> synthetic;
+  auto fit = fit_and_grow(card, layout, input, fits, input.options.stage, encoders, synthetic);
   encoders = take_parameters(std::move(encoders), fit.parameters);
   Flow flow(std::move(layout), std::move(fit.parameters), std::move(fit.spread));
   return {std::move(flow), std::move(fit), std::move(encoders)};

@@ -3,9 +3,12 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "unsmear/base/random.hpp"
+#include "unsmear/nn/networks.hpp"
 #include "unsmear/train/defaults.hpp"
+#include "unsmear/unfold/synthetic_events.hpp"
 
 namespace unsmear::test {
 namespace {
@@ -36,9 +39,12 @@ class Growth : public testing::Test {
         card, plan.value_or(first()), fits, "training",
         [&](const FlowLayout& layout, const FitOptions& own) {
           ++trainings;
-          return fit_flow(layout, points, conditions, weights, own);
+          Fit fit = fit_flow(layout, points, conditions, weights, own);
+          if (own.training.steps > first().training.steps)
+            fit.losses.back().training -= overfitting;
+          return fit;
         },
-        limits);
+        limits, synthesise);
   }
 
   /// The plan is smaller than the default one, to keep the tests quick.
@@ -55,7 +61,9 @@ class Growth : public testing::Test {
 
   Analysis card;
   GrowthLimits limits{.min_events = events};
+  SyntheticTrainer synthesise;
   std::vector<std::string> notes;
+  double overfitting = 0;  ///< The later rounds pretend to have so much more of it.
   int trainings = 0;
 };
 
@@ -100,6 +108,53 @@ TEST_F(Growth, SparesSmallSamplesAndCostlyFlows) {
     grow(hard);
     EXPECT_EQ(trainings, 1);
   }
+}
+
+TEST_F(Growth, KeepsAFlowOfSyntheticEventsOnlyIfItIsBetterOnRealOnes) {
+  for (const double loss : {-100, 100}) {
+    int calls = 0;
+    synthesise = [&](const FlowPlan& plan) {
+      ++calls;
+      return GrownFlow{plan, {.losses = {{1, loss, loss}}}, true};
+    };
+    overfitting = 1;
+    EXPECT_EQ(grow(hard).is_synthetic, loss < 0);
+    grow(easy);
+    overfitting = -1;
+    grow(hard);
+    EXPECT_EQ(calls, 1);
+  }
+}
+
+// The truth is normal, and each condition is it plus noise of the width 0.5. The posterior then has
+// the width 1 / 3. The flow takes 25 steps on the real events, from which alone it would learn
+// little.
+TEST(SyntheticEvents, TeachTheTruePosterior) {
+  use_threads(1);
+  Random random(2);
+  FlowRows real;
+  const std::vector<double> weights(5000, 1);
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const float truth = real.points.emplace_back(random.normal());
+    for (int k = 0; k < 2; ++k)
+      real.conditions.push_back(truth + 0.5F * static_cast<float>(random.normal()));
+  }
+  FlowPlan plan{flow_network({}, 5000, 1),
+                flow_training({.steps = 100, .learning_rate = 0.02}, 5000, 1)};
+  plan.layout = lay_out_flow(plan.network, 1, 2);
+  NamedFits fits({.events = 5000});
+  const Flow flow(
+      plan.layout,
+      SyntheticEvents(real, weights, plan.training, fits).train(plan, "flow", 1).fit.parameters);
+  const auto logs = mixture_log_densities({&flow, 1}, real.conditions, 1, real.points);
+  double divergence = 0;
+  for (std::size_t i = 0; i < logs.size(); ++i) {
+    const double pull =
+        3 * (real.points[i] - 4 * (real.conditions[2 * i] + real.conditions[2 * i + 1]) / 9.0);
+    divergence +=
+        (std::log(3 / std::sqrt(2 * std::numbers::pi)) - pull * pull / 2 - logs[i]) / 5000;
+  }
+  EXPECT_NEAR(divergence, 0, 0.02);
 }
 
 TEST_F(Growth, ResumesExactlyInEachRound) {
