@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "unsmear/base/errors.hpp"
+#include "unsmear/base/four_vector.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/expr/attributes.hpp"
 #include "unsmear/expr/expression.hpp"
@@ -72,7 +73,31 @@ Value applied(const Expression& e, std::span<const Value> arguments) {
   return result;
 }
 
+Value value_of(const Expression& e, const Batch& batch);
+
+/// Returns a term of the vector that `missing` takes. There a sum of no particles, or a particle
+/// times 0, is no momentum and not an absent particle, so that it shifts a missing pT by nothing.
+Value term_of_missing(const Expression& e, const Batch& batch) {
+  const bool is_linear = e.calls("+") || e.calls("-") || e.calls("*");
+  if (!is_linear && !e.calls("sum")) return value_of(e, batch);
+  std::vector<Value> terms;
+  terms.reserve(e.arguments.size());
+  for (const auto& argument : e.arguments)
+    terms.push_back(is_linear ? term_of_missing(argument, batch) : value_of(argument, batch));
+  Value result = applied(e, terms);
+  for (std::size_t event = 0; result.width == 4 && event < result.events(); ++event) {
+    const auto is_absent = [&](const Value& own) {
+      return own.count(event) == 1 && own.is_absent_particle(own.first(event));
+    };
+    if (is_absent(result) && !(is_linear && std::ranges::any_of(terms, is_absent)))
+      FourVector::transverse(0, 0).store(&result.values[4 * result.first(event)]);
+  }
+  return result;
+}
+
 Value value_of(const Expression& e, const Batch& batch) {
+  if (e.calls("missing") && e.arguments.size() == 1)
+    return applied(e, std::array{term_of_missing(e.arguments[0], batch)});
   if (e.kind == Expression::Kind::number) return {{.values = std::vector(batch.events, e.number)}};
   if (e.kind == Expression::Kind::name) return named_value(e.name, batch);
   if (auto entries = list_entry(e, batch)) return std::move(*entries);

@@ -104,6 +104,9 @@ TEST_F(Language, MakesAMissingPtOfItsComponentsOrOfAParticle) {
   EXPECT_THAT(values("energy(missing(p4[1]))", 2), ElementsAre(6, IsNan(), 2));
   // A vector of 0 is a measurement, and an empty list is none.
   EXPECT_THAT(values("pt(missing(0, 0))"), testing::Each(0));
+  // A shift by nothing leaves it, and one by an absent particle does not.
+  EXPECT_THAT(values("px(missing(missing(5, 0) - 0.1 * sum(p4[pt(p4) > 1e9])))"), testing::Each(5));
+  EXPECT_THAT(values("px(missing(missing(5, 0) + p4[1] * 0))"), ElementsAre(5, IsNan(), 5));
   EXPECT_THAT(values("px(missing(Jet_pt[:1], Jet_eta[:1]))"), ElementsAre(30, IsNan(), 20));
   expect_refused("pt(missing(Jet_pt, Jet_eta))", "one number each");
 }
