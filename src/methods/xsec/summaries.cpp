@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <utility>
 
 #include "unsmear/base/normal.hpp"
 #include "unsmear/base/parallel.hpp"
@@ -40,6 +42,28 @@ Indices telling_conditions(const Coordinates& c) {
     }
   }
   return chosen;
+}
+
+/// Returns the rows with each best assignment's jets first, in the order of their particles. The
+/// other jets follow as they came.
+std::vector<double> in_assigned_order(const Model& model, std::span<const double> rows) {
+  std::vector ordered(rows.begin(), rows.end());
+  const auto best = model.best_assignments(rows).objects;
+  const auto collections = model.assigned_collections();
+  auto next = best.begin();
+  for (std::size_t first = 0; first < rows.size(); first += model.given_schema().width()) {
+    for (const auto& [name, particles] : collections) {
+      const Slot& slot = model.given_schema().slot(name);
+      const std::span chosen(std::exchange(next, next + std::ssize(particles)), particles.size());
+      std::vector<int> order(slot.objects_in(&rows[first]));
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, {}, [&](int jet) { return std::ranges::find(chosen, jet); });
+      for (std::size_t i = 0; i < order.size(); ++i)
+        std::copy_n(&rows[first + slot.place(order[i])], slot.stride(),
+                    &ordered[first + slot.place(i)]);
+    }
+  }
+  return ordered;
 }
 
 double correlation(std::span<const double> a, std::span<const double> b) {
@@ -143,11 +167,15 @@ std::vector<float> Summaries::conditions_of(const EventTable& events) const {
       }
       return;
     }
+    const auto own = events.rows(first, length);
+    const auto rows = context_.model != nullptr ? in_assigned_order(*context_.model, own)
+                                                : std::vector(own.begin(), own.end());
     std::vector<double> view;
     for (std::size_t e = first; e < first + length; ++e) {
       if ((c.given.flags(events[e]) & flag::unusable) != 0) continue;
       view.clear();
-      AssignedEvent(c.jet_assignment, c.given, events[e]).append_view(0, view);
+      AssignedEvent(c.jet_assignment, c.given, &rows[(e - first) * events.width()])
+          .append_view(0, view);
       c.condition(view.data(), &conditions[e * width]);
     }
   });
