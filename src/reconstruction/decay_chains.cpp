@@ -236,6 +236,20 @@ Indices DecayChains::input_places() const {
   return places;
 }
 
+void DecayChains::fit_input_maps(const EventTable& reco) {
+  input_maps.assign(given.width(), {});
+  for (const auto place : input_places()) {
+    const Slot& slot = given.slot_at(place);
+    std::vector<double> values;
+    for (std::size_t e = 0; e < reco.size(); ++e) {
+      const double* row = reco[e];
+      const std::size_t count = slot.kind == Slot::Kind::collection ? slot.objects_in(row) : 1;
+      for (std::size_t i = 0; i < count; ++i) values.push_back(row[place + i * slot.stride()]);
+    }
+    input_maps[place] = QuantileMap::fit(values, {}, QuantileMap::PointMasses::keep_continuous);
+  }
+}
+
 std::array<std::size_t, 2> DecayChains::two_mothers(std::size_t node) const {
   const std::size_t mother = nodes[node].mother;
   return {mother, mother != no_node ? nodes[mother].mother : no_node};

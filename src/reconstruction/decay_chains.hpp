@@ -93,6 +93,7 @@ struct DecayChains {
   /// Returns the places in the given row of the plain numbers, and of the attributes of each slot's
   /// first object.
   [[nodiscard]] Indices input_places() const;
+  void fit_input_maps(const EventTable& reco);
 
   /// Returns the momentum of the whole event, given those of its nodes.
   [[nodiscard]] FourVector total(const std::array<FourVector, max_nodes>& p) const {

@@ -29,21 +29,6 @@ double peak_width(std::vector<double> values) {
   return 2 * shortest;
 }
 
-void fit_input_maps(const Dataset& sample, DecayChains& chains) {
-  chains.input_maps.assign(chains.given.width(), {});
-  for (const auto place : chains.input_places()) {
-    const Slot& slot = chains.given.slot_at(place);
-    std::vector<double> values;
-    for (std::size_t e = 0; e < sample.size(); ++e) {
-      const double* row = sample.reco[e];
-      const std::size_t count = slot.kind == Slot::Kind::collection ? slot.objects_in(row) : 1;
-      for (std::size_t i = 0; i < count; ++i) values.push_back(row[place + i * slot.stride()]);
-    }
-    chains.input_maps[place] =
-        QuantileMap::fit(values, {}, QuantileMap::PointMasses::keep_continuous);
-  }
-}
-
 /// Some thousands of events, matched with no more exchanges than those of sorted particles.
 class Survey {
  public:
@@ -51,7 +36,7 @@ class Survey {
       : chains(analysis, coordinates, Balance::none), mapping_(coordinates.mapping) {
     constexpr std::size_t max_examined = 10000;
     sample_ = all.take(evenly_spaced(all.size(), max_examined));
-    fit_input_maps(sample_, chains);
+    chains.fit_input_maps(sample_.reco);
     for (std::size_t e = 0; e < sample_.size(); ++e) {
       truths_.push_back(MatchedEvent::of(chains, sample_.truth[e]));
       recos_.emplace_back(chains, sample_.reco[e]);

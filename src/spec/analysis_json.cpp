@@ -198,8 +198,8 @@ Analysis analysis_from_json(const Json& json) {
   if (!tags || card.find("truth"))
     analysis.truth = read_objects(card, "truth", object_keys({false, !tags && !folds, folds}));
   if (analysis.task != Task::generate || card.find("reco"))
-    analysis.reco =
-        read_objects(card, "reco", object_keys({!tags, folds, analysis.task == Task::unfold}));
+    analysis.reco = read_objects(card, "reco",
+                                 object_keys({!tags, folds, !tags && !analysis.selects_samples()}));
   for (const auto& [name, value] : entries_of(card, "resonances")) {
     check_name(name, value);
     analysis.resonances.push_back({name, value.texts()});

@@ -5,6 +5,7 @@
 
 #include "unsmear/measure/scan.hpp"
 #include "unsmear/nn/stored_networks.hpp"
+#include "unsmear/reconstruction/stored_assignment.hpp"
 #include "unsmear/runtime/model_file.hpp"
 #include "unsmear/spec/analysis_json.hpp"
 
@@ -65,10 +66,12 @@ Json store_group(const Topology::Group& group, const GroupDensity& density, cons
   density.scaler.store(name + ".inputs", storer.file);
   storer.put(name + ".gate", density.gate);
   Json kinds = Json::array();
-  for (const auto& [mapping, direction, momentum] : density.kinds) {
+  for (const auto& [mapping, direction, momentum, attributes] : density.kinds) {
     const auto own = formatted("{}.{}", name, kinds.size());
     storer.put(own + ".direction", direction);
     storer.put(own + ".momentum", momentum);
+    storer.put(own + ".attributes", attributes.network);
+    if (!group.attributes.empty()) storer.file.put(own + ".marginals", attributes.marginals);
     mapping.hint_scaler.store(own + ".hints", storer.file);
     for (std::size_t i = 0; i < mapping.maps.size(); ++i) {
       mapping.maps[i].store(formatted("{}.maps.{}", own, i), storer.file);
@@ -83,11 +86,11 @@ Json store_group(const Topology::Group& group, const GroupDensity& density, cons
                                         {"is_softer", second->is_softer}};
     }
   }
-  return {{"fewest", group.min_objects},
-          {"log_pt_min", group.log_pt_min},
-          {"eta_max", group.eta_max},
-          {"follows", group.follows},
-          {"origins", kinds}};
+  Json attributes = Json::array();
+  for (const auto& bins : group.attributes) attributes.push_back(bins.store());
+  return {{"attributes", attributes},       {"fewest", group.min_objects},
+          {"log_pt_min", group.log_pt_min}, {"eta_max", group.eta_max},
+          {"follows", group.follows},       {"origins", kinds}};
 }
 
 GroupDensity restore_group(const Setting& json, const std::string& name, Topology& topology,
@@ -98,15 +101,26 @@ GroupDensity restore_group(const Setting& json, const std::string& name, Topolog
   group.eta_max = json["eta_max"].number(1e-6, 100);
   group.follows = json["follows"].flag();
   require_sound(!group.follows || (index > 0 && !topology.groups[index - 1].is_collection), name);
+  if (const auto attributes = json.find("attributes"))
+    std::ranges::transform(attributes->list(), std::back_inserter(group.attributes),
+                           AttributeBins::restore);
+  require_sound(group.attributes.size() == topology.slot_of(index).attributes.size(), name);
 
   const std::size_t width = SourceTable(topology, index).width();
   GroupDensity density{.scaler = Scaler::restore(name + ".inputs", restorer.file, width)};
   density.gate = restorer.mlp(name + ".gate", width);
   for (const auto& entry : json["origins"].list()) {
     const auto own = formatted("{}.{}", name, density.kinds.size());
-    auto& [mapping, direction, momentum] = density.kinds.emplace_back();
+    auto& [mapping, direction, momentum, attributes] = density.kinds.emplace_back();
     direction = restorer.flow(own + ".direction", 2, width);
     momentum = restorer.flow(own + ".momentum", 1, width + SourceMapping::hints);
+    if (!group.attributes.empty()) {
+      const std::size_t edges = AttributeQuestions::count_edges(group.attributes);
+      attributes = {restorer.file.get<double>(own + ".marginals"),
+                    restorer.mlp(own + ".attributes", width + SourceMapping::hints + 1 + edges +
+                                                          group.attributes.size())};
+      require_sound(attributes.marginals.size() == edges, own);
+    }
     mapping.guess = entry["guess"].count(0, ObjectSource::guesses - 1);
     mapping.offset = entry["offset"].number();
     if (const auto polar = entry.find("polar")) mapping.is_polar = polar->flag();
@@ -126,6 +140,45 @@ GroupDensity restore_group(const Setting& json, const std::string& name, Topolog
   return density;
 }
 
+Json store_missing(const Topology::Missing& missing, const MissingDensity& density,
+                   Storer& storer) {
+  storer.put("missing", density.flow);
+  density.scaler.store("missing.inputs", storer.file);
+  for (std::size_t i = 0; i < density.maps.size(); ++i)
+    density.maps.at(i).store(formatted("missing.maps.{}", i), storer.file);
+  return {{"pt_min", missing.pt_min}, {"guess", spelling(density.guess)}};
+}
+
+MissingDensity restore_missing(const Setting& json, Topology& topology, const Restorer& restorer) {
+  topology.missing.value().pt_min = json["pt_min"].number(0, 1e9);
+  MissingDensity density{json["guess"].choice<MissingGuess>()};
+  // The width is that of the row of any event.
+  const std::vector<Momentum> nodes(topology.nodes());
+  const auto event = topology.reco_event(std::vector<double>(topology.reco.width(), 1).data());
+  const std::size_t width =
+      MissingRows(topology, std::array{EventPair{{nodes}, &event}}, density.guess).inputs.size();
+  density.scaler = Scaler::restore("missing.inputs", restorer.file, width);
+  for (std::size_t i = 0; i < density.maps.size(); ++i)
+    density.maps.at(i) = QuantileMap::restore(formatted("missing.maps.{}", i), restorer.file);
+  density.flow = restorer.flow("missing", 2, width);
+  require_sound(density.flow.has_value(), json.path());
+  return density;
+}
+
+LearnedAssignment restore_learned(const Setting& json, const Assignments& assignments,
+                                  const TensorFile& file) {
+  const ProductChains products(assignments);
+  auto chains = restore_chains(json["chains"], "assignment.chains", file, products.card,
+                               products.coordinates);
+  require_sound(
+      !chains.roles.empty() &&
+          std::ranges::equal(std::span(chains.nodes).first(chains.card_nodes), products.findings,
+                             {}, &NodeFindings::kind, &NodeFindings::kind),
+      json.path());
+  auto network = restore_assignment(json["network"], "assignment", file, chains);
+  return {std::move(chains), std::move(network)};
+}
+
 Topology restore_topology(const Setting& model, const Analysis& analysis) {
   const auto truth = EventSchema::restore(model["truth"]),
              reco = EventSchema::restore(model["reco"]);
@@ -137,6 +190,8 @@ Topology restore_topology(const Setting& model, const Analysis& analysis) {
   Topology topology(analysis, truth, reco);
   const auto sees_balance = model.find("sees_balance");
   topology.sees_balance = sees_balance && sees_balance->flag();
+  const auto lists = model.find("lists_assignments");
+  topology.lists_assignments = !lists || lists->flag();
   return topology;
 }
 
@@ -160,6 +215,7 @@ std::string MeasurementModel::serialise() const {
             {"reco", topology.reco.store()},
             {"sorted", sorted},
             {"sees_balance", topology.sees_balance},
+            {"lists_assignments", topology.lists_assignments},
             {"training", store_trainings(records)},
             {"provenance", provenance}};
   storer.file.put("masses", masses);
@@ -169,9 +225,15 @@ std::string MeasurementModel::serialise() const {
     json["transfer"].push_back(
         store_group(topology.groups[g], transfer.groups[g], formatted("transfer.{}", g), storer));
   }
+  if (topology.missing)
+    json["missing"] = store_missing(*topology.missing, transfer.missing.value(), storer);
   json["unfolding"] = storer.put("unfolding", proposal.unfolding);
   json["broad"] = storer.put("broad", proposal.broad);
-  storer.put("assignment", proposal.assignment);
+  storer.put("assignment", proposal.listed_assignment);
+  if (const auto& own = proposal.assignment) {
+    json["assignment"] = {{"chains", store_chains(own->chains, "assignment.chains", storer.file)},
+                          {"network", store_assignment(own->network, "assignment", storer.file)}};
+  }
   if (background) {
     storer.put("background", background->network);
     storer.file.put("background.shares", background->shares);
@@ -197,6 +259,7 @@ MeasurementModel MeasurementModel::restore(const ModelFile& file) {
     transfer.groups.push_back(
         restore_group(groups[g], formatted("transfer.{}", g), topology, g, restorer));
   }
+  if (topology.missing) transfer.missing = restore_missing(json["missing"], topology, restorer);
 
   const std::vector<Momentum> nodes(topology.nodes());
   const std::size_t inputs = parton_inputs(topology, std::array{PartonEvent{nodes}}).size();
@@ -205,13 +268,15 @@ MeasurementModel MeasurementModel::restore(const ModelFile& file) {
   const Acceptance acceptance{Scaler::restore("acceptance.inputs", restorer.file, inputs),
                               *network};
   const auto unfolding = restorer.parton_flow("unfolding", json["unfolding"], topology.truth);
-  require_sound(unfolding.coordinates.given == Assignments(analysis, topology).schema(),
-                "unfolding");
+  const Assignments assignments(analysis, topology);
+  require_sound(unfolding.coordinates.given == assignments.schema(), "unfolding");
   const auto broad = restorer.parton_flow("broad", json["broad"], topology.truth);
   // It is given nothing, or in format 1 a single number.
   require_sound(broad.coordinates.given.width() <= 1, "broad");
   const std::size_t conditions = unfolding.coordinates.conditions.size();
-  const Proposal proposal{unfolding, restorer.mlp("assignment", conditions), broad};
+  Proposal proposal{unfolding, broad, {}, restorer.mlp("assignment", conditions)};
+  if (const auto own = json.find("assignment"))
+    proposal.assignment = restore_learned(*own, assignments, file.tensors);
   const auto& masses = file.tensors.get<double>("masses");
   require_sound(masses.size() == topology.particles(), "the masses");
 

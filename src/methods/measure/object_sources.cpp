@@ -248,7 +248,44 @@ void SourceTable::add_source(const Scene& scene, std::size_t kind,
     row.add_transverse(-seen.px / pt, -seen.py / pt);
     row.add(log_of(pt + 5));
   }
+  // A tag that an earlier object has is one that this one is less likely to have.
+  for (std::size_t g = 0; g <= group_; ++g) {
+    const std::size_t first = scene.event.starts[g],
+                      end = g < group_ ? scene.event.starts[g + 1] : scene.place;
+    if (g == group_ && !topology_.groups[g].is_collection) break;
+    for (std::size_t a = 0; a < topology_.groups[g].attributes.size(); ++a) {
+      double all = 0, of_partners = 0;
+      for (std::size_t i = first; i < end; ++i) {
+        all += objects[i].bins.at(a);
+        of_partners += std::ranges::count(partners, i) > 0 ? objects[i].bins.at(a) : 0;
+      }
+      row.add(all);
+      if (topology_.groups[g].is_collection) row.add(of_partners);
+    }
+  }
   inputs.insert(inputs.end(), scene.summary.begin(), scene.summary.end());
+}
+
+void add_missing_inputs(const Topology& topology, const PartonEvent& parton, const RecoEvent& event,
+                        const ObjectSource& frame, std::span<const FourVector> vectors,
+                        std::vector<float>& inputs) {
+  Inputs row(frame, inputs);
+  for (const auto& p : vectors) {
+    constexpr double soft = 10;
+    const double factor = 1 / std::sqrt(p.pt() + soft);
+    row.add_transverse(p.px * factor, p.py * factor);
+  }
+  for (const auto& particle : parton.nodes.first(topology.particles())) row.add_parton(particle);
+  row.add(parton.nuisance);
+  for (std::size_t g = 0; g < topology.groups.size(); ++g) {
+    const auto objects = event.group(g);
+    row.add_object(objects.empty() ? nullptr : objects.data());
+    if (!topology.groups[g].is_collection) continue;
+    double scalar_sum = 0;
+    for (const auto& object : objects) scalar_sum += object.pt;
+    row.add(log_of(scalar_sum + 10));
+    row.add(static_cast<double>(objects.size()));
+  }
 }
 
 std::vector<float> parton_inputs(const Topology& topology, std::span<const PartonEvent> events) {

@@ -52,6 +52,9 @@ class SourceTable {
   void add(const PartonEvent& parton, const RecoEvent& event, std::size_t place);
 
   [[nodiscard]] std::size_t sets() const { return offsets.size() - 1; }
+  [[nodiscard]] std::span<const AttributeBins> attributes() const {
+    return topology_.groups[group_].attributes;
+  }
   /// Returns the length of a row of `inputs`.
   [[nodiscard]] std::size_t width() const { return width_; }
 
@@ -76,6 +79,12 @@ class SourceTable {
   std::vector<SourceKind> kinds_;
   std::size_t width_ = 0;
 };
+
+/// Appends the conditions of the missing pT: some transverse `vectors` and both events, as they are
+/// seen in the `frame`.
+void add_missing_inputs(const Topology& topology, const PartonEvent& parton, const RecoEvent& event,
+                        const ObjectSource& frame, std::span<const FourVector> vectors,
+                        std::vector<float>& inputs);
 
 /// Returns a row of each event's own variables, with the same symmetries, for the acceptance.
 std::vector<float> parton_inputs(const Topology& topology, std::span<const PartonEvent> events);

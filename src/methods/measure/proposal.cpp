@@ -59,6 +59,25 @@ std::vector<double> parameter_node(const Assignments& assignments, std::size_t n
   return values;
 }
 
+/// Serves events with a single assignment, and models whose topology `lists_assignments`.
+std::vector<RankedAssignment> rank_listed(const Proposal& proposal, const Assignments& assignments,
+                                          const RecoEvent& event) {
+  constexpr std::size_t max_listed = 720;
+  const auto all = assignments.first(event, max_listed);
+  std::vector<double> logits(all.size());
+  if (proposal.listed_assignment) {
+    const auto parameters = parameter_node(assignments, 0);
+    std::vector<float> conditions;
+    for (const auto& one : all)
+      proposal.add_conditions(assignments.row(event, one, parameters), conditions);
+    std::ranges::copy(proposal.listed_assignment->evaluate(conditions), logits.begin());
+  }
+  const double total = log_sum(logits);
+  std::vector<RankedAssignment> ranked(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) ranked[i] = {all[i], std::exp(logits[i] - total)};
+  return ranked;
+}
+
 }  // namespace
 
 void Mixture::add(const PartonFlow& flow, std::vector<double> reco_row, double share,
@@ -138,35 +157,23 @@ std::uint8_t Proposal::add_conditions(std::span<const double> row,
   return unfolding.coordinates.condition(row.data(), &conditions[first]);
 }
 
-std::vector<Proposal::Ranked> Proposal::rank(const Assignments& assignments, const RecoEvent& event,
-                                             std::span<const double> parameters) const {
-  const auto fixed = parameter_node(assignments, 0);
-  if (parameters.empty()) parameters = fixed;
-  const auto all = assignments.of(event);
-  std::vector<double> logits(all.size());
-  if (assignment) {
-    std::vector<float> conditions;
-    for (const auto& one : all) add_conditions(assignments.row(event, one, parameters), conditions);
-    std::ranges::copy(assignment->evaluate(conditions), logits.begin());
-  }
-  const double total = log_sum(logits);
-  std::vector<Ranked> ranked;
-  ranked.reserve(all.size());
-  for (std::size_t i = 0; i < all.size(); ++i)
-    ranked.push_back({all[i], std::exp(logits[i] - total)});
-  std::ranges::stable_sort(ranked, std::greater(), &Ranked::probability);
+std::vector<RankedAssignment> Proposal::rank(const Assignments& assignments,
+                                             const RecoEvent& event) const {
+  auto ranked =
+      assignment ? assignment->rank(assignments, event) : rank_listed(*this, assignments, event);
+  std::ranges::stable_sort(ranked, std::greater(), &RankedAssignment::probability);
   return ranked;
 }
 
 std::uint8_t Proposal::add_event_conditions(const Assignments& assignments, const RecoEvent& event,
-                                            std::span<const Ranked> ranked,
+                                            std::span<const RankedAssignment> ranked,
                                             std::vector<float>& conditions) const {
   return add_conditions(
       assignments.row(event, ranked[0].assignment, parameter_node(assignments, 0)), conditions);
 }
 
 Mixture Proposal::mixture(const Assignments& assignments, const RecoEvent& event,
-                          std::span<const Ranked> ranked) const {
+                          std::span<const RankedAssignment> ranked) const {
   Mixture result;
   double covered = 0;
   std::size_t node = 0;

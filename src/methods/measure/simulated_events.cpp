@@ -86,7 +86,7 @@ Dataset read_simulated(MeasurementAnalysis analysis, const Topology* topology,
     reco.append(passing->objects.take(kept));
     all.show_progress();
   }
-  selected.summarise();
+  selected.summarise("they count as failing the selection, unless it is their truth that does");
 
   events.truth.schema =
       topology != nullptr ? topology->truth : EventSchema::fitting(analysis, particles, truth);

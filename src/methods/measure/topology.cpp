@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "unsmear/base/errors.hpp"
 #include "unsmear/event/process.hpp"
@@ -58,17 +57,35 @@ Topology::Topology(const Analysis& analysis, EventSchema truth_schema, EventSche
   }
   sums.push_back(process.offsets);
 
-  for (const auto& object : analysis.reco) {
-    const auto& slot = reco.slot(object.name);
-    Group group{.is_collection = slot.kind == Slot::Kind::collection, .max_objects = slot.size};
-    for (const auto& name : object.measures) {
-      group.nodes.push_back(std::ranges::find(names, name) - names.begin());
+  for (std::size_t s = 0; s < analysis.reco.size(); ++s) {
+    const Slot& slot = reco.slots()[s];
+    Indices measured;
+    for (const auto& name : analysis.reco[s].measures)
+      measured.push_back(std::ranges::find(names, name) - names.begin());
+    if (slot.attributes.size() > AttributeBins::max_attributes) {
+      throw InputError("reco.{} has {} attributes, but a measurement takes at most {}", slot.name,
+                       slot.attributes.size(), AttributeBins::max_attributes);
     }
-    groups.push_back(group);
+    if (!slot.is_transverse) {
+      groups.push_back({.slot = s,
+                        .nodes = measured,
+                        .is_collection = slot.kind == Slot::Kind::collection,
+                        .max_objects = slot.size});
+    } else if (missing || !slot.attributes.empty()) {
+      throw InputError("a measurement takes one missing pT, without attributes; see reco.{}",
+                       slot.name);
+    } else {
+      missing = {s, measured};
+    }
   }
+  if (groups.empty()) throw InputError("a measurement needs a particle in [reco]");
 }
 
-void Topology::survey(std::span<const RecoEvent> events) {
+std::vector<RecoEvent> Topology::survey(const EventTable& rows) {
+  for (auto& group : groups) group.attributes = bin_attributes(reco.slots()[group.slot], rows);
+  std::vector<RecoEvent> events(rows.size());
+  for (std::size_t e = 0; e < events.size(); ++e) events[e] = reco_event(rows[e]);
+
   for (std::size_t g = 0; g < groups.size(); ++g) {
     Group& group = groups[g];
     std::vector<double> log_pts, etas;
@@ -83,10 +100,10 @@ void Topology::survey(std::span<const RecoEvent> events) {
         group.follows = group.follows && object.log_pt <= event.group(g - 1)[0].log_pt + tie;
       }
     }
-    const auto& name = reco.slots()[g].name;
+    const auto& name = slot_of(g).name;
     if (log_pts.empty()) throw InputError("reco.{} is empty in every selected event", name);
     if (std::ranges::min(etas) > -1e-6) {
-      throw InputError("reco.{} has no pz, but a measurement takes only whole three-momenta", name);
+      throw InputError("reco.{} has no pz; if it is the missing pT, write missing(px, py)", name);
     }
     group.log_pt_min = lower_limit(log_pts);
     group.eta_max = -lower_limit(etas);
@@ -96,33 +113,53 @@ void Topology::survey(std::span<const RecoEvent> events) {
     if (!groups[g].follows) continue;
     groups[g - 1].log_pt_min = std::max(groups[g - 1].log_pt_min, groups[g].log_pt_min);
   }
+  if (missing) {
+    std::vector<double> pts(events.size());
+    std::ranges::transform(events, pts.begin(), [](const auto& own) { return own.missing.pt(); });
+    missing->pt_min = std::max(lower_limit(pts), 0.0);
+  }
+  return events;
 }
 
 RecoEvent Topology::reco_event(const double* reco_row) const {
   RecoEvent event;
-  for (const auto& slot : reco.slots()) {
+  for (const auto& group : groups) {
+    const Slot& slot = reco.slots()[group.slot];
     for (std::size_t i = 0; i < slot.size; ++i) {
       const auto p = FourVector::load(reco_row + slot.place(i));
       if (p.is_absent()) continue;
-      event.objects.push_back(
+      auto& object = event.objects.emplace_back(
           Momentum::massless(std::log(std::max(p.pt(), 1e-6)), p.eta(), p.phi()));
+      for (std::size_t a = 0; a < group.attributes.size(); ++a) {
+        const double value = reco_row[slot.attribute_place(i, a)];
+        object.bins.at(a) = group.attributes[a].of(value);
+        if (!group.attributes[a].knows(value)) event.has_unknown_attribute = true;
+      }
     }
     std::ranges::stable_sort(std::span(event.objects).subspan(event.starts.back()), std::greater(),
                              &Momentum::pt);
     event.starts.push_back(event.objects.size());
   }
+  if (missing) event.missing = reco.slots()[missing->slot].particle(reco_row);
   return event;
+}
+
+void Topology::append_values(std::size_t group, const Momentum& object,
+                             std::vector<double>& values) const {
+  const auto& [e, px, py, pz] = object.p;
+  values.insert(values.end(), {e, px, py, pz});
+  for (std::size_t a = 0; a < groups[group].attributes.size(); ++a)
+    values.push_back(groups[group].attributes[a].values[object.bins.at(a)]);
 }
 
 void Topology::write_row(const RecoEvent& event, double* reco_row) const {
   std::vector<double> values;
   for (std::size_t g = 0; g < groups.size(); ++g) {
     values.clear();
-    for (const auto& [e, px, py, pz] : event.group(g) | std::views::transform(&Momentum::p)) {
-      values.insert(values.end(), {e, px, py, pz});
-    }
-    reco.slots()[g].put(values, reco_row);
+    for (const auto& object : event.group(g)) append_values(g, object, values);
+    slot_of(g).put(values, reco_row);
   }
+  if (missing) event.missing.store(reco_row + reco.slots()[missing->slot].offset);
 }
 
 Interval Topology::log_pt_range(std::size_t group, const RecoEvent& event,
@@ -133,6 +170,8 @@ Interval Topology::log_pt_range(std::size_t group, const RecoEvent& event,
 }
 
 bool Topology::admits(const RecoEvent& event) const {
+  if (event.has_unknown_attribute || (missing && event.missing.pt() < missing->pt_min))
+    return false;
   for (std::size_t g = 0; g < groups.size(); ++g) {
     if (event.group(g).size() < groups[g].min_objects) return false;
     for (std::size_t place = event.starts[g]; place < event.starts[g + 1]; ++place) {

@@ -7,6 +7,7 @@
 #include "unsmear/measure/scan.hpp"
 #include "unsmear/stats/arrays.hpp"
 #include "unsmear/train/defaults.hpp"
+#include "unsmear/unfold/reconstruction/part_fits.hpp"
 
 namespace unsmear {
 namespace {
@@ -174,6 +175,12 @@ Mlp Stages::choice(const Stage& stage, const Candidates& candidates,
       [&](const FitOptions& options) { return fit_choice(layout, candidates, weights, options); });
 }
 
+AssignmentNetwork Stages::assignment(const DecayChains& chains, const Dataset& events,
+                                     std::span<const Assignment> truths) {
+  PartFits parts(analysis_, events, events.weights, fits_);
+  return train_assignment(parts, chains, truths, records_);
+}
+
 MeasurementModel train_measurement(MeasurementAnalysis analysis, Dataset events,
                                    const Dataset& background, FitOptions options) {
   const Scan scan(analysis.measurement.parameters);
@@ -190,16 +197,16 @@ MeasurementModel train_measurement(MeasurementAnalysis analysis, Dataset events,
   const PartonEvents partons(topology, events.truth.values,
                              nuisances_of(analysis.measurement, events));
   std::vector<float> labels(events.size());
-  std::vector<RecoEvent> reco(selected.size());
+  const auto reco = topology.survey(selected.reco);
   std::vector<EventPair> pairs(selected.size());
   for (std::size_t i = 0; i < selected.size(); ++i) {
     labels[events.truth_of[i]] = 1;
-    reco[i] = topology.reco_event(selected.reco[i]);
     pairs[i] = {partons.events[events.truth_of[i]], &reco[i]};
   }
-  topology.survey(reco);
 
   const Assignments assignments(analysis, topology);
+  const ProductChains checked_before_training(assignments);
+  options.training = analysis.training;
   Stages stages(analysis, std::move(options));
   const auto acceptance =
       train_acceptance(parton_inputs(topology, partons.events), labels, events.weights, stages);

@@ -35,6 +35,9 @@ class Stages {
   Mlp classifier(const Stage& stage, std::span<const float> inputs, std::span<const float> labels,
                  std::span<const double> weights);
   Mlp choice(const Stage& stage, const Candidates& candidates, std::span<const double> weights);
+  /// Learns the `truths`, which are assignments of the `events`' reco objects.
+  AssignmentNetwork assignment(const DecayChains& chains, const Dataset& events,
+                               std::span<const Assignment> truths);
 
   [[nodiscard]] const Monitor& monitor() const { return fits_.options().monitor; }
   [[nodiscard]] Random random(std::uint64_t purpose) const {
@@ -62,6 +65,11 @@ MeasurementModel train_measurement(MeasurementAnalysis analysis, Dataset events,
 /// variable. It starts from equal shares and the marginals alone, and then refines with networks.
 Transfer train_transfer(const Topology& topology, std::span<const EventPair> pairs,
                         std::span<const double> weights, Stages& stages);
+
+/// Learns the `chosen` assignments of the `reco` events.
+LearnedAssignment train_ranking(const Assignments& assignments, std::span<const RecoEvent> reco,
+                                std::span<const Indices> chosen, std::span<const double> weights,
+                                Stages& stages);
 
 /// Trains the flows that draw the integration points. `partons` has all the events, and `reco` the
 /// selected ones.

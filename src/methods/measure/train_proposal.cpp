@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "unsmear/base/effective_events.hpp"
-#include "unsmear/base/log_terms.hpp"
 #include "unsmear/base/parallel.hpp"
 #include "unsmear/base/resample.hpp"
 #include "unsmear/stats/arrays.hpp"
@@ -15,8 +14,7 @@ namespace unsmear {
 namespace {
 
 constexpr std::size_t generated_for_each = 10, max_generated = 300000;
-/// The events from which the assignments are learned have at most about this many in all.
-constexpr std::size_t max_ranked = 800000;
+constexpr std::size_t max_assigned_events = 30000;
 
 PartonFlow train_broad(Analysis analysis, const Dataset& events, Stages& stages) {
   analysis.reco.clear();
@@ -41,21 +39,26 @@ PartonFlow train_broad(Analysis analysis, const Dataset& events, Stages& stages)
 
 }  // namespace
 
+LearnedAssignment train_ranking(const Assignments& assignments, std::span<const RecoEvent> reco,
+                                std::span<const Indices> chosen, std::span<const double> weights,
+                                Stages& stages) {
+  const Topology& topology = assignments.topology();
+  Dataset events{.reco = {topology.reco, std::vector<double>(reco.size() * topology.reco.width())},
+                 .weights = {weights.begin(), weights.end()}};
+  for (std::size_t e = 0; e < reco.size(); ++e) topology.write_row(reco[e], events.reco[e]);
+  const auto chains = derive_product_chains(assignments, reco, events.reco, chosen);
+  std::vector<Assignment> truths(reco.size());
+  for (std::size_t e = 0; e < reco.size(); ++e)
+    truths[e] = as_leaves(assignments, {chains, events.reco[e]}, reco[e], chosen[e]);
+  return {chains, stages.assignment(chains, events, truths)};
+}
+
 Proposal train_proposal(const Assignments& assignments, const Topology& topology,
                         const Dataset& events, std::span<const PartonEvent> partons,
                         std::vector<RecoEvent> reco, const Acceptance& acceptance,
                         const Transfer& transfer, Stages& stages) {
   // The simulated pairs, then the generated ones.
   const std::size_t first = reco.size();
-  const auto cut_short =
-      std::ranges::count_if(reco, [&](const auto& own) { return assignments.are_cut_short(own); });
-  if (cut_short > 0) {
-    stages.monitor().warn(
-        formatted("for {} of {} events the integration will start only from their {} hardest jets, "
-                  "assigned in at most {} ways; "
-                  "their integrals keep their meaning, but need more points",
-                  cut_short, first, Assignments::max_candidates, Assignments::max_assignments));
-  }
   Indices truth_of = events.truth_of;
   std::vector<double> weights(first);
   for (std::size_t i = 0; i < first; ++i) weights[i] = events.weights[truth_of[i]];
@@ -74,21 +77,12 @@ Proposal train_proposal(const Assignments& assignments, const Topology& topology
       },
       [&](std::size_t i, const RecoEvent& event) { reco[first + i] = event; });
 
-  const auto plausibilities = [&](std::size_t i, const std::vector<Indices>& all) {
-    std::vector<double> terms;
-    terms.reserve(all.size());
-    for (const auto& one : all) {
-      terms.push_back(assignments.log_plausibility(partons[truth_of[i]], reco[i], one));
-    }
-    return terms;
-  };
-  const auto row_of = [&](std::size_t i, const Indices& assignment) {
-    return assignments.row(reco[i], assignment, events.parameters.rows(truth_of[i]));
-  };
+  std::vector<Indices> chosen(truth_of.size());
+  parallel_for(chosen.size(), 64, [&](std::size_t i) {
+    chosen[i] = assignments.draw(partons[truth_of[i]], reco[i], stages.random(1001).keyed(i));
+  });
   const auto drawn_row = [&](std::size_t i) {
-    const auto all = assignments.of(reco[i]);
-    Random random = stages.random(1001).keyed(i);
-    return row_of(i, all[draw_index(plausibilities(i, all), random)]);
+    return assignments.row(reco[i], chosen[i], events.parameters.rows(truth_of[i]));
   };
 
   Dataset simulated{{events.truth.schema}, {assignments.schema()}};
@@ -104,30 +98,21 @@ Proposal train_proposal(const Assignments& assignments, const Topology& topology
   Proposal proposal{
       {coordinates, stages.flow({"unfolding", effective_events(weights), 10, false, real_events},
                                 rows.points, rows.conditions, weights)},
-      std::nullopt,
       train_broad(assignments.analysis(), events, stages)};
 
-  Indices order(truth_of.size()), offsets{0};
+  if (std::ranges::all_of(reco,
+                          [&](const auto& own) { return assignments.first(own, 2).size() == 1; }))
+    return proposal;
+  Indices order(truth_of.size());
   std::iota(order.begin(), order.end(), 0);
   stages.random(1002).shuffle(order);
-  std::vector<float> inputs, shares;
-  std::vector<double> set_weights;
-  for (const auto i : order) {
-    const auto all = assignments.of(reco[i]);
-    if (all.size() < 2 || shares.size() > max_ranked) continue;
-    const auto terms = plausibilities(i, all);
-    const double total = log_sum(terms);
-    for (std::size_t k = 0; k < all.size(); ++k) {
-      proposal.add_conditions(row_of(i, all[k]), inputs);
-      shares.push_back(static_cast<float>(std::exp(terms[k] - total)));
-    }
-    offsets.push_back(shares.size());
-    set_weights.push_back(weights[i]);
-  }
-  if (set_weights.size() >= 100) {
-    proposal.assignment = stages.choice({"assignment", effective_events(set_weights), 4, true},
-                                        {inputs, shares, offsets}, set_weights);
-  }
+  order.resize(std::min(order.size(), max_assigned_events));
+  const auto some = [&]<class T>(const std::vector<T>& all) {
+    std::vector<T> own(order.size());
+    std::ranges::transform(order, own.begin(), [&](std::size_t i) { return all[i]; });
+    return own;
+  };
+  proposal.assignment = train_ranking(assignments, some(reco), some(chosen), some(weights), stages);
   return proposal;
 }
 

@@ -131,7 +131,9 @@ class GroupTrainer {
       stages_.monitor().stop_if_cancelled();
       stages_.monitor().progress({"sources of " + group_name(), round, marginal_rounds});
       for (std::size_t kind = 0; kind < kinds_.size(); ++kind) {
-        density_.kinds[kind].mapping = fit_mapping(table(), sample_of(kind, 10000));
+        const auto sample = sample_of(kind, 10000);
+        density_.kinds[kind] = {.mapping = fit_mapping(table(), sample),
+                                .attributes = {marginals_of(sample)}};
       }
       expect_from_marginals();
     }
@@ -152,9 +154,7 @@ class GroupTrainer {
 
  private:
   [[nodiscard]] const SourceTable& table() const { return sets_.table; }
-  [[nodiscard]] const std::string& group_name() const {
-    return topology_.reco.slots()[group_].name;
-  }
+  [[nodiscard]] const std::string& group_name() const { return topology_.slot_of(group_).name; }
 
   /// Takes the expectation step. An object that no source explains keeps its shares.
   void share_out(std::span<const double> terms) {
@@ -213,6 +213,21 @@ class GroupTrainer {
     return sample;
   }
 
+  /// Returns the `AttributeDensity::marginals`. Half an object on either side keeps them finite.
+  [[nodiscard]] std::vector<double> marginals_of(const KindSample& sample) const {
+    std::vector<AttributeBins::OfObject> bins(sample.objects.size());
+    std::ranges::transform(sample.objects, bins.begin(), &Momentum::bins);
+    const AttributeQuestions questions(table().attributes(), {}, bins);
+    std::vector<double> above(AttributeQuestions::count_edges(table().attributes()), 0.5),
+        below = above;
+    for (std::size_t q = 0; q < questions.edges.size(); ++q)
+      (questions.answers[q] > 0 ? above : below)[questions.edges[q]] +=
+          sample.weights[questions.objects[q]];
+    for (std::size_t edge = 0; edge < above.size(); ++edge)
+      above[edge] = std::log(above[edge] / below[edge]);
+    return above;
+  }
+
   /// Where this is the first of several single objects from one particle, returns the cuts on the
   /// next. They leave the first a ring about that particle, with sharp edges.
   [[nodiscard]] std::optional<SecondProduct> second_product() const {
@@ -233,7 +248,8 @@ class GroupTrainer {
   void fit_kind(std::size_t kind, const std::string& suffix, bool is_draft) {
     const auto second = second_product();
     const auto sample = sample_of(kind, INFINITY);
-    auto& density = density_.kinds[kind] = {fit_mapping(table(), sample, second)};
+    auto& density = density_.kinds[kind] = {.mapping = fit_mapping(table(), sample, second),
+                                            .attributes = {marginals_of(sample)}};
     const double events = sum_of(sample.weights);
     if (events < min_for_flows) return;
 
@@ -248,6 +264,14 @@ class GroupTrainer {
                      rows.directions, rows.inputs, sample.weights);
     density.momentum = stages_.flow({"pT of " + name, events, epochs, is_draft}, rows.momenta,
                                     rows.hinted_inputs, sample.weights);
+    const auto questions = rows.questions(table().attributes(), sample.objects);
+    if (questions.objects.empty()) return;
+    std::vector<double> weights(questions.objects.size());
+    std::ranges::transform(questions.objects, weights.begin(),
+                           [&](auto i) { return sample.weights[i]; });
+    density.attributes.network = stages_.classifier(
+        {"attributes of " + name, sum_of(weights), is_draft ? 2.0 : 8.0, is_draft}, questions.rows,
+        questions.answers, weights);
   }
 
   const Topology& topology_;
@@ -260,6 +284,37 @@ class GroupTrainer {
   std::vector<double> weights_;  ///< For each set.
 };
 
+MissingDensity train_missing(const Topology& topology, std::span<const EventPair> pairs,
+                             std::span<const double> weights, Stages& stages) {
+  const auto width_of = [&](const MissingRows& rows) {
+    return spread_of(rows.residuals[0], weights).width +
+           spread_of(rows.residuals[1], weights).width;
+  };
+  MissingDensity density;
+  MissingRows rows(topology, pairs, MissingGuess::balance),
+      others(topology, pairs, MissingGuess::partons);
+  if (width_of(others) < width_of(rows)) {
+    density.guess = MissingGuess::partons;
+    rows = std::move(others);
+  }
+  const auto& name = topology.reco.slots()[topology.missing.value().slot].name;
+  constexpr double rounding = 0.1;
+  if (width_of(rows) < rounding) {
+    throw InputError("reco.{} follows exactly from {}, so it has no density to learn; leave it out",
+                     name,
+                     density.guess == MissingGuess::balance ? "the other objects"
+                                                            : "the particles that it measures");
+  }
+  for (std::size_t i = 0; i < density.maps.size(); ++i)
+    density.maps.at(i) =
+        QuantileMap::fit(rows.residuals.at(i), weights, QuantileMap::PointMasses::keep_continuous);
+  density.scaler = Scaler::fit(rows.inputs, rows.inputs.size() / pairs.size());
+  density.scaler.apply(rows.inputs);
+  density.flow = stages.flow({name, effective_events(weights), 30}, density.points(rows),
+                             rows.inputs, weights);
+  return density;
+}
+
 }  // namespace
 
 Transfer train_transfer(const Topology& topology, std::span<const EventPair> pairs,
@@ -268,6 +323,7 @@ Transfer train_transfer(const Topology& topology, std::span<const EventPair> pai
   for (std::size_t group = 0; group < topology.groups.size(); ++group) {
     transfer.groups.push_back(GroupTrainer(topology, group, pairs, weights, stages).train());
   }
+  if (topology.missing) transfer.missing = train_missing(topology, pairs, weights, stages);
   return transfer;
 }
 

@@ -58,14 +58,17 @@ std::vector<Momentum> draw_objects(const SourceDensity& density, const SourceTab
     }
   };
   decode();
-  if (!density.momentum) return objects;
-  // The hints depend on the direction alone, which is final.
   std::vector<const Momentum*> pointers(objects.size());
   std::iota(pointers.begin(), pointers.end(), objects.data());
-  density.momentum->map(Direction::to_data,
-                        SourceRows(density.mapping, table, sources, pointers).hinted_inputs, 1,
-                        momenta);
-  decode();
+  const auto rows = [&] { return SourceRows(density.mapping, table, sources, pointers); };
+  if (density.momentum) {
+    // The hints depend on the direction alone, which is final.
+    density.momentum->map(Direction::to_data, rows().hinted_inputs, 1, momenta);
+    decode();
+  }
+  if (table.attributes().empty()) return objects;
+  const auto bins = density.attributes.draw(table.attributes(), rows().attribute_inputs(), streams);
+  for (std::size_t i = 0; i < objects.size(); ++i) objects[i].bins = bins[i];
   return objects;
 }
 
@@ -152,6 +155,25 @@ SourceRows::SourceRows(const SourceMapping& mapping, const SourceTable& table,
   }
 }
 
+std::vector<float> SourceRows::attribute_inputs() const {
+  std::vector<float> all;
+  all.reserve(hinted_inputs.size() + momenta.size());
+  for (std::size_t i = 0; i < momenta.size(); ++i) {
+    const std::size_t width = hinted_inputs.size() / momenta.size();
+    all.insert(all.end(), hinted_inputs.data() + i * width, hinted_inputs.data() + (i + 1) * width);
+    all.push_back(std::clamp(momenta[i], -8.0F, 8.0F));
+  }
+  return all;
+}
+
+AttributeQuestions SourceRows::questions(std::span<const AttributeBins> attributes,
+                                         std::span<const Momentum* const> objects) const {
+  if (attributes.empty()) return {};
+  std::vector<AttributeBins::OfObject> bins(objects.size());
+  std::ranges::transform(objects, bins.begin(), &Momentum::bins);
+  return {attributes, attribute_inputs(), bins};
+}
+
 std::vector<double> GroupDensity::log_priors(const SourceTable& table) const {
   std::vector<double> terms(table.sources.size());
   if (gate) std::ranges::copy(gate->evaluate(table.inputs), terms.begin());
@@ -177,8 +199,9 @@ std::vector<double> GroupDensity::log_terms(const SourceTable& table,
     }
   }
   for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
-    const auto& [mapping, direction, momentum] = kinds[kind];
+    const auto& [mapping, direction, momentum, attributes] = kinds[kind];
     SourceRows rows(mapping, table, sources[kind], their_objects[kind]);
+    attributes.add_logs(rows.questions(table.attributes(), their_objects[kind]), rows.log_dets);
     const auto first = log_densities(direction, rows.inputs, rows.directions, 2);
     const auto second = log_densities(momentum, rows.hinted_inputs, rows.momenta, 1);
     for (std::size_t i = 0; i < first.size(); ++i) {
@@ -217,6 +240,7 @@ std::vector<double> Transfer::log_density(const Topology& topology,
       if (sets.objects[set] != nullptr) total -= 2 * sets.objects[set]->log_pt - std::numbers::ln2;
     }
   }
+  if (missing) missing->add_logs(topology, pairs, result);
   return result;
 }
 
@@ -258,6 +282,7 @@ std::vector<RecoEvent> Transfer::sample(const Topology& topology,
     }
     for (auto& event : events) event.starts.push_back(event.objects.size());
   }
+  if (missing) missing->draw(topology, partons, events, streams);
   return events;
 }
 

@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "unsmear/mapping/quantile_map.hpp"
+#include "unsmear/measure/attribute_density.hpp"
 #include "unsmear/measure/cut_maps.hpp"
+#include "unsmear/measure/missing_density.hpp"
 #include "unsmear/measure/object_sources.hpp"
 #include "unsmear/nn/networks.hpp"
 #include "unsmear/nn/scaler.hpp"
@@ -49,12 +51,18 @@ struct SourceDensity {
   SourceMapping mapping;
   std::optional<Flow> direction;  ///< Given the source's inputs.
   std::optional<Flow> momentum;   ///< Given those and the hints.
+  AttributeDensity attributes;    ///< Given `SourceRows::attribute_inputs`.
 };
 
 /// Some sources of a table and their objects, as the two flows take them.
 struct SourceRows {
   SourceRows(const SourceMapping& mapping, const SourceTable& table,
              std::span<const std::size_t> sources, std::span<const Momentum* const> objects);
+
+  /// Returns the hinted inputs and the momentum's coordinate, which no flow may have mapped yet.
+  [[nodiscard]] std::vector<float> attribute_inputs() const;
+  [[nodiscard]] AttributeQuestions questions(std::span<const AttributeBins> attributes,
+                                             std::span<const Momentum* const> objects) const;
 
   std::vector<float> directions, inputs, momenta, hinted_inputs;
   std::vector<double> log_dets;
@@ -69,16 +77,10 @@ struct GroupDensity {
   /// Returns log P(source), for a table whose inputs are scaled.
   [[nodiscard]] std::vector<double> log_priors(const SourceTable& table) const;
 
-  /// Returns log P(source) p(η, φ, log pT | source). `objects` has one entry for each set, which is
-  /// null where the collection ended.
+  /// Returns log P(source) p(η, φ, log pT, attributes | source). `objects` has one entry for each
+  /// set, which is null where the collection ended.
   [[nodiscard]] std::vector<double> log_terms(const SourceTable& table,
                                               std::span<const Momentum* const> objects) const;
-};
-
-/// A parton event and a reco event.
-struct EventPair {
-  PartonEvent parton;
-  const RecoEvent* reco;
 };
 
 /// The sets of a group's objects in some pairs, and of each collection's end.
@@ -92,9 +94,11 @@ struct GroupSets {
 
 /// The transfer function p(reco | partons) of selected events, object by object. Each object's
 /// density is summed over its sources, so no object is ever matched to a parton. It integrates to 1
-/// in the measure Π d³p / 2|p|, summed over the collections' sizes.
+/// in the measure Π d³p / 2|p|, summed over the collections' sizes and the attributes' bins, and
+/// in d²pT for a missing pT.
 struct Transfer {
   std::vector<GroupDensity> groups;
+  std::optional<MissingDensity> missing;
 
   /// The reco events must lie within the topology's limits.
   [[nodiscard]] std::vector<double> log_density(const Topology& topology,
@@ -121,8 +125,10 @@ struct Transfer {
       for (auto& kind : group.kinds) {
         if (kind.direction) visit(*kind.direction);
         if (kind.momentum) visit(*kind.momentum);
+        if (kind.attributes.network) visit(*kind.attributes.network);
       }
     }
+    if (missing && missing->flow) visit(*missing->flow);
   }
 };
 

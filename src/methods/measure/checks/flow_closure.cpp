@@ -21,14 +21,25 @@ std::vector<std::string> reco_observables(const Topology& topology) {
   std::vector<std::vector<std::string>> products(topology.nodes());
   for (std::size_t g = 0; g < topology.groups.size(); ++g) {
     const auto& group = topology.groups[g];
-    const auto& name = topology.reco.slots()[g].name;
+    const auto& name = topology.slot_of(g).name;
     if (group.min_objects < group.max_objects) texts.push_back(formatted("count({})", name));
     for (std::size_t i = 0; i < std::min(group.min_objects + 1, group.max_objects); ++i) {
       const auto object = group.is_collection ? formatted("{}[{}]", name, i) : name;
       texts.insert(texts.end(), {"pt(" + object + ")", "eta(" + object + ")"});
+      for (const auto& attribute : topology.slot_of(g).attributes)
+        texts.push_back(attribute_name(name, attribute) +
+                        (group.is_collection ? formatted("[{}]", i) : ""));
       if (i < group.min_objects) everything.push_back(object);
       if (!group.is_collection && !group.nodes.empty()) products[group.nodes[0]].push_back(name);
     }
+  }
+  if (topology.missing) {
+    const auto& name = topology.reco.slots()[topology.missing->slot].name;
+    texts.push_back("pt(" + name + ")");
+    for (const auto& object : everything)
+      texts.push_back(formatted("delta_phi({}, {})", name, object));
+    if (!everything.empty())
+      texts.push_back(formatted("pt({} + {})", name, join(everything, " + ")));
   }
   products.push_back(everything);
   for (const auto& names : products) {
@@ -160,8 +171,7 @@ UnfoldedSample unfolding_closure(const MeasurementModel& model, const Measuremen
     if (!model.topology.admits(event)) return;
     result.weights[i] = events.weights[i];
     const auto parameters = events.parameters.rows(i);
-    const auto ranked = model.proposal.rank(
-        assignments, event, parameters.first(analysis.measurement.parameters.size()));
+    const auto ranked = model.proposal.rank(assignments, event);
     std::vector<double> terms(ranked.size());
     for (std::size_t k = 0; k < terms.size(); ++k) terms[k] = std::log(ranked[k].probability);
     std::ranges::copy(assignments.row(event, ranked[0].assignment, parameters),

@@ -17,12 +17,12 @@ constexpr double usual_events = 40000;
 }  // namespace
 
 PartFits::PartFits(const Analysis& own_analysis, const Dataset& own_events,
-                   std::span<const double> weights, const FitOptions& options,
+                   std::span<const double> weights, NamedFits& all_fits,
                    const Reconstruction* earlier_model)
     : analysis(own_analysis),
       events(own_events),
       earlier(earlier_model),
-      fits(options),
+      fits(all_fits),
       weights_(weights) {}
 
 PartFits::Rows PartFits::rows_of(Indices own) const {

@@ -10,7 +10,7 @@ class PartFits {
  public:
   /// The arguments must outlive this.
   PartFits(const Analysis& analysis, const Dataset& events, std::span<const double> weights,
-           const FitOptions& options, const Reconstruction* earlier);
+           NamedFits& fits, const Reconstruction* earlier = nullptr);
 
   /// The settings of one part that the card leaves open, for 40,000 events.
   struct Schedule {
@@ -48,15 +48,18 @@ class PartFits {
   const Analysis& analysis;
   const Dataset& events;
   const Reconstruction* earlier;
-  NamedFits fits;
+  NamedFits& fits;
 
  private:
   std::span<const double> weights_;
 };
 
-// Each of these is defined in the file of its name, and sets one part of the model.
+// Each of these is defined in the file of its name, and trains one part of the model.
 
-void train_assignment(PartFits& fits, Reconstruction& model);
+/// `truths` has each event's canonical assignment. Appends its networks' records to `trainings`.
+AssignmentNetwork train_assignment(PartFits& fits, const DecayChains& chains,
+                                   std::span<const Assignment> truths,
+                                   std::vector<TrainingRecord>& trainings);
 /// `rows` are those of the `events`. These three use them up.
 void train_steps(PartFits& fits, const Indices& events, TruthRows& rows, Reconstruction& model);
 void train_labels(PartFits& fits, const Indices& events, TruthRows& rows, Reconstruction& model);

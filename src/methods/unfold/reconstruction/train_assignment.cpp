@@ -13,23 +13,18 @@ namespace {
 
 class AssignmentTrainer {
  public:
-  AssignmentTrainer(PartFits& fits, Reconstruction& model)
+  AssignmentTrainer(PartFits& fits, const DecayChains& chains, std::span<const Assignment> truths,
+                    std::vector<TrainingRecord>& trainings)
       : fits_(fits),
-        model_(model),
-        chains_(model.chains),
+        chains_(chains),
         given_(fits.events.reco),
         earlier_(fits.earlier != nullptr ? &fits.earlier->assignment.value() : nullptr),
         rows_(fits.rows_of(evenly_spaced(given_.size(), given_.size()))),
-        truths_(given_.size()) {
-    parallel_for(truths_.size(), 256, [&](std::size_t e) {
-      Random random = fits.stream_of(e);
-      truths_[e] =
-          match_truth(chains_, {chains_, given_[e]}, fits.events.truth[e], &random).event.objects;
-    });
-  }
+        truths_(truths),
+        trainings_(trainings),
+        network_(train_scorer()) {}
 
-  void train() {
-    train_scorer();
+  AssignmentNetwork train() && {
     const Shortlists lists = shortlists();
     Ranker ranker = train_ranker(lists);
     // Both networks have left these events out.
@@ -37,8 +32,9 @@ class AssignmentTrainer {
     auto held_out = validation_rows(rows_.weights, fits_.options_for(rows_, ranker_schedule, {}));
     held_out.resize(std::min(held_out.size(), max_held_out));
     weigh(ranker, lists, held_out);
-    model_.assignment->ranker = std::move(ranker);
+    network_.ranker = std::move(ranker);
     calibrate(held_out);
+    return std::move(network_);
   }
 
  private:
@@ -76,7 +72,7 @@ class AssignmentTrainer {
             Scaler::fit(options, options.size() / option_count)};
   }
 
-  void train_scorer() {
+  AssignmentNetwork train_scorer() {
     const AssignmentInputs inputs = earlier_ != nullptr ? earlier_->inputs : fit_inputs();
     const std::size_t width = inputs.shape.width;
     const auto scorer =
@@ -95,9 +91,9 @@ class AssignmentTrainer {
               scorer, rows_.weights, std::move(options));
         });
     const auto middle = parameters.begin() + static_cast<std::ptrdiff_t>(scorer.back().end());
-    model_.assignment.emplace(inputs, std::vector(middle, parameters.end()),
-                              Mlp(scorer, {parameters.begin(), middle}, std::move(spread)));
-    model_.trainings.push_back(std::move(record));
+    trainings_.push_back(std::move(record));
+    return {inputs, std::vector(middle, parameters.end()),
+            Mlp(scorer, {parameters.begin(), middle}, std::move(spread))};
   }
 
   /// Calls visit(trees, i, n) for the n-th of the events, which is the trees' i-th.
@@ -107,7 +103,7 @@ class AssignmentTrainer {
       recos.reserve(count);
       for (std::size_t i = 0; i < count; ++i)
         recos.emplace_back(chains_, given_[events[first + i]]);
-      const AssignmentTrees trees(chains_, &model_.assignment.value(), recos);
+      const AssignmentTrees trees(chains_, &network_, recos);
       for (std::size_t i = 0; i < count; ++i) visit(trees, i, first + i);
     });
   }
@@ -159,7 +155,7 @@ class AssignmentTrainer {
           return fit_on_kernels([&] { return ranker_loss(chains_, scaler, layout, given_, lists); },
                                 blocks_of(layout), layout, rows_.weights, std::move(options));
         });
-    model_.trainings.push_back(std::move(record));
+    trainings_.push_back(std::move(record));
     return {{scaler, Mlp(layout, std::move(parameters), std::move(spread))}};
   }
 
@@ -221,22 +217,25 @@ class AssignmentTrainer {
     };
     const auto found = minimise(
         loss, std::array{BoundedParameter{0, 0.1, -5, 5}, BoundedParameter{1, 0.1, 0.1, 5}});
-    model_.assignment->ranker->calibration = {found[0], found[1]};
+    network_.ranker->calibration = {found[0], found[1]};
   }
 
   PartFits& fits_;
-  Reconstruction& model_;
   const DecayChains& chains_;
   const EventTable& given_;
   const AssignmentNetwork* earlier_;
   PartFits::Rows rows_;
-  std::vector<Assignment> truths_;
+  std::span<const Assignment> truths_;
+  std::vector<TrainingRecord>& trainings_;
+  AssignmentNetwork network_;
 };
 
 }  // namespace
 
-void train_assignment(PartFits& fits, Reconstruction& model) {
-  AssignmentTrainer(fits, model).train();
+AssignmentNetwork train_assignment(PartFits& fits, const DecayChains& chains,
+                                   std::span<const Assignment> truths,
+                                   std::vector<TrainingRecord>& trainings) {
+  return AssignmentTrainer(fits, chains, truths, trainings).train();
 }
 
 }  // namespace unsmear

@@ -1,5 +1,6 @@
 #include "unsmear/unfold/reconstruction/train_reconstruction.hpp"
 
+#include "unsmear/base/parallel.hpp"
 #include "unsmear/base/text.hpp"
 #include "unsmear/unfold/reconstruction/part_fits.hpp"
 
@@ -33,6 +34,30 @@ void announce_chains(const Analysis& analysis, const DecayChains& chains, const 
   }
 }
 
+std::vector<Assignment> true_assignments(const PartFits& fits, const DecayChains& chains) {
+  std::vector<Assignment> all(fits.events.size());
+  parallel_for(all.size(), 256, [&](std::size_t e) {
+    Random random = fits.stream_of(e);
+    all[e] = match_truth(chains, {chains, fits.events.reco[e]}, fits.events.truth[e], &random)
+                 .event.objects;
+  });
+  return all;
+}
+
+void train_parts(PartFits fits, const Coordinates& coordinates, Reconstruction& model) {
+  if (!model.chains.roles.empty()) {
+    model.assignment =
+        train_assignment(fits, model.chains, true_assignments(fits, model.chains), model.trainings);
+  }
+  {
+    const Indices used = fits.at_most(200'000, "the flows learn");
+    auto rows = truth_rows(fits, model, used);
+    train_steps(fits, used, rows, model);
+    if (!rows.labels.events.empty()) train_labels(fits, used, rows, model);
+  }
+  train_correction(fits, coordinates, model);
+}
+
 }  // namespace
 
 SharedReconstruction train_reconstruction(const Analysis& analysis, const Coordinates& coordinates,
@@ -42,15 +67,24 @@ SharedReconstruction train_reconstruction(const Analysis& analysis, const Coordi
   auto model = std::make_shared<Reconstruction>(
       earlier != nullptr ? earlier->chains : derive_decay_chains(analysis, coordinates, events));
   if (earlier == nullptr) announce_chains(analysis, model->chains, options.monitor);
-  PartFits fits(analysis, events, weights, options, earlier);
-  if (!model->chains.roles.empty()) train_assignment(fits, *model);
-  {
-    const Indices used = fits.at_most(200'000, "the flows learn");
-    auto rows = truth_rows(fits, *model, used);
-    train_steps(fits, used, rows, *model);
-    if (!rows.labels.events.empty()) train_labels(fits, used, rows, *model);
+  if (std::ranges::count(weights, 0.0) == 0) {
+    NamedFits fits(options);
+    train_parts({analysis, events, weights, fits, earlier}, coordinates, *model);
+    return model;
   }
-  train_correction(fits, coordinates, *model);
+  // Events without a weight would take their share of the time and the memory, and teach nothing.
+  Indices kept, copies;
+  std::vector<double> their_weights;
+  for (std::size_t e = 0; e < events.size(); ++e) {
+    if (weights[e] == 0) continue;
+    kept.push_back(e);
+    their_weights.push_back(weights[e]);
+    if (!options.first_copies.empty()) copies.push_back(options.first_copies[e]);
+  }
+  FitOptions own = options;
+  own.first_copies = copies;
+  NamedFits fits(std::move(own));
+  train_parts({analysis, events.take(kept), their_weights, fits, earlier}, coordinates, *model);
   return model;
 }
 
