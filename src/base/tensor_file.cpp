@@ -17,7 +17,7 @@ static_assert(std::endian::native == std::endian::little, "safetensors files are
 /// In the order of the alternatives of `Tensor::values`.
 constexpr std::array<std::string_view, 3> type_names{"F32", "F64", "I64"};
 constexpr std::uint64_t largest_header = 16 << 20;
-constexpr std::size_t prefix = sizeof(std::uint64_t);
+constexpr std::size_t size_bytes = sizeof(std::uint64_t);
 
 std::string_view bytes_of(const TensorFile::Tensor& tensor) {
   return std::visit(
@@ -48,6 +48,19 @@ std::vector<T> numbers(std::string_view bytes, const std::vector<std::size_t>& s
 
 }  // namespace
 
+void TensorFile::put_all(const std::string& prefix, const TensorFile& other) {
+  std::erase_if(tensors, [&](const auto& own) { return own.first.starts_with(prefix); });
+  for (const auto& [name, tensor] : other.tensors) tensors[prefix + name] = tensor;
+}
+
+TensorFile TensorFile::under(const std::string& prefix) const {
+  TensorFile part;
+  for (const auto& [name, tensor] : tensors) {
+    if (name.starts_with(prefix)) part.tensors[name.substr(prefix.size())] = tensor;
+  }
+  return part;
+}
+
 std::string TensorFile::serialise() const {
   Json header{{"__metadata__", {{"unsmear", description}, {"checksum", checksum(*this)}}}};
   std::string data;
@@ -63,27 +76,27 @@ std::string TensorFile::serialise() const {
     }
   }
   std::string text = json_text(header);
-  text.append((prefix - text.size() % prefix) % prefix, ' ');
+  text.append((size_bytes - text.size() % size_bytes) % size_bytes, ' ');
   const auto size =
-      std::bit_cast<std::array<char, prefix>>(static_cast<std::uint64_t>(text.size()));
-  return std::string(size.data(), prefix) + text + data;
+      std::bit_cast<std::array<char, size_bytes>>(static_cast<std::uint64_t>(text.size()));
+  return std::string(size.data(), size_bytes) + text + data;
 }
 
 TensorFile TensorFile::parse(std::string_view bytes) {
-  if (bytes.size() <= prefix) throw InputError("it is empty or truncated");
+  if (bytes.size() <= size_bytes) throw InputError("it is empty or truncated");
   if (bytes.starts_with("version https://git-lfs")) {
     throw InputError("it is a Git LFS pointer; run git lfs pull");
   }
   std::uint64_t header_size = 0;
-  std::memcpy(&header_size, bytes.data(), prefix);
-  if (bytes[prefix] != '{' || header_size > largest_header) {
+  std::memcpy(&header_size, bytes.data(), size_bytes);
+  if (bytes[size_bytes] != '{' || header_size > largest_header) {
     throw InputError("it is not a safetensors file");
   }
-  if (header_size > bytes.size() - prefix) throw InputError("it is truncated");
-  const auto data = bytes.substr(prefix + header_size);
+  if (header_size > bytes.size() - size_bytes) throw InputError("it is truncated");
+  const auto data = bytes.substr(size_bytes + header_size);
 
   try {
-    const Json header = parse_json(bytes.substr(prefix, header_size));
+    const Json header = parse_json(bytes.substr(size_bytes, header_size));
     if (!header.contains("__metadata__") || !header["__metadata__"].contains("unsmear")) {
       throw InputError("it is a safetensors file that unsmear did not write");
     }

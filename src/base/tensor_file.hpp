@@ -38,6 +38,11 @@ struct TensorFile {
     return std::get<std::vector<T>>(found->second.values);
   }
 
+  /// Adds the tensors of another file, with a prefix to their names, and replaces any that have it.
+  void put_all(const std::string& prefix, const TensorFile& other);
+  /// Returns the tensors whose names have the prefix, without that.
+  [[nodiscard]] TensorFile under(const std::string& prefix) const;
+
   [[nodiscard]] std::string serialise() const;
 
   /// Throws an InputError that says what is wrong with "it".

@@ -33,6 +33,30 @@ void snap_to(const Interval& range, Column& column) {
   }
 }
 
+/// Returns the numbers of a chunk's usable events, and 0 for the others.
+std::vector<std::int64_t> event_numbers(std::span<const double> values, const Chunk& chunk) {
+  constexpr double exact_in_double = 0x1p53, exact_in_float = 0x1p24;
+  std::vector<std::int64_t> numbers(values.size());
+  double bits = 0;  // By chance a number above 2ⁿ is a float once in 2ⁿ⁻²³ cases.
+  bool are_floats = true;
+  for (const auto event : chunk.usable) {
+    const double value = values[event];
+    if (value != std::round(value) || std::abs(value) >= exact_in_double) {
+      throw InputError("it is {} in row {}, but must be a whole number below 2^53", value,
+                       chunk.first + event);
+    }
+    numbers[event] = static_cast<std::int64_t>(value);
+    are_floats = are_floats && static_cast<float>(value) == value;
+    if (std::abs(value) > exact_in_float) bits += std::ilogb(value) - 23;
+  }
+  if (are_floats && bits > 60) {
+    throw InputError(
+        "these numbers have been rounded to float32, so they no longer tell an event's network; "
+        "store them as integers");
+  }
+  return numbers;
+}
+
 }  // namespace
 
 EventReader::EventReader(const Analysis& analysis, Levels levels, Weight weight,
@@ -84,6 +108,8 @@ EventReader::EventReader(const Analysis& analysis, Levels levels, Weight weight,
           name(), analysis.data.weight));
     }
   }
+  if (!analysis.data.event_number.empty())
+    number_ = files_.bind("data.event_number", analysis.data.event_number);
   const bool cuts_on_samples = analysis.selects_samples();
   files_.define(cuts_on_samples ? analysis.sampled() : analysis.given());
   if (levels != (cuts_on_samples ? Levels::given : Levels::sampled)) {
@@ -228,6 +254,11 @@ std::optional<Chunk> EventReader::next(std::size_t events) {
     if (chunk.flags[event] == 0) chunk.usable.push_back(event);
     invalid_ += chunk.flags[event] == flag::invalid ? 1 : 0;
   }
+  if (number_) {
+    chunk.numbers = in_context(files_.in_batch("data.event_number"), [&] {
+      return event_numbers(evaluate_numbers(*number_, columns), chunk);
+    });
+  }
   if (chunk.usable.size() < columns.events) chunk.objects = chunk.objects.take(chunk.usable);
   return chunk;
 }
@@ -238,7 +269,10 @@ Dataset EventReader::rows_of(const Chunk& chunk, const EventSchema& truth,
                  {reco, reco.pack(chunk.objects)},
                  {},
                  analysis_.sampled_level()};
-  for (const auto event : chunk.usable) events.weights.push_back(chunk.weights[event]);
+  for (const auto event : chunk.usable) {
+    events.weights.push_back(chunk.weights[event]);
+    if (number_) events.numbers.push_back(chunk.numbers[event]);
+  }
   return events;
 }
 
@@ -253,6 +287,7 @@ Dataset EventReader::read_rows(const EventSchema& truth, const EventSchema& reco
     for (std::size_t e = 0; e < more.size() && events.size() < max_events; ++e) {
       events.add(more.sampled()[e], more.given()[e], more.weights[e]);
       events.file_rows.push_back(static_cast<std::int64_t>(chunk->first + chunk->usable[e]));
+      if (number_) events.numbers.push_back(more.numbers[e]);
     }
     show_progress();
   }

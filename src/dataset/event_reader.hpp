@@ -19,9 +19,10 @@ struct Chunk {
   std::size_t first = 0;  ///< The input row of the first event.
   std::vector<std::uint8_t> flags;
   std::vector<double> weights;
-  Batch kept;      ///< The columns that pass through.
-  Indices usable;  ///< The events without flags.
-  Batch objects;   ///< The card's objects, in the usable events alone.
+  Batch kept;                         ///< The columns that pass through.
+  Indices usable;                     ///< The events without flags.
+  Batch objects;                      ///< The card's objects, in the usable events alone.
+  std::vector<std::int64_t> numbers;  ///< Those of `data.event_number`, or none.
 };
 
 /// Builds the card's objects from the files of `analysis.data`, and applies its selection.
@@ -88,7 +89,7 @@ class EventReader {
   std::optional<TruthIndex> index_;
   Batch joined_truth_;
   std::vector<Bound> sampled_objects_, given_objects_, cuts_;
-  std::optional<Expression> weight_;
+  std::optional<Expression> weight_, number_;
   ColumnSchema kept_;
   CutFlow cut_flow_;
   std::size_t row_ = 0;

@@ -13,10 +13,11 @@ void add_rounded(Fingerprint& fingerprint, std::span<const double> values) {
 }
 
 void InputFingerprint::add(const Chunk& chunk) {
-  parts_.resize(2 + 2 * (chunk.objects.columns.size() + chunk.kept.columns.size()));
+  parts_.resize(3 + 2 * (chunk.objects.columns.size() + chunk.kept.columns.size()));
   auto part = parts_.begin();
   (part++)->add(chunk.flags);
   add_rounded(*part++, chunk.weights);
+  (part++)->add(chunk.numbers);
   for (const Batch* batch : {&chunk.objects, &chunk.kept}) {
     for (const auto& [name, column] : batch->columns) {
       Fingerprint &values = *part++, &lengths = *part++;

@@ -38,7 +38,8 @@ Dataset Dataset::take(std::span<const std::size_t> events) const {
           sampled_level,
           {},
           parameters.take(events),
-          entries_at(file_rows, events)};
+          entries_at(file_rows, events),
+          entries_at(numbers, events)};
 }
 
 }  // namespace unsmear

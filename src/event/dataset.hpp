@@ -46,6 +46,7 @@ struct Dataset {
   Indices truth_of;
   EventTable parameters;  ///< Those at which each truth event was simulated, where they vary.
   std::vector<std::int64_t> file_rows;  ///< Each reco event's row in the files, if needed.
+  std::vector<std::int64_t> numbers;    ///< Each event's `data.event_number`, if the card has one.
 
   bool operator==(const Dataset&) const = default;
 

@@ -100,7 +100,15 @@ std::span<const Flow> ModelParts::flows() const {
   return flows_of(sampler);
 }
 
+void ModelParts::require_one_for_all_events() const {
+  if (k_folds.empty()) return;
+  throw InputError(
+      "this needs one network for all events, and not a k-fold model; leave out training.k_folds, "
+      "or in C++ call for_event(number) first");
+}
+
 void ModelParts::require_one_density() const {
+  require_one_for_all_events();
   const auto* own = reconstruction_of(sampler);
   if ((own != nullptr ? own->ensemble_size() : flows().size()) > 1)
     throw InputError("this needs a single flow, and not an ensemble; leave out network.ensemble");
@@ -134,6 +142,7 @@ bool Model::is_bayesian() const {
 void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::span<double> truth,
                         std::span<std::uint8_t> flags, RecoProfile* profile,
                         std::span<const double> weights, BestAssignments* best) const {
+  parts_->require_one_for_all_events();
   const Coordinates& c = parts_->coordinates;
   const std::size_t k = draw.samples, features = c.targets.size(), width = c.sampled.width();
   if (reco.size() != flags.size() * c.given.width() || truth.size() != flags.size() * k * width ||
@@ -204,6 +213,7 @@ void Model::sample_rows(std::span<const double> reco, const Draw& draw, std::spa
 
 std::vector<double> Model::log_density_rows(std::span<const double> truth,
                                             std::span<const double> reco) const {
+  parts_->require_one_for_all_events();
   const Coordinates& c = parts_->coordinates;
   const std::size_t features = c.targets.size(), width = c.sampled.width();
   std::vector<std::uint8_t> flags(c.given.width() > 0 ? reco.size() / c.given.width() : 1);
@@ -276,13 +286,30 @@ std::vector<int> Model::match_rows(std::span<const double> truth,
 }
 
 BestAssignments Model::best_assignments(std::span<const double> reco) const {
+  parts_->require_one_for_all_events();
   if (assigned_collections().empty()) return {};
   std::vector<std::uint8_t> flags(reco.size() / given_schema().width());
   std::ignore = repeats_of(parts_->coordinates, {}, reco, flags.size());
   return ReconstructedRows(*parts_, reco, flags).best();
 }
 
+const Model& Model::for_event(std::int64_t number) const {
+  const auto& members = parts_->k_folds;
+  return members.empty() ? *this : members[k_fold_of(number, members.size())];
+}
+
+template <class Change>
+Model Model::with_members(const Change& change) const {
+  std::vector<Model> members;
+  std::ranges::transform(parts_->k_folds, std::back_inserter(members), change);
+  ModelParts parts = members[0].parts();
+  parts.k_folds = std::move(members);
+  return Model(std::move(parts));
+}
+
 Model Model::sampled(std::uint64_t network) const {
+  if (!parts_->k_folds.empty())
+    return with_members([&](const Model& member) { return member.sampled(network); });
   const auto* reconstruction = reconstruction_of(parts_->sampler);
   const auto flows = flows_of(parts_->sampler);
   const std::size_t members =
@@ -320,6 +347,8 @@ Model Model::folding() const {
 }
 
 Model Model::on(const Accelerator& accelerator) const {
+  if (!parts_->k_folds.empty())
+    return with_members([&](const Model& member) { return member.on(accelerator); });
   // A reconstruction's time goes into the kinematics between its small networks.
   if (reconstruction_of(parts_->sampler) != nullptr) return *this;
   ModelParts parts = *parts_;

@@ -35,6 +35,9 @@ struct Posterior {
 struct AssignedCollection {
   std::string name;                    ///< Its name in the card's [reco].
   std::vector<std::string> particles;  ///< What it measures, in the card's order.
+
+  /// Compares both the name and the particles.
+  bool operator==(const AssignedCollection&) const = default;
 };
 
 /// The likeliest assignment of each of some events, among those that give every particle a jet.
@@ -111,6 +114,11 @@ class Model {
   /// training's uncertainty. Throws InputError for any other model.
   [[nodiscard]] Model sampled(std::uint64_t network) const;
 
+  /// Returns the plain model of a k-fold model that has not seen the events of this number, which
+  /// is the card's `data.event_number`. Any other model returns itself. A k-fold model throws
+  /// InputError if it is asked for samples, densities or best assignments without this step.
+  [[nodiscard]] const Model& for_event(std::int64_t number) const;
+
   /// Returns an INN's detector simulation, as a fold. Throws InputError for any other model.
   [[nodiscard]] Model folding() const;
 
@@ -141,6 +149,9 @@ class Model {
 
  private:
   [[nodiscard]] const ModelParts& fastest() const { return accelerated_ ? *accelerated_ : *parts_; }
+  /// Returns the k-fold model whose members have been changed so.
+  template <class Change>
+  [[nodiscard]] Model with_members(const Change& change) const;
 
   std::shared_ptr<const ModelParts> parts_, accelerated_;
 };

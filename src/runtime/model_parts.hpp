@@ -65,6 +65,13 @@ std::size_t count_parameters(const Sampler& sampler);
 void draw_points(const Sampler& sampler, std::span<const float> conditions, std::size_t repeats,
                  std::span<Random> streams, std::span<float> points);
 
+/// Returns which of so many members of a k-fold model has left out the events of this number. A
+/// number that has overflowed its file's integers is negative.
+inline std::size_t k_fold_of(std::int64_t number, std::size_t members) {
+  const auto count = static_cast<std::int64_t>(members);
+  return static_cast<std::size_t>((number % count + count) % count);
+}
+
 /// All that the model file of an unfolding, a fold or a generator holds.
 struct ModelParts : ModelContent {
   Coordinates coordinates;
@@ -76,10 +83,15 @@ struct ModelParts : ModelContent {
   /// Gives each view the logit of p(assignment | reco), where `coordinates` assigns jets.
   std::optional<Mlp> assignment_network;
   Encoders encoders;  ///< One for each of `coordinates.sets`.
+  /// The members of a k-fold model, which differ only in their networks. The networks above are
+  /// then those of the first, and only tell what kind of model it is.
+  std::vector<Model> k_folds;
 
   [[nodiscard]] bool has_density() const {
     return !flows_of(sampler).empty() || reconstruction_of(sampler) != nullptr;
   }
+  /// Throws InputError for a k-fold model.
+  void require_one_for_all_events() const;
   /// Throws InputError for a sampler without a density, and for an ensemble.
   void require_one_density() const;
   /// Throws InputError unless the sampler is a flow or an ensemble.

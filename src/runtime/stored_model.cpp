@@ -118,37 +118,68 @@ Json store_networks(const ModelParts& parts, TensorFile& file) {
   return networks;
 }
 
+void restore_networks(const Setting& networks, const TensorFile& file, ModelParts& parts) {
+  parts.sampler = restore_sampler(networks["unfolding"], parts.analysis, parts.coordinates, file);
+  if (!parts.coordinates.is_reconstructed) restore_front(networks, file, parts);
+}
+
+std::string k_fold_prefix(std::size_t member) { return formatted("k_folds.{}.", member); }
+
+/// The first member has the networks of `first`, and `others` describes those of the rest.
+std::vector<Model> restore_k_folds(const Setting& others, const TensorFile& file,
+                                   const ModelParts& first) {
+  std::vector members{Model(first)};
+  for (const auto& networks : others.list()) {
+    ModelParts parts = first;
+    parts.encoders.clear();
+    restore_networks(networks, file.under(k_fold_prefix(members.size())), parts);
+    require_sound(parts.sampler.index() == first.sampler.index(), networks.path());
+    members.emplace_back(std::move(parts));
+    require_sound(members.back().assigned_collections() == members[0].assigned_collections(),
+                  networks.path());
+  }
+  require_sound(members.size() == first.analysis.training.k_folds, others.path());
+  return members;
+}
+
 }  // namespace
 
 Model Model::restore(const ModelFile& stored) {
   stored.require_task(stored.analysis.task == Task::unfold || stored.analysis.selects_samples());
   const Setting model(stored.json, "");
   const TensorFile& file = stored.tensors;
-  auto c = Coordinates::restore(model["coordinates"], "coordinates", file);
+  const auto c = Coordinates::restore(model["coordinates"], "coordinates", file);
   require_sound(std::ranges::equal(stored.analysis.sampled(), c.sampled.slots(), describes) &&
                     std::ranges::equal(stored.analysis.given(), c.given.slots(), describes),
                 "the card");
-  auto sampler = restore_sampler(model["networks"]["unfolding"], stored.analysis, c, file);
-  ModelParts parts{stored.content(), c, std::move(sampler), restore_outputs(model["outputs"]),
+  ModelParts parts{stored.content(), c, SharedReconstruction(), restore_outputs(model["outputs"]),
                    RecoProfile::restore("profile", file, c.conditions.size())};
-  if (!c.is_reconstructed) restore_front(model["networks"], file, parts);
+  restore_networks(model["networks"], file, parts);
 
   parts.losses = restore_losses(model["training"]["losses"]);
   parts.best_step = static_cast<std::int64_t>(model["training"]["best_step"].count(0, 1ULL << 62));
+  if (stored.analysis.training.k_folds)
+    parts.k_folds = restore_k_folds(model["k_folds"], file, parts);
   return Model(std::move(parts));
 }
 
 std::string Model::serialise() const {
   TensorFile file;
   parts_->profile.store("profile", file);
-  file.description = json_text(
-      {{"format_version", format_version},
-       {"spec", analysis_json(parts_->analysis)},
-       {"coordinates", parts_->coordinates.store("coordinates", file)},
-       {"networks", store_networks(*parts_, file)},
-       {"outputs", store_outputs(parts_->outputs)},
-       {"training", {{"best_step", parts_->best_step}, {"losses", store_losses(parts_->losses)}}},
-       {"provenance", parts_->provenance}});
+  Json json{
+      {"format_version", format_version},
+      {"spec", analysis_json(parts_->analysis)},
+      {"coordinates", parts_->coordinates.store("coordinates", file)},
+      {"networks", store_networks(*parts_, file)},
+      {"outputs", store_outputs(parts_->outputs)},
+      {"training", {{"best_step", parts_->best_step}, {"losses", store_losses(parts_->losses)}}},
+      {"provenance", parts_->provenance}};
+  for (std::size_t i = 1; i < parts_->k_folds.size(); ++i) {
+    TensorFile own;
+    json["k_folds"].push_back(store_networks(parts_->k_folds[i].parts(), own));
+    file.put_all(k_fold_prefix(i), own);
+  }
+  file.description = json_text(json);
   return file.serialise();
 }
 

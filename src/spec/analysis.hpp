@@ -48,6 +48,7 @@ struct DataSpec {
 
   EventSources truth_files;       ///< Files that hold the truth, where `files` do not.
   std::vector<std::string> join;  ///< The columns that identify an event in both.
+  std::string event_number;       ///< An expression, which only `training.k_folds` needs.
 };
 
 /// The card's [background], of a measurement or a tagger.

@@ -23,6 +23,9 @@ const KeyTable<DataSpec>& data_keys() {
           Key("join", &Own::join, takes::texts(),
               "The columns that identify an event in both. Reco events without a truth event are "
               "unselected. An identifier that occurs twice is refused."),
+          Key("event_number", &Own::event_number, takes::text(),
+              "An expression for the number by which a [k-fold model](unfold.md#k-fold-models) "
+              "chooses an event's network."),
       }};
   return table;
 }
@@ -87,7 +90,7 @@ KeyTable<ObjectSpec> object_keys(ObjectRights may) {
               "[Further numbers](#attributes) of a particle, or of each member of a collection, "
               "such as a b-tag.")
               .needs("an object that the model is given: one of [reco], or in a fold one of "
-                     "[truth]; a tagger and a measurement take none",
+                     "[truth]; a tagger takes none",
                      [=](const Own&) { return may.attributes; }),
           limit(Key("range", &Own::range, takes::interval(),
                     "Limits on plain numbers, with `inf` for an open side.")),

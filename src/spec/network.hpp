@@ -115,6 +115,8 @@ struct TrainingSpec {
   double decay = 0.4;                    ///< The factor on the rate in such a schedule.
   double dropout = 0;              ///< The share of hidden units that each event goes without.
   std::optional<double> momentum;  ///< The memory of the mean gradient: 0.9, or 0.95 for SOAP.
+  /// Trains so many networks. Network i leaves out the events whose number is i modulo that.
+  std::optional<std::size_t> k_folds;
 };
 
 }  // namespace unsmear

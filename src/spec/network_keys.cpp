@@ -42,6 +42,14 @@ void check_combination(const Analysis& analysis) {
   require(network.ensemble == 1 || samples, "network.ensemble", sampling);
   require(network.ensemble == 1 || !network.bayesian.value_or(false), "network.ensemble",
           "flows without [mmd] or Bayesian weights");
+  if (analysis.training.k_folds) {
+    require(task == Task::unfold && network.method == flow, "training.k_folds",
+            R"(task = "unfold" and network.method = "flow")");
+    require(!analysis.data.event_number.empty(), "training.k_folds",
+            R"(data.event_number, as in event_number = "event")");
+  }
+  require(analysis.data.event_number.empty() || analysis.training.k_folds, "data.event_number",
+          "training.k_folds; to copy a column to the output, name it in data.keep");
   require(samples || !cartesian, in_cartesian, sampling);
   require(network.method == inn || network.noise != 0U, method, "network.noise above 0");
   const NetworkSpec usual;
@@ -195,6 +203,10 @@ const KeyTable<TrainingSpec>& training_keys() {
           Key("patience", &Own::patience, takes::count(0, 1000),
               "Validations without improvement, of about 50, before stopping. 0 never stops early.")
               .by_default("6"),
+          Key("k_folds", &Own::k_folds, takes::count(2, 20),
+              "Trains this many networks, so that [each event has one that has not seen "
+              "it](unfold.md#k-fold-models).")
+              .by_default("One network for all events"),
           Key("seed", &Own::seed, Takes<std::size_t>{"0 to 2⁶³", takes::count(0, 1ULL << 63).read},
               "Keys the random numbers. `--seed` sets it too."),
       }};

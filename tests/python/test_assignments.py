@@ -161,3 +161,18 @@ def test_the_report_fails_a_model_whose_probabilities_are_wrong(toy_model):
     assert {"best assignment", "sampled assignments"} <= {
         own["check"] for own in verdict["failures"]
     }
+
+
+def test_a_resonance_that_the_card_leaves_out_keeps_its_peak():
+    def mass(pair):
+        total = pair.sum(-2)
+        return np.sqrt(total[..., 0] ** 2 - (total[..., 1:] ** 2).sum(-1))
+
+    events = toy(1500, 10)
+    random = np.random.default_rng(11)
+    factor = (random.normal(90, 1, 1500) / mass(events["parton"]))[:, None, None]
+    events["parton"] *= factor
+    events["jets"] *= factor * random.lognormal(0, 0.15, (1500, 3, 1))
+    unsmear.train(CARD, events, output="m.safetensors", set={"training.steps": 50}, quiet=True)
+    few = {name: values[:200] for name, values in events.items()}
+    assert np.std(mass(unfolded("m.safetensors", few)["parton"])) == pytest.approx(1, abs=0.2)

@@ -1,18 +1,19 @@
+#include "unsmear/dataset/draft/resonances.hpp"
+
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "unsmear/base/format.hpp"
 #include "unsmear/base/quantile.hpp"
+#include "unsmear/base/resample.hpp"
 #include "unsmear/dataset/draft/guesses.hpp"
+#include "unsmear/event/process.hpp"
 
 namespace unsmear {
 namespace {
 
-/// A truth particle or a resonance, with its four-vector in each of the first events.
-struct Node {
-  std::string name;
-  std::vector<FourVector> vectors;
-};
+using Node = ChainNode;
 
 Node sum_of_nodes(const Node& a, const Node& b) {
   Node sum{"", a.vectors};
@@ -65,21 +66,55 @@ std::optional<std::array<std::size_t, 2>> best_pair(std::span<const Node> nodes,
   return best;
 }
 
-/// Replaces two nodes by their mother, which joins the draft's resonances.
-void join_nodes(std::array<std::size_t, 2> pair, std::string name, std::vector<Node>& nodes,
-                CardDraft& draft) {
+/// Replaces two nodes by their mother, and returns her.
+ResonanceSpec join_nodes(std::array<std::size_t, 2> pair, std::string name,
+                         std::vector<Node>& nodes) {
   const auto [a, b] = pair;
-  draft.resonances.push_back({name, {nodes[a].name, nodes[b].name}});
+  ResonanceSpec mother{name, {nodes[a].name, nodes[b].name}};
   nodes[a] = {std::move(name), sum_of_nodes(nodes[a], nodes[b]).vectors};
   nodes.erase(nodes.begin() + static_cast<std::ptrdiff_t>(b));
+  return mother;
 }
 
 }  // namespace
 
+std::vector<ResonanceSpec> narrow_sums(std::vector<ChainNode> nodes,
+                                       const std::function<std::string(double)>& name) {
+  // The quartile range of a Breit-Wigner is its width, which is 3% of the mass for the W and the Z.
+  constexpr double narrow = 0.08;
+  std::vector<ResonanceSpec> all;
+  while (const auto pair = best_pair(nodes, narrow, width_of)) {
+    const double mass = median(masses_of(sum_of_nodes(nodes[(*pair)[0]], nodes[(*pair)[1]])));
+    all.push_back(join_nodes(*pair, name(mass), nodes));
+  }
+  return all;
+}
+
+std::vector<ResonanceSpec> unnamed_resonances(const Analysis& analysis, const Dataset& sample) {
+  constexpr std::size_t max_examined = 2000;
+  const Process process(analysis, sample.truth.schema, sample.reco.schema);
+  std::vector<ChainNode> roots;
+  for (const auto root : process.roots) {
+    auto& node = roots.emplace_back(process.nodes[root].name);
+    for (const auto e : evenly_spaced(sample.size(), max_examined))
+      node.vectors.push_back(total_at(process.offsets_of(root), sample.truth[e]));
+  }
+  std::set<std::string> taken;
+  for (const auto& node : process.nodes) taken.insert(node.name);
+  for (const auto* level : {&analysis.truth, &analysis.reco}) {
+    for (const auto& object : *level) taken.insert(object.name);
+  }
+  for (const auto& definition : analysis.definitions) taken.insert(definition.name);
+  return narrow_sums(std::move(roots), [&](double mass) {
+    auto name = formatted("R{:.0f}", mass);
+    while (!taken.insert(name).second) name += '_';
+    return name;
+  });
+}
+
 void add_resonances(const EventSources& sources, CardDraft& draft) {
-  // Radiation takes a little of a mother's momentum. The quartile range of a Breit-Wigner is its
-  // width, which is 3% of the mass for the W and the Z.
-  constexpr double same_momentum = 0.1, narrow = 0.08;
+  // Radiation takes a little of a mother's momentum.
+  constexpr double same_momentum = 0.1;
   std::vector<Node> given, nodes;
   for (const auto& particle : examined(sources, draft, draft.truth)) {
     auto& node = given.emplace_back(particle.entry->name);
@@ -105,13 +140,12 @@ void add_resonances(const EventSources& sources, CardDraft& draft) {
       continue;
     }
     draft.truth.erase(entry);
-    join_nodes(*pair, node.name, nodes, draft);
+    draft.resonances.push_back(join_nodes(*pair, node.name, nodes));
   }
-  while (const auto pair = best_pair(nodes, narrow, width_of)) {
-    const double mass = median(masses_of(sum_of_nodes(nodes[(*pair)[0]], nodes[(*pair)[1]])));
-    join_nodes(*pair, draft.new_name(formatted("R{:.0f}", mass / (draft.in_mev ? 1000 : 1))), nodes,
-               draft);
-  }
+  const auto name = [&](double mass) {
+    return draft.new_name(formatted("R{:.0f}", mass / (draft.in_mev ? 1000 : 1)));
+  };
+  std::ranges::move(narrow_sums(std::move(nodes), name), std::back_inserter(draft.resonances));
 }
 
 }  // namespace unsmear

@@ -43,12 +43,14 @@ void use_checkpoint(FitOptions& options, const std::filesystem::path& output, bo
                                       {"events", events},
                                       {"card", settings}});
   const auto place = place_checkpoint(output, resume, compare_with(description), options.monitor);
+  double before = 0;
   if (place.resumes) {
     options.resume = read_state(place.path);
+    before = seconds_trained(*options.resume);
+    options.resume->tensors.erase("seconds");
     options.monitor.note(formatted("resuming from '{}'", place.path.string()));
   }
-  options.save_checkpoint = [description, path = place.path,
-                             before = options.resume ? seconds_trained(*options.resume) : 0,
+  options.save_checkpoint = [description, path = place.path, before,
                              started = std::chrono::steady_clock::now()](TensorFile state) {
     const std::chrono::duration<double> since = std::chrono::steady_clock::now() - started;
     state.put<double>("seconds", {before + since.count()});

@@ -71,6 +71,11 @@ void Observables::add_basic(Basic which) {
   if (which == Basic::spectra) return;
 
   if (roots.size() > 1 && !mapping.conserves_pt()) basic(formatted("pt({})", join(roots, " + ")));
+  // A resonance that the card has left out would show in these.
+  constexpr std::size_t max_paired = 6;
+  for (std::size_t b = 0; b < roots.size() && roots.size() > 2 && roots.size() <= max_paired; ++b) {
+    for (std::size_t a = 0; a < b; ++a) basic(formatted("mass({} + {})", roots[a], roots[b]));
+  }
   for (const auto& [daughter, resonance, expression] : helicity_angles(process_))
     add(formatted("cos θ({} in {})", daughter, resonance), expression, false);
 }

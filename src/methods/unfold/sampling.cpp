@@ -89,12 +89,50 @@ std::vector<std::string> describe_sampling(const Model& model, const FlagCounts&
   return texts;
 }
 
+/// Copies the rows of some events between two arrays that hold so many events `in_all`.
+template <class T>
+void copy_events(const Indices& events, std::size_t in_all, const std::vector<T>& from,
+                 std::vector<T>& to) {
+  const std::size_t width = from.size() / in_all;
+  to.resize(from.size());
+  for (const auto e : events) std::copy_n(from.data() + e * width, width, to.data() + e * width);
+}
+
 }  // namespace
+
+std::vector<std::pair<Model, Indices>> by_k_fold(const Model& model,
+                                                 std::span<const std::int64_t> numbers) {
+  std::vector<std::pair<Model, Indices>> all;
+  for (const auto& member : model.parts().k_folds) all.emplace_back(member, Indices());
+  for (std::size_t e = 0; e < numbers.size(); ++e)
+    all[k_fold_of(numbers[e], all.size())].second.push_back(e);
+  std::erase_if(all, [](const auto& own) { return own.second.empty(); });
+  return all;
+}
 
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
                                        const Draw& draw, std::span<std::uint8_t> flags,
                                        RecoProfile* profile, std::span<const double> weights,
-                                       BestAssignments* best) {
+                                       BestAssignments* best,
+                                       std::span<const std::int64_t> numbers) {
+  if (!numbers.empty() && !model.parts().k_folds.empty()) {
+    std::vector<double> samples;
+    for (const auto& [member, own] : by_k_fold(model, numbers)) {
+      // A member passes over the others' events, so each event keeps its random numbers.
+      std::vector<std::uint8_t> masked(flags.size(), flag::unselected);
+      for (const auto e : own) masked[e] = flags[e];
+      BestAssignments found;
+      copy_events(own, flags.size(),
+                  sample_in_parallel(member, given, draw, masked, profile, weights,
+                                     best != nullptr ? &found : nullptr),
+                  samples);
+      for (const auto e : own) flags[e] = masked[e];
+      if (best == nullptr) continue;
+      copy_events(own, flags.size(), found.objects, best->objects);
+      copy_events(own, flags.size(), found.probabilities, best->probabilities);
+    }
+    return samples;
+  }
   const std::size_t events = flags.size(), in = model.given_schema().width(),
                     out = draw.samples * model.sampled_schema().width();
   // A tile holds whole SIMD batches of events, or a single event if its samples fill such batches.
@@ -120,6 +158,16 @@ std::vector<double> sample_in_parallel(const Model& model, std::span<const doubl
     std::ranges::copy(probabilities, std::back_inserter(best->probabilities));
   }
   return samples;
+}
+
+std::vector<double> sample_events(const Model& model, const Dataset& events, const Draw& draw,
+                                  std::span<std::uint8_t> flags, RecoProfile* profile,
+                                  BestAssignments* best) {
+  const auto own = [&](const auto& all) {
+    return all.empty() ? std::span(all) : std::span(all).subspan(draw.event, flags.size());
+  };
+  return sample_in_parallel(model, events.given().rows(draw.event, flags.size()), draw, flags,
+                            profile, own(events.weights), best, own(events.numbers));
 }
 
 Model with_selection(const Model& model, const Analysis& analysis) {

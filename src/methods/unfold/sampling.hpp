@@ -2,18 +2,31 @@
 
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "unsmear/event/dataset.hpp"
 #include "unsmear/runtime/model_parts.hpp"
 
 namespace unsmear {
 
-/// Runs `Model::sample_rows` on all threads. The result does not depend on their number.
+/// Returns each member of a k-fold model with the events of these `numbers` that it serves.
+std::vector<std::pair<Model, Indices>> by_k_fold(const Model& model,
+                                                 std::span<const std::int64_t> numbers);
+
+/// Runs `Model::sample_rows` on all threads. The result does not depend on their number. A k-fold
+/// model needs the events' `numbers`.
 std::vector<double> sample_in_parallel(const Model& model, std::span<const double> given,
                                        const Draw& draw, std::span<std::uint8_t> flags,
                                        RecoProfile* profile = nullptr,
                                        std::span<const double> weights = {},
-                                       BestAssignments* best = nullptr);
+                                       BestAssignments* best = nullptr,
+                                       std::span<const std::int64_t> numbers = {});
+
+/// Does that for as many of the `events` as there are `flags`, from number `draw.event` on.
+std::vector<double> sample_events(const Model& model, const Dataset& events, const Draw& draw,
+                                  std::span<std::uint8_t> flags, RecoProfile* profile = nullptr,
+                                  BestAssignments* best = nullptr);
 
 /// Returns the model whose samples pass the selection of `analysis`, where its task selects
 /// samples.

@@ -64,6 +64,7 @@ void TrainingSet::add(const Coordinates& c, const Dataset& more, std::uint64_t s
   for (std::size_t e = 0; e < more.size(); ++e) {
     multiplicities.push_back(multiplicity_of(c.given, more.given()[e]));
   }
+  numbers.insert(numbers.end(), more.numbers.begin(), more.numbers.end());
 
   const std::size_t first = weights.size();
   weights.insert(weights.end(), batch.weights.begin(), batch.weights.end());
@@ -89,7 +90,7 @@ std::vector<float> TrainingSet::side_by_side() const {
 }
 
 std::string TrainingSet::fingerprint() const {
-  return Fingerprint().add(points).add(conditions).add(weights).text();
+  return Fingerprint().add(points).add(conditions).add(weights).add(numbers).text();
 }
 
 TrainingWeights training_weights(const Analysis& analysis, const Coordinates& coordinates,

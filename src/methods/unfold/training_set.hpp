@@ -30,7 +30,8 @@ struct TrainingSet : FlowRows {
   /// Where truth events are repeated, their `first_copies`. `add` does not fill it.
   Indices first_copies;
   std::vector<std::uint64_t> multiplicities;
-  Dataset events;  ///< Only a reconstruction needs them whole.
+  std::vector<std::int64_t> numbers;  ///< As in a `Dataset`.
+  Dataset events;                     ///< Only a reconstruction needs them whole.
   // These two are filled only with a jet assignment.
   std::vector<double> reco_rows;
   Indices assignments;

@@ -39,8 +39,7 @@ InputValues sample_scores(const Model& model, const Mlp& classifier, const Datas
                           std::uint64_t seed) {
   std::vector<std::uint8_t> flags(events.size());
 
-  const auto samples = sample_in_parallel(model, events.given().values,
-                                          {1, Random(seed).keyed(~5ULL).bits()}, flags);
+  const auto samples = sample_events(model, events, {1, Random(seed).keyed(~5ULL).bits()}, flags);
   Dataset usable = events.blank();
   Indices places;
   for (std::size_t e = 0; e < events.size(); ++e) {

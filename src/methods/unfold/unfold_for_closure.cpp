@@ -77,8 +77,7 @@ void add_sampled_networks(const Model& model, const Observables& observables, co
     for (std::size_t first = 0; first < events.size(); first += stretch) {
       monitor.stop_if_cancelled();
       std::vector<std::uint8_t> flags(std::min(stretch, events.size() - first));
-      const auto rows = sample_in_parallel(sampled, events.given().rows(first, flags.size()),
-                                           {samples, draw.seed, first}, flags);
+      const auto rows = sample_events(sampled, events, {samples, draw.seed, first}, flags);
       observables.append_network(rows, network, values);
     }
     monitor.progress(
@@ -111,10 +110,8 @@ UnfoldedSample unfold_for_closure(const Model& model, const Dataset& events,
     options.monitor.stop_if_cancelled();
     const std::size_t count = std::min(stretch, events.size() - first);
     BestAssignments best;
-    const auto samples =
-        sample_in_parallel(model, events.given().rows(first, count),
-                           {draw.samples, draw.seed, first}, std::span(flags).subspan(first, count),
-                           &profile, std::span(events.weights).subspan(first, count), &best);
+    const auto samples = sample_events(model, events, {draw.samples, draw.seed, first},
+                                       std::span(flags).subspan(first, count), &profile, &best);
     observables.append(events.sampled().rows(first, count), measured.rows(first, count), samples,
                        result.observables);
     record_assignments(model, events.sampled().rows(first, count),
@@ -133,8 +130,8 @@ UnfoldedSample unfold_for_closure(const Model& model, const Dataset& events,
   for (std::size_t e = 0; e < events.size() && result.example_rows.size() < example_events; ++e) {
     if (flags[e] != 0) continue;
     std::uint8_t own_flags = 0;
-    const auto samples = sample_in_parallel(model, events.given().rows(e),
-                                            {example_samples, draw.seed, e}, {&own_flags, 1});
+    const auto samples =
+        sample_events(model, events, {example_samples, draw.seed, e}, {&own_flags, 1});
     observables.append(events.sampled().rows(e), measured.rows(e), samples, result.examples);
     result.example_rows.push_back(shown.file_rows[e]);
   }

@@ -8,7 +8,9 @@
 #include "unsmear/dataset/fingerprints.hpp"
 #include "unsmear/dataset/setup.hpp"
 #include "unsmear/event/sample_cuts.hpp"
+#include "unsmear/io/provenance.hpp"
 #include "unsmear/reconstruction/reconstruction.hpp"
+#include "unsmear/unfold/k_folds.hpp"
 #include "unsmear/unfold/method.hpp"
 #include "unsmear/unfold/reconstruction/assignment_closure.hpp"
 #include "unsmear/unfold/report/unfolding_report.hpp"
@@ -123,8 +125,13 @@ Validation validate_model(const Judged& judged, const ClosureTest& test, const V
   const Task task = judged.analysis.task;
   // A model recognises its events by what it was trained to sample, which --fold gives it.
   const auto& known = options.fold ? judged.events.given() : judged.events.sampled();
-  warn_if_trained_on(leading_events_fingerprint(known.schema, known.values),
-                     judged.model.parts().provenance, monitor);
+  const auto& parts = judged.model.parts();
+  // A k-fold model may be tested on its own events, as long as they keep their numbers.
+  if (parts.k_folds.empty() || leading_folds(judged.events.numbers, parts.k_folds.size()) !=
+                                   provenance_of(parts.provenance, "leading_folds")) {
+    warn_if_trained_on(leading_events_fingerprint(known.schema, known.values), parts.provenance,
+                       monitor);
+  }
   auto sample = unfold_for_closure(
       judged.model, judged.events, test,
       {.training = {.seed = test.draw.seed}, .device = options.run.device, .monitor = monitor});
@@ -192,7 +199,7 @@ RenderedReport report_samplers(std::span<const GivenModel> models, const ReportO
   const Observables observables(first.analysis, parts.coordinates);
   const ClosureTest test{observables,
                          first.events,
-                         with_best_jets(first.model, first.events.given()),
+                         with_best_jets(first.model, first.events),
                          {options.samples, options.run.seed.value_or(1)}};
   if (models.size() > 1) return compare(models, first, test, options, context, monitor);
 

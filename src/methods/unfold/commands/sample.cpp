@@ -60,6 +60,27 @@ std::vector<double> log_densities(const Model& model, std::span<const double> ro
   return result;
 }
 
+/// Does that for a k-fold model, and events of these `numbers`.
+std::vector<double> k_fold_densities(const Model& model, std::span<const double> rows,
+                                     std::span<const double> given,
+                                     std::span<const std::int64_t> numbers) {
+  const std::size_t samples = rows.size() / numbers.size() / model.sampled_schema().width();
+  std::vector<double> result(numbers.size() * samples);
+  for (const auto& [member, events] : by_k_fold(model, numbers)) {
+    const auto own = [&](std::span<const double> all) {
+      const std::size_t width = all.size() / numbers.size();
+      std::vector<double> part;
+      for (const auto e : events)
+        std::ranges::copy(all.subspan(e * width, width), std::back_inserter(part));
+      return part;
+    };
+    const auto logs = log_densities(member, own(rows), own(given), samples);
+    for (std::size_t i = 0; i < events.size(); ++i)
+      std::copy_n(&logs[i * samples], samples, &result[events[i] * samples]);
+  }
+  return result;
+}
+
 /// What an output holds beside the samples.
 struct Extras {
   std::optional<PosteriorSummaries> summaries;
@@ -72,15 +93,18 @@ EventUnit sample_chunk(const Model& model, const EventReader& source, Draw draw,
   RecoProfile profile = model.parts().profile.blank();
   const auto given = given_rows(model.given_schema(), chunk);
   BestAssignments best;
-  const auto rows =
-      sample_in_parallel(model, given, draw, chunk.flags, &profile, chunk.weights, &best);
+  const auto rows = sample_in_parallel(model, given, draw, chunk.flags, &profile, chunk.weights,
+                                       &best, chunk.numbers);
   EventUnit unit{std::move(chunk.kept),
                  fill_output_columns(model.parts().outputs, model.sampled_schema(), rows,
                                      in_gev(source.unit()))};
   if (extras.summaries) extras.summaries->add(rows, unit.samples, unit.events);
   add_assignments(model, given, rows, best, chunk, unit.samples, unit.events);
-  if (extras.log_density)
-    unit.samples.columns["log_density"].values = log_densities(model, rows, given, draw.samples);
+  if (extras.log_density) {
+    unit.samples.columns["log_density"].values =
+        chunk.numbers.empty() ? log_densities(model, rows, given, draw.samples)
+                              : k_fold_densities(model, rows, given, chunk.numbers);
+  }
   if (source.is_weighted()) {
     auto& weights = unit.samples.columns["weight"].values;
     for (const double weight : chunk.weights) weights.insert(weights.end(), draw.samples, weight);

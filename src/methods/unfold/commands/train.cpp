@@ -3,6 +3,7 @@
 #include "unsmear/base/text.hpp"
 #include "unsmear/common/training.hpp"
 #include "unsmear/dataset/corrupt_events.hpp"
+#include "unsmear/dataset/draft/resonances.hpp"
 #include "unsmear/dataset/event_reader.hpp"
 #include "unsmear/dataset/fingerprints.hpp"
 #include "unsmear/dataset/input_checks.hpp"
@@ -11,6 +12,7 @@
 
 #include "unsmear/event/sample_cuts.hpp"
 #include "unsmear/train/defaults.hpp"
+#include "unsmear/unfold/k_folds.hpp"
 #include "unsmear/unfold/observables.hpp"
 #include "unsmear/unfold/train_unfolding.hpp"
 
@@ -97,6 +99,29 @@ void announce_point_masses(const Dataset& sample, const Monitor& monitor) {
   monitor.note("these exact values are common, and samples will take them too: " + join(names));
 }
 
+/// A reconstruction builds its events from their decay chains, and would smear any peak that those
+/// lack. So this adds the resonances that the events show to the card, and fits the coordinates
+/// again.
+void complete_chains(Analysis& analysis, const Dataset& sample, Coordinates& coordinates,
+                     const Monitor& monitor) {
+  const auto found = unnamed_resonances(analysis, sample);
+  if (found.empty()) return;
+  Analysis completed = analysis;
+  std::vector<std::string> texts;
+  for (const auto& own : found) {
+    completed.resonances.push_back(own);
+    texts.push_back(formatted("{} = {}", own.name, join(own.daughters, " + ")));
+  }
+  try {
+    coordinates = fit_coordinates(completed, sample);
+  } catch (const InputError& error) {
+    return monitor.warn(formatted("the narrow peaks of {} will come out too wide, as {}",
+                                  join(texts), error.what()));
+  }
+  analysis.resonances = std::move(completed.resonances);
+  monitor.note("these sums have narrow peaks, and are added to [resonances]: " + join(texts));
+}
+
 /// Refuses before the training what `unfold` would refuse after it.
 void check_kept_columns(const Analysis& analysis, std::span<const OutputColumn> outputs,
                         const Monitor& monitor) {
@@ -128,7 +153,8 @@ std::string train_sampler_model(Analysis analysis, const TrainOptions& options,
   learn_limits(analysis, sample);
   check_pairing(analysis, sample);
   announce_point_masses(sample, monitor);
-  const auto coordinates = training.coordinates(analysis, sample);
+  auto coordinates = training.coordinates(analysis, sample);
+  if (coordinates.is_reconstructed) complete_chains(analysis, sample, coordinates, monitor);
   sample = sample.blank();
 
   const Observables checked_before_training(analysis, coordinates);
@@ -139,14 +165,16 @@ std::string train_sampler_model(Analysis analysis, const TrainOptions& options,
   if (analysis.task == Task::generate) analysis.data.unit = first_pass.unit();
 
   TrainingSet set(coordinates, first_pass.cut_flow().passed());
-  std::string leading_events;
+  std::string leading_events, folds;
   std::vector<std::uint64_t> keys;
   EventReader second_pass(analysis, EventReader::Levels::both, EventReader::Weight::required,
                           monitor);
   while (const auto chunk = second_pass.next()) {
     auto batch = second_pass.rows_of(*chunk, sample.truth.schema, sample.reco.schema);
-    if (set.weights.empty())
+    if (set.weights.empty()) {
       leading_events = leading_events_fingerprint(batch.sampled().schema, batch.sampled().values);
+      folds = leading_folds(batch.numbers, analysis.training.k_folds.value_or(1));
+    }
     corrupt.remove_from(batch);
     truth_keys.append(batch.truth.values, keys);
     set.add(coordinates, batch, analysis.training.seed);
@@ -162,11 +190,14 @@ std::string train_sampler_model(Analysis analysis, const TrainOptions& options,
       formatted("training on {} events", set.weights.size()) +
       (second_pass.is_weighted() ? formatted(", worth {:.0f} unweighted ones", effective) : ""));
 
-  ModelParts model =
-      train_unfolding(analysis, coordinates, set,
-                      fit_options(options, analysis, set.fingerprint(), monitor), training);
+  const std::size_t events = set.weights.size();
+  const auto fit = fit_options(options, analysis, set.fingerprint(), monitor);
+  ModelParts model = analysis.training.k_folds
+                         ? train_k_folds(analysis, coordinates, std::move(set), fit, training)
+                         : train_unfolding(analysis, coordinates, set, fit, training);
   model.outputs = std::move(outputs);
-  model.provenance = training_provenance(options, analysis, set.weights.size(), leading_events);
+  model.provenance = training_provenance(options, analysis, events, leading_events);
+  if (!folds.empty()) model.provenance["leading_folds"] = folds;
   return Model(std::move(model)).serialise();
 }
 

@@ -7,6 +7,7 @@
 #include "unsmear/event/process.hpp"
 #include "unsmear/reconstruction/reconstruction.hpp"
 #include "unsmear/runtime/model_parts.hpp"
+#include "unsmear/unfold/sampling.hpp"
 
 namespace unsmear {
 namespace {
@@ -52,10 +53,19 @@ MatchedJets matched_jets(const DecayChains& chains, const RecoObjects& reco, con
 
 }  // namespace
 
-EventTable with_best_jets(const Model& model, const EventTable& given) {
+EventTable with_best_jets(const Model& model, const Dataset& events) {
+  const EventTable& given = events.given();
   EventTable arranged = given;
   const auto* chains = assigning_chains(model);
   if (chains == nullptr) return arranged;
+  if (!model.parts().k_folds.empty()) {
+    for (const auto& [member, own] : by_k_fold(model, events.numbers)) {
+      const auto part = with_best_jets(member, events.take(own));
+      for (std::size_t i = 0; i < own.size(); ++i)
+        std::ranges::copy(part.rows(i), arranged[own[i]]);
+    }
+    return arranged;
+  }
   const Process process(model.parts().analysis, chains->sampled, chains->given);
   parallel_ranges(
       given.size(), assigned_events_in_range, [&](std::size_t first, std::size_t count) {

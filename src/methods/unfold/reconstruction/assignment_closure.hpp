@@ -14,7 +14,7 @@ namespace unsmear {
 /// Returns the given rows with each particle's jet of the best assignment at the place that
 /// measures the particle in the card's `Process`. A particle without a jet has an absent one there.
 /// The rows are only good for `Observables::append`.
-EventTable with_best_jets(const Model& model, const EventTable& given);
+EventTable with_best_jets(const Model& model, const Dataset& events);
 
 /// Appends a record for each of some events. `samples` holds the same number of rows for each.
 void record_assignments(const Model& model, std::span<const double> truth,

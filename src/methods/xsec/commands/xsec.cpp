@@ -89,6 +89,8 @@ void load_networks(XsecInput& input, const XsecOptions& options) {
     input.analysis = in_context(spec.analysis, [&] { return with_checked_mmd(card); });
     require_task(input.analysis, Task::unfold, spec.analysis);
   }
+  if (input.analysis.training.k_folds)
+    throw InputError("a cross section takes no k-fold model; leave out training.k_folds");
   if (input.analysis.network.method != NetworkMethod::flow) {
     throw InputError("'{}' has another network.method; this command needs a flow", spec.analysis);
   }
