@@ -17,6 +17,7 @@ CASES = {
     "unfold_1_network_3": ("unfold", "unfold_1", "zw", {"samples": 3, "network": 3}),
     "unfold_2": ("unfold", "unfold_2", "zw", {"samples": 3}),
     "jets_1": ("unfold", "jets_1", "jets", {"samples": 3}),
+    "tops_4": ("unfold", "tops_4", "tt_lj", {"samples": 3, "log_density": True}),
     "inn_1": ("unfold", "inn_1", "zw", {"samples": 3}),
     "inn_1_folding": ("fold", "inn_1", "zw", {"samples": 3}),
     "gan_1": ("unfold", "gan_1", "zw", {"samples": 3}),

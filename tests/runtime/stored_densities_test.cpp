@@ -49,6 +49,17 @@ TEST(StoredModels, GiveTheSameSamplesInTheNewestFormat) {
   }
 }
 
+TEST(StoredModels, AreRefusedWithADamagedListOfAssignments) {
+  for (const char* pointer :
+       {"/coordinates/dealing/roles/1/slot", "/coordinates/dealing/roles/0/sister",
+        "/coordinates/dealing/reference/0"}) {
+    auto file = ModelFile::load(stored("jets"));
+    file.json.at(Json::json_pointer(pointer)) =
+        std::string(pointer).ends_with("reference/0") ? 99 : 0;
+    EXPECT_THROW(Model::restore(file), InputError) << pointer;
+  }
+}
+
 TEST(StoredModels, ATaggerIsRefusedWhereItsMethodDoesNotFitItsTensors) {
   auto file = ModelFile::load(stored("tag"));
   auto& method = file.json["spec"]["tagger"]["method"];
