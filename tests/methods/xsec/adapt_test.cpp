@@ -60,8 +60,7 @@ TEST(Adapt, RefitsSetEncodersAndBayesianWeights) {
 
 TEST(Adapt, RefitsAReconstruction) {
   use_threads(1);
-  // This truth has recoiled already, so its densities need no integral, whose noise would hide the
-  // gain.
+  // This truth has recoiled already, so its densities are exact and need no integral.
   using enum test::ToyDecays::Seen;
   const test::ToyDecays toy{
       {{"l", lepton}, {"q", light_jet}, {"r", light_jet}}, {{"W", 80, {"q", "r"}}}, {"l", "W"}};
